@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+# C is for FindHDF5 and FindMPI, which probe with it.
+project(Shakedown VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Acceptance tests and benchmarks for GPU clusters")
+
+set(SHAKEDOWN_GPU AUTO CACHE STRING "Build with CUDA and NCCL: ON, OFF or AUTO")
+option(SHAKEDOWN_MEASURE "Build the measuring programs, which need MPI and hwloc" ON)
+option(SHAKEDOWN_TESTS "Build the tests" OFF)
+option(SHAKEDOWN_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+
+include(GNUInstallDirs)
+include(Dependencies)
+include(Targets)
+
+add_subdirectory(lib)
+add_subdirectory(analysis)
+if(SHAKEDOWN_MEASURE)
+  add_subdirectory(bench)
+endif()
+if(SHAKEDOWN_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
+
+install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/shakedown)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+message(STATUS "Shakedown ${PROJECT_VERSION}")
+message(STATUS "  measuring programs: ${SHAKEDOWN_MEASURE}")
+message(STATUS "  CUDA and NCCL:      ${shakedown_gpu_summary}")
+message(STATUS "  tests:              ${SHAKEDOWN_TESTS}")

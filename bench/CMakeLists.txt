@@ -1,0 +1,5 @@
+foreach(program nccl_matrix)
+  add_executable(${program} ${program}/main.cpp)
+  target_link_libraries(${program} PRIVATE shakedown_gpu)
+  install(TARGETS ${program})
+endforeach()

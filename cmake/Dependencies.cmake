@@ -1,0 +1,42 @@
+# The serial build is enough: ranks write their rows without HDF5.
+set(HDF5_PREFER_PARALLEL OFF)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Threads REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp) # 0.7 exports it without the namespace.
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+set(shakedown_has_gpu OFF)
+set(shakedown_gpu_summary "no (switched off)")
+if(NOT SHAKEDOWN_MEASURE)
+  return()
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(Hwloc REQUIRED)
+
+if(SHAKEDOWN_GPU)
+  find_package(CUDAToolkit 12 QUIET)
+  find_package(NCCL 2.19 QUIET)
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND NCCL_FOUND)
+    set(shakedown_has_gpu ON)
+    set(shakedown_gpu_summary "CUDA ${CUDAToolkit_VERSION}, NCCL ${NCCL_VERSION}")
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "")
+    # A100 and H100 natively; the driver compiles the embedded PTX for later GPUs.
+    set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "")
+    set(CMAKE_CUDA_STANDARD 17)
+    enable_language(CUDA)
+  else()
+    set(shakedown_gpu_summary
+        "no (needs CUDA 12 or later and NCCL 2.19 or later; point CUDAToolkit_ROOT and NCCL_ROOT at them)")
+    if(NOT SHAKEDOWN_GPU STREQUAL "AUTO")
+      message(FATAL_ERROR "SHAKEDOWN_GPU is ${SHAKEDOWN_GPU}, but: ${shakedown_gpu_summary}")
+    endif()
+  endif()
+endif()

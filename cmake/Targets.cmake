@@ -1,0 +1,45 @@
+# What every target of the project shares.
+add_library(shakedown_settings INTERFACE)
+target_include_directories(shakedown_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(shakedown_settings INTERFACE SHAKEDOWN_VERSION="${PROJECT_VERSION}")
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wno-missing-field-initializers)
+target_compile_options(shakedown_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+if(SHAKEDOWN_WERROR)
+  target_compile_options(shakedown_settings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Werror>
+                         $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+endif()
+
+# shakedown_library(NAME FOLDERS folder... LINKS target...)
+# A library of every source in the folders. In a unity build, which is several times faster here, each folder
+# is one translation unit.
+function(shakedown_library name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;LINKS" ${ARGN})
+  add_library(${name} STATIC)
+  shakedown_sources(${name} ${arg_FOLDERS})
+  target_link_libraries(${name} PUBLIC shakedown_settings ${arg_LINKS})
+endfunction()
+
+function(shakedown_sources target)
+  foreach(folder ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    target_sources(${target} PRIVATE ${sources})
+    # clang-tidy's path analysis follows included sources only in units with this word in their name.
+    string(MAKE_C_IDENTIFIER "UnifiedSource_${folder}" group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# Compiles configs/ into `target`, as the function built_in_configs().
+function(shakedown_embed_configs target)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/configs/*.yaml)
+  set(entries "")
+  foreach(file ${files})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/${file})
+    file(READ ${PROJECT_SOURCE_DIR}/configs/${file} text)
+    string(REGEX REPLACE "\\.yaml$" "" key ${file})
+    string(APPEND entries "      {\"${key}\", R\"yaml(${text})yaml\"},\n")
+  endforeach()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/built_in_configs.cpp.in built_in_configs.cpp @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in_configs.cpp)
+endfunction()

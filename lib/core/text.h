@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shakedown {
+
+using Strings = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+
+/// The trimmed, non-empty pieces between any of `separators`.
+Strings split(std::string_view text, std::string_view separators);
+std::string join(const Strings& pieces, std::string_view separator = ", ");
+
+/// "a, b, c and 5 more".
+std::string join_some(const Strings& pieces, std::size_t most = 6);
+
+/// "1 host", "2 hosts".
+std::string counted(std::size_t count, std::string_view noun);
+
+/// Shows control characters, direction overrides and invalid UTF-8 as escapes, so that text from a file or a
+/// host can neither drive a terminal nor forge a line.
+std::string printable(std::string_view text);
+
+/// One word of a shell command.
+std::string shell_quoted(std::string_view word);
+
+/// "unknown KIND 'name'", with the nearest valid name and the full list.
+std::string unknown_name_message(std::string_view kind, std::string_view name, const Strings& valid);
+
+/// Orders runs of digits by value: mlx5_2 comes before mlx5_10.
+bool natural_less(std::string_view left, std::string_view right);
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+template <typename Range, typename Value>
+bool has(const Range& range, const Value& value) {
+  return std::find(range.begin(), range.end(), value) != range.end();
+}
+
+template <typename Value>
+void add_once(std::vector<Value>& values, const Value& value) {
+  if (!has(values, value)) values.push_back(value);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,13 @@
+#include "lib/gpu/platform.h"
+
+#include "lib/core/error.h"
+
+namespace shakedown {
+
+constexpr std::string_view built_without = "this program was built without CUDA and NCCL";
+
+void find_cuda_gpus(Host& /*host*/) { throw Error("{}", built_without); }
+
+std::unique_ptr<CollectiveBackend> make_nccl_backend(const Job& /*job*/) { throw Error("{}", built_without); }
+
+}  // namespace shakedown

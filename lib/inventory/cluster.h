@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/core/json.h"
+#include "lib/core/text.h"
+
+namespace shakedown {
+
+struct Gpu {
+  std::string uuid;
+  std::string name;
+  std::string pci_bus_id;
+  /// Vendor and device, "10de:2330". SXM and PCIe cards share a name but not this.
+  std::string pci_id;
+  std::string vbios;
+  std::uint64_t memory_bytes = 0;
+  /// A list such as "0-47,96-143"; empty if unknown.
+  std::string near_cpus;
+  /// The usable rails that no other is nearer than, and how far they are. Only the order of distances
+  /// matters.
+  Strings near_rails;
+  int rail_distance = 0;
+};
+
+/// One port of an RDMA device. Text that could not be read is empty.
+struct Port {
+  std::string device;
+  int number = 1;
+  std::string state;
+  std::string physical_state;
+  std::string link_layer;
+  /// Meaningless unless the port is active.
+  double rate_gbit_s = 0;
+  std::string pci_bus_id;
+  std::string firmware;
+  std::string subnet_manager_lid;
+  std::string nearest_gpu;
+  /// Service level, traffic class and adaptive routing, where the driver shows them.
+  std::map<std::string, std::string> settings;
+
+  [[nodiscard]] bool active() const { return state == "ACTIVE"; }
+  /// "mlx5_0", or "mlx5_0:2" for a later port.
+  [[nodiscard]] std::string name() const;
+};
+
+struct Host {
+  std::string name;
+  /// The machine it really is. Differs from `name` only in a rehearsal.
+  std::string machine;
+  /// In PCI order.
+  std::vector<Gpu> gpus;
+  std::vector<Port> ports;
+  /// Versions and settings, by name.
+  std::map<std::string, std::string> facts;
+  /// Its ranks, in the order of their GPUs. A position in this list is a slot.
+  std::vector<int> ranks;
+};
+
+struct Rank {
+  int host = 0;
+  /// An index into the host's GPUs, or -1.
+  int gpu = -1;
+  /// The CPUs that the launcher allowed it.
+  std::string launch_cpus;
+};
+
+/// The hosts and GPUs of a launch. Every host has the same number of ranks.
+struct Cluster {
+  std::vector<Host> hosts;
+  std::vector<Rank> ranks;
+  /// A shape of G GPUs per node uses the first G of these slots.
+  std::vector<int> slot_order;
+  bool rehearsal = false;
+  /// More than 1 only in a rehearsal.
+  int ranks_per_gpu = 1;
+  Strings warnings;
+
+  [[nodiscard]] const Host& host(int index) const { return hosts.at(static_cast<std::size_t>(index)); }
+  [[nodiscard]] const Host& host_of(int rank) const {
+    return host(ranks.at(static_cast<std::size_t>(rank)).host);
+  }
+  [[nodiscard]] const Gpu* gpu_of(int rank) const;
+  [[nodiscard]] int host_count() const { return static_cast<int>(hosts.size()); }
+  [[nodiscard]] int ranks_per_host() const { return static_cast<int>(hosts.at(0).ranks.size()); }
+  /// The slots of a shape with `gpus_per_node`, ascending.
+  [[nodiscard]] std::vector<int> slots_for(int gpus_per_node) const;
+  /// "rank 11 (host n2, GPU 3 at 0000:5d:00.0)".
+  [[nodiscard]] std::string describe_rank(int rank) const;
+};
+
+SHAKEDOWN_DECLARE_JSON(Gpu);
+SHAKEDOWN_DECLARE_JSON(Port);
+SHAKEDOWN_DECLARE_JSON(Host);
+SHAKEDOWN_DECLARE_JSON(Rank);
+SHAKEDOWN_DECLARE_JSON(Cluster);
+
+}  // namespace shakedown

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/core/file.h"
+#include "lib/inventory/cluster.h"
+
+namespace shakedown {
+
+/// The names in a folder in natural order; none if it is absent.
+Strings list_folder(const Path& folder);
+
+/// Every RDMA port under `root`/sys, up or down.
+std::vector<Port> read_ports(const Path& root);
+
+/// The rails: the active ports of the highest rate. Slower ones are storage or management networks, or
+/// faulty.
+std::vector<Port> usable_rails(const std::vector<Port>& ports);
+
+/// "400G InfiniBand rail", "25G Ethernet, slower than the rails", "down (Polling)".
+std::string describe_port(const Port& port, const std::vector<Port>& all);
+
+}  // namespace shakedown

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lib/collective/collective.h"
+#include "lib/config/options.h"
+#include "lib/matrix/measure.h"
+#include "lib/plan/plan.h"
+
+namespace shakedown {
+
+/// What the user asked of the matrix. Whatever is empty takes a default that depends on the cluster.
+struct Sweep {
+  static constexpr int all = -1;
+
+  std::string backend = "nccl";
+  Strings collectives = collective_names();
+  std::vector<int> nodes;
+  std::vector<int> gpus;
+  std::vector<bool> pxn{true, false};
+  /// Beside the PXN variants.
+  std::vector<Variant> variants;
+  bool every_variant = false;
+  std::optional<std::uint64_t> min_bytes;
+  std::optional<std::uint64_t> max_bytes;
+  std::uint64_t factor = 2;
+  /// All but the sizes.
+  MeasureSettings settings;
+
+  /// Bound to this object.
+  Options options();
+  void configure(const Setting& config);
+};
+
+}  // namespace shakedown

@@ -1,0 +1,45 @@
+#include "lib/plan/plan.h"
+
+#include "lib/core/error.h"
+
+namespace shakedown {
+
+SHAKEDOWN_DEFINE_JSON(Variant, name, environment)
+SHAKEDOWN_DEFINE_JSON(Tiling, slots, rounds, spare_rounds)
+SHAKEDOWN_DEFINE_JSON(Case, test, nodes, gpus_per_node, variant, also_covers, tiling, series, points,
+                      parameters, estimate_s, skip_reason)
+SHAKEDOWN_DEFINE_JSON(Plan, backend, variants, tilings, cases, notes, omissions)
+
+std::string Case::name() const { return fmt::format("{} {} {}", test, shape().name(), variant); }
+
+const Variant& Plan::variant(const std::string& name) const {
+  for (const Variant& candidate : variants) {
+    if (candidate.name == name) return candidate;
+  }
+  throw Error("the plan has no variant '{}'", name);
+}
+
+double Plan::estimate_s() const {
+  double total = 0;
+  for (const Case& planned : cases) {
+    if (!planned.skip_reason.empty()) continue;
+    total += planned.estimate_s * static_cast<double>(tilings.at(planned.tiling).rounds.size());
+  }
+  return total;
+}
+
+std::vector<Block> blocks_of(const Plan& plan) {
+  std::vector<Block> blocks;
+  for (std::size_t index = 0; index < plan.cases.size(); ++index) {
+    const Case& next = plan.cases[index];
+    if (!next.skip_reason.empty()) continue;
+    const bool continues = !blocks.empty() && blocks.back().end_case == index &&
+                           plan.cases[index - 1].variant == next.variant &&
+                           plan.cases[index - 1].tiling == next.tiling;
+    if (!continues) blocks.push_back({index, index});
+    ++blocks.back().end_case;
+  }
+  return blocks;
+}
+
+}  // namespace shakedown

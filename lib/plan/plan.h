@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/core/json.h"
+#include "lib/core/text.h"
+#include "lib/core/units.h"
+#include "lib/plan/tiling.h"
+
+namespace shakedown {
+
+using Environment = std::map<std::string, std::string>;
+
+/// A set of environment variables. Each gets worker processes of its own.
+struct Variant {
+  std::string name;
+  Environment environment;
+};
+
+/// One test at one shape in one variant. It runs once for every group of every round of its tiling.
+struct Case {
+  std::string test;
+  int nodes = 0;
+  int gpus_per_node = 0;
+  std::string variant;
+  /// Further variants that this measurement stands for, because their settings cannot affect it.
+  Strings also_covers;
+  std::size_t tiling = 0;
+  /// What each value of a sample's `series` field means, such as "out_of_place".
+  Strings series;
+  /// The samples that each rank of a group must record.
+  std::size_t points = 0;
+  /// Handed to the benchmark unchanged.
+  Json parameters;
+  /// For one round.
+  double estimate_s = 0;
+  /// Set when the case was asked for but cannot run here.
+  std::string skip_reason;
+
+  [[nodiscard]] Shape shape() const { return {nodes, gpus_per_node}; }
+  [[nodiscard]] std::string name() const;
+};
+
+/// Everything a launch will do, fixed before it measures. Cases run in this order.
+struct Plan {
+  std::string backend;
+  std::vector<Variant> variants;
+  std::vector<Tiling> tilings;
+  std::vector<Case> cases;
+  Strings notes;
+  /// What was asked for and cannot be done, other than whole cases.
+  Strings omissions;
+
+  /// The MPI backend needs the supervisor's MPI state, so it cannot run in a worker process.
+  [[nodiscard]] bool runs_in_supervisor() const { return backend == "mpi"; }
+  [[nodiscard]] const Variant& variant(const std::string& name) const;
+  [[nodiscard]] double estimate_s() const;
+};
+
+/// Consecutive cases with one variant and tiling. Each round runs all of them on one communicator.
+struct Block {
+  std::size_t first_case = 0;
+  std::size_t end_case = 0;
+};
+
+std::vector<Block> blocks_of(const Plan& plan);
+
+SHAKEDOWN_DECLARE_JSON(Variant);
+SHAKEDOWN_DECLARE_JSON(Tiling);
+SHAKEDOWN_DECLARE_JSON(Case);
+SHAKEDOWN_DECLARE_JSON(Plan);
+
+}  // namespace shakedown

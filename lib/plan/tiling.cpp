@@ -1,0 +1,46 @@
+#include "lib/plan/tiling.h"
+
+#include <algorithm>
+
+namespace shakedown {
+namespace {
+
+HostGroup strided_group(int first, int stride, int nodes) {
+  HostGroup group;
+  for (int member = 0; member < nodes; ++member) group.push_back(first + member * stride);
+  return group;
+}
+
+}  // namespace
+
+std::vector<Round> tile_hosts(int hosts, int nodes) {
+  const int groups = hosts / nodes;
+  const int left_over = hosts % nodes;
+  Round neighbours;
+  Round distant;
+  for (int group = 0; group < groups; ++group) {
+    neighbours.push_back(strided_group(group * nodes, 1, nodes));
+    // The first round leaves out the last hosts, so this one leaves out the first.
+    distant.push_back(strided_group(left_over + group, groups, nodes));
+  }
+  if (nodes == 1 || nodes == hosts) return {neighbours};
+  return {neighbours, distant};
+}
+
+std::vector<Round> all_pairs(int hosts) {
+  // The circle method: one seat stays and the others turn. With an odd count the fixed seat is empty.
+  const int turning = hosts % 2 == 0 ? hosts - 1 : hosts;
+  std::vector<Round> rounds;
+  for (int turn = 0; turn < turning && hosts > 1; ++turn) {
+    Round& round = rounds.emplace_back();
+    if (turning < hosts) round.push_back({turn, turning});
+    for (int step = 1; step <= turning / 2; ++step) {
+      const int ahead = (turn + step) % turning;
+      const int behind = (turn - step + turning) % turning;
+      round.push_back({std::min(ahead, behind), std::max(ahead, behind)});
+    }
+  }
+  return rounds;
+}
+
+}  // namespace shakedown

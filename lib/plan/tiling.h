@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace shakedown {
+
+/// Indices of the hosts that run a case together.
+using HostGroup = std::vector<int>;
+/// Disjoint groups that run at the same time.
+using Round = std::vector<HostGroup>;
+
+/// How a shape is laid over the allocation.
+struct Tiling {
+  /// Which of each host's ranks take part.
+  std::vector<int> slots;
+  std::vector<Round> rounds;
+  /// An upper bound on further rounds, chosen from the results while the job runs.
+  std::size_t spare_rounds = 0;
+};
+
+/// Rounds in which every one of `hosts` takes part in a group of `nodes` neighbours and, where the allocation
+/// has room for two groups, in a group of distant hosts too. Neighbours alone would leave the spine untested.
+std::vector<Round> tile_hosts(int hosts, int nodes);
+
+/// Every pair of hosts once, in `hosts - 1` rounds, or `hosts` rounds for an odd count.
+std::vector<Round> all_pairs(int hosts);
+
+}  // namespace shakedown

@@ -1,0 +1,117 @@
+#include "lib/profile/profile.h"
+
+#include <map>
+
+#include "lib/collective/collective.h"
+#include "lib/core/error.h"
+
+namespace shakedown {
+
+constexpr int no_upper_bound = std::numeric_limits<int>::max();
+
+CountSet CountSet::parse(std::string_view text) {
+  CountSet set;
+  if (lower(text) == "any") return set;
+  for (const std::string& item : split(text, ",")) {
+    const std::size_t mark = item.find_first_of("-+", 1);
+    const int least = parse_integer(item.substr(0, mark), 1);
+    const bool open = mark + 1 == item.size() && item.back() == '+';
+    const int most = mark == std::string::npos ? least
+                     : open                    ? no_upper_bound
+                                               : parse_integer(item.substr(mark + 1), least);
+    set.ranges.push_back({least, most});
+  }
+  if (set.ranges.empty()) throw Error("the list is empty");
+  return set;
+}
+
+bool CountSet::includes(int count) const {
+  return ranges.empty() || std::any_of(ranges.begin(), ranges.end(),
+                                       [&](const Range& r) { return count >= r.least && count <= r.most; });
+}
+
+std::string CountSet::text() const {
+  Strings items;
+  for (const auto& [least, most] : ranges) {
+    items.push_back(std::to_string(least) + (most == least            ? ""
+                                             : most == no_upper_bound ? "+"
+                                                                      : fmt::format("-{}", most)));
+  }
+  return items.empty() ? "any" : join(items, ",");
+}
+
+bool Selector::matches(const std::string& test, const Shape& shape) const {
+  return has(tests, test) && nodes.includes(shape.nodes) && gpus_per_node.includes(shape.gpus_per_node);
+}
+
+std::string Selector::describe(const std::string& test) const {
+  if (to_unsigned(nodes.text()) && to_unsigned(gpus_per_node.text())) {
+    return fmt::format("{} {}x{}", test, nodes.text(), gpus_per_node.text());
+  }
+  return test + (nodes.ranges.empty() ? "" : fmt::format(" on {} nodes", nodes.text())) +
+         (gpus_per_node.ranges.empty() ? "" : fmt::format(" with {} GPUs per node", gpus_per_node.text()));
+}
+
+Statistic Statistic::parse(std::string_view text) {
+  if (lower(text) == "peak") return {};
+  if (lower(text) == "plateau") return {Kind::plateau, 0};
+  if (text.empty() || text[0] < '0' || text[0] > '9')
+    throw Error("'{}' is not peak, plateau or a size such as 16G", text);
+  return {Kind::size, parse_size(text)};
+}
+
+std::string Statistic::text() const {
+  return kind == Kind::peak ? "peak" : kind == Kind::plateau ? "plateau" : format_size(bytes);
+}
+
+Rails Rails::parse(std::string_view text) {
+  const Strings parts = split(lower(text), "xg");
+  if (parts.size() != 2) throw Error("'{}' is not like 4x400 (rails per node x Gb/s each)", text);
+  return {parse_integer(parts[0], 1, 256), parse_positive(parts[1])};
+}
+
+std::string Rails::text() const { return fmt::format("{}x{:g}", count, gbit_s); }
+
+const Strings& known_tests() {
+  static const Strings tests = [] {
+    Strings names = collective_names();
+    names.insert(names.end(), {"reduce", "gather", "scatter", "hypercube", "alltoallv"});
+    for (const char* verb : {"write", "read", "send", "atomic"}) {
+      for (const char* kind : {"bw", "lat"}) names.push_back(fmt::format("ib_{}_{}", verb, kind));
+    }
+    return names;
+  }();
+  return tests;
+}
+
+bool is_rdma_test(std::string_view test) { return test.starts_with("ib_"); }
+
+std::string unit_of_test(std::string_view test) { return test.ends_with("_lat") ? "us" : "GB/s"; }
+
+double unit_factor(std::string_view unit, std::string_view test) {
+  // Case matters: a Gb is an eighth of a GB.
+  static const std::map<std::string, double, std::less<>> rates{{"GB/s", 1},
+                                                                {"GB/sec", 1},
+                                                                {"GBps", 1},
+                                                                {"Gb/s", 0.125},
+                                                                {"Gb/sec", 0.125},
+                                                                {"Gbps", 0.125},
+                                                                {"Gbit/s", 0.125},
+                                                                {"GiB/s", 1.073741824},
+                                                                {"MiB/s", 0.001048576},
+                                                                {"MiB/sec", 0.001048576},
+                                                                {"MB/s", 0.001}};
+  static const std::map<std::string, double, std::less<>> times{{"us", 1}, {"usec", 1},   {"µs", 1},
+                                                                {"μs", 1}, {"ns", 0.001}, {"ms", 1000}};
+  const bool timed = unit_of_test(test) == "us";
+  const auto& units = timed ? times : rates;
+  const auto found = units.find(timed ? lower(unit) : std::string(unit));
+  if (found != units.end()) return found->second;
+  if (!timed && (lower(unit) == "gb/s" || lower(unit) == "gbps")) {
+    throw Error("the unit '{}' could be bytes or bits; write GB/s or Gb/s", unit);
+  }
+  throw Error("'{}' is not a unit for {}; write {}", unit, test,
+              timed ? "us, ns or ms" : "GB/s, Gb/s, MB/s or MiB/s");
+}
+
+}  // namespace shakedown

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/core/file.h"
+#include "lib/results/manifest.h"
+#include "lib/results/records.h"
+
+namespace shakedown {
+
+/// The space one rank needs for `plan`, with its spare rounds and room for interrupted attempts.
+Extent space_for(const Plan& plan);
+
+struct CreatedFile {
+  Layout layout;
+  /// Where an earlier file of the same name went.
+  std::optional<Path> moved_aside;
+};
+
+/// The folder beside a results file that holds its workers' logs.
+Path evidence_folder(const Path& results);
+
+/// Lays the whole file out, reserves its disk space and closes it. From then on only RankWriter touches it,
+/// so no kill can damage HDF5's own structures. If this throws, an earlier file is where it was.
+CreatedFile create_results_file(const Path& path, const Manifest& manifest, const Extent& per_rank);
+
+}  // namespace shakedown

@@ -1,0 +1,53 @@
+#include "lib/results/manifest.h"
+
+#include "lib/core/error.h"
+
+namespace shakedown {
+
+SHAKEDOWN_DEFINE_JSON(Manifest, program, version, command, started_unix_time, environment, profile, cluster,
+                      plan)
+
+void validate(const Manifest& manifest) {
+  const auto require = [](bool holds, std::string_view what) {
+    if (!holds) throw Error("the manifest is inconsistent: {}", what);
+  };
+  const auto inside = [](int index, const auto& range) {
+    return index >= 0 && static_cast<std::size_t>(index) < range.size();
+  };
+  const Cluster& cluster = manifest.cluster;
+  require(!cluster.hosts.empty() && !cluster.ranks.empty(), "no hosts");
+  for (const Rank& rank : cluster.ranks) {
+    require(inside(rank.host, cluster.hosts), "a rank has no host");
+    require(rank.gpu == -1 || inside(rank.gpu, cluster.host(rank.host).gpus), "a rank has no GPU");
+  }
+  for (const Host& host : cluster.hosts) {
+    require(host.ranks.size() == cluster.hosts[0].ranks.size(), "uneven hosts");
+    for (const int rank : host.ranks) require(inside(rank, cluster.ranks), "a host has an unknown rank");
+  }
+  for (const Tiling& tiling : manifest.plan.tilings) {
+    for (const int slot : tiling.slots) require(inside(slot, cluster.hosts[0].ranks), "unknown slot");
+    for (const Round& round : tiling.rounds) {
+      for (const HostGroup& group : round) {
+        for (const int host : group) require(inside(host, cluster.hosts), "unknown host");
+      }
+    }
+  }
+  for (const Case& planned : manifest.plan.cases) {
+    if (!planned.skip_reason.empty()) continue;
+    require(planned.tiling < manifest.plan.tilings.size(), "a case has no tiling");
+    require(planned.points > 0 && !planned.series.empty(), "a case measures nothing");
+    require(
+        inside(planned.nodes - 1, cluster.hosts) && inside(planned.gpus_per_node - 1, cluster.hosts[0].ranks),
+        "a case is larger than the cluster");
+  }
+}
+
+std::vector<int> ranks_of(const Cluster& cluster, const HostGroup& hosts, const std::vector<int>& slots) {
+  std::vector<int> ranks;
+  for (const int host : hosts) {
+    for (const int slot : slots) ranks.push_back(cluster.host(host).ranks.at(static_cast<std::size_t>(slot)));
+  }
+  return ranks;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,120 @@
+#include "lib/results/trial.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/core/error.h"
+
+namespace shakedown {
+namespace {
+
+std::vector<Mishap> mishaps_of_kind(const Trial& trial, std::initializer_list<EventKind> kinds) {
+  std::vector<Mishap> found;
+  std::copy_if(trial.mishaps.begin(), trial.mishaps.end(), std::back_inserter(found),
+               [&](const Mishap& mishap) { return has(kinds, mishap.kind); });
+  std::sort(found.begin(), found.end(), [](const Mishap& a, const Mishap& b) { return a.rank < b.rank; });
+  return found;
+}
+
+std::string name_ranks(const std::vector<Mishap>& mishaps, const Cluster& cluster) {
+  Strings names;
+  for (const Mishap& mishap : mishaps) names.push_back(cluster.describe_rank(mishap.rank));
+  return join_some(names, 4);
+}
+
+std::string explain_hang(const Trial& trial, const Cluster& cluster) {
+  const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
+  std::vector<Mishap> behind = waiting;
+  std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
+  double least_stalled_s = std::numeric_limits<double>::infinity();
+  for (const Mishap& mishap : waiting) {
+    least = std::min(least, mishap.progress);
+    least_stalled_s = std::min(least_stalled_s, mishap.stalled_s);
+  }
+  std::erase_if(behind, [&](const Mishap& mishap) { return mishap.progress != least; });
+  const std::string& step = behind.at(0).step;
+  constexpr double still_moving_s = 0.5;
+  if (least_stalled_s < still_moving_s) {
+    return fmt::format("timed out while {}, still making progress: raise --timeout or shorten the case",
+                       step);
+  }
+  if (behind.size() < trial.members || trial.members == 1) {
+    return fmt::format("{} hung while {}{}", name_ranks(behind, cluster), step,
+                       behind.size() < waiting.size() ? "; the others were waiting further on" : "");
+  }
+  return fmt::format("all {} ranks hung while {}, none behind the others: {}", behind.size(), step,
+                     name_ranks(behind, cluster));
+}
+
+}  // namespace
+
+void Trial::add(const Sample& sample) {
+  if (sample.point >= points.size()) points.resize(sample.point + std::size_t{1});
+  TrialPoint& point = points[sample.point];
+  const bool agrees = point.ranks == 0 || (point.bytes == sample.bytes && point.series == sample.series);
+  point.valid =
+      point.valid && agrees && sample.iterations > 0 && std::isfinite(sample.time_us) && sample.time_us > 0;
+  point.checked = point.checked && sample.status != SampleStatus::unchecked;
+  point.bytes = sample.bytes;
+  point.series = sample.series;
+  ++point.ranks;
+  const std::uint64_t wrong =
+      std::max<std::uint64_t>(sample.wrong, sample.status == SampleStatus::wrong ? 1 : 0);
+  if (wrong > 0 && point.wrong == 0) point.first_wrong_rank = sample.rank;
+  point.wrong += wrong;
+  point.total_us += sample.time_us;
+  point.fastest_us = std::min(point.fastest_us, sample.time_us);
+  if (sample.time_us > point.slowest_us) {
+    point.slowest_us = sample.time_us;
+    point.slowest_rank = sample.rank;
+    point.spread = sample.spread;
+  }
+}
+
+void Trial::add(const Event& event, const Json& details) {
+  const int rank = event.kind == EventKind::lost ? event.subject : static_cast<int>(event.rank);
+  members = std::max(members, event.members);
+  if (event.kind == EventKind::started) {
+    ranks.push_back(rank);
+  } else if (event.kind == EventKind::completed) {
+    ++completed;
+  } else {
+    const Json said = details.is_object() ? details : Json::object();
+    mishaps.push_back({rank, event.kind, event.progress, said.value("step", ""), said.value("message", ""),
+                       said.value("stalled_s", 0.0)});
+  }
+}
+
+std::uint64_t Trial::wrong() const {
+  std::uint64_t total = 0;
+  for (const TrialPoint& point : points) total += point.wrong;
+  return total;
+}
+
+bool Trial::whole(std::size_t case_points) const {
+  return members > 0 && completed == members && ranks.size() == members && points.size() == case_points &&
+         std::all_of(points.begin(), points.end(),
+                     [&](const TrialPoint& point) { return point.ranks == members; });
+}
+
+std::string explain_failure(const Trial& trial, const Cluster& cluster) {
+  for (const TrialPoint& point : trial.points) {
+    if (point.wrong == 0) continue;
+    return fmt::format("{}, first at {} on {}", counted(trial.wrong(), "wrong value"),
+                       format_size(point.bytes),
+                       cluster.describe_rank(static_cast<int>(point.first_wrong_rank)));
+  }
+  // Causes come before their effects: a dead rank makes its peers report errors, and errors make others wait.
+  using Cause = std::pair<EventKind, std::string_view>;
+  for (const auto& [kind, verb] :
+       {Cause{EventKind::lost, "stopped answering"}, Cause{EventKind::crashed, "crashed"},
+        Cause{EventKind::frozen, "hung"}, Cause{EventKind::error, "failed"}}) {
+    const std::vector<Mishap> found = mishaps_of_kind(trial, {kind});
+    if (found.empty()) continue;
+    return fmt::format("{} {} while {}: {}", name_ranks(found, cluster), verb, found[0].step,
+                       found[0].message);
+  }
+  return explain_hang(trial, cluster);
+}
+
+}  // namespace shakedown

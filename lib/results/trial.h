@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "lib/core/json.h"
+#include "lib/inventory/cluster.h"
+#include "lib/results/records.h"
+
+namespace shakedown {
+
+/// One point of a case, combined over the ranks of a group.
+struct TrialPoint {
+  std::uint64_t bytes = 0;
+  std::uint64_t wrong = 0;
+  double slowest_us = 0;
+  double fastest_us = std::numeric_limits<double>::infinity();
+  double total_us = 0;
+  /// The slowest rank's.
+  double spread = unknown;
+  std::uint32_t slowest_rank = 0;
+  std::uint32_t first_wrong_rank = 0;
+  std::uint32_t ranks = 0;
+  std::uint16_t series = 0;
+  bool checked = true;
+  /// False if any rank's time is not a positive number, or it ran no iteration.
+  bool valid = true;
+};
+
+/// Where a rank stood when its trial went wrong.
+struct Mishap {
+  int rank = 0;
+  EventKind kind = EventKind::error;
+  std::uint64_t progress = 0;
+  std::string step;
+  std::string message;
+  /// How long its progress had stood still.
+  double stalled_s = 0;
+};
+
+/// What the ranks of one group recorded about one run of a case. The progress display and `analyze` both
+/// build these, so they cannot disagree.
+struct Trial {
+  std::uint32_t members = 0;
+  std::uint32_t completed = 0;
+  std::vector<int> ranks;
+  std::vector<TrialPoint> points;
+  std::vector<Mishap> mishaps;
+
+  void add(const Sample& sample);
+  void add(const Event& event, const Json& details);
+
+  [[nodiscard]] std::uint64_t wrong() const;
+  [[nodiscard]] bool failed() const { return !mishaps.empty() || wrong() > 0; }
+  /// Every rank completed, and recorded each of the case's points.
+  [[nodiscard]] bool whole(std::size_t case_points) const;
+};
+
+/// Why a failed trial failed: the rank, its host and GPU, and the step. A hang stalls the whole group, so
+/// this picks the rank that caused it where the records allow, and says so where they do not.
+std::string explain_failure(const Trial& trial, const Cluster& cluster);
+
+}  // namespace shakedown

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/runner/output.h"
+#include "lib/runner/schedule.h"
+
+namespace shakedown {
+
+/// Runs one round of one case on all its groups at once, from rank 0.
+class CaseRunner {
+ public:
+  CaseRunner(Conductor& conductor, Output& output, const RunOptions& options)
+      : conductor_(conductor), output_(output), options_(options), manifest_(output.earlier().manifest) {}
+
+  /// Returns one trial for each group, after all of them are on disk. The workers of a group that failed are
+  /// discarded. Throws JobAborted, after recording it, if a supervisor is lost.
+  std::vector<Trial> run(const ScheduledCase& scheduled);
+
+ private:
+  struct Seat {
+    std::size_t group = 0;
+    int position = -1;
+  };
+  struct GroupState {
+    Trial trial;
+    std::map<int, Json> shared;
+    std::size_t sharers = 0;
+  };
+
+  [[nodiscard]] std::pair<std::string, Json> request_for(int rank) const;
+  [[nodiscard]] Environment environment_for(int rank) const;
+  void on_letter(int rank, const std::string& type, const Json& letter);
+  void tell_group(std::size_t group, const Json& message);
+  [[noreturn]] void abort_for_lost(const std::vector<int>& ranks, const std::string& step, double waited_s);
+  [[nodiscard]] const Case& planned() const { return manifest_.plan.cases.at(scheduled_->case_index); }
+
+  Conductor& conductor_;
+  Output& output_;
+  const RunOptions& options_;
+  const Manifest& manifest_;
+  const ScheduledCase* scheduled_ = nullptr;
+  std::vector<Seat> seats_;
+  std::vector<GroupState> groups_;
+};
+
+}  // namespace shakedown

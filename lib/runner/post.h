@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/core/error.h"
+#include "lib/core/json.h"
+
+namespace shakedown {
+
+/// Rank 0 has both roles, so each has a mailbox of its own.
+enum class Mailbox { supervisor, coordinator };
+
+struct Letter {
+  int sender = 0;
+  Json body;
+};
+
+/// Starts MPI and carries the control messages between ranks. Only the constructor and `finalize` are
+/// collective or can block.
+class Post {
+ public:
+  Post();
+  ~Post();
+  Post(const Post&) = delete;
+  Post& operator=(const Post&) = delete;
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return static_cast<int>(host_names_.size()); }
+  /// The lowest rank that shares memory with this one.
+  [[nodiscard]] int machine_leader() const { return machine_leader_; }
+  /// Known to every rank from the start, so that any of them can name a lost one.
+  [[nodiscard]] const std::string& host_of(int rank) const {
+    return host_names_.at(static_cast<std::size_t>(rank));
+  }
+  [[nodiscard]] static std::string library_version();
+  /// Whether a second thread may call MPI.
+  [[nodiscard]] bool threaded() const { return threaded_; }
+
+  void send(int rank, Mailbox mailbox, Json body);
+  std::optional<Letter> receive(Mailbox mailbox);
+
+  void finalize();
+  /// Asks the launcher to end every rank.
+  [[noreturn]] static void abort(ExitCode code);
+
+ private:
+  struct Transfers;
+
+  int rank_ = 0;
+  int machine_leader_ = 0;
+  bool threaded_ = false;
+  std::vector<std::string> host_names_;
+  std::array<std::deque<Letter>, 2> arrived_;
+  std::unique_ptr<Transfers> transfers_;
+};
+
+}  // namespace shakedown

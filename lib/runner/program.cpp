@@ -1,0 +1,134 @@
+#include "lib/runner/program.h"
+
+#include <csignal>
+#include <cstdlib>
+
+#include "lib/config/built_in.h"
+#include "lib/runner/coordinator.h"
+#include "lib/runner/probe.h"
+#include "lib/worker/environment.h"
+
+namespace shakedown {
+namespace {
+
+/// Flags are read before MPI starts, which needs their timeout. Rank 0 alone acts on the outcome.
+struct Invocation {
+  RunOptions options;
+  std::optional<CommandLine> command_line;
+  std::optional<std::string> problem;
+
+  Invocation(Program& program, const Strings& arguments) {
+    Options all = options.options();
+    for (Option& option : program.options()) all.push_back(std::move(option));
+    try {
+      command_line.emplace(program.name(), program.description(), all, arguments);
+      command_line->apply(all);
+      options.reject_conflicts();
+    } catch (const Error& error) {
+      problem = error.what();
+    }
+  }
+
+  /// Prints the help or the complaint, if that is all there is to do.
+  [[nodiscard]] std::optional<ExitCode> answer(const std::string& program) const {
+    if (problem) {
+      print_problem(program, *problem);
+      return ExitCode::usage;
+    }
+    if (!command_line->answer()) return std::nullopt;
+    fmt::print("{}", *command_line->answer());
+    return ExitCode::pass;
+  }
+};
+
+ExitCode lead(Program& program, const Invocation& invocation, const std::string& command,
+              Conductor& conductor) {
+  if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
+  try {
+    if (!invocation.options.config.empty()) {
+      const ConfigText config = find_config("sweep", invocation.options.config);
+      program.configure(Setting::parse(config.text, config.origin));
+      invocation.command_line->apply(program.options());
+    }
+    return coordinate(program, invocation.options, command, conductor);
+  } catch (const JobAborted&) {
+    throw;
+  } catch (const std::exception& error) {
+    print_problem(program.name(), error.what());
+    return ExitCode::usage;
+  }
+}
+
+/// Each of the unconnected tasks comes here, and only the launcher's first speaks.
+ExitCode refuse_launcher(const Program& program, const Environment& environment,
+                         const std::string& complaint) {
+  const auto later_task = [&](const char* name) {
+    return environment.contains(name) && environment.at(name) != "0";
+  };
+  if (later_task("PMI_RANK") || later_task("SLURM_PROCID") || later_task("OMPI_COMM_WORLD_RANK")) {
+    sleep_seconds(1);  // Some launchers end the job at its first exit, before the message is out.
+  } else {
+    print_problem(program.name(), complaint);
+  }
+  return ExitCode::usage;
+}
+
+ExitCode supervise(Program& program, const Strings& arguments) {
+  const Invocation invocation(program, arguments);
+  const Environment environment = process_environment();
+  if (const auto complaint = launcher_mismatch(environment, std::nullopt)) {
+    return refuse_launcher(program, environment, *complaint);
+  }
+  if (!environment.contains("PMIX_RANK") && !environment.contains("PMI_RANK")) {
+    if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
+    // Started bare, Open MPI would otherwise want a helper daemon and an ssh client.
+    ::setenv("OMPI_MCA_ess_singleton_isolated", "1",
+             0);  // NOLINT(concurrency-mt-unsafe): no thread exists yet
+  }
+  // Past a file size limit, a write should fail and be reported rather than kill the rank.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+
+  const double setup_timeout_s = invocation.options.setup_timeout_s();
+  Watchdog watchdog(program.name());
+  watchdog.expect("starting MPI; a rank or a host may be missing", std::max(setup_timeout_s, 60.0));
+  Post post;
+  ExitCode code = ExitCode::usage;
+  try {
+    Supervisor supervisor(post, program, watchdog, setup_timeout_s + reply_grace_s);
+    if (const auto complaint = launcher_mismatch(environment, post.size())) {
+      code = refuse_launcher(program, environment, *complaint);
+    } else if (post.rank() != 0) {
+      code = supervisor.serve();
+    } else {
+      std::string command = program.name();
+      for (const std::string& argument : arguments) command += " " + shell_quoted(argument);
+      Conductor conductor(post, supervisor, setup_timeout_s);
+      code = lead(program, invocation, command, conductor);
+      for (int rank = 1; rank < post.size(); ++rank)
+        conductor.tell(rank, {{"type", "exit"}, {"code", static_cast<int>(code)}});
+    }
+  } catch (const JobAborted& aborted) {
+    print_problem(program.name(), aborted.what());
+    watchdog.expect("ending the job", 5, aborted.code());
+    Post::abort(aborted.code());
+  }
+  static_cast<void>(std::fflush(stdout));
+  watchdog.expect("ending MPI", 30, code);
+  post.finalize();
+  return code;
+}
+
+}  // namespace
+
+int run_program(Program& program, int argc, char** argv) {
+  try {
+    const Strings arguments(argv + 1, argv + argc);
+    if (is_worker_process(arguments)) become_worker(worker_handler(program));
+    return static_cast<int>(supervise(program, arguments));
+  } catch (const std::exception& error) {
+    print_problem(program.name(), fmt::format("on host {}: {}", host_name(), error.what()));
+    return static_cast<int>(ExitCode::fail);
+  }
+}
+
+}  // namespace shakedown

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+
+#include "lib/config/options.h"
+#include "lib/core/error.h"
+#include "lib/inventory/cluster.h"
+#include "lib/plan/plan.h"
+#include "lib/results/trial.h"
+#include "lib/worker/job.h"
+
+namespace shakedown {
+
+/// What a measuring program adds to the shared runner.
+class Program {
+ public:
+  Program() = default;
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  virtual ~Program() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::string description() const = 0;
+
+  // These run on rank 0.
+
+  /// Its own flags, which are also the keys of its --config file.
+  virtual Options options() = 0;
+  /// Reads a --config file. Flags are applied afterwards, and win.
+  virtual void configure(const Setting& config) = 0;
+  [[nodiscard]] virtual bool needs_gpus() const = 0;
+  /// The same choices and cluster must give the same plan, or --resume will refuse.
+  [[nodiscard]] virtual Plan plan(const Cluster& cluster) const = 0;
+  /// A few words for the listing of the plan.
+  [[nodiscard]] virtual std::string describe(const Case& planned) const = 0;
+  /// A few words for the progress line of a round, from its whole trials.
+  [[nodiscard]] virtual std::string summarize(const Case& planned,
+                                              const std::vector<const Trial*>& trials) const = 0;
+
+  // These run in workers.
+
+  /// Adds the visible GPUs and the libraries' versions. Throws, with the reason, if no GPU can be used.
+  virtual void find_gpus(Host& host) const = 0;
+  /// One handler serves all the jobs of a worker, and may keep state between them.
+  [[nodiscard]] virtual JobHandler job_handler() const = 0;
+};
+
+/// The whole of a measuring program's `main`, for supervisors and workers alike.
+int run_program(Program& program, int argc, char** argv);
+
+}  // namespace shakedown

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lib/config/options.h"
+#include "lib/core/file.h"
+#include "lib/inventory/launch_check.h"
+
+namespace shakedown {
+
+/// The choices that every measuring program offers.
+struct RunOptions {
+  Path output = "results.h5";
+  std::string config;
+  std::string profile;
+  std::optional<double> timeout_s;
+  bool dry_run = false;
+  bool preflight = false;
+  bool resume = false;
+  bool evidence = true;
+  std::optional<Shape> rehearsal;
+  std::optional<Shape> plan_for;
+  std::vector<int> gpu_order;
+
+  /// Bound to this object.
+  Options options();
+  void reject_conflicts() const;
+
+  [[nodiscard]] double case_timeout_s(const Case& planned) const;
+  /// For the steps before and after the measurements.
+  [[nodiscard]] double setup_timeout_s() const;
+};
+
+}  // namespace shakedown

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lib/results/ledger.h"
+
+namespace shakedown {
+
+struct ScheduledGroup {
+  std::uint32_t index = 0;
+  std::vector<int> ranks;
+  /// No later case of this round needs the group.
+  bool last = false;
+};
+
+/// One case in one round: the groups that run it side by side.
+struct ScheduledCase {
+  std::uint32_t case_index = 0;
+  std::uint32_t round = 0;
+  std::vector<ScheduledGroup> groups;
+};
+
+/// Whether an earlier attempt settled a trial. A failure settles it too: measuring again could not undo it.
+bool settled(const Ledger& ledger, std::size_t case_index, std::size_t round, std::size_t group);
+
+/// What `ledger` still lacks of one round of a block, in running order.
+std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& block, std::size_t round,
+                                          const std::vector<std::vector<int>>& groups);
+
+/// The ranks of each group of a planned round.
+std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Block& block, std::size_t round);
+
+}  // namespace shakedown

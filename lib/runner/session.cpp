@@ -1,0 +1,111 @@
+#include "lib/runner/session.h"
+
+namespace shakedown {
+namespace {
+
+/// Rounds are scheduled one at a time: all of them together can be large.
+void for_each_scheduled(const Ledger& ledger, const std::function<void(const ScheduledCase&)>& visit) {
+  const Plan& plan = ledger.manifest.plan;
+  for (const Block& block : blocks_of(plan)) {
+    const std::size_t rounds = plan.tilings.at(plan.cases[block.first_case].tiling).rounds.size();
+    for (std::size_t round = 0; round < rounds; ++round) {
+      for (const ScheduledCase& next :
+           schedule_round(ledger, block, round, planned_groups(ledger.manifest, block, round))) {
+        visit(next);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Session::Session(const Program& program, Conductor& conductor, Output& output, const RunOptions& options)
+    : program_(program),
+      conductor_(conductor),
+      output_(output),
+      manifest_(output.earlier().manifest),
+      runner_(conductor, output, options),
+      failed_(output.earlier().lost.size()) {
+  for (const auto& [key, trial] : output.earlier().trials) failed_ += trial.failed() ? 1U : 0U;
+  for_each_scheduled(output.earlier(), [&](const ScheduledCase& scheduled) {
+    ++steps_;
+    estimate_s_ += manifest_.plan.cases[scheduled.case_index].estimate_s;
+  });
+}
+
+ExitCode Session::run() {
+  if (output_.attempt() > 1) {
+    print_line(fmt::format("Resuming: {} to run; {} from earlier attempts kept", counted(steps_, "case"),
+                           counted(failed_, "failure")));
+  }
+  for_each_scheduled(output_.earlier(), [this](const ScheduledCase& scheduled) { run_case(scheduled); });
+  finish();
+
+  const Plan& plan = manifest_.plan;
+  const std::size_t missing =
+      unfinished_ + plan.omissions.size() + output_.earlier().damage.size() +
+      static_cast<std::size_t>(std::count_if(plan.cases.begin(), plan.cases.end(), [](const Case& planned) {
+        return !planned.skip_reason.empty();
+      }));
+  const std::string outcome = failed_ > 0   ? counted(failed_, "failure")
+                              : missing > 0 ? "nothing failed, but not all that was asked for could run"
+                                            : "every case ran and was correct";
+  print_line(fmt::format("Finished in {}: {}", format_duration(running_.seconds()), outcome));
+  return failed_ > 0 ? ExitCode::fail : missing > 0 ? ExitCode::incomplete : ExitCode::pass;
+}
+
+void Session::run_case(const ScheduledCase& scheduled) {
+  const Stopwatch took;
+  const std::vector<Trial> trials = runner_.run(scheduled);
+  report(scheduled, trials, took.seconds());
+  const bool stuck =
+      std::any_of(trials.begin(), trials.end(), [](const Trial& trial) { return !trial.mishaps.empty(); });
+  if (stuck && manifest_.plan.runs_in_supervisor()) {
+    throw JobAborted(ExitCode::fail, "an MPI collective cannot be cancelled, so the job ends here");
+  }
+}
+
+void Session::report(const ScheduledCase& scheduled, const std::vector<Trial>& trials, double took_s) {
+  const Case& planned = manifest_.plan.cases[scheduled.case_index];
+  std::vector<const Trial*> whole;
+  Strings failures;
+  for (const Trial& trial : trials) {
+    if (trial.failed()) {
+      failures.push_back(explain_failure(trial, manifest_.cluster));
+    } else if (trial.whole(planned.points)) {
+      whole.push_back(&trial);
+    } else {
+      ++unfinished_;
+    }
+  }
+  failed_ += failures.size();
+  ++steps_done_;
+  estimate_done_s_ += planned.estimate_s;
+  // The pace so far corrects the estimate, gently at first.
+  const double prior_s = 0.05 * estimate_s_ + 1e-3;
+  const double left_s =
+      (estimate_s_ - estimate_done_s_) * (running_.seconds() + prior_s) / (estimate_done_s_ + prior_s);
+
+  const bool rounds = manifest_.plan.tilings[planned.tiling].rounds.size() > 1;
+  const std::string name = planned.name() + (rounds ? fmt::format(" round {}", scheduled.round + 1) : "");
+  const std::string status = !failures.empty() ? "FAILED" : whole.size() < trials.size() ? "PARTIAL" : "ok";
+  const std::string left = steps_done_ < steps_ ? fmt::format(", {} left", format_duration(left_s)) : "";
+  print_line(fmt::format("[{:>{}}/{}] {:<26} {:<6} {:<30} {}{}", steps_done_, std::to_string(steps_).size(),
+                         steps_, name, status, status == "ok" ? program_.summarize(planned, whole) : "",
+                         format_duration(took_s), left));
+  constexpr std::size_t max_shown = 8;
+  for (std::size_t i = 0; i < std::min(failures.size(), max_shown); ++i) print_line("    " + failures[i]);
+  if (failures.size() > max_shown)
+    print_line(fmt::format("    and {} more groups", failures.size() - max_shown));
+}
+
+void Session::finish() {
+  conductor_.ask_all("stopping the workers", "finish", [](int) { return Json(); });
+  Event ended;
+  ended.kind = EventKind::run_ended;
+  ended.trial.attempt = output_.attempt();
+  ended.unix_time = unix_time();
+  conductor_.own_supervisor().record({ended, {}, {}});
+}
+
+}  // namespace shakedown

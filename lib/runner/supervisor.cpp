@@ -1,0 +1,201 @@
+#include "lib/runner/supervisor.h"
+
+#include <fcntl.h>
+
+#include "lib/probe/topology.h"
+#include "lib/runner/probe.h"
+#include "lib/worker/environment.h"
+
+namespace shakedown {
+
+Supervisor::Supervisor(Post& post, const Program& program, Watchdog& watchdog, double first_patience_s)
+    : post_(post), program_(program), watchdog_(watchdog), patience_s_(first_patience_s) {
+  watchdog_.expect("waiting for rank 0", first_patience_s + 10);
+}
+
+ExitCode Supervisor::serve() {
+  // Staggered, so that one rank speaks: rank 1, or another host's first if rank 0's whole host is gone.
+  const double turn_s = post_.rank() == 1 ? 0 : post_.rank() == post_.machine_leader() ? 1 : 2;
+  Stopwatch quiet;
+  while (!exit_code_) {
+    if (poll()) {
+      quiet.restart();
+    } else if (since_request_.seconds() > patience_s_ + turn_s) {
+      give_up_on_coordinator();
+    } else {
+      pause(polling_pause_s(quiet.seconds()));
+    }
+  }
+  return *exit_code_;
+}
+
+bool Supervisor::poll() {
+  bool busy = false;
+  try {
+    if (const std::optional<Letter> letter = post_.receive(Mailbox::supervisor)) {
+      busy = true;
+      handle(letter->body);
+    }
+    if (!run_) return busy;
+    std::optional<Entry> outcome = run_->poll([&](const Json& value) {
+      busy = true;
+      post_.send(0, Mailbox::coordinator, {{"type", "share"}, {"value", value}});
+    });
+    if (!outcome) return busy;
+    run_.reset();
+    conclude(std::move(*outcome));
+  } catch (const std::exception& error) {
+    run_.reset();
+    post_.send(0, Mailbox::coordinator, {{"type", "trouble"}, {"message", error.what()}});
+  }
+  return true;
+}
+
+void Supervisor::pause(double seconds) {
+  if (run_) {
+    worker_->channel().wait(seconds);
+  } else {
+    sleep_seconds(seconds);
+  }
+}
+
+void Supervisor::handle(const Json& request) {
+  const std::string type = request.at("type");
+  if (request.contains("patience_s")) {
+    since_request_.restart();
+    patience_s_ = request.at("patience_s");
+    step_ = request.at("step");
+    watchdog_.expect(step_, patience_s_ + 10);
+  }
+  if (type == "probe" || type == "run") {
+    start(request.at("body").get<Order>());
+  } else if (type == "idle") {
+    order_ = request.at("body").get<Order>();
+    if (order_.variant != worker_variant_) stop_worker();
+    reply();
+  } else if (type == "attach") {
+    attach(request.at("body").get<Attachment>());
+  } else if (type == "finish") {
+    order_ = {};
+    stop_worker();
+    reply();
+  } else if (type == "shared" && run_) {
+    worker_->channel().post(request);
+  } else if (type == "cancel" && run_) {
+    run_->cancel();
+  } else if (type == "discard") {
+    worker_.reset();
+  } else if (type == "exit") {
+    exit_code_ = static_cast<ExitCode>(request.at("code").get<int>());
+  }
+}
+
+void Supervisor::attach(const Attachment& attachment) {
+  attachment_ = attachment;
+  try {
+    File file(attachment.path, O_RDWR);
+    if (holds_launch_token(file, attachment.layout, attachment.token)) {
+      file_ = std::move(file);
+      writer_.emplace(*file_, attachment.layout, post_.rank(), attachment.used);
+    }
+  } catch (const Error&) {
+    if (post_.rank() == 0) throw;  // Any other rank falls back on the relay, and says so in its reply.
+  }
+  reply({{"shared", writer_.has_value()}});
+}
+
+void Supervisor::start(const Order& order) {
+  order_ = order;
+  if (attachment_) record({event(EventKind::started), {}, {}});
+  if (order.variant != worker_variant_) stop_worker();
+  if (!worker_) start_worker(order);
+  run_.emplace(*worker_, order.job, order.timeout_s, since_request_);
+}
+
+void Supervisor::start_worker(const Order& order) {
+  worker_variant_ = order.variant;
+  if (order.in_supervisor) {
+    if (!post_.threaded())
+      throw Error("this MPI library lacks MPI_THREAD_MULTIPLE, which --backend mpi needs");
+    worker_ = start_worker_thread(program_.job_handler());
+    return;
+  }
+  Environment environment = worker_environment(process_environment(), order.environment);
+  Path log_stem;
+  if (attachment_ && !attachment_->evidence_folder.empty()) {
+    Path folder = attachment_->evidence_folder;
+    std::error_code failed;
+    std::filesystem::create_directories(folder, failed);
+    if (!failed) {
+      log_stem = folder / fmt::format("rank{}.{}.{}", post_.rank(), order.variant, ++workers_started_);
+      environment["NCCL_DEBUG_FILE"] = log_stem.string() + ".nccl.log";
+    }
+  }
+  worker_ = start_worker_process(environment, log_stem);
+}
+
+void Supervisor::conclude(Entry outcome) {
+  if (!attachment_) {
+    worker_.reset();
+    reply(probe_reply(outcome, post_));
+    return;
+  }
+  Event ending = event(outcome.event.kind);
+  ending.progress = outcome.event.progress;
+  outcome.event = ending;
+  record(outcome);
+  reply(outcome);
+}
+
+void Supervisor::record(Entry entry) {
+  if (!writer_) {
+    post_.send(0, Mailbox::coordinator, {{"type", "relay"}, {"entry", entry}});
+    return;
+  }
+  const bool sync = entry.event.kind != EventKind::started;
+  writer_->append(std::move(entry));
+  if (sync) file_->sync();
+}
+
+void Supervisor::stop_worker() {
+  if (!worker_) return;
+  worker_->channel().finish_sending();
+  for (const Stopwatch waited; !worker_->fate() && waited.seconds() < 1;) sleep_seconds(0.001);
+  worker_.reset();
+}
+
+void Supervisor::reply(Json body) {
+  post_.send(0, Mailbox::coordinator, {{"type", "reply"}, {"body", std::move(body)}});
+}
+
+Event Supervisor::event(EventKind kind) const {
+  Event event;
+  event.kind = kind;
+  event.rank = static_cast<std::uint32_t>(post_.rank());
+  event.members = static_cast<std::uint32_t>(order_.job.members);
+  event.trial = {order_.case_index, order_.round, order_.group, attachment_->attempt};
+  event.unix_time = unix_time();
+  return event;
+}
+
+void Supervisor::give_up_on_coordinator() {
+  const std::string message = fmt::format("no word from it for {:.0f} s", since_request_.seconds());
+  print_problem(program_.name(),
+                fmt::format("rank 0 (host {}) stopped answering while {}: {}. Rank {} ends the job",
+                            post_.host_of(0), step_, message, post_.rank()));
+  watchdog_.expect("ending the job", 5);
+  if (writer_) {
+    Event lost = event(EventKind::lost);
+    lost.members = has(order_.job.ranks, 0) ? lost.members : 0;
+    lost.subject = 0;
+    try {
+      record({lost, {{"step", step_}, {"message", message}}, {}});
+    } catch (const Error& error) {
+      print_problem(program_.name(), error.what());
+    }
+  }
+  worker_.reset();
+  Post::abort(ExitCode::fail);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,133 @@
+#!/usr/bin/env python3
+"""Runs nccl_matrix beside nccl-tests on one GPU, and prints how their wall times and figures compare.
+
+usage: test/beds/with-mps test/peers/compare_nccl_tests.py PEER_FOLDER [matrix] [agreement]
+
+PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "system"))
+from results_file import Results, read_results
+
+PEER_PROGRAMS = {
+    "allreduce": "all_reduce_perf",
+    "alltoall": "alltoall_perf",
+    "broadcast": "broadcast_perf",
+    "reducescatter": "reduce_scatter_perf",
+    "allgather": "all_gather_perf",
+    "sendrecv": "sendrecv_perf",
+}
+MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
+Times = dict[tuple[str, int], float]  # (collective, bytes) -> microseconds, out of place
+
+
+def run(command: list[str]) -> float:
+    start = time.monotonic()
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return time.monotonic() - start
+
+
+def run_peer(folder: Path, collective: str, ranks: int, flags: list[str], pxn_disable: int = 0) -> tuple[float, Times]:
+    """Sets up what --rehearse sets up. -a 3 takes the slowest rank's time, as analyze does."""
+    wrapper = 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec "$@"'
+    variables = ["NCCL_TESTS_DEVICE=0", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", f"NCCL_PXN_DISABLE={pxn_disable}"]
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "peer.json")
+        program = [str(folder / PEER_PROGRAMS[collective]), *flags, "-a", "3", "-J", str(output)]
+        wall_s = run([*MPIRUN, "-np", str(ranks), "env", *variables, "sh", "-c", wrapper, "sh", *program])
+        rows = json.loads(output.read_text())["results"]
+    return wall_s, {(collective, row["size"]): row["out_of_place"]["time"] for row in rows}
+
+
+def run_ours(nodes: int, gpus: int, flags: list[str]) -> tuple[float, Results]:
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "results.h5")
+        shape = ["--rehearse", f"{nodes}x{gpus}", "--nodes", str(nodes)]
+        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "nccl_matrix", *shape, *flags, "-o", str(output)])
+        return wall_s, read_results(output)
+
+
+def slowest_times(results: Results) -> Times:
+    times: Times = defaultdict(float)
+    for row in results.samples[results.samples["series"] == 0]:
+        key = (results.cases[row["case"]]["test"], int(row["bytes"]))
+        times[key] = max(times[key], float(row["time_us"]))
+    return times
+
+
+def print_profile(wall_s: float, results: Results) -> None:
+    """Rank 0 takes part in every case, so its parts add up to the wall time."""
+    parts: dict[str, float] = defaultdict(float)
+    own = [event for event in results.events if event["rank"] == 0]
+    for event in own:
+        for part, seconds in event["details"].get("seconds", {}).items():
+            parts[part] += seconds
+    measuring_s = own[-1]["unix_time"] - own[0]["unix_time"]
+    parts["starting and stopping workers, control, file"] = measuring_s - sum(parts.values())
+    parts["mpirun, probe, exit"] = wall_s - measuring_s
+    print(f"  outside the timed operations: {wall_s - parts['timed']:.1f} s")
+    for part, seconds in sorted(parts.items(), key=lambda item: -item[1]):
+        print(f"  {seconds:6.2f} s  {part}")
+
+
+def compare_matrix(folder: Path) -> None:
+    flags = ["-b", "1M", "-e", "4M", "-f", "4", "-n", "5"]
+    ours_s, results = run_ours(2, 8, [*flags, "--gpus", "1,2,4,8", "--every-variant", "--in-place"])
+    timed = int(results.samples["iterations"][results.samples["rank"] == 0].sum())
+    print(f"nccl_matrix: {len(results.cases)} cases, {timed} timed operations, {ours_s:.1f} s")
+    print_profile(ours_s, results)
+    launches = [(name, ranks, pxn) for name in PEER_PROGRAMS for ranks in (2, 4, 8, 16) for pxn in (0, 1)]
+    peer_s = sum(run_peer(folder, name, ranks, flags, pxn)[0] for name, ranks, pxn in launches)
+    print(f"nccl-tests: {len(launches)} launches, {peer_s:.1f} s; ours takes 1/{peer_s / ours_s:.1f} of that")
+
+
+def compare_times(folder: Path, ranks: int, collectives: list[str], flags: list[str], repeats: int) -> None:
+    ours, peer = defaultdict(list), defaultdict(list)
+    for _ in range(repeats):
+        results = run_ours(ranks, 1, [*flags, "--collectives", ",".join(collectives)])[1]
+        for key, time_us in slowest_times(results).items():
+            ours[key].append(time_us)
+        for collective in collectives:
+            for key, time_us in run_peer(folder, collective, ranks, flags)[1].items():
+                peer[key].append(time_us)
+    for key, times in peer.items():
+        mine, theirs = statistics.median(ours[key]), statistics.median(times)
+        print(
+            f"{ranks} rank(s) {key[0]:<13} {key[1]:>10} B  ours {mine:10.2f} us ({min(ours[key]):.2f}-{max(ours[key]):.2f})"
+            f"  peer {theirs:10.2f} ({min(times):.2f}-{max(times):.2f})  ratio {mine / theirs:.3f}"
+        )
+
+
+def compare_agreement(folder: Path) -> None:
+    smallest = ["-b", "8", "-e", "8", "-w", "100", "-n", "2000"]
+    compare_times(folder, 1, list(PEER_PROGRAMS), ["-b", "256M", "-e", "1G", "-f", "4", "-n", "20"], 3)
+    compare_times(folder, 2, ["allreduce", "alltoall"], ["-b", "256M", "-e", "256M", "-n", "5"], 5)
+    compare_times(folder, 1, ["allreduce", "sendrecv"], smallest, 5)
+    compare_times(folder, 2, ["allreduce", "sendrecv"], smallest, 5)
+
+
+def main() -> None:
+    parts = {"matrix": compare_matrix, "agreement": compare_agreement}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("peer_folder", type=Path)
+    parser.add_argument("parts", nargs="*", help="matrix, agreement, or both by default")
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    for part in arguments.parts or parts:
+        parts[part](arguments.peer_folder)
+
+
+if __name__ == "__main__":
+    main()
