@@ -1,6 +1,6 @@
 # Shared with the analysis, so it links no MPI, CUDA or verbs.
 shakedown_library(shakedown_base
-  FOLDERS core config plan inventory collective profile results
+  FOLDERS core config plan inventory collective profile evidence locate results
   LINKS fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11 yaml-cpp::yaml-cpp HDF5::HDF5 ZLIB::ZLIB Threads::Threads)
 shakedown_embed_configs(shakedown_base)
 

@@ -38,7 +38,8 @@ Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& l
   const int near = links.near_rails.value_or(std::min(shape.gpus_per_node, links.rails));
   // sendrecv has one flow across each boundary, and one GPU's PCIe link carries it.
   const int flows = test == "sendrecv" ? 1 : shape.gpus_per_node;
-  const double expected = std::min(std::min(near, flows) * links.rail_gb_s, flows * links.pcie_gb_s);
+  const int usual_flows = test == "gather" || test == "scatter" ? 1 : flows;
+  const double expected = std::min(std::min(near, usual_flows) * links.rail_gb_s, flows * links.pcie_gb_s);
   const double capacity =
       std::min(links.rails * links.rail_gb_s + links.other_ports_gb_s, flows * links.pcie_gb_s);
   double gain = best_gain(test, shape);

@@ -1,3 +1,5 @@
+#include <cuda.h>
+#include <dlfcn.h>
 #include <nccl.h>
 
 #include "lib/gpu/cuda_support.h"
@@ -35,6 +37,17 @@ Gpu describe_device(int device) {
   return gpu;
 }
 
+/// The runtime has no name for this attribute. The driver is loaded by now, but must not be linked.
+std::string dma_buf_support() {
+  void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  const auto query = reinterpret_cast<decltype(&cuDeviceGetAttribute)>(
+      driver != nullptr ? ::dlsym(driver, "cuDeviceGetAttribute") : nullptr);
+  int supported = 0;
+  if (query == nullptr || query(&supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 0) != CUDA_SUCCESS)
+    return "unknown";
+  return supported != 0 ? "supported" : "not supported";
+}
+
 std::string cuda_version(cudaError_t (*query)(int*)) {
   int version = 0;
   check_cuda(query(&version), "asking for CUDA's version");
@@ -49,6 +62,7 @@ void find_cuda_gpus(Host& host) {
   }
   const int count = device_count();
   host.facts["cuda_driver"] = cuda_version(cudaDriverGetVersion);
+  host.facts["dma_buf"] = dma_buf_support();
   host.facts["cuda_runtime"] = cuda_version(cudaRuntimeGetVersion);
   for (int device = 0; device < count; ++device) host.gpus.push_back(describe_device(device));
 }

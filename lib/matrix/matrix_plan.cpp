@@ -3,6 +3,7 @@
 #include <set>
 
 #include "lib/core/error.h"
+#include "lib/locate/search.h"
 #include "lib/matrix/estimate.h"
 
 namespace shakedown {
@@ -32,6 +33,27 @@ std::uint64_t memory_limit(const Cluster& cluster) {
   return least;
 }
 
+bool searches(const Sweep& sweep) { return sweep.locate || sweep.all_pairs; }
+
+/// A search repeats its case many times, so by default it has one: every GPU, at one size that reaches full
+/// speed.
+Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
+  if (sweep.collectives.empty())
+    sweep.collectives = searches(sweep) ? Strings{"allreduce"} : collective_names();
+  if (sweep.pxn.empty()) sweep.pxn = searches(sweep) ? std::vector{true} : std::vector{true, false};
+  if (!searches(sweep)) return sweep;
+  if (cluster.host_count() < 2) throw Error("--locate and --all-pairs need at least two hosts");
+  if (!sweep.nodes.empty() && sweep.nodes != std::vector{2})
+    throw Error("--locate and --all-pairs test pairs, so --nodes must be 2");
+  sweep.nodes = {2};
+  if (sweep.gpus.empty()) sweep.gpus = {Sweep::all};
+  const std::uint64_t usual = cluster.rehearsal || sweep.backend == "mpi" ? mib : 4 * gib;
+  if (!sweep.min_bytes) sweep.min_bytes = sweep.max_bytes.value_or(usual);
+  if (!sweep.max_bytes) sweep.max_bytes = std::max(usual, *sweep.min_bytes);
+  if (sweep.settings.budget_s == 0) sweep.settings.budget_s = 0.2;
+  return sweep;
+}
+
 class MatrixPlanner {
  public:
   MatrixPlanner(const Sweep& sweep, const Cluster& cluster) : sweep_(sweep), cluster_(cluster) {
@@ -58,6 +80,7 @@ class MatrixPlanner {
         }
       }
     }
+    if (searches(sweep_)) add_narrowing();
     return plan_;
   }
 
@@ -110,6 +133,17 @@ class MatrixPlanner {
     }
   }
 
+  /// Each GPU of a suspect alone with its opposite number. All run at once, as they do in the full case.
+  void add_narrowing() {
+    if (on_host() || cluster_.ranks_per_host() == 1 || blocks_of(plan_).empty()) return;
+    Case narrowing = plan_.cases[blocks_of(plan_).front().first_case];
+    narrowing.gpus_per_node = 1;
+    narrowing.diagnostic = true;
+    narrowing.tiling = plan_.tilings.size();
+    plan_.tilings.push_back({cluster_.slots_for(cluster_.ranks_per_host()), {}, 1});
+    plan_.cases.push_back(narrowing);
+  }
+
   void fill_case(Case& planned) {
     const Shape shape = planned.shape();
     if (shape.nodes > cluster_.host_count() || shape.gpus_per_node > cluster_.ranks_per_host()) {
@@ -143,9 +177,13 @@ class MatrixPlanner {
 
   std::size_t tiling_for(const Shape& shape) {
     const auto [entry, added] = tilings_.emplace(shape, plan_.tilings.size());
-    if (added)
-      plan_.tilings.push_back(
-          {cluster_.slots_for(shape.gpus_per_node), tile_hosts(cluster_.host_count(), shape.nodes), 0});
+    if (!added) return entry->second;
+    const int hosts = cluster_.host_count();
+    plan_.tilings.push_back({cluster_.slots_for(shape.gpus_per_node),
+                             sweep_.all_pairs ? all_pairs(hosts)
+                             : sweep_.locate  ? opening_rounds(hosts)
+                                              : tile_hosts(hosts, shape.nodes),
+                             searches(sweep_) ? max_retest_rounds : 0});
     return entry->second;
   }
 
@@ -158,6 +196,9 @@ class MatrixPlanner {
 
 }  // namespace
 
-Plan plan_matrix(const Sweep& sweep, const Cluster& cluster) { return MatrixPlanner(sweep, cluster).build(); }
+Plan plan_matrix(const Sweep& sweep, const Cluster& cluster) {
+  const Sweep complete = with_defaults(sweep, cluster);
+  return MatrixPlanner(complete, cluster).build();
+}
 
 }  // namespace shakedown

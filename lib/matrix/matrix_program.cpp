@@ -2,6 +2,7 @@
 
 #include "lib/matrix/matrix_plan.h"
 #include "lib/matrix/mpi_backend.h"
+#include "lib/matrix/pair_search.h"
 
 namespace shakedown {
 
@@ -11,6 +12,11 @@ std::string MatrixProgram::description() const {
 }
 
 Plan MatrixProgram::plan(const Cluster& cluster) const { return plan_matrix(sweep_, cluster); }
+
+std::vector<std::vector<int>> MatrixProgram::spare_round(const Ledger& ledger, const Block& block,
+                                                         std::size_t round) const {
+  return search_round(ledger, block, round);
+}
 
 std::string MatrixProgram::describe(const Case& planned) const {
   const auto sizes = planned.parameters.get<MeasureSettings>().sizes;

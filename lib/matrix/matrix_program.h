@@ -24,6 +24,8 @@ class MatrixProgram final : public Program {
   void configure(const Setting& config) override { sweep_.configure(config); }
   [[nodiscard]] bool needs_gpus() const override { return sweep_.backend == "nccl"; }
   [[nodiscard]] Plan plan(const Cluster& cluster) const override;
+  [[nodiscard]] std::vector<std::vector<int>> spare_round(const Ledger& ledger, const Block& block,
+                                                          std::size_t round) const override;
   [[nodiscard]] std::string describe(const Case& planned) const override;
   [[nodiscard]] std::string summarize(const Case& planned,
                                       const std::vector<const Trial*>& trials) const override;

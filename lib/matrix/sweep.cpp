@@ -69,6 +69,10 @@ Options matrix_options(Sweep& sweep) {
          set_variable(sweep.variants, text.substr(0, colon), text.substr(colon + 1, equals - colon - 1),
                       text.substr(equals + 1));
        }},
+      {"--locate", "", "Find a slow host, GPU or rail: test pairs side by side, then retest the suspects",
+       [&](Text text) { sweep.locate = parse_switch(text); }},
+      {"--all-pairs", "", "Test every pair of hosts, in N-1 rounds, which also finds a single bad link",
+       [&](Text text) { sweep.all_pairs = parse_switch(text); }},
       {"--every-variant", "", "Measure both PXN settings even where PXN cannot matter",
        [&](Text text) { sweep.every_variant = parse_switch(text); }},
   };

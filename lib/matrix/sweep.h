@@ -15,13 +15,15 @@ struct Sweep {
   static constexpr int all = -1;
 
   std::string backend = "nccl";
-  Strings collectives = collective_names();
+  Strings collectives;
   std::vector<int> nodes;
   std::vector<int> gpus;
-  std::vector<bool> pxn{true, false};
+  std::vector<bool> pxn;
   /// Beside the PXN variants.
   std::vector<Variant> variants;
   bool every_variant = false;
+  bool locate = false;
+  bool all_pairs = false;
   std::optional<std::uint64_t> min_bytes;
   std::optional<std::uint64_t> max_bytes;
   std::uint64_t factor = 2;

@@ -7,7 +7,7 @@ namespace shakedown {
 SHAKEDOWN_DEFINE_JSON(Variant, name, environment)
 SHAKEDOWN_DEFINE_JSON(Tiling, slots, rounds, spare_rounds)
 SHAKEDOWN_DEFINE_JSON(Case, test, nodes, gpus_per_node, variant, also_covers, tiling, series, points,
-                      parameters, estimate_s, skip_reason)
+                      parameters, estimate_s, diagnostic, skip_reason)
 SHAKEDOWN_DEFINE_JSON(Plan, backend, variants, tilings, cases, notes, omissions)
 
 std::string Case::name() const { return fmt::format("{} {} {}", test, shape().name(), variant); }

@@ -37,11 +37,19 @@ struct Case {
   Json parameters;
   /// For one round.
   double estimate_s = 0;
+  /// Run only to find a fault, under conditions that no limit was written for.
+  bool diagnostic = false;
   /// Set when the case was asked for but cannot run here.
   std::string skip_reason;
 
   [[nodiscard]] Shape shape() const { return {nodes, gpus_per_node}; }
   [[nodiscard]] std::string name() const;
+};
+
+/// Consecutive cases with one variant and tiling. Each round runs all of them on one communicator.
+struct Block {
+  std::size_t first_case = 0;
+  std::size_t end_case = 0;
 };
 
 /// Everything a launch will do, fixed before it measures. Cases run in this order.
@@ -57,13 +65,10 @@ struct Plan {
   /// The MPI backend needs the supervisor's MPI state, so it cannot run in a worker process.
   [[nodiscard]] bool runs_in_supervisor() const { return backend == "mpi"; }
   [[nodiscard]] const Variant& variant(const std::string& name) const;
+  [[nodiscard]] const Tiling& tiling_of(const Block& block) const {
+    return tilings.at(cases.at(block.first_case).tiling);
+  }
   [[nodiscard]] double estimate_s() const;
-};
-
-/// Consecutive cases with one variant and tiling. Each round runs all of them on one communicator.
-struct Block {
-  std::size_t first_case = 0;
-  std::size_t end_case = 0;
 };
 
 std::vector<Block> blocks_of(const Plan& plan);

@@ -1,5 +1,6 @@
 #include "lib/profile/profile.h"
 
+#include <array>
 #include <map>
 
 #include "lib/collective/collective.h"
@@ -52,16 +53,30 @@ std::string Selector::describe(const std::string& test) const {
          (gpus_per_node.ranges.empty() ? "" : fmt::format(" with {} GPUs per node", gpus_per_node.text()));
 }
 
+namespace {
+
+/// In the order of Statistic::Kind.
+constexpr std::array<std::string_view, 4> statistic_names{"peak", "plateau", "smallest", "largest"};
+
+}  // namespace
+
 Statistic Statistic::parse(std::string_view text) {
-  if (lower(text) == "peak") return {};
-  if (lower(text) == "plateau") return {Kind::plateau, 0};
-  if (text.empty() || text[0] < '0' || text[0] > '9')
-    throw Error("'{}' is not peak, plateau or a size such as 16G", text);
+  for (std::size_t index = 0; index < statistic_names.size(); ++index) {
+    if (lower(text) == statistic_names.at(index)) return {static_cast<Kind>(index), 0};
+  }
+  if (text.empty() || text[0] < '0' || text[0] > '9') {
+    throw Error("'{}' is not peak, plateau, smallest, largest or a size such as 16G", text);
+  }
   return {Kind::size, parse_size(text)};
 }
 
+Statistic Statistic::usual_for(std::string_view test) {
+  return {!is_rdma_test(test) ? Kind::peak : unit_of_test(test) == "us" ? Kind::smallest : Kind::largest, 0};
+}
+
 std::string Statistic::text() const {
-  return kind == Kind::peak ? "peak" : kind == Kind::plateau ? "plateau" : format_size(bytes);
+  return kind == Kind::size ? format_size(bytes)
+                            : std::string(statistic_names.at(static_cast<std::size_t>(kind)));
 }
 
 Rails Rails::parse(std::string_view text) {

@@ -35,11 +35,13 @@ struct Selector {
 
 /// Which figure of a size sweep is judged.
 struct Statistic {
-  enum class Kind { peak, plateau, size };
+  enum class Kind { peak, plateau, smallest, largest, size };
   Kind kind = Kind::peak;
   std::uint64_t bytes = 0;
 
   static Statistic parse(std::string_view text);
+  /// The peak of a collective, the largest size of an RDMA bandwidth, and the smallest of a latency.
+  static Statistic usual_for(std::string_view test);
   [[nodiscard]] std::string text() const;
   bool operator==(const Statistic&) const = default;
 };
@@ -73,7 +75,7 @@ struct Rails {
 /// The machines that a profile was written for. Zero or empty where it does not say.
 struct Hardware {
   Strings pci_ids;
-  /// Parts of the names that the driver reports, for inputs with no PCI id.
+  /// As the driver reports them less "NVIDIA", for inputs with no PCI id. A final * matches any ending.
   Strings gpu_names;
   int gpus_per_node = 0;
   double nvlink_gb_s = 0;
@@ -93,6 +95,8 @@ struct Profile {
   bool needs_gpus = true;
   /// May be picked by GPU model when none is named.
   bool automatic = false;
+  /// Whether large sizes that fall far below the peak fail a case, or are only reported.
+  bool collapse_fails = false;
   /// What traffic between nodes must use: "rdma", "gpudirect", or empty for anything.
   std::string transport;
   Hardware hardware;

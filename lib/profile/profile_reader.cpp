@@ -67,6 +67,7 @@ Limit read_limit(const Setting& setting) {
                key("required", [&](Text text) { limit.required = parse_switch(text); })});
   apply_settings(setting, keys, {"unit"});
   check_selector(setting, limit.selector);
+  if (setting.find("statistic") == nullptr) limit.statistic = Statistic::usual_for(limit.selector.tests[0]);
   if (bounds != 1) setting.reject("a limit has exactly one of 'min', 'max' and 'share_of_ceiling'");
   if (limit.value <= 0 || limit.tolerance >= 1) setting.reject("this limit could never be missed");
   for (Text test : limit.selector.tests) {
@@ -130,6 +131,7 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files) {
                   key("caution", [&](Text text) { profile.caution = text; }),
                   key("variant", [&](Text text) { profile.variant = text; }),
                   key("needs_gpus", [&](Text text) { profile.needs_gpus = parse_switch(text); }),
+                  key("collapse_fails", [&](Text text) { profile.collapse_fails = parse_switch(text); }),
                   key("automatic", [&](Text text) { profile.automatic = parse_switch(text); }),
                   key("transport", [&](Text text) { profile.transport = parse_transport(text); })},
                  {"extends", "hardware", "required", "limits"});

@@ -69,6 +69,7 @@ std::string to_yaml(const Profile& profile) {
   if (!profile.caution.empty()) lines.push_back("caution: " + yaml_string(profile.caution));
   lines.push_back("variant: " + yaml_string(profile.variant));
   if (!profile.needs_gpus) lines.emplace_back("needs_gpus: false");
+  if (profile.collapse_fails) lines.emplace_back("collapse_fails: true");
   if (!profile.transport.empty()) lines.push_back("transport: " + profile.transport);
   if (const Strings fields = hardware_fields(profile.hardware); !fields.empty()) {
     lines.push_back("hardware:\n  " + join(fields, "\n  "));

@@ -95,9 +95,12 @@ std::optional<Path> move_aside(const Path& path) {
 
 }  // namespace
 
-Extent space_for(const Plan& plan) {
+Extent space_for(const Manifest& manifest) {
+  const Plan& plan = manifest.plan;
+  std::uint64_t ports = 0;
+  for (const Host& host : manifest.cluster.hosts) ports = std::max<std::uint64_t>(ports, host.ports.size());
   constexpr std::uint64_t retries = 16;
-  constexpr std::uint64_t text_bytes_per_trial = 1536;
+  const std::uint64_t text_bytes_per_trial = 1536 + 192 * ports + to_text(manifest.environment).size();
   std::uint64_t samples = 0;
   std::uint64_t trials = retries;
   std::uint64_t largest = 0;

@@ -8,8 +8,8 @@
 
 namespace shakedown {
 
-/// The space one rank needs for `plan`, with its spare rounds and room for interrupted attempts.
-Extent space_for(const Plan& plan);
+/// The space one rank needs for the plan, with its spare rounds and room for interrupted attempts.
+Extent space_for(const Manifest& manifest);
 
 struct CreatedFile {
   Layout layout;

@@ -74,6 +74,8 @@ void Trial::add(const Sample& sample) {
 void Trial::add(const Event& event, const Json& details) {
   const int rank = event.kind == EventKind::lost ? event.subject : static_cast<int>(event.rank);
   members = std::max(members, event.members);
+  if (details.contains("transport")) transport.merge(details.at("transport").get<Transport>());
+  if (details.contains("traffic")) details.at("traffic").get_to(traffic[rank]);
   if (event.kind == EventKind::started) {
     ranks.push_back(rank);
   } else if (event.kind == EventKind::completed) {

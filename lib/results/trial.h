@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "lib/core/json.h"
+#include "lib/evidence/traffic.h"
+#include "lib/evidence/transport.h"
 #include "lib/inventory/cluster.h"
 #include "lib/results/records.h"
 
@@ -48,6 +50,9 @@ struct Trial {
   std::vector<int> ranks;
   std::vector<TrialPoint> points;
   std::vector<Mishap> mishaps;
+  Transport transport;
+  /// By the rank that read its host's counters.
+  std::map<int, HostTraffic> traffic;
 
   void add(const Sample& sample);
   void add(const Event& event, const Json& details);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "lib/core/file.h"
+#include "lib/inventory/differences.h"
 
 namespace shakedown {
 
@@ -29,6 +30,9 @@ void print_briefing(const Manifest& manifest) {
   }
   for (const std::string& note : plan.notes) print_line("Note: " + note);
   for (const std::string& warning : cluster.warnings) print_line("Warning: " + warning);
+  for (const Difference& difference : differences_between_hosts(cluster)) {
+    print_line(fmt::format("Warning: on {}, {}", join_some(difference.hosts), difference.message));
+  }
   for (const std::string& omission : plan.omissions) print_line("Cannot run: " + omission);
   Strings reasons;
   for (const Case& planned : plan.cases) {
@@ -45,13 +49,24 @@ void print_cases(const Manifest& manifest, const Program& program) {
       print_line(fmt::format("  {:<28} skipped: {}", planned.name(), planned.skip_reason));
       continue;
     }
-    const std::vector<Round>& rounds = manifest.plan.tilings.at(planned.tiling).rounds;
+    const Tiling& tiling = manifest.plan.tilings.at(planned.tiling);
+    Strings rounds;
+    if (!tiling.rounds.empty()) {
+      rounds.push_back(fmt::format("{} of {}", counted(tiling.rounds.size(), "round"),
+                                   counted(tiling.rounds[0].size(), "group")));
+    }
+    if (tiling.spare_rounds > 0)
+      rounds.push_back(fmt::format("up to {} as needed", counted(tiling.spare_rounds, "round")));
     const std::string covers = planned.also_covers.empty() ? "" : "  also for " + join(planned.also_covers);
-    print_line(fmt::format("  {:<28} {} of {:<10} {:<32} {:>7}{}", planned.name(),
-                           counted(rounds.size(), "round"), counted(rounds.at(0).size(), "group"),
-                           program.describe(planned),
-                           format_duration(planned.estimate_s * static_cast<double>(rounds.size())), covers));
+    print_line(
+        fmt::format("  {:<28} {:<22} {:<28} {:>7}{}", planned.name(), join(rounds), program.describe(planned),
+                    format_duration(planned.estimate_s * static_cast<double>(tiling.rounds.size())), covers));
   }
+}
+
+void print_snapshot(const Cluster& cluster) {
+  print_line(cluster.hosts.size() > 1 ? "Most hosts have:" : "The host has:");
+  for (const auto& [name, value] : usual_traits(cluster)) print_line(fmt::format("  {:<24} {}", name, value));
 }
 
 }  // namespace shakedown

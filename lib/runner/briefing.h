@@ -10,6 +10,9 @@ namespace shakedown {
 /// The hosts, the choice of GPUs, the plan's size and notes, and every warning.
 void print_briefing(const Manifest& manifest);
 
+/// What the hosts are like.
+void print_snapshot(const Cluster& cluster);
+
 /// Every case of the plan.
 void print_cases(const Manifest& manifest, const Program& program);
 

@@ -21,12 +21,29 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
   if (!silent.empty()) abort_for_lost(silent, step.name, step.timeout_s + reply_grace_s);
 
   std::vector<Trial> trials;
-  for (std::size_t group = 0; group < groups_.size(); ++group) {
-    // Their communicator is beyond use, so the healthy members' workers go too.
-    if (!groups_[group].trial.mishaps.empty()) tell_group(group, {{"type", "discard"}});
-    trials.push_back(std::move(groups_[group].trial));
-  }
+  trials.reserve(groups_.size());
+  for (GroupState& state : groups_) trials.push_back(std::move(state.trial));
   return trials;
+}
+
+void CaseRunner::clean_up(const std::vector<Trial>& trials) {
+  std::vector<int> witnesses;
+  for (const Trial& trial : trials) {
+    const auto waited = std::find_if(trial.mishaps.begin(), trial.mishaps.end(), [](const Mishap& mishap) {
+      return mishap.kind == EventKind::timed_out;
+    });
+    if (waited != trial.mishaps.end() && options_.evidence) witnesses.push_back(waited->rank);
+  }
+  if (!witnesses.empty()) {
+    const auto body = [&](int rank) { return has(witnesses, rank) ? Json(true) : Json(); };
+    for (const Json& reply :
+         conductor_.ask_all("asking NCCL about a hang", "inquire", body, inquiry_timeout_s)) {
+      if (reply.is_string()) print_line("    " + reply.get<std::string>());
+    }
+  }
+  for (std::size_t group = 0; group < trials.size(); ++group) {
+    if (!trials[group].mishaps.empty()) tell_group(group, {{"type", "discard"}});
+  }
 }
 
 std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
@@ -38,6 +55,8 @@ std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
   const ScheduledGroup& group = scheduled_->groups[seat.group];
   order.environment = environment_for(rank);
   order.in_supervisor = manifest_.plan.runs_in_supervisor();
+  order.read_counters = options_.evidence && planned().nodes > 1 &&
+                        seat.position % planned().gpus_per_node == 0 && !planned().diagnostic;
   order.timeout_s = options_.case_timeout_s(planned());
   order.case_index = scheduled_->case_index;
   order.round = scheduled_->round;
@@ -60,10 +79,6 @@ std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
 Environment CaseRunner::environment_for(int rank) const {
   const Cluster& cluster = manifest_.cluster;
   Environment environment = manifest_.environment;
-  if (options_.evidence) {
-    environment["NCCL_DEBUG"] = "INFO";
-    environment["NCCL_DEBUG_SUBSYS"] = "INIT,ENV,NET,GRAPH";
-  }
   if (cluster.rehearsal) {
     // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
     const bool sharing = cluster.ranks_per_gpu > 1;

@@ -13,9 +13,13 @@ class CaseRunner {
   CaseRunner(Conductor& conductor, Output& output, const RunOptions& options)
       : conductor_(conductor), output_(output), options_(options), manifest_(output.earlier().manifest) {}
 
-  /// Returns one trial for each group, after all of them are on disk. The workers of a group that failed are
-  /// discarded. Throws JobAborted, after recording it, if a supervisor is lost.
+  /// Returns one trial for each group, after all of them are on disk. Throws JobAborted, after recording it,
+  /// if a supervisor is lost.
   std::vector<Trial> run(const ScheduledCase& scheduled);
+
+  /// Follows `run`. Asks NCCL about each hang while the workers are still there, then discards those of every
+  /// group that failed: its communicator is beyond use, so the healthy members' workers go too.
+  void clean_up(const std::vector<Trial>& trials);
 
  private:
   struct Seat {

@@ -42,13 +42,14 @@ std::vector<int> Conductor::take(const Step& step) {
 }
 
 std::vector<Json> Conductor::ask_all(const std::string& name, const std::string& type,
-                                     const std::function<Json(int rank)>& body) {
+                                     const std::function<Json(int rank)>& body, double least_timeout_s) {
   std::vector<Json> replies(static_cast<std::size_t>(ranks()));
-  const std::vector<int> silent =
-      take({name, setup_timeout_s_, [&](int rank) { return std::pair(type, body(rank)); },
-            [&](int rank, const std::string& kind, const Json& letter) {
-              if (kind == "reply") replies[static_cast<std::size_t>(rank)] = letter.at("body");
-            }});
+  const std::vector<int> silent = take({name, std::max(setup_timeout_s_, least_timeout_s),
+                                        [&](int rank) { return std::pair(type, body(rank)); },
+                                        [&](int rank, const std::string& kind, const Json& letter) {
+                                          if (kind == "reply")
+                                            replies[static_cast<std::size_t>(rank)] = letter.at("body");
+                                        }});
   if (silent.empty()) return replies;
   Strings names;
   for (const int rank : silent) names.push_back(describe_rank(rank));

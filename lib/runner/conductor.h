@@ -40,7 +40,7 @@ class Conductor {
 
   /// A step outside the measurements. Returns the replies by rank; throws JobAborted if one is missing.
   std::vector<Json> ask_all(const std::string& name, const std::string& type,
-                            const std::function<Json(int rank)>& body);
+                            const std::function<Json(int rank)>& body, double least_timeout_s = 0);
 
   /// A message that needs no reply.
   void tell(int rank, Json message) { post_.send(rank, Mailbox::supervisor, std::move(message)); }

@@ -83,6 +83,18 @@ void print_next_command(const Path& output) {
   print_line("Judge them with: analyze " + shell_quoted(path));
 }
 
+/// Writes a file only when asked to, since it would move real results aside.
+ExitCode preflight(Manifest& manifest, const RunOptions& options) {
+  print_briefing(manifest);
+  print_snapshot(manifest.cluster);
+  print_line("The launch checks passed");
+  if (!options.output_named) return ExitCode::pass;
+  manifest.plan = {.backend = manifest.plan.backend, .omissions = {"--preflight measures nothing"}};
+  const Output snapshot(options, manifest);
+  print_next_command(options.output);
+  return ExitCode::pass;
+}
+
 ExitCode measure(const Program& program, const RunOptions& options, Conductor& conductor, Output& output) {
   Session session(program, conductor, output, options);
   try {
@@ -121,11 +133,7 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
     print_dry_run(manifest, program, options);
     return ExitCode::pass;
   }
-  if (options.preflight) {
-    print_briefing(manifest);
-    print_line("The launch checks passed");
-    return ExitCode::pass;
-  }
+  if (options.preflight) return preflight(manifest, options);
   Output output(options, manifest);
   print_briefing(manifest);
   return measure(program, options, conductor, output);

@@ -82,7 +82,7 @@ Output::Output(const RunOptions& options, const Manifest& manifest)
   if (options.resume) {
     earlier_ = read_for_resume(options.output, manifest);
   } else {
-    const CreatedFile created = create_results_file(options.output, manifest, space_for(manifest.plan));
+    const CreatedFile created = create_results_file(options.output, manifest, space_for(manifest));
     if (created.moved_aside)
       print_line(fmt::format("The earlier results are now in {}", created.moved_aside->string()));
     earlier_.manifest = manifest;

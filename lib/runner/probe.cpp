@@ -24,6 +24,7 @@ Json look_around(const Program& program, const Job& job, JobContext& context) {
   }
   context.begin_step("reading the host's inventory");
   add_system_snapshot(sighting.host);
+  add_process_snapshot(sighting.host);
   add_locality(sighting.host);
   return sighting;
 }

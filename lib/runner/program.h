@@ -6,7 +6,7 @@
 #include "lib/core/error.h"
 #include "lib/inventory/cluster.h"
 #include "lib/plan/plan.h"
-#include "lib/results/trial.h"
+#include "lib/results/ledger.h"
 #include "lib/worker/job.h"
 
 namespace shakedown {
@@ -31,6 +31,9 @@ class Program {
   [[nodiscard]] virtual bool needs_gpus() const = 0;
   /// The same choices and cluster must give the same plan, or --resume will refuse.
   [[nodiscard]] virtual Plan plan(const Cluster& cluster) const = 0;
+  /// The groups of ranks for one of a tiling's spare rounds, from the results so far; none to end the block.
+  [[nodiscard]] virtual std::vector<std::vector<int>> spare_round(const Ledger& ledger, const Block& block,
+                                                                  std::size_t round) const = 0;
   /// A few words for the listing of the plan.
   [[nodiscard]] virtual std::string describe(const Case& planned) const = 0;
   /// A few words for the progress line of a round, from its whole trials.

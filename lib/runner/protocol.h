@@ -15,6 +15,7 @@
 //   attach    Attachment   "shared": whether the rank sees the results file
 //   run       Order        the Entry that it recorded
 //   idle      Order        nothing; a worker of another variant is stopped
+//   inquire   true or null  for true, what became of asking NCCL's RAS about a hang
 //   finish                 nothing, once the worker has gone
 //
 // Within a step, a supervisor may send "relay" (an Entry to write for it), "share" (its worker's part of an
@@ -27,11 +28,15 @@ namespace shakedown {
 /// How long past a step's deadline the coordinator waits for a supervisor before declaring it lost.
 inline constexpr double reply_grace_s = 4;
 
+inline constexpr double inquiry_timeout_s = 8;
+
 struct Order {
   Job job;
   std::string variant;
   Environment environment;
   bool in_supervisor = false;
+  /// One rank of each host does.
+  bool read_counters = false;
   double timeout_s = 0;
   std::uint32_t case_index = 0;
   std::uint32_t round = 0;

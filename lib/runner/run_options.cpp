@@ -10,6 +10,7 @@ Options RunOptions::options() {
       {"-o,--output", "FILE", "The results file (results.h5). An earlier one is moved aside",
        [this](Text text) {
          output = text;
+         output_named = true;
          if (!output.has_filename()) throw Error("'{}' is not a file name", text);
        }},
       {"--config", "NAME|FILE", "A sweep in YAML, or the name of a built-in one. Flags win over it",

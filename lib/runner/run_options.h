@@ -12,6 +12,7 @@ namespace shakedown {
 /// The choices that every measuring program offers.
 struct RunOptions {
   Path output = "results.h5";
+  bool output_named = false;
   std::string config;
   std::string profile;
   std::optional<double> timeout_s;

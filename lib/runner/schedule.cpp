@@ -27,7 +27,7 @@ std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& blo
 
 std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Block& block,
                                              std::size_t round) {
-  const Tiling& tiling = manifest.plan.tilings.at(manifest.plan.cases.at(block.first_case).tiling);
+  const Tiling& tiling = manifest.plan.tiling_of(block);
   std::vector<std::vector<int>> groups;
   for (const HostGroup& hosts : tiling.rounds.at(round))
     groups.push_back(ranks_of(manifest.cluster, hosts, tiling.slots));

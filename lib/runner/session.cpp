@@ -1,36 +1,27 @@
 #include "lib/runner/session.h"
 
 namespace shakedown {
-namespace {
-
-/// Rounds are scheduled one at a time: all of them together can be large.
-void for_each_scheduled(const Ledger& ledger, const std::function<void(const ScheduledCase&)>& visit) {
-  const Plan& plan = ledger.manifest.plan;
-  for (const Block& block : blocks_of(plan)) {
-    const std::size_t rounds = plan.tilings.at(plan.cases[block.first_case].tiling).rounds.size();
-    for (std::size_t round = 0; round < rounds; ++round) {
-      for (const ScheduledCase& next :
-           schedule_round(ledger, block, round, planned_groups(ledger.manifest, block, round))) {
-        visit(next);
-      }
-    }
-  }
-}
-
-}  // namespace
 
 Session::Session(const Program& program, Conductor& conductor, Output& output, const RunOptions& options)
     : program_(program),
       conductor_(conductor),
       output_(output),
       manifest_(output.earlier().manifest),
+      history_(output.earlier()),
       runner_(conductor, output, options),
       failed_(output.earlier().lost.size()) {
   for (const auto& [key, trial] : output.earlier().trials) failed_ += trial.failed() ? 1U : 0U;
-  for_each_scheduled(output.earlier(), [&](const ScheduledCase& scheduled) {
-    ++steps_;
+  for (const Block& block : blocks_of(manifest_.plan)) {
+    for (std::size_t round = 0; round < manifest_.plan.tiling_of(block).rounds.size(); ++round) {
+      expect(schedule_round(history_, block, round, planned_groups(manifest_, block, round)));
+    }
+  }
+}
+
+void Session::expect(const std::vector<ScheduledCase>& schedule) {
+  steps_ += schedule.size();
+  for (const ScheduledCase& scheduled : schedule)
     estimate_s_ += manifest_.plan.cases[scheduled.case_index].estimate_s;
-  });
 }
 
 ExitCode Session::run() {
@@ -38,7 +29,7 @@ ExitCode Session::run() {
     print_line(fmt::format("Resuming: {} to run; {} from earlier attempts kept", counted(steps_, "case"),
                            counted(failed_, "failure")));
   }
-  for_each_scheduled(output_.earlier(), [this](const ScheduledCase& scheduled) { run_case(scheduled); });
+  for (const Block& block : blocks_of(manifest_.plan)) run_block(block);
   finish();
 
   const Plan& plan = manifest_.plan;
@@ -54,6 +45,19 @@ ExitCode Session::run() {
   return failed_ > 0 ? ExitCode::fail : missing > 0 ? ExitCode::incomplete : ExitCode::pass;
 }
 
+void Session::run_block(const Block& block) {
+  const Tiling& tiling = manifest_.plan.tiling_of(block);
+  for (std::size_t round = 0; round < tiling.rounds.size() + tiling.spare_rounds; ++round) {
+    const bool spare = round >= tiling.rounds.size();
+    const auto groups =
+        spare ? program_.spare_round(history_, block, round) : planned_groups(manifest_, block, round);
+    if (groups.empty()) return;
+    const std::vector<ScheduledCase> schedule = schedule_round(history_, block, round, groups);
+    if (spare) expect(schedule);
+    for (const ScheduledCase& scheduled : schedule) run_case(scheduled);
+  }
+}
+
 void Session::run_case(const ScheduledCase& scheduled) {
   const Stopwatch took;
   const std::vector<Trial> trials = runner_.run(scheduled);
@@ -62,6 +66,13 @@ void Session::run_case(const ScheduledCase& scheduled) {
       std::any_of(trials.begin(), trials.end(), [](const Trial& trial) { return !trial.mishaps.empty(); });
   if (stuck && manifest_.plan.runs_in_supervisor()) {
     throw JobAborted(ExitCode::fail, "an MPI collective cannot be cancelled, so the job ends here");
+  }
+  runner_.clean_up(trials);
+  if (manifest_.plan.tilings[manifest_.plan.cases[scheduled.case_index].tiling].spare_rounds == 0) return;
+  for (std::size_t group = 0; group < trials.size(); ++group) {
+    history_
+        .trials[{scheduled.case_index, scheduled.round, scheduled.groups[group].index, output_.attempt()}] =
+        trials[group];
   }
 }
 
@@ -86,7 +97,7 @@ void Session::report(const ScheduledCase& scheduled, const std::vector<Trial>& t
   const double left_s =
       (estimate_s_ - estimate_done_s_) * (running_.seconds() + prior_s) / (estimate_done_s_ + prior_s);
 
-  const bool rounds = manifest_.plan.tilings[planned.tiling].rounds.size() > 1;
+  const bool rounds = manifest_.plan.tilings[planned.tiling].rounds.size() != 1;
   const std::string name = planned.name() + (rounds ? fmt::format(" round {}", scheduled.round + 1) : "");
   const std::string status = !failures.empty() ? "FAILED" : whole.size() < trials.size() ? "PARTIAL" : "ok";
   const std::string left = steps_done_ < steps_ ? fmt::format(", {} left", format_duration(left_s)) : "";

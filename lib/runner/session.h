@@ -16,6 +16,8 @@ class Session {
   [[nodiscard]] bool any_failed() const { return failed_ > 0; }
 
  private:
+  void expect(const std::vector<ScheduledCase>& schedule);
+  void run_block(const Block& block);
   void run_case(const ScheduledCase& scheduled);
   void report(const ScheduledCase& scheduled, const std::vector<Trial>& trials, double took_s);
   void finish();
@@ -24,6 +26,8 @@ class Session {
   Conductor& conductor_;
   Output& output_;
   const Manifest& manifest_;
+  /// The earlier attempts, and this one's trials where spare rounds depend on them.
+  Ledger history_;
   CaseRunner runner_;
   Stopwatch running_;
   std::size_t steps_ = 0;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "lib/probe/topology.h"
 #include "lib/runner/probe.h"
 #include "lib/worker/environment.h"
 
@@ -75,6 +74,9 @@ void Supervisor::handle(const Json& request) {
     reply();
   } else if (type == "attach") {
     attach(request.at("body").get<Attachment>());
+  } else if (type == "inquire") {
+    const bool asked = !request.at("body").is_null() && evidence_;
+    reply(asked ? Json(evidence_->inquire(inquiry_timeout_s)) : Json());
   } else if (type == "finish") {
     order_ = {};
     stop_worker();
@@ -109,6 +111,7 @@ void Supervisor::start(const Order& order) {
   if (attachment_) record({event(EventKind::started), {}, {}});
   if (order.variant != worker_variant_) stop_worker();
   if (!worker_) start_worker(order);
+  if (order.read_counters) counters_before_ = read_counters();
   run_.emplace(*worker_, order.job, order.timeout_s, since_request_);
 }
 
@@ -121,17 +124,12 @@ void Supervisor::start_worker(const Order& order) {
     return;
   }
   Environment environment = worker_environment(process_environment(), order.environment);
-  Path log_stem;
   if (attachment_ && !attachment_->evidence_folder.empty()) {
-    Path folder = attachment_->evidence_folder;
-    std::error_code failed;
-    std::filesystem::create_directories(folder, failed);
-    if (!failed) {
-      log_stem = folder / fmt::format("rank{}.{}.{}", post_.rank(), order.variant, ++workers_started_);
-      environment["NCCL_DEBUG_FILE"] = log_stem.string() + ".nccl.log";
-    }
+    evidence_.emplace(attachment_->evidence_folder,
+                      fmt::format("rank{}.{}.{}", post_.rank(), order.variant, ++workers_started_));
+    evidence_->prepare(environment);
   }
-  worker_ = start_worker_process(environment, log_stem);
+  worker_ = start_worker_process(environment, evidence_ ? evidence_->stem() : Path());
 }
 
 void Supervisor::conclude(Entry outcome) {
@@ -143,6 +141,13 @@ void Supervisor::conclude(Entry outcome) {
   Event ending = event(outcome.event.kind);
   ending.progress = outcome.event.progress;
   outcome.event = ending;
+  if (evidence_) {
+    const std::string trial =
+        fmt::format("case{}.round{}.group{}", order_.case_index, order_.round, order_.group);
+    evidence_->collect(outcome.details, trial, order_.job.last_of_group);
+  }
+  if (order_.read_counters && !counters_before_.empty())
+    outcome.details["traffic"] = traffic_between(counters_before_, read_counters());
   record(outcome);
   reply(outcome);
 }

@@ -4,11 +4,13 @@
 #include <optional>
 
 #include "lib/core/clock.h"
+#include "lib/probe/counters.h"
 #include "lib/runner/job_run.h"
 #include "lib/runner/post.h"
 #include "lib/runner/program.h"
 #include "lib/runner/protocol.h"
 #include "lib/runner/watchdog.h"
+#include "lib/runner/worker_evidence.h"
 
 namespace shakedown {
 
@@ -51,9 +53,11 @@ class Supervisor {
   std::optional<RankWriter> writer_;
 
   std::unique_ptr<Worker> worker_;
+  std::optional<WorkerEvidence> evidence_;
   std::string worker_variant_;
   int workers_started_ = 0;
   Order order_;
+  CounterReading counters_before_;
   std::optional<JobRun> run_;
 };
 

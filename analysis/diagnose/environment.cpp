@@ -1,0 +1,94 @@
+#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/profile_choice.h"
+#include "lib/inventory/differences.h"
+#include "lib/inventory/ports.h"
+
+namespace shakedown {
+namespace {
+
+constexpr const char* differs = "environment_differs";
+
+void compare_with_profile(Report& report, const Run& run) {
+  const Profile& profile = *report.profile;
+  const Hardware& hardware = profile.hardware;
+  const auto note = [&](const std::string& assumed, const std::string& found) {
+    report.add_finding({differs, "profile " + profile.name,
+                        fmt::format("it was written for {}, and the hosts have {}", assumed, found)});
+  };
+  if (!gpus_match(run, hardware).value_or(true)) {
+    note(hardware.gpu_names.empty() ? join(hardware.pci_ids, " or ") : hardware.gpu_names[0], run.gpu_name);
+  }
+  if (!run.cluster || !run.real_hardware()) return;
+  const Host& host = run.cluster->hosts[0];
+  if (hardware.gpus_per_node > 0 && std::ssize(host.gpus) != hardware.gpus_per_node) {
+    note(fmt::format("{} GPUs per node", hardware.gpus_per_node), std::to_string(host.gpus.size()));
+  }
+  const std::string rails = usual_traits(*run.cluster).at("rails");
+  if (hardware.rails.count > 0 && !rails.starts_with(hardware.rails.text() + "G"))
+    note(hardware.rails.text() + "G rails", rails);
+}
+
+/// All that a set of inputs says of where and how it ran.
+Traits traits_of_inputs(const Inputs& inputs) {
+  std::map<std::string, Strings> values;
+  for (const Run& run : inputs.runs) {
+    Traits traits = run.cluster ? usual_traits(*run.cluster) : Traits{};
+    if (!run.gpu_name.empty()) traits.try_emplace("gpu_model", run.gpu_name);
+    if (!run.backend.empty()) traits["backend"] = run.backend + (run.rehearsal ? " (rehearsal)" : "");
+    traits.insert(run.environment.begin(), run.environment.end());
+    for (const auto& [name, value] : traits) add_once(values[name], value);
+    for (const Measurement& measurement : run.measurements) {
+      const Transport& used = measurement.groups[0].transport;
+      if (!used.nccl_version.empty()) add_once(values["nccl"], used.nccl_version);
+      if (!used.network.empty()) add_once(values["network"], used.network);
+      if (used.network_links > 0)
+        add_once(values["gpudirect"], std::string(used.lacks_gpudirect() ? "off" : "on"));
+      if (!measurement.data_type.empty()) add_once(values["data_type"], measurement.data_type);
+    }
+  }
+  Traits joined;
+  for (auto& [name, found] : values) {
+    std::sort(found.begin(), found.end());
+    joined[name] = join(found, " and ");
+  }
+  return joined;
+}
+
+void compare_with_earlier(Report& report, const Inputs& baseline) {
+  const Traits before = traits_of_inputs(baseline);
+  const Traits now = traits_of_inputs(*report.inputs);
+  const auto inventoried = [](const Inputs& inputs) {
+    return std::any_of(inputs.runs.begin(), inputs.runs.end(),
+                       [](const Run& run) { return run.cluster.has_value(); });
+  };
+  Traits all = before;
+  all.insert(now.begin(), now.end());
+  for (const auto& [name, ignored] : all) {
+    // A log's silence is not absence, except about variables, whose appearance is worth a look either way.
+    const bool silent = !(before.contains(name) && now.contains(name)) && !name.starts_with("NCCL_") &&
+                        !(inventoried(baseline) && inventoried(*report.inputs));
+    const auto value = [&key = name](const Traits& traits) {
+      return traits.contains(key) ? traits.at(key) : "absent";
+    };
+    if (silent || value(before) == value(now)) continue;
+    report.add_finding(
+        {differs, "baseline", fmt::format("{} was {} and is now {}", name, value(before), value(now))});
+  }
+}
+
+}  // namespace
+
+void diagnose_environment(Report& report, const Inputs* baseline) {
+  for (const Run& run : report.inputs->runs) {
+    if (report.profile) compare_with_profile(report, run);
+    if (!run.cluster) continue;
+    for (const Difference& difference : differences_between_hosts(*run.cluster)) {
+      report.add_finding({differs, host_list(difference.hosts), difference.message});
+    }
+    for (const std::string& warning : run.cluster->warnings)
+      report.add_finding({"launch_warning", run.source, warning});
+  }
+  if (baseline != nullptr) compare_with_earlier(report, *baseline);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,103 @@
+#include "analysis/diagnose/diagnose.h"
+#include "lib/inventory/ports.h"
+
+namespace shakedown {
+namespace {
+
+/// Without an inventory, a GPU cluster is taken to have RDMA.
+bool rdma_expected(const Report& report, const Run& run, const JudgeOptions& options) {
+  if (!run.cluster || options.rails || (report.profile && report.profile->hardware.rails.count > 0))
+    return true;
+  return std::any_of(run.cluster->hosts.begin(), run.cluster->hosts.end(),
+                     [](const Host& host) { return !host.ports.empty(); });
+}
+
+std::string downgrade_of(const Transport& used) {
+  if (used.uses_sockets()) return "NCCL used TCP sockets and not RDMA";
+  if (!used.lacks_gpudirect()) return "";
+  return used.gpudirect_links == 0 ? "NCCL ran without GPUDirect RDMA, so data was staged through host memory"
+                                   : "some of NCCL's network connections ran without GPUDirect RDMA";
+}
+
+void report_downgrades(Report& report, const JudgeOptions& options) {
+  // One cause usually spoils every case, and is reported once.
+  std::map<std::string, Strings> affected;
+  for (const Result& result : report.results) {
+    if (!result.run->real_hardware() || result.measurement->shape.nodes == 1 ||
+        !rdma_expected(report, *result.run, options))
+      continue;
+    for (const Group& group : result.measurement->groups) {
+      if (const std::string what = downgrade_of(group.transport); !what.empty())
+        add_once(affected[what], result.subject());
+    }
+  }
+  for (const Run& run : report.inputs->runs) {
+    if (const std::string what = downgrade_of(run.transport); !what.empty())
+      add_once(affected[what], run.source);
+  }
+  for (const auto& [what, subjects] : affected)
+    report.add_finding({"transport_downgrade", join_some(subjects, 3), what});
+}
+
+std::uint64_t counter(const PortTraffic& port, const char* name) {
+  const auto found = port.find(name);
+  return found == port.end() ? 0 : found->second;
+}
+
+void report_port_errors(Report& report) {
+  std::map<std::string, PortTraffic> totals;
+  for (const Result& result : report.results) {
+    for (const Group& group : result.measurement->groups) {
+      for (const auto& [host, ports] : group.traffic) {
+        for (const auto& [port, rises] : ports) {
+          for (const char* name : {"errors", "retransmits"})
+            totals[fmt::format("{} {}", host, port)][name] += counter(rises, name);
+        }
+      }
+    }
+  }
+  for (const auto& [port, total] : totals) {
+    if (counter(total, "errors") + counter(total, "retransmits") == 0) continue;
+    report.add_finding(
+        {"port_errors", port,
+         fmt::format("its error counters rose by {} and its retransmission counters by {} during the run",
+                     counter(total, "errors"), counter(total, "retransmits"))});
+  }
+}
+
+/// With a GPU for every rail, a symmetric collective should load the rails alike.
+void report_imbalance(Report& report, const Result& result) {
+  const Measurement& measurement = *result.measurement;
+  if (!result.run->cluster || measurement.test == "sendrecv" || measurement.test == "broadcast" ||
+      result.group->traffic.empty())
+    return;
+  for (const Host& host : result.run->cluster->hosts) {
+    const auto traffic = result.group->traffic.find(host.name);
+    if (traffic == result.group->traffic.end() || measurement.shape.gpus_per_node < std::ssize(host.gpus))
+      continue;
+    std::vector<std::pair<std::uint64_t, std::string>> loads;
+    for (const Port& rail : usable_rails(host.ports)) {
+      const auto port = traffic->second.find(rail.name());
+      if (port != traffic->second.end() && port->second.contains("sent_bytes"))
+        loads.emplace_back(port->second.at("sent_bytes"), rail.name());
+    }
+    std::sort(loads.begin(), loads.end());
+    if (loads.size() < 2 || std::ssize(loads) > measurement.shape.gpus_per_node ||
+        loads.back().first < 64 * mib || 2 * loads[0].first > loads.back().first)
+      continue;
+    report.add_finding(
+        {"rail_imbalance", fmt::format("{} {}", host.name, loads[0].second),
+         fmt::format("in {} it sent {}, and {} sent {}", result.subject(), format_size(loads[0].first),
+                     loads.back().second, format_size(loads.back().first))});
+  }
+}
+
+}  // namespace
+
+void diagnose_network(Report& report, const JudgeOptions& options) {
+  report_downgrades(report, options);
+  report_port_errors(report);
+  for (const Result& result : report.results) report_imbalance(report, result);
+}
+
+}  // namespace shakedown

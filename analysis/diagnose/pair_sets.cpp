@@ -1,0 +1,79 @@
+#include "analysis/diagnose/pair_sets.h"
+
+#include "analysis/judge/statistic.h"
+
+namespace shakedown {
+namespace {
+
+/// GPUs that are further from their rail, or share it with more others, are slower when healthy too.
+std::string gpu_class(const Run& run, const Group& group) {
+  if (!run.cluster || group.gpus.size() != 1) return "";
+  const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
+  if (group.gpus[0] >= std::ssize(gpus)) return "";
+  const Gpu& gpu = gpus[static_cast<std::size_t>(group.gpus[0])];
+  const auto sharers = std::count_if(gpus.begin(), gpus.end(),
+                                     [&](const Gpu& other) { return other.near_rails == gpu.near_rails; });
+  return fmt::format("{} {}", gpu.rail_distance, sharers);
+}
+
+/// The plateau, since a collapse hides behind a peak. Nothing for a pair that was never given its chance.
+std::optional<double> pair_value(const Run& run, const Measurement& measurement, const Group& group) {
+  if (group.health == Health::failed) return 0;
+  // A log that breaks off is what a hang leaves. In our own files a hang is recorded as one.
+  if (group.health == Health::unreliable && run.program == "nccl-tests" &&
+      contains(group.reason, "the log ends"))
+    return 0;
+  const Point* point = pick_point(group, measurement.test, {Statistic::Kind::plateau, 0});
+  if (group.health != Health::sound || point == nullptr) return std::nullopt;
+  return point->value;
+}
+
+}  // namespace
+
+std::vector<PairSet> gather_pairs(const Report& report) {
+  std::vector<PairSet> sets;
+  std::vector<std::map<std::string, int>> numbers;
+  std::map<std::string, std::size_t> by_key;
+  // Sweeps of different lengths are not comparable. A pair that failed has no length, and joins the first
+  // set.
+  std::map<std::string, std::uint64_t> usual_size;
+  const auto case_key = [](const Result& result) {
+    return fmt::format("{} {} {} {} {}", result.subject(), result.measurement->variant,
+                       result.measurement->diagnostic, result.run->backend,
+                       result.run->cluster ? result.run->source : "");
+  };
+  for (const Result& result : report.results) {
+    if (result.group->health == Health::sound)
+      usual_size.emplace(case_key(result), largest_size(*result.group));
+  }
+  for (const Result& result : report.results) {
+    const Measurement& measurement = *result.measurement;
+    if (measurement.shape.nodes != 2) continue;
+    for (const Group& group : measurement.groups) {
+      const std::optional<double> value = pair_value(*result.run, measurement, group);
+      if (!value || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
+      const std::uint64_t size =
+          *value > 0 && !result.run->cluster ? largest_size(group) : usual_size[case_key(result)];
+      const auto [entry, added] = by_key.emplace(
+          fmt::format("{} {} {}", case_key(result), size, gpu_class(*result.run, group)), sets.size());
+      if (added) {
+        sets.push_back({.subject = result.subject(),
+                        .narrowing = measurement.diagnostic,
+                        .separate_runs = !result.run->cluster});
+        numbers.emplace_back();
+      }
+      PairSet& set = sets[entry->second];
+      const auto number_of = [&, &known = numbers[entry->second]](const std::string& host) {
+        const auto [found, fresh] = known.emplace(host, static_cast<int>(set.hosts.size()));
+        if (fresh) set.hosts.push_back(host);
+        return found->second;
+      };
+      set.pairs.push_back({number_of(group.hosts[0]), number_of(group.hosts[1]), *value});
+      set.groups.push_back(&group);
+      set.missed_limit = set.missed_limit || (result.missed && !(result.threshold > result.ceiling.hard));
+    }
+  }
+  return sets;
+}
+
+}  // namespace shakedown

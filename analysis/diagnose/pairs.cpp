@@ -1,0 +1,166 @@
+#include <cmath>
+#include <set>
+
+#include "analysis/diagnose/diagnose.h"
+#include "analysis/diagnose/pair_sets.h"
+
+namespace shakedown {
+namespace {
+
+/// Gathers the evidence from every set of pairs, so that each suspect is named once.
+class Suspects {
+ public:
+  void add(const std::string& kind, const std::string& subject, Confidence confidence,
+           const std::string& evidence) {
+    Suspect& suspect = suspects_[{kind, subject}];
+    suspect.evidence.insert(
+        confidence > suspect.confidence ? suspect.evidence.begin() : suspect.evidence.end(), evidence);
+    suspect.confidence = std::max(suspect.confidence, confidence);
+  }
+
+  [[nodiscard]] bool names_host(const std::string& host) const {
+    return suspects_.contains({"suspect_host", host});
+  }
+
+  void write_to(Report& report) const {
+    Strings hosts;
+    for (const auto& [key, suspect] : suspects_) {
+      const auto& [kind, subject] = key;
+      const std::size_t more = suspect.evidence.size() - 1;
+      report.findings.push_back(
+          {kind, subject,
+           suspect.evidence[0] + (more > 0 ? fmt::format(". Also in {}", counted(more, "other case")) : ""),
+           name_of(suspect.confidence)});
+      if (kind == "suspect_host") hosts.push_back(subject);
+    }
+    report.exclude = host_list(hosts);
+  }
+
+ private:
+  struct Suspect {
+    Confidence confidence = Confidence::low;
+    Strings evidence;
+  };
+  std::map<std::pair<std::string, std::string>, Suspect> suspects_;
+};
+
+Strings names_of(const PairSet& set, const std::vector<int>& hosts) {
+  Strings names;
+  for (const int host : hosts) names.push_back(set.host(host));
+  return names;
+}
+
+std::string against_typical(double value, const Norm& norm) {
+  return fmt::format("{} GB/s where {} is typical", format_figure(value), format_figure(norm.typical));
+}
+
+std::string link_name(const PairSet& set, int a, int b) {
+  const bool ordered = natural_less(set.host(a), set.host(b));
+  return fmt::format("{} - {}", set.host(ordered ? a : b), set.host(ordered ? b : a));
+}
+
+void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
+  if (!blame.islands.empty()) {
+    Strings islands;
+    for (const std::vector<int>& island : blame.islands) islands.push_back(host_list(names_of(set, island)));
+    std::sort(islands.begin(), islands.end(), natural_less);
+    suspects.add("suspect_link", "between " + join_some(islands, 4), Confidence::high,
+                 fmt::format("in {} these groups of hosts are fast within and slow between: {}. Look at the "
+                             "switches that join them",
+                             set.subject, against_typical(blame.value_between_islands, blame.norm)));
+  }
+  for (const HostBlame& host : blame.hosts) {
+    Strings what;
+    if (host.failed < host.cleared.size()) what.push_back(against_typical(host.value, blame.norm));
+    if (host.failed > 0) what.push_back(fmt::format("{} crashed or hung", host.failed));
+    suspects.add(
+        "suspect_host", set.host(host.host), host.confidence,
+        fmt::format("in {} it fell short with {} of its {} partners ({}), and they were fine with others: {}",
+                    set.subject, host.cleared.size(), host.partners, join(what, "; "),
+                    join_some(names_of(set, host.cleared), 5)));
+  }
+}
+
+void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
+  const auto cannot_tell = [&](int a, int b, const std::string& what) {
+    suspects.add(
+        "suspect_link", link_name(set, a, b), Confidence::low,
+        fmt::format(
+            "in {} the pair {}. {} cannot tell which of the two hosts, or the link between them, is at fault",
+            set.subject, what, set.hosts.size() == 2 ? "With only two hosts, the test" : "These results"));
+  };
+  if (set.hosts.size() == 2 && blame.links.empty() && set.missed_limit) cannot_tell(0, 1, "missed its limit");
+  for (const LinkBlame& link : blame.links) {
+    // A host that another case has blamed explains this pair too.
+    if (suspects.names_host(set.host(link.first)) || suspects.names_host(set.host(link.second))) continue;
+    if (link.value > 0 && link.measurements < 2 && !set.separate_runs) continue;
+    const std::string what =
+        link.value == 0 ? "crashed or hung" : "reached " + against_typical(link.value, blame.norm);
+    if (!link.hosts_cleared) {
+      cannot_tell(link.first, link.second, what);
+      continue;
+    }
+    suspects.add("suspect_link", link_name(set, link.first, link.second),
+                 link.measurements > 2    ? Confidence::high
+                 : link.measurements == 2 ? Confidence::medium
+                                          : Confidence::low,
+                 fmt::format("in {} the pair {}, in {}, and both hosts were fine with others", set.subject,
+                             what, counted(link.measurements, "run")));
+  }
+}
+
+/// A GPU and its rail are suspect if they were never fast while another of the same host was.
+void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
+  struct Record {
+    std::set<int> slow_with;
+    double value = 0;
+    bool fast = false;
+  };
+  std::map<std::pair<int, std::string>, Record> records;
+  std::set<int> fast_hosts;
+  for (std::size_t index = 0; index < set.pairs.size(); ++index) {
+    const auto& [first, second, value] = set.pairs[index];
+    for (std::size_t end = 0; end < set.groups[index]->endpoints.size(); ++end) {
+      const int host = end == 0 ? first : second;
+      Record& record = records[{host, set.groups[index]->endpoints[end]}];
+      record.value = std::max(record.value, value);
+      record.fast = record.fast || (value > 0 && value >= norm.cut);
+      record.slow_with.insert(end == 0 ? second : first);
+      if (record.fast) fast_hosts.insert(host);
+    }
+  }
+  for (const auto& [key, record] : records) {
+    const auto& [host, endpoint] = key;
+    if (record.fast || !fast_hosts.contains(host)) continue;
+    const int partner = *record.slow_with.begin();
+    const bool settled = record.slow_with.size() > 1 || suspects.names_host(set.host(host));
+    // With one partner and no host under suspicion, either end could be at fault, and it is reported once.
+    if (!settled && (!set.narrowing || suspects.names_host(set.host(partner)) || partner < host)) continue;
+    suspects.add(
+        "suspect_rail",
+        fmt::format("{} {}", settled ? set.host(host) : link_name(set, host, partner), endpoint),
+        settled ? Confidence::medium : Confidence::low,
+        fmt::format("alone it {}, while other GPUs of the host were fine{}",
+                    record.value == 0 ? "crashed or hung" : "reached " + against_typical(record.value, norm),
+                    settled ? "" : ". The test cannot tell which of the two hosts has the fault"));
+  }
+}
+
+}  // namespace
+
+void diagnose_pairs(Report& report) {
+  const std::vector<PairSet> sets = gather_pairs(report);
+  std::vector<Blame> blames;
+  Suspects suspects;
+  for (const PairSet& set : sets) {
+    blames.push_back(set.narrowing ? Blame{.norm = norm_of(set.pairs)} : assign_blame(set.pairs));
+    blame_hosts(set, blames.back(), suspects);
+  }
+  for (std::size_t index = 0; index < sets.size(); ++index) {
+    blame_links(sets[index], blames[index], suspects);
+    blame_rails(sets[index], blames[index].norm, suspects);
+  }
+  suspects.write_to(report);
+}
+
+}  // namespace shakedown

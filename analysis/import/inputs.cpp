@@ -1,0 +1,140 @@
+#include "analysis/import/inputs.h"
+
+#include <fcntl.h>
+
+#include <set>
+
+#include "analysis/import/log_lines.h"
+#include "analysis/import/nccl_tests.h"
+#include "analysis/import/perftest.h"
+#include "analysis/import/results_file.h"
+#include "analysis/import/table.h"
+#include "lib/config/text_file.h"
+#include "lib/core/error.h"
+
+namespace shakedown {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+std::string first_bytes(const Path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return {};  // Looking into a pipe would use it up.
+  std::string start(8, '\0');
+  start.resize(File(path, O_RDONLY).read(start));
+  return start;
+}
+
+/// Why a file that is plainly not text cannot be read.
+std::optional<std::string_view> binary_complaint(std::string_view start) {
+  if (start.starts_with("PK\3\4") || start.starts_with("\xd0\xcf\x11\xe0"))
+    return "a workbook or archive; save the table as CSV, or unpack it";
+  if (start.starts_with("\x1f\x8b") ||
+      start.starts_with("\xfd"
+                        "7zXZ") ||
+      start.starts_with("\x28\xb5\x2f\xfd"))
+    return "compressed; unpack it first";
+  if (start.starts_with("%PDF") || start.starts_with("\x89PNG") || start.starts_with("\177ELF"))
+    return "not a text file";
+  return std::nullopt;
+}
+
+std::vector<Run> import_nccl_log(std::string_view text, const std::string& source) {
+  NcclLogReader reader;
+  for_each_log_line(text, [&](const LogLine& line) { reader.read_line(line.text); });
+  if (!reader.transport().known()) return {};
+  Run run{.source = source, .program = "NCCL log"};
+  run.transport = reader.transport();
+  run.environment = run.transport.settings;
+  return {run};
+}
+
+class InputReader {
+ public:
+  explicit InputReader(const ImportHints& hints) : hints_(hints) {}
+
+  void read(const Path& path, bool named, int depth) {
+    constexpr int max_depth = 32;
+    try {
+      if (!fs::exists(path)) throw Error("{}: there is no such file or folder", path.string());
+      std::error_code anonymous;
+      const Path real = fs::canonical(path, anonymous);
+      if (!anonymous && !seen_.insert(real).second) return;
+      if (depth > max_depth)
+        throw Error("{}: folders are nested deeper than {} levels", path.string(), max_depth);
+      if (fs::is_directory(path)) {
+        read_folder(path, named, depth);
+      } else if (named || fs::is_regular_file(path)) {
+        read_file(path, named);
+      }
+    } catch (const std::exception& error) {
+      const bool names_file = contains(error.what(), path.string());
+      inputs_.unreadable.push_back(names_file ? error.what()
+                                              : fmt::format("{}: {}", path.string(), error.what()));
+    }
+  }
+
+  Inputs take() { return std::move(inputs_); }
+
+ private:
+  void read_folder(const Path& folder, bool named, int depth) {
+    const std::size_t before = inputs_.runs.size() + inputs_.unreadable.size();
+    Strings names;
+    for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
+    std::sort(names.begin(), names.end(), natural_less);
+    for (const std::string& name : names) {
+      // A results file already holds what its evidence folder shows.
+      if (!name.starts_with('.') && !name.ends_with(".evidence")) read(folder / name, false, depth + 1);
+    }
+    if (named && before == inputs_.runs.size() + inputs_.unreadable.size()) {
+      throw Error("{}: this folder holds no results", folder.string());
+    }
+  }
+
+  void read_file(const Path& path, bool named) {
+    const std::string start = first_bytes(path);
+    if (start == "\x89HDF\r\n\x1a\n"sv) {
+      inputs_.runs.push_back(import_results_file(path));
+      return;
+    }
+    // In a folder, a file named like a result must be one: a job that died early leaves just such a file.
+    const std::string extension = lower(path.extension().string());
+    const bool expected = named || has(Strings{".h5", ".log", ".csv", ".tsv"}, extension);
+    std::string_view complaint = "not a results file, nccl-tests or perftest output, an NCCL log or a table";
+    if (const auto binary = binary_complaint(start)) {
+      complaint = *binary;
+    } else if (expected || fs::file_size(path) <= max_log_bytes) {
+      const std::string text = read_text_file(path, max_log_bytes);
+      std::vector<Run> runs = import_text(text, path.string(), hints_);
+      std::move(runs.begin(), runs.end(), std::back_inserter(inputs_.runs));
+      if (!runs.empty()) return;
+      if (trim(text).empty()) complaint = "the file is empty";
+      if (!trim(text).empty() && (extension == ".csv" || extension == ".tsv")) complaint = table_header_help;
+    }
+    if (expected) throw Error("{}: {}", path.string(), complaint);
+    inputs_.ignored.push_back(path.string());
+  }
+
+  const ImportHints& hints_;
+  Inputs inputs_;
+  std::set<Path> seen_;
+};
+
+}  // namespace
+
+std::vector<Run> import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
+  if (looks_like_json(text)) return import_nccl_tests_json(text, source, hints);
+  std::vector<Run> runs = import_nccl_tests_text(text, source, hints);
+  for (Run& run : import_perftest(text, source)) runs.push_back(std::move(run));
+  if (runs.empty()) runs = import_table(text, source);
+  return runs.empty() ? import_nccl_log(text, source) : runs;
+}
+
+Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints) {
+  InputReader reader(hints);
+  for (const Path& path : paths) reader.read(path, true, 0);
+  return reader.take();
+}
+
+}  // namespace shakedown

@@ -1,0 +1,99 @@
+#include "analysis/import/log_lines.h"
+
+#include <cmath>
+#include <string>
+
+#include "lib/core/text.h"
+#include "lib/core/units.h"
+
+namespace shakedown {
+namespace {
+
+constexpr std::size_t nowhere = std::string_view::npos;
+constexpr std::string_view digits = "0123456789";
+
+std::string without_colour(std::string_view line) {
+  std::string plain;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] != '\x1b') {
+      plain += line[at];
+    } else if (at + 1 < line.size() && line[at + 1] == '[') {
+      at = std::min(line.find_first_not_of("0123456789;?", at + 2), line.size());
+    } else if (at + 1 < line.size() && line[at + 1] == ']') {
+      at = std::min(line.find('\a', at), line.size());
+    } else {
+      at += at + 1 < line.size() && line[at + 1] == '(' ? 2U : 1U;
+    }
+  }
+  return plain;
+}
+
+/// Open MPI repeats its tag wherever a write began, also in the middle of a line.
+std::string take_mpirun_tags(std::string& line) {
+  std::string stream;
+  for (const std::string_view tail : {"<stdout>:", "<stderr>:"}) {
+    // Each erasure moves the rest of the line, so their number is bounded.
+    for (int tags = 0; tags < 64; ++tags) {
+      const std::size_t end = line.find(tail);
+      const std::size_t start = end == nowhere ? nowhere : line.rfind('[', end);
+      if (start == nowhere) break;
+      const bool first = stream.empty();
+      if (first) stream = line.substr(start, end - start);
+      // Before the first tag there can be only a time stamp.
+      line.erase(first ? 0 : start, end + tail.size() - (first ? 0 : start));
+    }
+  }
+  return stream;
+}
+
+bool starts_with_date(std::string_view text) {
+  return text.size() > 10 && text.find_first_not_of(digits) == 4 && (text[4] == '-' || text[4] == '/') &&
+         text[7] == text[4];
+}
+
+/// The length of one prefix at the start of `text`, or 0. A prefix that names a process is put in `stream`.
+std::size_t prefix_length(std::string_view text, std::string& stream) {
+  if (text.starts_with('>')) return 1;
+  if (starts_with_date(text)) return std::min(text.find(' ', 11), text.size());
+  if (const std::size_t close = text.substr(0, 80).find(']'); text.starts_with('[') && close != nowhere) {
+    return close + (text.substr(close + 1, 1) == ":" ? 2 : 1);
+  }
+  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  if (word.size() < 2 || word.size() > 80 || word.find(':') != word.size() - 1 || word[0] == '#') return 0;
+  if (stream.empty()) stream = word;
+  return word.size();
+}
+
+}  // namespace
+
+void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit) {
+  std::string line;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view raw = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(raw.size() + 1, text.size()));
+    if (contains(raw, "\x1b")) {
+      line = without_colour(raw);
+    } else {
+      line = raw;
+    }
+    std::string stream = take_mpirun_tags(line);
+    std::string_view rest = line;
+    for (int prefixes = 0; prefixes < 4; ++prefixes) {
+      const std::string_view start = rest.substr(std::min(rest.find_first_not_of(" \t"), rest.size()));
+      const std::size_t length = prefix_length(start, stream);
+      if (length == 0) break;
+      rest = start.substr(length);
+    }
+    visit({number, stream, rest});
+  }
+}
+
+double rounding_of(std::string_view number) {
+  const std::size_t exponent = std::min(number.find_first_of("eE"), number.size());
+  const std::size_t point = number.find('.');
+  const double decimals = point < exponent ? static_cast<double>(exponent - point - 1) : 0;
+  const double power = exponent < number.size() ? to_number(number.substr(exponent + 1)).value_or(0) : 0;
+  return 0.5 * std::pow(10.0, power - decimals);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+namespace shakedown {
+
+struct LogLine {
+  std::size_t number = 0;
+  /// Which process wrote it, where a launcher tagged it; otherwise empty.
+  std::string_view stream;
+  std::string_view text;
+};
+
+/// Visits each line without what launchers, terminals and chat put around it: colour codes, mpirun and srun
+/// tags, time stamps, "host: " labels and Markdown quoting. The views last for one call.
+void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit);
+
+/// Half a unit in the last printed digit: how far "12.34" or "1.0e+07" may be from the true value.
+double rounding_of(std::string_view number);
+
+}  // namespace shakedown

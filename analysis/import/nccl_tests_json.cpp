@@ -1,0 +1,122 @@
+#include <cmath>
+
+#include "analysis/import/nccl_tests.h"
+#include "lib/config/text_file.h"
+#include "lib/core/error.h"
+
+namespace shakedown {
+namespace {
+
+const Json& member(const Json& object, const char* key) {
+  static const Json absent;
+  return object.is_object() && object.contains(key) ? object.at(key) : absent;
+}
+
+std::string text_in(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
+
+/// nccl-tests writes some numbers, and "nan", as strings.
+double number_in(const Json& value) {
+  return value.is_number() ? value.get<double>() : to_number(text_in(value)).value_or(unknown);
+}
+
+std::uint64_t count_in(const Json& object, const char* key) {
+  const double value = number_in(member(object, key));
+  if (!(value >= 0 && value < 1e18)) throw Error("a result's '{}' is missing or not a count", key);
+  return static_cast<std::uint64_t>(std::ceil(value));
+}
+
+PrintedRun::Half half_in(const Json& half) {
+  constexpr double rounding = 1e-6;
+  PrintedRun::Half read{{number_in(member(half, "time")), rounding},
+                        {number_in(member(half, "alg_bw")), rounding},
+                        {number_in(member(half, "bus_bw")), rounding},
+                        {}};
+  if (!member(half, "nwrong").is_null()) read.wrong = count_in(half, "nwrong");
+  return read;
+}
+
+void read_rows(const Json& results, PrintedRun& run) {
+  for (const Json& result : results) {
+    const double root = number_in(member(result, "root"));
+    PrintedRun::Row row{count_in(result, "size"), count_in(result, "count"), text_in(member(result, "type")),
+                        text_in(member(result, "redop")),
+                        root >= 0 && root < 1e9 ? static_cast<int>(root) : -1};
+    if (member(result, "out_of_place").is_object()) row.out_of_place = half_in(result.at("out_of_place"));
+    row.in_place = half_in(member(result, "in_place"));
+    run.cpu_time = run.cpu_time || !member(member(result, "in_place"), "cpu_time").is_null();
+    run.rows.push_back(row);
+  }
+}
+
+PrintedRun read_document(const Json& document, const std::string& source) {
+  PrintedRun run;
+  run.source = source;
+  const Json& arguments = member(document, "args");
+  if (arguments.is_array() && !arguments.empty()) run.name = Path(text_in(arguments[0])).filename();
+  for (const Json& variable : member(document, "env")) {
+    // The file holds the whole environment, secrets and all. Only NCCL's part is kept.
+    const std::string text = text_in(variable);
+    const std::size_t equals = text.find('=');
+    if (text.starts_with("NCCL_") && equals != std::string::npos)
+      run.environment[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  for (const Json& device : member(member(document, "config"), "devices")) {
+    const int group =
+        number_in(member(device, "group")) > 0 ? static_cast<int>(count_in(device, "group") % 1'000'000) : 0;
+    run.devices.push_back(
+        {text_in(member(device, "hostname")), group, text_in(member(device, "device_hex"))});
+    if (run.gpu_name.empty()) run.gpu_name = trim(text_in(member(device, "device_info")));
+  }
+  read_rows(document.at("results"), run);
+  if (const Json& bounds = member(document, "out_of_bounds"); bounds.is_object()) {
+    const bool refused = member(bounds, "okay") == "false" || member(bounds, "okay") == false;
+    run.out_of_bounds = std::max<std::uint64_t>(count_in(bounds, "count"), refused ? 1 : 0);
+  }
+  if (const double average = number_in(member(member(document, "average_bus_bandwidth"), "bandwidth"));
+      !std::isnan(average)) {
+    run.average_busbw = average;
+  }
+  for (const Json& error : member(document, "errors")) {
+    if (run.error.empty()) run.error = trim(text_in(error));
+  }
+  return run;
+}
+
+/// Without a Markdown fence around it.
+std::string_view unfenced(std::string_view text) {
+  text = trim(text);
+  if (!text.starts_with("```") || !text.ends_with("```") || !contains(text, "\n")) return text;
+  text.remove_prefix(text.find('\n'));
+  return trim(text.substr(0, text.size() - 3));
+}
+
+}  // namespace
+
+bool looks_like_json(std::string_view text) {
+  text = unfenced(text);
+  if (text.starts_with('[')) text = trim(text.substr(1));
+  return text.starts_with('{');
+}
+
+std::vector<Run> import_nccl_tests_json(std::string_view text, const std::string& source,
+                                        const ImportHints& hints) {
+  if (text.size() > max_table_bytes)
+    throw Error("{}: JSON larger than the limit of {}", source, format_size(max_table_bytes));
+  try {
+    Json documents = parse_json(unfenced(text));
+    if (!documents.is_array()) documents = Json::array({std::move(documents)});
+    std::vector<Run> runs;
+    for (const Json& document : documents) {
+      if (!member(document, "results").is_array() || !member(document, "config").is_object()) continue;
+      runs.push_back(interpret(read_document(document, source), source, hints));
+    }
+    return runs;
+  } catch (const Error& error) {
+    const bool cut_off =
+        contains(error.what(), "unexpected end of input") || contains(error.what(), "missing closing quote");
+    throw Error("{}: {}{}", source, error.what(),
+                cut_off ? " (the file is cut off, as when its writer is killed)" : "");
+  }
+}
+
+}  // namespace shakedown

@@ -1,0 +1,178 @@
+#include "analysis/import/perftest.h"
+
+#include <cmath>
+#include <optional>
+
+#include "analysis/import/log_lines.h"
+#include "lib/core/error.h"
+#include "lib/profile/profile.h"
+
+namespace shakedown {
+namespace {
+
+/// Which of a row's figures to take, and in what unit.
+struct PerftestColumns {
+  std::size_t count = 0;
+  std::size_t value = 0;
+  std::optional<std::size_t> p99;
+  double factor = 1;
+  bool latency = false;
+};
+
+std::optional<PerftestColumns> read_perftest_header(std::string header) {
+  // Some names hold a space.
+  for (const std::string_view joint : {"BW ", "% ", "tps "}) {
+    for (std::size_t at = header.find(joint); at != std::string::npos; at = header.find(joint, at))
+      header[at + joint.size() - 1] = '_';
+  }
+  const Strings names = split(header, " \t");
+  const auto position = [&](std::string_view start) -> std::optional<std::size_t> {
+    const auto found = std::find_if(names.begin(), names.end(),
+                                    [&](const std::string& name) { return name.starts_with(start); });
+    return found == names.end() ? std::nullopt
+                                : std::optional(static_cast<std::size_t>(found - names.begin()));
+  };
+  if (const auto average = position("BW_average[")) {
+    const std::string unit = split(names[*average], "[]").back();
+    // perftest's "MB" is a mebibyte.
+    return PerftestColumns{std::min<std::size_t>(names.size(), 5),
+                           *average,
+                           {},
+                           unit_factor(unit == "MB/sec" ? "MiB/s" : unit, "ib_write_bw"),
+                           false};
+  }
+  const auto latency = position("t_avg") ? position("t_avg") : position("t_typical");
+  if (!latency) return std::nullopt;
+  const std::optional<std::size_t> p99 = position("99%");
+  return PerftestColumns{std::max(*latency, p99.value_or(0)) + 1, *latency, p99,
+                         unit_factor(split(names[*latency], "[]").back(), "ib_write_lat"), true};
+}
+
+class PerftestParser {
+ public:
+  explicit PerftestParser(std::string source) : source_(std::move(source)) {}
+
+  void read(const LogLine& line) {
+    const std::string_view text = trim(line.text).substr(0, 1000);
+    if (const std::size_t name = text.find("device name = ["); name != std::string_view::npos) {
+      gpu_name_ = text.substr(name + 15, text.rfind(']') - name - 15);
+    } else if (text.ends_with(" BW Test") || text.ends_with(" Latency Test")) {
+      read_title(lower(text), line.number);
+    } else if (contains(text, "bytes") && contains(text, "#iterations")) {
+      if (runs_.empty() || !group().points.empty()) begin_untitled(line.number);
+      columns_ = read_perftest_header(std::string(text));
+    } else if (runs_.empty()) {
+      return;
+    } else if (const std::size_t device = text.find("Device ");
+               device != std::string_view::npos && !columns_) {
+      const Strings words = split(text.substr(device), " \t:");
+      if (words.size() == 2) runs_.back().measurements[0].device = words[1];
+    } else if (text.starts_with("-----")) {
+      if (!group().points.empty()) closed_ = true;
+    } else if (!read_failure(text) && columns_) {
+      read_row(split(text, " \t"));
+    }
+  }
+
+  std::vector<Run> finish() {
+    end_run();
+    return std::move(runs_);
+  }
+
+ private:
+  Group& group() { return runs_.back().measurements[0].groups[0]; }
+
+  void begin(Measurement measurement, std::size_t line) {
+    end_run();
+    measurement.groups = {Group{}};
+    runs_.push_back(
+        {.source = runs_.empty() ? source_ : fmt::format("{}:{}", source_, line), .program = "perftest"});
+    runs_.back().gpu_name = gpu_name_;
+    runs_.back().measurements.push_back(std::move(measurement));
+    columns_.reset();
+    closed_ = false;
+  }
+
+  void read_title(const std::string& title, std::size_t line) {
+    const char* verb = contains(title, "write")  ? "write"
+                       : contains(title, "read") ? "read"
+                       : contains(title, "send") ? "send"
+                                                 : "atomic";
+    Measurement measurement{.test = fmt::format("ib_{}_{}", verb, contains(title, "latency") ? "lat" : "bw")};
+    // It adds the two directions, so a limit for one would pass at half the speed.
+    if (contains(title, "bidirectional")) measurement.variant = "bidirectional";
+    // A server and a client that share a terminal each print the title.
+    if (!runs_.empty() && group().points.empty() && group().health == Health::sound && !columns_ &&
+        runs_.back().measurements[0].test == measurement.test) {
+      return;
+    }
+    begin(measurement, line);
+  }
+
+  /// A further table under the same title, or a table whose title was not copied.
+  void begin_untitled(std::size_t line) {
+    begin(runs_.empty() ? Measurement{.test = "unknown"} : runs_.back().measurements[0], line);
+  }
+
+  bool read_failure(std::string_view text) {
+    for (const std::string_view mark :
+         {"Completion with error", "Failed status", "Failed to complete", "Couldn't connect",
+          "Unable to init the socket", "Failed to exchange data", "Unable to Connect"}) {
+      if (!contains(text, mark)) continue;
+      group().worsen(Health::failed, fmt::format("perftest failed: {}", text.substr(0, 200)));
+      return true;
+    }
+    return false;
+  }
+
+  void read_row(const Strings& words) {
+    if (words.size() < 2 || !to_unsigned(words[0]) || !to_unsigned(words[1])) return;
+    if (words.size() < std::max(columns_->count, columns_->value + 1)) {
+      group().worsen(Health::unreliable, fmt::format("the row for {} bytes is cut short", words[0]));
+      return;
+    }
+    Point point{.bytes = *to_unsigned(words[0]),
+                .value = to_number(words[columns_->value]).value_or(unknown) * columns_->factor};
+    if (columns_->p99) point.p99_us = to_number(words[*columns_->p99]).value_or(unknown) * columns_->factor;
+    if (!std::isfinite(point.value) || point.value < 0 || (columns_->latency && point.value == 0) ||
+        columns_->latency != (unit_of_test(runs_.back().measurements[0].test) == "us")) {
+      point.value = unknown;
+      group().worsen(Health::unreliable, fmt::format("the figure for {} bytes is not valid", words[0]));
+    }
+    group().points.push_back(point);
+  }
+
+  void end_run() {
+    if (runs_.empty()) return;
+    Group& ended = group();
+    if (runs_.back().measurements[0].test == "unknown") {
+      ended.health = Health::sound;
+      ended.worsen(Health::unreliable,
+                   "the table has no title such as 'RDMA_Write BW Test' to say what it measured");
+    }
+    if (ended.points.empty())
+      ended.worsen(Health::unreliable,
+                   "there are no result rows; for read and latency tests, give the client's output");
+    if (!closed_)
+      ended.worsen(Health::unreliable,
+                   "the table lacks its closing line: the run was killed or the log is cut off");
+  }
+
+  std::string source_;
+  std::vector<Run> runs_;
+  std::string gpu_name_;
+  std::optional<PerftestColumns> columns_;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+std::vector<Run> import_perftest(std::string_view text, const std::string& source) {
+  if (!contains(text, "#iterations") && !contains(text, " BW Test") && !contains(text, " Latency Test"))
+    return {};
+  PerftestParser parser(source);
+  for_each_log_line(text, [&](const LogLine& line) { parser.read(line); });
+  return parser.finish();
+}
+
+}  // namespace shakedown

@@ -1,0 +1,229 @@
+#include "analysis/judge/case_judge.h"
+
+#include <cmath>
+
+#include "analysis/judge/statistic.h"
+
+namespace shakedown {
+namespace {
+
+/// The limits that apply, the last in the profile first.
+std::vector<const Limit*> limits_for(const Profile& profile, const Measurement& measurement) {
+  std::vector<const Limit*> limits;
+  for (auto limit = profile.limits.rbegin(); limit != profile.limits.rend(); ++limit) {
+    const bool replaced = std::any_of(limits.begin(), limits.end(), [&](const Limit* later) {
+      return later->statistic == limit->statistic;
+    });
+    if (!replaced && limit->selector.matches(measurement.test, measurement.shape)) limits.push_back(&*limit);
+  }
+  return limits;
+}
+
+/// Why the profile's limits are not for this case; empty if they are.
+std::string reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile) {
+  if (profile.needs_gpus && !run.real_hardware()) {
+    return run.backend == "mpi" ? "the MPI backend does not measure GPUs"
+                                : "a rehearsal's speeds say nothing about a cluster";
+  }
+  if (measurement.diagnostic) return "measured only to find a fault";
+  const bool gates = measurement.variant.empty() || measurement.variant == profile.variant ||
+                     has(measurement.also_covers, profile.variant);
+  return gates ? "" : fmt::format("the limits are not for the variant {}", measurement.variant);
+}
+
+void take_point(Result& result, const Statistic& statistic, const Point* point) {
+  result.statistic = statistic;
+  result.point = point;
+  result.value = point != nullptr ? point->value : unknown;
+}
+
+void conclude(Result& result, Status status, std::string reason) {
+  result.status = status;
+  result.reason = std::move(reason);
+}
+
+class GroupJudge {
+ public:
+  GroupJudge(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
+             const Fabric& fabric)
+      : run_(run), measurement_(measurement), profile_(profile), fabric_(fabric) {
+    if (!profile) return;
+    not_gated_ = reason_not_gated(run, measurement, *profile);
+    if (not_gated_.empty()) limits_ = limits_for(*profile, measurement);
+  }
+
+  [[nodiscard]] Result judge(const Group& group) const {
+    Result result{.run = &run_, .measurement = &measurement_, .group = &group};
+    result.gated = profile_ && not_gated_.empty();
+    result.links = fabric_.links_of(group);
+    result.ceiling = ceiling_for(measurement_, result.links);
+    const Statistic usual = Statistic::usual_for(measurement_.test);
+    take_point(result, usual, pick_point(group, measurement_.test, usual));
+    conclude(result, Status::evidence,
+             !profile_             ? "no profile"
+             : !not_gated_.empty() ? not_gated_
+                                   : "the profile has no limit for it");
+    apply_limits(result);
+    if (result.point == nullptr && result.status != Status::skip)
+      conclude(result, Status::error, "it has no out-of-place figure");
+    if (result.status < Status::skip) apply_conditions(result);
+    if (group.health != Health::sound) {
+      result.missed = false;
+      conclude(result,
+               group.health == Health::failed    ? Status::fail
+               : group.health == Health::not_run ? Status::skip
+                                                 : Status::error,
+               group.reason);
+    }
+    if (run_.real_hardware())
+      result.wire_gb_s = wire_rate_gb_s(measurement_.test, measurement_.shape, result.value);
+    return result;
+  }
+
+ private:
+  /// The first limit that is missed is the one shown, or else the first that could be applied.
+  void apply_limits(Result& result) const {
+    if (result.gated && measurement_.shape.nodes == 0 && !is_rdma_test(measurement_.test) &&
+        !profile_->limits.empty()) {
+      conclude(result, Status::error, "its shape is unknown, so no limit can be chosen; pass --shape");
+      return;
+    }
+    std::optional<Result> shown;
+    int shown_rank = 0;
+    for (const Limit* limit : limits_) {
+      const Result trial = against(*limit, result);
+      // A sweep that lacks a limit's size can still pass by the other limits, unless that one is required.
+      const bool excused = trial.point == nullptr && !limit->required;
+      const int rank = trial.status == Status::fail ? 4 : trial.status == Status::pass ? 2 : excused ? 1 : 3;
+      if (rank <= shown_rank) continue;
+      shown = trial;
+      shown_rank = rank;
+    }
+    if (!shown) return;
+    if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
+    result = *shown;
+  }
+
+  [[nodiscard]] Result against(const Limit& limit, Result result) const {
+    const Group& group = *result.group;
+    // A table with one figure and no size has already chosen its statistic.
+    const bool single = largest_size(group) == 0 && limit.statistic.kind != Statistic::Kind::size;
+    take_point(result, limit.statistic,
+               single ? result.point : pick_point(group, measurement_.test, limit.statistic));
+    result.threshold = limit.value;
+    result.tolerance = limit.tolerance;
+    result.limit_source = limit.source;
+    std::string basis;
+    if (limit.kind == Limit::Kind::share_of_ceiling) {
+      result.threshold *= ceiling_for(measurement_, fabric_.links_for_limits(group)).expected;
+      const bool assumed = fabric_.rails_assumed() && measurement_.shape.nodes != 1;
+      basis = fmt::format(" ({:.4g}% of the ceiling{})", 100 * limit.value,
+                          assumed ? " of an assumed " + profile_->hardware.rails.text() + "G" : "");
+    }
+    if (std::isnan(result.threshold)) {
+      conclude(result, Status::error,
+               "its limit is a share of the ceiling, which is unknown; pass --rails, or give the profile its "
+               "hardware");
+    } else if (result.point == nullptr) {
+      conclude(result, Status::skip,
+               fmt::format("the limit is for {}, which was not measured", limit.statistic.text()));
+    } else {
+      compare(result, limit, basis);
+    }
+    return result;
+  }
+
+  static void compare(Result& result, const Limit& limit, const std::string& basis) {
+    const bool upper = limit.kind == Limit::Kind::at_most;
+    const double miss = (result.value / result.threshold - 1) * (upper ? 1 : -1);
+    const std::string target = fmt::format("{} {}{}", format_figure(result.threshold), result.unit(), basis);
+    const std::string missing =
+        fmt::format("{} {} {}", format_percent(miss), upper ? "above" : "below", target);
+    constexpr double arithmetic_slack = 1e-12;
+    if (miss <= arithmetic_slack) return conclude(result, Status::pass, "meets " + target);
+    if (miss <= limit.tolerance + arithmetic_slack)
+      return conclude(result, Status::pass, missing + ", within the tolerance");
+    if (!reaches(*result.group, limit.from_bytes)) {
+      return conclude(result, Status::skip,
+                      fmt::format("the sweep stops at {}, and the limit needs {} to be fair",
+                                  format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
+    }
+    result.missed = true;
+    conclude(result, Status::fail, missing);
+  }
+
+  /// What rules out a pass even though the figure is good enough.
+  void apply_conditions(Result& result) const {
+    const Group& group = *result.group;
+    if (exceeds_hard_bound(result)) {
+      conclude(result, Status::error,
+               fmt::format("above the hard bound of {} GB/s: the inventory or the timing is wrong",
+                           format_figure(result.ceiling.hard)));
+    }
+    if (!result.gated) return;
+    if (const Point* low = profile_->collapse_fails && measurement_.shape.ranks() != 1
+                               ? find_collapse(group, measurement_.test)
+                               : nullptr) {
+      conclude(result, Status::fail,
+               fmt::format("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)));
+    }
+    if (profile_->transport.empty() || measurement_.shape.nodes < 2) return;
+    const Transport& used = group.transport;
+    if (used.uses_sockets() || (profile_->transport == "gpudirect" && used.lacks_gpudirect())) {
+      conclude(result, Status::fail,
+               fmt::format("the profile requires {}, and NCCL used {}", profile_->transport, used.summary()));
+    } else if (used.network_links == 0 && result.status != Status::fail) {
+      conclude(
+          result, Status::error,
+          fmt::format("the profile requires {}, and there is no NCCL log to show it", profile_->transport));
+    }
+  }
+
+  const Run& run_;
+  const Measurement& measurement_;
+  const std::optional<Profile>& profile_;
+  const Fabric& fabric_;
+  std::string not_gated_;
+  std::vector<const Limit*> limits_;
+};
+
+/// A broken group is worse than a slow one.
+auto badness(const Result& result) {
+  const double slowness = result.unit() == "us" ? result.value : -result.value;
+  return std::tuple(result.status, result.group->health,
+                    std::isnan(slowness) ? std::numeric_limits<double>::infinity() : slowness);
+}
+
+}  // namespace
+
+Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links) {
+  if (!is_rdma_test(measurement.test)) return ceiling_of(measurement.test, measurement.shape, links);
+  if (links.rails == 0 || unit_of_test(measurement.test) == "us") return {};
+  const double rate = links.rail_gb_s * (measurement.variant == "bidirectional" ? 2 : 1);
+  return {rate, rate};
+}
+
+bool exceeds_hard_bound(const Result& result) {
+  // nccl-tests averages the ranks' times, and in these two some ranks finish early.
+  const bool flattered = result.run->program == "nccl-tests" &&
+                         (result.measurement->test == "sendrecv" || result.measurement->test == "broadcast");
+  return result.value > result.ceiling.hard * (flattered ? 1.10 : 1.01);
+}
+
+Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
+                  const Fabric& fabric) {
+  const GroupJudge judge(run, measurement, profile, fabric);
+  Result worst = judge.judge(measurement.groups.at(0));
+  std::map<Status, std::size_t> tally{{worst.status, 1}};
+  for (std::size_t index = 1; index < measurement.groups.size(); ++index) {
+    Result next = judge.judge(measurement.groups[index]);
+    ++tally[next.status];
+    if (badness(next) > badness(worst)) worst = std::move(next);
+  }
+  if (measurement.groups.size() > 1 && worst.status > Status::evidence) {
+    worst.reason += fmt::format(" ({} of {} groups)", tally[worst.status], measurement.groups.size());
+  }
+  return worst;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/report.h"
+
+// Results set beside each other.
+
+namespace shakedown {
+
+/// Scale factors and efficiency, across GPUs per node and across nodes.
+void add_scaling(std::vector<Result>& results);
+
+/// Each variant against `reference`, case by case.
+void compare_variants(std::vector<Result>& results, const std::string& reference);
+
+/// Each result against the same case in an earlier run, with a finding for each that changed or is gone.
+void compare_with_baseline(Report& report, const std::vector<Result>& baseline);
+
+/// "0.81x, worse (noise 1.4%)".
+std::string describe(const Comparison& comparison);
+
+}  // namespace shakedown

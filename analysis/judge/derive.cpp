@@ -1,0 +1,89 @@
+#include "analysis/judge/derive.h"
+
+#include <cmath>
+
+#include "analysis/judge/statistic.h"
+#include "lib/core/file.h"
+
+namespace shakedown {
+namespace {
+
+void require_known_good(const Inputs& inputs, const std::vector<Result>& results) {
+  if (!inputs.unreadable.empty()) throw Error("{}", inputs.unreadable[0]);
+  for (const Run& run : inputs.runs) {
+    if (!run.failures.empty()) throw Error("{}: {}", run.source, run.failures[0]);
+    if (!run.gaps.empty()) throw Error("{}: {}", run.source, run.gaps[0]);
+    if (run.real_hardware() != inputs.runs[0].real_hardware())
+      throw Error("it mixes real runs with rehearsals");
+  }
+  for (const Result& result : results) {
+    if (result.status != Status::evidence) throw Error("{}: {}", result.subject(), result.reason);
+    if (result.run->real_hardware() && find_collapse(*result.group, result.measurement->test) != nullptr) {
+      throw Error("{} collapses at large sizes", result.subject());
+    }
+  }
+}
+
+Limit limit_from(const Result& result, double tolerance) {
+  const Measurement& measurement = *result.measurement;
+  const auto only = [](int count) { return count > 0 ? CountSet{{{count, count}}} : CountSet{}; };
+  Limit limit{
+      .selector = {{measurement.test}, only(measurement.shape.nodes), only(measurement.shape.gpus_per_node)}};
+  limit.kind = result.unit() == "us" ? Limit::Kind::at_most : Limit::Kind::at_least;
+  // Five digits, rounded so that the run itself passes even with no tolerance.
+  const double scale = std::pow(10.0, 4 - std::floor(std::log10(result.value)));
+  limit.value = (limit.kind == Limit::Kind::at_most ? std::ceil(result.value * scale)
+                                                    : std::floor(result.value * scale)) /
+                scale;
+  limit.statistic = result.statistic;
+  limit.from_bytes = result.unit() == "us" ? 0 : result.point->bytes;
+  limit.tolerance = tolerance;
+  limit.source = "measured: " + Path(result.run->source).filename().string();
+  limit.required = true;
+  return limit;
+}
+
+}  // namespace
+
+Profile derive_profile(const Inputs& inputs, const std::string& name, double tolerance) {
+  const std::vector<Result> results = judge_cases(inputs, std::nullopt, std::nullopt);
+  try {
+    require_known_good(inputs, results);
+  } catch (const Error& error) {
+    throw Error("a profile needs a known-good run: {}", error.what());
+  }
+  Profile profile{.name = name, .description = "Derived from a known-good run"};
+  const auto covers = [&](const Result& result) {
+    const Measurement& measurement = *result.measurement;
+    return measurement.variant.empty() || measurement.variant == profile.variant ||
+           has(measurement.also_covers, profile.variant);
+  };
+  if (!results.empty() && std::none_of(results.begin(), results.end(), covers))
+    profile.variant = results[0].measurement->variant;
+  // Where a case was measured more than once, the worst of the good results sets its limit.
+  std::map<std::pair<std::string, Shape>, std::size_t> known;
+  for (const Result& result : results) {
+    const Measurement& measurement = *result.measurement;
+    const bool shapeless = !is_rdma_test(measurement.test) && measurement.shape.ranks() < 2;
+    if (!covers(result) || measurement.diagnostic || shapeless || !(result.value > 0)) continue;
+    const Limit limit = limit_from(result, tolerance);
+    const auto [entry, added] =
+        known.emplace(std::pair(measurement.test, measurement.shape), profile.limits.size());
+    if (added) profile.limits.push_back(limit);
+    Limit& kept = profile.limits[entry->second];
+    if ((limit.value < kept.value) == (limit.kind == Limit::Kind::at_least)) kept = limit;
+  }
+  if (profile.limits.empty()) throw Error("the inputs hold no result that a limit could be made from");
+  const Run& first = *results[0].run;
+  profile.needs_gpus = profile.collapse_fails = first.real_hardware();
+  if (!first.gpu_name.empty())
+    profile.hardware.gpu_names = {first.gpu_name.starts_with("NVIDIA ") ? first.gpu_name.substr(7)
+                                                                        : first.gpu_name};
+  if (const Gpu* gpu = first.cluster ? first.cluster->gpu_of(0) : nullptr;
+      gpu != nullptr && !gpu->pci_id.empty()) {
+    profile.hardware.pci_ids = {gpu->pci_id};
+  }
+  return profile;
+}
+
+}  // namespace shakedown

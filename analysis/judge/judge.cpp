@@ -1,0 +1,146 @@
+#include "analysis/judge/judge.h"
+
+#include <set>
+
+#include "analysis/judge/case_judge.h"
+#include "analysis/judge/comparison.h"
+#include "analysis/judge/profile_choice.h"
+
+namespace shakedown {
+namespace {
+
+/// The part of a profile that a test belongs to: that of the program which measures it.
+std::string part_of(const std::string& test) { return is_rdma_test(test) ? "RDMA" : "collectives"; }
+
+/// Collectives in their usual order, shapes ascending. Everything else keeps the order of the inputs.
+void sort_results(std::vector<Result>& results) {
+  const auto key = [](const Result& result) {
+    const Strings& tests = known_tests();
+    const std::string& test = result.measurement->test;
+    return std::pair(
+        is_rdma_test(test) ? std::ssize(tests) : std::find(tests.begin(), tests.end(), test) - tests.begin(),
+        result.measurement->shape);
+  };
+  std::stable_sort(results.begin(), results.end(),
+                   [&](const Result& a, const Result& b) { return key(a) < key(b); });
+}
+
+void find_missing(Report& report, const std::set<std::string>& parts, bool complete) {
+  const Profile& profile = *report.profile;
+  std::vector<Selector> required = profile.required;
+  for (const Limit& limit : profile.limits) {
+    if (limit.required) required.push_back(limit.selector);
+  }
+  Strings absent;
+  for (const Selector& selector : required) {
+    for (const std::string& test : selector.tests) {
+      const bool present =
+          std::any_of(report.results.begin(), report.results.end(), [&](const Result& result) {
+            return result.gated && result.measurement->test == test &&
+                   selector.matches(test, result.measurement->shape);
+          });
+      if (!present && (complete || parts.contains(part_of(test)))) add_once(absent, selector.describe(test));
+    }
+  }
+  if (!absent.empty()) report.missing.push_back(fmt::format("{} requires {}", profile.name, join(absent)));
+  const bool any_limit = std::any_of(report.results.begin(), report.results.end(),
+                                     [](const Result& result) { return result.status != Status::evidence; });
+  if (absent.empty() && !any_limit && !profile.limits.empty() && !report.results.empty()) {
+    report.missing.push_back(fmt::format("no limit of {} applies to these results", profile.name));
+  }
+}
+
+void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
+  for (const Run& run : inputs.runs) {
+    for (const std::string& failure : run.failures)
+      report.failures.push_back(fmt::format("{}: {}", run.source, failure));
+    for (const std::string& gap : run.gaps) report.missing.push_back(fmt::format("{}: {}", run.source, gap));
+    if (run.rehearsal)
+      add_once(report.cautions, std::string("REHEARSAL: the nodes were pretended or shared GPUs, so the "
+                                            "speeds say nothing about a cluster"));
+    if (run.backend == "mpi")
+      add_once(report.cautions, std::string("MPI BACKEND: host memory was measured, not GPUs"));
+    if (!report.profile) continue;
+    if (report.profile->needs_gpus && !run.real_hardware()) {
+      report.missing.push_back(fmt::format("{}: {} cannot pass {}, a profile for real GPUs", run.source,
+                                           run.backend == "mpi" ? "the MPI backend" : "a rehearsal",
+                                           report.profile->name));
+    }
+    const bool networked = std::any_of(run.measurements.begin(), run.measurements.end(),
+                                       [](const Measurement& m) { return m.shape.nodes > 1; });
+    if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
+      add_once(report.cautions, fmt::format("The inputs do not say what rails the nodes have, so the limits "
+                                            "assume {}G. Pass --rails if that is wrong",
+                                            report.profile->hardware.rails.text()));
+    }
+  }
+  for (const std::string& message : inputs.unreadable) report.missing.push_back("unreadable: " + message);
+  if (report.profile && !report.profile->caution.empty()) report.cautions.push_back(report.profile->caution);
+}
+
+/// Tables and perftest never check data, and nccl-tests can be told not to.
+void note_unchecked(Report& report) {
+  const auto unchecked =
+      std::count_if(report.results.begin(), report.results.end(), [](const Result& result) {
+        const std::vector<Point>& points = result.group->points;
+        return !points.empty() && std::none_of(points.begin(), points.end(),
+                                               [](const Point& point) { return point.wrong.has_value(); });
+      });
+  if (unchecked == 0) return;
+  report.cautions.push_back(fmt::format("For {} of {}, the input does not show that the data was checked",
+                                        unchecked, counted(report.results.size(), "result")));
+}
+
+ExitCode verdict_of(const Report& report) {
+  Status worst = Status::pass;
+  for (const Result& result : report.results) worst = std::max(worst, result.status);
+  if (worst == Status::fail || !report.failures.empty()) return ExitCode::fail;
+  return worst > Status::evidence || !report.missing.empty() ? ExitCode::incomplete : ExitCode::pass;
+}
+
+}  // namespace
+
+std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
+                                const std::optional<Rails>& rails) {
+  std::vector<Result> results;
+  for (const Run& run : inputs.runs) {
+    const Fabric fabric(run, profile, rails);
+    for (const Measurement& measurement : run.measurements)
+      results.push_back(judge_case(run, measurement, profile, fabric));
+  }
+  sort_results(results);
+  return results;
+}
+
+Report judge(const Inputs& inputs, const JudgeOptions& options) {
+  Report report;
+  report.inputs = &inputs;
+  choose_profile(report, inputs, options.profile);
+  report.results = judge_cases(inputs, report.profile, options.rails);
+  add_scaling(report.results);
+  compare_variants(report.results, report.profile ? report.profile->variant : "pxn_on");
+
+  std::set<std::string> parts;
+  std::set<std::string> hosts;
+  for (const Result& result : report.results) {
+    parts.insert(part_of(result.measurement->test));
+    for (const Group& group : result.measurement->groups)
+      hosts.insert(group.hosts.begin(), group.hosts.end());
+  }
+  report.scope = fmt::format("{}: {}{}",
+                             options.complete ? "every part of the profile"
+                             : parts.empty()  ? "nothing"
+                                              : join({parts.begin(), parts.end()}, " and "),
+                             counted(report.results.size(), "case"),
+                             hosts.empty() ? "" : " on " + counted(hosts.size(), "host"));
+  describe_runs(report, inputs, options);
+  note_unchecked(report);
+  if (report.profile) find_missing(report, parts, options.complete);
+  if (options.complete && !report.profile)
+    report.missing.emplace_back("--complete needs a profile, and there is none");
+  if (report.results.empty()) report.missing.emplace_back("the inputs hold no measurement");
+  report.verdict = verdict_of(report);
+  return report;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,73 @@
+#include "analysis/judge/profile_choice.h"
+
+#include "lib/config/built_in.h"
+#include "lib/profile/profile_file.h"
+
+namespace shakedown {
+namespace {
+
+bool name_matches(const std::string& reported, const std::string& pattern) {
+  const std::string name = lower(reported.starts_with("NVIDIA ") ? reported.substr(7) : reported);
+  return pattern.ends_with('*') ? name.starts_with(lower(pattern.substr(0, pattern.size() - 1)))
+                                : name == lower(pattern);
+}
+
+bool choose_stored(Report& report, const Inputs& inputs) {
+  const Run* holder = nullptr;
+  for (const Run& run : inputs.runs) {
+    if (run.profile.empty()) continue;
+    if (holder != nullptr && holder->profile != run.profile) {
+      throw Error("{} and {} hold different profiles; name one with --profile", holder->source, run.source);
+    }
+    holder = &run;
+  }
+  if (holder == nullptr) return false;
+  report.profile = parse_profile(holder->profile, "the profile in " + holder->source);
+  report.profile_note = "stored in " + holder->source;
+  return true;
+}
+
+void choose_by_gpu(Report& report, const Inputs& inputs) {
+  Strings models;
+  for (const Run& run : inputs.runs) {
+    if (!run.gpu_name.empty()) add_once(models, run.gpu_name);
+  }
+  for (const std::string& name : built_in_names("profile")) {
+    const Profile profile = load_profile(name);
+    const auto matches = [&](const Run& run) { return gpus_match(run, profile.hardware).value_or(false); };
+    if (!profile.automatic || std::none_of(inputs.runs.begin(), inputs.runs.end(), matches)) continue;
+    if (report.profile)
+      throw Error("the inputs come from different GPUs ({}); judge them apart, or pass --profile",
+                  join_some(models));
+    report.profile = profile;
+    report.profile_note =
+        "picked by GPU model: " + std::find_if(inputs.runs.begin(), inputs.runs.end(), matches)->gpu_name;
+  }
+  if (report.profile) return;
+  report.profile_note =
+      fmt::format("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
+                  models.empty() ? "none was named and the inputs name no GPU"
+                                 : "none is built in for " + join_some(models));
+}
+
+}  // namespace
+
+std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
+  const Gpu* gpu = run.cluster ? run.cluster->gpu_of(0) : nullptr;
+  if (gpu != nullptr && !gpu->pci_id.empty() && !hardware.pci_ids.empty())
+    return has(hardware.pci_ids, gpu->pci_id);
+  if (run.gpu_name.empty() || hardware.gpu_names.empty()) return std::nullopt;
+  return std::any_of(hardware.gpu_names.begin(), hardware.gpu_names.end(),
+                     [&](const std::string& pattern) { return name_matches(run.gpu_name, pattern); });
+}
+
+void choose_profile(Report& report, const Inputs& inputs, const std::string& named) {
+  if (!named.empty()) {
+    report.profile = load_profile(named);
+    report.profile_note = "named on the command line";
+  } else if (!choose_stored(report, inputs)) {
+    choose_by_gpu(report, inputs);
+  }
+}
+
+}  // namespace shakedown

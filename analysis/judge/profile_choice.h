@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/report.h"
+
+namespace shakedown {
+
+/// Sets the report's profile and says how it was chosen: by `named`, else as stored in the inputs, else by
+/// GPU model, else none.
+void choose_profile(Report& report, const Inputs& inputs, const std::string& named);
+
+/// Whether the run's GPUs are those that `hardware` describes; nothing if either does not say. A PCI id
+/// decides where there is one, since SXM and PCIe cards can share a name.
+std::optional<bool> gpus_match(const Run& run, const Hardware& hardware);
+
+}  // namespace shakedown

@@ -1,0 +1,35 @@
+#include "analysis/report.h"
+
+#include <array>
+#include <cmath>
+
+namespace shakedown {
+
+std::string Result::subject() const {
+  if (measurement->shape.nodes > 0) return fmt::format("{} {}", measurement->test, measurement->shape.name());
+  return measurement->device.empty() ? measurement->test
+                                     : fmt::format("{} {}", measurement->test, measurement->device);
+}
+
+void Report::add_finding(const Finding& finding) {
+  const bool known = std::any_of(findings.begin(), findings.end(), [&](const Finding& other) {
+    return other.message == finding.message && other.subject == finding.subject && other.kind == finding.kind;
+  });
+  if (!known) findings.push_back(finding);
+}
+
+std::string name_of(Status status) {
+  constexpr std::array names{"PASS", "EVIDENCE", "SKIP", "ERROR", "FAIL"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+std::string name_of(ExitCode verdict) {
+  return verdict == ExitCode::pass ? "PASS" : verdict == ExitCode::fail ? "FAIL" : "INCOMPLETE";
+}
+
+std::string format_percent(double fraction) {
+  if (!std::isfinite(fraction)) return "-";
+  return fmt::format("{:.{}f}%", 100 * fraction, std::abs(fraction) < 0.00995 && fraction != 0 ? 2 : 1);
+}
+
+}  // namespace shakedown

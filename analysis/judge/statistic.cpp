@@ -1,0 +1,82 @@
+#include "analysis/judge/statistic.h"
+
+#include <cmath>
+
+namespace shakedown {
+namespace {
+
+bool usable(const Point& point) { return !point.in_place && std::isfinite(point.value); }
+
+/// nccl-tests rounds a size down to 16 bytes for each rank.
+bool about(std::uint64_t measured, std::uint64_t wanted) {
+  return measured <= wanted && measured >= wanted - wanted / 8;
+}
+
+/// The usable point that is greatest by `key`, among those that `accept` takes.
+template <typename Key, typename Accept>
+const Point* greatest(const Group& group, Key key, Accept accept) {
+  const Point* best = nullptr;
+  for (const Point& point : group.points) {
+    if (usable(point) && accept(point) && (best == nullptr || key(point) > key(*best))) best = &point;
+  }
+  return best;
+}
+
+}  // namespace
+
+const Point* pick_point(const Group& group, const std::string& test, const Statistic& statistic) {
+  const double sign = unit_of_test(test) == "us" ? -1 : 1;
+  const auto any = [](const Point&) { return true; };
+  const auto best = [&](const Point& point) { return std::pair(sign * point.value, point.bytes); };
+  // Where a size was measured more than once, its worst figure counts.
+  const auto worst = [&](const Point& point) { return -sign * point.value; };
+  const auto largest = [&](const Point& point) { return std::pair(point.bytes, worst(point)); };
+  switch (statistic.kind) {
+    case Statistic::Kind::peak:
+      return greatest(group, best, any);
+    case Statistic::Kind::largest:
+      return greatest(group, largest, any);
+    case Statistic::Kind::smallest:
+      return greatest(
+          group, [&](const Point& point) { return std::pair(~point.bytes, worst(point)); }, any);
+    case Statistic::Kind::size:
+      return greatest(group, largest,
+                      [&](const Point& point) { return about(point.bytes, statistic.bytes); });
+    case Statistic::Kind::plateau:
+      break;
+  }
+  std::vector<const Point*> top;
+  while (top.size() < 3) {
+    const Point* next = greatest(
+        group, largest, [&](const Point& point) { return top.empty() || point.bytes < top.back()->bytes; });
+    if (next == nullptr) break;
+    top.push_back(next);
+  }
+  std::sort(top.begin(), top.end(), [&](const Point* a, const Point* b) { return worst(*a) < worst(*b); });
+  return top.empty() ? nullptr : top[top.size() / 2];
+}
+
+std::uint64_t largest_size(const Group& group) {
+  std::uint64_t largest = 0;
+  for (const Point& point : group.points) largest = std::max(largest, point.bytes);
+  return largest;
+}
+
+bool reaches(const Group& group, std::uint64_t bytes) {
+  const std::uint64_t largest = largest_size(group);
+  return largest == 0 || largest >= bytes || about(largest, bytes);
+}
+
+const Point* find_collapse(const Group& group, const std::string& test) {
+  const Point* peak = pick_point(group, test, {});
+  if (peak == nullptr || unit_of_test(test) == "us") return nullptr;
+  // Below these, a dip is a change of protocol or a hiccup of the host, and tells little about the fabric.
+  const std::uint64_t large = is_rdma_test(test) ? mib : 250 * mib;
+  return greatest(
+      group, [](const Point& point) { return -point.value; },
+      [&](const Point& point) {
+        return point.bytes > peak->bytes && point.bytes >= large && point.value < peak->value / 2;
+      });
+}
+
+}  // namespace shakedown

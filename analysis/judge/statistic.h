@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/run.h"
+#include "lib/profile/profile.h"
+
+namespace shakedown {
+
+/// The out-of-place point that a statistic picks; null if the sweep has none such.
+const Point* pick_point(const Group& group, const std::string& test, const Statistic& statistic);
+
+/// The largest size measured; 0 where the input gives no sizes.
+std::uint64_t largest_size(const Group& group);
+
+/// Whether a sweep reached `bytes`, allowing for sizes rounded down to divide among the ranks.
+bool reaches(const Group& group, std::uint64_t bytes);
+
+/// The slowest large size beyond the peak, if it has less than half the peak's bandwidth.
+const Point* find_collapse(const Group& group, const std::string& test);
+
+}  // namespace shakedown

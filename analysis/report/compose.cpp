@@ -1,0 +1,205 @@
+#include <cmath>
+
+#include "analysis/judge/comparison.h"
+#include "analysis/report/document.h"
+#include "lib/core/file.h"
+#include "lib/inventory/differences.h"
+
+namespace shakedown {
+namespace {
+
+constexpr std::size_t max_rows = 200;
+constexpr std::size_t max_bullets = 40;
+
+void cap_bullets(Section& section) {
+  if (section.bullets.size() <= max_bullets) return;
+  section.remarks.push_back(
+      fmt::format("And {} more; --format json has them all.", section.bullets.size() - max_bullets));
+  section.bullets.resize(max_bullets);
+}
+
+std::string ratio(double value) { return std::isfinite(value) ? fmt::format("{:.2f}x", value) : "-"; }
+
+std::string case_name(const Result& result) {
+  const std::string& variant = result.measurement->variant;
+  return result.subject() + (variant.empty() ? "" : " " + variant);
+}
+
+/// Enough to tell results of the same case apart.
+std::string origin(const Result& result) {
+  const Strings& hosts = result.group->hosts;
+  return hosts.empty() ? Path(result.run->source).filename().string() : join_some(hosts, 2);
+}
+
+Section summary(const Report& report) {
+  std::map<Status, std::size_t> tally;
+  for (const Result& result : report.results) ++tally[result.status];
+  Strings counts;
+  for (const auto& [status, count] : tally) counts.push_back(fmt::format("{} {}", count, name_of(status)));
+  Section section{.title = "Verdict: " + name_of(report.verdict)};
+  section.bullets.push_back(
+      {fmt::format("Scope: {}{}", report.scope, counts.empty() ? "" : " (" + join(counts) + ")")});
+  section.bullets.push_back({report.profile
+                                 ? fmt::format("Profile: {}, {}", report.profile->name, report.profile_note)
+                                 : "No profile: " + report.profile_note});
+  for (const std::string& caution : report.cautions) section.bullets.push_back({caution});
+  for (const std::string& failure : report.failures) section.bullets.push_back({"Failed: " + failure});
+  for (const std::string& missing : report.missing) section.bullets.push_back({"Missing: " + missing});
+  if (!report.inputs->ignored.empty())
+    section.bullets.push_back({"Not results, and ignored: " + join_some(report.inputs->ignored)});
+  cap_bullets(section);
+  return section;
+}
+
+Section findings(const Report& report) {
+  Section section{.title = "Findings"};
+  for (const Finding& finding : report.findings) {
+    section.bullets.push_back(
+        {fmt::format("{}: {}: {}{}", finding.kind, finding.subject, finding.message,
+                     finding.confidence.empty() ? "" : " (confidence " + finding.confidence + ")")});
+  }
+  cap_bullets(section);
+  if (!report.exclude.empty())
+    section.remarks.push_back("To leave the suspects out: sbatch " +
+                              shell_quoted("--exclude=" + report.exclude));
+  return section;
+}
+
+Section matrix(const Report& report) {
+  Section section{.title = "Results"};
+  section.table.columns = {{"Test"},        {"Shape"},       {"Variant"},       {"Device"},
+                           {"Hosts"},       {"Value", true}, {"Unit"},          {"At", true},
+                           {"Noise", true}, {"Limit", true}, {"Ceiling", true}, {"Share", true},
+                           {"Wire", true},  {"Scale", true}, {"Eff.", true},    {"By nodes", true},
+                           {"Status"}};
+  const bool by_nodes = std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
+    return result.node_scale > 0 && result.node_scale != 1;
+  });
+  const bool many = report.results.size() > max_rows;
+  for (const Result& result : report.results) {
+    if (section.table.rows.size() == max_rows || (many && result.status <= Status::evidence)) continue;
+    const Measurement& measurement = *result.measurement;
+    const bool ambiguous =
+        report.inputs->runs.size() > 1 || measurement.groups.size() > 1 || measurement.shape.nodes == 0;
+    section.table.rows.push_back(
+        {measurement.test, measurement.shape.nodes > 0 ? measurement.shape.name() : "",
+         measurement.also_covers.empty() ? measurement.variant : "any pxn", measurement.device,
+         ambiguous ? origin(result) : "", format_figure(result.value), result.unit(),
+         result.point != nullptr && result.point->bytes > 0 ? format_size(result.point->bytes) : "",
+         format_percent(result.noise()), format_figure(result.threshold),
+         format_figure(result.ceiling.expected), format_percent(result.share_of_ceiling()),
+         format_figure(result.wire_gb_s), ratio(result.scale), format_percent(result.efficiency),
+         by_nodes ? ratio(result.node_scale) : "", name_of(result.status)});
+  }
+  section.table.drop_empty_columns();
+  if (many)
+    section.remarks.push_back(fmt::format(
+        "Of {} results, only those that did not pass are listed, up to {}; --format csv has them all.",
+        report.results.size(), max_rows));
+  if (std::any_of(report.results.begin(), report.results.end(),
+                  [](const Result& result) { return std::isfinite(result.scale); })) {
+    section.remarks.emplace_back(
+        "Value is bus bandwidth. Scale and Eff. are against the fewest GPUs per node, By nodes against the "
+        "fewest nodes.");
+  }
+  return section;
+}
+
+Section shortfalls(const Report& report) {
+  Section section{.title = "What did not pass"};
+  std::vector<const Result*> worst_first;
+  std::map<std::string, Strings> skipped;
+  for (const Result& result : report.results) {
+    if (result.status == Status::skip) skipped[result.reason].push_back(case_name(result));
+    if (result.status > Status::skip) worst_first.push_back(&result);
+  }
+  std::stable_sort(worst_first.begin(), worst_first.end(),
+                   [](const Result* a, const Result* b) { return a->group->health > b->group->health; });
+  for (const Result* result : worst_first) {
+    Bullet bullet{fmt::format("{} {} ({}): {}", name_of(result->status), case_name(*result), origin(*result),
+                              result->reason)};
+    if (!result->causes.empty())
+      bullet.details = {"Likely causes: " + join(result->causes, "; then "), "Next: " + result->next_step};
+    section.bullets.push_back(bullet);
+  }
+  for (const auto& [reason, names] : skipped)
+    section.bullets.push_back({fmt::format("SKIP {}: {}", join_some(names, 4), reason)});
+  cap_bullets(section);
+  return section;
+}
+
+Section comparisons(const Report& report, std::string title, std::optional<Comparison> Result::*which) {
+  Section section{.title = std::move(title)};
+  section.table.columns = {{"Case"}, {"Value", true}, {"Against"}, {"Its value", true}, {"Outcome"}};
+  for (const Result& result : report.results) {
+    const std::optional<Comparison>& comparison = result.*which;
+    if (!comparison || section.table.rows.size() == max_rows) continue;
+    section.table.rows.push_back({case_name(result), format_figure(comparison->other * comparison->ratio),
+                                  comparison->against, format_figure(comparison->other),
+                                  describe(*comparison)});
+  }
+  return section;
+}
+
+Bullet describe_run(const Run& run) {
+  Bullet bullet{fmt::format("{}: {}", run.source, run.command.empty() ? run.program : run.command)};
+  if (run.cluster) {
+    Strings traits;
+    for (const auto& [name, value] : usual_traits(*run.cluster)) {
+      if (has(Strings{"gpus", "gpu_model", "rails", "nccl", "driver", "mpi"}, name))
+        traits.push_back(fmt::format("{} {}", name, value));
+    }
+    bullet.details.push_back(join(traits, "; "));
+  }
+  Strings transports;
+  if (run.transport.known()) transports.push_back("NCCL used " + run.transport.summary());
+  for (const Measurement& measurement : run.measurements) {
+    for (const std::string& note : measurement.notes)
+      add_once(bullet.details, fmt::format("{}: {}", measurement.test, note));
+    const Transport& used = measurement.groups[0].transport;
+    if (used.known() && transports.size() < 3 && measurement.shape.ranks() > 1)
+      add_once(transports, "NCCL used " + used.summary());
+  }
+  bullet.details.insert(bullet.details.end(), transports.begin(), transports.end());
+  return bullet;
+}
+
+Section sources(const Report& report) {
+  Section section{.title = "Inputs"};
+  for (const Run& run : report.inputs->runs) {
+    Bullet bullet = describe_run(run);
+    if (report.inputs->runs.size() <= 8 || !bullet.details.empty())
+      section.bullets.push_back(std::move(bullet));
+  }
+  cap_bullets(section);
+  return section;
+}
+
+}  // namespace
+
+void TextTable::drop_empty_columns() {
+  for (std::size_t index = columns.size(); index-- > 0;) {
+    if (std::any_of(rows.begin(), rows.end(),
+                    [&](const Strings& row) { return !row[index].empty() && row[index] != "-"; }))
+      continue;
+    const auto offset = static_cast<std::ptrdiff_t>(index);
+    columns.erase(columns.begin() + offset);
+    for (Strings& row : rows) row.erase(row.begin() + offset);
+  }
+}
+
+Document compose(const Report& report) {
+  Document document{summary(report),
+                    findings(report),
+                    matrix(report),
+                    shortfalls(report),
+                    comparisons(report, "Variants", &Result::against_variant),
+                    comparisons(report, "Against the baseline", &Result::against_baseline),
+                    sources(report)};
+  std::erase_if(document, [](const Section& section) {
+    return section.bullets.empty() && section.table.rows.empty() && section.remarks.empty();
+  });
+  return document;
+}
+
+}  // namespace shakedown

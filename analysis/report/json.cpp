@@ -1,0 +1,156 @@
+#include <cmath>
+
+#include "analysis/judge/statistic.h"
+#include "analysis/report/document.h"
+#include "lib/collective/collective.h"
+#include "lib/core/version.h"
+#include "lib/inventory/differences.h"
+
+// NaN is written as null, which is what the interface promises for an unknown value.
+
+namespace shakedown {
+namespace {
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <typename Count>
+Json count_or_null(Count count) {
+  return count > 0 ? Json(count) : Json();
+}
+
+Json transport_json(const Transport& transport) {
+  if (!transport.known()) return {};
+  Json json = transport;
+  json["summary"] = transport.summary();
+  return json;
+}
+
+Json comparison_json(const std::optional<Comparison>& comparison) {
+  if (!comparison) return {};
+  return {{"against", comparison->against},
+          {"value", comparison->other},
+          {"ratio", comparison->ratio},
+          {"noise", comparison->noise},
+          {"outcome", comparison->outcome}};
+}
+
+Json sizes_json(const Result& result) {
+  Json sizes = Json::array();
+  for (const Point& point : result.group->points) {
+    if (point.bytes == 0) continue;
+    Json size{{"bytes", point.bytes}, {"value", point.value}};
+    if (is_rdma_test(result.measurement->test)) {
+      size["p99_us"] = point.p99_us;
+    } else {
+      size.update({{"in_place", point.in_place},
+                   {"time_us", point.time_us},
+                   {"algbw_gb_s", algbw_gb_s(point.bytes, point.time_us)},
+                   {"busbw_gb_s", point.value},
+                   {"mean_time_busbw_gb_s", point.mean_time_value},
+                   {"rank_spread", point.rank_spread}});
+    }
+    size["noise"] = point.noise;
+    size["wrong"] = point.wrong ? Json(*point.wrong) : Json();
+    sizes.push_back(std::move(size));
+  }
+  return sizes;
+}
+
+Json groups_json(const Result& result) {
+  Json groups = Json::array();
+  for (const Group& group : result.measurement->groups) {
+    const Point* point = pick_point(group, result.measurement->test, result.statistic);
+    groups.push_back({{"hosts", group.hosts},
+                      {"round", group.round},
+                      {"gpus", group.gpus},
+                      {"value", point != nullptr ? point->value : unknown},
+                      {"problem", text_or_null(group.reason)}});
+  }
+  return groups;
+}
+
+Json result_json(const Result& result) {
+  const Measurement& measurement = *result.measurement;
+  const Point none;
+  const Point& point = result.point != nullptr ? *result.point : none;
+  return {{"test", measurement.test},
+          {"nodes", count_or_null(measurement.shape.nodes)},
+          {"gpus_per_node", count_or_null(measurement.shape.gpus_per_node)},
+          {"variant", text_or_null(measurement.variant)},
+          {"hosts", result.group->hosts.empty() ? Json() : Json(result.group->hosts)},
+          {"value", result.value},
+          {"unit", result.unit()},
+          {"threshold", result.threshold},
+          {"ceiling", result.ceiling.expected},
+          {"scale", result.scale},
+          {"status", name_of(result.status)},
+          {"reason", result.reason},
+          {"also_covers", measurement.also_covers},
+          {"device", text_or_null(measurement.device)},
+          {"data_type", text_or_null(measurement.data_type)},
+          {"statistic", result.statistic.text()},
+          {"bytes", count_or_null(point.bytes)},
+          {"noise", point.noise},
+          {"rank_spread", point.rank_spread},
+          {"tolerance", result.tolerance},
+          {"limit_source", text_or_null(result.limit_source)},
+          {"hard_bound", result.ceiling.hard},
+          {"share_of_ceiling", result.share_of_ceiling()},
+          {"wire_gb_s", result.wire_gb_s},
+          {"efficiency", result.efficiency},
+          {"node_scale", result.node_scale},
+          {"node_efficiency", result.node_efficiency},
+          {"against_variant", comparison_json(result.against_variant)},
+          {"against_baseline", comparison_json(result.against_baseline)},
+          {"causes", result.causes},
+          {"next_step", text_or_null(result.next_step)},
+          {"transport", transport_json(result.group->transport)},
+          {"counters", result.group->traffic.empty() ? Json() : Json(result.group->traffic)},
+          {"notes", measurement.notes},
+          {"source", result.run->source},
+          {"groups", groups_json(result)},
+          {"sizes", sizes_json(result)}};
+}
+
+Json run_json(const Run& run) {
+  return {{"source", run.source},
+          {"program", run.program},
+          {"command", text_or_null(run.command)},
+          {"backend", text_or_null(run.backend)},
+          {"rehearsal", run.rehearsal},
+          {"gpu", text_or_null(run.gpu_name)},
+          {"environment", run.environment},
+          {"inventory", run.cluster ? Json(usual_traits(*run.cluster)) : Json()},
+          {"transport", transport_json(run.transport)}};
+}
+
+}  // namespace
+
+std::string render_json(const Report& report) {
+  Json json{{"verdict", name_of(report.verdict)},
+            {"version", version},
+            {"scope", report.scope},
+            {"profile", report.profile ? Json(report.profile->name) : Json()},
+            {"profile_note", report.profile_note},
+            {"cautions", report.cautions},
+            {"failures", report.failures},
+            {"missing", report.missing},
+            {"unreadable", report.inputs->unreadable},
+            {"ignored", report.inputs->ignored},
+            {"exclude", text_or_null(report.exclude)},
+            {"findings", Json::array()},
+            {"results", Json::array()},
+            {"inputs", Json::array()}};
+  for (const Finding& finding : report.findings) {
+    json["findings"].push_back({{"kind", finding.kind},
+                                {"subject", finding.subject},
+                                {"message", finding.message},
+                                {"confidence", text_or_null(finding.confidence)}});
+  }
+  for (const Result& result : report.results) json["results"].push_back(result_json(result));
+  for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));
+  // Escaped to ASCII, so that no control character of any range reaches a terminal.
+  return json.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace shakedown

@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include "analysis/report/document.h"
+
+namespace shakedown {
+namespace {
+
+/// In characters, which is near enough to terminal cells for the names that occur.
+std::size_t width_of(const std::string& text) {
+  return static_cast<std::size_t>(std::count_if(
+      text.begin(), text.end(), [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80; }));
+}
+
+void append_table(std::string& out, const TextTable& table) {
+  std::vector<Strings> rows(1);
+  for (const TextTable::Column& column : table.columns) rows[0].push_back(column.title);
+  rows.insert(rows.end(), table.rows.begin(), table.rows.end());
+  std::vector<std::size_t> widths(table.columns.size());
+  for (Strings& row : rows) {
+    for (std::size_t index = 0; index < row.size(); ++index) {
+      row[index] = printable(row[index]);
+      widths[index] = std::max(widths[index], width_of(row[index]));
+    }
+  }
+  for (const Strings& row : rows) {
+    std::string line;
+    for (std::size_t index = 0; index < row.size(); ++index) {
+      const std::string padding(widths[index] - width_of(row[index]), ' ');
+      line += "  ";
+      line += table.columns[index].numeric ? padding + row[index] : row[index] + padding;
+    }
+    out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+}
+
+}  // namespace
+
+std::string render_text(const Document& document) {
+  std::string out;
+  for (const Section& section : document) {
+    out += fmt::format("{}{}\n", out.empty() ? "" : "\n", section.title);
+    for (const Bullet& bullet : section.bullets) {
+      out += fmt::format("  {}\n", printable(bullet.text));
+      for (const std::string& detail : bullet.details) out += fmt::format("      {}\n", printable(detail));
+    }
+    if (!section.table.rows.empty()) append_table(out, section.table);
+    for (const std::string& remark : section.remarks) out += fmt::format("  {}\n", printable(remark));
+  }
+  return out;
+}
+
+}  // namespace shakedown

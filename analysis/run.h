@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/evidence/traffic.h"
+#include "lib/evidence/transport.h"
+#include "lib/inventory/cluster.h"
+#include "lib/plan/plan.h"
+
+// What was measured, in one form for our own files and for other tools' logs. Nothing here is a judgement.
+
+namespace shakedown {
+
+/// One message size in one placement.
+struct Point {
+  /// 0 where a table gives one figure and no size.
+  std::uint64_t bytes = 0;
+  /// In the test's unit. For a collective, bus bandwidth.
+  double value = unknown;
+  double time_us = unknown;
+  /// As nccl-tests would print it, from the ranks' mean time rather than the slowest's.
+  double mean_time_value = unknown;
+  /// Slowest rank's time over the fastest's, less 1.
+  double rank_spread = unknown;
+  /// Relative standard deviation between laps.
+  double noise = unknown;
+  double p99_us = unknown;
+  /// Absent if the data was not checked.
+  std::optional<std::uint64_t> wrong;
+  bool in_place = false;
+};
+
+/// From best to worst.
+enum class Health {
+  sound,
+  not_run,     ///< Never started, or interrupted.
+  unreliable,  ///< There are figures, but they cannot be trusted: truncated, not a number, a rank missing.
+  failed,      ///< A wrong value, a crash or a hang.
+};
+
+/// One set of hosts running one case once.
+struct Group {
+  Strings hosts;
+  std::size_t round = 0;
+  /// The GPU indices used on each host, where the inventory says.
+  std::vector<int> gpus;
+  /// With one GPU per host: which GPU or rail each of `hosts` used, where the input says.
+  Strings endpoints;
+  std::vector<Point> points;
+  Health health = Health::sound;
+  std::string reason;
+  Transport transport;
+  /// By host.
+  std::map<std::string, HostTraffic> traffic;
+
+  /// Keeps the worst state and its first reason.
+  void worsen(Health state, const std::string& why) {
+    if (state <= health) return;
+    health = state;
+    reason = why;
+  }
+};
+
+/// One case: a test at a shape in a variant.
+struct Measurement {
+  std::string test;
+  /// Zeros where the input does not say, and for RDMA tests.
+  Shape shape;
+  /// Empty where the input does not say.
+  std::string variant;
+  Strings also_covers;
+  std::string device;
+  std::string data_type;
+  bool diagnostic = false;
+
+  std::vector<Group> groups;
+  Strings notes;
+};
+
+struct Finding {
+  std::string kind;
+  std::string subject;
+  std::string message;
+  /// For suspects: "high", "medium" or "low".
+  std::string confidence;
+};
+
+/// One launch of one program.
+struct Run {
+  /// The file, with a line number where it holds several runs.
+  std::string source;
+  /// "nccl_matrix", "nccl-tests", "perftest", "table", "NCCL log".
+  std::string program;
+  std::string command;
+  std::string backend;
+  bool rehearsal = false;
+  std::optional<Cluster> cluster;
+  std::string gpu_name;
+  Environment environment;
+  /// The profile stored at launch, as YAML.
+  std::string profile;
+  std::vector<Measurement> measurements;
+  /// Of a log that holds no measurements.
+  Transport transport;
+  /// What went wrong outside any one case: `failures` make the verdict FAIL, `gaps` INCOMPLETE.
+  Strings failures;
+  Strings gaps;
+  std::vector<Finding> findings;
+
+  /// Whether its speeds are those of real GPUs on a real network.
+  [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi"; }
+};
+
+struct Inputs {
+  std::vector<Run> runs;
+  /// One message for each file that should have held results and could not be read.
+  Strings unreadable;
+  /// Files in folders that are plainly something else.
+  Strings ignored;
+};
+
+}  // namespace shakedown

@@ -1,0 +1,19 @@
+name: h100-sxm
+description: Published limits for healthy nodes of 8 H100 SXM
+extends: sxm-base
+automatic: true
+hardware:
+  pci_ids: ["10de:2330"]
+  gpu_names: [H100 80GB HBM3, "H100-SXM*", "H100 SXM*"]
+  gpus_per_node: 8
+  nvlink_gb_s: 450
+  nvlink_reduces: true
+  pcie_gb_s: 63
+  rails: 8x400
+limits:
+  - {test: allreduce, nodes: 1-2, gpus_per_node: 8, min: 440, unit: GB/s, statistic: peak, from_size: 4G,
+     tolerance: 0%, source: "oracle-quickstart/oci-hpc, healthchecks role"}
+  - {test: allreduce, nodes: 1, gpus_per_node: 8, min: 460, unit: GB/s, statistic: 16G,
+     tolerance: 0%, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
+  - {test: ib_write_bw, min: 380, unit: Gb/s, from_size: 64K,
+     tolerance: 0%, source: "Azure/azurehpc-health-checks, conf/nd96*.conf (GPUDirect)"}

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "lib/core/json.h"
+#include "lib/core/text.h"
+
+namespace shakedown {
+
+/// What NCCL's log says about how data travelled. Wording drifts between releases, so a missing line leaves a
+/// field empty or zero, which means unknown and not "no".
+struct Transport {
+  std::string nccl_version;
+  /// "IB", "Socket", or a plugin's name.
+  std::string network;
+  std::string plugin;
+  /// The adapters that carried connections.
+  Strings adapters;
+  /// Connections, counted at each end that logged one.
+  int network_links = 0;
+  int socket_links = 0;
+  int gpudirect_links = 0;
+  int pxn_links = 0;
+  int p2p_links = 0;
+  int shared_memory_links = 0;
+  /// Connected, not merely available.
+  bool nvls = false;
+  bool collnet = false;
+  /// The variables that NCCL says it took from its environment.
+  std::map<std::string, std::string> settings;
+  std::string first_warning;
+
+  /// Adds another rank's.
+  void merge(const Transport& other);
+  [[nodiscard]] bool known() const {
+    return !network.empty() || network_links + p2p_links + shared_memory_links > 0;
+  }
+  [[nodiscard]] bool uses_sockets() const {
+    return socket_links > 0 || (network_links == 0 && network == "Socket");
+  }
+  [[nodiscard]] bool lacks_gpudirect() const { return gpudirect_links < network_links; }
+  /// "IB via mlx5_0, mlx5_1; GPUDirect; PXN on 16 of 64 network connections".
+  [[nodiscard]] std::string summary() const;
+};
+
+SHAKEDOWN_DECLARE_JSON(Transport);
+
+/// Reads NCCL_DEBUG=INFO output, from one process or from many mixed together.
+class NcclLogReader {
+ public:
+  /// Lines that are not NCCL's are ignored.
+  void read_line(std::string_view line);
+  /// Forgets the connections, and keeps what a process logs only once.
+  void start_communicator();
+
+  [[nodiscard]] const Transport& transport() const { return transport_; }
+
+ private:
+  void read_message(std::string_view host, std::string_view message);
+  void read_connection(std::string_view host, std::string_view route);
+  void read_adapters(std::string_view host, std::string_view list);
+
+  Transport transport_;
+  /// A connection names its adapter by position in its host's list.
+  std::map<std::string, std::map<std::string, std::string>, std::less<>> adapters_;
+};
+
+}  // namespace shakedown
