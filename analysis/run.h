@@ -87,6 +87,8 @@ struct Finding {
   std::string message;
   /// For suspects: "high", "medium" or "low".
   std::string confidence;
+  /// The hosts it concerns: one set for a fault in a host, and one for each side of a fault between hosts.
+  std::vector<Strings> sides;
 };
 
 /// One launch of one program.

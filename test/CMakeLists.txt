@@ -1,0 +1,61 @@
+if(NOT SHAKEDOWN_MEASURE)
+  message(FATAL_ERROR "The tests need the measuring programs")
+endif()
+find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(catch_main STATIC catch_main.cpp)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+else()
+  add_library(catch_main ALIAS Catch2::Catch2WithMain)
+endif()
+
+# Tests gain little from optimisation, and take several times longer to compile with it.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+shakedown_library(test_support FOLDERS support LINKS shakedown_measure shakedown_analysis)
+target_compile_definitions(test_support PUBLIC SHAKEDOWN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+function(test_program name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;LINKS" ${ARGN})
+  add_executable(${name})
+  shakedown_sources(${name} ${arg_FOLDERS})
+  target_link_libraries(${name} PRIVATE test_support ${arg_LINKS})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+endfunction()
+
+test_program(unit_tests FOLDERS lib analysis LINKS catch_main)
+test_program(mpi_tests FOLDERS mpi LINKS catch_main)
+test_program(nccl_matrix_cpu FOLDERS cpu_worker)
+test_program(simulate FOLDERS simulate)
+# Linked only by the fuzz preset. Compiling it here keeps it from rotting.
+add_library(fuzz_objects OBJECT fuzz/fuzz_readers.cpp)
+target_link_libraries(fuzz_objects PRIVATE test_support)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  test_program(fuzz_readers LINKS fuzz_objects -fsanitize=fuzzer)
+endif()
+
+add_test(NAME unit COMMAND unit_tests)
+foreach(ranks 1 3 4)
+  add_test(NAME mpi_backend_${ranks}_ranks
+           COMMAND ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none -np ${ranks} $<TARGET_FILE:mpi_tests>)
+endforeach()
+
+if(shakedown_has_gpu)
+  test_program(gpu_tests FOLDERS gpu LINKS shakedown_gpu catch_main)
+endif()
+
+function(has_test_modules result python)
+  execute_process(COMMAND ${python} -c "import h5py, pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py and pytest")
+
+file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(file ${system_tests})
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE "test_" "system_" name ${name})
+  add_test(NAME ${name} COMMAND ${SHAKEDOWN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT_MODIFICATION
+                       "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin;PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/bin;SHAKEDOWN_BUILD=set:${PROJECT_BINARY_DIR}")
+endforeach()

@@ -103,14 +103,12 @@ class Explanation {
 
   void add_suspects() {
     for (const Finding& finding : report_.findings) {
-      const bool about_hardware = finding.kind.starts_with("suspect_") || finding.kind == "port_errors" ||
-                                  finding.kind == "rail_imbalance";
-      if (!about_hardware || !between_nodes()) continue;
-      const Strings words = split(finding.subject, " ");
-      const auto ours = std::count_if(words.begin(), words.end(),
-                                      [&](const std::string& word) { return has(group_.hosts, word); });
-      if (finding.kind == "suspect_link" ? ours < 2 && !finding.subject.starts_with("between ") : ours == 0)
-        continue;
+      const auto touched =
+          std::count_if(finding.sides.begin(), finding.sides.end(), [&](const Strings& side) {
+            return std::find_first_of(side.begin(), side.end(), group_.hosts.begin(), group_.hosts.end()) !=
+                   side.end();
+          });
+      if (!between_nodes() || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
       add(fmt::format("{} {}", finding.kind, finding.subject),
           finding.kind == "suspect_host" ? "Repeat the run without that host, and have it checked"
                                          : "Have that path checked: cables, ports and switches");

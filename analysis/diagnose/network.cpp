@@ -45,13 +45,13 @@ std::uint64_t counter(const PortTraffic& port, const char* name) {
 }
 
 void report_port_errors(Report& report) {
-  std::map<std::string, PortTraffic> totals;
+  std::map<std::pair<std::string, std::string>, PortTraffic> totals;
   for (const Result& result : report.results) {
     for (const Group& group : result.measurement->groups) {
       for (const auto& [host, ports] : group.traffic) {
         for (const auto& [port, rises] : ports) {
           for (const char* name : {"errors", "retransmits"})
-            totals[fmt::format("{} {}", host, port)][name] += counter(rises, name);
+            totals[{host, port}][name] += counter(rises, name);
         }
       }
     }
@@ -59,9 +59,12 @@ void report_port_errors(Report& report) {
   for (const auto& [port, total] : totals) {
     if (counter(total, "errors") + counter(total, "retransmits") == 0) continue;
     report.add_finding(
-        {"port_errors", port,
+        {"port_errors",
+         port.first + " " + port.second,
          fmt::format("its error counters rose by {} and its retransmission counters by {} during the run",
-                     counter(total, "errors"), counter(total, "retransmits"))});
+                     counter(total, "errors"), counter(total, "retransmits")),
+         "",
+         {{port.first}}});
   }
 }
 
@@ -86,9 +89,12 @@ void report_imbalance(Report& report, const Result& result) {
         loads.back().first < 64 * mib || 2 * loads[0].first > loads.back().first)
       continue;
     report.add_finding(
-        {"rail_imbalance", fmt::format("{} {}", host.name, loads[0].second),
+        {"rail_imbalance",
+         fmt::format("{} {}", host.name, loads[0].second),
          fmt::format("in {} it sent {}, and {} sent {}", result.subject(), format_size(loads[0].first),
-                     loads.back().second, format_size(loads.back().first))});
+                     loads.back().second, format_size(loads.back().first)),
+         "",
+         {{host.name}}});
   }
 }
 

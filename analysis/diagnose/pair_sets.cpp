@@ -17,15 +17,15 @@ std::string gpu_class(const Run& run, const Group& group) {
 }
 
 /// The plateau, since a collapse hides behind a peak. Nothing for a pair that was never given its chance.
-std::optional<double> pair_value(const Run& run, const Measurement& measurement, const Group& group) {
-  if (group.health == Health::failed) return 0;
+std::optional<Point> pair_point(const Run& run, const Measurement& measurement, const Group& group) {
+  if (group.health == Health::failed) return Point{.value = 0};
   // A log that breaks off is what a hang leaves. In our own files a hang is recorded as one.
   if (group.health == Health::unreliable && run.program == "nccl-tests" &&
       contains(group.reason, "the log ends"))
-    return 0;
+    return Point{.value = 0};
   const Point* point = pick_point(group, measurement.test, {Statistic::Kind::plateau, 0});
   if (group.health != Health::sound || point == nullptr) return std::nullopt;
-  return point->value;
+  return *point;
 }
 
 }  // namespace
@@ -50,10 +50,10 @@ std::vector<PairSet> gather_pairs(const Report& report) {
     const Measurement& measurement = *result.measurement;
     if (measurement.shape.nodes != 2) continue;
     for (const Group& group : measurement.groups) {
-      const std::optional<double> value = pair_value(*result.run, measurement, group);
-      if (!value || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
+      const std::optional<Point> point = pair_point(*result.run, measurement, group);
+      if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
       const std::uint64_t size =
-          *value > 0 && !result.run->cluster ? largest_size(group) : usual_size[case_key(result)];
+          point->value > 0 && !result.run->cluster ? largest_size(group) : usual_size[case_key(result)];
       const auto [entry, added] = by_key.emplace(
           fmt::format("{} {} {}", case_key(result), size, gpu_class(*result.run, group)), sets.size());
       if (added) {
@@ -68,7 +68,7 @@ std::vector<PairSet> gather_pairs(const Report& report) {
         if (fresh) set.hosts.push_back(host);
         return found->second;
       };
-      set.pairs.push_back({number_of(group.hosts[0]), number_of(group.hosts[1]), *value});
+      set.pairs.push_back({number_of(group.hosts[0]), number_of(group.hosts[1]), point->value, point->noise});
       set.groups.push_back(&group);
       set.missed_limit = set.missed_limit || (result.missed && !(result.threshold > result.ceiling.hard));
     }

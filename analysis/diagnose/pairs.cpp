@@ -10,12 +10,12 @@ namespace {
 /// Gathers the evidence from every set of pairs, so that each suspect is named once.
 class Suspects {
  public:
-  void add(const std::string& kind, const std::string& subject, Confidence confidence,
-           const std::string& evidence) {
+  void add(const std::string& kind, const std::string& subject, std::vector<Strings> sides,
+           Confidence confidence, const std::string& evidence) {
     Suspect& suspect = suspects_[{kind, subject}];
-    suspect.evidence.insert(
-        confidence > suspect.confidence ? suspect.evidence.begin() : suspect.evidence.end(), evidence);
-    suspect.confidence = std::max(suspect.confidence, confidence);
+    if (suspect.cases++ > 0 && confidence <= suspect.confidence) return;
+    suspect.finding = {kind, subject, evidence, name_of(confidence), std::move(sides)};
+    suspect.confidence = confidence;
   }
 
   [[nodiscard]] bool names_host(const std::string& host) const {
@@ -24,22 +24,23 @@ class Suspects {
 
   void write_to(Report& report) const {
     Strings hosts;
-    for (const auto& [key, suspect] : suspects_) {
-      const auto& [kind, subject] = key;
-      const std::size_t more = suspect.evidence.size() - 1;
-      report.findings.push_back(
-          {kind, subject,
-           suspect.evidence[0] + (more > 0 ? fmt::format(". Also in {}", counted(more, "other case")) : ""),
-           name_of(suspect.confidence)});
-      if (kind == "suspect_host") hosts.push_back(subject);
+    for (const Confidence confidence : {Confidence::high, Confidence::medium, Confidence::low}) {
+      for (const auto& [key, suspect] : suspects_) {
+        if (suspect.confidence != confidence) continue;
+        Finding& finding = report.findings.emplace_back(suspect.finding);
+        if (suspect.cases > 1) finding.message += ". Also in " + counted(suspect.cases - 1, "other case");
+        if (finding.kind == "suspect_host") hosts.push_back(finding.subject);
+      }
     }
     report.exclude = host_list(hosts);
   }
 
  private:
   struct Suspect {
+    /// With the strongest evidence.
+    Finding finding;
     Confidence confidence = Confidence::low;
-    Strings evidence;
+    std::size_t cases = 0;
   };
   std::map<std::pair<std::string, std::string>, Suspect> suspects_;
 };
@@ -54,6 +55,8 @@ std::string against_typical(double value, const Norm& norm) {
   return fmt::format("{} GB/s where {} is typical", format_figure(value), format_figure(norm.typical));
 }
 
+std::vector<Strings> link_ends(const PairSet& set, int a, int b) { return {{set.host(a)}, {set.host(b)}}; }
+
 std::string link_name(const PairSet& set, int a, int b) {
   const bool ordered = natural_less(set.host(a), set.host(b));
   return fmt::format("{} - {}", set.host(ordered ? a : b), set.host(ordered ? b : a));
@@ -62,9 +65,11 @@ std::string link_name(const PairSet& set, int a, int b) {
 void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
   if (!blame.islands.empty()) {
     Strings islands;
-    for (const std::vector<int>& island : blame.islands) islands.push_back(host_list(names_of(set, island)));
+    std::vector<Strings> sides;
+    for (const std::vector<int>& island : blame.islands)
+      islands.push_back(host_list(sides.emplace_back(names_of(set, island))));
     std::sort(islands.begin(), islands.end(), natural_less);
-    suspects.add("suspect_link", "between " + join_some(islands, 4), Confidence::high,
+    suspects.add("suspect_link", "between " + join_some(islands, 4), sides, Confidence::high,
                  fmt::format("in {} these groups of hosts are fast within and slow between: {}. Look at the "
                              "switches that join them",
                              set.subject, against_typical(blame.value_between_islands, blame.norm)));
@@ -74,7 +79,7 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
     if (host.failed < host.cleared.size()) what.push_back(against_typical(host.value, blame.norm));
     if (host.failed > 0) what.push_back(fmt::format("{} crashed or hung", host.failed));
     suspects.add(
-        "suspect_host", set.host(host.host), host.confidence,
+        "suspect_host", set.host(host.host), {{set.host(host.host)}}, host.confidence,
         fmt::format("in {} it fell short with {} of its {} partners ({}), and they were fine with others: {}",
                     set.subject, host.cleared.size(), host.partners, join(what, "; "),
                     join_some(names_of(set, host.cleared), 5)));
@@ -84,7 +89,7 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
 void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
   const auto cannot_tell = [&](int a, int b, const std::string& what) {
     suspects.add(
-        "suspect_link", link_name(set, a, b), Confidence::low,
+        "suspect_link", link_name(set, a, b), link_ends(set, a, b), Confidence::low,
         fmt::format(
             "in {} the pair {}. {} cannot tell which of the two hosts, or the link between them, is at fault",
             set.subject, what, set.hosts.size() == 2 ? "With only two hosts, the test" : "These results"));
@@ -101,6 +106,7 @@ void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
       continue;
     }
     suspects.add("suspect_link", link_name(set, link.first, link.second),
+                 link_ends(set, link.first, link.second),
                  link.measurements > 2    ? Confidence::high
                  : link.measurements == 2 ? Confidence::medium
                                           : Confidence::low,
@@ -119,7 +125,7 @@ void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
   std::map<std::pair<int, std::string>, Record> records;
   std::set<int> fast_hosts;
   for (std::size_t index = 0; index < set.pairs.size(); ++index) {
-    const auto& [first, second, value] = set.pairs[index];
+    const auto& [first, second, value, noise] = set.pairs[index];
     for (std::size_t end = 0; end < set.groups[index]->endpoints.size(); ++end) {
       const int host = end == 0 ? first : second;
       Record& record = records[{host, set.groups[index]->endpoints[end]}];
@@ -139,6 +145,7 @@ void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
     suspects.add(
         "suspect_rail",
         fmt::format("{} {}", settled ? set.host(host) : link_name(set, host, partner), endpoint),
+        settled ? std::vector<Strings>{{set.host(host)}} : link_ends(set, host, partner),
         settled ? Confidence::medium : Confidence::low,
         fmt::format("alone it {}, while other GPUs of the host were fine{}",
                     record.value == 0 ? "crashed or hung" : "reached " + against_typical(record.value, norm),

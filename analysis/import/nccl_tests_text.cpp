@@ -211,7 +211,7 @@ class TextParser {
     reach(Stage::devices);
     const auto group = static_cast<int>(to_unsigned(after("Group")).value_or(0) % 1'000'000);
     if (after("on").empty()) return;
-    run_.devices.push_back({after("on"), group, after("device", 2)});
+    run_.devices.push_back({after("on"), group, join(split(after("device", 2), "[]"), "")});
     const auto device = std::find(words.begin(), words.end(), "device");
     if (run_.gpu_name.empty() && words.end() - device > 3)
       run_.gpu_name = join(Strings(device + 3, words.end()), " ");

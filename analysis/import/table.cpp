@@ -56,9 +56,11 @@ class TableImporter {
     if (lower(all) == lower(join(header_.names, ""))) return true;
     const auto filled =
         std::count_if(cells.begin(), cells.end(), [](const std::string& text) { return !text.empty(); });
+    const bool figures = all.find_first_of("0123456789") != std::string::npos;
     // A row whose separators went missing is one cell too, but it starts with a test.
-    const Strings words = split(all, " \t,;|");
-    return filled == 1 && !words.empty() && !has(known_tests(), test_named(words[0]));
+    const Strings words = split(join(cells, " "), " \t,;|");
+    const bool prose = filled == 1 || (header_.separator == ' ' && !figures);
+    return prose && !words.empty() && !has(known_tests(), test_named(words[0]));
   }
 
   static std::string test_named(const std::string& text) {

@@ -114,9 +114,10 @@ class GroupJudge {
     result.tolerance = limit.tolerance;
     result.limit_source = limit.source;
     std::string basis;
+    bool assumed = false;
     if (limit.kind == Limit::Kind::share_of_ceiling) {
       result.threshold *= ceiling_for(measurement_, fabric_.links_for_limits(group)).expected;
-      const bool assumed = fabric_.rails_assumed() && measurement_.shape.nodes != 1;
+      assumed = fabric_.rails_assumed() && measurement_.shape.nodes != 1;
       basis = fmt::format(" ({:.4g}% of the ceiling{})", 100 * limit.value,
                           assumed ? " of an assumed " + profile_->hardware.rails.text() + "G" : "");
     }
@@ -129,6 +130,11 @@ class GroupJudge {
                fmt::format("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
       compare(result, limit, basis);
+    }
+    // Neither the user nor an inventory has said that these are the rails, so a miss proves nothing.
+    if (result.missed && assumed && profile_->automatic && !run_.cluster) {
+      result.missed = false;
+      conclude(result, Status::error, result.reason + "; pass --rails or --profile for a verdict");
     }
     return result;
   }

@@ -64,6 +64,7 @@ std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
 void choose_profile(Report& report, const Inputs& inputs, const std::string& named) {
   if (!named.empty()) {
     report.profile = load_profile(named);
+    report.profile->automatic = false;
     report.profile_note = "named on the command line";
   } else if (!choose_stored(report, inputs)) {
     choose_by_gpu(report, inputs);

@@ -13,6 +13,9 @@ namespace {
 /// Within this much of typical, a result is never called slow, however quiet the fleet.
 constexpr double least_shortfall = 0.10;
 
+/// However restless the laps, a result below about a fifth of typical is slow.
+constexpr double max_noise_allowance = 1.5;
+
 /// All the measurements of one pair.
 struct Edge {
   std::vector<double> values;
@@ -24,6 +27,12 @@ struct Edge {
   [[nodiscard]] bool slow() const { return failed() || 2 * slow_count > values.size(); }
   [[nodiscard]] bool failed() const { return std::find(values.begin(), values.end(), 0.0) != values.end(); }
   [[nodiscard]] bool open() const { return slow() && !explained; }
+
+  void add_logs_to(std::vector<double>& logs) const {
+    for (const double value : values) {
+      if (value > 0) logs.push_back(std::log(value));
+    }
+  }
 };
 
 /// The chance of at least `hits` in `trials`.
@@ -37,6 +46,15 @@ double binomial_tail(std::size_t hits, std::size_t trials, double chance) {
   }
   return tail;
 }
+
+/// What chance alone does to a fleet.
+struct Background {
+  /// How often a pair is slow.
+  double slow_rate = 0;
+  /// How low noise reaches, judged from all its results and not only the healthy ones; unknown if it has
+  /// none.
+  double noise_floor = 0;
+};
 
 class PairGraph {
  public:
@@ -72,13 +90,18 @@ class PairGraph {
     }
     // A few measurements leave gaps by chance. A real divide touches nearly every host.
     if (between.size() < 4 || 4 * touched.size() < 3 * island_of.size()) return;
-    std::vector<double> values;
-    for (Edge* edge : between) {
-      edge->explained = true;
-      values.push_back(median(edge->values));
+    std::vector<double> inside;
+    std::vector<double> across;
+    for (const auto& [pair, edge] : edges_) {
+      if (!edge.slow()) edge.add_logs_to(inside);
     }
+    for (const Edge* edge : between) edge->add_logs_to(across);
+    // Noise cut in two at any point also gives a faster and a slower half, but with no gap between them.
+    if (median(inside) - median(across) < 6 * std::max(robust_deviation(inside), robust_deviation(across)))
+      return;
+    for (Edge* edge : between) edge->explained = true;
     blame.islands = islands;
-    blame.value_between_islands = median(values);
+    blame.value_between_islands = std::exp(median(across));
   }
 
   /// Takes the host that explains the most slow pairs, again and again. Its partners are cleared by that.
@@ -96,8 +119,11 @@ class PairGraph {
   }
 
   void find_links(Blame& blame) const {
+    const double noise_floor = background(-1).noise_floor;
     for (const auto& [pair, edge] : edges_) {
-      if (!edge.open() || (!edge.failed() && edge.slow_count < edge.values.size())) continue;
+      if (!edge.open() ||
+          (!edge.failed() && (edge.slow_count < edge.values.size() || median(edge.values) > noise_floor)))
+        continue;
       blame.links.push_back({pair.first, pair.second, edge.values.size(),
                              edge.failed() ? 0 : median(edge.values),
                              proven_.contains(pair.first) && proven_.contains(pair.second)});
@@ -133,40 +159,45 @@ class PairGraph {
     return components;
   }
 
-  /// How often pairs are slow for no reason, leaving out `host` and hosts that are mostly slow themselves.
-  [[nodiscard]] double background_rate(int host) const {
+  /// The fleet without `host`, and without hosts that are mostly slow themselves.
+  [[nodiscard]] Background background(int host) const {
     std::set<int> left_out{host};
     for (const auto& [other, others] : partners_) {
       if (!proven_.contains(other) || 2 * open_partners(other).size() > others.size()) left_out.insert(other);
     }
     double slow = 0.5;
     double all = 1;
+    std::vector<double> logs;
     for (const auto& [pair, other] : edges_) {
       if (other.explained || left_out.contains(pair.first) || left_out.contains(pair.second)) continue;
       slow += other.slow() ? 1 : 0;
       all += 1;
+      other.add_logs_to(logs);
     }
-    return slow / all;
+    return {slow / all, std::exp(median(logs) - 4 * robust_deviation(logs))};
   }
 
   void consider(int host, Blame& blame) {
     HostBlame found{host, Confidence::medium, open_partners(host), partners_.at(host).size()};
+    std::vector<double> values;
+    for (const int other : found.cleared) {
+      const Edge& slow = edge(host, other);
+      found.failed += slow.failed() ? 1U : 0U;
+      if (!slow.failed()) values.push_back(median(slow.values));
+    }
+    found.value = median(values);
+    const Background rest = background(host);
+    // In a small fleet the healthy set can stop short by chance, leaving the cut inside the noise.
+    if (found.failed < 2 && found.value > rest.noise_floor) return;
     if (proven_.contains(host)) {
       // It was fast with someone, so it takes more slow pairs than chance would give any one host.
-      const double by_chance = binomial_tail(found.cleared.size(), found.partners, background_rate(host)) *
+      const double by_chance = binomial_tail(found.cleared.size(), found.partners, rest.slow_rate) *
                                static_cast<double>(partners_.size());
       if (found.cleared.size() < 3 || by_chance > 0.02) return;
       if (by_chance < 1e-4) found.confidence = Confidence::high;
     } else if (found.cleared.size() >= 3) {
       found.confidence = Confidence::high;
     }
-    std::vector<double> values;
-    for (const int other : found.cleared) {
-      const Edge& slow = edge(host, other);
-      if (slow.failed()) ++found.failed;
-      if (!slow.failed()) values.push_back(median(slow.values));
-    }
-    found.value = median(values);
     for (const int other : partners_.at(host)) {
       Edge& own = edges_.at(std::minmax(host, other));
       own.explained = own.slow();
@@ -210,7 +241,14 @@ Norm norm_of(const std::vector<PairResult>& results) {
   for (int pass = 0; pass < 20; ++pass) {
     const std::vector<double> healthy(std::lower_bound(logs.begin(), logs.end(), cut), logs.end());
     centre = median(healthy);
-    cut = centre - std::max(least, deviations * robust_deviation(healthy));
+    // A few results can agree by luck. Their own laps show the noise whatever their number.
+    std::vector<double> noises;
+    for (const PairResult& result : results) {
+      if (result.value > 0 && std::log(result.value) >= cut)
+        noises.push_back(std::isfinite(result.noise) ? result.noise : 0);
+    }
+    cut = centre - std::max({least, deviations * robust_deviation(healthy),
+                             std::min(3 * median(noises), max_noise_allowance)});
   }
   return {std::exp(centre), std::exp(cut)};
 }

@@ -13,6 +13,8 @@ struct PairResult {
   int second = 0;
   /// Higher is better; 0 for a pair that crashed, hung or gave wrong values.
   double value = 0;
+  /// The relative deviation between its laps, where that is known.
+  double noise = 0;
 };
 
 /// What is normal in a fleet, and below what a result is slow. It holds with most pairs slow.

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::size_t enough_partners = 5;
 constexpr std::size_t enough_repeats = 3;
+/// With fewer results than this, a slow one cannot be told from noise.
+constexpr std::size_t enough_results = 24;
 
 struct HostRecord {
   std::set<int> met;
@@ -104,7 +106,11 @@ Round next_search_round(int hosts, const std::vector<PairResult>& results) {
     // A pair that failed is not repeated: it would cost a whole timeout, and its failure stands anyway.
     if (link.value > 0 && link.measurements < enough_repeats) next.pair(link.first, link.second);
   }
-  if (!next.round().empty()) next.pair_the_rest();
+  const bool doubtful = results.size() < enough_results &&
+                        std::any_of(results.begin(), results.end(), [&](const PairResult& result) {
+                          return result.value > 0 && result.value < blame.norm.cut;
+                        });
+  if (doubtful || !next.round().empty()) next.pair_the_rest();
   return next.round();
 }
 

@@ -14,8 +14,9 @@ inline constexpr std::size_t max_retest_rounds = 8;
 std::vector<Round> opening_rounds(int hosts);
 
 /// The next round of a search, or none if the results are conclusive. A host with a slow result meets healthy
-/// partners until it has met five, and a slow pair that no host explains is measured three times. The other
-/// hosts are paired too, so that every round loads the fabric alike.
+/// partners until it has met five, a slow pair that no host explains is measured three times, and a small
+/// fleet goes on until its noise is known. The other hosts are paired too, so that every round loads the
+/// fabric alike.
 Round next_search_round(int hosts, const std::vector<PairResult>& results);
 
 /// Disjoint pairs in which to look for the faulty GPU or rail: each suspect host with a healthy partner, and

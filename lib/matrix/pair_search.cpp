@@ -18,12 +18,13 @@ std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_inde
     std::vector<int> hosts;
     for (const int rank : trial.ranks) add_once(hosts, cluster.ranks.at(static_cast<std::size_t>(rank)).host);
     if (hosts.size() != 2) continue;
-    double value = 0;
+    PairResult& result =
+        results.emplace_back(PairResult{std::min(hosts[0], hosts[1]), std::max(hosts[0], hosts[1])});
     for (const TrialPoint& point : trial.points) {
-      if (!trial.failed() && point.series == 0 && point.valid)
-        value = algbw_gb_s(point.bytes, point.slowest_us);
+      if (trial.failed() || point.series != 0 || !point.valid) continue;
+      result.value = algbw_gb_s(point.bytes, point.slowest_us);
+      result.noise = point.spread;
     }
-    results.push_back({std::min(hosts[0], hosts[1]), std::max(hosts[0], hosts[1]), value});
   }
   return results;
 }

@@ -93,7 +93,7 @@ struct Profile {
   std::string variant = "pxn_on";
   /// A GPU profile says nothing about a rehearsal or the MPI backend, and never passes them.
   bool needs_gpus = true;
-  /// May be picked by GPU model when none is named.
+  /// May be picked by GPU model when none is named. A profile that the user names has this cleared.
   bool automatic = false;
   /// Whether large sizes that fall far below the peak fail a case, or are only reported.
   bool collapse_fails = false;

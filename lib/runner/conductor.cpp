@@ -38,6 +38,12 @@ std::vector<int> Conductor::take(const Step& step) {
       own_.pause(polling_pause_s(quiet.seconds()));
     }
   }
+  std::set<std::string> silent_hosts;
+  for (const int rank : awaited) silent_hosts.insert(post_.host_of(rank));
+  for (int rank = 0; rank < ranks() && !silent_hosts.empty(); ++rank) {
+    if (!awaited.contains(rank)) silent_hosts.erase(post_.host_of(rank));
+  }
+  lost_a_host_ = !silent_hosts.empty();
   return {awaited.begin(), awaited.end()};
 }
 

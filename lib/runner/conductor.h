@@ -45,6 +45,8 @@ class Conductor {
   /// A message that needs no reply.
   void tell(int rank, Json message) { post_.send(rank, Mailbox::supervisor, std::move(message)); }
 
+  /// Whether no rank of some host replied in the last step.
+  [[nodiscard]] bool lost_a_host() const { return lost_a_host_; }
   [[nodiscard]] double setup_timeout_s() const { return setup_timeout_s_; }
   [[nodiscard]] int ranks() const { return post_.size(); }
   [[nodiscard]] std::string describe_rank(int rank) const;
@@ -54,6 +56,7 @@ class Conductor {
   Post& post_;
   Supervisor& own_;
   double setup_timeout_s_;
+  bool lost_a_host_ = false;
 };
 
 }  // namespace shakedown

@@ -5,6 +5,7 @@
 
 #include "lib/config/built_in.h"
 #include "lib/runner/coordinator.h"
+#include "lib/runner/launcher.h"
 #include "lib/runner/probe.h"
 #include "lib/worker/environment.h"
 
@@ -51,7 +52,9 @@ ExitCode lead(Program& program, const Invocation& invocation, const std::string&
       invocation.command_line->apply(program.options());
     }
     return coordinate(program, invocation.options, command, conductor);
-  } catch (const JobAborted&) {
+  } catch (const JobAborted& aborted) {
+    print_problem(program.name(), aborted.what());
+    if (conductor.lost_a_host()) end_own_mpirun();
     throw;
   } catch (const std::exception& error) {
     print_problem(program.name(), error.what());
@@ -108,7 +111,6 @@ ExitCode supervise(Program& program, const Strings& arguments) {
         conductor.tell(rank, {{"type", "exit"}, {"code", static_cast<int>(code)}});
     }
   } catch (const JobAborted& aborted) {
-    print_problem(program.name(), aborted.what());
     watchdog.expect("ending the job", 5, aborted.code());
     Post::abort(aborted.code());
   }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs nccl_matrix beside nccl-tests on one GPU, and prints how their wall times and figures compare.
 
-usage: test/beds/with-mps test/peers/compare_nccl_tests.py PEER_FOLDER [matrix] [agreement]
+usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [matrix] [agreement]
 
 PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH.
 """
@@ -102,12 +102,19 @@ def compare_times(folder: Path, ranks: int, collectives: list[str], flags: list[
         for collective in collectives:
             for key, time_us in run_peer(folder, collective, ranks, flags)[1].items():
                 peer[key].append(time_us)
-    for key, times in peer.items():
-        mine, theirs = statistics.median(ours[key]), statistics.median(times)
-        print(
-            f"{ranks} rank(s) {key[0]:<13} {key[1]:>10} B  ours {mine:10.2f} us ({min(ours[key]):.2f}-{max(ours[key]):.2f})"
-            f"  peer {theirs:10.2f} ({min(times):.2f}-{max(times):.2f})  ratio {mine / theirs:.3f}"
+    print_comparison(ranks, {"ours": ours, "peer": peer})
+
+
+def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[float]]]) -> None:
+    """The median and range of two sides' times, and the first median over the second."""
+    first, second = sides.values()
+    for key in second:
+        figures = "  ".join(
+            f"{name} {statistics.median(times[key]):9.2f} us ({min(times[key]):.2f}-{max(times[key]):.2f})"
+            for name, times in sides.items()
         )
+        ratio = statistics.median(first[key]) / statistics.median(second[key])
+        print(f"{ranks} rank(s) {key[0]:<13} {key[1]:>10} B  {figures}  ratio {ratio:.3f}")
 
 
 def compare_agreement(folder: Path) -> None:

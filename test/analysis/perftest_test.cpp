@@ -1,0 +1,31 @@
+#include "test/support/catch.h"
+#include "test/support/judged.h"
+#include "test/support/scratch.h"
+
+namespace shakedown {
+
+TEST_CASE("perftest's MB is a mebibyte, and its Gb is decimal") {
+  const std::string log = fixture_text("perftest.log");
+  const Judged judged = judge_text(log);
+  CHECK(judged.result("ib_write_bw mlx5_0").value == Approx(48.234496));
+  CHECK(judged.result("ib_read_lat mlx5_1").value == 3.2);
+  CHECK(judged.result("ib_read_lat mlx5_1").point->p99_us == 3.9);
+  CHECK(judge_text(replaced(replaced(log, "MB/sec", "Gb/sec"), "46000.00", "392.00"))
+            .result("ib_write_bw mlx5_0")
+            .value == 49);
+}
+
+TEST_CASE("perftest output that proves nothing does not pass") {
+  const std::string log = fixture_text("perftest.log");
+  const auto first = [](const std::string& text) {
+    return judge_text(text, {.profile = "h100-pdf"}).report.results.at(0).status;
+  };
+  CHECK(first(log) == Status::pass);
+  CHECK(first(log.substr(0, log.find(" #bytes"))) == Status::error);
+  CHECK(first(log.substr(0, log.find("0.736000"))) == Status::error);
+  CHECK(first(log.substr(log.find(" #bytes"))) == Status::error);
+  CHECK(first(replaced(log, " 65536 ", " Completion with error at client\n 65536 ")) == Status::fail);
+  CHECK(first(replaced(log, "Write BW", "Write Bidirectional BW")) == Status::evidence);
+}
+
+}  // namespace shakedown

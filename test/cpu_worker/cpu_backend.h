@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "lib/matrix/backend.h"
+
+namespace shakedown {
+
+/// Collectives between worker processes through a mapped file in the current folder. Like NCCL, it queues
+/// operations, runs them later, and writes a log.
+///
+/// FAULT="KIND UUID [COLLECTIVE [PXN_DISABLE]]" makes the worker of one GPU misbehave:
+///   hang, crash, stop, error   as it is about to queue an operation
+///   stall                      before the communicator exists
+///   flip, swap, drop           one bit, two blocks, or the last element of its output
+///   late                       one bit, but only when operations are queued back to back
+///   slow                       each operation takes 30 ms, where with this fault set all others take 5
+std::unique_ptr<CollectiveBackend> make_cpu_backend(const Job& job);
+
+}  // namespace shakedown

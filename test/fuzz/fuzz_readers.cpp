@@ -1,0 +1,71 @@
+// Feeds one reader, chosen by FUZZ_READER, and then everything downstream of it. An Error is a right answer;
+// anything else that escapes is a fault. See test/fuzz/run.
+
+#include <fcntl.h>
+
+#include <cstring>
+
+#include "analysis/report/document.h"
+#include "lib/config/text_file.h"
+#include "lib/profile/profile_file.h"
+#include "lib/results/create.h"
+#include "lib/worker/environment.h"
+#include "test/support/judged.h"
+#include "test/support/scratch.h"
+#include "test/support/simulation.h"
+
+namespace shakedown {
+namespace {
+
+void report_on(Inputs inputs) {
+  const Judged judged = judge_inputs(std::move(inputs), {.profile = "h100-pdf", .rails = Rails{4, 400}});
+  render_json(judged.report);
+  render_csv(judged.report);
+  render_markdown(compose(judged.report));
+  if (contains(render_text(compose(judged.report)), "\x1b"))
+    throw std::logic_error("an escape reached the terminal");
+}
+
+/// Any bytes as rows, with true checksums: random ones would never get past the first check.
+void read_rows(std::string_view bytes) {
+  static const Scratch scratch;
+  static const Manifest manifest = simulated_manifest(simulated_cluster({3, 2}, 2), "--locate -b 1K -e 4K");
+  std::filesystem::remove(scratch / "r.h5");
+  const Layout layout = create_results_file(scratch / "r.h5", manifest, {}).layout;
+  const File file(scratch / "r.h5", O_RDWR);
+  std::vector<RankWriter> writers;
+  for (std::uint32_t rank = 0; rank < 6; ++rank) writers.emplace_back(file, layout, rank);
+  for (; bytes.size() >= sizeof(Event) + sizeof(Sample);
+       bytes.remove_prefix(sizeof(Event) + sizeof(Sample))) {
+    Entry entry{{}, {}, {Sample{}}};
+    std::memcpy(static_cast<void*>(&entry.event), bytes.data(), sizeof(Event));
+    std::memcpy(static_cast<void*>(entry.samples.data()), bytes.data() + sizeof(Event), sizeof(Sample));
+    writers[entry.event.rank % writers.size()].append(entry);
+  }
+  report_on(read_inputs({scratch / "r.h5"}, {}));
+}
+
+void read_with(const std::string& reader, const std::string& bytes) {
+  if (reader == "rows") return read_rows(bytes);
+  if (reader == "profile") {
+    to_yaml(parse_profile(decode_text(bytes), "fuzz"));
+  } else if (reader == "sweep") {
+    Sweep().configure(Setting::parse(decode_text(bytes), "fuzz"));
+  } else {
+    report_on(inputs_of(bytes));
+  }
+}
+
+}  // namespace
+}  // namespace shakedown
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const std::string reader = shakedown::process_environment()["FUZZ_READER"];
+  try {
+    shakedown::read_with(reader, std::string(reinterpret_cast<const char*>(data), size));
+  } catch (const shakedown::Error&) {
+    return 0;
+  }
+  return 0;
+}

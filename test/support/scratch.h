@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/core/file.h"
+
+namespace shakedown {
+
+/// A temporary folder that goes with its object.
+class Scratch {
+ public:
+  Scratch();
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  [[nodiscard]] const Path& root() const { return root_; }
+  [[nodiscard]] Path operator/(const Path& name) const { return root_ / name; }
+  /// Makes the folders on the way, and returns the file's path.
+  Path put(const Path& name, std::string_view content) const;
+
+ private:
+  Path root_;
+};
+
+Path fixture(const Path& name);
+std::string fixture_text(const Path& name);
+
+/// Replaces every `from`. Throws if there is none, so that a test cannot pass by changing nothing.
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+
+}  // namespace shakedown

@@ -1,0 +1,143 @@
+import functools
+import json
+import os
+import shlex
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from results_file import read_results
+
+TEST_FOLDER = Path(__file__).parents[1]
+FIXTURES = TEST_FOLDER / "fixtures"
+MPIRUN = "mpirun --oversubscribe --bind-to none"
+
+
+@functools.cache
+def has_test_hosts():
+    return subprocess.run([TEST_FOLDER / "beds/with-hosts", "1", "true"], capture_output=True, check=False).returncode == 0
+
+
+def on_hosts(hosts, ranks_each, program, before=""):
+    """A command that runs `program` on test hosts n1, n2, ... after the shell command `before`."""
+    if not has_test_hosts():
+        pytest.skip("test hosts need root, iproute2 and network namespaces")
+    places = ",".join(f"n{k}:{ranks_each}" for k in range(1, hosts + 1))
+    launch = f"{before or 'true'} && mpirun --host {places} -np {hosts * ranks_each} {program}"
+    return f"with-hosts {hosts} sh -c {shlex.quote(launch)}"
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
+
+
+class Job:
+    """A command in the background, with its output in a file."""
+
+    def __init__(self, workspace, command, variables):
+        self.log = workspace.path / f"job{len(workspace.jobs)}.txt"
+        self.tag = f"SHAKEDOWN_TEST_JOB={self.log}".encode()
+        environment = workspace.environment | variables | {"SHAKEDOWN_TEST_JOB": str(self.log)}
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                shlex.split(command),
+                cwd=workspace.path,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
+
+    @property
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def wait_for(self, text, seconds=60):
+        wait_until(lambda: text in self.output or self.process.poll() is not None, seconds)
+        assert text in self.output
+
+    def finish(self, code=None, seconds=120):
+        self.process.wait(seconds)
+        assert code is None or self.process.returncode == code, self.output
+        return self
+
+    def processes(self):
+        """The environment of each living process that descends from this job, by process id."""
+        found = {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                variables = (folder / "environ").read_bytes().split(b"\0")
+                if self.tag in variables:
+                    found[int(folder.name)] = variables
+        return found
+
+    def process_with(self, text):
+        """The one process whose environment has a variable that contains `text`."""
+        (found,) = [pid for pid, variables in self.processes().items() if any(text.encode() in v + b"\n" for v in variables)]
+        return found
+
+    def supervisor(self, rank):
+        return self.process_with(f"OMPI_COMM_WORLD_RANK={rank}\n")
+
+    def kill_everything(self):
+        while processes := self.processes():
+            for pid in processes:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        self.process.wait()
+
+    def assert_nothing_left(self):
+        wait_until(lambda: not self.processes(), 5)
+
+
+class Workspace:
+    def __init__(self, path):
+        self.path = path
+        self.jobs = []
+        self.environment = os.environ | {
+            "PATH": f"{TEST_FOLDER / 'beds'}:{os.environ['PATH']}",
+            "OMPI_ALLOW_RUN_AS_ROOT": "1",
+            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+            # Killed jobs leave their shared memory behind, so it goes where the test cleans up.
+            "OMPI_MCA_btl_vader_backing_directory": str(path),
+            # mpirun would wait a second between each of the signals with which it ends a failed job.
+            "OMPI_MCA_odls_base_sigkill_timeout": "0",
+        }
+
+    def start(self, command, **variables):
+        self.jobs.append(Job(self, command, variables))
+        return self.jobs[-1]
+
+    def run(self, command, code=0, **variables):
+        return self.start(command, **variables).finish(code)
+
+    def analyze(self, arguments="results.h5"):
+        done = subprocess.run(
+            ["analyze", *shlex.split(arguments), "--format", "json"], cwd=self.path, capture_output=True, text=True, check=False
+        )
+        assert done.returncode != 2, done.stderr
+        report = json.loads(done.stdout)
+        assert done.returncode == {"PASS": 0, "FAIL": 1, "INCOMPLETE": 3}[report["verdict"]]
+        return report
+
+    def results(self, name="results.h5"):
+        return read_results(self.path / name)
+
+    def end_all(self):
+        for job in self.jobs:
+            job.kill_everything()
+
+
+def subjects(report, kind):
+    return [finding["subject"] for finding in report["findings"] if finding["kind"] == kind]
+
+
+def with_status(report, *statuses):
+    return [result for result in report["results"] if result["status"] in statuses]
