@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <nccl.h>
 
+
 #include "lib/gpu/cuda_support.h"
 #include "lib/gpu/platform.h"
 

@@ -5,6 +5,12 @@
 #include "lib/gpu/pattern_kernels.h"
 #include "lib/gpu/platform.h"
 
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+// Weak, so that the program still starts with an older NCCL than it was built with.
+#pragma weak ncclAlltoAll
+#define SHAKEDOWN_NATIVE_ALLTOALL
+#endif
+
 namespace shakedown {
 namespace {
 
@@ -94,6 +100,11 @@ class NcclBackend final : public CollectiveBackend {
                           "ncclReduceScatter");
       case Collective::allgather:
         return check_nccl(ncclAllGather(send, receive, count, type, comm, stream()), "ncclAllGather");
+#ifdef SHAKEDOWN_NATIVE_ALLTOALL
+      case Collective::alltoall:
+        if (ncclAlltoAll == nullptr) return exchange(operation);
+        return check_nccl(ncclAlltoAll(send, receive, count, type, comm, stream()), "ncclAlltoAll");
+#endif
       default:
         return exchange(operation);
     }
@@ -145,7 +156,7 @@ class NcclBackend final : public CollectiveBackend {
  private:
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
-  /// Alltoall and sendrecv, as one group of sends and receives.
+  /// Sendrecv, and alltoall before NCCL 2.28, as one group of sends and receives.
   void exchange(const Operation& operation) {
     const int ranks = communicator_->size();
     const auto swap = [&](int to, int from, std::uint64_t offset) {
@@ -188,11 +199,13 @@ class NcclBackend final : public CollectiveBackend {
     }
   }
 
-  /// Made in advance, since creating one inside the timed loop would be timed.
-  static std::vector<CudaEvent> make_marks() {
+  /// Made and used once in advance, since the driver sets an event up on first use and that would be timed.
+  [[nodiscard]] std::vector<CudaEvent> make_marks() const {
     std::vector<CudaEvent> marks(max_laps + 1);
-    for (CudaEvent& mark : marks)
+    for (CudaEvent& mark : marks) {
       mark = make_cuda<CudaEvent>("cudaEventCreate", [](auto* out) { return cudaEventCreate(out); });
+      check_cuda(cudaEventRecord(mark.get(), stream()), "cudaEventRecord");
+    }
     return marks;
   }
 

@@ -35,15 +35,19 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
     if (waited != trial.mishaps.end() && options_.evidence) witnesses.push_back(waited->rank);
   }
   if (!witnesses.empty()) {
-    const auto body = [&](int rank) { return has(witnesses, rank) ? Json(true) : Json(); };
+    const auto body = [&](int rank) { return Json(has(witnesses, rank)); };
     for (const Json& reply :
          conductor_.ask_all("asking NCCL about a hang", "inquire", body, inquiry_timeout_s)) {
       if (reply.is_string()) print_line("    " + reply.get<std::string>());
     }
   }
-  for (std::size_t group = 0; group < trials.size(); ++group) {
-    if (!trials[group].mishaps.empty()) tell_group(group, {{"type", "discard"}});
-  }
+  if (std::all_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.mishaps.empty(); }))
+    return;
+  // A step of its own, so that every old worker has gone before any new one opens its GPU.
+  conductor_.ask_all("discarding workers", "discard", [&](int rank) {
+    const Seat& seat = seats_[static_cast<std::size_t>(rank)];
+    return Json(seat.position >= 0 && !trials[seat.group].mishaps.empty());
+  });
 }
 
 std::pair<std::string, Json> CaseRunner::request_for(int rank) const {

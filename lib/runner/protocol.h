@@ -10,18 +10,19 @@
 // The coordinator, on rank 0, moves the job on in steps. In each it sends every supervisor one request and
 // waits for one "reply" from each, so every step is also a roll call.
 //
-//   request   body         reply
-//   probe     Order        Sighting, or "problem"
-//   attach    Attachment   "shared": whether the rank sees the results file
-//   run       Order        the Entry that it recorded
-//   idle      Order        nothing; a worker of another variant is stopped
-//   inquire   true or null  for true, what became of asking NCCL's RAS about a hang
-//   finish                 nothing, once the worker has gone
+//   request   body        reply
+//   probe     Order       Sighting, or "problem"
+//   attach    Attachment  "shared": whether the rank sees the results file
+//   run       Order       the Entry that it recorded
+//   idle      Order       nothing; a worker of another variant is stopped
+//   inquire   bool        if true, what became of asking NCCL's RAS about a hang
+//   discard   bool        nothing; if true, the worker is killed
+//   finish                nothing, once the worker has gone
 //
 // Within a step, a supervisor may send "relay" (an Entry to write for it), "share" (its worker's part of an
 // exchange) and "trouble" (it cannot go on). The coordinator may send "shared", "cancel" (another of the
-// group failed), "discard" (kill the worker) and "exit". A request carries "patience_s": how long a
-// supervisor waits for the next one before it declares rank 0 lost.
+// group failed) and "exit". A request carries "patience_s": how long a supervisor waits for the next one
+// before it declares rank 0 lost.
 
 namespace shakedown {
 

@@ -75,7 +75,7 @@ void Supervisor::handle(const Json& request) {
   } else if (type == "attach") {
     attach(request.at("body").get<Attachment>());
   } else if (type == "inquire") {
-    const bool asked = !request.at("body").is_null() && evidence_;
+    const bool asked = request.at("body").get<bool>() && evidence_;
     reply(asked ? Json(evidence_->inquire(inquiry_timeout_s)) : Json());
   } else if (type == "finish") {
     order_ = {};
@@ -86,7 +86,12 @@ void Supervisor::handle(const Json& request) {
   } else if (type == "cancel" && run_) {
     run_->cancel();
   } else if (type == "discard") {
-    worker_.reset();
+    if (request.at("body")) {
+      worker_.reset();
+      // An MPS server restarts when a client is killed in mid-kernel, and refuses for good any that comes meanwhile.
+      sleep_seconds(1.5);
+    }
+    reply();
   } else if (type == "exit") {
     exit_code_ = static_cast<ExitCode>(request.at("code").get<int>());
   }

@@ -18,7 +18,9 @@ MPIRUN = "mpirun --oversubscribe --bind-to none"
 
 @functools.cache
 def has_test_hosts():
-    return subprocess.run([TEST_FOLDER / "beds/with-hosts", "1", "true"], capture_output=True, check=False).returncode == 0
+    return (
+        subprocess.run([TEST_FOLDER / "beds/with-hosts", "1", "true"], capture_output=True, check=False).returncode == 0
+    )
 
 
 def on_hosts(hosts, ranks_each, program, before=""):
@@ -80,7 +82,9 @@ class Job:
 
     def process_with(self, text):
         """The one process whose environment has a variable that contains `text`."""
-        (found,) = [pid for pid, variables in self.processes().items() if any(text.encode() in v + b"\n" for v in variables)]
+        (found,) = [
+            pid for pid, variables in self.processes().items() if any(text.encode() in v + b"\n" for v in variables)
+        ]
         return found
 
     def supervisor(self, rank):
@@ -120,7 +124,11 @@ class Workspace:
 
     def analyze(self, arguments="results.h5"):
         done = subprocess.run(
-            ["analyze", *shlex.split(arguments), "--format", "json"], cwd=self.path, capture_output=True, text=True, check=False
+            ["analyze", *shlex.split(arguments), "--format", "json"],
+            cwd=self.path,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         assert done.returncode != 2, done.stderr
         report = json.loads(done.stdout)

@@ -22,7 +22,9 @@ def test_every_format_carries_the_same_results(here):
     here.run(f"analyze {REFERENCE} --format markdown -o report.md", code=1)
     assert "| allreduce | 2x8 | 353.85 | GB/s | 491.84 | 375.00 |" in (here.path / "report.md").read_text()
     rows = list(csv.DictReader(io.StringIO(here.run(f"analyze {REFERENCE} --format csv", code=1).output)))
-    assert [(row["status"], float(row["value"])) for row in rows] == [(r["status"], r["value"]) for r in here.analyze(REFERENCE)["results"]]
+    assert [(row["status"], float(row["value"])) for row in rows] == [
+        (r["status"], r["value"]) for r in here.analyze(REFERENCE)["results"]
+    ]
 
 
 def test_an_unreadable_file_is_reported_and_hides_no_other(here):
@@ -37,7 +39,11 @@ def test_an_unreadable_file_is_reported_and_hides_no_other(here):
     report = here.analyze("logs missing.csv")
     assert report["verdict"] == "INCOMPLETE"
     assert len(report["results"]) == 2
-    assert [message.split(":")[0] for message in report["unreadable"]] == ["logs/broken.h5", "logs/empty.log", "missing.csv"]
+    assert [message.split(":")[0] for message in report["unreadable"]] == [
+        "logs/broken.h5",
+        "logs/empty.log",
+        "missing.csv",
+    ]
 
 
 @pytest.mark.parametrize(

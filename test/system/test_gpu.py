@@ -13,11 +13,15 @@ from harness import MPIRUN, with_status
 def query_gpus(fields):
     if not shutil.which("nvidia-smi"):
         return []
-    done = subprocess.run(["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"], capture_output=True, text=True, check=False
+    )
     return [line.split(", ") for line in done.stdout.splitlines()] if done.returncode == 0 else []
 
 
-pytestmark = pytest.mark.skipif(not query_gpus("uuid") or not shutil.which("gpu_tests"), reason="needs a GPU and a build with CUDA")
+pytestmark = pytest.mark.skipif(
+    not query_gpus("uuid") or not shutil.which("gpu_tests"), reason="needs a GPU and a build with CUDA"
+)
 
 
 def assert_all_correct(report, cases):
@@ -36,13 +40,18 @@ def test_a_rehearsal_of_two_nodes_of_eight(here):
     assert report["verdict"] == ("INCOMPLETE" if report["profile"] else "PASS")
     for result in report["results"]:
         if result["nodes"] == 2:
-            assert result["transport"]["settings"]["NCCL_PXN_DISABLE"] == {"pxn_on": "0", "pxn_off": "1"}[result["variant"]]
+            assert (
+                result["transport"]["settings"]["NCCL_PXN_DISABLE"]
+                == {"pxn_on": "0", "pxn_off": "1"}[result["variant"]]
+            )
             assert result["transport"]["socket_links"] > 0
     assert list(here.path.glob("results.h5.evidence/attempt1/*/case0.round0.group0.topo.xml"))
     assert list(here.path.glob("results.h5.evidence/attempt1/*/case0.round0.group0.graph.xml"))
 
 
-@pytest.mark.parametrize("flags", ["-d half --graph", "-d bfloat16 --register", "-d double", "-d int32 --graph --register", "-d uint8"])
+@pytest.mark.parametrize(
+    "flags", ["-d half --graph", "-d bfloat16 --register", "-d double", "-d int32 --graph --register", "-d uint8"]
+)
 def test_types_placements_graphs_and_registration(here, flags):
     here.run(f"{MPIRUN} -np 3 nccl_matrix --rehearse 3x1 --nodes 3 -b 100 -e 4M -f 32 --in-place {flags}")
     assert_all_correct(here.analyze(), 6)
@@ -73,10 +82,19 @@ def test_the_snapshot_agrees_with_nvidia_smi(here):
     here.run("nccl_matrix --preflight -o results.h5")
     host = here.results().manifest["cluster"]["hosts"][0]
     seen = {
-        (gpu["uuid"], gpu["name"], gpu["pci_bus_id"][-10:], gpu["pci_id"], gpu["vbios"].lower(), host["facts"]["driver"])
+        (
+            gpu["uuid"],
+            gpu["name"],
+            gpu["pci_bus_id"][-10:],
+            gpu["pci_id"],
+            gpu["vbios"].lower(),
+            host["facts"]["driver"],
+        )
         for gpu in host["gpus"]
     }
     assert seen == {
         (uuid, name, bus[-10:].lower(), f"{device[6:]}:{device[2:6]}".lower(), vbios.lower(), driver)
-        for uuid, name, bus, device, vbios, driver in query_gpus("uuid,name,pci.bus_id,pci.device_id,vbios_version,driver_version")
+        for uuid, name, bus, device, vbios, driver in query_gpus(
+            "uuid,name,pci.bus_id,pci.device_id,vbios_version,driver_version"
+        )
     }

@@ -75,7 +75,9 @@ def test_a_second_job_cannot_take_the_file_of_a_running_one(here):
 
 
 def test_preflight_compares_the_hosts_and_measures_nothing(here):
-    differing = "sh -c 'test $(hostname) = n3 && export NCCL_IB_HCA=mlx5_1; exec nccl_matrix --backend mpi --preflight -o p.h5'"
+    differing = (
+        "sh -c 'test $(hostname) = n3 && export NCCL_IB_HCA=mlx5_1; exec nccl_matrix --backend mpi --preflight -o p.h5'"
+    )
     assert "on n3, NCCL_IB_HCA is mlx5_1, and absent on 2 other hosts" in here.run(on_hosts(3, 1, differing)).output
     report = here.analyze("p.h5")
     assert report["verdict"] == "INCOMPLETE"

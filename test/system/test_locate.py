@@ -9,7 +9,9 @@ LOCATE = "nccl_matrix --backend mpi --locate"
 
 
 def suspects(report):
-    return [(finding["kind"], finding["subject"]) for finding in report["findings"] if finding["kind"].startswith("suspect")]
+    return [
+        (finding["kind"], finding["subject"]) for finding in report["findings"] if finding["kind"].startswith("suspect")
+    ]
 
 
 @pytest.mark.parametrize(("hosts", "slow", "exclude"), [(8, ["n6"], "n6"), (7, ["n1", "n5"], "n[1,5]")])
@@ -58,4 +60,6 @@ def test_simulation_of_1024_hosts(here, seed):
     assert truth["rounds"] <= 12
     assert sorted(subjects(report, "suspect_host")) == sorted(truth["bad_hosts"])
     assert subjects(report, "suspect_link") == []
-    assert set(subjects(report, "suspect_rail")) == {f"node{r // 8} GPU {r % 8} beside mlx5_{r % 8}" for r in truth["bad_ranks"]}
+    assert set(subjects(report, "suspect_rail")) == {
+        f"node{r // 8} GPU {r % 8} beside mlx5_{r % 8}" for r in truth["bad_ranks"]
+    }

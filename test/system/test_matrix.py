@@ -62,7 +62,11 @@ def test_a_profile_travels_in_the_file_and_flags_win_over_the_config(here):
     (here.path / "sweep.yaml").write_text("backend: mpi\ncollectives: [broadcast]\nminbytes: 1K\nmaxbytes: 1M\n")
     limit = "{test: broadcast, gpus_per_node: 2, min: 1000000, unit: GB/s}"
     (here.path / "limits.yaml").write_text(f"needs_gpus: false\nlimits: [{limit}]\n")
-    here.run(f"{MPIRUN} -np 2 nccl_matrix -e 2K --config sweep.yaml --profile limits.yaml", API_TOKEN="secret", NCCL_IB_SL="3")
+    here.run(
+        f"{MPIRUN} -np 2 nccl_matrix -e 2K --config sweep.yaml --profile limits.yaml",
+        API_TOKEN="secret",
+        NCCL_IB_SL="3",
+    )
     (here.path / "limits.yaml").unlink()
     report = here.analyze()
     assert (report["verdict"], report["profile"]) == ("FAIL", "limits")

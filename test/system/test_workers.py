@@ -63,7 +63,9 @@ def test_each_variant_has_its_own_workers_and_evidence(here):
         assert (transport["settings"]["NCCL_PXN_DISABLE"], transport["summary"]) == (setting, "sockets")
     assert [size["wrong"] for size in results["alltoall", "ring"]["sizes"]] == [0, None, 0, None]
     folder = here.path / "results.h5.evidence/attempt1" / HOST
-    assert {path.name for path in folder.glob("rank2.ring.*")} == {f"rank2.ring.3.{end}" for end in ("env", "out", "err", "nccl.log")}
+    assert {path.name for path in folder.glob("rank2.ring.*")} == {
+        f"rank2.ring.3.{end}" for end in ("env", "out", "err", "nccl.log")
+    }
     assert "NCCL_ALGO=Ring\n" in (folder / "rank2.ring.3.env").read_text()
 
 
