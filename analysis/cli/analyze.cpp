@@ -71,8 +71,9 @@ struct AnalyzeOptions {
         {"--tolerance", "PERCENT", "How far a result may fall short of a derived limit (5)",
          [this](Text text) {
            derived_tolerance = to_number(text.substr(0, text.find('%'))).value_or(-1) / 100;
-           if (!(derived_tolerance >= 0 && derived_tolerance < 1))
+           if (!(derived_tolerance >= 0 && derived_tolerance < 1)) {
              throw Error("'{}' is not a percentage below 100", text);
+           }
          }},
         {"--show-profile", "", "Print the profile named by --profile, with all that it extends",
          [this](Text) { show_profile = true; }},
@@ -82,8 +83,9 @@ struct AnalyzeOptions {
 
 void deliver(const std::string& text, const Path& output) {
   if (!output.empty()) return write_file(output, text);
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw_system_error("write the report");
+  }
 }
 
 /// A slip such as `analyze results.h5 -o results.h5` must not cost the measurements.
@@ -139,9 +141,10 @@ ExitCode run_analyze(const Strings& arguments) {
   Report report = judge(inputs, options.judging);
   diagnose(report, options.judging, options.baseline.empty() ? nullptr : &baseline);
   deliver(renderers().at(options.format)(report), options.output);
-  if (!options.output.empty())
+  if (!options.output.empty()) {
     print_line(
         fmt::format("Verdict: {}. The report is in {}", name_of(report.verdict), options.output.string()));
+  }
   return report.verdict;
 }
 

@@ -52,9 +52,10 @@ class Explanation {
       add("the target is above what this hardware can carry",
           "Agree a target that fits the hardware, or add rails");
     }
-    if (marginal(result_))
+    if (marginal(result_)) {
       add("the difference between one run and the next",
           "Repeat the case, and agree a tolerance for the limit");
+    }
     add_overrides();
     add_suspects();
     if (find_collapse(group_, result_.measurement->test) != nullptr) {

@@ -19,8 +19,9 @@ void diagnose(Report& report, const JudgeOptions& options, const Inputs* baselin
   for (const Run& run : report.inputs->runs) {
     for (const Finding& finding : run.findings) report.add_finding(finding);
   }
-  if (baseline != nullptr)
+  if (baseline != nullptr) {
     compare_with_baseline(report, judge_cases(*baseline, report.profile, options.rails));
+  }
   diagnose_environment(report, baseline);
   explain_failures(report);
 }

@@ -24,27 +24,33 @@ void compare_with_profile(Report& report, const Run& run) {
     note(fmt::format("{} GPUs per node", hardware.gpus_per_node), std::to_string(host.gpus.size()));
   }
   const std::string rails = usual_traits(*run.cluster).at("rails");
-  if (hardware.rails.count > 0 && !rails.starts_with(hardware.rails.text() + "G"))
+  if (hardware.rails.count > 0 && !rails.starts_with(hardware.rails.text() + "G")) {
     note(hardware.rails.text() + "G rails", rails);
+  }
+}
+
+using TraitValues = std::map<std::string, Strings>;
+
+void add_traits(TraitValues& values, const Measurement& measurement) {
+  const Transport& used = measurement.groups[0].transport;
+  if (!used.nccl_version.empty()) add_once(values["nccl"], used.nccl_version);
+  if (!used.network.empty()) add_once(values["network"], used.network);
+  if (used.network_links > 0) {
+    add_once(values["gpudirect"], std::string(used.lacks_gpudirect() ? "off" : "on"));
+  }
+  if (!measurement.data_type.empty()) add_once(values["data_type"], measurement.data_type);
 }
 
 /// All that a set of inputs says of where and how it ran.
 Traits traits_of_inputs(const Inputs& inputs) {
-  std::map<std::string, Strings> values;
+  TraitValues values;
   for (const Run& run : inputs.runs) {
     Traits traits = run.cluster ? usual_traits(*run.cluster) : Traits{};
     if (!run.gpu_name.empty()) traits.try_emplace("gpu_model", run.gpu_name);
     if (!run.backend.empty()) traits["backend"] = run.backend + (run.rehearsal ? " (rehearsal)" : "");
     traits.insert(run.environment.begin(), run.environment.end());
     for (const auto& [name, value] : traits) add_once(values[name], value);
-    for (const Measurement& measurement : run.measurements) {
-      const Transport& used = measurement.groups[0].transport;
-      if (!used.nccl_version.empty()) add_once(values["nccl"], used.nccl_version);
-      if (!used.network.empty()) add_once(values["network"], used.network);
-      if (used.network_links > 0)
-        add_once(values["gpudirect"], std::string(used.lacks_gpudirect() ? "off" : "on"));
-      if (!measurement.data_type.empty()) add_once(values["data_type"], measurement.data_type);
-    }
+    for (const Measurement& measurement : run.measurements) add_traits(values, measurement);
   }
   Traits joined;
   for (auto& [name, found] : values) {
@@ -85,8 +91,9 @@ void diagnose_environment(Report& report, const Inputs* baseline) {
     for (const Difference& difference : differences_between_hosts(*run.cluster)) {
       report.add_finding({differs, host_list(difference.hosts), difference.message});
     }
-    for (const std::string& warning : run.cluster->warnings)
+    for (const std::string& warning : run.cluster->warnings) {
       report.add_finding({"launch_warning", run.source, warning});
+    }
   }
   if (baseline != nullptr) compare_with_earlier(report, *baseline);
 }

@@ -17,13 +17,15 @@ std::string explain_unreachable(const Result& result) {
   const Measurement& measurement = *result.measurement;
   const std::string target =
       fmt::format("the target of {} GB/s can never be met", format_figure(result.threshold));
-  if (is_rdma_test(measurement.test))
+  if (is_rdma_test(measurement.test)) {
     return fmt::format("{}: a rail carries at most {}", target, format_figure(result.ceiling.hard));
+  }
   const std::optional<int> needed =
       rails_needed(measurement.test, measurement.shape, result.links, least_accepted(result));
-  if (!needed)
+  if (!needed) {
     return fmt::format("{}: the GPUs' own links allow at most {}, with any network", target,
                        format_figure(result.ceiling.hard));
+  }
   return fmt::format(
       "{}: {}{} allow at most {}. It needs {} rails, and no routing or tuning can make up for them", target,
       rails_of(result), result.links.other_ports_gb_s > 0 ? " and the slower ports" : "",
@@ -72,8 +74,9 @@ bool marginal(const Result& result) {
 
 void diagnose_limits(Report& report) {
   for (const Result& result : report.results) {
-    if (unreachable(result))
+    if (unreachable(result)) {
       report.add_finding({"target_unreachable", result.subject(), explain_unreachable(result)});
+    }
     if (marginal(result)) {
       report.add_finding(
           {"marginal", result.subject(),

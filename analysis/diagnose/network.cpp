@@ -6,8 +6,9 @@ namespace {
 
 /// Without an inventory, a GPU cluster is taken to have RDMA.
 bool rdma_expected(const Report& report, const Run& run, const JudgeOptions& options) {
-  if (!run.cluster || options.rails || (report.profile && report.profile->hardware.rails.count > 0))
+  if (!run.cluster || options.rails || (report.profile && report.profile->hardware.rails.count > 0)) {
     return true;
+  }
   return std::any_of(run.cluster->hosts.begin(), run.cluster->hosts.end(),
                      [](const Host& host) { return !host.ports.empty(); });
 }
@@ -24,19 +25,23 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
   std::map<std::string, Strings> affected;
   for (const Result& result : report.results) {
     if (!result.run->real_hardware() || result.measurement->shape.nodes == 1 ||
-        !rdma_expected(report, *result.run, options))
+        !rdma_expected(report, *result.run, options)) {
       continue;
+    }
     for (const Group& group : result.measurement->groups) {
-      if (const std::string what = downgrade_of(group.transport); !what.empty())
+      if (const std::string what = downgrade_of(group.transport); !what.empty()) {
         add_once(affected[what], result.subject());
+      }
     }
   }
   for (const Run& run : report.inputs->runs) {
-    if (const std::string what = downgrade_of(run.transport); !what.empty())
+    if (const std::string what = downgrade_of(run.transport); !what.empty()) {
       add_once(affected[what], run.source);
+    }
   }
-  for (const auto& [what, subjects] : affected)
+  for (const auto& [what, subjects] : affected) {
     report.add_finding({"transport_downgrade", join_some(subjects, 3), what});
+  }
 }
 
 std::uint64_t counter(const PortTraffic& port, const char* name) {
@@ -50,8 +55,9 @@ void report_port_errors(Report& report) {
     for (const Group& group : result.measurement->groups) {
       for (const auto& [host, ports] : group.traffic) {
         for (const auto& [port, rises] : ports) {
-          for (const char* name : {"errors", "retransmits"})
+          for (const char* name : {"errors", "retransmits"}) {
             totals[{host, port}][name] += counter(rises, name);
+          }
         }
       }
     }
@@ -72,22 +78,26 @@ void report_port_errors(Report& report) {
 void report_imbalance(Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
   if (!result.run->cluster || measurement.test == "sendrecv" || measurement.test == "broadcast" ||
-      result.group->traffic.empty())
+      result.group->traffic.empty()) {
     return;
+  }
   for (const Host& host : result.run->cluster->hosts) {
     const auto traffic = result.group->traffic.find(host.name);
-    if (traffic == result.group->traffic.end() || measurement.shape.gpus_per_node < std::ssize(host.gpus))
+    if (traffic == result.group->traffic.end() || measurement.shape.gpus_per_node < std::ssize(host.gpus)) {
       continue;
+    }
     std::vector<std::pair<std::uint64_t, std::string>> loads;
     for (const Port& rail : usable_rails(host.ports)) {
       const auto port = traffic->second.find(rail.name());
-      if (port != traffic->second.end() && port->second.contains("sent_bytes"))
+      if (port != traffic->second.end() && port->second.contains("sent_bytes")) {
         loads.emplace_back(port->second.at("sent_bytes"), rail.name());
+      }
     }
     std::sort(loads.begin(), loads.end());
     if (loads.size() < 2 || std::ssize(loads) > measurement.shape.gpus_per_node ||
-        loads.back().first < 64 * mib || 2 * loads[0].first > loads.back().first)
+        loads.back().first < 64 * mib || 2 * loads[0].first > loads.back().first) {
       continue;
+    }
     report.add_finding(
         {"rail_imbalance",
          fmt::format("{} {}", host.name, loads[0].second),

@@ -21,56 +21,58 @@ std::optional<Point> pair_point(const Run& run, const Measurement& measurement, 
   if (group.health == Health::failed) return Point{.value = 0};
   // A log that breaks off is what a hang leaves. In our own files a hang is recorded as one.
   if (group.health == Health::unreliable && run.program == "nccl-tests" &&
-      contains(group.reason, "the log ends"))
+      contains(group.reason, "the log ends")) {
     return Point{.value = 0};
+  }
   const Point* point = pick_point(group, measurement.test, {Statistic::Kind::plateau, 0});
   if (group.health != Health::sound || point == nullptr) return std::nullopt;
   return *point;
 }
 
+/// Our own runs are never mixed, and logs are pooled.
+std::string case_key(const Result& result) {
+  return fmt::format("{} {} {} {} {}", result.subject(), result.measurement->variant,
+                     result.measurement->diagnostic, result.run->backend,
+                     result.run->cluster ? result.run->source : "");
+}
+
+void add_pair(PairSet& set, const Result& result, const Group& group, const Point& point) {
+  const auto number_of = [&](const std::string& host) {
+    const auto [found, fresh] = set.numbers.emplace(host, static_cast<int>(set.hosts.size()));
+    if (fresh) set.hosts.push_back(host);
+    return found->second;
+  };
+  set.subject = result.subject();
+  set.narrowing = result.measurement->diagnostic;
+  set.separate_runs = !result.run->cluster;
+  set.missed_limit = set.missed_limit || (result.missed && !(result.threshold > result.ceiling.hard));
+  set.pairs.push_back({number_of(group.hosts[0]), number_of(group.hosts[1]), point.value, point.noise});
+  set.groups.push_back(&group);
+}
+
 }  // namespace
 
 std::vector<PairSet> gather_pairs(const Report& report) {
-  std::vector<PairSet> sets;
-  std::vector<std::map<std::string, int>> numbers;
-  std::map<std::string, std::size_t> by_key;
-  // Sweeps of different lengths are not comparable. A pair that failed has no length, and joins the first
-  // set.
+  // Sweeps of different lengths are not comparable. A pair that failed has no length, and joins the first.
   std::map<std::string, std::uint64_t> usual_size;
-  const auto case_key = [](const Result& result) {
-    return fmt::format("{} {} {} {} {}", result.subject(), result.measurement->variant,
-                       result.measurement->diagnostic, result.run->backend,
-                       result.run->cluster ? result.run->source : "");
-  };
   for (const Result& result : report.results) {
-    if (result.group->health == Health::sound)
+    if (result.group->health == Health::sound) {
       usual_size.emplace(case_key(result), largest_size(*result.group));
+    }
   }
+  std::vector<PairSet> sets;
+  std::map<std::string, std::size_t> by_key;
   for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
-    if (measurement.shape.nodes != 2) continue;
-    for (const Group& group : measurement.groups) {
-      const std::optional<Point> point = pair_point(*result.run, measurement, group);
+    if (result.measurement->shape.nodes != 2) continue;
+    const std::string key = case_key(result);
+    for (const Group& group : result.measurement->groups) {
+      const std::optional<Point> point = pair_point(*result.run, *result.measurement, group);
       if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
       const std::uint64_t size =
-          point->value > 0 && !result.run->cluster ? largest_size(group) : usual_size[case_key(result)];
-      const auto [entry, added] = by_key.emplace(
-          fmt::format("{} {} {}", case_key(result), size, gpu_class(*result.run, group)), sets.size());
-      if (added) {
-        sets.push_back({.subject = result.subject(),
-                        .narrowing = measurement.diagnostic,
-                        .separate_runs = !result.run->cluster});
-        numbers.emplace_back();
-      }
-      PairSet& set = sets[entry->second];
-      const auto number_of = [&, &known = numbers[entry->second]](const std::string& host) {
-        const auto [found, fresh] = known.emplace(host, static_cast<int>(set.hosts.size()));
-        if (fresh) set.hosts.push_back(host);
-        return found->second;
-      };
-      set.pairs.push_back({number_of(group.hosts[0]), number_of(group.hosts[1]), point->value, point->noise});
-      set.groups.push_back(&group);
-      set.missed_limit = set.missed_limit || (result.missed && !(result.threshold > result.ceiling.hard));
+          point->value > 0 && !result.run->cluster ? largest_size(group) : usual_size[key];
+      const auto [entry, added] =
+          by_key.emplace(fmt::format("{} {} {}", key, size, gpu_class(*result.run, group)), sets.size());
+      add_pair(added ? sets.emplace_back() : sets[entry->second], result, group, *point);
     }
   }
   return sets;

@@ -18,6 +18,7 @@ struct PairSet {
   std::vector<const Group*> groups;
   /// What the host numbers stand for.
   Strings hosts;
+  std::map<std::string, int> numbers;
   /// From the round that narrows a suspect to its GPU and rail.
   bool narrowing = false;
   /// Each pair was a launch of its own, so one slow figure is not a passing disturbance of a shared round.

@@ -55,6 +55,10 @@ std::string against_typical(double value, const Norm& norm) {
   return fmt::format("{} GB/s where {} is typical", format_figure(value), format_figure(norm.typical));
 }
 
+std::string outcome_of(double value, const Norm& norm) {
+  return value == 0 ? "crashed or hung" : "reached " + against_typical(value, norm);
+}
+
 std::vector<Strings> link_ends(const PairSet& set, int a, int b) { return {{set.host(a)}, {set.host(b)}}; }
 
 std::string link_name(const PairSet& set, int a, int b) {
@@ -66,8 +70,9 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
   if (!blame.islands.empty()) {
     Strings islands;
     std::vector<Strings> sides;
-    for (const std::vector<int>& island : blame.islands)
+    for (const std::vector<int>& island : blame.islands) {
       islands.push_back(host_list(sides.emplace_back(names_of(set, island))));
+    }
     std::sort(islands.begin(), islands.end(), natural_less);
     suspects.add("suspect_link", "between " + join_some(islands, 4), sides, Confidence::high,
                  fmt::format("in {} these groups of hosts are fast within and slow between: {}. Look at the "
@@ -99,8 +104,7 @@ void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
     // A host that another case has blamed explains this pair too.
     if (suspects.names_host(set.host(link.first)) || suspects.names_host(set.host(link.second))) continue;
     if (link.value > 0 && link.measurements < 2 && !set.separate_runs) continue;
-    const std::string what =
-        link.value == 0 ? "crashed or hung" : "reached " + against_typical(link.value, blame.norm);
+    const std::string what = outcome_of(link.value, blame.norm);
     if (!link.hosts_cleared) {
       cannot_tell(link.first, link.second, what);
       continue;
@@ -115,41 +119,46 @@ void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
   }
 }
 
-/// A GPU and its rail are suspect if they were never fast while another of the same host was.
-void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
-  struct Record {
-    std::set<int> slow_with;
-    double value = 0;
-    bool fast = false;
-  };
-  std::map<std::pair<int, std::string>, Record> records;
-  std::set<int> fast_hosts;
+/// How one GPU, with its rail, did when it was alone on its host.
+struct EndpointRecord {
+  std::set<int> partners;
+  double best = 0;
+};
+
+std::map<int, std::map<std::string, EndpointRecord>> endpoints_by_host(const PairSet& set) {
+  std::map<int, std::map<std::string, EndpointRecord>> records;
   for (std::size_t index = 0; index < set.pairs.size(); ++index) {
-    const auto& [first, second, value, noise] = set.pairs[index];
-    for (std::size_t end = 0; end < set.groups[index]->endpoints.size(); ++end) {
-      const int host = end == 0 ? first : second;
-      Record& record = records[{host, set.groups[index]->endpoints[end]}];
-      record.value = std::max(record.value, value);
-      record.fast = record.fast || (value > 0 && value >= norm.cut);
-      record.slow_with.insert(end == 0 ? second : first);
-      if (record.fast) fast_hosts.insert(host);
+    const std::array hosts{set.pairs[index].first, set.pairs[index].second};
+    const Strings& endpoints = set.groups[index]->endpoints;
+    for (std::size_t end = 0; end < std::min(endpoints.size(), hosts.size()); ++end) {
+      EndpointRecord& record = records[hosts.at(end)][endpoints[end]];
+      record.best = std::max(record.best, set.pairs[index].value);
+      record.partners.insert(hosts.at(1 - end));
     }
   }
-  for (const auto& [key, record] : records) {
-    const auto& [host, endpoint] = key;
-    if (record.fast || !fast_hosts.contains(host)) continue;
-    const int partner = *record.slow_with.begin();
-    const bool settled = record.slow_with.size() > 1 || suspects.names_host(set.host(host));
-    // With one partner and no host under suspicion, either end could be at fault, and it is reported once.
-    if (!settled && (!set.narrowing || suspects.names_host(set.host(partner)) || partner < host)) continue;
-    suspects.add(
-        "suspect_rail",
-        fmt::format("{} {}", settled ? set.host(host) : link_name(set, host, partner), endpoint),
-        settled ? std::vector<Strings>{{set.host(host)}} : link_ends(set, host, partner),
-        settled ? Confidence::medium : Confidence::low,
-        fmt::format("alone it {}, while other GPUs of the host were fine{}",
-                    record.value == 0 ? "crashed or hung" : "reached " + against_typical(record.value, norm),
-                    settled ? "" : ". The test cannot tell which of the two hosts has the fault"));
+  return records;
+}
+
+/// A GPU and its rail are suspect if they were never fast while another of the same host was.
+void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
+  const auto fast = [&](const auto& entry) { return entry.second.best > 0 && entry.second.best >= norm.cut; };
+  for (const auto& [host, endpoints] : endpoints_by_host(set)) {
+    if (std::none_of(endpoints.begin(), endpoints.end(), fast)) continue;
+    for (const auto& entry : endpoints) {
+      if (fast(entry)) continue;
+      const auto& [endpoint, record] = entry;
+      const int partner = *record.partners.begin();
+      const std::string evidence =
+          fmt::format("alone it {}, while other GPUs of the host were fine", outcome_of(record.best, norm));
+      if (record.partners.size() > 1 || suspects.names_host(set.host(host))) {
+        suspects.add("suspect_rail", fmt::format("{} {}", set.host(host), endpoint), {{set.host(host)}},
+                     Confidence::medium, evidence);
+      } else if (set.narrowing && !suspects.names_host(set.host(partner)) && host < partner) {
+        suspects.add("suspect_rail", fmt::format("{} {}", link_name(set, host, partner), endpoint),
+                     link_ends(set, host, partner), Confidence::low,
+                     evidence + ". The test cannot tell which of the two hosts has the fault");
+      }
+    }
   }
 }
 

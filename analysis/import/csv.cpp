@@ -35,8 +35,9 @@ std::optional<double> read_with(std::string text, char decimal) {
   const char grouping = decimal == '.' ? ',' : '.';
   const std::size_t whole_end = std::min(text.find(decimal), text.size());
   if (const std::size_t first = text.find(grouping); first != std::string::npos) {
-    if (first == 0 || first > 3 || first > whole_end || text[0] == '0' || (whole_end - first) % 4 != 0)
+    if (first == 0 || first > 3 || first > whole_end || text[0] == '0' || (whole_end - first) % 4 != 0) {
       return std::nullopt;
+    }
     for (std::size_t at = first; at < text.size(); ++at) {
       if ((text[at] == grouping) != (at < whole_end && (at - first) % 4 == 0)) return std::nullopt;
     }
@@ -65,8 +66,9 @@ std::vector<CsvRow> read_csv(std::string_view text, char separator, std::size_t 
     } else {
       cell += c;
     }
-    if (row.cells.size() > max_cells)
+    if (row.cells.size() > max_cells) {
       throw Error("line {}: more than the limit of {} columns", line, max_cells);
+    }
     if (c != '\n') continue;
     if (std::any_of(row.cells.begin(), row.cells.end(),
                     [](const std::string& filled) { return !filled.empty(); })) {

@@ -28,15 +28,18 @@ std::string first_bytes(const Path& path) {
 
 /// Why a file that is plainly not text cannot be read.
 std::optional<std::string_view> binary_complaint(std::string_view start) {
-  if (start.starts_with("PK\3\4") || start.starts_with("\xd0\xcf\x11\xe0"))
+  if (start.starts_with("PK\3\4") || start.starts_with("\xd0\xcf\x11\xe0")) {
     return "a workbook or archive; save the table as CSV, or unpack it";
+  }
   if (start.starts_with("\x1f\x8b") ||
       start.starts_with("\xfd"
                         "7zXZ") ||
-      start.starts_with("\x28\xb5\x2f\xfd"))
+      start.starts_with("\x28\xb5\x2f\xfd")) {
     return "compressed; unpack it first";
-  if (start.starts_with("%PDF") || start.starts_with("\x89PNG") || start.starts_with("\177ELF"))
+  }
+  if (start.starts_with("%PDF") || start.starts_with("\x89PNG") || start.starts_with("\177ELF")) {
     return "not a text file";
+  }
   return std::nullopt;
 }
 
@@ -61,8 +64,9 @@ class InputReader {
       std::error_code anonymous;
       const Path real = fs::canonical(path, anonymous);
       if (!anonymous && !seen_.insert(real).second) return;
-      if (depth > max_depth)
+      if (depth > max_depth) {
         throw Error("{}: folders are nested deeper than {} levels", path.string(), max_depth);
+      }
       if (fs::is_directory(path)) {
         read_folder(path, named, depth);
       } else if (named || fs::is_regular_file(path)) {

@@ -57,8 +57,9 @@ PrintedRun read_document(const Json& document, const std::string& source) {
     // The file holds the whole environment, secrets and all. Only NCCL's part is kept.
     const std::string text = text_in(variable);
     const std::size_t equals = text.find('=');
-    if (text.starts_with("NCCL_") && equals != std::string::npos)
+    if (text.starts_with("NCCL_") && equals != std::string::npos) {
       run.environment[text.substr(0, equals)] = text.substr(equals + 1);
+    }
   }
   for (const Json& device : member(member(document, "config"), "devices")) {
     const int group =
@@ -82,26 +83,20 @@ PrintedRun read_document(const Json& document, const std::string& source) {
   return run;
 }
 
-/// Without a Markdown fence around it.
-std::string_view unfenced(std::string_view text) {
-  text = trim(text);
-  if (!text.starts_with("```") || !text.ends_with("```") || !contains(text, "\n")) return text;
-  text.remove_prefix(text.find('\n'));
-  return trim(text.substr(0, text.size() - 3));
-}
-
 }  // namespace
 
 bool looks_like_json(std::string_view text) {
-  text = unfenced(text);
+  text = trim(unfenced(text));
+  while (text.starts_with("//") && contains(text, "\n")) text = trim(text.substr(text.find('\n')));
   if (text.starts_with('[')) text = trim(text.substr(1));
   return text.starts_with('{');
 }
 
 std::vector<Run> import_nccl_tests_json(std::string_view text, const std::string& source,
                                         const ImportHints& hints) {
-  if (text.size() > max_table_bytes)
+  if (text.size() > max_table_bytes) {
     throw Error("{}: JSON larger than the limit of {}", source, format_size(max_table_bytes));
+  }
   try {
     Json documents = parse_json(unfenced(text));
     if (!documents.is_array()) documents = Json::array({std::move(documents)});

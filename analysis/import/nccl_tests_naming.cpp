@@ -41,12 +41,14 @@ bool fits(const Signature& signature, const PrintedRun::Row& row, int ranks) {
   if (signature.rooted != (row.root >= 0)) return false;
   // sendrecv and some releases of alltoall print a reduction that they do not use.
   const bool prints_reduction = !row.redop.empty() && row.redop != "none";
-  if (signature.reduces != prints_reduction && (signature.reduces || signature.checked_in_place))
+  if (signature.reduces != prints_reduction && (signature.reduces || signature.checked_in_place)) {
     return false;
+  }
   if (ranks != 1 && signature.divided != (row.count * element_bytes(row.type) < row.bytes)) return false;
   if (row.out_of_place && row.out_of_place->wrong &&
-      signature.checked_in_place != row.in_place.wrong.has_value())
+      signature.checked_in_place != row.in_place.wrong.has_value()) {
     return false;
+  }
   const PrintedRun::Half& half = row.in_place;
   if (ranks < 1) return true;
   const double factor = bus_factor(signature.test, ranks);

@@ -128,8 +128,9 @@ class RowImporter {
 
 void judge_ending(const PrintedRun& printed, Group& group) {
   if (!printed.error.empty()) group.worsen(Health::failed, "the run crashed: " + printed.error);
-  if (printed.out_of_bounds.value_or(0) > 0)
+  if (printed.out_of_bounds.value_or(0) > 0) {
     group.worsen(Health::failed, "the log reports out-of-bounds values");
+  }
   if (!printed.out_of_bounds) {
     group.worsen(Health::unreliable,
                  printed.rows.empty()
@@ -141,6 +142,21 @@ void judge_ending(const PrintedRun& printed, Group& group) {
                                                  counted(printed.lost_rows, "row")));
   }
   if (group.points.empty()) group.worsen(Health::unreliable, "the table is empty");
+}
+
+/// What all the cases of a launch have in common.
+Measurement blank_case(const PrintedRun& printed, const Placement& placement, const NamedCollective& named) {
+  Measurement common{.test = named.test, .shape = placement.shape, .notes = placement.notes};
+  if (!named.how.empty()) common.notes.push_back("the collective is " + named.how);
+  if (const auto pxn = printed.environment.find("NCCL_PXN_DISABLE"); pxn != printed.environment.end()) {
+    common.variant = pxn->second == "0" ? "pxn_on" : "pxn_off";
+    if (common.shape.nodes == 1 || common.shape.gpus_per_node == 1) {
+      common.also_covers = {pxn->second == "0" ? "pxn_off" : "pxn_on"};
+    }
+  }
+  common.groups.push_back(
+      {.hosts = placement.hosts, .endpoints = placement.endpoints, .transport = printed.transport});
+  return common;
 }
 
 }  // namespace
@@ -155,15 +171,7 @@ Run interpret(const PrintedRun& printed, const std::string& file, const ImportHi
   run.gpu_name = printed.gpu_name;
   run.environment = printed.environment;
 
-  Measurement common{.test = named.test, .shape = placement.shape, .notes = placement.notes};
-  if (!named.how.empty()) common.notes.push_back("the collective is " + named.how);
-  if (const auto pxn = run.environment.find("NCCL_PXN_DISABLE"); pxn != run.environment.end()) {
-    common.variant = pxn->second == "0" ? "pxn_on" : "pxn_off";
-    if (common.shape.nodes == 1 || common.shape.gpus_per_node == 1)
-      common.also_covers = {pxn->second == "0" ? "pxn_off" : "pxn_on"};
-  }
-  common.groups.push_back(
-      {.hosts = placement.hosts, .endpoints = placement.endpoints, .transport = printed.transport});
+  const Measurement common = blank_case(printed, placement, named);
 
   // One launch can sweep types and reductions, and each is a case of its own. alltoallv's ranks differ in
   // size.
@@ -177,8 +185,9 @@ Run interpret(const PrintedRun& printed, const std::string& file, const ImportHi
                                   ? row.type
                                   : row.type + " " + row.redop;
     const auto [entry, added] = sweeps.emplace(sweep, run.measurements.size());
-    if (sweeps.size() > max_sweeps)
+    if (sweeps.size() > max_sweeps) {
       throw Error("{}: more than {} types and reductions in one run", printed.source, max_sweeps);
+    }
     if (added) run.measurements.emplace_back(common).data_type = sweep;
     Group& group = run.measurements[entry->second].groups[0];
     if (row.out_of_place) importer.add(group, row, *row.out_of_place, false);
@@ -188,8 +197,9 @@ Run interpret(const PrintedRun& printed, const std::string& file, const ImportHi
   if (run.measurements.empty()) run.measurements.push_back(common);
   for (Measurement& measurement : run.measurements) {
     judge_ending(printed, measurement.groups[0]);
-    if (named.test == "unknown")
+    if (named.test == "unknown") {
       measurement.groups[0].worsen(Health::unreliable, "the collective is " + named.how);
+    }
   }
   return run;
 }

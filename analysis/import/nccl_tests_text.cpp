@@ -128,8 +128,9 @@ std::size_t start_of_nccl_message(std::string_view line, const std::vector<Print
     if (glued.starts_with(column)) return word + column.size();
   }
   std::size_t length = std::min(glued.find_first_not_of("-0123456789."), glued.size());
-  if (length > 0 && (glued.substr(length, 2) == "e-" || glued.substr(length, 2) == "e+"))
+  if (length > 0 && (glued.substr(length, 2) == "e-" || glued.substr(length, 2) == "e+")) {
     length = std::min(length + 4, glued.size());
+  }
   return word + length;
 }
 
@@ -206,15 +207,17 @@ class TextParser {
       return words.end() - found > distance ? found[distance] : std::string();
     };
     if (words[1] == "0" && !run_.devices.empty() &&
-        after("Group").find_first_not_of('0') == std::string::npos)
+        after("Group").find_first_not_of('0') == std::string::npos) {
       close_run();
+    }
     reach(Stage::devices);
     const auto group = static_cast<int>(to_unsigned(after("Group")).value_or(0) % 1'000'000);
     if (after("on").empty()) return;
     run_.devices.push_back({after("on"), group, join(split(after("device", 2), "[]"), "")});
     const auto device = std::find(words.begin(), words.end(), "device");
-    if (run_.gpu_name.empty() && words.end() - device > 3)
+    if (run_.gpu_name.empty() && words.end() - device > 3) {
       run_.gpu_name = join(Strings(device + 3, words.end()), " ");
+    }
   }
 
   bool read_footer(std::string_view line, const Strings& words) {
@@ -224,9 +227,10 @@ class TextParser {
     const Strings said = split(line.substr(line.find(':') + 1), " \t");
     if (said.empty()) return true;
     if (!bounds) run_.average_busbw = to_number(said[0]);
-    if (bounds)
+    if (bounds) {
       run_.out_of_bounds =
           std::max<std::uint64_t>(to_unsigned(said[0]).value_or(1), has(words, "FAILED") ? 1 : 0);
+    }
     return true;
   }
 
@@ -237,8 +241,9 @@ class TextParser {
                                    [&](const std::string& text) { return contains(line, text); });
     if (mark == marks.end()) return false;
     if (stage_ == Stage::none && mark->starts_with("Test")) reach(Stage::version);
-    if (stage_ != Stage::none && run_.error.empty())
+    if (stage_ != Stage::none && run_.error.empty()) {
       run_.error = trim(fmt::format("{} {}", stream, line.substr(0, 300)));
+    }
     return true;
   }
 

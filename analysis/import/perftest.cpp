@@ -22,8 +22,9 @@ struct PerftestColumns {
 std::optional<PerftestColumns> read_perftest_header(std::string header) {
   // Some names hold a space.
   for (const std::string_view joint : {"BW ", "% ", "tps "}) {
-    for (std::size_t at = header.find(joint); at != std::string::npos; at = header.find(joint, at))
+    for (std::size_t at = header.find(joint); at != std::string::npos; at = header.find(joint, at)) {
       header[at + joint.size() - 1] = '_';
+    }
   }
   const Strings names = split(header, " \t");
   const auto position = [&](std::string_view start) -> std::optional<std::size_t> {
@@ -115,14 +116,13 @@ class PerftestParser {
   }
 
   bool read_failure(std::string_view text) {
-    for (const std::string_view mark :
-         {"Completion with error", "Failed status", "Failed to complete", "Couldn't connect",
-          "Unable to init the socket", "Failed to exchange data", "Unable to Connect"}) {
-      if (!contains(text, mark)) continue;
-      group().worsen(Health::failed, fmt::format("perftest failed: {}", text.substr(0, 200)));
-      return true;
-    }
-    return false;
+    static const Strings marks{
+        "Completion with error",     "Failed status",           "Failed to complete", "Couldn't connect",
+        "Unable to init the socket", "Failed to exchange data", "Unable to Connect"};
+    const bool failed = std::any_of(marks.begin(), marks.end(),
+                                    [&](const std::string& mark) { return contains(text, mark); });
+    if (failed) group().worsen(Health::failed, fmt::format("perftest failed: {}", text.substr(0, 200)));
+    return failed;
   }
 
   void read_row(const Strings& words) {
@@ -150,12 +150,14 @@ class PerftestParser {
       ended.worsen(Health::unreliable,
                    "the table has no title such as 'RDMA_Write BW Test' to say what it measured");
     }
-    if (ended.points.empty())
+    if (ended.points.empty()) {
       ended.worsen(Health::unreliable,
                    "there are no result rows; for read and latency tests, give the client's output");
-    if (!closed_)
+    }
+    if (!closed_) {
       ended.worsen(Health::unreliable,
                    "the table lacks its closing line: the run was killed or the log is cut off");
+    }
   }
 
   std::string source_;
@@ -168,8 +170,9 @@ class PerftestParser {
 }  // namespace
 
 std::vector<Run> import_perftest(std::string_view text, const std::string& source) {
-  if (!contains(text, "#iterations") && !contains(text, " BW Test") && !contains(text, " Latency Test"))
+  if (!contains(text, "#iterations") && !contains(text, " BW Test") && !contains(text, " Latency Test")) {
     return {};
+  }
   PerftestParser parser(source);
   for_each_log_line(text, [&](const LogLine& line) { parser.read(line); });
   return parser.finish();

@@ -73,8 +73,9 @@ class CaseImporter {
     int previous_host = -1;
     for (const int rank : ranks) {
       const Rank& placed = cluster_.ranks.at(static_cast<std::size_t>(rank));
-      if (std::exchange(previous_host, placed.host) != placed.host)
+      if (std::exchange(previous_host, placed.host) != placed.host) {
         group.hosts.push_back(cluster_.host(placed.host).name);
+      }
       if (placed.gpu < 0) continue;
       add_once(group.gpus, placed.gpu);
       if (planned_.gpus_per_node > 1) continue;
@@ -101,9 +102,10 @@ class CaseImporter {
     for (const TrialPoint& point : trial.points) {
       if (point.ranks != ranks.size()) continue;
       group.points.push_back(to_point(point, planned_));
-      if (!point.valid)
+      if (!point.valid) {
         group.worsen(Health::unreliable,
                      fmt::format("a rank has no valid time at {}", format_size(point.bytes)));
+      }
     }
     if (trial.failed()) {
       group.worsen(Health::failed, explain_failure(trial, cluster_));
@@ -154,9 +156,10 @@ Run import_results_file(const Path& path) {
   }
   run.gaps = manifest.plan.omissions;
   if (!ledger.damage.empty()) run.gaps.push_back("the file is damaged: " + join_some(ledger.damage, 3));
-  if (!ledger.ended && !manifest.plan.cases.empty())
+  if (!ledger.ended && !manifest.plan.cases.empty()) {
     run.gaps.emplace_back(
         "the run has not ended: it was interrupted, or is still going. --resume completes it");
+  }
   run.cluster = std::move(manifest.cluster);
   return run;
 }

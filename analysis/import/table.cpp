@@ -19,6 +19,21 @@ std::pair<std::string, std::string> split_unit(const std::string& cell) {
   return {cell.substr(0, last_digit + 1), std::string(trim(cell.substr(last_digit + 1)))};
 }
 
+/// Chinese and Japanese input methods type digits, letters and commas in their full-width forms.
+std::string narrowed(std::string_view text) {
+  std::string narrow;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view next = text.substr(at, 3);
+    const bool low = next.starts_with("\xef\xbc") && next.size() == 3 && next > "\xef\xbc\x80";
+    const bool high = next.starts_with("\xef\xbd") && next.size() == 3 && next < "\xef\xbd\x9f";
+    narrow += low || high
+                  ? static_cast<char>((static_cast<unsigned char>(next[2]) & 0x3fU) + (low ? 0x20 : 0x60))
+                  : text[at];
+    at += low || high ? 2 : 0;
+  }
+  return narrow;
+}
+
 class TableImporter {
  public:
   TableImporter(const TableHeader& header, Run& run) : header_(header), run_(run) {}
@@ -31,7 +46,11 @@ class TableImporter {
     for (const CsvRow& row : rows) {
       row_ = &row;
       try {
-        if (!is_decoration()) import_row();
+        if (is_unit_row()) {
+          unit_ = join(split(cell(Column::value), "()[]"), "");
+        } else if (!is_decoration()) {
+          import_row();
+        }
       } catch (const Error& error) {
         throw Error("line {}: {}", row.line, error.what());
       }
@@ -48,12 +67,19 @@ class TableImporter {
                                                                              : text;
   }
 
-  /// A comment, a Markdown rule, the header again, or a line of prose.
+  /// A row under the header that gives the columns' units.
+  [[nodiscard]] bool is_unit_row() const {
+    return run_.measurements.empty() && cell(Column::test).empty() && contains(cell(Column::value), "/s") &&
+           split_unit(cell(Column::value)).second.empty();
+  }
+
+  /// A comment, a Markdown rule, the header again, a spreadsheet's total, or a line of prose.
   [[nodiscard]] bool is_decoration() const {
     const Strings& cells = row_->cells;
     const std::string all = join(cells, "");
     if (all.starts_with('#') || all.find_first_not_of("-=:+`") == std::string::npos) return true;
     if (lower(all) == lower(join(header_.names, ""))) return true;
+    if (has(Strings{"total", "sum", "average", "mean"}, lower(cell(Column::test)))) return true;
     const auto filled =
         std::count_if(cells.begin(), cells.end(), [](const std::string& text) { return !text.empty(); });
     const bool figures = all.find_first_of("0123456789") != std::string::npos;
@@ -73,8 +99,9 @@ class TableImporter {
   [[nodiscard]] int count(Column column, std::string_view name, int least) const {
     if (cell(column).empty()) throw Error("'{}' is missing", name);
     const double value = numbers_.read(cell(column));
-    if (!(value >= least && value <= 100'000) || value != std::floor(value))
+    if (!(value >= least && value <= 100'000) || value != std::floor(value)) {
       throw Error("{} '{}' is not a count", name, cell(column));
+    }
     return static_cast<int>(value);
   }
 
@@ -82,15 +109,17 @@ class TableImporter {
     Measurement read{.test = test_named(cell(Column::test)),
                      .variant = lower(cell(Column::variant)),
                      .device = cell(Column::device)};
-    if (!has(known_tests(), read.test))
+    if (!has(known_tests(), read.test)) {
       throw Error("{}", unknown_name_message("test", cell(Column::test), known_tests()));
+    }
     if (!cell(Column::pxn).empty()) read.variant = parse_switch(cell(Column::pxn)) ? "pxn_on" : "pxn_off";
     if (!is_rdma_test(read.test)) {
       read.shape = !cell(Column::shape).empty() ? parse_shape(cell(Column::shape))
                                                 : Shape{count(Column::nodes, "nodes", 1),
                                                         count(Column::gpus_per_node, "gpus_per_node", 1)};
-      if (read.shape.gpus_per_node > 1024)
+      if (read.shape.gpus_per_node > 1024) {
         throw Error("{} GPUs per node is beyond the limit of 1024", read.shape.gpus_per_node);
+      }
     }
     Group& group = read.groups.emplace_back();
     group.hosts = split(cell(Column::hosts), " ,;");
@@ -109,7 +138,7 @@ class TableImporter {
     Point point{.value = numbers_.read(number)};
     const std::string unit = !own_unit.empty()             ? own_unit
                              : !cell(Column::unit).empty() ? cell(Column::unit)
-                                                           : header_.unit;
+                                                           : unit_;
     if (unit.empty()) throw Error("the unit is missing");
     point.value *= unit_factor(unit, test);
     if (!cell(Column::size).empty()) point.bytes = parse_size(cell(Column::size));
@@ -130,8 +159,9 @@ class TableImporter {
   void import_row() {
     for (std::size_t position = 0; position < row_->cells.size(); ++position) {
       if (row_->cells[position].empty() ||
-          (position < header_.names.size() && (position == 0 || !header_.names[position].empty())))
+          (position < header_.names.size() && (position == 0 || !header_.names[position].empty()))) {
         continue;
+      }
       throw Error(
           "'{}' stands in no column. If it is the end of a number with a decimal comma, use a point or quote "
           "the number",
@@ -151,6 +181,7 @@ class TableImporter {
 
   const TableHeader& header_;
   Run& run_;
+  std::string unit_ = header_.unit;
   NumberReader numbers_;
   const CsvRow* row_ = nullptr;
   std::map<std::string, std::size_t> sweeps_;
@@ -160,10 +191,12 @@ class TableImporter {
 
 std::vector<Run> import_table(std::string_view text, const std::string& source) {
   try {
-    const std::optional<TableHeader> header = find_table_header(text);
+    const std::string narrow = narrowed(text.substr(0, max_table_bytes));
+    const std::optional<TableHeader> header = find_table_header(narrow);
     if (!header) return {};
-    if (text.size() > max_table_bytes)
+    if (text.size() > max_table_bytes) {
       throw Error("the table is larger than the limit of {}", format_size(max_table_bytes));
+    }
     Run run{.source = source, .program = "table"};
     // Ctrl-Z is the end-of-file mark that some Windows programs append.
     TableImporter(*header, run)

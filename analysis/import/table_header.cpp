@@ -68,11 +68,13 @@ std::optional<TableHeader> as_header(std::string_view line, char separator) {
   // Prose has many words that are also column names, so blanks alone must separate a complete header.
   const bool complete = header.positions.contains(Column::test) && header.positions.contains(Column::value);
   if (header.positions.size() < 3 ||
-      (separator == ' ' && (!complete || header.positions.size() < header.names.size())))
+      (separator == ' ' && (!complete || header.positions.size() < header.names.size()))) {
     return std::nullopt;
+  }
   if (!repeated.empty()) throw Error("the header has two columns like '{}'", repeated);
-  if (!header.positions.contains(Column::test))
+  if (!header.positions.contains(Column::test)) {
     throw Error("the header has no column 'collective' or 'test'");
+  }
   if (!complete) throw Error("the header has no column 'busbw_gb_s' or 'value'");
   header.unit = unit_in_name(header.names[header.positions.at(Column::value)]);
   return header;

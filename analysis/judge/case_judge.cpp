@@ -10,11 +10,10 @@ namespace {
 /// The limits that apply, the last in the profile first.
 std::vector<const Limit*> limits_for(const Profile& profile, const Measurement& measurement) {
   std::vector<const Limit*> limits;
-  for (auto limit = profile.limits.rbegin(); limit != profile.limits.rend(); ++limit) {
-    const bool replaced = std::any_of(limits.begin(), limits.end(), [&](const Limit* later) {
-      return later->statistic == limit->statistic;
-    });
-    if (!replaced && limit->selector.matches(measurement.test, measurement.shape)) limits.push_back(&*limit);
+  for (const Limit& limit : profile.limits) {
+    if (!limit.selector.matches(measurement.test, measurement.shape)) continue;
+    std::erase_if(limits, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
+    limits.insert(limits.begin(), &limit);
   }
   return limits;
 }
@@ -64,8 +63,9 @@ class GroupJudge {
              : !not_gated_.empty() ? not_gated_
                                    : "the profile has no limit for it");
     apply_limits(result);
-    if (result.point == nullptr && result.status != Status::skip)
+    if (result.point == nullptr && result.status != Status::skip) {
       conclude(result, Status::error, "it has no out-of-place figure");
+    }
     if (result.status < Status::skip) apply_conditions(result);
     if (group.health != Health::sound) {
       result.missed = false;
@@ -75,8 +75,9 @@ class GroupJudge {
                                                  : Status::error,
                group.reason);
     }
-    if (run_.real_hardware())
+    if (run_.real_hardware()) {
       result.wire_gb_s = wire_rate_gb_s(measurement_.test, measurement_.shape, result.value);
+    }
     return result;
   }
 
@@ -147,8 +148,9 @@ class GroupJudge {
         fmt::format("{} {} {}", format_percent(miss), upper ? "above" : "below", target);
     constexpr double arithmetic_slack = 1e-12;
     if (miss <= arithmetic_slack) return conclude(result, Status::pass, "meets " + target);
-    if (miss <= limit.tolerance + arithmetic_slack)
+    if (miss <= limit.tolerance + arithmetic_slack) {
       return conclude(result, Status::pass, missing + ", within the tolerance");
+    }
     if (!reaches(*result.group, limit.from_bytes)) {
       return conclude(result, Status::skip,
                       fmt::format("the sweep stops at {}, and the limit needs {} to be fair",

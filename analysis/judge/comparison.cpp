@@ -137,8 +137,9 @@ void compare_variants(std::vector<Result>& results, const std::string& reference
   const ResultIndex index(results);
   for (Result& result : results) {
     if (!comparable(result) || result.measurement->variant.empty() ||
-        result.measurement->variant == reference)
+        result.measurement->variant == reference) {
       continue;
+    }
     const Result* other = index.find(
         result, [&](const Shape& shape) { return shape == result.measurement->shape; },
         [&](const Result& candidate) { return &candidate != &result && stands_for(candidate, reference); });
@@ -170,8 +171,9 @@ void compare_with_baseline(Report& report, const std::vector<Result>& baseline) 
   for (const Result& before : baseline) {
     if (comparable(before) && counterpart(current, before) == nullptr) add_once(gone, before.subject());
   }
-  if (!gone.empty())
+  if (!gone.empty()) {
     report.add_finding({"not_compared", "baseline", "these have no sound result now: " + join_some(gone)});
+  }
 }
 
 std::string describe(const Comparison& comparison) {

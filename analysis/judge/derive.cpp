@@ -13,8 +13,9 @@ void require_known_good(const Inputs& inputs, const std::vector<Result>& results
   for (const Run& run : inputs.runs) {
     if (!run.failures.empty()) throw Error("{}: {}", run.source, run.failures[0]);
     if (!run.gaps.empty()) throw Error("{}: {}", run.source, run.gaps[0]);
-    if (run.real_hardware() != inputs.runs[0].real_hardware())
+    if (run.real_hardware() != inputs.runs[0].real_hardware()) {
       throw Error("it mixes real runs with rehearsals");
+    }
   }
   for (const Result& result : results) {
     if (result.status != Status::evidence) throw Error("{}: {}", result.subject(), result.reason);
@@ -58,8 +59,9 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
     return measurement.variant.empty() || measurement.variant == profile.variant ||
            has(measurement.also_covers, profile.variant);
   };
-  if (!results.empty() && std::none_of(results.begin(), results.end(), covers))
+  if (!results.empty() && std::none_of(results.begin(), results.end(), covers)) {
     profile.variant = results[0].measurement->variant;
+  }
   // Where a case was measured more than once, the worst of the good results sets its limit.
   std::map<std::pair<std::string, Shape>, std::size_t> known;
   for (const Result& result : results) {
@@ -76,9 +78,10 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
   if (profile.limits.empty()) throw Error("the inputs hold no result that a limit could be made from");
   const Run& first = *results[0].run;
   profile.needs_gpus = profile.collapse_fails = first.real_hardware();
-  if (!first.gpu_name.empty())
+  if (!first.gpu_name.empty()) {
     profile.hardware.gpu_names = {first.gpu_name.starts_with("NVIDIA ") ? first.gpu_name.substr(7)
                                                                         : first.gpu_name};
+  }
   if (const Gpu* gpu = first.cluster ? first.cluster->gpu_of(0) : nullptr;
       gpu != nullptr && !gpu->pci_id.empty()) {
     profile.hardware.pci_ids = {gpu->pci_id};

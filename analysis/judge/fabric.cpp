@@ -32,8 +32,9 @@ Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const std:
     if (rails.empty()) continue;
     NodeLinks links = with_rails(gpu_links_, {static_cast<int>(rails.size()), rails[0].rate_gbit_s});
     for (const Port& port : host.ports) {
-      if (port.active() && port.rate_gbit_s < rails[0].rate_gbit_s)
+      if (port.active() && port.rate_gbit_s < rails[0].rate_gbit_s) {
         links.other_ports_gb_s += port.rate_gbit_s / 8;
+      }
     }
     const auto plugin = host.facts.find("net_plugin");
     links.sharp_possible = plugin == host.facts.end() || plugin->second != "none";
@@ -56,8 +57,9 @@ NodeLinks Fabric::links_of(const Group& group) const {
   for (const std::string& name : group.hosts) {
     const auto host = hosts_.find(name);
     if (host == hosts_.end()) return gpu_links_;
-    if (weakest == nullptr || capacity(host->second.links) < capacity(weakest->links))
+    if (weakest == nullptr || capacity(host->second.links) < capacity(weakest->links)) {
       weakest = &host->second;
+    }
   }
   return weakest == nullptr ? gpu_links_ : with_gpus(*weakest, group);
 }

@@ -52,14 +52,17 @@ void find_missing(Report& report, const std::set<std::string>& parts, bool compl
 
 void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
   for (const Run& run : inputs.runs) {
-    for (const std::string& failure : run.failures)
+    for (const std::string& failure : run.failures) {
       report.failures.push_back(fmt::format("{}: {}", run.source, failure));
+    }
     for (const std::string& gap : run.gaps) report.missing.push_back(fmt::format("{}: {}", run.source, gap));
-    if (run.rehearsal)
+    if (run.rehearsal) {
       add_once(report.cautions, std::string("REHEARSAL: the nodes were pretended or shared GPUs, so the "
                                             "speeds say nothing about a cluster"));
-    if (run.backend == "mpi")
+    }
+    if (run.backend == "mpi") {
       add_once(report.cautions, std::string("MPI BACKEND: host memory was measured, not GPUs"));
+    }
     if (!report.profile) continue;
     if (report.profile->needs_gpus && !run.real_hardware()) {
       report.missing.push_back(fmt::format("{}: {} cannot pass {}, a profile for real GPUs", run.source,
@@ -105,8 +108,9 @@ std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profil
   std::vector<Result> results;
   for (const Run& run : inputs.runs) {
     const Fabric fabric(run, profile, rails);
-    for (const Measurement& measurement : run.measurements)
+    for (const Measurement& measurement : run.measurements) {
       results.push_back(judge_case(run, measurement, profile, fabric));
+    }
   }
   sort_results(results);
   return results;
@@ -124,8 +128,9 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   std::set<std::string> hosts;
   for (const Result& result : report.results) {
     parts.insert(part_of(result.measurement->test));
-    for (const Group& group : result.measurement->groups)
+    for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
+    }
   }
   report.scope = fmt::format("{}: {}{}",
                              options.complete ? "every part of the profile"
@@ -136,8 +141,9 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   describe_runs(report, inputs, options);
   note_unchecked(report);
   if (report.profile) find_missing(report, parts, options.complete);
-  if (options.complete && !report.profile)
+  if (options.complete && !report.profile) {
     report.missing.emplace_back("--complete needs a profile, and there is none");
+  }
   if (report.results.empty()) report.missing.emplace_back("the inputs hold no measurement");
   report.verdict = verdict_of(report);
   return report;

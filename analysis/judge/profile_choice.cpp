@@ -36,9 +36,10 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
     const Profile profile = load_profile(name);
     const auto matches = [&](const Run& run) { return gpus_match(run, profile.hardware).value_or(false); };
     if (!profile.automatic || std::none_of(inputs.runs.begin(), inputs.runs.end(), matches)) continue;
-    if (report.profile)
+    if (report.profile) {
       throw Error("the inputs come from different GPUs ({}); judge them apart, or pass --profile",
                   join_some(models));
+    }
     report.profile = profile;
     report.profile_note =
         "picked by GPU model: " + std::find_if(inputs.runs.begin(), inputs.runs.end(), matches)->gpu_name;
@@ -54,8 +55,9 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
 
 std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
   const Gpu* gpu = run.cluster ? run.cluster->gpu_of(0) : nullptr;
-  if (gpu != nullptr && !gpu->pci_id.empty() && !hardware.pci_ids.empty())
+  if (gpu != nullptr && !gpu->pci_id.empty() && !hardware.pci_ids.empty()) {
     return has(hardware.pci_ids, gpu->pci_id);
+  }
   if (run.gpu_name.empty() || hardware.gpu_names.empty()) return std::nullopt;
   return std::any_of(hardware.gpu_names.begin(), hardware.gpu_names.end(),
                      [&](const std::string& pattern) { return name_matches(run.gpu_name, pattern); });

@@ -45,8 +45,9 @@ Section summary(const Report& report) {
   for (const std::string& caution : report.cautions) section.bullets.push_back({caution});
   for (const std::string& failure : report.failures) section.bullets.push_back({"Failed: " + failure});
   for (const std::string& missing : report.missing) section.bullets.push_back({"Missing: " + missing});
-  if (!report.inputs->ignored.empty())
+  if (!report.inputs->ignored.empty()) {
     section.bullets.push_back({"Not results, and ignored: " + join_some(report.inputs->ignored)});
+  }
   cap_bullets(section);
   return section;
 }
@@ -59,9 +60,10 @@ Section findings(const Report& report) {
                      finding.confidence.empty() ? "" : " (confidence " + finding.confidence + ")")});
   }
   cap_bullets(section);
-  if (!report.exclude.empty())
+  if (!report.exclude.empty()) {
     section.remarks.push_back("To leave the suspects out: sbatch " +
                               shell_quoted("--exclude=" + report.exclude));
+  }
   return section;
 }
 
@@ -92,10 +94,11 @@ Section matrix(const Report& report) {
          by_nodes ? ratio(result.node_scale) : "", name_of(result.status)});
   }
   section.table.drop_empty_columns();
-  if (many)
+  if (many) {
     section.remarks.push_back(fmt::format(
         "Of {} results, only those that did not pass are listed, up to {}; --format csv has them all.",
         report.results.size(), max_rows));
+  }
   if (std::any_of(report.results.begin(), report.results.end(),
                   [](const Result& result) { return std::isfinite(result.scale); })) {
     section.remarks.emplace_back(
@@ -118,12 +121,14 @@ Section shortfalls(const Report& report) {
   for (const Result* result : worst_first) {
     Bullet bullet{fmt::format("{} {} ({}): {}", name_of(result->status), case_name(*result), origin(*result),
                               result->reason)};
-    if (!result->causes.empty())
+    if (!result->causes.empty()) {
       bullet.details = {"Likely causes: " + join(result->causes, "; then "), "Next: " + result->next_step};
+    }
     section.bullets.push_back(bullet);
   }
-  for (const auto& [reason, names] : skipped)
+  for (const auto& [reason, names] : skipped) {
     section.bullets.push_back({fmt::format("SKIP {}: {}", join_some(names, 4), reason)});
+  }
   cap_bullets(section);
   return section;
 }
@@ -146,19 +151,22 @@ Bullet describe_run(const Run& run) {
   if (run.cluster) {
     Strings traits;
     for (const auto& [name, value] : usual_traits(*run.cluster)) {
-      if (has(Strings{"gpus", "gpu_model", "rails", "nccl", "driver", "mpi"}, name))
+      if (has(Strings{"gpus", "gpu_model", "rails", "nccl", "driver", "mpi"}, name)) {
         traits.push_back(fmt::format("{} {}", name, value));
+      }
     }
     bullet.details.push_back(join(traits, "; "));
   }
   Strings transports;
   if (run.transport.known()) transports.push_back("NCCL used " + run.transport.summary());
   for (const Measurement& measurement : run.measurements) {
-    for (const std::string& note : measurement.notes)
+    for (const std::string& note : measurement.notes) {
       add_once(bullet.details, fmt::format("{}: {}", measurement.test, note));
+    }
     const Transport& used = measurement.groups[0].transport;
-    if (used.known() && transports.size() < 3 && measurement.shape.ranks() > 1)
+    if (used.known() && transports.size() < 3 && measurement.shape.ranks() > 1) {
       add_once(transports, "NCCL used " + used.summary());
+    }
   }
   bullet.details.insert(bullet.details.end(), transports.begin(), transports.end());
   return bullet;
@@ -168,8 +176,9 @@ Section sources(const Report& report) {
   Section section{.title = "Inputs"};
   for (const Run& run : report.inputs->runs) {
     Bullet bullet = describe_run(run);
-    if (report.inputs->runs.size() <= 8 || !bullet.details.empty())
+    if (report.inputs->runs.size() <= 8 || !bullet.details.empty()) {
       section.bullets.push_back(std::move(bullet));
+    }
   }
   cap_bullets(section);
   return section;
@@ -180,8 +189,9 @@ Section sources(const Report& report) {
 void TextTable::drop_empty_columns() {
   for (std::size_t index = columns.size(); index-- > 0;) {
     if (std::any_of(rows.begin(), rows.end(),
-                    [&](const Strings& row) { return !row[index].empty() && row[index] != "-"; }))
+                    [&](const Strings& row) { return !row[index].empty() && row[index] != "-"; })) {
       continue;
+    }
     const auto offset = static_cast<std::ptrdiff_t>(index);
     columns.erase(columns.begin() + offset);
     for (Strings& row : rows) row.erase(row.begin() + offset);

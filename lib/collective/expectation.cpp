@@ -15,8 +15,9 @@ Expectation expectation_of(Collective collective, DataType type, const Geometry&
     output.kind = Pattern::Kind::sum;
   }
   if (collective == Collective::alltoall || collective == Collective::allgather) output.blocks = n;
-  if (collective == Collective::alltoall || collective == Collective::reducescatter)
+  if (collective == Collective::alltoall || collective == Collective::reducescatter) {
     output.first = me * geometry.count;
+  }
   if (collective == Collective::sendrecv) output.source = (me + n - 1) % n;
   return {input, output};
 }

@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "lib/config/text_file.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
@@ -32,8 +33,9 @@ class SettingBuilder {
       setting.value_ = trim(node.Scalar());
     } else if (node.IsSequence()) {
       setting.kind_ = Setting::Kind::list;
-      for (const auto& item : node)
+      for (const auto& item : node) {
         setting.children_.push_back(build(item, key, item.Mark().line, depth + 1));
+      }
     } else if (node.IsMap()) {
       setting.kind_ = Setting::Kind::mapping;
       add_entries(setting, node, depth);
@@ -103,7 +105,8 @@ void refuse_further_documents(const std::string& text, const std::string& file) 
 
 }  // namespace
 
-Setting Setting::parse(const std::string& text, const std::string& file) {
+Setting Setting::parse(const std::string& saved, const std::string& file) {
+  const std::string text(unfenced(saved));
   try {
     refuse_further_documents(text, file);
     return SettingBuilder(file).build(YAML::Load(text), "", 0, 0);

@@ -12,7 +12,7 @@ namespace shakedown {
 class Setting {
  public:
   /// Throws on bad syntax, a repeated key, several documents, or nesting and aliases beyond any real use.
-  static Setting parse(const std::string& text, const std::string& file);
+  static Setting parse(const std::string& saved, const std::string& file);
 
   [[nodiscard]] const std::string& key() const { return key_; }
 

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "lib/core/error.h"
+#include "lib/core/text.h"
 
 namespace shakedown {
 namespace {
@@ -85,6 +86,13 @@ std::string decode_text(std::string bytes) {
   }
   bytes.resize(kept);
   return bytes;
+}
+
+std::string_view unfenced(std::string_view text) {
+  const std::string_view inner = trim(text);
+  const std::size_t first_end = inner.find('\n');
+  if (!text.starts_with("```") || !inner.ends_with("\n```")) return text;
+  return inner.substr(first_end, inner.size() - 3 - first_end);
 }
 
 std::string read_text_file(const Path& path, std::uint64_t max_bytes) {

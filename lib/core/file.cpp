@@ -24,8 +24,8 @@ std::size_t fill_buffer(const Path& path, std::size_t size, ReadSome read_some) 
   return done;
 }
 
-void write_stream(const Path& path, const Path& shown, std::string_view content) {
-  std::ofstream stream(path, std::ios::binary);
+void write_stream(const Path& target, const Path& shown, std::string_view content) {
+  std::ofstream stream(target, std::ios::binary);
   stream << content;
   stream.close();
   if (!stream) throw_system_error("write " + shown.string());

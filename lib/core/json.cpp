@@ -19,6 +19,9 @@ void refuse_deep_nesting(std::string_view text) {
     const char c = text[i];
     if (in_string && c == '\\') {
       ++i;
+    } else if (!in_string && c == '/') {
+      const bool block = text.substr(i + 1, 1) == "*";
+      i = std::min(text.find(block ? "*/" : "\n", i + 2), text.size()) + (block ? 1 : 0);
     } else if (c == '"') {
       in_string = !in_string;
     } else if (!in_string && (c == ']' || c == '}')) {
@@ -34,7 +37,7 @@ void refuse_deep_nesting(std::string_view text) {
 Json parse_json(std::string_view text) {
   refuse_deep_nesting(text);
   try {
-    return Json::parse(text.begin(), text.end(), nullptr, true, /*ignore_comments=*/false);
+    return Json::parse(text.begin(), text.end(), nullptr, true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     throw Error("invalid JSON: {}", message.substr(message.find("] ") + 2, 300));

@@ -24,6 +24,7 @@ Json from_wire(std::span<const std::uint8_t> bytes);
 
 }  // namespace shakedown
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and member names
 #define SHAKEDOWN_DECLARE_JSON(Type)           \
   void to_json(Json& json, const Type& value); \
   void from_json(const Json& json, Type& value)
@@ -40,3 +41,4 @@ Json from_wire(std::span<const std::uint8_t> bytes);
 #define SHAKEDOWN_JSON_PUT(member) json[#member] = value.member;
 #define SHAKEDOWN_JSON_GET(member) \
   if (json.contains(#member)) json.at(#member).get_to(value.member);
+// NOLINTEND(bugprone-macro-parentheses)

@@ -64,8 +64,9 @@ std::string Transport::summary() const {
                                            : fmt::format("GPUDirect on only {} of {} connections",
                                                          gpudirect_links, network_links));
   }
-  if (pxn_links > 0)
+  if (pxn_links > 0) {
     parts.push_back(fmt::format("PXN on {} of {} network connections", pxn_links, network_links));
+  }
   if (p2p_links > 0) parts.emplace_back("peer to peer");
   if (shared_memory_links > 0) parts.emplace_back("host shared memory");
   if (nvls) parts.emplace_back("NVLS");
@@ -136,8 +137,9 @@ void NcclLogReader::read_connection(std::string_view host, std::string_view rout
   const auto listed = adapters_.find(host);
   if (parts[1] == "Socket" || listed == adapters_.end()) return;
   const auto adapter = listed->second.find(until(parts[2], "("));
-  if (adapter != listed->second.end() && seen.adapters.size() < max_items)
+  if (adapter != listed->second.end() && seen.adapters.size() < max_items) {
     add_once(seen.adapters, adapter->second);
+  }
 }
 
 void NcclLogReader::read_adapters(std::string_view host, std::string_view list) {

@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 #include <nccl.h>
 
-
 #include "lib/gpu/cuda_support.h"
 #include "lib/gpu/platform.h"
 
@@ -44,8 +43,9 @@ std::string dma_buf_support() {
   const auto query = reinterpret_cast<decltype(&cuDeviceGetAttribute)>(
       driver != nullptr ? ::dlsym(driver, "cuDeviceGetAttribute") : nullptr);
   int supported = 0;
-  if (query == nullptr || query(&supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 0) != CUDA_SUCCESS)
+  if (query == nullptr || query(&supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 0) != CUDA_SUCCESS) {
     return "unknown";
+  }
   return supported != 0 ? "supported" : "not supported";
 }
 

@@ -172,8 +172,9 @@ class NcclBackend final : public CollectiveBackend {
       swap((communicator_->rank() + 1) % ranks, (communicator_->rank() + ranks - 1) % ranks, 0);
     } else {
       const std::uint64_t block_bytes = operation.count * bytes_of(operation.type);
-      for (int peer = 0; peer < ranks; ++peer)
+      for (int peer = 0; peer < ranks; ++peer) {
         swap(peer, peer, static_cast<std::uint64_t>(peer) * block_bytes);
+      }
     }
     check_nccl(ncclGroupEnd(), "ncclGroupEnd");
   }

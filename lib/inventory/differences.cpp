@@ -63,10 +63,12 @@ Traits traits_of(const Host& host) {
   for (const Port& port : host.ports) {
     traits["port " + port.name()] = describe_port(port, host.ports);
     if (!port.active()) continue;
-    if (port.link_layer == "InfiniBand")
+    if (port.link_layer == "InfiniBand") {
       traits[fmt::format("port {} subnet_manager_lid", port.name())] = port.subnet_manager_lid;
-    for (const auto& [name, value] : port.settings)
+    }
+    for (const auto& [name, value] : port.settings) {
       traits[fmt::format("port {} {}", port.name(), name)] = value;
+    }
   }
   return traits;
 }

@@ -42,8 +42,9 @@ std::vector<int> order_by_rails(const std::vector<Gpu>& gpus) {
 
 int distinct_rails(const std::vector<Gpu>& gpus, const std::vector<int>& chosen) {
   std::set<std::string> taken;
-  for (const int index : nearest_first(gpus, chosen))
+  for (const int index : nearest_first(gpus, chosen)) {
     claim_rail(gpus.at(static_cast<std::size_t>(index)), taken);
+  }
   return static_cast<int>(taken.size());
 }
 

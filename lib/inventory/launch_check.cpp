@@ -139,8 +139,9 @@ void assign_gpus(Cluster& cluster, const Sightings& sightings, const std::vector
       const auto taker = std::find_if(idle.begin(), idle.end(), [&](int rank) {
         return lists_gpu(seen_by(sightings, rank).host.gpus, host.gpus[static_cast<std::size_t>(index)]);
       });
-      if (taker == idle.end())
+      if (taker == idle.end()) {
         throw Error("host {}: no rank that is still free can see GPU {}", host.name, index);
+      }
       hidden_peers = hidden_peers || seen_by(sightings, *taker).host.gpus.size() < ascending.size();
       cluster.ranks[static_cast<std::size_t>(*taker)].gpu = index;
       host.ranks.push_back(*taker);
@@ -203,8 +204,9 @@ Cluster check_launch(const Sightings& sightings, const LaunchWishes& wishes) {
     throw Error("--gpu-order has no meaning in a rehearsal or without GPUs");
   }
   for (int index = 0; index < cluster.host_count(); ++index) {
-    for (const int rank : cluster.host(index).ranks)
+    for (const int rank : cluster.host(index).ranks) {
       cluster.ranks[static_cast<std::size_t>(rank)].host = index;
+    }
   }
   return cluster;
 }

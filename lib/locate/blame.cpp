@@ -83,8 +83,9 @@ class PairGraph {
     std::set<int> touched;
     for (auto& [pair, edge] : edges_) {
       const auto& [a, b] = pair;
-      if (!island_of.contains(a) || !island_of.contains(b) || island_of[a] == island_of[b] || edge.failed())
+      if (!island_of.contains(a) || !island_of.contains(b) || island_of[a] == island_of[b] || edge.failed()) {
         continue;
+      }
       between.push_back(&edge);
       touched.insert({a, b});
     }
@@ -97,8 +98,9 @@ class PairGraph {
     }
     for (const Edge* edge : between) edge->add_logs_to(across);
     // Noise cut in two at any point also gives a faster and a slower half, but with no gap between them.
-    if (median(inside) - median(across) < 6 * std::max(robust_deviation(inside), robust_deviation(across)))
+    if (median(inside) - median(across) < 6 * std::max(robust_deviation(inside), robust_deviation(across))) {
       return;
+    }
     for (Edge* edge : between) edge->explained = true;
     blame.islands = islands;
     blame.value_between_islands = std::exp(median(across));
@@ -122,8 +124,9 @@ class PairGraph {
     const double noise_floor = background(-1).noise_floor;
     for (const auto& [pair, edge] : edges_) {
       if (!edge.open() ||
-          (!edge.failed() && (edge.slow_count < edge.values.size() || median(edge.values) > noise_floor)))
+          (!edge.failed() && (edge.slow_count < edge.values.size() || median(edge.values) > noise_floor))) {
         continue;
+      }
       blame.links.push_back({pair.first, pair.second, edge.values.size(),
                              edge.failed() ? 0 : median(edge.values),
                              proven_.contains(pair.first) && proven_.contains(pair.second)});
@@ -244,8 +247,9 @@ Norm norm_of(const std::vector<PairResult>& results) {
     // A few results can agree by luck. Their own laps show the noise whatever their number.
     std::vector<double> noises;
     for (const PairResult& result : results) {
-      if (result.value > 0 && std::log(result.value) >= cut)
+      if (result.value > 0 && std::log(result.value) >= cut) {
         noises.push_back(std::isfinite(result.noise) ? result.noise : 0);
+      }
     }
     cut = centre - std::max({least, deviations * robust_deviation(healthy),
                              std::min(3 * median(noises), max_noise_allowance)});

@@ -99,8 +99,9 @@ Round next_search_round(int hosts, const std::vector<PairResult>& results) {
   const std::vector<int> healthy = next.healthiest_first();
   const std::size_t wanted = std::min(enough_partners, static_cast<std::size_t>(hosts - 1));
   for (const int host : next.hosts_by([](const HostRecord& record) { return record.fast - record.slow; })) {
-    if (next.record(host).slow > 0 && next.record(host).met.size() < wanted)
+    if (next.record(host).slow > 0 && next.record(host).met.size() < wanted) {
       next.pair_with_stranger(host, healthy);
+    }
   }
   for (const LinkBlame& link : blame.links) {
     // A pair that failed is not repeated: it would cost a whole timeout, and its failure stands anyway.

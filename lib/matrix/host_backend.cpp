@@ -22,8 +22,9 @@ void store(std::byte* data, std::uint64_t index, Value value) {
 
 template <typename Value, typename Add = std::plus<>>
 void add_as(const std::byte* terms, std::byte* sums, std::uint64_t count, Add add = {}) {
-  for (std::uint64_t i = 0; i < count; ++i)
+  for (std::uint64_t i = 0; i < count; ++i) {
     store(sums, i, static_cast<Value>(add(load<Value>(terms, i), load<Value>(sums, i))));
+  }
 }
 
 // The two 16-bit sums truncate, and half's ignores the sign. The test data is never negative and sums

@@ -14,8 +14,9 @@ std::set<int, std::greater<>> resolve_counts(const std::vector<int>& wanted, std
   std::erase_if(usual, [&](int count) { return count > available; });
   usual.push_back(available);
   std::set<int, std::greater<>> counts;
-  for (const int count : wanted.empty() ? usual : wanted)
+  for (const int count : wanted.empty() ? usual : wanted) {
     counts.insert(count == Sweep::all ? available : count);
+  }
   return counts;
 }
 
@@ -38,13 +39,15 @@ bool searches(const Sweep& sweep) { return sweep.locate || sweep.all_pairs; }
 /// A search repeats its case many times, so by default it has one: every GPU, at one size that reaches full
 /// speed.
 Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
-  if (sweep.collectives.empty())
+  if (sweep.collectives.empty()) {
     sweep.collectives = searches(sweep) ? Strings{"allreduce"} : collective_names();
+  }
   if (sweep.pxn.empty()) sweep.pxn = searches(sweep) ? std::vector{true} : std::vector{true, false};
   if (!searches(sweep)) return sweep;
   if (cluster.host_count() < 2) throw Error("--locate and --all-pairs need at least two hosts");
-  if (!sweep.nodes.empty() && sweep.nodes != std::vector{2})
+  if (!sweep.nodes.empty() && sweep.nodes != std::vector{2}) {
     throw Error("--locate and --all-pairs test pairs, so --nodes must be 2");
+  }
   sweep.nodes = {2};
   if (sweep.gpus.empty()) sweep.gpus = {Sweep::all};
   const std::uint64_t usual = cluster.rehearsal || sweep.backend == "mpi" ? mib : 4 * gib;
@@ -171,8 +174,9 @@ class MatrixPlanner {
     planned.parameters = settings;
     planned.tiling = tiling_for(shape);
     planned.estimate_s = estimate_case_s(planned.test, shape, settings, cluster_, on_host());
-    if (planned.test == sweep_.collectives.front() && !on_host())
+    if (planned.test == sweep_.collectives.front() && !on_host()) {
       planned.estimate_s += estimate_communicator_s(shape, cluster_);
+    }
   }
 
   std::size_t tiling_for(const Shape& shape) {

@@ -141,13 +141,14 @@ class PointRun {
   Timing time(std::uint32_t iterations, double estimate_s) {
     const auto affordable =
         static_cast<std::uint32_t>(std::min<double>(iterations * estimate_s / min_lap_s, max_laps));
-    const std::uint32_t count = std::clamp(affordable, 1U, iterations);
+    const std::uint32_t count = std::max(std::min(affordable, iterations), 1U);
     const auto boundary = [&](std::size_t index) {
       return static_cast<std::uint32_t>(iterations * index / count);
     };
     std::vector<Work> laps;
-    for (std::size_t index = 0; index < count; ++index)
+    for (std::size_t index = 0; index < count; ++index) {
       laps.push_back(lap(boundary(index), boundary(index + 1)));
+    }
     if (!operation_.in_place) backend_.write(expected_.output, operation_.receive, true);
     context_.begin_operation();
     backend_.agree_on_max(0);
@@ -162,12 +163,14 @@ class PointRun {
     Timing timing{iterations, clock.seconds()};
 
     std::vector<double> each = backend_.lap_seconds();
-    for (std::size_t index = 0; index < each.size(); ++index)
+    for (std::size_t index = 0; index < each.size(); ++index) {
       each[index] /= boundary(index + 1) - boundary(index);
+    }
     timing.spread = relative_deviation(each);
     // Out of place the input is intact, so the timed operations are checked too: some faults need load.
-    if (!operation_.in_place)
+    if (!operation_.in_place) {
       wrong_ = std::max(wrong_, backend_.count_wrong(expected_.output, operation_.receive));
+    }
     return timing;
   }
 

@@ -34,8 +34,8 @@ class Owned {
 };
 
 template <DataType Type>
-void add_for_mpi(void* terms, void* sums, int* count,
-                 MPI_Datatype* /*type*/) {  // NOLINT(readability-non-const-parameter): MPI's signature
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+void add_for_mpi(void* terms, void* sums, int* count, MPI_Datatype* /*type*/) {
   add_elements(Type, static_cast<const std::byte*>(terms), static_cast<std::byte*>(sums),
                static_cast<std::uint64_t>(*count));
 }

@@ -13,8 +13,9 @@ std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_inde
   std::vector<PairResult> results;
   for (const auto& [key, trial] : ledger.trials) {
     if (key.case_index != case_index || key.round >= end_round ||
-        !(trial.failed() || trial.whole(planned.points)))
+        !(trial.failed() || trial.whole(planned.points))) {
       continue;
+    }
     std::vector<int> hosts;
     for (const int rank : trial.ranks) add_once(hosts, cluster.ranks.at(static_cast<std::size_t>(rank)).host);
     if (hosts.size() != 2) continue;

@@ -15,8 +15,9 @@ Strings parse_list(Text text) {
 
 std::vector<int> parse_counts(Text text) {
   std::vector<int> counts;
-  for (Text item : parse_list(text))
+  for (Text item : parse_list(text)) {
     add_once(counts, lower(item) == "all" ? Sweep::all : parse_integer(item, 1, 100'000));
+  }
   return counts;
 }
 
@@ -43,8 +44,9 @@ Options matrix_options(Sweep& sweep) {
       {"--backend", "nccl|mpi", "NCCL on GPUs (the default), or MPI on host memory",
        [&](Text text) {
          sweep.backend = lower(text);
-         if (sweep.backend != "nccl" && sweep.backend != "mpi")
+         if (sweep.backend != "nccl" && sweep.backend != "mpi") {
            throw Error("{}", unknown_name_message("backend", text, {"nccl", "mpi"}));
+         }
        }},
       {"--collectives", "A,B", "Any of " + join(collective_names()) + " (all)",
        [&](Text text) {
@@ -64,8 +66,9 @@ Options matrix_options(Sweep& sweep) {
        [&](Text text) {
          const std::size_t colon = text.find(':');
          const std::size_t equals = text.find('=');
-         if (equals == std::string::npos || colon > equals)
+         if (equals == std::string::npos || colon > equals) {
            throw Error("'{}' is not like ring:NCCL_ALGO=Ring", text);
+         }
          set_variable(sweep.variants, text.substr(0, colon), text.substr(colon + 1, equals - colon - 1),
                       text.substr(equals + 1));
        }},

@@ -52,8 +52,9 @@ void add_cpu_facts(Host& host, hwloc_topology_t topology) {
   host.facts["numa_nodes"] =
       std::to_string(hwloc_bitmap_weight(hwloc_topology_get_complete_nodeset(topology)));
   if (hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0)) {
-    if (const char* model = hwloc_obj_get_info_by_name(package, "CPUModel"))
+    if (const char* model = hwloc_obj_get_info_by_name(package, "CPUModel")) {
       host.facts["cpu_model"] = trim(model);
+    }
   }
 }
 

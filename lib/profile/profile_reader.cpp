@@ -114,11 +114,13 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files) {
   if (const Setting* parent = root.find("extends")) {
     chain.push_back(config.origin);
     parent->apply([&](Text name) {
-      if (!files && !has(built_in_names("profile"), name))
+      if (!files && !has(built_in_names("profile"), name)) {
         throw Error("'{}' is not a built-in profile", name);
+      }
       const ConfigText extended = find_config("profile", name, Path(config.origin).parent_path());
-      if (has(chain, extended.origin) || chain.size() > max_chain)
+      if (has(chain, extended.origin) || chain.size() > max_chain) {
         throw Error("these profiles extend each other in a circle");
+      }
       profile = read_profile(extended, chain, files);
     });
   }

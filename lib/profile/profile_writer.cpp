@@ -22,8 +22,9 @@ Strings selector_fields(const Selector& selector) {
     return set.ranges.size() == 1 ? set.text() : "[" + set.text() + "]";
   };
   if (!selector.nodes.ranges.empty()) fields.push_back("nodes: " + counts(selector.nodes));
-  if (!selector.gpus_per_node.ranges.empty())
+  if (!selector.gpus_per_node.ranges.empty()) {
     fields.push_back("gpus_per_node: " + counts(selector.gpus_per_node));
+  }
   return fields;
 }
 
@@ -75,8 +76,9 @@ std::string to_yaml(const Profile& profile) {
     lines.push_back("hardware:\n  " + join(fields, "\n  "));
   }
   if (!profile.required.empty()) lines.emplace_back("required:");
-  for (const Selector& selector : profile.required)
+  for (const Selector& selector : profile.required) {
     lines.push_back("  - {" + join(selector_fields(selector)) + "}");
+  }
   if (!profile.limits.empty()) lines.emplace_back("limits:");
   for (const Limit& limit : profile.limits) lines.push_back("  - " + join(limit_fields(limit), "\n    "));
   return join(lines, "\n") + "\n";

@@ -49,8 +49,9 @@ class Table {
     static constexpr std::array<std::byte, sizeof(Row)> zeros{};
     for (std::uint64_t slot = 0; slot < slots_;) {
       for (const Row& row : read(rank, slot, std::min(piece, slots_ - slot))) {
-        if (std::memcmp(std::as_bytes(std::span(&row, 1)).data(), zeros.data(), zeros.size()) != 0)
+        if (std::memcmp(std::as_bytes(std::span(&row, 1)).data(), zeros.data(), zeros.size()) != 0) {
           visit(row, slot);
+        }
         ++slot;
       }
     }

@@ -7,14 +7,18 @@ namespace shakedown {
 SHAKEDOWN_DEFINE_JSON(Manifest, program, version, command, started_unix_time, environment, profile, cluster,
                       plan)
 
-void validate(const Manifest& manifest) {
-  const auto require = [](bool holds, std::string_view what) {
-    if (!holds) throw Error("the manifest is inconsistent: {}", what);
-  };
-  const auto inside = [](int index, const auto& range) {
-    return index >= 0 && static_cast<std::size_t>(index) < range.size();
-  };
-  const Cluster& cluster = manifest.cluster;
+namespace {
+
+void require(bool holds, std::string_view what) {
+  if (!holds) throw Error("the manifest is inconsistent: {}", what);
+}
+
+template <typename Range>
+bool inside(int index, const Range& range) {
+  return index >= 0 && static_cast<std::size_t>(index) < range.size();
+}
+
+void validate_cluster(const Cluster& cluster) {
   require(!cluster.hosts.empty() && !cluster.ranks.empty(), "no hosts");
   for (const Rank& rank : cluster.ranks) {
     require(inside(rank.host, cluster.hosts), "a rank has no host");
@@ -24,6 +28,13 @@ void validate(const Manifest& manifest) {
     require(host.ranks.size() == cluster.hosts[0].ranks.size(), "uneven hosts");
     for (const int rank : host.ranks) require(inside(rank, cluster.ranks), "a host has an unknown rank");
   }
+}
+
+}  // namespace
+
+void validate(const Manifest& manifest) {
+  const Cluster& cluster = manifest.cluster;
+  validate_cluster(cluster);
   for (const Tiling& tiling : manifest.plan.tilings) {
     for (const int slot : tiling.slots) require(inside(slot, cluster.hosts[0].ranks), "unknown slot");
     for (const Round& round : tiling.rounds) {

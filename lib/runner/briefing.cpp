@@ -16,8 +16,9 @@ void print_briefing(const Manifest& manifest) {
   print_line(fmt::format("{} {}: {} x {} {} ({}), {} backend", manifest.program, manifest.version,
                          counted(hosts.size(), "host"), cluster.ranks_per_host(),
                          gpu != nullptr ? gpu->name : "ranks", join_some(hosts, 4), plan.backend));
-  if (cluster.rehearsal)
+  if (cluster.rehearsal) {
     print_line("REHEARSAL: the nodes are pretended, so the speeds say nothing about a cluster");
+  }
   if (plan.runs_in_supervisor()) print_line("MPI BACKEND: host memory is measured, not GPUs");
   if (gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {
     std::vector<int> order;
@@ -55,8 +56,9 @@ void print_cases(const Manifest& manifest, const Program& program) {
       rounds.push_back(fmt::format("{} of {}", counted(tiling.rounds.size(), "round"),
                                    counted(tiling.rounds[0].size(), "group")));
     }
-    if (tiling.spare_rounds > 0)
+    if (tiling.spare_rounds > 0) {
       rounds.push_back(fmt::format("up to {} as needed", counted(tiling.spare_rounds, "round")));
+    }
     const std::string covers = planned.also_covers.empty() ? "" : "  also for " + join(planned.also_covers);
     print_line(
         fmt::format("  {:<28} {:<22} {:<28} {:>7}{}", planned.name(), join(rounds), program.describe(planned),

@@ -8,8 +8,9 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
   groups_.assign(scheduled.groups.size(), {});
   for (std::size_t group = 0; group < groups_.size(); ++group) {
     int position = 0;
-    for (const int rank : scheduled.groups[group].ranks)
+    for (const int rank : scheduled.groups[group].ranks) {
       seats_.at(static_cast<std::size_t>(rank)) = {group, position++};
+    }
   }
 
   const Step step{
@@ -41,8 +42,9 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
       if (reply.is_string()) print_line("    " + reply.get<std::string>());
     }
   }
-  if (std::all_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.mishaps.empty(); }))
+  if (std::all_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.mishaps.empty(); })) {
     return;
+  }
   // A step of its own, so that every old worker has gone before any new one opens its GPU.
   conductor_.ask_all("discarding workers", "discard", [&](int rank) {
     const Seat& seat = seats_[static_cast<std::size_t>(rank)];
@@ -89,11 +91,13 @@ Environment CaseRunner::environment_for(int rank) const {
     environment["NCCL_HOSTID"] =
         sharing ? fmt::format("rehearsal-rank-{}", rank) : cluster.host_of(rank).name;
     if (sharing) environment.try_emplace("NCCL_IB_DISABLE", "1");
-    if (cluster.hosts.front().machine == cluster.hosts.back().machine)
+    if (cluster.hosts.front().machine == cluster.hosts.back().machine) {
       environment.try_emplace("NCCL_SOCKET_IFNAME", "lo");
+    }
   }
-  for (const auto& [name, value] : manifest_.plan.variant(planned().variant).environment)
+  for (const auto& [name, value] : manifest_.plan.variant(planned().variant).environment) {
     environment[name] = value;
+  }
   return environment;
 }
 

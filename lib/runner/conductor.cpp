@@ -53,8 +53,9 @@ std::vector<Json> Conductor::ask_all(const std::string& name, const std::string&
   const std::vector<int> silent = take({name, std::max(setup_timeout_s_, least_timeout_s),
                                         [&](int rank) { return std::pair(type, body(rank)); },
                                         [&](int rank, const std::string& kind, const Json& letter) {
-                                          if (kind == "reply")
+                                          if (kind == "reply") {
                                             replies[static_cast<std::size_t>(rank)] = letter.at("body");
+                                          }
                                         }});
   if (silent.empty()) return replies;
   Strings names;

@@ -16,8 +16,9 @@ std::optional<Entry> JobRun::poll(const std::function<void(const Json&)>& share)
   while (const std::optional<Json> message = worker_->channel().poll()) {
     const std::string type = message->at("type");
     if (type == "samples") {
-      for (const Sample& sample : message->at("entry").get<Entry>().samples)
+      for (const Sample& sample : message->at("entry").get<Entry>().samples) {
         outcome_.samples.push_back(sample);
+      }
     } else if (type == "share") {
       share(message->at("value"));
     } else if (type == "error") {

@@ -58,8 +58,9 @@ std::optional<File> lock_results(const Path& results) {
 
 Ledger read_for_resume(const Path& path, const Manifest& now) {
   std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored))
+  if (!std::filesystem::exists(path, ignored)) {
     throw Error("cannot resume {}: there is no such file", path.string());
+  }
   Ledger ledger = read_ledger(path);
   const Manifest& before = ledger.manifest;
   try {
@@ -83,8 +84,9 @@ Output::Output(const RunOptions& options, const Manifest& manifest)
     earlier_ = read_for_resume(options.output, manifest);
   } else {
     const CreatedFile created = create_results_file(options.output, manifest, space_for(manifest));
-    if (created.moved_aside)
+    if (created.moved_aside) {
       print_line(fmt::format("The earlier results are now in {}", created.moved_aside->string()));
+    }
     earlier_.manifest = manifest;
     earlier_.layout = created.layout;
     earlier_.used.resize(manifest.cluster.ranks.size());

@@ -85,8 +85,8 @@ ExitCode supervise(Program& program, const Strings& arguments) {
   if (!environment.contains("PMIX_RANK") && !environment.contains("PMI_RANK")) {
     if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
     // Started bare, Open MPI would otherwise want a helper daemon and an ssh client.
-    ::setenv("OMPI_MCA_ess_singleton_isolated", "1",
-             0);  // NOLINT(concurrency-mt-unsafe): no thread exists yet
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread exists yet
+    ::setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   }
   // Past a file size limit, a write should fail and be reported rather than kill the rank.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
@@ -107,8 +107,9 @@ ExitCode supervise(Program& program, const Strings& arguments) {
       for (const std::string& argument : arguments) command += " " + shell_quoted(argument);
       Conductor conductor(post, supervisor, setup_timeout_s);
       code = lead(program, invocation, command, conductor);
-      for (int rank = 1; rank < post.size(); ++rank)
+      for (int rank = 1; rank < post.size(); ++rank) {
         conductor.tell(rank, {{"type", "exit"}, {"code", static_cast<int>(code)}});
+      }
     }
   } catch (const JobAborted& aborted) {
     watchdog.expect("ending the job", 5, aborted.code());

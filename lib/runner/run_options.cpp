@@ -39,10 +39,12 @@ Options RunOptions::options() {
 }
 
 void RunOptions::reject_conflicts() const {
-  if (preflight && (dry_run || resume))
+  if (preflight && (dry_run || resume)) {
     throw Error("--preflight cannot be combined with --dry-run or --resume");
-  if (plan_for && (rehearsal || resume))
+  }
+  if (plan_for && (rehearsal || resume)) {
     throw Error("--plan-for cannot be combined with --rehearse or --resume");
+  }
 }
 
 double RunOptions::case_timeout_s(const Case& planned) const {

@@ -20,8 +20,9 @@ Session::Session(const Program& program, Conductor& conductor, Output& output, c
 
 void Session::expect(const std::vector<ScheduledCase>& schedule) {
   steps_ += schedule.size();
-  for (const ScheduledCase& scheduled : schedule)
+  for (const ScheduledCase& scheduled : schedule) {
     estimate_s_ += manifest_.plan.cases[scheduled.case_index].estimate_s;
+  }
 }
 
 ExitCode Session::run() {
@@ -106,8 +107,9 @@ void Session::report(const ScheduledCase& scheduled, const std::vector<Trial>& t
                          format_duration(took_s), left));
   constexpr std::size_t max_shown = 8;
   for (std::size_t i = 0; i < std::min(failures.size(), max_shown); ++i) print_line("    " + failures[i]);
-  if (failures.size() > max_shown)
+  if (failures.size() > max_shown) {
     print_line(fmt::format("    and {} more groups", failures.size() - max_shown));
+  }
 }
 
 void Session::finish() {

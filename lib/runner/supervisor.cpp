@@ -88,7 +88,8 @@ void Supervisor::handle(const Json& request) {
   } else if (type == "discard") {
     if (request.at("body")) {
       worker_.reset();
-      // An MPS server restarts when a client is killed in mid-kernel, and refuses for good any that comes meanwhile.
+      // An MPS server restarts when a client is killed in mid-kernel, and refuses for good any that comes
+      // meanwhile.
       sleep_seconds(1.5);
     }
     reply();
@@ -123,8 +124,9 @@ void Supervisor::start(const Order& order) {
 void Supervisor::start_worker(const Order& order) {
   worker_variant_ = order.variant;
   if (order.in_supervisor) {
-    if (!post_.threaded())
+    if (!post_.threaded()) {
       throw Error("this MPI library lacks MPI_THREAD_MULTIPLE, which --backend mpi needs");
+    }
     worker_ = start_worker_thread(program_.job_handler());
     return;
   }
@@ -151,8 +153,9 @@ void Supervisor::conclude(Entry outcome) {
         fmt::format("case{}.round{}.group{}", order_.case_index, order_.round, order_.group);
     evidence_->collect(outcome.details, trial, order_.job.last_of_group);
   }
-  if (order_.read_counters && !counters_before_.empty())
+  if (order_.read_counters && !counters_before_.empty()) {
     outcome.details["traffic"] = traffic_between(counters_before_, read_counters());
+  }
   record(outcome);
   reply(outcome);
 }

@@ -82,10 +82,11 @@ TEST_CASE("a search narrows a slow host to the GPUs on its slow rail") {
 TEST_CASE("port counters show errors and an idle rail") {
   const Scratch scratch;
   const auto count = [](const Case&, int rank, Entry& entry) {
-    if (rank == 8)
+    if (rank == 8) {
       entry.details["traffic"] = HostTraffic{{"mlx5_0", {{"sent_bytes", 8 * gib}, {"errors", 3}}},
                                              {"mlx5_1", {{"sent_bytes", gib}}},
                                              {"mlx5_2", {}}};
+    }
   };
   simulate_run(scratch / "r.h5",
                simulated_manifest(simulated_cluster({2, 8}, 4),

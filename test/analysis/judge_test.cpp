@@ -40,8 +40,9 @@ TEST_CASE("the reference cluster misses two targets that four rails could never 
   CHECK(statuses_of(judged) ==
         split("FAIL PASS FAIL FAIL FAIL FAIL FAIL FAIL EVIDENCE EVIDENCE EVIDENCE EVIDENCE", " "));
   const std::vector<double> ceilings{50, 150, 350, 375, 50, 75, 87.5, 46.875, 200, 200, 200, 50};
-  for (std::size_t index = 0; index < ceilings.size(); ++index)
+  for (std::size_t index = 0; index < ceilings.size(); ++index) {
     CHECK(judged.report.results[index].ceiling.expected == Approx(ceilings[index]));
+  }
   CHECK(judged.subjects("target_unreachable") == Strings{"allreduce 2x8", "alltoall 2x8"});
   CHECK_THAT(judged.messages("target_unreachable"),
              says("375.00. It needs 6 rails") && says("46.88. It needs 7 rails"));

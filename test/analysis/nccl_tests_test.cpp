@@ -15,8 +15,9 @@ std::string with_prefix(const std::string& log, const std::string& prefix) {
 
 std::vector<double> values_of(const Inputs& inputs) {
   std::vector<double> values;
-  for (const Point& point : inputs.runs.at(0).measurements.at(0).groups.at(0).points)
+  for (const Point& point : inputs.runs.at(0).measurements.at(0).groups.at(0).points) {
     values.push_back(point.value);
+  }
   return values;
 }
 
@@ -43,8 +44,9 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
                      .old = pick(0, 1) == 1,
                      .named = pick(0, 1) == 1};
     for (std::size_t host = pick(0, 3); host > 0; --host) log.hosts.push_back("n" + std::to_string(host));
-    for (std::size_t size = pick(1, 9); size > 0; --size)
+    for (std::size_t size = pick(1, 9); size > 0; --size) {
       log.busbw_gb_s.push_back(static_cast<double>(pick(100, 48000)) / 100);
+    }
     const std::string text =
         "$ ./run.sh\n```\n" + with_prefix(log.text(), prefixes[pick(0, 8)]) + "\n```\n12 34 done\n";
     CAPTURE(text);
@@ -55,8 +57,9 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
     REQUIRE(read.shape == Shape{static_cast<int>(log.hosts.size()), log.gpus_per_node});
     REQUIRE(read.groups[0].health == Health::sound);
     REQUIRE(inputs.runs[0].findings.empty());
-    for (std::size_t size = 0; size < log.busbw_gb_s.size(); ++size)
+    for (std::size_t size = 0; size < log.busbw_gb_s.size(); ++size) {
       REQUIRE(values_of(inputs).at(2 * size) == Approx(log.busbw_gb_s[size]));
+    }
   }
 }
 

@@ -35,8 +35,9 @@ TEST_CASE("text from an input stays text in every format") {
   const std::string markdown = render_markdown(compose(judged.report));
   const std::string csv = render_csv(judged.report);
   const std::string json = render_json(judged.report);
-  for (const std::string& output : {text, markdown, csv, json})
+  for (const std::string& output : {text, markdown, csv, json}) {
     CHECK(output.find_first_of("\x1b\xff") == std::string::npos);
+  }
   CHECK_THAT(text, says("<img src=x>\\x0a# [a]"));
   CHECK_THAT(markdown, says(R"(=cmd\|'x', &lt;img src=x&gt;\\x0a# \[a\](http\://b))"));
   CHECK_THAT(csv, says(",'=cmd|'x' <img"));

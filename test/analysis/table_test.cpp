@@ -77,6 +77,13 @@ TEST_CASE("a table that could be misread is refused with the line and the cause"
   }
 }
 
+TEST_CASE("a row of units, a total and full-width characters are understood") {
+  const Judged judged = judge_text(
+      "collective,nodes,gpus_per_node,busbw\n,,,Gb/"
+      "s\nａｌｌｒｅｄｕｃｅ，２，１，３８０．８\nTotal,2,1,380.8\n");
+  CHECK(judged.result("allreduce 2x1").value == Approx(47.6));
+}
+
 TEST_CASE("rows with sizes are one sweep, in the unit that the header gives") {
   const Judged judged =
       judge_text("test,shape,size,busbw (Gb/s),wrong\nalltoall,2x8,1G,320,0\nalltoall,2x8,16G,80,0\n");

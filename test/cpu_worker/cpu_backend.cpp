@@ -89,8 +89,9 @@ class CpuBackend final : public HostBackend {
   std::uint32_t agree_on_max(std::uint32_t value) override {
     std::memcpy(meeting_->slot(rank_), &value, sizeof value);
     meeting_->barrier();
-    for (std::size_t peer = 0; peer < ranks_; ++peer)
+    for (std::size_t peer = 0; peer < ranks_; ++peer) {
       value = std::max(value, *reinterpret_cast<std::uint32_t*>(meeting_->slot(peer)));
+    }
     meeting_->barrier();
     return value;
   }
@@ -129,10 +130,16 @@ class CpuBackend final : public HostBackend {
       }
     }
     meeting_->barrier();
-    if (faulty("flip", operation) || (back_to_back && faulty("late", operation)))
+    deliver(operation, std::move(output), back_to_back);
+  }
+
+  void deliver(const Operation& operation, std::vector<std::byte> output, bool back_to_back) {
+    if (faulty("flip", operation) || (back_to_back && faulty("late", operation))) {
       output[output.size() / 2] ^= std::byte{1};
-    if (faulty("swap", operation))
+    }
+    if (faulty("swap", operation)) {
       std::rotate(output.begin(), output.begin() + std::ssize(output) / 2, output.end());
+    }
     std::memcpy(operation.receive, output.data(),
                 output.size() - (faulty("drop", operation) ? bytes_of(operation.type) : 0));
   }

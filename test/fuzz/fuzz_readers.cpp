@@ -22,8 +22,9 @@ void report_on(Inputs inputs) {
   render_json(judged.report);
   render_csv(judged.report);
   render_markdown(compose(judged.report));
-  if (contains(render_text(compose(judged.report)), "\x1b"))
+  if (contains(render_text(compose(judged.report)), "\x1b")) {
     throw std::logic_error("an escape reached the terminal");
+  }
 }
 
 /// Any bytes as rows, with true checksums: random ones would never get past the first check.

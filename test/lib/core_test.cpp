@@ -50,6 +50,7 @@ TEST_CASE("text is decoded from what editors save") {
 TEST_CASE("input beyond the stated limits is refused") {
   CHECK_THROWS_WITH(decode_text(std::string(max_line_bytes + 1, 'x')), says("longer than the limit"));
   CHECK_THROWS_WITH(parse_json(std::string(100'000, '[')), says("nested deeper"));
+  CHECK_THROWS_WITH(parse_json("/* \" */" + std::string(100'000, '[')), says("nested deeper"));
   CHECK_THROWS_WITH(Setting::parse(std::string(100'000, '['), "f"), says("invalid YAML"));
   CHECK_THROWS_WITH(Setting::parse("&a [*a]", "f"), says("nested deeper"));
   CHECK_THROWS_WITH(read_text_file("/dev/zero", mib), says("larger than the limit of 1 MiB"));
@@ -66,6 +67,7 @@ TEST_CASE("YAML that could be misread is refused with its line") {
   CHECK_THROWS_WITH(Setting::parse("a: 1\nb: 2\na: 3\n", "f.yaml"),
                     says("f.yaml:3: a: this key is given twice"));
   CHECK_THROWS_WITH(Setting::parse("a: 1\n---\nb: 2\n", "f.yaml"), says("f.yaml:3: a second YAML document"));
+  CHECK(Setting::parse("```yaml\na: 1\n```\n", "f").find("a")->text() == "1");
   CHECK(Setting::parse("---\na: [1, 2]\n...\n", "f").find("a")->text() == "1,2");
 }
 

@@ -25,8 +25,9 @@ TEST_CASE("fewer ranks than GPUs take the best GPUs, with a warning") {
 
 TEST_CASE("tasks that each see one GPU use that one, with a warning") {
   std::vector<Sighting> sightings = simulated_sightings({1, 8}, 4);
-  for (std::size_t rank = 0; rank < 8; ++rank)
+  for (std::size_t rank = 0; rank < 8; ++rank) {
     sightings[rank].host.gpus = {sightings[rank].host.gpus[7 - rank]};
+  }
   const Cluster cluster = check_launch(sightings, {});
   CHECK(cluster.gpu_of(0)->uuid == "GPU-0-7");
   CHECK(cluster.hosts[0].ranks.front() == 7);

@@ -31,10 +31,11 @@ Search search(int hosts, const std::vector<Round>& planned, double noise, unsign
   for (; round < planned.size() + max_retest_rounds; ++round) {
     const Round pairs = round < planned.size() ? planned[round] : next_search_round(hosts, results);
     if (pairs.empty()) break;
-    for (const HostGroup& pair : pairs)
+    for (const HostGroup& pair : pairs) {
       results.push_back({pair[0], pair[1],
                          speed(pair[0], pair[1]) * std::lognormal_distribution(0.0, noise)(random),
                          lap_noise});
+    }
   }
   return {assign_blame(results), round};
 }

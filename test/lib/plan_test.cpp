@@ -92,8 +92,9 @@ TEST_CASE("a sweep file narrows the plan and adds variants") {
                     says("s.yaml:2: unknown key 'colectives'; did you mean 'collectives'?"));
   CHECK_THROWS_WITH(configure("gpus: [1, two]"), says("s.yaml:1: gpus: 'two' is not a whole number"));
   CHECK_THROWS_WITH(configure("variants: {../x: {NCCL_ALGO: Ring}}"), says("a variant's name"));
-  for (const std::string& name : built_in_names("sweep"))
+  for (const std::string& name : built_in_names("sweep")) {
     CHECK_NOTHROW(configure(find_config("sweep", name).text));
+  }
 }
 
 }  // namespace shakedown

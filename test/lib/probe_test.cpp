@@ -78,16 +78,19 @@ TEST_CASE(
   root.put("proc/driver/nvidia/gpus/0000:10:00.0/information",
            "Model: \t NVIDIA H100\nVideo BIOS: \t 96.00.74.00.01\n");
   Host host;
-  for (int gpu = 0; gpu < 8; ++gpu)
+  for (int gpu = 0; gpu < 8; ++gpu) {
     host.gpus.push_back({.pci_bus_id = fmt::format("0000:{:02x}:00.0", 16 + gpu)});
+  }
   add_system_snapshot(host, root.root());
 
   const Traits traits = traits_of(host);
   CHECK(traits.at("rails") == "4x400G InfiniBand (mlx5_0, mlx5_1, mlx5_6, mlx5_7)");
-  for (const char* port : {"port mlx5_4", "port mlx5_5"})
+  for (const char* port : {"port mlx5_4", "port mlx5_5"}) {
     CHECK(traits.at(port) == "100G InfiniBand, slower than the rails");
-  for (const char* port : {"port mlx5_2", "port mlx5_8"})
+  }
+  for (const char* port : {"port mlx5_2", "port mlx5_8"}) {
     CHECK(traits.at(port) == "25G Ethernet, slower than the rails");
+  }
   for (const char* port : {"port mlx5_3", "port mlx5_9"}) CHECK(traits.at(port) == "down (Disabled)");
   CHECK(traits.at("peer_memory") == "loaded");
   CHECK(traits.at("vbios") == "96.00.74.00.01");

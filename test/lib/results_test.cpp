@@ -17,14 +17,18 @@ struct SmallRun {
   Manifest manifest = simulated_manifest(simulated_cluster({2, 2}, 2),
                                          "--nodes 2 --gpus 2 --pxn on --collectives allreduce -b 1G -e 4G");
 
-  Judged run(const std::function<void(int rank, Entry&)>& tamper) {
+  void write(const std::function<void(int rank, Entry&)>& tamper) const {
     simulate_run(path, manifest,
                  {[](const Case&, const std::vector<int>&) { return 100.0; },
                   [&](const Case&, int rank, Entry& entry) { tamper(rank, entry); }});
+  }
+
+  [[nodiscard]] Judged run(const std::function<void(int rank, Entry&)>& tamper) const {
+    write(tamper);
     return judged();
   }
 
-  Judged run_with_rank_3(const std::function<void(Entry&)>& tamper) {
+  [[nodiscard]] Judged run_with_rank_3(const std::function<void(Entry&)>& tamper) const {
     return run([&](int rank, Entry& entry) {
       if (rank == 3) tamper(entry);
     });
@@ -105,7 +109,7 @@ TEST_CASE_METHOD(SmallRun, "the cause of a failure is named, and not its victims
 }
 
 TEST_CASE_METHOD(SmallRun, "running out of reserved space is an error that the file remembers") {
-  run([](int, Entry&) {});
+  write([](int, Entry&) {});
   const Ledger ledger = read_ledger(path);
   const File file(path, O_RDWR);
   RankWriter writer(file, *ledger.layout, 1, ledger.used[1]);
@@ -128,7 +132,7 @@ TEST_CASE_METHOD(SmallRun, "an earlier file and its evidence are moved aside") {
 }
 
 TEST_CASE_METHOD(SmallRun, "a file that is cut short is unreadable") {
-  run([](int, Entry&) {});
+  write([](int, Entry&) {});
   std::filesystem::resize_file(path, std::filesystem::file_size(path) / 2);
   CHECK_THROWS_WITH(read_ledger(path), says("truncated file"));
 }

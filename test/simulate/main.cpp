@@ -13,8 +13,9 @@ void write_large_file(const Path& path, int cases) {
   Manifest manifest = simulated_manifest(simulated_cluster({1024, 8}, 8),
                                          "--nodes all --gpus 8 --pxn on --collectives allreduce -b 1K");
   const Case first = manifest.plan.cases.at(0);
-  for (int copy = 1; copy < cases; ++copy)
+  for (int copy = 1; copy < cases; ++copy) {
     manifest.plan.cases.emplace_back(first).variant = fmt::format("repeat{}", copy);
+  }
   simulate_run(path, manifest, {[](const Case&, const std::vector<int>&) { return 350.0; }, {}});
 }
 
@@ -46,8 +47,9 @@ int main(int argc, char** argv) {
   using namespace shakedown;
   try {
     const Strings arguments(argv + 1, argv + argc);
-    if (arguments.size() != 3 || !has(Strings{"large", "search"}, arguments[0]))
+    if (arguments.size() != 3 || !has(Strings{"large", "search"}, arguments[0])) {
       throw Error("usage: simulate large FILE CASES | simulate search FILE SEED");
+    }
     (arguments[0] == "large" ? write_large_file : write_search)(arguments[1], parse_integer(arguments[2], 1));
     return 0;
   } catch (const std::exception& error) {

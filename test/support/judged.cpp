@@ -8,8 +8,9 @@ namespace shakedown {
 const Result& Judged::result(const std::string& subject, const std::string& variant) const {
   std::vector<const Result*> found;
   for (const Result& candidate : report.results) {
-    if (candidate.subject() == subject && (variant.empty() || candidate.measurement->variant == variant))
+    if (candidate.subject() == subject && (variant.empty() || candidate.measurement->variant == variant)) {
       found.push_back(&candidate);
+    }
   }
   if (found.size() != 1) throw Error("there are {} results for {} {}", found.size(), subject, variant);
   return *found[0];

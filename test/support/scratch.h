@@ -18,6 +18,7 @@ class Scratch {
   [[nodiscard]] const Path& root() const { return root_; }
   [[nodiscard]] Path operator/(const Path& name) const { return root_ / name; }
   /// Makes the folders on the way, and returns the file's path.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most callers want only the file
   Path put(const Path& name, std::string_view content) const;
 
  private:

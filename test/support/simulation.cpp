@@ -14,8 +14,9 @@ namespace {
 Host simulated_host(int index, int gpus, int rails) {
   Host host{.name = fmt::format("node{}", index),
             .facts = {{"shakedown", "1"}, {"nccl", "2.28.9"}, {"net_plugin", "none"}}};
-  for (int rail = 0; rail < rails; ++rail)
+  for (int rail = 0; rail < rails; ++rail) {
     host.ports.push_back({fmt::format("mlx5_{}", rail), 1, "ACTIVE", "LinkUp", "InfiniBand", 400});
+  }
   for (int gpu = 0; gpu < gpus; ++gpu) {
     host.gpus.push_back({fmt::format("GPU-{}-{}", index, gpu), "NVIDIA H100 80GB HBM3",
                          fmt::format("0000:{:02x}:00.0", 16 + gpu), "10de:2330", "96.00", 79 * gib});
@@ -47,8 +48,9 @@ class SimulatedJob {
         ledger_{.manifest = manifest},
         layout_(create_results_file(path, manifest, space_for(manifest)).layout),
         file_(path, O_RDWR) {
-    for (std::uint32_t rank = 0; rank < manifest.cluster.ranks.size(); ++rank)
+    for (std::uint32_t rank = 0; rank < manifest.cluster.ranks.size(); ++rank) {
       writers_.emplace_back(file_, layout_, rank);
+    }
   }
 
   std::size_t run() {
@@ -60,8 +62,9 @@ class SimulatedJob {
                                                          : search_round(ledger_, block, round);
         if (groups.empty()) break;
         for (const ScheduledCase& next : schedule_round(ledger_, block, round, groups)) {
-          for (const ScheduledGroup& group : next.groups)
+          for (const ScheduledGroup& group : next.groups) {
             run_trial({next.case_index, next.round, group.index, 1}, group.ranks);
+          }
         }
       }
     }
