@@ -53,6 +53,8 @@ struct Group {
   std::vector<Point> points;
   Health health = Health::sound;
   std::string reason;
+  /// Something in the input that rules out a pass, though a failure would still stand.
+  std::string doubt;
   Transport transport;
   /// By host.
   std::map<std::string, HostTraffic> traffic;
@@ -116,6 +118,10 @@ struct Run {
   /// Whether its speeds are those of real GPUs on a real network.
   [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi"; }
 };
+
+/// How the CSV report begins, by which it is told from a table of measurements.
+inline constexpr std::string_view csv_report_start =
+    "test,nodes,gpus_per_node,variant,device,hosts,value,unit,statistic,";
 
 struct Inputs {
   std::vector<Run> runs;

@@ -29,11 +29,15 @@ std::optional<Point> pair_point(const Run& run, const Measurement& measurement, 
   return *point;
 }
 
-/// Our own runs are never mixed, and logs are pooled.
+/// Our own runs are never mixed. Logs are pooled if they ran with the same settings.
 std::string case_key(const Result& result) {
-  return fmt::format("{} {} {} {} {}", result.subject(), result.measurement->variant,
-                     result.measurement->diagnostic, result.run->backend,
-                     result.run->cluster ? result.run->source : "");
+  Environment settings = result.run->environment;
+  std::erase_if(settings, [](const auto& setting) {
+    return setting.first.starts_with("NCCL_DEBUG") || setting.first == "NCCL_HOSTID";
+  });
+  return fmt::format("{} {} {} {}", result.subject(), result.measurement->variant,
+                     result.measurement->diagnostic,
+                     result.run->cluster ? result.run->source : to_text(settings));
 }
 
 void add_pair(PairSet& set, const Result& result, const Group& group, const Point& point) {

@@ -150,7 +150,7 @@ void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
       const int partner = *record.partners.begin();
       const std::string evidence =
           fmt::format("alone it {}, while other GPUs of the host were fine", outcome_of(record.best, norm));
-      if (record.partners.size() > 1 || suspects.names_host(set.host(host))) {
+      if (record.partners.size() > 1 || (set.narrowing && suspects.names_host(set.host(host)))) {
         suspects.add("suspect_rail", fmt::format("{} {}", set.host(host), endpoint), {{set.host(host)}},
                      Confidence::medium, evidence);
       } else if (set.narrowing && !suspects.names_host(set.host(partner)) && host < partner) {

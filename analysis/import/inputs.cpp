@@ -43,6 +43,17 @@ std::optional<std::string_view> binary_complaint(std::string_view start) {
   return std::nullopt;
 }
 
+/// Why text that gave no runs did not, where more can be said than that it is unknown.
+std::optional<std::string_view> complaint_about(std::string_view text, const std::string& extension) {
+  // Its rows have lost what made them fail, so reading them back could turn a failure into a pass.
+  if (text.starts_with(csv_report_start)) {
+    return "this is analyze's own report; give the results that it was made from";
+  }
+  if (trim(text).empty()) return "the file is empty";
+  if (tells_of_death(text)) return "this job died without a result";
+  return extension == ".csv" || extension == ".tsv" ? std::optional(table_header_help) : std::nullopt;
+}
+
 std::vector<Run> import_nccl_log(std::string_view text, const std::string& source) {
   NcclLogReader reader;
   for_each_log_line(text, [&](const LogLine& line) { reader.read_line(line.text); });
@@ -50,6 +61,7 @@ std::vector<Run> import_nccl_log(std::string_view text, const std::string& sourc
   Run run{.source = source, .program = "NCCL log"};
   run.transport = reader.transport();
   run.environment = run.transport.settings;
+  if (tells_of_death(text)) run.gaps.emplace_back("this job died without a result");
   return {run};
 }
 
@@ -104,17 +116,19 @@ class InputReader {
     }
     // In a folder, a file named like a result must be one: a job that died early leaves just such a file.
     const std::string extension = lower(path.extension().string());
-    const bool expected = named || has(Strings{".h5", ".log", ".csv", ".tsv"}, extension);
+    bool expected = named || has(Strings{".h5", ".log", ".csv", ".tsv"}, extension);
     std::string_view complaint = "not a results file, nccl-tests or perftest output, an NCCL log or a table";
     if (const auto binary = binary_complaint(start)) {
       complaint = *binary;
     } else if (expected || fs::file_size(path) <= max_log_bytes) {
       const std::string text = read_text_file(path, max_log_bytes);
-      std::vector<Run> runs = import_text(text, path.string(), hints_);
+      const bool own_report = text.starts_with(csv_report_start);
+      std::vector<Run> runs = own_report ? std::vector<Run>{} : import_text(text, path.string(), hints_);
       std::move(runs.begin(), runs.end(), std::back_inserter(inputs_.runs));
       if (!runs.empty()) return;
-      if (trim(text).empty()) complaint = "the file is empty";
-      if (!trim(text).empty() && (extension == ".csv" || extension == ".tsv")) complaint = table_header_help;
+      const bool dead = trim(text).empty() || tells_of_death(text);
+      expected = own_report ? named : expected || (extension == ".out" && dead);
+      complaint = complaint_about(text, extension).value_or(complaint);
     }
     if (expected) throw Error("{}: {}", path.string(), complaint);
     inputs_.ignored.push_back(path.string());

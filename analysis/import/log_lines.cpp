@@ -58,7 +58,11 @@ std::size_t prefix_length(std::string_view text, std::string& stream) {
   if (const std::size_t close = text.substr(0, 80).find(']'); text.starts_with('[') && close != nowhere) {
     return close + (text.substr(close + 1, 1) == ":" ? 2 : 1);
   }
+  if (text.starts_with("- INFO -")) return 8;
   const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  const bool time_of_day = word.size() >= 8 && word[2] == ':' && word[5] == ':' &&
+                           word.find_first_not_of("0123456789:.,") == nowhere;
+  if (time_of_day) return word.size();
   if (word.size() < 2 || word.size() > 80 || word.find(':') != word.size() - 1 || word[0] == '#') return 0;
   if (stream.empty()) stream = word;
   return word.size();
@@ -86,6 +90,14 @@ void for_each_log_line(std::string_view text, const std::function<void(const Log
     }
     visit({number, stream, rest});
   }
+}
+
+bool tells_of_death(std::string_view text) {
+  static const Strings marks{
+      "exited on signal", "Segmentation fault", "DUE TO TIME LIMIT",     "DUE TO NODE FAILURE",
+      " CANCELLED AT ",   ": Killed",           "Exited with exit code", "exited with non-zero status"};
+  return std::any_of(marks.begin(), marks.end(),
+                     [&](const std::string& mark) { return contains(text, mark); });
 }
 
 double rounding_of(std::string_view number) {

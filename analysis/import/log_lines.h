@@ -17,6 +17,9 @@ struct LogLine {
 /// tags, time stamps, "host: " labels and Markdown quoting. The views last for one call.
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit);
 
+/// Whether a launcher or the system says here that a job died or was ended.
+bool tells_of_death(std::string_view text);
+
 /// Half a unit in the last printed digit: how far "12.34" or "1.0e+07" may be from the true value.
 double rounding_of(std::string_view number);
 

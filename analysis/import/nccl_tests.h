@@ -49,6 +49,8 @@ struct PrintedRun {
   std::string name;
   std::string name_in_command;
   std::vector<Device> devices;
+  /// Some ranks were cut from the list, so it does not give the shape.
+  bool devices_elided = false;
   std::string gpu_name;
   std::vector<Row> rows;
   /// The time column holds CPU time (-C 1), from which no bandwidth follows.
@@ -58,6 +60,8 @@ struct PrintedRun {
   std::optional<std::uint64_t> out_of_bounds;
   std::optional<double> average_busbw;
   std::string error;
+  /// What the launcher said of a job that it ended.
+  std::string launcher_complaint;
   Transport transport;
   Environment environment;
 };

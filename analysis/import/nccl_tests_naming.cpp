@@ -51,7 +51,8 @@ bool fits(const Signature& signature, const PrintedRun::Row& row, int ranks) {
   }
   const PrintedRun::Half& half = row.in_place;
   if (ranks < 1) return true;
-  const double factor = bus_factor(signature.test, ranks);
+  // hypercube has the factor in its algbw already.
+  const double factor = signature.test == "hypercube" ? 1 : bus_factor(signature.test, ranks);
   return !(std::abs(half.algbw.value * factor - half.busbw.value) >
            2 * half.algbw.rounding + half.busbw.rounding + 1e-3 * half.busbw.value);
 }

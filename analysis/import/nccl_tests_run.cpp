@@ -14,11 +14,12 @@ struct Placement {
   Shape shape;
   int ranks = 0;
   bool shares_gpus = false;
+  bool split = false;
   Strings notes;
 };
 
 /// With NCCL_TESTS_SPLIT, several groups run side by side and the figures are those of one.
-Placement placement_of(const PrintedRun& printed, const ImportHints& hints) {
+Placement placement_of(const PrintedRun& printed) {
   Placement placement;
   std::map<std::string, int> counts;
   std::map<std::pair<std::string, std::string>, int> users;
@@ -26,7 +27,7 @@ Placement placement_of(const PrintedRun& printed, const ImportHints& hints) {
     // Old releases print only the bus number, which is 0 for every GPU of some virtual machines.
     if (contains(device.bus, ":") && ++users[{device.host, device.bus}] > 1) placement.shares_gpus = true;
     if (device.group != printed.devices[0].group) {
-      add_once(placement.notes, std::string("the job was split into groups that ran side by side"));
+      placement.split = true;
       continue;
     }
     if (counts[device.host]++ == 0) placement.hosts.push_back(device.host);
@@ -37,12 +38,8 @@ Placement placement_of(const PrintedRun& printed, const ImportHints& hints) {
   const bool even = std::all_of(counts.begin(), counts.end(),
                                 [&](const auto& host) { return host.second * nodes == placement.ranks; });
   if (placement.ranks != nodes) placement.endpoints.clear();
-  if (hints.shape && (nodes == 0 || hints.shape->ranks() >= placement.ranks)) {
-    placement.shape = *hints.shape;
-    placement.ranks = hints.shape->ranks();
-    placement.shares_gpus = false;
-    placement.notes.emplace_back("the shape is taken from --shape");
-  } else if (nodes > 0 && even) {
+  if (printed.devices_elided) return {.notes = {"the device list has gaps"}};
+  if (nodes > 0 && even) {
     placement.shape = {nodes, placement.ranks / nodes};
   } else {
     placement.notes.emplace_back(nodes == 0 ? "the log lists no devices"
@@ -137,6 +134,9 @@ void judge_ending(const PrintedRun& printed, Group& group) {
                      ? "the log ends before its first result: the run hung, was killed or is cut off"
                      : "the log ends before its footer: the run hung, was killed or is cut off");
   }
+  if (!printed.launcher_complaint.empty()) {
+    group.doubt = "a job in this log was ended: " + printed.launcher_complaint;
+  }
   if (printed.lost_rows > 0) {
     group.worsen(Health::unreliable, fmt::format("{} torn by other output could not be rejoined",
                                                  counted(printed.lost_rows, "row")));
@@ -154,15 +154,15 @@ Measurement blank_case(const PrintedRun& printed, const Placement& placement, co
       common.also_covers = {pxn->second == "0" ? "pxn_off" : "pxn_on"};
     }
   }
+  // Groups that run side by side share the rails, so no limit for one group alone is fair to them.
+  if (placement.split) common.variant = "split";
   common.groups.push_back(
       {.hosts = placement.hosts, .endpoints = placement.endpoints, .transport = printed.transport});
   return common;
 }
 
-}  // namespace
-
-Run interpret(const PrintedRun& printed, const std::string& file, const ImportHints& hints) {
-  const Placement placement = placement_of(printed, hints);
+Run interpret_at(const Placement& placement, const PrintedRun& printed, const std::string& file,
+                 const ImportHints& hints) {
   const NamedCollective named = name_collective(printed, placement.ranks, file, hints);
   Run run{.source = printed.source,
           .program = "nccl-tests",
@@ -197,11 +197,29 @@ Run interpret(const PrintedRun& printed, const std::string& file, const ImportHi
   if (run.measurements.empty()) run.measurements.push_back(common);
   for (Measurement& measurement : run.measurements) {
     judge_ending(printed, measurement.groups[0]);
+    if (!run.findings.empty()) {
+      measurement.groups[0].doubt = "the log contradicts itself: " + run.findings[0].message;
+    }
     if (named.test == "unknown") {
       measurement.groups[0].worsen(Health::unreliable, "the collective is " + named.how);
     }
   }
   return run;
+}
+
+}  // namespace
+
+Run interpret(const PrintedRun& printed, const std::string& file, const ImportHints& hints) {
+  const Placement listed = placement_of(printed);
+  Run run = interpret_at(listed, printed, file, hints);
+  // --shape is for all inputs at once, so it must not override a list that the log's own figures bear out.
+  if (!hints.shape || (listed.shape.nodes > 0 && !listed.shares_gpus && run.findings.empty())) return run;
+  const Placement stated{.hosts = listed.hosts,
+                         .shape = *hints.shape,
+                         .ranks = hints.shape->ranks(),
+                         .split = listed.split,
+                         .notes = {"the shape is taken from --shape"}};
+  return interpret_at(stated, printed, file, hints);
 }
 
 }  // namespace shakedown

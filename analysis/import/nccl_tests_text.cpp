@@ -7,6 +7,8 @@
 namespace shakedown {
 namespace {
 
+constexpr std::size_t max_streams = 100'000;
+
 bool is_type_name(const std::string& word) {
   static const Strings types{"int8",  "uint8",  "int32",    "uint32", "int64",  "uint64", "half",
                              "float", "double", "bfloat16", "f8e4m3", "f8e5m2", "char",   "int"};
@@ -213,6 +215,8 @@ class TextParser {
     reach(Stage::devices);
     const auto group = static_cast<int>(to_unsigned(after("Group")).value_or(0) % 1'000'000);
     if (after("on").empty()) return;
+    // Ranks are numbered through the job, or through each group in some releases.
+    if (to_unsigned(words[1]).value_or(0) > run_.devices.size()) run_.devices_elided = true;
     run_.devices.push_back({after("on"), group, join(split(after("device", 2), "[]"), "")});
     const auto device = std::find(words.begin(), words.end(), "device");
     if (run_.gpu_name.empty() && words.end() - device > 3) {
@@ -224,21 +228,21 @@ class TextParser {
     const bool bounds = contains(line, "Out of bounds values");
     if (stage_ == Stage::none || (!bounds && !contains(line, "Avg bus bandwidth"))) return false;
     reach(Stage::footer);
-    const Strings said = split(line.substr(line.find(':') + 1), " \t");
-    if (said.empty()) return true;
-    if (!bounds) run_.average_busbw = to_number(said[0]);
-    if (bounds) {
-      run_.out_of_bounds =
-          std::max<std::uint64_t>(to_unsigned(said[0]).value_or(1), has(words, "FAILED") ? 1 : 0);
-    }
+    const Strings said = split(line.substr(line.find(bounds ? "values" : "bandwidth")), " \t:");
+    if (said.size() < 2) return true;
+    if (!bounds) run_.average_busbw = to_number(said[1]);
+    if (bounds) run_.out_of_bounds = has(words, "FAILED") ? 1 : to_unsigned(said[1]);
     return true;
   }
 
   bool read_error(std::string_view line, std::string_view stream) {
-    static const Strings marks{"Test NCCL failure", "Test CUDA failure",  "Test failure",   "Test timeout",
+    static const Strings marks{"Test NCCL failure", "Test CUDA failure",  "Test failure",   "Test timeout (",
                                "exited on signal",  "Segmentation fault", "Signal: Aborted"};
     const auto mark = std::find_if(marks.begin(), marks.end(),
                                    [&](const std::string& text) { return contains(line, text); });
+    if (mark == marks.end() && tells_of_death(line) && stage_ != Stage::none) {
+      run_.launcher_complaint = line.substr(0, 200);
+    }
     if (mark == marks.end()) return false;
     if (stage_ == Stage::none && mark->starts_with("Test")) reach(Stage::version);
     if (stage_ != Stage::none && run_.error.empty()) {
@@ -261,10 +265,24 @@ class TextParser {
 
 std::vector<Run> import_nccl_tests_text(std::string_view text, const std::string& source,
                                         const ImportHints& hints) {
-  TextParser parser(source);
-  for_each_log_line(text, [&](const LogLine& line) { parser.read(line); });
+  // Under mpirun one process prints the table. Under pdsh each host prints its own, and their lines are
+  // mixed.
+  std::map<std::string, TextParser, std::less<>> by_stream;
+  for_each_log_line(text, [&](const LogLine& line) {
+    if (contains(line.text, "nThread ") && by_stream.size() < max_streams) {
+      by_stream.try_emplace(std::string(line.stream), source);
+    }
+  });
+  TextParser* current =
+      by_stream.empty() ? &by_stream.try_emplace("", source).first->second : &by_stream.begin()->second;
+  for_each_log_line(text, [&](const LogLine& line) {
+    if (const auto own = by_stream.find(line.stream); own != by_stream.end()) current = &own->second;
+    current->read(line);
+  });
   std::vector<Run> runs;
-  for (const PrintedRun& printed : parser.finish()) runs.push_back(interpret(printed, source, hints));
+  for (auto& [stream, parser] : by_stream) {
+    for (const PrintedRun& printed : parser.finish()) runs.push_back(interpret(printed, source, hints));
+  }
   return runs;
 }
 

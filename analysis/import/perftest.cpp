@@ -49,6 +49,14 @@ std::optional<PerftestColumns> read_perftest_header(std::string header) {
                          unit_factor(split(names[*latency], "[]").back(), "ib_write_lat"), true};
 }
 
+bool tells_of_failure(std::string_view text) {
+  static const Strings marks{"Completion with error",   "Failed status",        "Failed to complete",
+                             "Couldn't connect to",     "Couldn't get context", "Unable to init the socket",
+                             "Failed to exchange data", "Unable to Connect",    "state is Down"};
+  return std::any_of(marks.begin(), marks.end(),
+                     [&](const std::string& mark) { return contains(text, mark); });
+}
+
 class PerftestParser {
  public:
   explicit PerftestParser(std::string source) : source_(std::move(source)) {}
@@ -62,7 +70,7 @@ class PerftestParser {
     } else if (contains(text, "bytes") && contains(text, "#iterations")) {
       if (runs_.empty() || !group().points.empty()) begin_untitled(line.number);
       columns_ = read_perftest_header(std::string(text));
-    } else if (runs_.empty()) {
+    } else if (read_failure(text, line.number) || runs_.empty()) {
       return;
     } else if (const std::size_t device = text.find("Device ");
                device != std::string_view::npos && !columns_) {
@@ -70,7 +78,7 @@ class PerftestParser {
       if (words.size() == 2) runs_.back().measurements[0].device = words[1];
     } else if (text.starts_with("-----")) {
       if (!group().points.empty()) closed_ = true;
-    } else if (!read_failure(text) && columns_) {
+    } else if (columns_) {
       read_row(split(text, " \t"));
     }
   }
@@ -115,14 +123,12 @@ class PerftestParser {
     begin(runs_.empty() ? Measurement{.test = "unknown"} : runs_.back().measurements[0], line);
   }
 
-  bool read_failure(std::string_view text) {
-    static const Strings marks{
-        "Completion with error",     "Failed status",           "Failed to complete", "Couldn't connect",
-        "Unable to init the socket", "Failed to exchange data", "Unable to Connect"};
-    const bool failed = std::any_of(marks.begin(), marks.end(),
-                                    [&](const std::string& mark) { return contains(text, mark); });
-    if (failed) group().worsen(Health::failed, fmt::format("perftest failed: {}", text.substr(0, 200)));
-    return failed;
+  bool read_failure(std::string_view text, std::size_t line) {
+    if (!tells_of_failure(text)) return false;
+    // A launch that fails early prints no title.
+    if (runs_.empty() || closed_) begin({.test = "unknown"}, line);
+    group().worsen(Health::failed, fmt::format("perftest failed: {}", text.substr(0, 200)));
+    return true;
   }
 
   void read_row(const Strings& words) {
@@ -145,7 +151,7 @@ class PerftestParser {
   void end_run() {
     if (runs_.empty()) return;
     Group& ended = group();
-    if (runs_.back().measurements[0].test == "unknown") {
+    if (runs_.back().measurements[0].test == "unknown" && ended.health != Health::failed) {
       ended.health = Health::sound;
       ended.worsen(Health::unreliable,
                    "the table has no title such as 'RDMA_Write BW Test' to say what it measured");

@@ -112,6 +112,11 @@ class TableImporter {
     if (!has(known_tests(), read.test)) {
       throw Error("{}", unknown_name_message("test", cell(Column::test), known_tests()));
     }
+    for (const std::string setting : {"on", "off"}) {
+      if (has(Strings{setting, "pxn" + setting}, canonical_test_name(read.variant))) {
+        read.variant = "pxn_" + setting;
+      }
+    }
     if (!cell(Column::pxn).empty()) read.variant = parse_switch(cell(Column::pxn)) ? "pxn_on" : "pxn_off";
     if (!is_rdma_test(read.test)) {
       read.shape = !cell(Column::shape).empty() ? parse_shape(cell(Column::shape))
@@ -129,6 +134,22 @@ class TableImporter {
     return read;
   }
 
+  /// The header, the unit column and the cell itself may each give the unit, and must agree.
+  [[nodiscard]] double factor_of(const std::string& test, const std::string& own_unit) const {
+    const bool header_says = contains(header_.names[header_.positions.at(Column::value)], "/") ||
+                             contains(lower(header_.names[header_.positions.at(Column::value)]), "gb");
+    Strings units{own_unit, cell(Column::unit)};
+    std::erase(units, "");
+    if (!unit_.empty() && (units.empty() || header_says)) units.push_back(unit_);
+    if (units.empty()) throw Error("the unit is missing");
+    for (const std::string& unit : units) {
+      if (unit_factor(unit, test) != unit_factor(units[0], test)) {
+        throw Error("the unit is given as both {} and {}", units[0], unit);
+      }
+    }
+    return unit_factor(units[0], test);
+  }
+
   void read_point(const std::string& test, Group& group) const {
     const auto [number, own_unit] = split_unit(cell(Column::value));
     if (number.empty() || has(Strings{"n/a", "na", "#n/a", "-", "null", "none"}, lower(number))) {
@@ -136,12 +157,10 @@ class TableImporter {
       return;
     }
     Point point{.value = numbers_.read(number)};
-    const std::string unit = !own_unit.empty()             ? own_unit
-                             : !cell(Column::unit).empty() ? cell(Column::unit)
-                                                           : unit_;
-    if (unit.empty()) throw Error("the unit is missing");
-    point.value *= unit_factor(unit, test);
-    if (!cell(Column::size).empty()) point.bytes = parse_size(cell(Column::size));
+    point.value *= factor_of(test, own_unit);
+    if (!cell(Column::size).empty()) {
+      point.bytes = parse_size(cell(Column::size) + (to_number(cell(Column::size)) ? header_.size_unit : ""));
+    }
     if (!cell(Column::wrong).empty() && lower(cell(Column::wrong)) != "n/a") {
       const double wrong = numbers_.read(cell(Column::wrong));
       point.wrong = wrong == 0 ? 0 : wrong >= 1 && wrong < 1e18 ? static_cast<std::uint64_t>(wrong) : 1;
@@ -176,7 +195,11 @@ class TableImporter {
       sweep->second = run_.measurements.size();
       run_.measurements.push_back(read);
     }
-    read_point(read.test, run_.measurements[sweep->second].groups[0]);
+    Group& group = run_.measurements[sweep->second].groups[0];
+    read_point(read.test, group);
+    if (!has(Strings{"", "ok", "pass", "passed", "evidence"}, lower(cell(Column::status)))) {
+      group.doubt = fmt::format("line {} gives its status as '{}'", row_->line, cell(Column::status));
+    }
   }
 
   const TableHeader& header_;

@@ -8,6 +8,13 @@
 namespace shakedown {
 namespace {
 
+std::string size_unit_in(const std::string& name) {
+  const Strings words = split(lower(name), " _()[]");
+  const bool sized = words.size() == 2 && words[0] == "size" &&
+                     has(Strings{"b", "kb", "kib", "mb", "mib", "gb", "gib"}, words[1]);
+  return sized ? words[1] : "";
+}
+
 std::optional<Column> column_named(const std::string& name) {
   static const std::map<std::string, Column> columns{{"collective", Column::test},
                                                      {"test", Column::test},
@@ -28,10 +35,12 @@ std::optional<Column> column_named(const std::string& name) {
                                                      {"from", Column::from},
                                                      {"to", Column::to},
                                                      {"device", Column::device},
-                                                     {"wrong", Column::wrong}};
+                                                     {"wrong", Column::wrong},
+                                                     {"status", Column::status}};
   std::string bare = lower(name);
   std::erase_if(bare, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0; });
   if (bare.starts_with("busbw") || bare.starts_with("busbandwidth")) return Column::value;
+  if (!size_unit_in(name).empty()) return Column::size;
   const auto found = columns.find(bare);
   return found == columns.end() ? std::nullopt : std::optional(found->second);
 }
@@ -77,6 +86,9 @@ std::optional<TableHeader> as_header(std::string_view line, char separator) {
   }
   if (!complete) throw Error("the header has no column 'busbw_gb_s' or 'value'");
   header.unit = unit_in_name(header.names[header.positions.at(Column::value)]);
+  if (header.positions.contains(Column::size)) {
+    header.size_unit = size_unit_in(header.names[header.positions.at(Column::size)]);
+  }
   return header;
 }
 

@@ -24,7 +24,8 @@ enum class Column {
   from,
   to,
   device,
-  wrong
+  wrong,
+  status
 };
 
 struct TableHeader {
@@ -36,6 +37,8 @@ struct TableHeader {
   std::map<Column, std::size_t> positions;
   /// What the value column's own name says of its unit; empty if nothing.
   std::string unit;
+  /// Likewise for the size column: "mb" for "size (MB)".
+  std::string size_unit;
 };
 
 /// Looks past titles and notes. Throws for a header that is plainly meant as one, but lacks or repeats a

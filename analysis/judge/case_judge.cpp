@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/judge/profile_choice.h"
 #include "analysis/judge/statistic.h"
 
 namespace shakedown {
@@ -23,6 +24,9 @@ std::string reason_not_gated(const Run& run, const Measurement& measurement, con
   if (profile.needs_gpus && !run.real_hardware()) {
     return run.backend == "mpi" ? "the MPI backend does not measure GPUs"
                                 : "a rehearsal's speeds say nothing about a cluster";
+  }
+  if (profile.automatic && !gpus_match(run, profile.hardware).value_or(true)) {
+    return fmt::format("{} is not for {}", profile.name, run.gpu_name);
   }
   if (measurement.diagnostic) return "measured only to find a fault";
   const bool gates = measurement.variant.empty() || measurement.variant == profile.variant ||
@@ -66,7 +70,7 @@ class GroupJudge {
     if (result.point == nullptr && result.status != Status::skip) {
       conclude(result, Status::error, "it has no out-of-place figure");
     }
-    if (result.status < Status::skip) apply_conditions(result);
+    if (result.point != nullptr && result.status != Status::fail) apply_conditions(result);
     if (group.health != Health::sound) {
       result.missed = false;
       conclude(result,
@@ -91,11 +95,16 @@ class GroupJudge {
     }
     std::optional<Result> shown;
     int shown_rank = 0;
+    std::string passed_over;
     for (const Limit* limit : limits_) {
       const Result trial = against(*limit, result);
       // A sweep that lacks a limit's size can still pass by the other limits, unless that one is required.
       const bool excused = trial.point == nullptr && !limit->required;
       const int rank = trial.status == Status::fail ? 4 : trial.status == Status::pass ? 2 : excused ? 1 : 3;
+      if (excused) {
+        passed_over += fmt::format("; the limit at {} was not applied, since that size was not measured",
+                                   limit->statistic.text());
+      }
       if (rank <= shown_rank) continue;
       shown = trial;
       shown_rank = rank;
@@ -103,6 +112,7 @@ class GroupJudge {
     if (!shown) return;
     if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
     result = *shown;
+    if (result.status == Status::pass) result.reason += passed_over;
   }
 
   [[nodiscard]] Result against(const Limit& limit, Result result) const {
@@ -163,6 +173,7 @@ class GroupJudge {
   /// What rules out a pass even though the figure is good enough.
   void apply_conditions(Result& result) const {
     const Group& group = *result.group;
+    if (!group.doubt.empty()) conclude(result, Status::error, group.doubt);
     if (exceeds_hard_bound(result)) {
       conclude(result, Status::error,
                fmt::format("above the hard bound of {} GB/s: the inventory or the timing is wrong",

@@ -37,7 +37,15 @@ Limit limit_from(const Result& result, double tolerance) {
                                                     : std::floor(result.value * scale)) /
                 scale;
   limit.statistic = result.statistic;
-  limit.from_bytes = result.unit() == "us" ? 0 : result.point->bytes;
+  if (limit.kind == Limit::Kind::at_least) {
+    // From where the good run was as good as at its peak, wherever the peak itself happened to fall.
+    limit.from_bytes = result.point->bytes;
+    for (const Point& point : result.group->points) {
+      if (!point.in_place && point.value >= result.value * (1 - tolerance)) {
+        limit.from_bytes = std::min(limit.from_bytes, point.bytes);
+      }
+    }
+  }
   limit.tolerance = tolerance;
   limit.source = "measured: " + Path(result.run->source).filename().string();
   limit.required = true;

@@ -50,6 +50,30 @@ void find_missing(Report& report, const std::set<std::string>& parts, bool compl
   }
 }
 
+/// A case that has a limit, and was measured only in ways that the limit does not judge, could be at any
+/// speed.
+void find_unjudged(Report& report) {
+  std::set<std::string> judged;
+  for (const Result& result : report.results) {
+    if (result.gated) judged.insert(result.subject());
+  }
+  std::map<std::string, Strings> by_reason;
+  for (const Result& result : report.results) {
+    const Measurement& measurement = *result.measurement;
+    if (result.status != Status::evidence || result.gated || measurement.diagnostic ||
+        !result.run->real_hardware()) {
+      continue;
+    }
+    const bool limited = std::any_of(
+        report.profile->limits.begin(), report.profile->limits.end(),
+        [&](const Limit& limit) { return limit.selector.matches(measurement.test, measurement.shape); });
+    if (limited && !judged.contains(result.subject())) add_once(by_reason[result.reason], result.subject());
+  }
+  for (const auto& [reason, subjects] : by_reason) {
+    report.missing.push_back(fmt::format("no result of {} could be judged: {}", join_some(subjects), reason));
+  }
+}
+
 void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
   for (const Run& run : inputs.runs) {
     for (const std::string& failure : run.failures) {
@@ -140,7 +164,10 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
                              hosts.empty() ? "" : " on " + counted(hosts.size(), "host"));
   describe_runs(report, inputs, options);
   note_unchecked(report);
-  if (report.profile) find_missing(report, parts, options.complete);
+  if (report.profile) {
+    find_missing(report, parts, options.complete);
+    find_unjudged(report);
+  }
   if (options.complete && !report.profile) {
     report.missing.emplace_back("--complete needs a profile, and there is none");
   }

@@ -32,8 +32,16 @@ const Point* pick_point(const Group& group, const std::string& test, const Stati
   const auto worst = [&](const Point& point) { return -sign * point.value; };
   const auto largest = [&](const Point& point) { return std::pair(point.bytes, worst(point)); };
   switch (statistic.kind) {
-    case Statistic::Kind::peak:
-      return greatest(group, best, any);
+    case Statistic::Kind::peak: {
+      std::map<std::uint64_t, double> worst_of_size;
+      for (const Point& point : group.points) {
+        if (!usable(point)) continue;
+        double& kept = worst_of_size.emplace(point.bytes, worst(point)).first->second;
+        kept = std::max(kept, worst(point));
+      }
+      return greatest(group, best,
+                      [&](const Point& point) { return worst(point) == worst_of_size.at(point.bytes); });
+    }
     case Statistic::Kind::largest:
       return greatest(group, largest, any);
     case Statistic::Kind::smallest:

@@ -22,8 +22,9 @@ std::string csv_count(int count) { return count > 0 ? std::to_string(count) : ""
 }  // namespace
 
 std::string render_csv(const Report& report) {
-  std::string out =
-      "test,nodes,gpus_per_node,variant,device,hosts,value,unit,statistic,bytes,noise,threshold,ceiling,"
+  std::string out(csv_report_start);
+  out +=
+      "bytes,noise,threshold,ceiling,"
       "share_of_ceiling,wire_gb_s,scale,efficiency,node_scale,node_efficiency,status,reason,backend,"
       "rehearsal,"
       "source,verdict\n";

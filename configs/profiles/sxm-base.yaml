@@ -19,6 +19,11 @@ limits:
   - {<<: *floor, test: alltoall, nodes: 2-3, gpus_per_node: 1-2, share_of_ceiling: 42%}
   - {<<: *floor, test: [sendrecv, gather, scatter], share_of_ceiling: 42%}
   - {<<: *floor, test: [sendrecv, gather, scatter], gpus_per_node: 5+, share_of_ceiling: 25%}
+  - {<<: *floor, test: [alltoallv, hypercube], nodes: any, gpus_per_node: 2+, share_of_ceiling: 25%}
+  - {<<: *floor, test: [alltoallv, hypercube], gpus_per_node: 1, share_of_ceiling: 25%}
 
   - {<<: *floor, nodes: 1, gpus_per_node: 2+, share_of_ceiling: 55%,
      test: [allreduce, alltoall, allgather, reducescatter, broadcast, reduce, sendrecv, gather, scatter]}
+
+  - {test: [ib_write_bw, ib_read_bw, ib_send_bw], share_of_ceiling: 70%, from_size: 64K, tolerance: 0%,
+     source: "Shakedown's floor for shapes with no published limit"}

@@ -13,7 +13,9 @@ double best_gain(std::string_view test, const Shape& shape) {
   const double n = shape.ranks();
   const double remote = n - shape.gpus_per_node;
   if (test == "allreduce" || test == "allgather" || test == "reducescatter") return (n - 1) / remote;
-  if (test == "alltoall") return (n - 1) / (shape.gpus_per_node * remote);
+  if (test == "alltoall" || test == "alltoallv" || test == "hypercube") {
+    return (n - 1) / (shape.gpus_per_node * remote);
+  }
   if (test == "gather" || test == "scatter") return (n - 1) / remote;
   return test == "broadcast" || test == "reduce" || test == "sendrecv" ? 1 : unknown;
 }
@@ -34,7 +36,10 @@ Ceiling inside_a_node(std::string_view test, int ranks, const NodeLinks& links) 
 
 Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& links) {
   if (shape.nodes == 1) return inside_a_node(test, shape.ranks(), links);
-  if (links.rails <= 0 || shape.ranks() <= 0) return {};
+  if (shape.ranks() <= 0) return {};
+  const double gpu_ports =
+      (links.nvlink_gb_s + links.pcie_gb_s) * std::max(1.0, bus_factor(test, shape.ranks()));
+  if (links.rails <= 0) return {unknown, gpu_ports};
   const int near = links.near_rails.value_or(std::min(shape.gpus_per_node, links.rails));
   // sendrecv has one flow across each boundary, and one GPU's PCIe link carries it.
   const int flows = test == "sendrecv" ? 1 : shape.gpus_per_node;
@@ -46,8 +51,6 @@ Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& l
   if (test == "allreduce" && links.sharp_possible) gain = std::max(gain, bus_factor(test, shape.ranks()));
 
   Ceiling ceiling{expected * usual_gain(test, shape), capacity * gain};
-  const double gpu_ports =
-      (links.nvlink_gb_s + links.pcie_gb_s) * std::max(1.0, bus_factor(test, shape.ranks()));
   if (ceiling.hard > gpu_ports) ceiling = {std::min(ceiling.expected, gpu_ports), gpu_ports};
   return ceiling;
 }

@@ -74,10 +74,10 @@ double bus_factor(std::string_view test, int ranks) {
   const double others = (ranks - 1.0) / ranks;
   if (test == "allreduce") return 2 * others;
   for (const std::string_view name :
-       {"alltoall", "alltoallv", "reducescatter", "allgather", "gather", "scatter"}) {
+       {"alltoall", "alltoallv", "reducescatter", "allgather", "gather", "scatter", "hypercube"}) {
     if (test == name) return others;
   }
-  return test == "broadcast" || test == "sendrecv" || test == "reduce" || test == "hypercube" ? 1 : unknown;
+  return test == "broadcast" || test == "sendrecv" || test == "reduce" ? 1 : unknown;
 }
 
 }  // namespace shakedown

@@ -42,7 +42,7 @@ bool Supervisor::poll() {
     });
     if (!outcome) return busy;
     run_.reset();
-    conclude(std::move(*outcome));
+    if (!restart_after(*outcome)) conclude(std::move(*outcome));
   } catch (const std::exception& error) {
     run_.reset();
     post_.send(0, Mailbox::coordinator, {{"type", "trouble"}, {"message", error.what()}});
@@ -88,9 +88,7 @@ void Supervisor::handle(const Json& request) {
   } else if (type == "discard") {
     if (request.at("body")) {
       worker_.reset();
-      // An MPS server restarts when a client is killed in mid-kernel, and refuses for good any that comes
-      // meanwhile.
-      sleep_seconds(1.5);
+      restarts_left_ = max_restarts;
     }
     reply();
   } else if (type == "exit") {
@@ -137,6 +135,18 @@ void Supervisor::start_worker(const Order& order) {
     evidence_->prepare(environment);
   }
   worker_ = start_worker_process(environment, evidence_ ? evidence_->stem() : Path());
+}
+
+bool Supervisor::restart_after(const Entry& outcome) {
+  // Its first step is to open the device, and involves no peer.
+  const bool never_began = outcome.event.kind == EventKind::error && outcome.event.progress <= 1;
+  restarts_left_ = never_began ? restarts_left_ - 1 : 0;
+  if (!never_began || restarts_left_ < 0) return false;
+  worker_.reset();
+  sleep_seconds(0.5);
+  start_worker(order_);
+  run_.emplace(*worker_, order_.job, order_.timeout_s, since_request_);
+  return true;
 }
 
 void Supervisor::conclude(Entry outcome) {

@@ -34,6 +34,9 @@ class Supervisor {
   void attach(const Attachment& attachment);
   void start(const Order& order);
   void start_worker(const Order& order);
+  /// A killed worker can leave its GPU refusing the next process for a moment: an MPS server turns away, for
+  /// good, whichever clients find it faulted. That is our own doing, so a replacement gets a few tries.
+  bool restart_after(const Entry& outcome);
   void conclude(Entry outcome);
   void stop_worker();
   void reply(Json body = {});
@@ -56,6 +59,8 @@ class Supervisor {
   std::optional<WorkerEvidence> evidence_;
   std::string worker_variant_;
   int workers_started_ = 0;
+  static constexpr int max_restarts = 3;
+  int restarts_left_ = 0;
   Order order_;
   CounterReading counters_before_;
   std::optional<JobRun> run_;

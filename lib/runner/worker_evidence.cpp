@@ -33,7 +33,9 @@ WorkerEvidence::WorkerEvidence(const Path& folder, const std::string& name)
 
 void WorkerEvidence::prepare(Environment& environment) const {
   // These subsystems log only while connecting. TUNING and COLL log every call, and would slow small sizes.
-  const std::string asked = environment["NCCL_DEBUG_SUBSYS"];
+  // The user's own are kept only if they were logging already.
+  const bool logging = has(Strings{"info", "trace"}, lower(environment["NCCL_DEBUG"]));
+  const std::string asked = logging ? environment["NCCL_DEBUG_SUBSYS"] : "";
   environment["NCCL_DEBUG_SUBSYS"] =
       "INIT,ENV,NET,GRAPH" + (asked.empty() || asked.starts_with('^') ? "" : "," + asked);
   if (environment["NCCL_DEBUG"] != "TRACE") environment["NCCL_DEBUG"] = "INFO";

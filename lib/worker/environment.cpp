@@ -42,6 +42,8 @@ Environment worker_environment(const Environment& inherited, const Environment& 
                                          "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_", "NCCL_COMM_ID"});
   });
   for (const auto& [name, value] : overrides) environment[name] = value;
+  // Workers use blocking communicators, and this variable would override that.
+  environment.erase("NCCL_COMM_BLOCKING");
   return environment;
 }
 

@@ -147,8 +147,28 @@ TEST_CASE("a peak does not hide a collapse, and an impossible figure does not pa
 TEST_CASE("rails that are only guessed can pass a result, but not fail it") {
   const std::string log = NcclTestsLog{.test = "alltoall", .gpus_per_node = 1, .busbw_gb_s = {11}}.text();
   CHECK(judge_text(log).report.results[0].status == Status::error);
+  CHECK(judge_text(NcclTestsLog{.test = "alltoall", .gpus_per_node = 1, .busbw_gb_s = {9, 1}}.text())
+            .report.verdict == ExitCode::fail);
   CHECK(judge_text(log, {.rails = Rails{1, 100}}).report.results[0].status == Status::pass);
   CHECK(judge_text(log, {.profile = "h100-sxm"}).report.results[0].status == Status::fail);
+}
+
+TEST_CASE("a case that its limit never judged does not pass on the strength of the others") {
+  const std::string good = NcclTestsLog{.hosts = {"a"}, .busbw_gb_s = {480}}.text();
+  const std::string table = "collective,shape,variant,size,busbw\nallreduce,1x8,PXN on,16G,480\n";
+  const auto verdict = [](const std::string& text) {
+    return judge_text(text, {.profile = "h100-sxm"}).report.verdict;
+  };
+  REQUIRE(verdict(table) == ExitCode::pass);
+  CHECK(verdict(table + "allreduce,2x8,off,16G,1\n") == ExitCode::incomplete);
+  CHECK(verdict(table + "allreduce,1x8,on,16G,20\n") == ExitCode::fail);
+  CHECK(verdict(table + "allreduce,2x8,on,16G,1400\n") == ExitCode::incomplete);
+  CHECK(verdict(table + "hypercube,2x8,on,16G,0.5\n") == ExitCode::fail);
+  const Judged mixed = judge_text(
+      good +
+      NcclTestsLog{.hosts = {"b"}, .gpus_per_node = 4, .busbw_gb_s = {20}, .gpu = "NVIDIA H100 PCIe"}.text());
+  CHECK(mixed.result("allreduce 1x4").status == Status::evidence);
+  CHECK(mixed.report.verdict == ExitCode::incomplete);
 }
 
 TEST_CASE("a verdict covers the programs given, unless it must be complete") {

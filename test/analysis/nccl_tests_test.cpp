@@ -36,6 +36,8 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
                          "> ",
                          "2026-01-02T03:04:05.678Z ",
                          "[pod/a] ",
+                         "10:00:00 ",
+                         "2026-01-02 03:04:05,678 - INFO - ",
                          "Fri Jan  2 03:04:05 2026[1,0]<stdout>:"};
   for (int sample = 0; sample < 300; ++sample) {
     NcclTestsLog log{.test = collective_names()[pick(0, 5)],
@@ -48,7 +50,7 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
       log.busbw_gb_s.push_back(static_cast<double>(pick(100, 48000)) / 100);
     }
     const std::string text =
-        "$ ./run.sh\n```\n" + with_prefix(log.text(), prefixes[pick(0, 8)]) + "\n```\n12 34 done\n";
+        "$ ./run.sh\n```\n" + with_prefix(log.text(), prefixes[pick(0, 10)]) + "\n```\n12 34 done\n";
     CAPTURE(text);
     const Inputs inputs = inputs_of(pick(0, 1) == 1 ? replaced(text, "\n", "\r\n") : text);
     REQUIRE(inputs.runs.size() == 1);
@@ -116,6 +118,41 @@ TEST_CASE("a collective that the figures leave open comes from the flag or the f
   CHECK(read("all_gather.log", {.collective = "alltoall"}).test == "alltoall");
   CHECK(read("allreduce.log", {}).test == "unknown");
   CHECK_THAT(read("x.log", {}).groups[0].reason, says("could be allgather or alltoall; pass --collective"));
+}
+
+TEST_CASE("a log with rows or ranks cut out, or with a dead job after it, does not pass") {
+  const std::string log = NcclTestsLog{.busbw_gb_s = {470, 470, 20}}.text();
+  const auto without_line = [](std::string text, const std::string& part) {
+    const std::size_t start = text.rfind('\n', text.rfind(part));
+    return text.erase(start, text.find('\n', start + 1) - start);
+  };
+  CHECK_THAT(judge_text(without_line(log, " 20.00 ")).report.results[0].reason, says("rows are missing"));
+
+  const std::string good = NcclTestsLog{.busbw_gb_s = {470}}.text();
+  REQUIRE(judge_text("Test timeout: 600 s\n" + good).report.verdict == ExitCode::pass);
+  CHECK(judge_text(good + "slurmstepd: *** JOB 7 ON a CANCELLED AT 12:00 DUE TO TIME LIMIT ***\n")
+            .report.verdict == ExitCode::incomplete);
+  const Judged elided = judge_text(without_line(good, "Rank  5 "));
+  CHECK(elided.report.results[0].value == 470);
+  CHECK_THAT(elided.report.results[0].reason, says("pass --shape"));
+  CHECK(
+      inputs_of(without_line(good, "Rank  5 "), "x", {.shape = Shape{2, 8}}).runs[0].measurements[0].shape ==
+      Shape{2, 8});
+  CHECK(inputs_of(good, "x", {.shape = Shape{4, 8}}).runs[0].measurements[0].shape == Shape{2, 8});
+}
+
+TEST_CASE("hosts whose output pdsh has mixed are told apart") {
+  const Strings good = split(NcclTestsLog{.hosts = {"good"}, .busbw_gb_s = {470}}.text(), "\n");
+  const Strings bad = split(NcclTestsLog{.hosts = {"bad"}, .busbw_gb_s = {100}}.text(), "\n");
+  std::string mixed;
+  for (std::size_t line = 0; line < good.size(); ++line) {
+    mixed += "good: " + good[line] + "\nbad: " + bad[line] + "\n";
+  }
+  const Judged judged = judge_text(mixed);
+  REQUIRE(judged.report.results.size() == 2);
+  for (const Result& result : judged.report.results) {
+    CHECK((result.status == Status::pass) == (result.group->hosts == Strings{"good"}));
+  }
 }
 
 TEST_CASE("several runs in one file stay apart") {

@@ -71,6 +71,10 @@ TEST_CASE("a table that could be misread is refused with the line and the cause"
   CHECK_THROWS_WITH(inputs_of(header + "allreduce,2,1,\"47\n"), says("never closed"));
   CHECK_THROWS_WITH(inputs_of("collective,nodes,gpus_per_node,algbw\n"), says("no column 'busbw_gb_s'"));
   CHECK_THROWS_WITH(inputs_of("test,value,unit\nib_write_bw,49,gb/s\n"), says("bytes or bits"));
+  CHECK_THROWS_WITH(inputs_of("test,shape,busbw (Gb/s),unit\nallreduce,2x8,400,GB/s\n"),
+                    says("both GB/s and Gb/s"));
+  CHECK(judge_text("test,shape,busbw,status\nallreduce,2x8,400,hung\n").report.verdict ==
+        ExitCode::incomplete);
   for (const char* rows :
        {"", "allreduce,2,1,\n", "allreduce,2,1,NaN\n", "allreduce,2,1,inf\n", "allreduce,2,1,-4\n"}) {
     CHECK(judge_text(header + rows).report.verdict == ExitCode::incomplete);
@@ -86,7 +90,7 @@ TEST_CASE("a row of units, a total and full-width characters are understood") {
 
 TEST_CASE("rows with sizes are one sweep, in the unit that the header gives") {
   const Judged judged =
-      judge_text("test,shape,size,busbw (Gb/s),wrong\nalltoall,2x8,1G,320,0\nalltoall,2x8,16G,80,0\n");
+      judge_text("test,shape,size (MB),busbw (Gb/s),wrong\nalltoall,2x8,1024,320,0\nalltoall,2x8,16G,80,0\n");
   CHECK(judged.result("alltoall 2x8").value == 40);
   CHECK(judged.subjects("bandwidth_collapse") == Strings{"alltoall 2x8"});
 }

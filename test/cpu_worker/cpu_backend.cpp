@@ -55,6 +55,8 @@ class CpuBackend final : public HostBackend {
  public:
   explicit CpuBackend(const Job& job) : uuid_(job.gpu_uuid), fault_(split(environment_["FAULT"], " ")) {
     fault_.resize(4);
+    std::error_code absent;
+    if (std::filesystem::remove("busy-" + uuid_, absent)) throw Error("the device is busy");
     log("NCCL_PXN_DISABLE set by environment to " + environment_["NCCL_PXN_DISABLE"] + ".");
   }
 
@@ -72,7 +74,10 @@ class CpuBackend final : public HostBackend {
 
   void enqueue(const Operation& operation) override {
     if (faulty("hang", operation)) ::pause();
-    if (faulty("crash", operation)) static_cast<void>(std::raise(SIGSEGV));
+    if (faulty("crash", operation)) {
+      write_file("busy-" + uuid_, "");
+      static_cast<void>(std::raise(SIGSEGV));
+    }
     if (faulty("stop", operation)) static_cast<void>(std::raise(SIGSTOP));
     if (faulty("error", operation)) throw Error("the planted error");
     queue_.push_back(operation);

@@ -10,7 +10,7 @@ namespace shakedown {
 /// operations, runs them later, and writes a log.
 ///
 /// FAULT="KIND UUID [COLLECTIVE [PXN_DISABLE]]" makes the worker of one GPU misbehave:
-///   hang, crash, stop, error   as it is about to queue an operation
+///   hang, crash, stop, error   as it is about to queue an operation; a crash leaves the device busy once
 ///   stall                      before the communicator exists
 ///   flip, swap, drop           one bit, two blocks, or the last element of its output
 ///   late                       one bit, but only when operations are queued back to back

@@ -1,6 +1,7 @@
 """analyze as a command."""
 
 import csv
+import gzip
 import io
 import os
 import shutil
@@ -31,7 +32,10 @@ def test_an_unreadable_file_is_reported_and_hides_no_other(here):
     logs = here.path / "logs"
     logs.mkdir()
     shutil.copy(FIXTURES / "perftest.log", logs / "named anything")
+    here.run("analyze logs --format csv -o logs/report.csv")
+    assert "own report" in here.run("analyze logs/report.csv", code=2).output
     assert here.analyze("logs")["verdict"] == "PASS"
+    (logs / "slurm-7.out").write_text("srun: error: n1: task 0: Segmentation fault\n")
     (logs / "empty.log").touch()
     (logs / "broken.h5").write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(100))
     (logs / "loop").symlink_to(logs)
@@ -42,6 +46,7 @@ def test_an_unreadable_file_is_reported_and_hides_no_other(here):
     assert [message.split(":")[0] for message in report["unreadable"]] == [
         "logs/broken.h5",
         "logs/empty.log",
+        "logs/slurm-7.out",
         "missing.csv",
     ]
 
@@ -81,3 +86,15 @@ def test_the_installed_programs_run_from_anywhere(here):
     here.run(f"cmake --install {os.environ['SHAKEDOWN_BUILD']} --prefix installed")
     here.run("installed/bin/nccl_matrix --backend mpi --config quick -e 1M --profile h100-pdf")
     assert "Profile: h100-pdf, stored in" in here.run("installed/bin/analyze results.h5", code=3).output
+
+
+def test_a_file_of_format_version_1_opens_whole(here):
+    """A rehearsal on an H200, in which a worker was stopped during the second case."""
+    (here.path / "results.h5").write_bytes(gzip.decompress((FIXTURES / "format-1.h5.gz").read_bytes()))
+    report = here.analyze()
+    assert (report["verdict"], report["profile"]) == ("FAIL", "h200-sxm")
+    assert not [line for line in report["missing"] if "damaged" in line or "not ended" in line]
+    (failed,) = with_status(report, "FAIL")
+    assert failed["reason"].startswith("rank 3 (")
+    assert [len(result["sizes"]) for result in with_status(report, "EVIDENCE")] == [3] * 11
+    assert {result["transport"]["summary"] for result in report["results"]} == {"sockets"}
