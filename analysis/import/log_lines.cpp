@@ -63,6 +63,16 @@ std::size_t prefix_length(std::string_view text, std::string& stream) {
   const bool time_of_day = word.size() >= 8 && word[2] == ':' && word[5] == ':' &&
                            word.find_first_not_of("0123456789:.,") == nowhere;
   if (time_of_day) return word.size();
+  // The journal's "Jan 02 10:00:00 host unit[1]:", and Compose's "service  |".
+  const std::string_view head = text.substr(0, 120);
+  if (word.size() == 3 && head.size() > 16 && head[9] == ':' && head[12] == ':' && contains(head, "]: ")) {
+    return head.find("]: ") + 2;
+  }
+  if (const std::size_t next = head.find_first_not_of(' ', word.size());
+      next != nowhere && head[next] == '|') {
+    if (stream.empty()) stream = word;
+    return next + 1;
+  }
   if (word.size() < 2 || word.size() > 80 || word.find(':') != word.size() - 1 || word[0] == '#') return 0;
   if (stream.empty()) stream = word;
   return word.size();

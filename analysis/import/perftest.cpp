@@ -17,6 +17,7 @@ struct PerftestColumns {
   std::optional<std::size_t> p99;
   double factor = 1;
   bool latency = false;
+  std::optional<std::size_t> message_rate;
 };
 
 std::optional<PerftestColumns> read_perftest_header(std::string header) {
@@ -40,7 +41,8 @@ std::optional<PerftestColumns> read_perftest_header(std::string header) {
                            *average,
                            {},
                            unit_factor(unit == "MB/sec" ? "MiB/s" : unit, "ib_write_bw"),
-                           false};
+                           false,
+                           position("MsgRate[Mpps]")};
   }
   const auto latency = position("t_avg") ? position("t_avg") : position("t_typical");
   if (!latency) return std::nullopt;
@@ -145,7 +147,22 @@ class PerftestParser {
       point.value = unknown;
       group().worsen(Health::unreliable, fmt::format("the figure for {} bytes is not valid", words[0]));
     }
+    if (columns_->message_rate && *columns_->message_rate < words.size()) {
+      check_message_rate(point, words[*columns_->message_rate]);
+    }
     group().points.push_back(point);
+  }
+
+  /// Size times message rate is the bandwidth again, in a unit that cannot be mistaken.
+  void check_message_rate(const Point& point, const std::string& millions_per_s) {
+    const double gb_per_million = static_cast<double>(point.bytes) / 1e3;
+    const double implied = to_number(millions_per_s).value_or(unknown) * gb_per_million;
+    const double slack =
+        0.02 * point.value + rounding_of(millions_per_s) * gb_per_million + 0.01 * columns_->factor;
+    if (!(std::abs(implied - point.value) > slack) || !group().doubt.empty()) return;
+    group().doubt = fmt::format("at {} the log prints {} GB/s, but its message rate gives {}",
+                                format_size(point.bytes), format_figure(point.value), format_figure(implied));
+    runs_.back().findings.push_back({"inconsistent_input", runs_.back().source, group().doubt});
   }
 
   void end_run() {

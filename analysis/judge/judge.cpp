@@ -93,6 +93,10 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
                                            run.backend == "mpi" ? "the MPI backend" : "a rehearsal",
                                            report.profile->name));
     }
+    if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
+      report.missing.push_back(fmt::format("{}: no profile judges its {}; give it to analyze by itself",
+                                           run.source, run.gpu_name));
+    }
     const bool networked = std::any_of(run.measurements.begin(), run.measurements.end(),
                                        [](const Measurement& m) { return m.shape.nodes > 1; });
     if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {

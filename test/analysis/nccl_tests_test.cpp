@@ -37,6 +37,8 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
                          "2026-01-02T03:04:05.678Z ",
                          "[pod/a] ",
                          "10:00:00 ",
+                         "Jan 02 10:00:00 a bash[1]: ",
+                         "nccl-1  | ",
                          "2026-01-02 03:04:05,678 - INFO - ",
                          "Fri Jan  2 03:04:05 2026[1,0]<stdout>:"};
   for (int sample = 0; sample < 300; ++sample) {
@@ -50,7 +52,7 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
       log.busbw_gb_s.push_back(static_cast<double>(pick(100, 48000)) / 100);
     }
     const std::string text =
-        "$ ./run.sh\n```\n" + with_prefix(log.text(), prefixes[pick(0, 10)]) + "\n```\n12 34 done\n";
+        "$ ./run.sh\n```\n" + with_prefix(log.text(), prefixes[pick(0, 12)]) + "\n```\n12 34 done\n";
     CAPTURE(text);
     const Inputs inputs = inputs_of(pick(0, 1) == 1 ? replaced(text, "\n", "\r\n") : text);
     REQUIRE(inputs.runs.size() == 1);

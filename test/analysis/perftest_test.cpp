@@ -21,6 +21,7 @@ TEST_CASE("perftest output that proves nothing does not pass") {
     return judge_text(text, {.profile = "h100-pdf"}).report.results.at(0).status;
   };
   CHECK(first(log) == Status::pass);
+  CHECK(first(replaced(log, "46000.00", "460000.00")) == Status::error);
   CHECK(first("Couldn't connect to 10.0.0.2:18515\n" + log) == Status::fail);
   CHECK(first(log.substr(0, log.find(" #bytes"))) == Status::error);
   CHECK(first(log.substr(0, log.find("0.736000"))) == Status::error);

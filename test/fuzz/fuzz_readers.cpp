@@ -18,7 +18,12 @@ namespace shakedown {
 namespace {
 
 void report_on(Inputs inputs) {
-  const Judged judged = judge_inputs(std::move(inputs), {.profile = "h100-pdf", .rails = Rails{4, 400}});
+  if (inputs.runs.empty()) return;
+  // Short, since it is parsed for every input.
+  static const Scratch scratch;
+  static const Path profile =
+      scratch.put("p.yaml", "limits: [{test: [allreduce, alltoall, ib_write_bw], min: 47, unit: GB/s}]");
+  const Judged judged = judge_inputs(std::move(inputs), {.profile = profile, .rails = Rails{4, 400}});
   render_json(judged.report);
   render_csv(judged.report);
   render_markdown(compose(judged.report));
