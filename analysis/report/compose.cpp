@@ -69,11 +69,11 @@ Section findings(const Report& report) {
 
 Section matrix(const Report& report) {
   Section section{.title = "Results"};
-  section.table.columns = {{"Test"},        {"Shape"},       {"Variant"},       {"Device"},
-                           {"Hosts"},       {"Value", true}, {"Unit"},          {"At", true},
-                           {"Noise", true}, {"Limit", true}, {"Ceiling", true}, {"Share", true},
-                           {"Wire", true},  {"Scale", true}, {"Eff.", true},    {"By nodes", true},
-                           {"Status"}};
+  section.table.columns = {{"Test"},           {"Shape"},        {"Variant"},     {"Device"},
+                           {"Hosts"},          {"Value", true},  {"Unit"},        {"At", true},
+                           {"Noise", true},    {"Spread", true}, {"Limit", true}, {"Ceiling", true},
+                           {"Share", true},    {"Wire", true},   {"Scale", true}, {"Eff.", true},
+                           {"By nodes", true}, {"Status"}};
   const bool by_nodes = std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
     return result.node_scale > 0 && result.node_scale != 1;
   });
@@ -88,10 +88,12 @@ Section matrix(const Report& report) {
          measurement.also_covers.empty() ? measurement.variant : "any pxn", measurement.device,
          ambiguous ? origin(result) : "", format_figure(result.value), result.unit(),
          result.point != nullptr && result.point->bytes > 0 ? format_size(result.point->bytes) : "",
-         format_percent(result.noise()), format_figure(result.threshold),
-         format_figure(result.ceiling.expected), format_percent(result.share_of_ceiling()),
-         format_figure(result.wire_gb_s), ratio(result.scale), format_percent(result.efficiency),
-         by_nodes ? ratio(result.node_scale) : "", name_of(result.status)});
+         format_percent(result.noise()),
+         format_percent(result.point != nullptr ? result.point->rank_spread : unknown),
+         format_figure(result.threshold), format_figure(result.ceiling.expected),
+         format_percent(result.share_of_ceiling()), format_figure(result.wire_gb_s), ratio(result.scale),
+         format_percent(result.efficiency), by_nodes ? ratio(result.node_scale) : "",
+         name_of(result.status)});
   }
   section.table.drop_empty_columns();
   if (many) {

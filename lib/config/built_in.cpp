@@ -15,14 +15,14 @@ Strings built_in_names(const std::string& kind) {
 
 ConfigText find_config(const std::string& kind, const std::string& name_or_path, const Path& directory) {
   const auto found = built_in_configs().find(kind + "s/" + name_or_path);
-  if (found != built_in_configs().end()) return {name_or_path, std::string(found->second), true};
+  if (found != built_in_configs().end()) return {name_or_path, std::string(found->second)};
   const Path path = directory / name_or_path;
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored) && name_or_path.find_first_of("/.") == std::string::npos) {
     throw Error("{}, and no file has that name",
                 unknown_name_message(kind, name_or_path, built_in_names(kind)));
   }
-  return {path.string(), read_text_file(path, max_config_bytes), false};
+  return {path.string(), read_text_file(path, max_config_bytes)};
 }
 
 }  // namespace shakedown

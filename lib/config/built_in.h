@@ -15,7 +15,6 @@ const std::map<std::string, std::string_view>& built_in_configs();
 struct ConfigText {
   std::string origin;  ///< The path, or the built-in name.
   std::string text;
-  bool built_in = false;
 };
 
 /// The names of the built-in configs of one kind, "profile" or "sweep".

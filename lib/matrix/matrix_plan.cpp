@@ -155,7 +155,7 @@ class MatrixPlanner {
       return;
     }
     MeasureSettings settings = sweep_.settings;
-    if (settings.budget_s == 0) settings.budget_s = on_host() || cluster_.rehearsal ? 0.01 : 0.05;
+    if (settings.budget_s == 0) settings.budget_s = on_host() || cluster_.rehearsal ? 0.01 : 0.08;
     std::uint64_t previous_bytes = 0;
     for (const std::uint64_t size : sizes_) {
       const std::uint64_t bytes =

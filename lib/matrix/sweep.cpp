@@ -100,7 +100,7 @@ Options measuring_options(Sweep& sweep) {
        [&, count](Text text) { settings.warmups = count(text, 0); }},
       {"-d,--datatype", "TYPE", "One of " + join(data_type_names()) + " (float)",
        [&](Text text) { settings.type = name_of(parse_data_type(text)); }},
-      {"--budget", "SECONDS", "Time to spend on each size when -n is not given (0.05)",
+      {"--budget", "SECONDS", "Time to spend on each size when -n is not given (0.08)",
        [&](Text text) { settings.budget_s = parse_positive(text); }},
       {"--in-place", "", "Measure in place as well",
        [&](Text text) { settings.in_place = parse_switch(text); }},

@@ -158,7 +158,7 @@ Profile load_profile(const std::string& name_or_path) {
 }
 
 Profile parse_profile(const std::string& text, const std::string& origin) {
-  return read_profile({origin, text, false}, {}, false);
+  return read_profile({origin, text}, {}, false);
 }
 
 }  // namespace shakedown

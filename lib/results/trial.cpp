@@ -66,7 +66,7 @@ void Trial::add(const Sample& sample) {
   point.fastest_us = std::min(point.fastest_us, sample.time_us);
   if (sample.time_us > point.slowest_us) {
     point.slowest_us = sample.time_us;
-    point.slowest_rank = sample.rank;
+
     point.spread = sample.spread;
   }
 }

@@ -22,7 +22,7 @@ struct TrialPoint {
   double total_us = 0;
   /// The slowest rank's.
   double spread = unknown;
-  std::uint32_t slowest_rank = 0;
+
   std::uint32_t first_wrong_rank = 0;
   std::uint32_t ranks = 0;
   std::uint16_t series = 0;

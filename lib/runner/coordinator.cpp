@@ -3,8 +3,8 @@
 #include "lib/core/version.h"
 #include "lib/profile/profile_file.h"
 #include "lib/runner/briefing.h"
+#include "lib/runner/plan_runner.h"
 #include "lib/runner/probe.h"
-#include "lib/runner/session.h"
 #include "lib/worker/environment.h"
 
 namespace shakedown {
@@ -96,15 +96,15 @@ ExitCode preflight(Manifest& manifest, const RunOptions& options) {
 }
 
 ExitCode measure(const Program& program, const RunOptions& options, Conductor& conductor, Output& output) {
-  Session session(program, conductor, output, options);
+  PlanRunner runner(program, conductor, output, options);
   try {
     output.attach(conductor, options.evidence);
-    const ExitCode code = session.run();
+    const ExitCode code = runner.run();
     print_next_command(options.output);
     return code;
   } catch (const std::exception& error) {
     const auto* aborted = dynamic_cast<const JobAborted*>(&error);
-    const bool failed = session.any_failed() || (aborted != nullptr && aborted->code() == ExitCode::fail);
+    const bool failed = runner.any_failed() || (aborted != nullptr && aborted->code() == ExitCode::fail);
     print_line(
         "The job ends early. Finished cases are kept, and the same command with --resume runs the rest");
     print_next_command(options.output);

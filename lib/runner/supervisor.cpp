@@ -168,6 +168,8 @@ void Supervisor::conclude(Entry outcome) {
   }
   record(outcome);
   reply(outcome);
+  // Should rank 0 be lost from here on, that is no failure of this case.
+  if (ending.kind == EventKind::completed) order_.job.ranks.clear();
 }
 
 void Supervisor::record(Entry entry) {

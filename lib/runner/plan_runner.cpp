@@ -1,8 +1,9 @@
-#include "lib/runner/session.h"
+#include "lib/runner/plan_runner.h"
 
 namespace shakedown {
 
-Session::Session(const Program& program, Conductor& conductor, Output& output, const RunOptions& options)
+PlanRunner::PlanRunner(const Program& program, Conductor& conductor, Output& output,
+                       const RunOptions& options)
     : program_(program),
       conductor_(conductor),
       output_(output),
@@ -18,14 +19,14 @@ Session::Session(const Program& program, Conductor& conductor, Output& output, c
   }
 }
 
-void Session::expect(const std::vector<ScheduledCase>& schedule) {
+void PlanRunner::expect(const std::vector<ScheduledCase>& schedule) {
   steps_ += schedule.size();
   for (const ScheduledCase& scheduled : schedule) {
     estimate_s_ += manifest_.plan.cases[scheduled.case_index].estimate_s;
   }
 }
 
-ExitCode Session::run() {
+ExitCode PlanRunner::run() {
   if (output_.attempt() > 1) {
     print_line(fmt::format("Resuming: {} to run; {} from earlier attempts kept", counted(steps_, "case"),
                            counted(failed_, "failure")));
@@ -46,7 +47,7 @@ ExitCode Session::run() {
   return failed_ > 0 ? ExitCode::fail : missing > 0 ? ExitCode::incomplete : ExitCode::pass;
 }
 
-void Session::run_block(const Block& block) {
+void PlanRunner::run_block(const Block& block) {
   const Tiling& tiling = manifest_.plan.tiling_of(block);
   for (std::size_t round = 0; round < tiling.rounds.size() + tiling.spare_rounds; ++round) {
     const bool spare = round >= tiling.rounds.size();
@@ -59,7 +60,7 @@ void Session::run_block(const Block& block) {
   }
 }
 
-void Session::run_case(const ScheduledCase& scheduled) {
+void PlanRunner::run_case(const ScheduledCase& scheduled) {
   const Stopwatch took;
   const std::vector<Trial> trials = runner_.run(scheduled);
   report(scheduled, trials, took.seconds());
@@ -77,7 +78,7 @@ void Session::run_case(const ScheduledCase& scheduled) {
   }
 }
 
-void Session::report(const ScheduledCase& scheduled, const std::vector<Trial>& trials, double took_s) {
+void PlanRunner::report(const ScheduledCase& scheduled, const std::vector<Trial>& trials, double took_s) {
   const Case& planned = manifest_.plan.cases[scheduled.case_index];
   std::vector<const Trial*> whole;
   Strings failures;
@@ -112,7 +113,7 @@ void Session::report(const ScheduledCase& scheduled, const std::vector<Trial>& t
   }
 }
 
-void Session::finish() {
+void PlanRunner::finish() {
   conductor_.ask_all("stopping the workers", "finish", [](int) { return Json(); });
   Event ended;
   ended.kind = EventKind::run_ended;

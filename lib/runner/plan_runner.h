@@ -6,9 +6,9 @@
 namespace shakedown {
 
 /// Takes the job through all that the results file lacks, with a progress line for each case.
-class Session {
+class PlanRunner {
  public:
-  Session(const Program& program, Conductor& conductor, Output& output, const RunOptions& options);
+  PlanRunner(const Program& program, Conductor& conductor, Output& output, const RunOptions& options);
 
   /// Counts earlier attempts too, so a resumed run cannot exit better than its file reads.
   ExitCode run();
