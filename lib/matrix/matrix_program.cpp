@@ -20,6 +20,7 @@ std::vector<std::vector<int>> MatrixProgram::spare_round(const Ledger& ledger, c
 
 std::string MatrixProgram::describe(const Case& planned) const {
   const auto sizes = planned.parameters.get<MeasureSettings>().sizes;
+  if (sizes.size() == 1) return format_size(sizes[0]);
   return fmt::format("{}, {} to {}", counted(sizes.size(), "size"), format_size(sizes.front()),
                      format_size(sizes.back()));
 }

@@ -216,9 +216,9 @@ std::vector<const Trial*> Ledger::attempts(std::size_t case_index, std::size_t r
   TrialKey key{static_cast<std::uint32_t>(case_index), static_cast<std::uint32_t>(round),
                static_cast<std::uint32_t>(group), 0};
   const auto first = trials.lower_bound(key);
-  ++key.group;
+  key.attempt = std::numeric_limits<std::uint32_t>::max();
   std::vector<const Trial*> found;
-  std::for_each(first, trials.lower_bound(key), [&](const auto& entry) { found.push_back(&entry.second); });
+  std::for_each(first, trials.upper_bound(key), [&](const auto& entry) { found.push_back(&entry.second); });
   return found;
 }
 

@@ -108,6 +108,15 @@ TEST_CASE_METHOD(SmallRun, "the cause of a failure is named, and not its victims
              says("all 4 ranks hung while timing, none behind the others"));
 }
 
+TEST_CASE_METHOD(SmallRun, "a stray record of the highest round and group does not pass") {
+  write([](int, Entry&) {});
+  const Ledger ledger = read_ledger(path);
+  const File file(path, O_RDWR);
+  RankWriter(file, *ledger.layout, 1, ledger.used[1])
+      .append({{.kind = EventKind::started, .trial = {0, ~0U, ~0U, 1}}, {}, {}});
+  CHECK(judged().report.verdict == ExitCode::incomplete);
+}
+
 TEST_CASE_METHOD(SmallRun, "running out of reserved space is an error that the file remembers") {
   write([](int, Entry&) {});
   const Ledger ledger = read_ledger(path);
