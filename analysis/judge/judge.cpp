@@ -74,6 +74,26 @@ void find_unjudged(Report& report) {
   }
 }
 
+/// Says where the profile is not for this run, or has to assume something of it.
+void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
+  if (report.profile->needs_gpus && !run.real_hardware()) {
+    report.missing.push_back(fmt::format("{}: {} cannot pass {}, a profile for real GPUs", run.source,
+                                         run.backend == "mpi" ? "the MPI backend" : "a rehearsal",
+                                         report.profile->name));
+  }
+  if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
+    report.missing.push_back(
+        fmt::format("{}: no profile judges its {}; give it to analyze by itself", run.source, run.gpu_name));
+  }
+  const bool networked = std::any_of(run.measurements.begin(), run.measurements.end(),
+                                     [](const Measurement& m) { return m.shape.nodes > 1; });
+  if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
+    add_once(report.cautions, fmt::format("The inputs do not say what rails the nodes have, so the limits "
+                                          "assume {}G. Pass --rails if that is wrong",
+                                          report.profile->hardware.rails.text()));
+  }
+}
+
 void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
   for (const Run& run : inputs.runs) {
     for (const std::string& failure : run.failures) {
@@ -87,23 +107,7 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
     if (run.backend == "mpi") {
       add_once(report.cautions, std::string("MPI BACKEND: host memory was measured, not GPUs"));
     }
-    if (!report.profile) continue;
-    if (report.profile->needs_gpus && !run.real_hardware()) {
-      report.missing.push_back(fmt::format("{}: {} cannot pass {}, a profile for real GPUs", run.source,
-                                           run.backend == "mpi" ? "the MPI backend" : "a rehearsal",
-                                           report.profile->name));
-    }
-    if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
-      report.missing.push_back(fmt::format("{}: no profile judges its {}; give it to analyze by itself",
-                                           run.source, run.gpu_name));
-    }
-    const bool networked = std::any_of(run.measurements.begin(), run.measurements.end(),
-                                       [](const Measurement& m) { return m.shape.nodes > 1; });
-    if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
-      add_once(report.cautions, fmt::format("The inputs do not say what rails the nodes have, so the limits "
-                                            "assume {}G. Pass --rails if that is wrong",
-                                            report.profile->hardware.rails.text()));
-    }
+    if (report.profile) check_fit(report, run, options);
   }
   for (const std::string& message : inputs.unreadable) report.missing.push_back("unreadable: " + message);
   if (report.profile && !report.profile->caution.empty()) report.cautions.push_back(report.profile->caution);
