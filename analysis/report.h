@@ -27,6 +27,13 @@ struct Comparison {
   std::string outcome;
 };
 
+struct GroupVerdict {
+  Status status = Status::skip;
+  double value = unknown;
+  /// Kept only if it did not pass.
+  std::string reason;
+};
+
 struct Result {
   const Run* run = nullptr;
   const Measurement* measurement = nullptr;
@@ -47,6 +54,10 @@ struct Result {
   bool missed = false;
   /// Counts towards what the profile requires: the gating variant, on the hardware that the profile is for.
   bool gated = false;
+  /// A skip would not make the verdict INCOMPLETE: nothing requires it.
+  bool dispensable = false;
+  /// One for each of the measurement's groups.
+  std::vector<GroupVerdict> groups;
 
   NodeLinks links;
   Ceiling ceiling;
@@ -69,6 +80,33 @@ struct Result {
   [[nodiscard]] double share_of_ceiling() const { return value / ceiling.expected; }
 };
 
+/// One test in which a node fell short.
+struct Shortfall {
+  const Result* result = nullptr;
+  Status status = Status::fail;
+  /// Of the worst GPU or port.
+  double value = unknown;
+  std::string text;
+  /// All those that fell short.
+  Strings endpoints;
+};
+
+struct ItemVerdict {
+  Status status = Status::skip;
+  /// False if it was left out.
+  bool tested = false;
+  std::vector<Shortfall> shortfalls;
+};
+
+struct NodeVerdict {
+  std::string host;
+  /// In the order of `node_items()`.
+  std::vector<ItemVerdict> items;
+
+  [[nodiscard]] std::ptrdiff_t passed() const;
+  [[nodiscard]] Status worst() const;
+};
+
 struct Report {
   ExitCode verdict = ExitCode::incomplete;
   /// Without one, correctness alone is judged.
@@ -84,6 +122,7 @@ struct Report {
   Strings missing;
   std::vector<Result> results;
   std::vector<Finding> findings;
+  std::vector<NodeVerdict> nodes;
   /// Suspect hosts, in the form that `sbatch --exclude` takes.
   std::string exclude;
   const Inputs* inputs = nullptr;
@@ -97,5 +136,7 @@ std::string name_of(ExitCode verdict);
 
 /// "12.3%".
 std::string format_percent(double fraction);
+/// "47.00 GB/s", "3.00%", or "8" for a count.
+std::string format_quantity(double value, const std::string& unit);
 
 }  // namespace shakedown

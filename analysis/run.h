@@ -29,6 +29,8 @@ struct Point {
   /// Relative standard deviation between laps.
   double noise = unknown;
   double p99_us = unknown;
+  double median_us = unknown;
+  double max_us = unknown;
   /// Absent if the data was not checked.
   std::optional<std::uint64_t> wrong;
   bool in_place = false;
@@ -41,6 +43,9 @@ enum class Health {
   unreliable,  ///< There are figures, but they cannot be trusted: truncated, not a number, a rank missing.
   failed,      ///< A wrong value, a crash or a hang.
 };
+
+/// What kind of thing spoiled a group, where the diagnosis depends on it.
+enum class Trouble { other, wrong_data, too_slow, cut_off };
 
 /// One set of hosts running one case once.
 struct Group {
@@ -55,13 +60,19 @@ struct Group {
   std::string reason;
   /// Something in the input that rules out a pass, though a failure would still stand.
   std::string doubt;
+  Trouble trouble = Trouble::other;
+  /// What lies behind its figure, such as which Xid was counted.
+  std::string note;
+  /// Further figures and the settings in force, by name.
+  Json figures;
   Transport transport;
   /// By host.
   std::map<std::string, HostTraffic> traffic;
 
   /// Keeps the worst state and its first reason.
-  void worsen(Health state, const std::string& why) {
+  void worsen(Health state, const std::string& why, Trouble kind = Trouble::other) {
     if (state <= health) return;
+    trouble = kind;
     health = state;
     reason = why;
   }
@@ -81,6 +92,20 @@ struct Measurement {
 
   std::vector<Group> groups;
   Strings notes;
+  /// What tells it from others of its test that have no shape or device, such as a batch size.
+  std::string label;
+  /// The number of processes, for a concurrency level.
+  int concurrency = 0;
+  /// The item of node_check that it serves.
+  std::string item;
+
+  [[nodiscard]] bool stands_for(const std::string& name) const {
+    return variant == name || has(also_covers, name);
+  }
+  /// Whether the limits of a profile that gates `gating_variant` are meant for it.
+  [[nodiscard]] bool gated_with(const std::string& gating_variant) const {
+    return variant.empty() || variant == "loopback" || variant == "mps_off" || stands_for(gating_variant);
+  }
 };
 
 struct Finding {
@@ -103,6 +128,7 @@ struct Run {
   std::string backend;
   bool rehearsal = false;
   std::optional<Cluster> cluster;
+  std::vector<Rail> rails;
   std::string gpu_name;
   Environment environment;
   /// The profile stored at launch, as YAML.
@@ -116,7 +142,11 @@ struct Run {
   std::vector<Finding> findings;
 
   /// Whether its speeds are those of real GPUs on a real network.
-  [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi"; }
+  [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi" && backend != "cpu"; }
+  /// What it was instead.
+  [[nodiscard]] std::string pretence() const {
+    return backend == "mpi" ? "the MPI backend" : backend == "cpu" ? "the CPU path" : "a rehearsal";
+  }
 };
 
 /// How the CSV report begins, by which it is told from a table of measurements.

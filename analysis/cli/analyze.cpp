@@ -25,11 +25,6 @@ const std::map<std::string, Renderer>& renderers() {
   return by_name;
 }
 
-std::string one_of(const std::string& kind, const std::string& text, const Strings& valid) {
-  if (!has(valid, text)) throw Error("{}", unknown_name_message(kind, text, valid));
-  return text;
-}
-
 struct AnalyzeOptions {
   std::vector<Path> inputs;
   std::vector<Path> baseline;
@@ -43,11 +38,12 @@ struct AnalyzeOptions {
 
   Options options() {
     using Text = const std::string&;
-    Strings formats;
+    Strings formats{"results-json"};
     for (const auto& [name, renderer] : renderers()) formats.push_back(name);
     return {
         {"inputs", "INPUT ...",
-         "Results files, nccl-tests and perftest output, CSV tables, or folders of them",
+         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; CSV tables; or folders "
+         "of them",
          [this](Text text) { inputs.emplace_back(text); }},
         {"--profile", "NAME|FILE",
          "The limits to apply: " + join(built_in_names("profile")) + ", or a YAML file",
@@ -62,7 +58,7 @@ struct AnalyzeOptions {
         {"-o,--output", "FILE", "Write the report here", [this](Text text) { output = text; }},
         {"--collective", "NAME", "For nccl-tests logs that do not show theirs",
          [this](Text text) {
-           hints.collective = one_of("collective", canonical_test_name(text), known_tests());
+           hints.collective = one_of("collective", canonical_test_name(text), tabled_tests());
          }},
         {"--shape", "NxG", "For nccl-tests logs whose device list is missing or misleading",
          [this](Text text) { hints.shape = parse_shape(text); }},
@@ -85,6 +81,21 @@ void deliver(const std::string& text, const Path& output) {
   if (!output.empty()) return write_file(output, text);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw_system_error("write the report");
+  }
+}
+
+/// Several go into a folder each, as results.json.
+void deliver_each(const std::map<std::string, std::string>& files, const Path& output) {
+  if (files.size() == 1 && !std::filesystem::is_directory(output)) {
+    return deliver(files.begin()->second, output);
+  }
+  if (output.empty() || std::filesystem::is_regular_file(output)) {
+    throw Error("there are {} sweeps, one for each GPU and MPS setting; name a folder for them with -o",
+                files.size());
+  }
+  for (const auto& [name, text] : files) {
+    std::filesystem::create_directories(output / name);
+    write_file(output / name / "results.json", text);
   }
 }
 
@@ -140,7 +151,11 @@ ExitCode run_analyze(const Strings& arguments) {
   }
   Report report = judge(inputs, options.judging);
   diagnose(report, options.judging, options.baseline.empty() ? nullptr : &baseline);
-  deliver(renderers().at(options.format)(report), options.output);
+  if (options.format == "results-json") {
+    deliver_each(render_results_json(report), options.output);
+  } else {
+    deliver(renderers().at(options.format)(report), options.output);
+  }
   if (!options.output.empty()) {
     print_line(
         fmt::format("Verdict: {}. The report is in {}", name_of(report.verdict), options.output.string()));

@@ -11,7 +11,10 @@ class Explanation {
       : report_(report), result_(result), group_(*result.group) {}
 
   void explain() {
-    if (group_.health == Health::failed) {
+    if (const Family family = kind_of(result_.measurement->test).family;
+        family == Family::node || family == Family::training) {
+      explain_on_a_node();
+    } else if (group_.health == Health::failed) {
       explain_breakage();
     } else {
       explain_shortfall();
@@ -27,12 +30,56 @@ class Explanation {
 
   [[nodiscard]] bool between_nodes() const { return result_.measurement->shape.nodes != 1; }
 
-  void explain_breakage() {
-    if (contains(group_.reason, "wrong value") || contains(group_.reason, "out-of-bounds")) {
-      add("data was corrupted in a GPU's memory or on a link",
-          "Take the hosts out of service, and check their kernel logs for Xid and ECC errors");
+  void explain_on_a_node() {
+    using Advice = std::pair<const char*, const char*>;
+    static const std::map<std::string, Advice> by_item{
+        {"info",
+         {"a missing or different GPU, a badly seated card, or a changed setting",
+          "Compare nvidia-smi -q with the order, and with a good node"}},
+        {"health",
+         {"a fault that the driver has recorded, or a setting",
+          "Read nvidia-smi -q and the kernel log, and send nvidia-bug-report.sh's output to the vendor"}},
+        {"memory",
+         {"throttled or faulty memory, a degraded PCIe link, or a far NUMA node",
+          "Check the memory clock, the PCIe link and the IOMMU mode"}},
+        {"nvlink",
+         {"an inactive NVLink, the fabric manager, or a throttled GPU",
+          "Check nvidia-smi nvlink --status and the throttle reasons"}},
+        {"dcgm", {"what DCGM's message names", "Read dcgmi's whole output in the evidence folder"}},
+        {"compute",
+         {"a clock held down by power or heat, or a limit above what the card sustains",
+          "Compare the clock and the power with a good node's"}},
+        {"stress",
+         {"cooling, power delivery, or a limit that healthy cards miss too",
+          "Read the time series, and check the airflow and the power supplies"}},
+        {"training",
+         {"a slow GPU or NVLink, or other work on the host",
+          "Run train_scaling parallel, which names a slow GPU"}},
+        {"",
+         {"too little memory for this configuration, or a fault in the program",
+          "Read the message, and try fewer processes or a smaller batch"}},
+        {"rdma",
+         {"the port, its cable, its switch port, or the fabric's routing",
+          "Check both ends with ibstat, then the cable and the switch's log"}}};
+    if (group_.trouble == Trouble::wrong_data) add_corruption();
+    if (const auto advice = by_item.find(result_.measurement->item); advice != by_item.end()) {
+      add(advice->second.first, advice->second.second);
     }
-    if (contains(group_.reason, "still making progress")) add_transport();
+  }
+
+  void add_corruption() {
+    add("data was corrupted in a GPU's memory or on a link",
+        "Take the hosts out of service, and check their kernel logs for Xid and ECC errors");
+  }
+
+  void explain_breakage() {
+    if (group_.trouble == Trouble::wrong_data) add_corruption();
+    if (is_rdma_test(result_.measurement->test)) {
+      add("the port, its cable, its switch port, or the fabric's routing",
+          "Check both ends with ibstat, then the cable and the switch's log");
+      return;
+    }
+    if (group_.trouble == Trouble::too_slow) add_transport();
     if (!group_.transport.first_warning.empty()) {
       add("NCCL warned: " + group_.transport.first_warning,
           "Read the NCCL log of the rank that is named, in the evidence folder");
@@ -56,7 +103,7 @@ class Explanation {
       add("the difference between one run and the next",
           "Repeat the case, and agree a tolerance for the limit");
     }
-    add_overrides();
+    if (is_collective(result_.measurement->test)) add_overrides();
     add_suspects();
     if (find_collapse(group_, result_.measurement->test) != nullptr) {
       add("congestion or retransmission, since only large sizes are slow",
@@ -109,7 +156,11 @@ class Explanation {
             return std::find_first_of(side.begin(), side.end(), group_.hosts.begin(), group_.hosts.end()) !=
                    side.end();
           });
-      if (!between_nodes() || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
+      const bool other_rail =
+          is_rdma_test(result_.measurement->test) && !group_.endpoints.empty() &&
+          !contains(finding.subject + " ", group_.hosts.front() + " " + group_.endpoints.front() + " ") &&
+          !contains(finding.subject + " ", group_.hosts.back() + " " + group_.endpoints.back() + " ");
+      if (!between_nodes() || other_rail || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
       add(fmt::format("{} {}", finding.kind, finding.subject),
           finding.kind == "suspect_host" ? "Repeat the run without that host, and have it checked"
                                          : "Have that path checked: cables, ports and switches");

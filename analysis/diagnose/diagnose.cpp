@@ -7,6 +7,9 @@ namespace shakedown {
 void diagnose(Report& report, const JudgeOptions& options, const Inputs* baseline) {
   diagnose_network(report, options);
   diagnose_pairs(report);
+  diagnose_rails(report);
+  diagnose_training(report);
+  diagnose_outliers(report);
   diagnose_limits(report);
   const auto urgency = [](const Finding& finding) {
     return finding.kind == "transport_downgrade"  ? 0

@@ -14,6 +14,12 @@ void diagnose_limits(Report& report);
 
 /// suspect_host, suspect_link and suspect_rail, and the list of hosts to exclude.
 void diagnose_pairs(Report& report);
+/// suspect_rail and suspect_link from RDMA results, and the ports that are down or slow.
+void diagnose_rails(Report& report);
+/// best_concurrency, fastest_batch and suspect_gpu.
+void diagnose_training(Report& report);
+/// outlier: node_check's figures that are far worse than the fleet's.
+void diagnose_outliers(Report& report);
 
 /// transport_downgrade, and what the port counters show.
 void diagnose_network(Report& report, const JudgeOptions& options);

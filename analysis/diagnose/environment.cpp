@@ -20,7 +20,7 @@ void compare_with_profile(Report& report, const Run& run) {
   }
   if (!run.cluster || !run.real_hardware()) return;
   const Host& host = run.cluster->hosts[0];
-  if (hardware.gpus_per_node > 0 && std::ssize(host.gpus) != hardware.gpus_per_node) {
+  if (hardware.gpus_per_node > 0 && !host.gpus.empty() && std::ssize(host.gpus) != hardware.gpus_per_node) {
     note(fmt::format("{} GPUs per node", hardware.gpus_per_node), std::to_string(host.gpus.size()));
   }
   const std::string rails = usual_traits(*run.cluster).at("rails");

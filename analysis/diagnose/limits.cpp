@@ -64,11 +64,11 @@ void explain_high_busbw(Report& report, const Result& result) {
 }  // namespace
 
 bool unreachable(const Result& result) {
-  return result.unit() != "us" && least_accepted(result) > result.ceiling.hard;
+  return !less_is_better(result.measurement->test) && least_accepted(result) > result.ceiling.hard;
 }
 
 bool marginal(const Result& result) {
-  return result.missed &&
+  return result.missed && !result.unit().empty() &&
          std::abs(result.value / result.threshold - 1) - result.tolerance <= std::fmax(0.01, result.noise());
 }
 

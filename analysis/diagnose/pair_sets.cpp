@@ -1,5 +1,6 @@
 #include "analysis/diagnose/pair_sets.h"
 
+#include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/statistic.h"
 
 namespace shakedown {
@@ -17,11 +18,10 @@ std::string gpu_class(const Run& run, const Group& group) {
 }
 
 /// The plateau, since a collapse hides behind a peak. Nothing for a pair that was never given its chance.
-std::optional<Point> pair_point(const Run& run, const Measurement& measurement, const Group& group) {
+std::optional<Point> pair_point(const Measurement& measurement, const Group& group) {
   if (group.health == Health::failed) return Point{.value = 0};
   // A log that breaks off is what a hang leaves. In our own files a hang is recorded as one.
-  if (group.health == Health::unreliable && run.program == "nccl-tests" &&
-      contains(group.reason, "the log ends")) {
+  if (group.trouble == Trouble::cut_off) {
     return Point{.value = 0};
   }
   const Point* point = pick_point(group, measurement.test, {Statistic::Kind::plateau, 0});
@@ -49,7 +49,7 @@ void add_pair(PairSet& set, const Result& result, const Group& group, const Poin
   set.subject = result.subject();
   set.narrowing = result.measurement->diagnostic;
   set.separate_runs = !result.run->cluster;
-  set.missed_limit = set.missed_limit || (result.missed && !(result.threshold > result.ceiling.hard));
+  set.missed_limit = set.missed_limit || (result.missed && !unreachable(result));
   set.pairs.push_back({number_of(group.hosts[0]), number_of(group.hosts[1]), point.value, point.noise});
   set.groups.push_back(&group);
 }
@@ -67,10 +67,10 @@ std::vector<PairSet> gather_pairs(const Report& report) {
   std::vector<PairSet> sets;
   std::map<std::string, std::size_t> by_key;
   for (const Result& result : report.results) {
-    if (result.measurement->shape.nodes != 2) continue;
+    if (result.measurement->shape.nodes != 2 || !is_collective(result.measurement->test)) continue;
     const std::string key = case_key(result);
     for (const Group& group : result.measurement->groups) {
-      const std::optional<Point> point = pair_point(*result.run, *result.measurement, group);
+      const std::optional<Point> point = pair_point(*result.measurement, group);
       if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
       const std::uint64_t size =
           point->value > 0 && !result.run->cluster ? largest_size(group) : usual_size[key];

@@ -4,10 +4,12 @@
 
 #include <set>
 
+#include "analysis/import/dcgm_output.h"
 #include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests.h"
 #include "analysis/import/perftest.h"
 #include "analysis/import/results_file.h"
+#include "analysis/import/results_json.h"
 #include "analysis/import/table.h"
 #include "lib/config/text_file.h"
 #include "lib/core/error.h"
@@ -117,7 +119,9 @@ class InputReader {
     // In a folder, a file named like a result must be one: a job that died early leaves just such a file.
     const std::string extension = lower(path.extension().string());
     bool expected = named || has(Strings{".h5", ".log", ".csv", ".tsv"}, extension);
-    std::string_view complaint = "not a results file, nccl-tests or perftest output, an NCCL log or a table";
+    std::string_view complaint =
+        "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, a results.json or a "
+        "table";
     if (const auto binary = binary_complaint(start)) {
       complaint = *binary;
     } else if (expected || fs::file_size(path) <= max_log_bytes) {
@@ -142,6 +146,8 @@ class InputReader {
 }  // namespace
 
 std::vector<Run> import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
+  if (looks_like_dcgm(text)) return {import_dcgm(text, source)};
+  if (looks_like_results_json(unfenced(text))) return {import_results_json(unfenced(text), source)};
   if (looks_like_json(text)) return import_nccl_tests_json(text, source, hints);
   std::vector<Run> runs = import_nccl_tests_text(text, source, hints);
   for (Run& run : import_perftest(text, source)) runs.push_back(std::move(run));

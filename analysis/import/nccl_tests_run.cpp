@@ -73,7 +73,8 @@ class RowImporter {
     }
     if (half.wrong.value_or(0) > 0) {
       group.worsen(Health::failed,
-                   fmt::format("{} at {}", counted(*half.wrong, "wrong value"), format_size(row.bytes)));
+                   fmt::format("{} at {}", counted(*half.wrong, "wrong value"), format_size(row.bytes)),
+                   Trouble::wrong_data);
     }
     group.points.push_back(point);
   }
@@ -126,13 +127,14 @@ class RowImporter {
 void judge_ending(const PrintedRun& printed, Group& group) {
   if (!printed.error.empty()) group.worsen(Health::failed, "the run crashed: " + printed.error);
   if (printed.out_of_bounds.value_or(0) > 0) {
-    group.worsen(Health::failed, "the log reports out-of-bounds values");
+    group.worsen(Health::failed, "the log reports out-of-bounds values", Trouble::wrong_data);
   }
   if (!printed.out_of_bounds) {
     group.worsen(Health::unreliable,
                  printed.rows.empty()
                      ? "the log ends before its first result: the run hung, was killed or is cut off"
-                     : "the log ends before its footer: the run hung, was killed or is cut off");
+                     : "the log ends before its footer: the run hung, was killed or is cut off",
+                 Trouble::cut_off);
   }
   if (!printed.launcher_complaint.empty()) {
     group.doubt = "a job in this log was ended: " + printed.launcher_complaint;

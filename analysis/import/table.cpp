@@ -86,7 +86,7 @@ class TableImporter {
     // A row whose separators went missing is one cell too, but it starts with a test.
     const Strings words = split(join(cells, " "), " \t,;|");
     const bool prose = filled == 1 || (header_.separator == ' ' && !figures);
-    return prose && !words.empty() && !has(known_tests(), test_named(words[0]));
+    return prose && !words.empty() && !has(tabled_tests(), test_named(words[0]));
   }
 
   static std::string test_named(const std::string& text) {
@@ -109,8 +109,8 @@ class TableImporter {
     Measurement read{.test = test_named(cell(Column::test)),
                      .variant = lower(cell(Column::variant)),
                      .device = cell(Column::device)};
-    if (!has(known_tests(), read.test)) {
-      throw Error("{}", unknown_name_message("test", cell(Column::test), known_tests()));
+    if (!has(tabled_tests(), read.test)) {
+      throw Error("{}", unknown_name_message("test", cell(Column::test), tabled_tests()));
     }
     for (const std::string setting : {"on", "off"}) {
       if (has(Strings{setting, "pxn" + setting}, canonical_test_name(read.variant))) {

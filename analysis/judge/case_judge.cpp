@@ -9,10 +9,10 @@ namespace shakedown {
 namespace {
 
 /// The limits that apply, the last in the profile first.
-std::vector<const Limit*> limits_for(const Profile& profile, const Measurement& measurement) {
+std::vector<const Limit*> limits_for(const Profile& profile, const Run& run, const Measurement& measurement) {
   std::vector<const Limit*> limits;
   for (const Limit& limit : profile.limits) {
-    if (!limit.selector.matches(measurement.test, measurement.shape)) continue;
+    if (!limit.selector.matches(measurement.test, measurement.shape, run.program)) continue;
     std::erase_if(limits, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
     limits.insert(limits.begin(), &limit);
   }
@@ -22,16 +22,16 @@ std::vector<const Limit*> limits_for(const Profile& profile, const Measurement& 
 /// Why the profile's limits are not for this case; empty if they are.
 std::string reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile) {
   if (profile.needs_gpus && !run.real_hardware()) {
-    return run.backend == "mpi" ? "the MPI backend does not measure GPUs"
-                                : "a rehearsal's speeds say nothing about a cluster";
+    return run.rehearsal && run.backend != "mpi" ? "a rehearsal's speeds say nothing about a cluster"
+                                                 : run.pretence() + " does not measure GPUs";
   }
   if (profile.automatic && !gpus_match(run, profile.hardware).value_or(true)) {
     return fmt::format("{} is not for {}", profile.name, run.gpu_name);
   }
   if (measurement.diagnostic) return "measured only to find a fault";
-  const bool gates = measurement.variant.empty() || measurement.variant == profile.variant ||
-                     has(measurement.also_covers, profile.variant);
-  return gates ? "" : fmt::format("the limits are not for the variant {}", measurement.variant);
+  return measurement.gated_with(profile.variant)
+             ? ""
+             : fmt::format("the limits are not for the variant {}", measurement.variant);
 }
 
 void take_point(Result& result, const Statistic& statistic, const Point* point) {
@@ -52,7 +52,7 @@ class GroupJudge {
       : run_(run), measurement_(measurement), profile_(profile), fabric_(fabric) {
     if (!profile) return;
     not_gated_ = reason_not_gated(run, measurement, *profile);
-    if (not_gated_.empty()) limits_ = limits_for(*profile, measurement);
+    if (not_gated_.empty()) limits_ = limits_for(*profile, run, measurement);
   }
 
   [[nodiscard]] Result judge(const Group& group) const {
@@ -66,6 +66,8 @@ class GroupJudge {
              !profile_             ? "no profile"
              : !not_gated_.empty() ? not_gated_
                                    : "the profile has no limit for it");
+    if (kind_of(measurement_.test).sense == Sense::none) judge_count(result);
+    if (profile_ && result.gated) apply_hardware(result, profile_->hardware);
     apply_limits(result);
     if (result.point == nullptr && result.status != Status::skip) {
       conclude(result, Status::error, "it has no out-of-place figure");
@@ -79,16 +81,54 @@ class GroupJudge {
                                                  : Status::error,
                group.reason);
     }
-    if (run_.real_hardware()) {
+    if (run_.real_hardware() && is_collective(measurement_.test)) {
       result.wire_gb_s = wire_rate_gb_s(measurement_.test, measurement_.shape, result.value);
     }
     return result;
   }
 
  private:
+  /// Anything amiss fails, unless a limit then allows it.
+  static void judge_count(Result& result) {
+    if (result.point == nullptr) return;
+    const std::string& note = result.group->note;
+    result.threshold = 0;
+    conclude(result, result.value > 0 ? Status::fail : Status::pass,
+             result.value == 0 ? "nothing is amiss"
+             : note.empty()    ? format_quantity(result.value, result.unit()) + " where there should be none"
+                               : note);
+  }
+
+  /// What the profile says of the machine is a limit too, for node_check's info item.
+  void apply_hardware(Result& result, const Hardware& hardware) const {
+    if (measurement_.test == "gpu_count" && hardware.gpus_per_node > 0) {
+      result.threshold = hardware.gpus_per_node;
+      const bool lone = result.value == 1 && hardware.gpus_per_node > 1 && measurement_.groups.size() == 1;
+      conclude(result,
+               result.value == result.threshold ? Status::pass
+               : lone                           ? Status::skip
+                                                : Status::fail,
+               fmt::format("the profile expects {}{}", hardware.gpus_per_node,
+                           lone ? ", so this is judged as one card and not as a node" : ""));
+    }
+    const Json& found = result.group->figures;
+    if (measurement_.test != "gpu_identity" || !found.is_object()) return;
+    const bool by_id = !hardware.pci_ids.empty() && !found.value("pci_id", "").empty();
+    for (const auto& [trait, wanted] :
+         {std::pair{by_id ? "pci_id" : "model", by_id ? &hardware.pci_ids : &hardware.gpu_names},
+          {"driver", &hardware.drivers},
+          {"vbios", &hardware.vbios}}) {
+      const std::string value = without_vendor(found.value(trait, ""));
+      if (wanted->empty() || matches_any(value, *wanted)) continue;
+      result.value = 1;
+      conclude(result, Status::fail,
+               fmt::format("{} is {}, and the profile expects {}", trait, value, join(*wanted, " or ")));
+    }
+  }
+
   /// The first limit that is missed is the one shown, or else the first that could be applied.
   void apply_limits(Result& result) const {
-    if (result.gated && measurement_.shape.nodes == 0 && !is_rdma_test(measurement_.test) &&
+    if (result.gated && measurement_.shape.nodes == 0 && is_collective(measurement_.test) &&
         !profile_->limits.empty()) {
       conclude(result, Status::error, "its shape is unknown, so no limit can be chosen; pass --shape");
       return;
@@ -96,6 +136,7 @@ class GroupJudge {
     std::optional<Result> shown;
     int shown_rank = 0;
     std::string passed_over;
+    Strings other_misses;
     for (const Limit* limit : limits_) {
       const Result trial = against(*limit, result);
       // A sweep that lacks a limit's size can still pass by the other limits, unless that one is required.
@@ -105,14 +146,22 @@ class GroupJudge {
         passed_over += fmt::format("; the limit at {} was not applied, since that size was not measured",
                                    limit->statistic.text());
       }
+      if (trial.missed && shown_rank == 4) {
+        other_misses.push_back(fmt::format("at {}, {} is {}", limit->statistic.text(),
+                                           format_figure(trial.value), trial.reason));
+      }
       if (rank <= shown_rank) continue;
       shown = trial;
       shown_rank = rank;
     }
-    if (!shown) return;
+    if (!shown || (result.status == Status::fail && measurement_.test.starts_with("gpu_"))) return;
     if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
     result = *shown;
     if (result.status == Status::pass) result.reason += passed_over;
+    if (result.missed && result.statistic.kind == Statistic::Kind::size && !measurement_.item.empty()) {
+      result.reason += " at " + result.statistic.text();
+    }
+    if (!other_misses.empty()) result.reason += "; " + join(other_misses, "; ");
   }
 
   [[nodiscard]] Result against(const Limit& limit, Result result) const {
@@ -152,10 +201,13 @@ class GroupJudge {
 
   static void compare(Result& result, const Limit& limit, const std::string& basis) {
     const bool upper = limit.kind == Limit::Kind::at_most;
-    const double miss = (result.value / result.threshold - 1) * (upper ? 1 : -1);
-    const std::string target = fmt::format("{} {}{}", format_figure(result.threshold), result.unit(), basis);
+    const double miss =
+        result.value == result.threshold ? 0 : (result.value / result.threshold - 1) * (upper ? 1 : -1);
+    const std::string target = format_quantity(result.threshold, result.unit()) + basis;
+    // A share of a count, a percentage or a temperature would only confuse.
+    const bool relative = result.threshold > 0 && !has(Strings{"", "%", "C"}, result.unit());
     const std::string missing =
-        fmt::format("{} {} {}", format_percent(miss), upper ? "above" : "below", target);
+        fmt::format("{}{} {}", relative ? format_percent(miss) + " " : "", upper ? "above" : "below", target);
     constexpr double arithmetic_slack = 1e-12;
     if (miss <= arithmetic_slack) return conclude(result, Status::pass, "meets " + target);
     if (miss <= limit.tolerance + arithmetic_slack) {
@@ -166,8 +218,12 @@ class GroupJudge {
                       fmt::format("the sweep stops at {}, and the limit needs {} to be fair",
                                   format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
     }
+    if (kind_of(result.measurement->test).sense == Sense::coverage) {
+      return conclude(result, Status::skip, missing + ", which the profile needs");
+    }
     result.missed = true;
-    conclude(result, Status::fail, missing);
+    const std::string& note = result.group->note;
+    conclude(result, Status::fail, note.empty() ? missing : fmt::format("{} ({})", missing, note));
   }
 
   /// What rules out a pass even though the figure is good enough.
@@ -186,7 +242,9 @@ class GroupJudge {
       conclude(result, Status::fail,
                fmt::format("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)));
     }
-    if (profile_->transport.empty() || measurement_.shape.nodes < 2) return;
+    if (profile_->transport.empty() || !is_collective(measurement_.test) || measurement_.shape.nodes < 2) {
+      return;
+    }
     const Transport& used = group.transport;
     if (used.uses_sockets() || (profile_->transport == "gpudirect" && used.lacks_gpudirect())) {
       conclude(result, Status::fail,
@@ -208,7 +266,7 @@ class GroupJudge {
 
 /// A broken group is worse than a slow one.
 auto badness(const Result& result) {
-  const double slowness = result.unit() == "us" ? result.value : -result.value;
+  const double slowness = less_is_better(result.measurement->test) ? result.value : -result.value;
   return std::tuple(result.status, result.group->health,
                     std::isnan(slowness) ? std::numeric_limits<double>::infinity() : slowness);
 }
@@ -216,10 +274,11 @@ auto badness(const Result& result) {
 }  // namespace
 
 Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links) {
-  if (!is_rdma_test(measurement.test)) return ceiling_of(measurement.test, measurement.shape, links);
-  if (links.rails == 0 || unit_of_test(measurement.test) == "us") return {};
+  if (is_collective(measurement.test)) return ceiling_of(measurement.test, measurement.shape, links);
+  if (!is_rdma_test(measurement.test) || links.rails == 0 || less_is_better(measurement.test)) return {};
   const double rate = links.rail_gb_s * (measurement.variant == "bidirectional" ? 2 : 1);
-  return {rate, rate};
+  // Loopback never reaches the wire, so the rate is no bound on it.
+  return {rate, measurement.variant == "loopback" ? unknown : rate};
 }
 
 bool exceeds_hard_bound(const Result& result) {
@@ -232,13 +291,16 @@ bool exceeds_hard_bound(const Result& result) {
 Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
                   const Fabric& fabric) {
   const GroupJudge judge(run, measurement, profile, fabric);
-  Result worst = judge.judge(measurement.groups.at(0));
-  std::map<Status, std::size_t> tally{{worst.status, 1}};
-  for (std::size_t index = 1; index < measurement.groups.size(); ++index) {
-    Result next = judge.judge(measurement.groups[index]);
+  Result worst;
+  std::map<Status, std::size_t> tally;
+  std::vector<GroupVerdict> verdicts;
+  for (const Group& group : measurement.groups) {
+    Result next = judge.judge(group);
     ++tally[next.status];
-    if (badness(next) > badness(worst)) worst = std::move(next);
+    verdicts.push_back({next.status, next.value, next.status > Status::evidence ? next.reason : ""});
+    if (worst.group == nullptr || badness(next) > badness(worst)) worst = std::move(next);
   }
+  worst.groups = std::move(verdicts);
   if (measurement.groups.size() > 1 && worst.status > Status::evidence) {
     worst.reason += fmt::format(" ({} of {} groups)", tally[worst.status], measurement.groups.size());
   }

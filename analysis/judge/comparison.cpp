@@ -16,17 +16,12 @@ bool comparable(const Result& result) {
   return result.group->health == Health::sound && result.value > 0 && !result.measurement->diagnostic;
 }
 
-bool stands_for(const Result& result, const std::string& variant) {
-  const Measurement& measurement = *result.measurement;
-  return measurement.variant == variant || has(measurement.also_covers, variant);
-}
-
 /// A log that does not show the setting ran with NCCL's default.
 bool same_variant(const Result& candidate, const Result& result) {
   const auto named = [](const Result& of) {
     return of.measurement->variant.empty() ? "pxn_on" : of.measurement->variant;
   };
-  return named(candidate) == named(result) || stands_for(candidate, named(result));
+  return named(candidate) == named(result) || candidate.measurement->stands_for(named(result));
 }
 
 /// Results that may be compared at all: the same test on the same kind of run.
@@ -91,7 +86,8 @@ std::optional<Comparison> compare(const Result& result, const Result& other, std
   const Point* mine = result.point;
   const Point* theirs = pick_point(*other.group, other.measurement->test, result.statistic);
   const std::uint64_t common = std::min(largest_size(*result.group), largest_size(*other.group));
-  if (common > 0 && largest_size(*result.group) != largest_size(*other.group) && result.unit() != "us") {
+  if (common > 0 && largest_size(*result.group) != largest_size(*other.group) &&
+      !less_is_better(result.measurement->test)) {
     mine = pick_point(*result.group, result.measurement->test, {Statistic::Kind::size, common});
     theirs = pick_point(*other.group, other.measurement->test, {Statistic::Kind::size, common});
   }
@@ -100,7 +96,7 @@ std::optional<Comparison> compare(const Result& result, const Result& other, std
   const auto noise_of = [](const Point& point) { return std::isnan(point.noise) ? 0.01 : point.noise; };
   Comparison comparison{std::move(against), theirs->value, mine->value / theirs->value,
                         std::max(0.01, 2 * std::hypot(noise_of(*mine), noise_of(*theirs)))};
-  const bool better = (comparison.ratio > 1) == (result.unit() != "us");
+  const bool better = (comparison.ratio > 1) == (!less_is_better(result.measurement->test));
   comparison.outcome = std::abs(comparison.ratio - 1) <= comparison.noise ? "no difference"
                        : better                                           ? "better"
                                                                           : "worse";
@@ -136,13 +132,15 @@ void add_scaling(std::vector<Result>& results) {
 void compare_variants(std::vector<Result>& results, const std::string& reference) {
   const ResultIndex index(results);
   for (Result& result : results) {
-    if (!comparable(result) || result.measurement->variant.empty() ||
-        result.measurement->variant == reference) {
+    if (!comparable(result) || !is_collective(result.measurement->test) ||
+        result.measurement->variant.empty() || result.measurement->variant == reference) {
       continue;
     }
     const Result* other = index.find(
         result, [&](const Shape& shape) { return shape == result.measurement->shape; },
-        [&](const Result& candidate) { return &candidate != &result && stands_for(candidate, reference); });
+        [&](const Result& candidate) {
+          return &candidate != &result && candidate.measurement->stands_for(reference);
+        });
     if (other != nullptr) result.against_variant = compare(result, *other, reference);
   }
 }
@@ -154,7 +152,8 @@ void compare_with_baseline(Report& report, const std::vector<Result>& baseline) 
     return index.find(
         result, [&](const Shape& shape) { return shape == result.measurement->shape; },
         [&](const Result& other) {
-          return same_variant(other, result) && other.measurement->device == result.measurement->device;
+          return same_variant(other, result) && other.measurement->device == result.measurement->device &&
+                 other.measurement->label == result.measurement->label;
         });
   };
   for (Result& result : report.results) {

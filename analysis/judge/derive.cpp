@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/judge/profile_choice.h"
 #include "analysis/judge/statistic.h"
 #include "lib/core/file.h"
 
@@ -18,11 +19,20 @@ void require_known_good(const Inputs& inputs, const std::vector<Result>& results
     }
   }
   for (const Result& result : results) {
-    if (result.status != Status::evidence) throw Error("{}: {}", result.subject(), result.reason);
+    if (result.status > Status::evidence && !(result.status == Status::skip && result.dispensable)) {
+      throw Error("{}: {}", result.subject(), result.reason);
+    }
     if (result.run->real_hardware() && find_collapse(*result.group, result.measurement->test) != nullptr) {
       throw Error("{} collapses at large sizes", result.subject());
     }
   }
+}
+
+/// Levels and batch sizes differ by design, and a limit cannot tell them apart.
+bool is_a_speed(const Measurement& measurement) {
+  if (measurement.diagnostic || !measurement.label.empty()) return false;
+  if (is_collective(measurement.test)) return measurement.shape.ranks() > 1;
+  return has(Strings{"GB/s", "us", "TFLOPS", "TOPS", "samples/s"}, unit_of_test(measurement.test));
 }
 
 Limit limit_from(const Result& result, double tolerance) {
@@ -30,7 +40,7 @@ Limit limit_from(const Result& result, double tolerance) {
   const auto only = [](int count) { return count > 0 ? CountSet{{{count, count}}} : CountSet{}; };
   Limit limit{
       .selector = {{measurement.test}, only(measurement.shape.nodes), only(measurement.shape.gpus_per_node)}};
-  limit.kind = result.unit() == "us" ? Limit::Kind::at_most : Limit::Kind::at_least;
+  limit.kind = less_is_better(measurement.test) ? Limit::Kind::at_most : Limit::Kind::at_least;
   // Five digits, rounded so that the run itself passes even with no tolerance.
   const double scale = std::pow(10.0, 4 - std::floor(std::log10(result.value)));
   limit.value = (limit.kind == Limit::Kind::at_most ? std::ceil(result.value * scale)
@@ -62,11 +72,7 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
     throw Error("a profile needs a known-good run: {}", error.what());
   }
   Profile profile{.name = name, .description = "Derived from a known-good run"};
-  const auto covers = [&](const Result& result) {
-    const Measurement& measurement = *result.measurement;
-    return measurement.variant.empty() || measurement.variant == profile.variant ||
-           has(measurement.also_covers, profile.variant);
-  };
+  const auto covers = [&](const Result& result) { return result.measurement->gated_with(profile.variant); };
   if (!results.empty() && std::none_of(results.begin(), results.end(), covers)) {
     profile.variant = results[0].measurement->variant;
   }
@@ -74,8 +80,7 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
   std::map<std::pair<std::string, Shape>, std::size_t> known;
   for (const Result& result : results) {
     const Measurement& measurement = *result.measurement;
-    const bool shapeless = !is_rdma_test(measurement.test) && measurement.shape.ranks() < 2;
-    if (!covers(result) || measurement.diagnostic || shapeless || !(result.value > 0)) continue;
+    if (!covers(result) || !is_a_speed(measurement) || !(result.value > 0)) continue;
     const Limit limit = limit_from(result, tolerance);
     const auto [entry, added] =
         known.emplace(std::pair(measurement.test, measurement.shape), profile.limits.size());
@@ -87,10 +92,9 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
   const Run& first = *results[0].run;
   profile.needs_gpus = profile.collapse_fails = first.real_hardware();
   if (!first.gpu_name.empty()) {
-    profile.hardware.gpu_names = {first.gpu_name.starts_with("NVIDIA ") ? first.gpu_name.substr(7)
-                                                                        : first.gpu_name};
+    profile.hardware.gpu_names = {without_vendor(first.gpu_name)};
   }
-  if (const Gpu* gpu = first.cluster ? first.cluster->gpu_of(0) : nullptr;
+  if (const Gpu* gpu = first.cluster ? first.cluster->first_gpu() : nullptr;
       gpu != nullptr && !gpu->pci_id.empty()) {
     profile.hardware.pci_ids = {gpu->pci_id};
   }

@@ -5,20 +5,40 @@
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/profile_choice.h"
+#include "analysis/judge/suite.h"
+#include "analysis/judge/sweeps.h"
 
 namespace shakedown {
 namespace {
 
 /// The part of a profile that a test belongs to: that of the program which measures it.
-std::string part_of(const std::string& test) { return is_rdma_test(test) ? "RDMA" : "collectives"; }
+std::string part_of(const std::string& test) {
+  constexpr std::array parts{"collectives", "RDMA", "training", "nodes"};
+  return parts.at(static_cast<std::size_t>(kind_of(test).family));
+}
 
-/// Collectives in their usual order, shapes ascending. Everything else keeps the order of the inputs.
+/// What node_check measures of collectives and RDMA says nothing of the fabric.
+std::string part_of(const Result& result) {
+  if (result.run->program == "dcgmi") return "DCGM";
+  return result.measurement->item.empty() ? part_of(result.measurement->test) : "nodes";
+}
+
+bool fulfils(const Result& result, const Selector& selector, const std::string& test) {
+  const Measurement& measurement = *result.measurement;
+  const bool shirks_the_fabric = measurement.variant == "loopback" && measurement.item.empty() &&
+                                 result.run->cluster && result.run->cluster->host_count() > 1;
+  return result.gated && measurement.test == test &&
+         selector.matches(test, measurement.shape, result.run->program) &&
+         (part_of(result) == part_of(test) || !selector.program.empty()) && !shirks_the_fabric;
+}
+
+/// Tests in their usual order, shapes ascending. RDMA results keep the order of the inputs.
 void sort_results(std::vector<Result>& results) {
   const auto key = [](const Result& result) {
     const Strings& tests = known_tests();
     const std::string& test = result.measurement->test;
     return std::pair(
-        is_rdma_test(test) ? std::ssize(tests) : std::find(tests.begin(), tests.end(), test) - tests.begin(),
+        std::find(tests.begin(), tests.end(), is_rdma_test(test) ? "ib_reach" : test) - tests.begin(),
         result.measurement->shape);
   };
   std::stable_sort(results.begin(), results.end(),
@@ -34,17 +54,20 @@ void find_missing(Report& report, const std::set<std::string>& parts, bool compl
   Strings absent;
   for (const Selector& selector : required) {
     for (const std::string& test : selector.tests) {
-      const bool present =
-          std::any_of(report.results.begin(), report.results.end(), [&](const Result& result) {
-            return result.gated && result.measurement->test == test &&
-                   selector.matches(test, result.measurement->shape);
-          });
-      if (!present && (complete || parts.contains(part_of(test)))) add_once(absent, selector.describe(test));
+      const bool present = std::any_of(report.results.begin(), report.results.end(),
+                                       [&](const Result& result) { return fulfils(result, selector, test); });
+      if (!present &&
+          (complete || parts.contains(selector.program == "node_check" ? "nodes" : part_of(test)))) {
+        add_once(absent, selector.describe(test));
+      }
     }
   }
   if (!absent.empty()) report.missing.push_back(fmt::format("{} requires {}", profile.name, join(absent)));
-  const bool any_limit = std::any_of(report.results.begin(), report.results.end(),
-                                     [](const Result& result) { return result.status != Status::evidence; });
+  // The training sweeps describe a machine, and need no limit.
+  const bool any_limit = parts == std::set<std::string>{"training"} ||
+                         std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
+                           return result.status != Status::evidence && result.measurement->test != "ib_reach";
+                         });
   if (absent.empty() && !any_limit && !profile.limits.empty() && !report.results.empty()) {
     report.missing.push_back(fmt::format("no limit of {} applies to these results", profile.name));
   }
@@ -64,9 +87,10 @@ void find_unjudged(Report& report) {
         !result.run->real_hardware()) {
       continue;
     }
-    const bool limited = std::any_of(
-        report.profile->limits.begin(), report.profile->limits.end(),
-        [&](const Limit& limit) { return limit.selector.matches(measurement.test, measurement.shape); });
+    const bool limited =
+        std::any_of(report.profile->limits.begin(), report.profile->limits.end(), [&](const Limit& limit) {
+          return limit.selector.matches(measurement.test, measurement.shape, result.run->program);
+        });
     if (limited && !judged.contains(result.subject())) add_once(by_reason[result.reason], result.subject());
   }
   for (const auto& [reason, subjects] : by_reason) {
@@ -78,15 +102,15 @@ void find_unjudged(Report& report) {
 void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
   if (report.profile->needs_gpus && !run.real_hardware()) {
     report.missing.push_back(fmt::format("{}: {} cannot pass {}, a profile for real GPUs", run.source,
-                                         run.backend == "mpi" ? "the MPI backend" : "a rehearsal",
-                                         report.profile->name));
+                                         run.pretence(), report.profile->name));
   }
   if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
     report.missing.push_back(
         fmt::format("{}: no profile judges its {}; give it to analyze by itself", run.source, run.gpu_name));
   }
-  const bool networked = std::any_of(run.measurements.begin(), run.measurements.end(),
-                                     [](const Measurement& m) { return m.shape.nodes > 1; });
+  const bool networked =
+      std::any_of(run.measurements.begin(), run.measurements.end(),
+                  [](const Measurement& m) { return m.shape.nodes > 1 && is_collective(m.test); });
   if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
     add_once(report.cautions, fmt::format("The inputs do not say what rails the nodes have, so the limits "
                                           "assume {}G. Pass --rails if that is wrong",
@@ -107,6 +131,9 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
     if (run.backend == "mpi") {
       add_once(report.cautions, std::string("MPI BACKEND: host memory was measured, not GPUs"));
     }
+    if (run.backend == "cpu") {
+      add_once(report.cautions, std::string("CPU PATH: the training ran on CPUs, not GPUs"));
+    }
     if (report.profile) check_fit(report, run, options);
   }
   for (const std::string& message : inputs.unreadable) report.missing.push_back("unreadable: " + message);
@@ -118,8 +145,9 @@ void note_unchecked(Report& report) {
   const auto unchecked =
       std::count_if(report.results.begin(), report.results.end(), [](const Result& result) {
         const std::vector<Point>& points = result.group->points;
-        return !points.empty() && std::none_of(points.begin(), points.end(),
-                                               [](const Point& point) { return point.wrong.has_value(); });
+        return has(tabled_tests(), result.measurement->test) && !points.empty() &&
+               std::none_of(points.begin(), points.end(),
+                            [](const Point& point) { return point.wrong.has_value(); });
       });
   if (unchecked == 0) return;
   report.cautions.push_back(fmt::format("For {} of {}, the input does not show that the data was checked",
@@ -128,7 +156,9 @@ void note_unchecked(Report& report) {
 
 ExitCode verdict_of(const Report& report) {
   Status worst = Status::pass;
-  for (const Result& result : report.results) worst = std::max(worst, result.status);
+  for (const Result& result : report.results) {
+    if (result.status != Status::skip || !result.dispensable) worst = std::max(worst, result.status);
+  }
   if (worst == Status::fail || !report.failures.empty()) return ExitCode::fail;
   return worst > Status::evidence || !report.missing.empty() ? ExitCode::incomplete : ExitCode::pass;
 }
@@ -154,12 +184,13 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   choose_profile(report, inputs, options.profile);
   report.results = judge_cases(inputs, report.profile, options.rails);
   add_scaling(report.results);
+  add_training_scaling(report.results);
   compare_variants(report.results, report.profile ? report.profile->variant : "pxn_on");
 
   std::set<std::string> parts;
   std::set<std::string> hosts;
   for (const Result& result : report.results) {
-    parts.insert(part_of(result.measurement->test));
+    parts.insert(part_of(result));
     for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
     }
@@ -172,6 +203,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
                              hosts.empty() ? "" : " on " + counted(hosts.size(), "host"));
   describe_runs(report, inputs, options);
   note_unchecked(report);
+  judge_suites(report, options.complete);
   if (report.profile) {
     find_missing(report, parts, options.complete);
     find_unjudged(report);

@@ -6,12 +6,6 @@
 namespace shakedown {
 namespace {
 
-bool name_matches(const std::string& reported, const std::string& pattern) {
-  const std::string name = lower(reported.starts_with("NVIDIA ") ? reported.substr(7) : reported);
-  return pattern.ends_with('*') ? name.starts_with(lower(pattern.substr(0, pattern.size() - 1)))
-                                : name == lower(pattern);
-}
-
 bool choose_stored(Report& report, const Inputs& inputs) {
   const Run* holder = nullptr;
   for (const Run& run : inputs.runs) {
@@ -53,14 +47,24 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
 
 }  // namespace
 
+std::string without_vendor(const std::string& gpu_name) {
+  return gpu_name.starts_with("NVIDIA ") ? gpu_name.substr(7) : gpu_name;
+}
+
+bool matches_any(const std::string& text, const Strings& patterns) {
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return pattern.ends_with('*') ? lower(text).starts_with(lower(pattern.substr(0, pattern.size() - 1)))
+                                  : lower(text) == lower(pattern);
+  });
+}
+
 std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
-  const Gpu* gpu = run.cluster ? run.cluster->gpu_of(0) : nullptr;
+  const Gpu* gpu = run.cluster ? run.cluster->first_gpu() : nullptr;
   if (gpu != nullptr && !gpu->pci_id.empty() && !hardware.pci_ids.empty()) {
     return has(hardware.pci_ids, gpu->pci_id);
   }
   if (run.gpu_name.empty() || hardware.gpu_names.empty()) return std::nullopt;
-  return std::any_of(hardware.gpu_names.begin(), hardware.gpu_names.end(),
-                     [&](const std::string& pattern) { return name_matches(run.gpu_name, pattern); });
+  return matches_any(without_vendor(run.gpu_name), hardware.gpu_names);
 }
 
 void choose_profile(Report& report, const Inputs& inputs, const std::string& named) {

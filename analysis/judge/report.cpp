@@ -7,8 +7,24 @@ namespace shakedown {
 
 std::string Result::subject() const {
   if (measurement->shape.nodes > 0) return fmt::format("{} {}", measurement->test, measurement->shape.name());
-  return measurement->device.empty() ? measurement->test
-                                     : fmt::format("{} {}", measurement->test, measurement->device);
+  const std::string& which = measurement->device.empty() ? measurement->label : measurement->device;
+  return which.empty() ? measurement->test : measurement->test + " " + which;
+}
+
+std::ptrdiff_t NodeVerdict::passed() const {
+  return std::count_if(items.begin(), items.end(),
+                       [](const ItemVerdict& item) { return item.status == Status::pass; });
+}
+
+Status NodeVerdict::worst() const {
+  return std::max_element(items.begin(), items.end(),
+                          [](const ItemVerdict& a, const ItemVerdict& b) { return a.status < b.status; })
+      ->status;
+}
+
+std::string format_quantity(double value, const std::string& unit) {
+  if (unit.empty()) return fmt::format("{:g}", value);
+  return format_figure(value) + (unit == "%" ? "" : " ") + unit;
 }
 
 void Report::add_finding(const Finding& finding) {

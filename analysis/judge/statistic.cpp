@@ -25,7 +25,7 @@ const Point* greatest(const Group& group, Key key, Accept accept) {
 }  // namespace
 
 const Point* pick_point(const Group& group, const std::string& test, const Statistic& statistic) {
-  const double sign = unit_of_test(test) == "us" ? -1 : 1;
+  const double sign = less_is_better(test) ? -1 : 1;
   const auto any = [](const Point&) { return true; };
   const auto best = [&](const Point& point) { return std::pair(sign * point.value, point.bytes); };
   // Where a size was measured more than once, its worst figure counts.
@@ -77,7 +77,7 @@ bool reaches(const Group& group, std::uint64_t bytes) {
 
 const Point* find_collapse(const Group& group, const std::string& test) {
   const Point* peak = pick_point(group, test, {});
-  if (peak == nullptr || unit_of_test(test) == "us") return nullptr;
+  if (peak == nullptr || less_is_better(test)) return nullptr;
   // Below these, a dip is a change of protocol or a hiccup of the host, and tells little about the fabric.
   const std::uint64_t large = is_rdma_test(test) ? mib : 250 * mib;
   return greatest(

@@ -2,23 +2,13 @@
 
 #include "analysis/judge/comparison.h"
 #include "analysis/report/document.h"
+#include "analysis/report/rail_grid.h"
+#include "analysis/report/sections.h"
 #include "lib/core/file.h"
 #include "lib/inventory/differences.h"
 
 namespace shakedown {
 namespace {
-
-constexpr std::size_t max_rows = 200;
-constexpr std::size_t max_bullets = 40;
-
-void cap_bullets(Section& section) {
-  if (section.bullets.size() <= max_bullets) return;
-  section.remarks.push_back(
-      fmt::format("And {} more; --format json has them all.", section.bullets.size() - max_bullets));
-  section.bullets.resize(max_bullets);
-}
-
-std::string ratio(double value) { return std::isfinite(value) ? fmt::format("{:.2f}x", value) : "-"; }
 
 std::string case_name(const Result& result) {
   const std::string& variant = result.measurement->variant;
@@ -77,9 +67,17 @@ Section matrix(const Report& report) {
   const bool by_nodes = std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
     return result.node_scale > 0 && result.node_scale != 1;
   });
-  const bool many = report.results.size() > max_rows;
+  const auto belongs = [](const Result& result) {
+    return has(tabled_tests(), result.measurement->test) && !is_on_a_grid(result);
+  };
+  const auto count =
+      static_cast<std::size_t>(std::count_if(report.results.begin(), report.results.end(), belongs));
+  const bool many = count > max_rows;
   for (const Result& result : report.results) {
-    if (section.table.rows.size() == max_rows || (many && result.status <= Status::evidence)) continue;
+    if (!belongs(result) || section.table.rows.size() == max_rows ||
+        (many && result.status <= Status::evidence)) {
+      continue;
+    }
     const Measurement& measurement = *result.measurement;
     const bool ambiguous =
         report.inputs->runs.size() > 1 || measurement.groups.size() > 1 || measurement.shape.nodes == 0;
@@ -91,18 +89,19 @@ Section matrix(const Report& report) {
          format_percent(result.noise()),
          format_percent(result.point != nullptr ? result.point->rank_spread : unknown),
          format_figure(result.threshold), format_figure(result.ceiling.expected),
-         format_percent(result.share_of_ceiling()), format_figure(result.wire_gb_s), ratio(result.scale),
-         format_percent(result.efficiency), by_nodes ? ratio(result.node_scale) : "",
-         name_of(result.status)});
+         format_percent(result.share_of_ceiling()), format_figure(result.wire_gb_s),
+         format_ratio(result.scale), format_percent(result.efficiency),
+         by_nodes ? format_ratio(result.node_scale) : "", name_of(result.status)});
   }
   section.table.drop_empty_columns();
   if (many) {
     section.remarks.push_back(fmt::format(
-        "Of {} results, only those that did not pass are listed, up to {}; --format csv has them all.",
-        report.results.size(), max_rows));
+        "Of {} results, only those that did not pass are listed, up to {}; --format csv has them all.", count,
+        max_rows));
   }
-  if (std::any_of(report.results.begin(), report.results.end(),
-                  [](const Result& result) { return std::isfinite(result.scale); })) {
+  if (std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
+        return std::isfinite(result.scale) && is_collective(result.measurement->test);
+      })) {
     section.remarks.emplace_back(
         "Value is bus bandwidth. Scale and Eff. are against the fewest GPUs per node, By nodes against the "
         "fewest nodes.");
@@ -115,14 +114,24 @@ Section shortfalls(const Report& report) {
   std::vector<const Result*> worst_first;
   std::map<std::string, Strings> skipped;
   for (const Result& result : report.results) {
+    if (result.run->program == "node_check") continue;  // Each node's are under its name.
     if (result.status == Status::skip) skipped[result.reason].push_back(case_name(result));
     if (result.status > Status::skip) worst_first.push_back(&result);
   }
   std::stable_sort(worst_first.begin(), worst_first.end(),
                    [](const Result* a, const Result* b) { return a->group->health > b->group->health; });
+  // One dead link spoils many cases in the same words.
+  std::map<std::string, Strings> broken;
   for (const Result* result : worst_first) {
-    Bullet bullet{fmt::format("{} {} ({}): {}", name_of(result->status), case_name(*result), origin(*result),
-                              result->reason)};
+    if (result->group->health != Health::sound) add_once(broken[result->reason], case_name(*result));
+  }
+  for (const Result* result : worst_first) {
+    const bool shared = is_on_a_grid(*result) && result->group->health != Health::sound;
+    const std::string names =
+        shared ? join_some(std::exchange(broken[result->reason], {}), 3) : case_name(*result);
+    if (names.empty()) continue;
+    Bullet bullet{
+        fmt::format("{} {} ({}): {}", name_of(result->status), names, origin(*result), result->reason)};
     if (!result->causes.empty()) {
       bullet.details = {"Likely causes: " + join(result->causes, "; then "), "Next: " + result->next_step};
     }
@@ -188,6 +197,22 @@ Section sources(const Report& report) {
 
 }  // namespace
 
+void cap_bullets(Section& section) {
+  if (section.bullets.size() <= max_bullets) return;
+  section.remarks.push_back(
+      fmt::format("And {} more; --format json has them all.", section.bullets.size() - max_bullets));
+  section.bullets.resize(max_bullets);
+}
+
+void cap_rows(Section& section) {
+  if (section.table.rows.size() <= max_rows) return;
+  section.remarks.push_back(
+      fmt::format("And {} more; --format json has them all.", section.table.rows.size() - max_rows));
+  section.table.rows.resize(max_rows);
+}
+
+std::string format_ratio(double value) { return std::isfinite(value) ? fmt::format("{:.2f}x", value) : "-"; }
+
 void TextTable::drop_empty_columns() {
   for (std::size_t index = columns.size(); index-- > 0;) {
     if (std::any_of(rows.begin(), rows.end(),
@@ -201,13 +226,16 @@ void TextTable::drop_empty_columns() {
 }
 
 Document compose(const Report& report) {
-  Document document{summary(report),
-                    findings(report),
-                    matrix(report),
-                    shortfalls(report),
-                    comparisons(report, "Variants", &Result::against_variant),
-                    comparisons(report, "Against the baseline", &Result::against_baseline),
-                    sources(report)};
+  Document document{summary(report), findings(report)};
+  const auto add = [&](std::vector<Section> sections) {
+    std::move(sections.begin(), sections.end(), std::back_inserter(document));
+  };
+  add(node_sections(report));
+  add({matrix(report)});
+  add(rdma_sections(report));
+  add(training_sections(report));
+  add({shortfalls(report), comparisons(report, "Variants", &Result::against_variant),
+       comparisons(report, "Against the baseline", &Result::against_baseline), sources(report)});
   std::erase_if(document, [](const Section& section) {
     return section.bullets.empty() && section.table.rows.empty() && section.remarks.empty();
   });

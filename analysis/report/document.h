@@ -44,5 +44,8 @@ std::string render_markdown(const Document& document);
 /// These two carry every result and every figure, for programs.
 std::string render_json(const Report& report);
 std::string render_csv(const Report& report);
+/// The results.json of each GPU's concurrency sweep, by a name that can be a folder's. Throws if there is
+/// none.
+std::map<std::string, std::string> render_results_json(const Report& report);
 
 }  // namespace shakedown

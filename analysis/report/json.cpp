@@ -40,7 +40,7 @@ Json sizes_json(const Result& result) {
     if (point.bytes == 0) continue;
     Json size{{"bytes", point.bytes}, {"value", point.value}};
     if (is_rdma_test(result.measurement->test)) {
-      size["p99_us"] = point.p99_us;
+      size.update({{"median_us", point.median_us}, {"p99_us", point.p99_us}, {"max_us", point.max_us}});
     } else {
       size.update({{"in_place", point.in_place},
                    {"time_us", point.time_us},
@@ -59,12 +59,17 @@ Json sizes_json(const Result& result) {
 Json groups_json(const Result& result) {
   Json groups = Json::array();
   for (const Group& group : result.measurement->groups) {
+    const GroupVerdict& verdict = result.groups.at(groups.size());
     const Point* point = pick_point(group, result.measurement->test, result.statistic);
     groups.push_back({{"hosts", group.hosts},
                       {"round", group.round},
                       {"gpus", group.gpus},
                       {"value", point != nullptr ? point->value : unknown},
-                      {"problem", text_or_null(group.reason)}});
+                      {"problem", text_or_null(group.reason)},
+                      {"status", name_of(verdict.status)},
+                      {"reason", text_or_null(verdict.reason)},
+                      {"endpoints", group.endpoints},
+                      {"figures", group.figures}});
   }
   return groups;
 }
@@ -87,6 +92,10 @@ Json result_json(const Result& result) {
           {"reason", result.reason},
           {"also_covers", measurement.also_covers},
           {"device", text_or_null(measurement.device)},
+          {"label", text_or_null(measurement.label)},
+          {"concurrency", count_or_null(measurement.concurrency)},
+          {"item", text_or_null(measurement.item)},
+          {"figures", result.group->figures},
           {"data_type", text_or_null(measurement.data_type)},
           {"statistic", result.statistic.text()},
           {"bytes", count_or_null(point.bytes)},
@@ -110,6 +119,16 @@ Json result_json(const Result& result) {
           {"source", result.run->source},
           {"groups", groups_json(result)},
           {"sizes", sizes_json(result)}};
+}
+
+Json node_json(const NodeVerdict& node) {
+  Json items = Json::object();
+  for (std::size_t index = 0; index < node.items.size(); ++index) {
+    Strings reasons;
+    for (const Shortfall& shortfall : node.items[index].shortfalls) reasons.push_back(shortfall.text);
+    items[node_items()[index]] = {{"status", name_of(node.items[index].status)}, {"reasons", reasons}};
+  }
+  return {{"host", node.host}, {"passed", node.passed()}, {"items", items}};
 }
 
 Json run_json(const Run& run) {
@@ -140,7 +159,9 @@ std::string render_json(const Report& report) {
             {"exclude", text_or_null(report.exclude)},
             {"findings", Json::array()},
             {"results", Json::array()},
+            {"nodes", Json::array()},
             {"inputs", Json::array()}};
+  for (const NodeVerdict& node : report.nodes) json["nodes"].push_back(node_json(node));
   for (const Finding& finding : report.findings) {
     json["findings"].push_back({{"kind", finding.kind},
                                 {"subject", finding.subject},

@@ -33,7 +33,7 @@ std::string markdown_table(const TextTable& table) {
   Strings titles;
   Strings rules;
   for (const TextTable::Column& column : table.columns) {
-    titles.push_back(column.title);
+    titles.push_back(markdown_text(column.title));
     rules.emplace_back(column.numeric ? "---:" : "---");
   }
   std::string out = fmt::format("| {} |\n| {} |\n", join(titles, " | "), join(rules, " | "));

@@ -17,3 +17,21 @@ limits:
      tolerance: 0%, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
   - {test: ib_write_bw, min: 180, unit: Gb/s, from_size: 64K,
      tolerance: 0%, source: "Azure/azurehpc-health-checks, conf/nd96*.conf (GPUDirect)"}
+  # node_check
+  - &sheet {test: pcie_generation, min: 4, source: the datasheet}
+  - {<<: *sheet, test: nvlink_active, min: 12}
+  - {<<: *sheet, test: gpu_memory, min: 39, unit: GiB}
+  - {<<: *sheet, test: power_limit, min: 400, unit: W}
+  - {<<: *sheet, test: rail_rate, min: 200, unit: Gb/s}
+  - {test: peer_bandwidth, min: 238, unit: GB/s, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
+  - &floor {test: [hbm_read, hbm_write, hbm_copy], min: 1173, unit: GB/s, source: "Shakedown's floor for a healthy node"}
+  - {<<: *floor, test: [host_to_device, device_to_host], min: 18}
+  - {<<: *floor, test: allreduce, program: node_check, gpus_per_node: 8, min: 185, statistic: peak}
+  - {<<: *floor, test: gemm_fp64, min: 15, unit: TFLOPS}
+  - {<<: *floor, test: gemm_fp32, min: 15, unit: TFLOPS}
+  - {<<: *floor, test: gemm_tf32, min: 100, unit: TFLOPS}
+  - {<<: *floor, test: gemm_fp16, min: 210, unit: TFLOPS}
+  - {<<: *floor, test: gemm_bf16, min: 210, unit: TFLOPS}
+  - {<<: *floor, test: gemm_int8, min: 300, unit: TOPS}
+  - {<<: *floor, test: stress_tflops, min: 200, unit: TFLOPS}
+  - {<<: *floor, test: training_tflops, min: 130, unit: TFLOPS}

@@ -17,3 +17,22 @@ limits:
      tolerance: 0%, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
   - {test: ib_write_bw, min: 380, unit: Gb/s, from_size: 64K,
      tolerance: 0%, source: "Azure/azurehpc-health-checks, conf/nd96*.conf (GPUDirect)"}
+  # node_check
+  - &sheet {test: pcie_generation, min: 5, source: the datasheet}
+  - {<<: *sheet, test: nvlink_active, min: 18}
+  - {<<: *sheet, test: gpu_memory, min: 79, unit: GiB}
+  - {<<: *sheet, test: power_limit, min: 700, unit: W}
+  - {<<: *sheet, test: rail_rate, min: 400, unit: Gb/s}
+  - {test: peer_bandwidth, min: 335, unit: GB/s, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
+  - &floor {test: [hbm_read, hbm_write, hbm_copy], min: 2600, unit: GB/s, source: "Shakedown's floor for a healthy node"}
+  - {<<: *floor, test: [host_to_device, device_to_host], min: 35}
+  - {<<: *floor, test: allreduce, program: node_check, gpus_per_node: 8, min: 400, statistic: peak}
+  - {<<: *floor, test: gemm_fp64, min: 45, unit: TFLOPS}
+  - {<<: *floor, test: gemm_fp32, min: 42, unit: TFLOPS}
+  - {<<: *floor, test: gemm_tf32, min: 290, unit: TFLOPS}
+  - {<<: *floor, test: gemm_fp16, min: 540, unit: TFLOPS}
+  - {<<: *floor, test: gemm_bf16, min: 560, unit: TFLOPS}
+  - {<<: *floor, test: gemm_fp8, min: 1050, unit: TFLOPS}
+  - {<<: *floor, test: gemm_int8, min: 1050, unit: TOPS}
+  - {<<: *floor, test: stress_tflops, min: 520, unit: TFLOPS}
+  - {<<: *floor, test: training_tflops, min: 350, unit: TFLOPS}

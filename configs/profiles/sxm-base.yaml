@@ -3,6 +3,8 @@
 name: sxm-base
 description: What the *-sxm profiles share. Extend it with the hardware of another 8-GPU NVSwitch machine
 collapse_fails: true
+# Many clusters have no DCGM. If it runs, what it finds still counts.
+required_items: [info, health, memory, nvlink, compute, nccl, stress, rdma, training]
 required:
   - {test: allreduce, gpus_per_node: 8}
 limits:
@@ -27,3 +29,13 @@ limits:
 
   - {test: [ib_write_bw, ib_read_bw, ib_send_bw], share_of_ceiling: 70%, from_size: 64K, tolerance: 0%,
      source: "Shakedown's floor for shapes with no published limit"}
+  # node_check. sw_power_cap is normal under full load, so it has no limit.
+  - &node {test: gemm_spread, max: 12, unit: "%", source: "Shakedown's floor for a healthy node"}
+  - {<<: *node, test: [temperature, stress_temperature], max: 87, unit: C}
+  - {<<: *node, test: stress_temperature_spread, max: 25, unit: C}
+  - {<<: *node, test: training_jitter, max: 15}
+  - &least {test: pattern_coverage, min: 80, unit: "%", source: "Shakedown's floor for a healthy node"}
+  - {<<: *least, test: nvlink_speed, min: 25, unit: GB/s}
+  - {<<: *least, test: [allreduce, alltoall, allgather, reducescatter, broadcast, sendrecv], program: node_check,
+     gpus_per_node: 2+, min: 5, unit: GB/s, statistic: 1M}
+  - {test: pcie_width, min: 16, source: the datasheet}

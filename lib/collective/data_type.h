@@ -2,11 +2,7 @@
 
 #include <cstdint>
 
-#ifdef __CUDACC__
-#define SHAKEDOWN_ANYWHERE __host__ __device__
-#else
-#define SHAKEDOWN_ANYWHERE
-#endif
+#include "lib/core/anywhere.h"
 
 namespace shakedown {
 

@@ -6,7 +6,7 @@ Expectation expectation_of(Collective collective, DataType type, const Geometry&
                            int ranks, std::uint64_t seed) {
   const auto me = static_cast<std::uint32_t>(rank);
   const auto n = static_cast<std::uint32_t>(ranks);
-  Pattern input{Pattern::Kind::moved, type, pattern_detail::scramble(seed), n, me, 1, 0, geometry.send};
+  Pattern input{Pattern::Kind::moved, type, scramble(seed), n, me, 1, 0, geometry.send};
   Pattern output = input;
   output.source = 0;
   output.length = geometry.count;

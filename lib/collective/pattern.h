@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lib/collective/data_type.h"
+#include "lib/core/hash.h"
 
 // Test data that any rank can compute for any other, so that checking needs no reference buffer. This header
 // serves the host and the GPU alike.
@@ -33,12 +34,6 @@ struct Pattern {
 namespace pattern_detail {
 
 inline constexpr std::uint32_t max_contributors = 8;
-
-SHAKEDOWN_ANYWHERE inline std::uint64_t scramble(std::uint64_t x) {
-  x = (x ^ (x >> 32U)) * 0xd6e8feb86659fd93ULL;
-  x = (x ^ (x >> 32U)) * 0xd6e8feb86659fd93ULL;
-  return x ^ (x >> 32U);
-}
 
 /// Eight terms of this many bits sum exactly in the type.
 SHAKEDOWN_ANYWHERE inline unsigned term_bits(DataType type) {

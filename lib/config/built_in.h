@@ -18,9 +18,10 @@ struct ConfigText {
 };
 
 /// The names of the built-in configs of one kind, "profile" or "sweep".
-Strings built_in_names(const std::string& kind);
+Strings built_in_names(const std::string& kind, const std::string& subfolder = "");
 
 /// A built-in name, or else a path relative to `directory`.
-ConfigText find_config(const std::string& kind, const std::string& name_or_path, const Path& directory = {});
+ConfigText find_config(const std::string& kind, const std::string& name_or_path, const Path& directory = {},
+                       const std::string& subfolder = "");
 
 }  // namespace shakedown

@@ -18,6 +18,9 @@ std::string to_text(const Json& value, int indent = -1);
 /// Throws Error with the line and column, or when the nesting is deeper than any real document's.
 Json parse_json(std::string_view text);
 
+/// The number under `key`; NaN if there is none.
+double figure_of(const Json& object, const char* key);
+
 /// The form that travels between processes. Unlike text it keeps NaN and raw bytes.
 std::vector<std::uint8_t> to_wire(const Json& value);
 Json from_wire(std::span<const std::uint8_t> bytes);

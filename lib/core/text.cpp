@@ -5,6 +5,8 @@
 #include <cctype>
 #include <numeric>
 
+#include "lib/core/error.h"
+
 namespace shakedown {
 namespace {
 
@@ -125,6 +127,18 @@ std::string unknown_name_message(std::string_view kind, std::string_view name, c
     return edit_distance(typed, a) < edit_distance(typed, b);
   });
   return fmt::format("unknown {} '{}'; did you mean '{}'? (valid: {})", kind, name, *nearest, join(valid));
+}
+
+std::string one_of(std::string_view kind, const std::string& name, const Strings& valid) {
+  if (!has(valid, name)) throw Error("{}", unknown_name_message(kind, name, valid));
+  return name;
+}
+
+Strings some_of(std::string_view kind, std::string_view list, const Strings& valid) {
+  Strings names;
+  for (const std::string& name : split(lower(list), ", ")) add_once(names, one_of(kind, name, valid));
+  if (names.empty()) throw Error("the list is empty");
+  return names;
 }
 
 bool natural_less(std::string_view left, std::string_view right) {

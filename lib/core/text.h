@@ -32,6 +32,11 @@ std::string shell_quoted(std::string_view word);
 
 /// "unknown KIND 'name'", with the nearest valid name and the full list.
 std::string unknown_name_message(std::string_view kind, std::string_view name, const Strings& valid);
+/// `name`, if it is valid. Otherwise throws that message.
+std::string one_of(std::string_view kind, const std::string& name, const Strings& valid);
+/// The items of a comma-separated list, in lower case and each once. Throws if it is empty or one is not
+/// valid.
+Strings some_of(std::string_view kind, std::string_view list, const Strings& valid);
 
 /// Orders runs of digits by value: mlx5_2 comes before mlx5_10.
 bool natural_less(std::string_view left, std::string_view right);

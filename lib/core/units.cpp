@@ -57,6 +57,13 @@ bool parse_switch(std::string_view text) {
   throw Error("'{}' is neither on nor off", text);
 }
 
+std::vector<bool> parse_switches(std::string_view text) {
+  std::vector<bool> settings;
+  for (const std::string& item : split(text, ", ")) add_once(settings, parse_switch(item));
+  if (settings.empty()) throw Error("the list is empty");
+  return settings;
+}
+
 std::uint64_t parse_size(std::string_view text) {
   const std::string word = lower(trim(text));
   const std::size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
@@ -89,6 +96,12 @@ std::string format_size(std::uint64_t bytes) {
   std::size_t unit = 0;
   for (; value >= 1023.95 && unit + 1 < names.size(); ++unit) value /= 1024;
   return fmt::format("{:.4g} {}", value, names.at(unit));
+}
+
+std::string describe_sizes(const std::vector<std::uint64_t>& sizes) {
+  if (sizes.size() == 1) return format_size(sizes[0]);
+  return fmt::format("{}, {} to {}", counted(sizes.size(), "size"), format_size(sizes.front()),
+                     format_size(sizes.back()));
 }
 
 std::string format_duration(double seconds) {

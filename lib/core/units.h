@@ -25,6 +25,8 @@ int parse_integer(std::string_view text, int least, int most = std::numeric_limi
 std::vector<int> parse_integers(std::string_view text, int least);
 double parse_positive(std::string_view text);
 bool parse_switch(std::string_view text);
+/// "on,off".
+std::vector<bool> parse_switches(std::string_view text);
 
 /// "8", "64K", "1.5MiB", "16 GB". Every suffix is binary, as in nccl-tests.
 std::uint64_t parse_size(std::string_view text);
@@ -43,6 +45,8 @@ struct Shape {
 Shape parse_shape(std::string_view text);
 
 std::string format_size(std::uint64_t bytes);
+/// "64 KiB", or "5 sizes, 1 MiB to 16 MiB".
+std::string describe_sizes(const std::vector<std::uint64_t>& sizes);
 std::string format_duration(double seconds);
 
 /// Two decimals, or three significant digits for small values; "-" when unknown.

@@ -2,12 +2,14 @@
 
 #include <cuda_runtime_api.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
 #include "lib/core/error.h"
+#include "lib/core/owner.h"
 
 namespace shakedown {
 
@@ -15,21 +17,11 @@ inline void check_cuda(cudaError_t code, std::string_view call) {
   if (code != cudaSuccess) throw Error("{} failed: {}", call, cudaGetErrorString(code));
 }
 
-/// Owns a handle. A failure to release it is dropped: the worker is ending, or the next call reports it.
-template <auto Release>
-struct Releaser {
-  template <typename Handle>
-  void operator()(Handle handle) const {
-    static_cast<void>(Release(handle));
-  }
-};
-template <typename Handle, auto Release>
-using Owner = std::unique_ptr<std::remove_pointer_t<Handle>, Releaser<Release>>;
-
 using CudaStream = Owner<cudaStream_t, cudaStreamDestroy>;
 using CudaEvent = Owner<cudaEvent_t, cudaEventDestroy>;
 using DeviceMemory = Owner<void*, cudaFree>;
 using PinnedMemory = Owner<void*, cudaFreeHost>;
+using RunnableGraph = Owner<cudaGraphExec_t, cudaGraphExecDestroy>;
 
 /// Calls `create(&handle)` and owns the result.
 template <typename Owned, typename Create>
@@ -39,7 +31,26 @@ Owned make_cuda(std::string_view call, Create create) {
   return Owned(handle);
 }
 
-/// By UUID, since CUDA_VISIBLE_DEVICES renumbers devices.
-void select_gpu(const std::string& uuid);
+/// These say how much was asked for if they fail.
+DeviceMemory allocate_on_gpu(std::uint64_t bytes);
+PinnedMemory allocate_pinned(std::uint64_t bytes);
+/// Does not wait for the default stream.
+CudaStream make_stream(bool urgent = false);
+CudaEvent make_event(bool timed = true);
+
+inline void record(const CudaEvent& event, cudaStream_t stream) {
+  check_cuda(cudaEventRecord(event.get(), stream), "cudaEventRecord");
+}
+/// Both must have happened.
+double seconds_between(const CudaEvent& first, const CudaEvent& second);
+/// What `enqueue` puts on `stream`, uploaded and ready to launch.
+RunnableGraph capture_graph(cudaStream_t stream, const std::function<void()>& enqueue);
+
+/// A function of the driver, which is loaded by now but must not be linked. Null if it has none such.
+void* driver_function(const char* name);
+
+/// By UUID, since CUDA_VISIBLE_DEVICES renumbers devices. Returns CUDA's number for it.
+int select_gpu(const std::string& uuid);
+bool is_visible(const std::string& uuid);
 
 }  // namespace shakedown

@@ -1,7 +1,7 @@
 #include <cuda.h>
-#include <dlfcn.h>
 #include <nccl.h>
 
+#include "lib/core/units.h"
 #include "lib/gpu/cuda_support.h"
 #include "lib/gpu/platform.h"
 
@@ -37,11 +37,17 @@ Gpu describe_device(int device) {
   return gpu;
 }
 
-/// The runtime has no name for this attribute. The driver is loaded by now, but must not be linked.
+/// -1 if there is none.
+int device_with(const std::string& uuid) {
+  int device = device_count() - 1;
+  while (device >= 0 && describe_device(device).uuid != uuid) --device;
+  return device;
+}
+
+/// The runtime has no name for this attribute.
 std::string dma_buf_support() {
-  void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  const auto query = reinterpret_cast<decltype(&cuDeviceGetAttribute)>(
-      driver != nullptr ? ::dlsym(driver, "cuDeviceGetAttribute") : nullptr);
+  const auto query =
+      reinterpret_cast<decltype(&cuDeviceGetAttribute)>(driver_function("cuDeviceGetAttribute"));
   int supported = 0;
   if (query == nullptr || query(&supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED, 0) != CUDA_SUCCESS) {
     return "unknown";
@@ -68,14 +74,14 @@ void find_cuda_gpus(Host& host) {
   for (int device = 0; device < count; ++device) host.gpus.push_back(describe_device(device));
 }
 
-void select_gpu(const std::string& uuid) {
-  const int count = device_count();
-  for (int device = 0; device < count; ++device) {
-    if (describe_device(device).uuid != uuid) continue;
-    check_cuda(cudaSetDevice(device), "cudaSetDevice");
-    return;
-  }
-  throw Error("{} is no longer visible", uuid);
+int select_gpu(const std::string& uuid) {
+  if (uuid.empty()) throw Error("its host has no GPU for this rank");
+  const int device = device_with(uuid);
+  if (device < 0) throw Error("{} is no longer visible", uuid);
+  check_cuda(cudaSetDevice(device), "cudaSetDevice");
+  return device;
 }
+
+bool is_visible(const std::string& uuid) { return device_with(uuid) >= 0; }
 
 }  // namespace shakedown

@@ -15,8 +15,6 @@ namespace shakedown {
 namespace {
 
 using NcclMemory = Owner<void*, ncclMemFree>;
-using CudaGraph = Owner<cudaGraph_t, cudaGraphDestroy>;
-using RunnableGraph = Owner<cudaGraphExec_t, cudaGraphExecDestroy>;
 
 ncclDataType_t nccl_type(DataType type) {
   switch (type) {
@@ -127,25 +125,14 @@ class NcclBackend final : public CollectiveBackend {
   std::vector<double> lap_seconds() override {
     std::vector<double> laps;
     for (std::size_t i = 1; i < marks_used_; ++i) {
-      float milliseconds = 0;
-      check_cuda(cudaEventElapsedTime(&milliseconds, marks_[i - 1].get(), marks_[i].get()),
-                 "cudaEventElapsedTime");
-      laps.push_back(static_cast<double>(milliseconds) / 1e3);
+      laps.push_back(seconds_between(marks_[i - 1], marks_[i]));
     }
     marks_used_ = 0;
     return laps;
   }
 
   Work as_graph(const Work& work) override {
-    // NCCL's helper threads may allocate meanwhile, which a global capture would forbid.
-    check_cuda(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
-    work();
-    const auto graph = make_cuda<CudaGraph>("cudaStreamEndCapture",
-                                            [&](auto* out) { return cudaStreamEndCapture(stream(), out); });
-    const std::shared_ptr runnable = make_cuda<RunnableGraph>("cudaGraphInstantiate", [&](auto* out) {
-      return cudaGraphInstantiateWithFlags(out, graph.get(), 0);
-    });
-    check_cuda(cudaGraphUpload(runnable.get(), stream()), "cudaGraphUpload");
+    const std::shared_ptr runnable = capture_graph(stream(), work);
     return [this, runnable] { check_cuda(cudaGraphLaunch(runnable.get(), stream()), "cudaGraphLaunch"); };
   }
 
@@ -204,18 +191,15 @@ class NcclBackend final : public CollectiveBackend {
   [[nodiscard]] std::vector<CudaEvent> make_marks() const {
     std::vector<CudaEvent> marks(max_laps + 1);
     for (CudaEvent& mark : marks) {
-      mark = make_cuda<CudaEvent>("cudaEventCreate", [](auto* out) { return cudaEventCreate(out); });
-      check_cuda(cudaEventRecord(mark.get(), stream()), "cudaEventRecord");
+      mark = make_event();
+      record(mark, stream());
     }
     return marks;
   }
 
-  CudaStream stream_ = make_cuda<CudaStream>(
-      "cudaStreamCreate", [](auto* out) { return cudaStreamCreateWithFlags(out, cudaStreamNonBlocking); });
-  DeviceMemory device_word_ =
-      make_cuda<DeviceMemory>("cudaMalloc", [](auto* out) { return cudaMalloc(out, sizeof(std::uint64_t)); });
-  PinnedMemory host_word_ = make_cuda<PinnedMemory>(
-      "cudaMallocHost", [](auto* out) { return cudaMallocHost(out, sizeof(std::uint64_t)); });
+  CudaStream stream_ = make_stream();
+  DeviceMemory device_word_ = allocate_on_gpu(sizeof(std::uint64_t));
+  PinnedMemory host_word_ = allocate_pinned(sizeof(std::uint64_t));
   std::vector<CudaEvent> marks_ = make_marks();
   std::size_t marks_used_ = 0;
   NcclMemory send_;

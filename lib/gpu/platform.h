@@ -4,6 +4,7 @@
 
 #include "lib/inventory/cluster.h"
 #include "lib/matrix/backend.h"
+#include "lib/rdma/link_memory.h"
 
 // These touch CUDA, so only workers call them. In a build without CUDA and NCCL they throw, saying so.
 
@@ -13,5 +14,7 @@ namespace shakedown {
 void find_cuda_gpus(Host& host);
 
 std::unique_ptr<CollectiveBackend> make_nccl_backend(const Job& job);
+
+std::unique_ptr<LinkMemory> make_gpu_link_memory(const std::string& gpu_uuid, std::uint64_t bytes);
 
 }  // namespace shakedown

@@ -19,6 +19,18 @@ const Gpu* Cluster::gpu_of(int rank) const {
   return gpu < 0 ? nullptr : &host_of(rank).gpus.at(static_cast<std::size_t>(gpu));
 }
 
+const Gpu* Cluster::first_gpu() const {
+  const auto holder =
+      std::find_if(ranks.begin(), ranks.end(), [](const Rank& rank) { return rank.gpu >= 0; });
+  return holder == ranks.end() ? nullptr : gpu_of(static_cast<int>(holder - ranks.begin()));
+}
+
+const Port* Host::port(const std::string& port_name) const {
+  const auto found =
+      std::find_if(ports.begin(), ports.end(), [&](const Port& own) { return own.name() == port_name; });
+  return found == ports.end() ? nullptr : &*found;
+}
+
 std::vector<int> Cluster::slots_for(int gpus_per_node) const {
   std::vector<int> slots = slot_order;
   slots.resize(static_cast<std::size_t>(gpus_per_node));

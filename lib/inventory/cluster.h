@@ -58,6 +58,13 @@ struct Host {
   std::map<std::string, std::string> facts;
   /// Its ranks, in the order of their GPUs. A position in this list is a slot.
   std::vector<int> ranks;
+
+  /// Null if it has none of this name.
+  [[nodiscard]] const Port* port(const std::string& port_name) const;
+  /// Why it shows no GPU.
+  [[nodiscard]] std::string gpu_problem() const {
+    return facts.contains("gpu_problem") ? facts.at("gpu_problem") : "none is visible";
+  }
 };
 
 struct Rank {
@@ -84,6 +91,8 @@ struct Cluster {
     return host(ranks.at(static_cast<std::size_t>(rank)).host);
   }
   [[nodiscard]] const Gpu* gpu_of(int rank) const;
+  /// That of the first rank that has one.
+  [[nodiscard]] const Gpu* first_gpu() const;
   [[nodiscard]] int host_count() const { return static_cast<int>(hosts.size()); }
   [[nodiscard]] int ranks_per_host() const { return static_cast<int>(hosts.at(0).ranks.size()); }
   /// The slots of a shape with `gpus_per_node`, ascending.

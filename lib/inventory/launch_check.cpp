@@ -49,6 +49,7 @@ std::vector<Host> gather_machines(const Sightings& sightings) {
       Host& added = machines.emplace_back(sighting.host);
       if (const int uses = ++name_uses[added.name]; uses > 1) added.name += fmt::format("#{}", uses);
       added.machine = added.name;
+      if (!sighting.gpu_problem.empty()) added.facts["gpu_problem"] = sighting.gpu_problem;
     }
     Host& machine = machines[entry->second];
     machine.ranks.push_back(rank);
@@ -86,7 +87,7 @@ void require_even_hosts(const std::vector<Host>& hosts, bool needs_gpus) {
           "uneven hosts: {} has {} and {} has {}. Use mpirun --map-by ppr:8:node or srun --ntasks-per-node",
           hosts[0].name, counted(hosts[0].ranks.size(), "rank"), host.name, host.ranks.size());
     }
-    if (host.gpus.size() != hosts[0].gpus.size()) {
+    if (needs_gpus && host.gpus.size() != hosts[0].gpus.size()) {
       throw Error("uneven hosts: {} shows {} and {} shows {}", hosts[0].name,
                   counted(hosts[0].gpus.size(), "GPU"), host.name, host.gpus.size());
     }
@@ -156,6 +157,23 @@ void assign_gpus(Cluster& cluster, const Sightings& sightings, const std::vector
   }
 }
 
+/// Each GPU goes to the first free rank that sees it. The ranks that get one take the first slots.
+void hand_out_gpus(Cluster& cluster, const Sightings& sightings) {
+  for (Host& host : cluster.hosts) {
+    std::vector<int> idle = std::exchange(host.ranks, {});
+    for (std::size_t index = 0; index < host.gpus.size(); ++index) {
+      const auto taker = std::find_if(idle.begin(), idle.end(), [&](int rank) {
+        return lists_gpu(seen_by(sightings, rank).host.gpus, host.gpus[index]);
+      });
+      if (taker == idle.end()) continue;
+      cluster.ranks[static_cast<std::size_t>(*taker)].gpu = static_cast<int>(index);
+      host.ranks.push_back(*taker);
+      idle.erase(taker);
+    }
+    host.ranks.insert(host.ranks.end(), idle.begin(), idle.end());
+  }
+}
+
 void arrange_rehearsal(Cluster& cluster, const Sightings& sightings, const Shape& shape) {
   if (static_cast<std::size_t>(shape.ranks()) != sightings.size()) {
     throw Error("--rehearse {} needs {} ranks, and the job has {}", shape.name(), shape.ranks(),
@@ -186,7 +204,8 @@ void arrange_rehearsal(Cluster& cluster, const Sightings& sightings, const Shape
 }  // namespace
 
 Cluster check_launch(const Sightings& sightings, const LaunchWishes& wishes) {
-  if (wishes.needs_gpus) require_a_gpu_each(sightings);
+  const bool needs_gpus = wishes.gpus == GpuUse::one_each;
+  if (needs_gpus) require_a_gpu_each(sightings);
   require_same_versions(sightings);
   Cluster cluster;
   cluster.hosts = gather_machines(sightings);
@@ -194,14 +213,16 @@ Cluster check_launch(const Sightings& sightings, const LaunchWishes& wishes) {
   if (wishes.rehearsal) {
     arrange_rehearsal(cluster, sightings, *wishes.rehearsal);
   } else {
-    require_even_hosts(cluster.hosts, wishes.needs_gpus);
+    require_even_hosts(cluster.hosts, needs_gpus);
   }
   cluster.slot_order.resize(cluster.hosts[0].ranks.size());
   std::iota(cluster.slot_order.begin(), cluster.slot_order.end(), 0);
-  if (wishes.needs_gpus && !wishes.rehearsal) {
+  if (needs_gpus && !wishes.rehearsal) {
     assign_gpus(cluster, sightings, wishes.gpu_order);
   } else if (!wishes.gpu_order.empty()) {
-    throw Error("--gpu-order has no meaning in a rehearsal or without GPUs");
+    throw Error("--gpu-order has no meaning in a rehearsal or without GPUs, and is for nccl_matrix alone");
+  } else if (wishes.gpus == GpuUse::if_present && !wishes.rehearsal) {
+    hand_out_gpus(cluster, sightings);
   }
   for (int index = 0; index < cluster.host_count(); ++index) {
     for (const int rank : cluster.host(index).ranks) {

@@ -23,8 +23,15 @@ struct Sighting {
 
 SHAKEDOWN_DECLARE_JSON(Sighting);
 
+enum class GpuUse {
+  none,
+  /// Ranks take the GPUs that there are. Hosts may differ, and a rank may go without.
+  if_present,
+  one_each,
+};
+
 struct LaunchWishes {
-  bool needs_gpus = true;
+  GpuUse gpus = GpuUse::one_each;
   std::optional<Shape> rehearsal;
   /// GPU indices; overrides the choice by rails.
   std::vector<int> gpu_order;

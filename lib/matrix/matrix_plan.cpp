@@ -9,17 +9,6 @@
 namespace shakedown {
 namespace {
 
-std::set<int, std::greater<>> resolve_counts(const std::vector<int>& wanted, std::vector<int> usual,
-                                             int available) {
-  std::erase_if(usual, [&](int count) { return count > available; });
-  usual.push_back(available);
-  std::set<int, std::greater<>> counts;
-  for (const int count : wanted.empty() ? usual : wanted) {
-    counts.insert(count == Sweep::all ? available : count);
-  }
-  return counts;
-}
-
 /// The largest buffer of which two fit beside NCCL's own memory. It depends on the GPUs' sizes and not on
 /// what is free, so the plan is the same each time, and a GPU that is in use gives an error, not less
 /// testing.
@@ -49,7 +38,7 @@ Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
     throw Error("--locate and --all-pairs test pairs, so --nodes must be 2");
   }
   sweep.nodes = {2};
-  if (sweep.gpus.empty()) sweep.gpus = {Sweep::all};
+  if (sweep.gpus.empty()) sweep.gpus = {all_available};
   const std::uint64_t usual = cluster.rehearsal || sweep.backend == "mpi" ? mib : 4 * gib;
   if (!sweep.min_bytes) sweep.min_bytes = sweep.max_bytes.value_or(usual);
   if (!sweep.max_bytes) sweep.max_bytes = std::max(usual, *sweep.min_bytes);

@@ -19,13 +19,11 @@ std::vector<std::vector<int>> MatrixProgram::spare_round(const Ledger& ledger, c
 }
 
 std::string MatrixProgram::describe(const Case& planned) const {
-  const auto sizes = planned.parameters.get<MeasureSettings>().sizes;
-  if (sizes.size() == 1) return format_size(sizes[0]);
-  return fmt::format("{}, {} to {}", counted(sizes.size(), "size"), format_size(sizes.front()),
-                     format_size(sizes.back()));
+  return describe_sizes(planned.parameters.get<MeasureSettings>().sizes);
 }
 
-std::string MatrixProgram::summarize(const Case& planned, const std::vector<const Trial*>& trials) const {
+std::string MatrixProgram::summarize_collective(const Case& planned,
+                                                const std::vector<const Trial*>& trials) {
   double worst = std::numeric_limits<double>::infinity();
   for (const Trial* trial : trials) {
     double peak = 0;

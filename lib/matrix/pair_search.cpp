@@ -12,8 +12,7 @@ std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_inde
   const Case& planned = ledger.manifest.plan.cases[case_index];
   std::vector<PairResult> results;
   for (const auto& [key, trial] : ledger.trials) {
-    if (key.case_index != case_index || key.round >= end_round ||
-        !(trial.failed() || trial.whole(planned.points))) {
+    if (key.case_index != case_index || key.round >= end_round || !(trial.failed() || trial.whole(planned))) {
       continue;
     }
     std::vector<int> hosts;

@@ -13,14 +13,6 @@ Strings parse_list(Text text) {
   return items;
 }
 
-std::vector<int> parse_counts(Text text) {
-  std::vector<int> counts;
-  for (Text item : parse_list(text)) {
-    add_once(counts, lower(item) == "all" ? Sweep::all : parse_integer(item, 1, 100'000));
-  }
-  return counts;
-}
-
 bool only_of(Text text, std::string_view allowed) {
   return !text.empty() && text.find_first_not_of(allowed) == std::string::npos;
 }
@@ -57,11 +49,7 @@ Options matrix_options(Sweep& sweep) {
        }},
       {"--nodes", "N,M", "Node counts (1,2,all)", [&](Text text) { sweep.nodes = parse_counts(text); }},
       {"--gpus", "G,H", "GPUs per node (1,2,4,8)", [&](Text text) { sweep.gpus = parse_counts(text); }},
-      {"--pxn", "on,off", "PXN settings (both)",
-       [&](Text text) {
-         sweep.pxn.clear();
-         for (Text item : parse_list(text)) add_once(sweep.pxn, parse_switch(item));
-       }},
+      {"--pxn", "on,off", "PXN settings (both)", [&](Text text) { sweep.pxn = parse_switches(text); }},
       {"--variant", "NAME:VAR=VALUE ...", "Add a variant; repeat the name to give it more variables",
        [&](Text text) {
          const std::size_t colon = text.find(':');

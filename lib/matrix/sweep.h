@@ -12,8 +12,6 @@ namespace shakedown {
 
 /// What the user asked of the matrix. Whatever is empty takes a default that depends on the cluster.
 struct Sweep {
-  static constexpr int all = -1;
-
   std::string backend = "nccl";
   Strings collectives;
   std::vector<int> nodes;

@@ -7,16 +7,36 @@ namespace shakedown {
 SHAKEDOWN_DEFINE_JSON(Variant, name, environment)
 SHAKEDOWN_DEFINE_JSON(Tiling, slots, rounds, spare_rounds)
 SHAKEDOWN_DEFINE_JSON(Case, test, nodes, gpus_per_node, variant, also_covers, tiling, series, points,
-                      parameters, estimate_s, diagnostic, skip_reason)
-SHAKEDOWN_DEFINE_JSON(Plan, backend, variants, tilings, cases, notes, omissions)
+                      parameters, estimate_s, diagnostic, skip_reason, readings, text_bytes, label, item,
+                      fixed_s)
+SHAKEDOWN_DEFINE_JSON(Rail, name, ports, side)
+SHAKEDOWN_DEFINE_JSON(Plan, backend, variants, tilings, cases, notes, omissions, rails)
 
-std::string Case::name() const { return fmt::format("{} {} {}", test, shape().name(), variant); }
+std::string Case::name() const {
+  if (!readings) return fmt::format("{} {} {}", test, shape().name(), variant);
+  return label.empty() ? test : test + " " + label;
+}
 
 const Variant& Plan::variant(const std::string& name) const {
   for (const Variant& candidate : variants) {
     if (candidate.name == name) return candidate;
   }
   throw Error("the plan has no variant '{}'", name);
+}
+
+void Plan::append(Plan other) {
+  for (Case& planned : other.cases) {
+    planned.tiling += tilings.size();
+    cases.push_back(std::move(planned));
+  }
+  const auto extend = [](auto& own, auto& more) {
+    std::move(more.begin(), more.end(), std::back_inserter(own));
+  };
+  extend(tilings, other.tilings);
+  extend(variants, other.variants);
+  extend(notes, other.notes);
+  extend(omissions, other.omissions);
+  extend(rails, other.rails);
 }
 
 double Plan::estimate_s() const {

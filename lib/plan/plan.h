@@ -33,10 +33,21 @@ struct Case {
   Strings series;
   /// The samples that each rank of a group must record.
   std::size_t points = 0;
+  /// The samples are readings: each rank's own, of which it records up to `points`, and not its view of
+  /// figures that the whole group shares.
+  bool readings = false;
+  /// Room for each rank's notes.
+  std::size_t text_bytes = 0;
+  /// What tells it from other cases of its test, where the shape and variant do not.
+  std::string label;
+  /// The item of node_check that it serves.
+  std::string item;
   /// Handed to the benchmark unchanged.
   Json parameters;
   /// For one round.
   double estimate_s = 0;
+  /// How long it may run by design. Its deadline counts from then.
+  double fixed_s = 0;
   /// Run only to find a fault, under conditions that no limit was written for.
   bool diagnostic = false;
   /// Set when the case was asked for but cannot run here.
@@ -52,12 +63,22 @@ struct Block {
   std::size_t end_case = 0;
 };
 
+/// The RDMA ports that have the same place in every host.
+struct Rail {
+  std::string name;
+  /// By host; empty for a host that lacks it.
+  Strings ports;
+  /// Slower than the rails on every host, as a storage or management network is.
+  bool side = false;
+};
+
 /// Everything a launch will do, fixed before it measures. Cases run in this order.
 struct Plan {
   std::string backend;
   std::vector<Variant> variants;
   std::vector<Tiling> tilings;
   std::vector<Case> cases;
+  std::vector<Rail> rails;
   Strings notes;
   /// What was asked for and cannot be done, other than whole cases.
   Strings omissions;
@@ -68,6 +89,8 @@ struct Plan {
   [[nodiscard]] const Tiling& tiling_of(const Block& block) const {
     return tilings.at(cases.at(block.first_case).tiling);
   }
+  /// Adds `other` after what is here.
+  void append(Plan other);
   [[nodiscard]] double estimate_s() const;
 };
 
@@ -75,6 +98,7 @@ std::vector<Block> blocks_of(const Plan& plan);
 
 SHAKEDOWN_DECLARE_JSON(Variant);
 SHAKEDOWN_DECLARE_JSON(Tiling);
+SHAKEDOWN_DECLARE_JSON(Rail);
 SHAKEDOWN_DECLARE_JSON(Case);
 SHAKEDOWN_DECLARE_JSON(Plan);
 

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "lib/core/error.h"
+#include "lib/core/text.h"
+#include "lib/core/units.h"
+
 namespace shakedown {
 namespace {
 
@@ -12,6 +16,26 @@ HostGroup strided_group(int first, int stride, int nodes) {
 }
 
 }  // namespace
+
+std::vector<int> parse_counts(const std::string& text) {
+  std::vector<int> counts;
+  for (const std::string& item : split(text, ", ")) {
+    add_once(counts, lower(item) == "all" ? all_available : parse_integer(item, 1, 100'000));
+  }
+  if (counts.empty()) throw Error("the list is empty");
+  return counts;
+}
+
+std::set<int, std::greater<>> resolve_counts(const std::vector<int>& wanted, std::vector<int> usual,
+                                             int available) {
+  std::erase_if(usual, [&](int count) { return count > available; });
+  usual.push_back(available);
+  std::set<int, std::greater<>> counts;
+  for (const int count : wanted.empty() ? usual : wanted) {
+    counts.insert(count == all_available ? available : count);
+  }
+  return counts;
+}
 
 std::vector<Round> tile_hosts(int hosts, int nodes) {
   const int groups = hosts / nodes;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
+#include <string>
 #include <vector>
 
 namespace shakedown {
@@ -18,6 +20,15 @@ struct Tiling {
   /// An upper bound on further rounds, chosen from the results while the job runs.
   std::size_t spare_rounds = 0;
 };
+
+/// In a list of node or GPU counts: as many as the job has.
+inline constexpr int all_available = -1;
+
+/// "1,2,all".
+std::vector<int> parse_counts(const std::string& text);
+/// Largest first. With none `wanted`, those of `usual` that fit, and all.
+std::set<int, std::greater<>> resolve_counts(const std::vector<int>& wanted, std::vector<int> usual,
+                                             int available);
 
 /// Rounds in which every one of `hosts` takes part in a group of `nodes` neighbours and, where the allocation
 /// has room for two groups, in a group of distant hosts too. Neighbours alone would leave the spine untested.

@@ -89,13 +89,19 @@ void add_locality(Host& host, const std::string& description) {
   }
 }
 
-std::string allowed_cpus() {
+std::vector<int> allowed_cpu_numbers() {
   cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) != 0) return "";
-  const Bitmap bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  if (sched_getaffinity(0, sizeof set, &set) != 0) return {0};
+  std::vector<int> numbers;
   for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &set)) hwloc_bitmap_set(bitmap.get(), cpu);
+    if (CPU_ISSET(cpu, &set)) numbers.push_back(static_cast<int>(cpu));
   }
+  return numbers;
+}
+
+std::string allowed_cpus() {
+  const Bitmap bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  for (const int cpu : allowed_cpu_numbers()) hwloc_bitmap_set(bitmap.get(), static_cast<unsigned>(cpu));
   return as_list(bitmap.get());
 }
 

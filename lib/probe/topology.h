@@ -12,6 +12,7 @@ void add_locality(Host& host, const std::string& description = "");
 
 /// The CPUs that the calling thread may run on, as a list such as "0-3,8".
 std::string allowed_cpus();
+std::vector<int> allowed_cpu_numbers();
 
 /// Moves the calling thread to `cpus`, whatever the launcher bound it to. If the list is empty, or outside
 /// the job's cgroup, it allows every CPU instead: NCCL's proxy threads starve on a single core.

@@ -41,8 +41,9 @@ std::string CountSet::text() const {
   return items.empty() ? "any" : join(items, ",");
 }
 
-bool Selector::matches(const std::string& test, const Shape& shape) const {
-  return has(tests, test) && nodes.includes(shape.nodes) && gpus_per_node.includes(shape.gpus_per_node);
+bool Selector::matches(const std::string& test, const Shape& shape, const std::string& by_program) const {
+  return has(tests, test) && (program.empty() || program == by_program) && nodes.includes(shape.nodes) &&
+         gpus_per_node.includes(shape.gpus_per_node);
 }
 
 std::string Selector::describe(const std::string& test) const {
@@ -86,47 +87,5 @@ Rails Rails::parse(std::string_view text) {
 }
 
 std::string Rails::text() const { return fmt::format("{}x{:g}", count, gbit_s); }
-
-const Strings& known_tests() {
-  static const Strings tests = [] {
-    Strings names = collective_names();
-    names.insert(names.end(), {"reduce", "gather", "scatter", "hypercube", "alltoallv"});
-    for (const char* verb : {"write", "read", "send", "atomic"}) {
-      for (const char* kind : {"bw", "lat"}) names.push_back(fmt::format("ib_{}_{}", verb, kind));
-    }
-    return names;
-  }();
-  return tests;
-}
-
-bool is_rdma_test(std::string_view test) { return test.starts_with("ib_"); }
-
-std::string unit_of_test(std::string_view test) { return test.ends_with("_lat") ? "us" : "GB/s"; }
-
-double unit_factor(std::string_view unit, std::string_view test) {
-  // Case matters: a Gb is an eighth of a GB.
-  static const std::map<std::string, double, std::less<>> rates{{"GB/s", 1},
-                                                                {"GB/sec", 1},
-                                                                {"GBps", 1},
-                                                                {"Gb/s", 0.125},
-                                                                {"Gb/sec", 0.125},
-                                                                {"Gbps", 0.125},
-                                                                {"Gbit/s", 0.125},
-                                                                {"GiB/s", 1.073741824},
-                                                                {"MiB/s", 0.001048576},
-                                                                {"MiB/sec", 0.001048576},
-                                                                {"MB/s", 0.001}};
-  static const std::map<std::string, double, std::less<>> times{{"us", 1}, {"usec", 1},   {"µs", 1},
-                                                                {"μs", 1}, {"ns", 0.001}, {"ms", 1000}};
-  const bool timed = unit_of_test(test) == "us";
-  const auto& units = timed ? times : rates;
-  const auto found = units.find(timed ? lower(unit) : std::string(unit));
-  if (found != units.end()) return found->second;
-  if (!timed && (lower(unit) == "gb/s" || lower(unit) == "gbps")) {
-    throw Error("the unit '{}' could be bytes or bits; write GB/s or Gb/s", unit);
-  }
-  throw Error("'{}' is not a unit for {}; write {}", unit, test,
-              timed ? "us, ns or ms" : "GB/s, Gb/s, MB/s or MiB/s");
-}
 
 }  // namespace shakedown

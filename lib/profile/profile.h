@@ -6,6 +6,7 @@
 
 #include "lib/core/text.h"
 #include "lib/core/units.h"
+#include "lib/profile/tests.h"
 
 namespace shakedown {
 
@@ -27,8 +28,11 @@ struct Selector {
   Strings tests;
   CountSet nodes;
   CountSet gpus_per_node;
+  /// Only the results of this program; empty for any.
+  std::string program;
 
-  [[nodiscard]] bool matches(const std::string& test, const Shape& shape) const;
+  [[nodiscard]] bool matches(const std::string& test, const Shape& shape,
+                             const std::string& by_program) const;
   /// "allreduce 2x8", or "allreduce with 8 GPUs per node".
   [[nodiscard]] std::string describe(const std::string& test) const;
 };
@@ -82,6 +86,9 @@ struct Hardware {
   bool nvlink_reduces = false;
   double pcie_gb_s = 0;
   Rails rails;
+  /// What node_check accepts. A final * matches any ending.
+  Strings drivers;
+  Strings vbios;
 };
 
 struct Profile {
@@ -101,16 +108,10 @@ struct Profile {
   std::string transport;
   Hardware hardware;
   std::vector<Selector> required;
+  /// The items of node_check that must be tested.
+  Strings required_items;
   /// Of the limits that match a case, the last one for each statistic applies.
   std::vector<Limit> limits;
 };
-
-/// Every test that a profile may name.
-const Strings& known_tests();
-bool is_rdma_test(std::string_view test);
-/// "GB/s" or "us".
-std::string unit_of_test(std::string_view test);
-/// What to multiply by to turn `unit` into the test's own. Throws if it measures something else.
-double unit_factor(std::string_view unit, std::string_view test);
 
 }  // namespace shakedown

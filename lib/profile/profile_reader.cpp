@@ -25,25 +25,60 @@ double parse_fraction(Text text) {
 Strings parse_tests(Text text) {
   Strings tests;
   for (Text item : split(text, ",")) {
-    const std::string name = is_rdma_test(lower(item)) ? lower(item) : canonical_test_name(item);
+    const std::string name = has(known_tests(), lower(item)) ? lower(item) : canonical_test_name(item);
     if (!has(known_tests(), name)) throw Error("{}", unknown_name_message("test", item, known_tests()));
     add_once(tests, name);
   }
   return tests;
 }
 
+Strings parse_items(Text text) {
+  Strings items = split(lower(text), ",");
+  for (Text item : items) one_of("item", item, node_items());
+  return items;
+}
+
 Options selector_keys(Selector& selector) {
   return {key("test", [&](Text text) { selector.tests = parse_tests(text); }),
           key("nodes", [&](Text text) { selector.nodes = CountSet::parse(text); }),
-          key("gpus_per_node", [&](Text text) { selector.gpus_per_node = CountSet::parse(text); })};
+          key("gpus_per_node", [&](Text text) { selector.gpus_per_node = CountSet::parse(text); }),
+          key("program", [&](Text text) {
+            selector.program =
+                one_of("program", text, {"nccl_matrix", "rdma_matrix", "node_check", "train_scaling"});
+          })};
 }
 
 void check_selector(const Setting& setting, const Selector& selector) {
   if (selector.tests.empty()) setting.reject("'test' is missing");
   const bool shaped = !selector.nodes.ranges.empty() || !selector.gpus_per_node.ranges.empty();
-  if (shaped && std::any_of(selector.tests.begin(), selector.tests.end(), is_rdma_test)) {
-    setting.reject("an RDMA test has no 'nodes' or 'gpus_per_node'");
+  for (Text test : selector.tests) {
+    if (shaped && is_rdma_test(test)) setting.reject("an RDMA test has no 'nodes' or 'gpus_per_node'");
+    if (shaped && !is_collective(test) && test != "parallel") {
+      setting.reject(test + " has no 'nodes' or 'gpus_per_node'");
+    }
   }
+}
+
+/// Whether the bound is of the kind that suits each test.
+void check_bound(const Setting& setting, const Limit& limit) {
+  for (Text test : limit.selector.tests) {
+    const TestKind& kind = kind_of(test);
+    if (less_is_better(test) != (limit.kind == Limit::Kind::at_most) ||
+        (limit.kind == Limit::Kind::share_of_ceiling && kind.family != Family::collective &&
+         kind.family != Family::rdma)) {
+      setting.reject(fmt::format("{} is {}, so its limit is a '{}'", test,
+                                 kind.unit.empty() ? "a count" : "in " + kind.unit,
+                                 less_is_better(test) ? "max" : "min"));
+    }
+    if (kind.unit != unit_of_test(limit.selector.tests[0])) {
+      setting.reject("the tests of a limit must share a unit");
+    }
+    if (limit.value == 0 && (kind.unit == "us" || limit.kind != Limit::Kind::at_most)) {
+      setting.reject(kind.unit == "us" ? "this limit could never be met"
+                                       : "this limit could never be missed");
+    }
+  }
+  if (limit.tolerance >= 1) setting.reject("this limit could never be missed");
 }
 
 Limit read_limit(const Setting& setting) {
@@ -55,36 +90,30 @@ Limit read_limit(const Setting& setting) {
     ++bounds;
   };
   Options keys = selector_keys(limit.selector);
-  keys.insert(keys.end(),
-              {key("min", [&](Text text) { bound(Limit::Kind::at_least, parse_positive(text)); }),
-               key("max", [&](Text text) { bound(Limit::Kind::at_most, parse_positive(text)); }),
-               key("share_of_ceiling",
-                   [&](Text text) { bound(Limit::Kind::share_of_ceiling, parse_fraction(text)); }),
-               key("statistic", [&](Text text) { limit.statistic = Statistic::parse(text); }),
-               key("from_size", [&](Text text) { limit.from_bytes = parse_size(text); }),
-               key("tolerance", [&](Text text) { limit.tolerance = parse_fraction(text); }),
-               key("source", [&](Text text) { limit.source = text; }),
-               key("required", [&](Text text) { limit.required = parse_switch(text); })});
+  keys.insert(
+      keys.end(),
+      {key("min", [&](Text text) { bound(Limit::Kind::at_least, parse_positive(text)); }),
+       key("max",
+           [&](Text text) { bound(Limit::Kind::at_most, to_number(text) == 0 ? 0 : parse_positive(text)); }),
+       key("share_of_ceiling",
+           [&](Text text) { bound(Limit::Kind::share_of_ceiling, parse_fraction(text)); }),
+       key("statistic", [&](Text text) { limit.statistic = Statistic::parse(text); }),
+       key("from_size", [&](Text text) { limit.from_bytes = parse_size(text); }),
+       key("tolerance", [&](Text text) { limit.tolerance = parse_fraction(text); }),
+       key("source", [&](Text text) { limit.source = text; }),
+       key("required", [&](Text text) { limit.required = parse_switch(text); })});
   apply_settings(setting, keys, {"unit"});
   check_selector(setting, limit.selector);
   if (setting.find("statistic") == nullptr) limit.statistic = Statistic::usual_for(limit.selector.tests[0]);
   if (bounds != 1) setting.reject("a limit has exactly one of 'min', 'max' and 'share_of_ceiling'");
-  if (limit.value <= 0 || limit.tolerance >= 1) setting.reject("this limit could never be missed");
-  for (Text test : limit.selector.tests) {
-    const bool latency = unit_of_test(test) == "us";
-    if (latency != (limit.kind == Limit::Kind::at_most)) {
-      setting.reject(fmt::format("{} is in {}, so its limit is a '{}'", test, unit_of_test(test),
-                                 latency ? "max" : "min"));
-    }
-  }
+  check_bound(setting, limit);
   const Setting* unit = setting.find("unit");
   if (limit.kind == Limit::Kind::share_of_ceiling) {
     if (unit != nullptr) unit->reject("a share of the ceiling has no unit");
-  } else if (unit == nullptr) {
-    setting.reject(
-        fmt::format("'unit' is missing, such as 'unit: {}'", unit_of_test(limit.selector.tests[0])));
-  } else {
+  } else if (unit != nullptr) {
     unit->apply([&](Text text) { limit.value *= unit_factor(text, limit.selector.tests[0]); });
+  } else if (Text own = unit_of_test(limit.selector.tests[0]); !own.empty()) {
+    setting.reject(fmt::format("'unit' is missing, such as 'unit: {}'", own));
   }
   return limit;
 }
@@ -97,12 +126,13 @@ void read_hardware(const Setting& setting, Hardware& hardware) {
                   key("nvlink_gb_s", [&](Text text) { hardware.nvlink_gb_s = parse_positive(text); }),
                   key("nvlink_reduces", [&](Text text) { hardware.nvlink_reduces = parse_switch(text); }),
                   key("pcie_gb_s", [&](Text text) { hardware.pcie_gb_s = parse_positive(text); }),
+                  key("drivers", [&](Text text) { hardware.drivers = split(text, ","); }),
+                  key("vbios", [&](Text text) { hardware.vbios = split(text, ","); }),
                   key("rails", [&](Text text) { hardware.rails = Rails::parse(text); })});
 }
 
 std::string parse_transport(Text text) {
-  const Strings valid{"any", "rdma", "gpudirect"};
-  if (!has(valid, lower(text))) throw Error("{}", unknown_name_message("transport", text, valid));
+  one_of("transport", lower(text), {"any", "rdma", "gpudirect"});
   return lower(text) == "any" ? "" : lower(text);
 }
 
@@ -135,6 +165,7 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files) {
                   key("needs_gpus", [&](Text text) { profile.needs_gpus = parse_switch(text); }),
                   key("collapse_fails", [&](Text text) { profile.collapse_fails = parse_switch(text); }),
                   key("automatic", [&](Text text) { profile.automatic = parse_switch(text); }),
+                  key("required_items", [&](Text text) { profile.required_items = parse_items(text); }),
                   key("transport", [&](Text text) { profile.transport = parse_transport(text); })},
                  {"extends", "hardware", "required", "limits"});
   if (const Setting* hardware = root.find("hardware")) read_hardware(*hardware, profile.hardware);

@@ -25,6 +25,7 @@ Strings selector_fields(const Selector& selector) {
   if (!selector.gpus_per_node.ranges.empty()) {
     fields.push_back("gpus_per_node: " + counts(selector.gpus_per_node));
   }
+  if (!selector.program.empty()) fields.push_back("program: " + selector.program);
   return fields;
 }
 
@@ -39,7 +40,8 @@ Strings limit_fields(const Limit& limit) {
     fields.push_back(fmt::format("share_of_ceiling: {:.12g}%", limit.value * 100));
   } else {
     fields.push_back(fmt::format("{}: {}", limit.kind == Limit::Kind::at_least ? "min" : "max", limit.value));
-    fields.push_back("unit: " + unit_of_test(limit.selector.tests.at(0)));
+    const std::string& unit = unit_of_test(limit.selector.tests.at(0));
+    if (!unit.empty()) fields.push_back("unit: " + (unit == "%" ? yaml_string(unit) : unit));
   }
   const bool sized = limit.statistic.kind == Statistic::Kind::size;
   fields.push_back("statistic: " + (sized ? exact_size(limit.statistic.bytes) : limit.statistic.text()));
@@ -58,6 +60,8 @@ Strings hardware_fields(const Hardware& hardware) {
   if (hardware.nvlink_gb_s > 0) fields.push_back(fmt::format("nvlink_gb_s: {}", hardware.nvlink_gb_s));
   if (hardware.nvlink_reduces) fields.emplace_back("nvlink_reduces: true");
   if (hardware.pcie_gb_s > 0) fields.push_back(fmt::format("pcie_gb_s: {}", hardware.pcie_gb_s));
+  if (!hardware.drivers.empty()) fields.push_back("drivers: " + yaml_list(hardware.drivers));
+  if (!hardware.vbios.empty()) fields.push_back("vbios: " + yaml_list(hardware.vbios));
   if (hardware.rails.count > 0) fields.push_back("rails: " + hardware.rails.text());
   return fields;
 }
@@ -74,6 +78,9 @@ std::string to_yaml(const Profile& profile) {
   if (!profile.transport.empty()) lines.push_back("transport: " + profile.transport);
   if (const Strings fields = hardware_fields(profile.hardware); !fields.empty()) {
     lines.push_back("hardware:\n  " + join(fields, "\n  "));
+  }
+  if (!profile.required_items.empty()) {
+    lines.push_back("required_items: " + yaml_list(profile.required_items));
   }
   if (!profile.required.empty()) lines.emplace_back("required:");
   for (const Selector& selector : profile.required) {

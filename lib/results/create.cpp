@@ -105,16 +105,20 @@ Extent space_for(const Manifest& manifest) {
   const std::uint64_t text_bytes_per_trial = 1536 + 192 * ports + to_text(manifest.environment).size();
   std::uint64_t samples = 0;
   std::uint64_t trials = retries;
-  std::uint64_t largest = 0;
+  std::uint64_t spare_samples = 0;
+  std::uint64_t note_bytes = 0;
   for (const Case& planned : plan.cases) {
     if (!planned.skip_reason.empty()) continue;
     const Tiling& tiling = plan.tilings.at(planned.tiling);
     const std::uint64_t rounds = tiling.rounds.size() + tiling.spare_rounds;
     samples += planned.points * rounds;
     trials += rounds;
-    largest = std::max<std::uint64_t>(largest, planned.points);
+    note_bytes += planned.text_bytes * rounds;
+    // A time series is long, and is seldom interrupted.
+    spare_samples = std::max(spare_samples, planned.points * (planned.readings ? 3 : retries));
   }
-  return {samples + retries * largest, 2 * trials + 4 * retries, 16 * kib + text_bytes_per_trial * trials};
+  return {samples + spare_samples, 2 * trials + 4 * retries,
+          16 * kib + note_bytes + text_bytes_per_trial * trials};
 }
 
 Path evidence_folder(const Path& results) { return results.string() + ".evidence"; }

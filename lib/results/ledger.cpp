@@ -191,10 +191,12 @@ class LedgerReader {
       if (!continues) {
         key = sample.trial;
         trial = &ledger_.trials[key];
-        trial->points.reserve(std::min<std::uint64_t>(planned->points, samples_.slots()));
+        if (!planned->readings) {
+          trial->points.reserve(std::min<std::uint64_t>(planned->points, samples_.slots()));
+        }
       }
       next_point = sample.point + 1;
-      trial->add(sample);
+      trial->add(sample, *planned);
     });
   }
 

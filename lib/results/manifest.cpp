@@ -43,6 +43,9 @@ void validate(const Manifest& manifest) {
       }
     }
   }
+  for (const Rail& rail : manifest.plan.rails) {
+    require(rail.ports.size() == cluster.hosts.size(), "a rail misses hosts");
+  }
   for (const Case& planned : manifest.plan.cases) {
     if (!planned.skip_reason.empty()) continue;
     require(planned.tiling < manifest.plan.tilings.size(), "a case has no tiling");

@@ -63,8 +63,10 @@ void RankWriter::append(Entry entry) {
                   std::as_bytes(std::span(text)));
   file_->write_at(layout_.samples_offset + (rank_ * room.samples + used_.samples) * sizeof(Sample),
                   std::as_bytes(std::span(entry.samples)));
-  put_event(entry.event, used_.events);
-  used_ = {used_.samples + entry.samples.size(), used_.events + 1, used_.heap_bytes + text.size()};
+  const bool eventful = entry.event.kind != EventKind::not_run;
+  if (eventful) put_event(entry.event, used_.events);
+  used_ = {used_.samples + entry.samples.size(), used_.events + (eventful ? 1 : 0),
+           used_.heap_bytes + text.size()};
 }
 
 void RankWriter::put_event(Event event, std::uint64_t slot) const {

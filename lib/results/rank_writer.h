@@ -10,7 +10,8 @@
 
 namespace shakedown {
 
-/// What a rank records at one time: an event, its text, and the samples that lead up to it.
+/// What a rank records at one time: an event, its text, and the samples that lead up to it. With the kind
+/// `not_run`, only the samples are written.
 struct Entry {
   Event event;
   Json details;

@@ -26,15 +26,10 @@ std::string explain_hang(const Trial& trial, const Cluster& cluster) {
   const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
   std::vector<Mishap> behind = waiting;
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
-  double least_stalled_s = std::numeric_limits<double>::infinity();
-  for (const Mishap& mishap : waiting) {
-    least = std::min(least, mishap.progress);
-    least_stalled_s = std::min(least_stalled_s, mishap.stalled_s);
-  }
+  for (const Mishap& mishap : waiting) least = std::min(least, mishap.progress);
   std::erase_if(behind, [&](const Mishap& mishap) { return mishap.progress != least; });
   const std::string& step = behind.at(0).step;
-  constexpr double still_moving_s = 0.5;
-  if (least_stalled_s < still_moving_s) {
+  if (ran_out_of_time(trial)) {
     return fmt::format("timed out while {}, still making progress: raise --timeout or shorten the case",
                        step);
   }
@@ -48,7 +43,11 @@ std::string explain_hang(const Trial& trial, const Cluster& cluster) {
 
 }  // namespace
 
-void Trial::add(const Sample& sample) {
+void Trial::add(const Sample& sample, const Case& planned) {
+  if (planned.readings) {
+    readings.push_back(sample);
+    return;
+  }
   if (sample.point >= points.size()) points.resize(sample.point + std::size_t{1});
   TrialPoint& point = points[sample.point];
   const bool agrees = point.ranks == 0 || (point.bytes == sample.bytes && point.series == sample.series);
@@ -76,6 +75,8 @@ void Trial::add(const Event& event, const Json& details) {
   members = std::max(members, event.members);
   if (details.contains("transport")) transport.merge(details.at("transport").get<Transport>());
   if (details.contains("traffic")) details.at("traffic").get_to(traffic[rank]);
+  if (details.contains("notes")) details.at("notes").get_to(notes[rank]);
+  if (details.contains("readings")) announced += details.at("readings").get<std::uint64_t>();
   if (event.kind == EventKind::started) {
     ranks.push_back(rank);
   } else if (event.kind == EventKind::completed) {
@@ -90,13 +91,40 @@ void Trial::add(const Event& event, const Json& details) {
 std::uint64_t Trial::wrong() const {
   std::uint64_t total = 0;
   for (const TrialPoint& point : points) total += point.wrong;
+  for (const Sample& reading : readings) total += reading.wrong;
   return total;
 }
 
-bool Trial::whole(std::size_t case_points) const {
-  return members > 0 && completed == members && ranks.size() == members && points.size() == case_points &&
+Strings Trial::noted(Notes::Texts Notes::*kind) const {
+  Strings texts;
+  for (const auto& [rank, said] : notes) {
+    for (const auto& [key, text] : said.*kind) add_once(texts, text);
+  }
+  return texts;
+}
+
+std::vector<double> Trial::values(const Case& planned, std::string_view series) const {
+  std::vector<double> found;
+  for (const Sample& reading : readings) {
+    if (planned.series.at(reading.series) == series) found.push_back(reading.value);
+  }
+  return found;
+}
+
+bool Trial::whole(const Case& planned) const {
+  if (members == 0 || completed != members || ranks.size() != members) return false;
+  if (planned.readings) return readings.size() == announced;
+  return points.size() == planned.points &&
          std::all_of(points.begin(), points.end(),
                      [&](const TrialPoint& point) { return point.ranks == members; });
+}
+
+bool ran_out_of_time(const Trial& trial) {
+  constexpr double still_moving_s = 0.5;
+  const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
+  return waiting.size() == trial.mishaps.size() &&
+         std::any_of(waiting.begin(), waiting.end(),
+                     [](const Mishap& mishap) { return mishap.stalled_s < still_moving_s; });
 }
 
 std::string explain_failure(const Trial& trial, const Cluster& cluster) {
@@ -106,6 +134,12 @@ std::string explain_failure(const Trial& trial, const Cluster& cluster) {
                        format_size(point.bytes),
                        cluster.describe_rank(static_cast<int>(point.first_wrong_rank)));
   }
+  for (const Sample& reading : trial.readings) {
+    if (reading.wrong == 0) continue;
+    return fmt::format("{}, first on {}", counted(trial.wrong(), "wrong value"),
+                       cluster.describe_rank(static_cast<int>(reading.rank)));
+  }
+  if (trial.mishaps.empty()) return join_some(trial.noted(&Notes::faults), 3);
   // Causes come before their effects: a dead rank makes its peers report errors, and errors make others wait.
   using Cause = std::pair<EventKind, std::string_view>;
   for (const auto& [kind, verb] :

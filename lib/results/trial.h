@@ -9,6 +9,8 @@
 #include "lib/evidence/traffic.h"
 #include "lib/evidence/transport.h"
 #include "lib/inventory/cluster.h"
+#include "lib/plan/plan.h"
+#include "lib/results/notes.h"
 #include "lib/results/records.h"
 
 namespace shakedown {
@@ -49,22 +51,37 @@ struct Trial {
   std::uint32_t completed = 0;
   std::vector<int> ranks;
   std::vector<TrialPoint> points;
+  /// In place of `points`, for a case that takes readings.
+  std::vector<Sample> readings;
+  /// How many readings the ranks that completed say they took.
+  std::uint64_t announced = 0;
+  /// By rank.
+  std::map<int, Notes> notes;
   std::vector<Mishap> mishaps;
   Transport transport;
   /// By the rank that read its host's counters.
   std::map<int, HostTraffic> traffic;
 
-  void add(const Sample& sample);
+  void add(const Sample& sample, const Case& planned);
   void add(const Event& event, const Json& details);
 
   [[nodiscard]] std::uint64_t wrong() const;
-  [[nodiscard]] bool failed() const { return !mishaps.empty() || wrong() > 0; }
+  [[nodiscard]] bool failed() const {
+    return !mishaps.empty() || wrong() > 0 || !noted(&Notes::faults).empty();
+  }
+  /// The different texts of one kind, over all ranks.
+  [[nodiscard]] Strings noted(Notes::Texts Notes::*kind) const;
+  /// The values of the readings of one series.
+  [[nodiscard]] std::vector<double> values(const Case& planned, std::string_view series) const;
   /// Every rank completed, and recorded each of the case's points.
-  [[nodiscard]] bool whole(std::size_t case_points) const;
+  [[nodiscard]] bool whole(const Case& planned) const;
 };
 
 /// Why a failed trial failed: the rank, its host and GPU, and the step. A hang stalls the whole group, so
 /// this picks the rank that caused it where the records allow, and says so where they do not.
 std::string explain_failure(const Trial& trial, const Cluster& cluster);
+
+/// Whether it met its deadline while still making progress.
+bool ran_out_of_time(const Trial& trial);
 
 }  // namespace shakedown

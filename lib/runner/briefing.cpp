@@ -12,7 +12,7 @@ void print_briefing(const Manifest& manifest) {
   const Plan& plan = manifest.plan;
   Strings hosts;
   for (const Host& host : cluster.hosts) hosts.push_back(host.name);
-  const Gpu* gpu = cluster.gpu_of(0);
+  const Gpu* gpu = cluster.first_gpu();
   print_line(fmt::format("{} {}: {} x {} {} ({}), {} backend", manifest.program, manifest.version,
                          counted(hosts.size(), "host"), cluster.ranks_per_host(),
                          gpu != nullptr ? gpu->name : "ranks", join_some(hosts, 4), plan.backend));
@@ -20,7 +20,7 @@ void print_briefing(const Manifest& manifest) {
     print_line("REHEARSAL: the nodes are pretended, so the speeds say nothing about a cluster");
   }
   if (plan.runs_in_supervisor()) print_line("MPI BACKEND: host memory is measured, not GPUs");
-  if (gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {
+  if (plan.backend == "nccl" && gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {
     std::vector<int> order;
     for (const int slot : cluster.slot_order) {
       order.push_back(
@@ -37,7 +37,10 @@ void print_briefing(const Manifest& manifest) {
   for (const std::string& omission : plan.omissions) print_line("Cannot run: " + omission);
   Strings reasons;
   for (const Case& planned : plan.cases) {
-    if (!planned.skip_reason.empty()) add_once(reasons, planned.shape().name() + ": " + planned.skip_reason);
+    if (!planned.skip_reason.empty()) {
+      add_once(reasons,
+               (planned.readings ? planned.name() : planned.shape().name()) + ": " + planned.skip_reason);
+    }
   }
   for (const std::string& reason : reasons) print_line("Cannot run " + reason);
   print_line(fmt::format("Plan: {}, estimated time {}", counted(plan.cases.size(), "case"),

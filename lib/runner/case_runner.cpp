@@ -61,7 +61,7 @@ std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
   const ScheduledGroup& group = scheduled_->groups[seat.group];
   order.environment = environment_for(rank);
   order.in_supervisor = manifest_.plan.runs_in_supervisor();
-  order.read_counters = options_.evidence && planned().nodes > 1 &&
+  order.read_counters = options_.evidence && (planned().nodes > 1 || planned().variant == "verbs") &&
                         seat.position % planned().gpus_per_node == 0 && !planned().diagnostic;
   order.timeout_s = options_.case_timeout_s(planned());
   order.case_index = scheduled_->case_index;
@@ -79,6 +79,8 @@ std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
   }
   job.seed = output_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);
   job.last_of_group = group.last;
+  if (planned().readings) job.series = planned().series;
+  job.own = program_.own_parameters(manifest_, planned(), rank);
   return {"run", order};
 }
 
@@ -122,7 +124,7 @@ void CaseRunner::on_letter(int rank, const std::string& type, const Json& letter
   state.trial.add(entry.event, entry.details);
   for (Sample& sample : entry.samples) {
     sample.rank = static_cast<std::uint32_t>(rank);
-    state.trial.add(sample);
+    state.trial.add(sample, planned());
   }
   if (healthy && !state.trial.mishaps.empty()) tell_group(seat.group, {{"type", "cancel"}});
 }

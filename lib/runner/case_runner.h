@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "lib/runner/output.h"
+#include "lib/runner/program.h"
 #include "lib/runner/schedule.h"
 
 namespace shakedown {
@@ -10,8 +11,12 @@ namespace shakedown {
 /// Runs one round of one case on all its groups at once, from rank 0.
 class CaseRunner {
  public:
-  CaseRunner(Conductor& conductor, Output& output, const RunOptions& options)
-      : conductor_(conductor), output_(output), options_(options), manifest_(output.earlier().manifest) {}
+  CaseRunner(const Program& program, Conductor& conductor, Output& output, const RunOptions& options)
+      : program_(program),
+        conductor_(conductor),
+        output_(output),
+        options_(options),
+        manifest_(output.earlier().manifest) {}
 
   /// Returns one trial for each group, after all of them are on disk. Throws JobAborted, after recording it,
   /// if a supervisor is lost.
@@ -39,6 +44,7 @@ class CaseRunner {
   [[noreturn]] void abort_for_lost(const std::vector<int>& ranks, const std::string& step, double waited_s);
   [[nodiscard]] const Case& planned() const { return manifest_.plan.cases.at(scheduled_->case_index); }
 
+  const Program& program_;
   Conductor& conductor_;
   Output& output_;
   const RunOptions& options_;

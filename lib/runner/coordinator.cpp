@@ -39,6 +39,10 @@ std::vector<Sighting> assumed_sightings(const Shape& shape) {
     const int node = static_cast<int>(rank) / shape.gpus_per_node;
     sightings[rank].machine_leader = node * shape.gpus_per_node;
     sightings[rank].host.name = fmt::format("node{}", node);
+    for (int rail = 0; rail < shape.gpus_per_node; ++rail) {
+      sightings[rank].host.ports.push_back(
+          {fmt::format("rail{}", rail), 1, "ACTIVE", "LinkUp", "InfiniBand", 400});
+    }
   }
   return sightings;
 }
@@ -47,21 +51,26 @@ std::vector<Sighting> assumed_sightings(const Shape& shape) {
 Cluster assumed_cluster(std::vector<Sighting> sightings, const LaunchWishes& wishes) {
   const bool none =
       std::all_of(sightings.begin(), sightings.end(), [](const Sighting& s) { return s.host.gpus.empty(); });
-  if (!wishes.needs_gpus || !none) return check_launch(sightings, wishes);
+  if (wishes.gpus != GpuUse::one_each || !none) return check_launch(sightings, wishes);
   for (std::size_t rank = 0; rank < sightings.size(); ++rank) sightings[rank].host.gpus = {assumed_gpu(rank)};
   Cluster cluster = check_launch(sightings, wishes);
   cluster.warnings.clear();
   return cluster;
 }
 
+Cluster imagined_cluster(const Shape& shape, LaunchWishes wishes) {
+  if (wishes.gpus == GpuUse::if_present) wishes.gpus = GpuUse::one_each;
+  return assumed_cluster(assumed_sightings(shape), wishes);
+}
+
 Cluster find_cluster(const Program& program, const RunOptions& options, Conductor& conductor,
                      const Environment& environment) {
-  const LaunchWishes wishes{program.needs_gpus(), options.rehearsal, options.gpu_order};
-  if (options.plan_for) return assumed_cluster(assumed_sightings(*options.plan_for), wishes);
+  const LaunchWishes wishes{program.gpu_use(), options.rehearsal, options.gpu_order};
+  if (options.plan_for) return imagined_cluster(*options.plan_for, wishes);
   if (options.dry_run && options.rehearsal && conductor.ranks() == 1) {
-    return assumed_cluster(assumed_sightings(*options.rehearsal), wishes);
+    return imagined_cluster(*options.rehearsal, wishes);
   }
-  const std::vector<Sighting> sightings = probe_ranks(conductor, wishes.needs_gpus, environment);
+  const std::vector<Sighting> sightings = probe_ranks(conductor, wishes.gpus != GpuUse::none, environment);
   return options.dry_run ? assumed_cluster(sightings, wishes) : check_launch(sightings, wishes);
 }
 
@@ -70,8 +79,7 @@ void print_dry_run(const Manifest& manifest, const Program& program, const RunOp
   print_briefing(manifest);
   print_cases(manifest, program);
   if (!options.rehearsal) return;
-  const Plan real =
-      program.plan(assumed_cluster(assumed_sightings(*options.rehearsal), {program.needs_gpus(), {}, {}}));
+  const Plan real = program.plan(imagined_cluster(*options.rehearsal, {program.gpu_use(), {}, {}}));
   print_line(fmt::format("On a real {} cluster the same flags give {}, estimated time {}",
                          options.rehearsal->name(), counted(real.cases.size(), "case"),
                          format_duration(real.estimate_s())));
@@ -125,7 +133,7 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   if (!options.profile.empty()) manifest.profile = to_yaml(load_profile(options.profile));
   manifest.cluster = find_cluster(program, options, conductor, manifest.environment);
   manifest.plan = program.plan(manifest.cluster);
-  if (blocks_of(manifest.plan).empty()) {
+  if (blocks_of(manifest.plan).empty() && !program.records_skips()) {
     const Case& first = manifest.plan.cases.at(0);
     throw Error("nothing in the plan can run. {}: {}", first.name(), first.skip_reason);
   }

@@ -10,7 +10,7 @@ JobRun::JobRun(Worker& worker, const Job& job, double timeout_s, Stopwatch runni
   worker.channel().post({{"job", job}});
 }
 
-std::optional<Entry> JobRun::poll(const std::function<void(const Json&)>& share) {
+std::optional<Entry> JobRun::poll(const Listener& listener) {
   // Asked before reading, so that a worker's last words are never taken for a crash.
   const std::optional<std::string> fate = worker_->fate();
   while (const std::optional<Json> message = worker_->channel().poll()) {
@@ -20,7 +20,9 @@ std::optional<Entry> JobRun::poll(const std::function<void(const Json&)>& share)
         outcome_.samples.push_back(sample);
       }
     } else if (type == "share") {
-      share(message->at("value"));
+      listener.share(message->at("value"));
+    } else if (type == "store") {
+      listener.store(std::exchange(outcome_.samples, {}));
     } else if (type == "error") {
       return failure(EventKind::error, message->at("message"));
     } else {

@@ -16,10 +16,15 @@ class JobRun {
   /// The timeout counts from the start of `running`.
   JobRun(Worker& worker, const Job& job, double timeout_s, Stopwatch running);
 
-  /// Never waits. Returns the outcome, with the samples so far, once there is one. `share` receives the
-  /// worker's contributions to exchanges.
-  std::optional<Entry> poll(const std::function<void(const Json&)>& share);
+  struct Listener {
+    /// Receives the worker's contributions to exchanges.
+    std::function<void(const Json&)> share;
+    /// Receives the samples that the worker wants written at once. They are then no part of the outcome.
+    std::function<void(std::vector<Sample>)> store;
+  };
 
+  /// Never waits. Returns the outcome, with the samples so far, once there is one.
+  std::optional<Entry> poll(const Listener& listener);
   /// Brings the deadline forward, leaving this worker a moment to show a failure of its own.
   void cancel();
 

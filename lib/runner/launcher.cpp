@@ -9,6 +9,7 @@
 #include "lib/core/file.h"
 #include "lib/core/text.h"
 #include "lib/core/units.h"
+#include "lib/worker/process.h"
 
 namespace shakedown {
 
@@ -26,8 +27,7 @@ void end_own_mpirun() {
       ::kill(ancestor, SIGTERM);
       return;
     }
-    const std::string stat = read_system_file(fmt::format("/proc/{}/stat", ancestor)).value_or("");
-    const Strings after_name = split(stat.substr(stat.rfind(')') + 1), " ");
+    const Strings after_name = process_status(ancestor);
     ancestor = after_name.size() > 1 ? static_cast<pid_t>(to_unsigned(after_name[1]).value_or(0)) : 0;
   }
 }

@@ -9,9 +9,12 @@ PlanRunner::PlanRunner(const Program& program, Conductor& conductor, Output& out
       output_(output),
       manifest_(output.earlier().manifest),
       history_(output.earlier()),
-      runner_(conductor, output, options),
+      runner_(program, conductor, output, options),
       failed_(output.earlier().lost.size()) {
-  for (const auto& [key, trial] : output.earlier().trials) failed_ += trial.failed() ? 1U : 0U;
+  for (const auto& [key, trial] : output.earlier().trials) {
+    failed_ += trial.failed() ? 1U : 0U;
+    unfinished_ += trial.noted(&Notes::skipped).empty() ? 0U : 1U;
+  }
   for (const Block& block : blocks_of(manifest_.plan)) {
     for (std::size_t round = 0; round < manifest_.plan.tiling_of(block).rounds.size(); ++round) {
       expect(schedule_round(history_, block, round, planned_groups(manifest_, block, round)));
@@ -82,16 +85,19 @@ void PlanRunner::report(const ScheduledCase& scheduled, const std::vector<Trial>
   const Case& planned = manifest_.plan.cases[scheduled.case_index];
   std::vector<const Trial*> whole;
   Strings failures;
+  Strings skipped;
   for (const Trial& trial : trials) {
+    for (const std::string& reason : trial.noted(&Notes::skipped)) add_once(skipped, reason);
     if (trial.failed()) {
       failures.push_back(explain_failure(trial, manifest_.cluster));
-    } else if (trial.whole(planned.points)) {
+    } else if (trial.whole(planned)) {
       whole.push_back(&trial);
     } else {
       ++unfinished_;
     }
   }
   failed_ += failures.size();
+  unfinished_ += skipped.size();
   ++steps_done_;
   estimate_done_s_ += planned.estimate_s;
   // The pace so far corrects the estimate, gently at first.
@@ -101,11 +107,15 @@ void PlanRunner::report(const ScheduledCase& scheduled, const std::vector<Trial>
 
   const bool rounds = manifest_.plan.tilings[planned.tiling].rounds.size() != 1;
   const std::string name = planned.name() + (rounds ? fmt::format(" round {}", scheduled.round + 1) : "");
-  const std::string status = !failures.empty() ? "FAILED" : whole.size() < trials.size() ? "PARTIAL" : "ok";
+  const std::string status = !failures.empty()                                  ? "FAILED"
+                             : whole.size() < trials.size() || !skipped.empty() ? "PARTIAL"
+                                                                                : "ok";
   const std::string left = steps_done_ < steps_ ? fmt::format(", {} left", format_duration(left_s)) : "";
   print_line(fmt::format("[{:>{}}/{}] {:<26} {:<6} {:<30} {}{}", steps_done_, std::to_string(steps_).size(),
-                         steps_, name, status, status == "ok" ? program_.summarize(planned, whole) : "",
+                         steps_, name, status,
+                         failures.empty() && !whole.empty() ? program_.summarize(planned, whole) : "",
                          format_duration(took_s), left));
+  if (!skipped.empty()) print_line("    Not measured: " + join_some(skipped, 3));
   constexpr std::size_t max_shown = 8;
   for (std::size_t i = 0; i < std::min(failures.size(), max_shown); ++i) print_line("    " + failures[i]);
   if (failures.size() > max_shown) {

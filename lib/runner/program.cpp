@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "lib/config/built_in.h"
+#include "lib/runner/bare_start.h"
 #include "lib/runner/coordinator.h"
 #include "lib/runner/launcher.h"
 #include "lib/runner/probe.h"
@@ -47,7 +48,7 @@ ExitCode lead(Program& program, const Invocation& invocation, const std::string&
   if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
   try {
     if (!invocation.options.config.empty()) {
-      const ConfigText config = find_config("sweep", invocation.options.config);
+      const ConfigText config = find_config("sweep", invocation.options.config, {}, program.sweep_folder());
       program.configure(Setting::parse(config.text, config.origin));
       invocation.command_line->apply(program.options());
     }
@@ -84,6 +85,8 @@ ExitCode supervise(Program& program, const Strings& arguments) {
   }
   if (!environment.contains("PMIX_RANK") && !environment.contains("PMI_RANK")) {
     if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
+    const RunOptions& asked = invocation.options;
+    if (program.spreads_when_bare() && !asked.plan_for && !asked.rehearsal) spread_over_gpus(arguments);
     // Started bare, Open MPI would otherwise want a helper daemon and an ssh client.
     // NOLINTNEXTLINE(concurrency-mt-unsafe): no thread exists yet
     ::setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);

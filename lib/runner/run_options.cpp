@@ -49,7 +49,7 @@ void RunOptions::reject_conflicts() const {
 
 double RunOptions::case_timeout_s(const Case& planned) const {
   // 90 s outlasts InfiniBand's 30 s of retries, so NCCL can still name the peer and the adapter.
-  return timeout_s.value_or(90 + 10 * planned.estimate_s);
+  return planned.fixed_s + timeout_s.value_or(90 + 10 * std::max(planned.estimate_s - planned.fixed_s, 0.0));
 }
 
 double RunOptions::setup_timeout_s() const { return timeout_s ? *timeout_s + 3 : 120; }

@@ -36,10 +36,15 @@ bool Supervisor::poll() {
       handle(letter->body);
     }
     if (!run_) return busy;
-    std::optional<Entry> outcome = run_->poll([&](const Json& value) {
+    const auto share = [&](const Json& value) {
       busy = true;
       post_.send(0, Mailbox::coordinator, {{"type", "share"}, {"value", value}});
-    });
+    };
+    const auto store = [&](std::vector<Sample> samples) {
+      stored_ += samples.size();
+      record({event(EventKind::not_run), {}, std::move(samples)});
+    };
+    std::optional<Entry> outcome = run_->poll({share, store});
     if (!outcome) return busy;
     run_.reset();
     if (!restart_after(*outcome)) conclude(std::move(*outcome));
@@ -112,6 +117,7 @@ void Supervisor::attach(const Attachment& attachment) {
 
 void Supervisor::start(const Order& order) {
   order_ = order;
+  stored_ = 0;
   if (attachment_) record({event(EventKind::started), {}, {}});
   if (order.variant != worker_variant_) stop_worker();
   if (!worker_) start_worker(order);
@@ -167,6 +173,10 @@ void Supervisor::conclude(Entry outcome) {
     outcome.details["traffic"] = traffic_between(counters_before_, read_counters());
   }
   record(outcome);
+  // Rank 0 is not sent what was stored on the way, and must not miss it.
+  if (outcome.details.contains("readings")) {
+    outcome.details["readings"] = outcome.details["readings"].get<std::size_t>() - stored_;
+  }
   reply(outcome);
   // Should rank 0 be lost from here on, that is no failure of this case.
   if (ending.kind == EventKind::completed) order_.job.ranks.clear();

@@ -62,6 +62,7 @@ class Supervisor {
   static constexpr int max_restarts = 3;
   int restarts_left_ = 0;
   Order order_;
+  std::size_t stored_ = 0;
   CounterReading counters_before_;
   std::optional<JobRun> run_;
 };

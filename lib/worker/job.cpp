@@ -5,7 +5,8 @@
 
 namespace shakedown {
 
-SHAKEDOWN_DEFINE_JSON(Job, test, parameters, position, members, ranks, gpu_uuid, cpus, seed, last_of_group)
+SHAKEDOWN_DEFINE_JSON(Job, test, parameters, own, series, position, members, ranks, gpu_uuid, cpus, seed,
+                      last_of_group)
 
 void JobContext::emit(const Sample& sample) {
   channel_.send({{"type", "samples"}, {"entry", Entry{{}, {}, {sample}}}});

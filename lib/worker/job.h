@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/core/json.h"
+#include "lib/core/text.h"
 #include "lib/results/records.h"
 #include "lib/worker/channel.h"
 #include "lib/worker/progress.h"
@@ -18,6 +19,9 @@ namespace shakedown {
 struct Job {
   std::string test;
   Json parameters;
+  /// What the program adds for this rank alone.
+  Json own;
+  Strings series;
   /// This rank's place in the group, and the group's size.
   int position = 0;
   int members = 1;
@@ -45,6 +49,8 @@ class JobContext {
 
   /// Hands a sample over at once, so that it outlives this worker.
   void emit(const Sample& sample);
+  /// Has the samples so far written to the results file now, rather than when the job ends.
+  void store() { channel_.send({{"type", "store"}}); }
 
   /// Collective over the group. Returns the values that are not null, by position.
   std::map<int, Json> share(const Json& value);

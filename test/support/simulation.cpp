@@ -92,7 +92,7 @@ class SimulatedJob {
       if (entry.event.kind == EventKind::not_run) continue;
       writers_[static_cast<std::size_t>(rank)].append(entry);
       trial.add(entry.event, entry.details);
-      for (const Sample& sample : entry.samples) trial.add(sample);
+      for (const Sample& sample : entry.samples) trial.add(sample, planned);
     }
   }
 

@@ -10,4 +10,8 @@ void find_cuda_gpus(Host& /*host*/) { throw Error("{}", built_without); }
 
 std::unique_ptr<CollectiveBackend> make_nccl_backend(const Job& /*job*/) { throw Error("{}", built_without); }
 
+std::unique_ptr<LinkMemory> make_gpu_link_memory(const std::string& /*gpu_uuid*/, std::uint64_t /*bytes*/) {
+  throw Error("{}", built_without);
+}
+
 }  // namespace shakedown

@@ -1,0 +1,228 @@
+#include "lib/plan/rails.h"
+
+#include <set>
+
+#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/statistic.h"
+#include "lib/core/statistics.h"
+#include "lib/inventory/ports.h"
+
+namespace shakedown {
+
+namespace {
+
+/// A host and its port.
+using RailEnd = std::pair<std::string, std::string>;
+
+std::string name_of(const RailEnd& end) {
+  return end.second.empty() ? end.first : end.first + " " + end.second;
+}
+
+/// All that was measured between two ends, in either direction. In loopback they are the same.
+struct RailLink {
+  std::string rail;
+  std::string failure;
+  /// By the end that the data left: how many figures there are, and how many are poor.
+  std::map<RailEnd, std::pair<int, int>> bandwidths;
+  std::pair<int, int> latencies;
+  std::string slowness;
+  double worst_share = 1;
+
+  [[nodiscard]] bool measured() const {
+    return !failure.empty() || !bandwidths.empty() || latencies.first > 0;
+  }
+  /// One poor figure among many is a disturbance.
+  [[nodiscard]] bool bad() const {
+    const auto mostly = [](const std::pair<int, int>& tally) { return 2 * tally.second > tally.first; };
+    return !failure.empty() || mostly(latencies) ||
+           std::any_of(bandwidths.begin(), bandwidths.end(),
+                       [&](const auto& entry) { return mostly(entry.second); });
+  }
+  [[nodiscard]] const std::string& evidence() const { return failure.empty() ? slowness : failure; }
+};
+
+using RailLinks = std::map<std::pair<RailEnd, RailEnd>, RailLink>;
+
+struct RailFigure {
+  const Measurement* measurement;
+  const Group* group;
+  const Point* point;
+};
+
+RailEnd end_of(const Measurement& measurement, const Group& group, bool first) {
+  if (group.endpoints.empty()) return {first ? group.hosts.front() : group.hosts.back(), measurement.device};
+  return first ? RailEnd{group.hosts.front(), group.endpoints.front()}
+               : RailEnd{group.hosts.back(), group.endpoints.back()};
+}
+
+RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group& group) {
+  const RailEnd a = end_of(measurement, group, true);
+  const RailEnd b = end_of(measurement, group, false);
+  RailLink& link = links[std::minmax(a, b)];
+  link.rail = measurement.device;
+  return link;
+}
+
+/// Sets figures that were measured alike against the better of them, since half of the rails may be the bad
+/// ones.
+void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
+  const std::string& test = figures[0].measurement->test;
+  const bool latency = less_is_better(test);
+  std::sort(figures.begin(), figures.end(), [&](const RailFigure& a, const RailFigure& b) {
+    return latency ? a.point->value < b.point->value : a.point->value > b.point->value;
+  });
+  const double typical = figures[figures.size() / 4].point->value;
+  std::vector<double> noises{0.01};
+  for (const RailFigure& figure : figures) {
+    if (std::isfinite(figure.point->noise)) noises.push_back(figure.point->noise);
+  }
+  // A distant pair has more switches to cross, so only a far longer latency counts.
+  const double cut = latency ? 1.0 / 3 : std::clamp(1 - 5 * median(noises), 0.3, 0.9);
+  for (const auto& [measurement, group, point] : figures) {
+    RailLink& link = link_of(links, *measurement, *group);
+    std::pair<int, int>& tally =
+        latency ? link.latencies : link.bandwidths[end_of(*measurement, *group, !contains(test, "read"))];
+    const double share = latency ? typical / point->value : point->value / typical;
+    ++tally.first;
+    if (!(share < cut)) continue;
+    ++tally.second;
+    if (share >= link.worst_share) continue;
+    link.worst_share = share;
+    link.slowness = fmt::format("{} gave {} {} where {} is typical", test, format_figure(point->value),
+                                unit_of_test(test), format_figure(typical));
+  }
+}
+
+RailLinks gather_links(const Report& report) {
+  RailLinks links;
+  std::map<std::string, std::vector<RailFigure>> alike;
+  for (const Result& result : report.results) {
+    const Measurement& measurement = *result.measurement;
+    if (!is_rdma_test(measurement.test) || measurement.diagnostic) continue;
+    for (const Group& group : measurement.groups) {
+      if (group.hosts.empty()) continue;
+      if (group.health == Health::failed) {
+        std::string& failure = link_of(links, measurement, group).failure;
+        if (failure.empty()) failure = group.reason;
+      }
+      // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
+      const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
+      if (group.health != Health::sound || point == nullptr || !(point->value > 0) ||
+          has(Strings{"all_rails", "bidirectional"}, measurement.variant)) {
+        continue;
+      }
+      alike[fmt::format("{} {} {} {}", result.run->source, measurement.test, measurement.variant,
+                        point->bytes)]
+          .push_back({&measurement, &group, point});
+    }
+  }
+  for (const auto& [key, figures] : alike) rate_figures(links, figures);
+  std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });
+  return links;
+}
+
+class RailBlame {
+ public:
+  RailBlame(Report& report, RailLinks links) : report_(report), links_(std::move(links)) {
+    for (const auto& [ends, link] : links_) {
+      Tally& rail = rails_[link.rail];
+      ++(link.bad() ? rail.bad : rail.good);
+      if (ends.first == ends.second) continue;
+      for (const RailEnd& end : {ends.first, ends.second}) ++(link.bad() ? ends_[end].bad : ends_[end].good);
+    }
+  }
+
+  /// What the inventory shows needs no measurement to prove it.
+  void blame_ports(const Run& run, const Cluster& cluster) {
+    for (const Rail& rail : run.rails) {
+      const double best = best_rate_gbit_s(rail, cluster);
+      for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
+        const Host& host = cluster.hosts[index];
+        const Port* port = host.port(rail.ports[index]);
+        const RailEnd end{host.name, rail.ports[index]};
+        if (port == nullptr) {
+          name_end(end, "high", fmt::format("it has no port on the rail {}", rail.name));
+        } else if (!port->active()) {
+          name_end(end, "high", "the port is " + describe_port(*port, host.ports));
+        } else if (port->rate_gbit_s < best) {
+          name_end(end, "high",
+                   fmt::format("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best));
+        }
+      }
+      if (!rail.side) continue;
+      report_.add_finding(
+          {"port_not_a_rail", rail.name,
+           best > 0 ? fmt::format("on no host is it faster than {:g}G, so it was taken for a storage or "
+                                  "management port. If it should be a rail, name it with --devices",
+                                  best)
+                    : "it is down on every host, so it was taken to be unused. If it should be a rail, name "
+                      "it with --devices"});
+    }
+  }
+
+  void blame_links() {
+    for (const auto& [ends, link] : links_) {
+      const auto& [a, b] = ends;
+      if (!link.bad() || named_.contains(a) || named_.contains(b)) continue;
+      if (const Tally& rail = rails_[link.rail]; rail.good == 0 && rail.bad > 2) {
+        if (named_.insert({"", link.rail}).second) {
+          report_.add_finding(
+              {"suspect_rail", link.rail,
+               fmt::format("all {} of this rail are poor, so look at what they share. In one, {}",
+                           counted(rail.bad, "link"), link.evidence()),
+               "high"});
+        }
+      } else {
+        blame_link(a, b, link);
+      }
+    }
+  }
+
+ private:
+  struct Tally {
+    std::size_t good = 0;
+    std::size_t bad = 0;
+  };
+
+  void name_end(const RailEnd& end, const std::string& confidence, const std::string& message) {
+    if (named_.insert(end).second) {
+      report_.add_finding({"suspect_rail", name_of(end), message, confidence, {{end.first}}});
+    }
+  }
+
+  void blame_link(const RailEnd& a, const RailEnd& b, const RailLink& link) {
+    if (a == b) return name_end(a, "high", "in loopback, " + link.evidence());
+    const bool a_cleared = ends_[a].good > 0;
+    const bool b_cleared = ends_[b].good > 0;
+    if (a_cleared != b_cleared) {
+      const RailEnd& poor = a_cleared ? b : a;
+      return name_end(poor, ends_[poor].bad > 1 ? "high" : "medium",
+                      fmt::format("it is poor with every partner, and {} is not: {}",
+                                  name_of(a_cleared ? a : b), link.evidence()));
+    }
+    report_.add_finding({a_cleared ? "suspect_link" : "suspect_rail",
+                         fmt::format("{} - {}", name_of(a), name_of(b)),
+                         a_cleared ? "each end does well with another partner: " + link.evidence()
+                                   : "the fault is at either end or between them: " + link.evidence(),
+                         "medium",
+                         {{a.first}, {b.first}}});
+  }
+
+  Report& report_;
+  RailLinks links_;
+  std::map<std::string, Tally> rails_;
+  std::map<RailEnd, Tally> ends_;
+  std::set<RailEnd> named_;
+};
+
+}  // namespace
+
+void diagnose_rails(Report& report) {
+  RailBlame blame(report, gather_links(report));
+  for (const Run& run : report.inputs->runs) {
+    if (run.cluster) blame.blame_ports(run, *run.cluster);
+  }
+  blame.blame_links();
+}
+
+}  // namespace shakedown

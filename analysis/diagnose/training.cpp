@@ -1,0 +1,102 @@
+#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/sweeps.h"
+#include "lib/core/statistics.h"
+
+namespace shakedown {
+
+namespace {
+
+/// Less than this is within what one run differs from the next.
+constexpr double worthwhile_gain = 0.05;
+
+void conclude_levels(Report& report, const GpuSweep& sweep) {
+  const std::vector<SweepStep> sound = sweep.sound_steps();
+  if (sound.size() < 2) return;
+  const SweepStep& best = sweep.best();
+  const SweepStep& enough = *std::find_if(sound.begin(), sound.end(), [&](const SweepStep& step) {
+    return step.value * (1 + worthwhile_gain) >= best.value;
+  });
+  const int level = best.result->measurement->concurrency;
+  const std::string scale =
+      std::isfinite(sweep.single()) ? fmt::format(", {:.2f}x one process", best.value / sweep.single()) : "";
+  const std::string flat = &enough == &sound.back()
+                               ? "It is still gaining there, so try higher levels"
+                               : fmt::format("Gains flatten at {}: no higher level adds 5%",
+                                             enough.result->measurement->concurrency);
+  report.add_finding({"best_concurrency", sweep.name,
+                      fmt::format("the best level is {}, with {} it/s in all{}. {}", level,
+                                  format_figure(best.value), scale, flat)});
+}
+
+void conclude_batches(Report& report, const GpuSweep& sweep) {
+  const std::vector<SweepStep> sound = sweep.sound_steps();
+  if (sound.size() < 2) return;
+  const auto seconds = [](const SweepStep& step) { return figure_of(step.group->figures, "seconds"); };
+  const SweepStep& best = sweep.best();
+  const SweepStep& slowest = *std::min_element(
+      sound.begin(), sound.end(), [](const SweepStep& a, const SweepStep& b) { return a.value < b.value; });
+  const double speedup = best.value / slowest.value;
+  report.add_finding({"fastest_batch", sweep.name,
+                      speedup < 1 + worthwhile_gain
+                          ? "no configuration processes samples 5% faster than another"
+                          : fmt::format("{} processes samples {:.2f}x as fast as {}, and gets through the "
+                                        "buffer {:.2f}x as fast. Their final losses are {} and {}",
+                                        best.result->measurement->label, speedup,
+                                        slowest.result->measurement->label, seconds(slowest) / seconds(best),
+                                        format_figure(figure_of(best.group->figures, "final_loss")),
+                                        format_figure(figure_of(slowest.group->figures, "final_loss")))});
+}
+
+/// A GPU is judged in the case where most of its fellows were at work too.
+void find_slow_gpus(Report& report, const Result& result) {
+  std::vector<const Json*> ranks;
+  std::vector<double> times_ms;
+  for (const Group& group : result.measurement->groups) {
+    if (!group.figures.contains("ranks")) continue;
+    for (const Json& rank : group.figures.at("ranks")) {
+      if (!(figure_of(rank, "compute_ms") > 0)) continue;
+      ranks.push_back(&rank);
+      times_ms.push_back(figure_of(rank, "compute_ms"));
+    }
+  }
+  if (ranks.size() < 2) return;
+  const double typical_ms = ranks.size() == 2 ? std::min(times_ms[0], times_ms[1]) : median(times_ms);
+  // Healthy GPUs at their power limit differ by several percent.
+  const double limit_ms =
+      typical_ms + std::max(0.1 * typical_ms, ranks.size() > 4 ? 4 * robust_deviation(times_ms) : 0);
+  Strings named;
+  for (std::size_t index = 0; index < ranks.size(); ++index) {
+    const std::string host = ranks[index]->at("host");
+    const std::string subject = fmt::format("{} GPU {}", host, to_text(ranks[index]->at("gpu")));
+    if (times_ms[index] <= limit_ms || has(named, subject)) continue;
+    named.push_back(subject);
+    report.add_finding({"suspect_gpu",
+                        subject,
+                        fmt::format("alone it takes {} ms for a training step where {} is typical, and every "
+                                    "other rank waits for it",
+                                    format_figure(times_ms[index]), format_figure(typical_ms)),
+                        ranks.size() > 2 ? "high" : "medium",
+                        {{host}}});
+  }
+}
+
+}  // namespace
+
+void diagnose_training(Report& report) {
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, "concurrency")) conclude_levels(report, sweep);
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, "batch")) conclude_batches(report, sweep);
+  std::map<const Run*, const Result*> widest;
+  for (const Result& result : report.results) {
+    if (result.measurement->test != "parallel" || !result.run->real_hardware() ||
+        result.group->points.empty()) {
+      continue;
+    }
+    const Result*& kept = widest[result.run];
+    if (kept == nullptr || result.measurement->shape.gpus_per_node > kept->measurement->shape.gpus_per_node) {
+      kept = &result;
+    }
+  }
+  for (const auto& [run, result] : widest) find_slow_gpus(report, *result);
+}
+
+}  // namespace shakedown

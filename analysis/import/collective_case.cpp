@@ -1,0 +1,60 @@
+#include "analysis/import/own_cases.h"
+#include "lib/collective/collective.h"
+
+namespace shakedown {
+
+namespace {
+
+Point to_point(const TrialPoint& measured, const Case& planned) {
+  const double factor = bus_factor(planned.test, planned.shape().ranks());
+  Point point;
+  point.bytes = measured.bytes;
+  point.in_place = planned.series.at(measured.series) == "in_place";
+  if (measured.checked) point.wrong = measured.wrong;
+  if (!measured.valid) return point;
+  point.time_us = measured.slowest_us;
+  point.value = algbw_gb_s(measured.bytes, measured.slowest_us) * factor;
+  point.mean_time_value = algbw_gb_s(measured.bytes, measured.total_us / measured.ranks) * factor;
+  point.rank_spread = measured.slowest_us / measured.fastest_us - 1;
+  point.noise = measured.spread;
+  return point;
+}
+
+Group collective_group(const Cluster& cluster, const Case& planned, const Outcome& outcome) {
+  Group group = group_of(outcome, cluster);
+  for (const int rank : outcome.ranks) {
+    const Gpu* gpu = cluster.gpu_of(rank);
+    if (gpu == nullptr || planned.gpus_per_node > 1) continue;
+    group.endpoints.push_back(
+        fmt::format("GPU {}{}", cluster.ranks[static_cast<std::size_t>(rank)].gpu,
+                    gpu->near_rails.empty() ? "" : " beside " + join(gpu->near_rails, " or ")));
+  }
+  if (outcome.trial == nullptr) return group;
+  group.points.reserve(outcome.trial->points.size());
+  for (const TrialPoint& point : outcome.trial->points) {
+    if (point.ranks != outcome.ranks.size()) continue;
+    group.points.push_back(to_point(point, planned));
+    if (!point.valid) {
+      group.worsen(Health::unreliable,
+                   fmt::format("a rank has no valid time at {}", format_size(point.bytes)));
+    }
+  }
+  return group;
+}
+
+}  // namespace
+
+Measurement import_collective_case(const Manifest& manifest, const Case& planned,
+                                   const std::vector<Outcome>& outcomes) {
+  Measurement measurement{.test = planned.test,
+                          .shape = planned.shape(),
+                          .variant = planned.variant,
+                          .also_covers = planned.also_covers};
+  if (planned.skip_reason.empty()) measurement.data_type = planned.parameters.value("type", "");
+  for (const Outcome& outcome : outcomes) {
+    measurement.groups.push_back(collective_group(manifest.cluster, planned, outcome));
+  }
+  return measurement;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/run.h"
+#include "lib/evidence/dcgm.h"
+
+namespace shakedown {
+
+/// Adds one host's results to `measurements`: one for each of DCGM's tests, with a group for each GPU.
+void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<DcgmResult>& results,
+                      const Strings& hosts);
+
+/// Saved output of `dcgmi diag -j`. Output that cannot be understood gives an ERROR result.
+Run import_dcgm(std::string_view text, const std::string& source);
+
+}  // namespace shakedown

@@ -1,0 +1,265 @@
+#include "analysis/import/node_cases.h"
+
+#include <numeric>
+
+#include "analysis/import/dcgm_output.h"
+#include "lib/core/error.h"
+#include "lib/inventory/ports.h"
+#include "lib/plan/rails.h"
+#include "lib/profile/tests.h"
+
+namespace shakedown {
+
+namespace {
+
+/// The sum of the counts, or else the worst of the figures.
+void take_readings(Group& group, const std::string& test, const std::vector<const Sample*>& samples) {
+  const bool count = kind_of(test).sense == Sense::none;
+  const auto worse = [&](const Sample* a, const Sample* b) {
+    return less_is_better(test) ? a->value > b->value : a->value < b->value;
+  };
+  const Sample& worst = **std::min_element(samples.begin(), samples.end(), worse);
+  Point point{.value = count ? 0 : worst.value, .noise = worst.spread};
+  std::uint64_t wrong = 0;
+  for (const Sample* sample : samples) {
+    if (count) point.value += sample->value;
+    wrong += sample->wrong;
+    if (!std::isfinite(sample->value) || sample->value < 0) {
+      group.worsen(Health::unreliable, "the reading is not valid");
+    }
+    if (sample->peer >= 0 && !count) {
+      group.figures["pairs"].push_back({sample->device, sample->peer, sample->value});
+    }
+  }
+  if (worst.peer >= 0) {
+    group.gpus = {worst.device, worst.peer};
+    group.endpoints = {fmt::format("GPU {} to GPU {}", worst.device, worst.peer)};
+  }
+  if (wrong > 0) {
+    group.worsen(Health::failed,
+                 counted(wrong, "wrong value") + (group.note.empty() ? "" : ": " + group.note),
+                 Trouble::wrong_data);
+  }
+  group.points = {point};
+}
+
+/// The stress's time series, with the seconds since its first point.
+Json series_over_time(const RankReadings& readings, const Case& planned) {
+  Json trace = Json::object();
+  const std::vector<const Sample*>& ticks = readings.of("tflops");
+  for (const Sample* tick : ticks) {
+    trace["time_s"].push_back(std::round(10 * (tick->unix_time - ticks[0]->unix_time)) / 10);
+  }
+  for (const std::string& series : planned.series) {
+    if (kind_of(series).family == Family::node) continue;
+    for (const Sample* tick : readings.of(series)) trace[series].push_back(std::round(10 * tick->value) / 10);
+  }
+  return trace;
+}
+
+using Extremes = std::pair<const Group*, const Group*>;
+
+/// Those with the least and the greatest figure; nulls unless two GPUs have one.
+Extremes extremes_of(std::vector<const Group*> groups) {
+  std::erase_if(groups, [](const Group* group) {
+    return group->health != Health::sound || group->points.empty() || group->endpoints.empty();
+  });
+  if (groups.size() < 2) return {};
+  const auto [least, most] = std::minmax_element(
+      groups.begin(), groups.end(),
+      [](const Group* a, const Group* b) { return a->points[0].value < b->points[0].value; });
+  return {*least, *most};
+}
+
+std::string from_to(const std::string& test, const Extremes& ends) {
+  return fmt::format("{} runs from {} on {} to {} on {}", test, format_figure(ends.first->points[0].value),
+                     ends.first->endpoints[0], format_figure(ends.second->points[0].value),
+                     ends.second->endpoints[0]);
+}
+
+Strings unlike_traits(const std::vector<const Group*>& identities) {
+  Strings unlike;
+  for (const char* trait : {"model", "pci_id", "vbios"}) {
+    const auto of = [&](const Group* group) {
+      return group->figures.is_object() ? group->figures.value(trait, "") : "";
+    };
+    const auto other = std::find_if(identities.begin(), identities.end(),
+                                    [&](const Group* group) { return of(group) != of(identities[0]); });
+    if (other == identities.end()) continue;
+    unlike.push_back(fmt::format("{} is {} on {} and {} on {}", trait, of(identities[0]),
+                                 join(identities[0]->endpoints), of(*other), join((*other)->endpoints)));
+  }
+  return unlike;
+}
+
+}  // namespace
+
+Group& NodeImporter::add_group(const std::string& test, Group group) {
+  Measurement& measurement = by_test_[test];
+  measurement.test = test;
+  measurement.item = kind_of(test).item;
+  return measurement.groups.emplace_back(std::move(group));
+}
+
+void NodeImporter::add_figure(const std::string& test, const Host& host, double value,
+                              const std::string& note) {
+  add_group(test, {.hosts = {host.name}, .points = {{.value = value}}, .note = note});
+}
+
+bool NodeImporter::add(const Case& planned, const std::vector<Outcome>& outcomes) {
+  if (planned.skip_reason.empty()) add_once(items_, planned.item);
+  for (const Outcome& outcome : outcomes) {
+    for (const int rank : outcome.ranks) {
+      const Json xids = RankReadings(outcome.trial, planned, rank).data("xids");
+      if (!xids.is_array()) continue;
+      Strings& seen = xids_[rank];
+      for (const Json& xid : xids) {
+        seen.push_back(fmt::format("Xid {} during {}", to_text(xid), planned.item));
+      }
+    }
+  }
+  if (!planned.readings || is_rdma_test(planned.test)) return false;
+  if (planned.item.empty() || !has(node_items(), planned.item)) {
+    throw Error("it holds the item '{}', which this release does not know", planned.item);
+  }
+
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.health != Health::sound) add_group(planned.item, group_of(outcome, cluster_)).gpus.clear();
+    for (const int rank : outcome.ranks) add_rank(planned, outcome, rank);
+  }
+  return true;
+}
+
+void NodeImporter::add_rank(const Case& planned, const Outcome& outcome, int rank) {
+  const RankReadings readings(outcome.trial, planned, rank);
+  // What it recorded before a failure stands by itself, and the failure is in the item's own measurement.
+  const Group blank = group_of({outcome.round, {rank}}, cluster_, rank);
+  if (readings.notes().skipped.contains(planned.test)) {
+    return readings.apply_notes(planned.test, add_group(planned.item, blank));
+  }
+  if (planned.test == "dcgm") add_dcgm(readings, blank);
+
+  const Json unsupported = readings.data("unsupported");
+  for (const std::string& series : planned.series) {
+    const bool trace = series == "stress_tflops" && !readings.of("tflops").empty();
+    if (kind_of(series).family != Family::node ||
+        (readings.of(series).empty() && outcome.health != Health::sound && !trace)) {
+      continue;
+    }
+    Group& group = add_group(series, blank);
+    readings.apply_notes(series, group);
+    group.figures = trace ? series_over_time(readings, planned) : readings.data(series);
+    if (!readings.of(series).empty()) {
+      take_readings(group, series, readings.of(series));
+    } else if (has(unsupported, series) || outcome.health != Health::sound) {
+      group.worsen(Health::not_run, outcome.health != Health::sound
+                                        ? "it did not get this far"
+                                        : "this GPU, driver or user cannot measure it");
+    } else if (group.health == Health::sound) {
+      group.worsen(Health::unreliable, "there is no reading");
+    }
+  }
+}
+
+void NodeImporter::add_dcgm(const RankReadings& readings, const Group& blank) {
+  if (const Json results = readings.data("dcgm_results"); results.is_array()) {
+    add_dcgm_results(dcgm_, results.get<std::vector<DcgmResult>>(), blank.hosts);
+  }
+  if (const Json error = readings.data("dcgm_error"); error.is_string()) {
+    add_group("dcgm", {.hosts = blank.hosts}).worsen(Health::unreliable, error.get<std::string>());
+  }
+}
+
+void NodeImporter::add_xids() {
+  for (int rank = 0; rank < std::ssize(cluster_.ranks); ++rank) {
+    const auto seen = xids_.find(rank);
+    if (cluster_.gpu_of(rank) == nullptr ||
+        (!has(items_, "health") && (seen == xids_.end() || seen->second.empty()))) {
+      continue;
+    }
+    Group& group = add_group("xid_events", group_of({0, {rank}}, cluster_, rank));
+    if (seen == xids_.end()) {
+      group.worsen(Health::not_run, "this GPU, driver or user cannot measure it");
+    } else {
+      group.points = {{.value = static_cast<double>(seen->second.size())}};
+      group.note = join_some(seen->second, 4);
+    }
+  }
+}
+
+void NodeImporter::add_inventory(const Host& host, std::size_t index) {
+  if (has(items_, "info")) add_figure("gpu_count", host, static_cast<double>(host.gpus.size()));
+  if (!has(items_, "rdma")) return;
+  double rails = 0;
+  for (const Rail& rail : manifest_.plan.rails) {
+    const Port* port = host.port(rail.ports[index]);
+    if (port == nullptr || !port->active()) continue;
+    const Group rate{
+        .hosts = {host.name}, .endpoints = {port->name()}, .points = {{.value = port->rate_gbit_s}}};
+    if (!rail.side || port->link_layer == "InfiniBand") add_group("port_rate", rate);
+    if (rail.side) continue;
+    ++rails;
+    const double best = best_rate_gbit_s(rail, cluster_);
+    Group& own = add_group("rail_rate", rate);
+    if (port->rate_gbit_s < best) {
+      own.worsen(Health::failed,
+                 fmt::format("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best));
+    }
+  }
+  add_figure("rail_count", host, rails);
+}
+
+void NodeImporter::compare_gpus(const Host& host,
+                                const std::map<std::string, std::vector<const Group*>>& groups) {
+  const auto of = [&](const std::string& test) {
+    return groups.contains(test) ? groups.at(test) : std::vector<const Group*>{};
+  };
+  const auto gap = [](const Extremes& ends) {
+    return ends.second->points[0].value - ends.first->points[0].value;
+  };
+
+  double widest = unknown;
+  std::string note;
+  for (const std::string& type : gemm_types()) {
+    const Extremes ends = extremes_of(of("gemm_" + type));
+    if (ends.first == nullptr || 100 * gap(ends) / ends.second->points[0].value <= widest) continue;
+    widest = 100 * gap(ends) / ends.second->points[0].value;
+    note = from_to("gemm_" + type, ends);
+  }
+  if (!note.empty()) add_figure("gemm_spread", host, widest, note);
+  if (const Extremes ends = extremes_of(of("stress_temperature")); ends.first != nullptr) {
+    add_figure("stress_temperature_spread", host, gap(ends), from_to("stress_temperature", ends));
+  }
+
+  if (of("gpu_identity").size() < 2) return;
+  Strings unlike = unlike_traits(of("gpu_identity"));
+  for (const char* test : {"gpu_memory", "power_limit"}) {
+    const Extremes ends = extremes_of(of(test));
+    if (ends.first != nullptr && gap(ends) > 0.01 * ends.second->points[0].value) {
+      unlike.push_back(from_to(test, ends));
+    }
+  }
+  add_figure("gpus_unlike", host, static_cast<double>(unlike.size()), join(unlike, "; "));
+}
+
+std::vector<Measurement> NodeImporter::finish() {
+  add_xids();
+  for (std::size_t index = 0; index < cluster_.hosts.size(); ++index) {
+    add_inventory(cluster_.hosts[index], index);
+  }
+
+  // Comparing adds only to tests that are not among these, so the pointers stay valid.
+  std::map<std::string, std::map<std::string, std::vector<const Group*>>> by_host;
+  for (const auto& [test, measurement] : by_test_) {
+    for (const Group& group : measurement.groups) {
+      if (!group.hosts.empty()) by_host[group.hosts[0]][test].push_back(&group);
+    }
+  }
+  for (const Host& host : cluster_.hosts) compare_gpus(host, by_host[host.name]);
+
+  std::vector<Measurement> measurements = std::move(dcgm_);
+  for (auto& [test, measurement] : by_test_) measurements.push_back(std::move(measurement));
+  return measurements;
+}
+
+}  // namespace shakedown

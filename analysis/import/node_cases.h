@@ -1,0 +1,36 @@
+#pragma once
+
+#include "analysis/import/outcomes.h"
+
+namespace shakedown {
+
+/// Gathers node_check's cases into one measurement for each test, with a group for each GPU or host.
+class NodeImporter {
+ public:
+  explicit NodeImporter(const Manifest& manifest) : manifest_(manifest), cluster_(manifest.cluster) {}
+
+  /// Sees every case, since any can report an Xid. Returns false for those that the other programs' importers
+  /// read.
+  bool add(const Case& planned, const std::vector<Outcome>& outcomes);
+  /// Adds what follows from the inventory, and from comparing the GPUs of a host.
+  std::vector<Measurement> finish();
+
+ private:
+  Group& add_group(const std::string& test, Group group);
+  void add_figure(const std::string& test, const Host& host, double value, const std::string& note = "");
+  void add_rank(const Case& planned, const Outcome& outcome, int rank);
+  void add_dcgm(const RankReadings& readings, const Group& blank);
+  void add_xids();
+  void add_inventory(const Host& host, std::size_t index);
+  void compare_gpus(const Host& host, const std::map<std::string, std::vector<const Group*>>& groups);
+
+  const Manifest& manifest_;
+  const Cluster& cluster_;
+  std::map<std::string, Measurement> by_test_;
+  std::vector<Measurement> dcgm_;
+  /// By rank, for those whose worker could watch.
+  std::map<int, Strings> xids_;
+  Strings items_;
+};
+
+}  // namespace shakedown

@@ -1,0 +1,121 @@
+#include "analysis/import/outcomes.h"
+
+namespace shakedown {
+
+namespace {
+
+Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> ranks) {
+  const Cluster& cluster = ledger.manifest.cluster;
+  const Case& planned = ledger.manifest.plan.cases[key.case_index];
+  const std::vector<const Trial*> attempts = ledger.attempts(key.case_index, key.round, key.group);
+  if (attempts.empty()) return {key.round, std::move(ranks), nullptr, Health::not_run, "not run"};
+
+  // A failure stands, whatever a later attempt shows.
+  const auto failed =
+      std::find_if(attempts.begin(), attempts.end(), [](const Trial* trial) { return trial->failed(); });
+  const Trial& trial = failed != attempts.end() ? **failed : *attempts.back();
+  Outcome outcome{key.round, std::move(ranks), &trial};
+  if (planned.readings ? !trial.mishaps.empty() : trial.failed()) {
+    outcome.health = Health::failed;
+    outcome.reason = explain_failure(trial, cluster);
+  } else if (trial.completed < trial.ranks.size() || trial.completed == 0) {
+    outcome.health = Health::not_run;
+    outcome.reason = "started, but interrupted or still running";
+  } else if (!trial.whole(planned) || trial.members != outcome.ranks.size()) {
+    const auto absent = std::find_if(outcome.ranks.begin(), outcome.ranks.end(),
+                                     [&](int rank) { return !has(trial.ranks, rank); });
+    outcome.health = Health::unreliable;
+    outcome.reason = absent == outcome.ranks.end() ? "some of its rows are missing"
+                                                   : cluster.describe_rank(*absent) + " left no record";
+  }
+  return outcome;
+}
+
+}  // namespace
+
+std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index) {
+  const Case& planned = ledger.manifest.plan.cases[case_index];
+  if (!planned.skip_reason.empty()) return {{0, {}, nullptr, Health::not_run, planned.skip_reason}};
+
+  std::vector<Outcome> outcomes;
+  const Tiling& tiling = ledger.manifest.plan.tilings[planned.tiling];
+  TrialKey key{static_cast<std::uint32_t>(case_index), 0, 0, 0};
+  for (; key.round < tiling.rounds.size(); ++key.round) {
+    const Round& round = tiling.rounds[key.round];
+    for (key.group = 0; key.group < round.size(); ++key.group) {
+      outcomes.push_back(
+          outcome_of(ledger, key, ranks_of(ledger.manifest.cluster, round[key.group], tiling.slots)));
+    }
+  }
+  // The groups of later rounds were chosen during the run, so only their own records say who they were.
+  key.group = 0;
+  for (auto found = ledger.trials.lower_bound(key);
+       found != ledger.trials.end() && found->first.case_index == case_index;
+       found = ledger.trials.upper_bound(key)) {
+    key = found->first;
+    key.attempt = std::numeric_limits<std::uint32_t>::max();
+    outcomes.push_back(
+        outcome_of(ledger, key, ledger.attempts(case_index, key.round, key.group).back()->ranks));
+  }
+  return outcomes;
+}
+
+Group group_of(const Outcome& outcome, const Cluster& cluster) {
+  Group group;
+  group.round = outcome.round;
+  group.worsen(outcome.health, outcome.reason);
+  int previous_host = -1;
+  for (const int rank : outcome.ranks) {
+    const Rank& placed = cluster.ranks.at(static_cast<std::size_t>(rank));
+    if (std::exchange(previous_host, placed.host) != placed.host) {
+      group.hosts.push_back(cluster.host(placed.host).name);
+    }
+    if (placed.gpu >= 0) add_once(group.gpus, placed.gpu);
+  }
+  if (outcome.trial == nullptr) return group;
+  const Trial& trial = *outcome.trial;
+  if (outcome.health == Health::failed) {
+    group.trouble = trial.wrong() > 0        ? Trouble::wrong_data
+                    : ran_out_of_time(trial) ? Trouble::too_slow
+                                             : Trouble::other;
+  }
+  group.transport = trial.transport;
+  for (const auto& [rank, traffic] : trial.traffic) group.traffic[cluster.host_of(rank).name] = traffic;
+  return group;
+}
+
+Group group_of(const Outcome& outcome, const Cluster& cluster, int rank) {
+  Group group = group_of({outcome.round, {rank}, nullptr, outcome.health, outcome.reason}, cluster);
+  if (!group.gpus.empty()) group.endpoints = {fmt::format("GPU {}", group.gpus[0])};
+  return group;
+}
+
+RankReadings::RankReadings(const Trial* trial, const Case& planned, int rank) {
+  static const Notes nothing;
+  notes_ = &nothing;
+  if (trial == nullptr) return;
+  if (const auto found = trial->notes.find(rank); found != trial->notes.end()) notes_ = &found->second;
+  for (const Sample& reading : trial->readings) {
+    if (static_cast<int>(reading.rank) == rank) {
+      by_series_[planned.series.at(reading.series)].push_back(&reading);
+    }
+  }
+}
+
+const std::vector<const Sample*>& RankReadings::of(const std::string& series) const {
+  static const std::vector<const Sample*> none;
+  const auto found = by_series_.find(series);
+  return found == by_series_.end() ? none : found->second;
+}
+
+Json RankReadings::data(const std::string& key) const {
+  return notes_->data.contains(key) ? notes_->data.at(key) : Json();
+}
+
+void RankReadings::apply_notes(const std::string& key, Group& group) const {
+  if (notes_->skipped.contains(key)) group.worsen(Health::not_run, notes_->skipped.at(key));
+  if (notes_->faults.contains(key)) group.worsen(Health::failed, notes_->faults.at(key));
+  if (notes_->about.contains(key)) group.note = notes_->about.at(key);
+}
+
+}  // namespace shakedown

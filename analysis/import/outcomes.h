@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include "analysis/run.h"
+#include "lib/results/ledger.h"
+
+namespace shakedown {
+
+/// What became of one group's run of one case.
+struct Outcome {
+  std::size_t round = 0;
+  std::vector<int> ranks;
+  /// The attempt that counts; null if there was none.
+  const Trial* trial = nullptr;
+  /// Of the run as a whole. Wrong values and noted faults are left to the readings that carry them.
+  Health health = Health::sound;
+  std::string reason;
+};
+
+/// One for each group of each round. A skipped case has one, with no ranks.
+std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index);
+
+/// A group with the round, the hosts, the GPUs, the counters and the health of an outcome.
+Group group_of(const Outcome& outcome, const Cluster& cluster);
+/// The same for one of its ranks.
+Group group_of(const Outcome& outcome, const Cluster& cluster, int rank);
+
+/// What one rank of a trial reported.
+class RankReadings {
+ public:
+  RankReadings(const Trial* trial, const Case& planned, int rank);
+
+  [[nodiscard]] const std::vector<const Sample*>& of(const std::string& series) const;
+  /// The last value of a series; unknown if it has none.
+  [[nodiscard]] double value(const std::string& series) const {
+    return of(series).empty() ? unknown : of(series).back()->value;
+  }
+  [[nodiscard]] const Notes& notes() const { return *notes_; }
+  /// Null if nothing is stored under the key.
+  [[nodiscard]] Json data(const std::string& key) const;
+  /// Passes on a fault or a skip that was noted under `key`.
+  void apply_notes(const std::string& key, Group& group) const;
+
+ private:
+  std::map<std::string, std::vector<const Sample*>> by_series_;
+  const Notes* notes_;
+};
+
+}  // namespace shakedown

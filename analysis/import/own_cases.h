@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/import/outcomes.h"
+
+// Each turns one case of a results file into measurements.
+
+namespace shakedown {
+
+Measurement import_collective_case(const Manifest& manifest, const Case& planned,
+                                   const std::vector<Outcome>& outcomes);
+/// One for each flow.
+std::vector<Measurement> import_rdma_case(const Manifest& manifest, const Case& planned,
+                                          const std::vector<Outcome>& outcomes);
+Measurement import_training_case(const Manifest& manifest, const Case& planned,
+                                 const std::vector<Outcome>& outcomes);
+
+/// Adds the figures of a concurrency level, from the rates of the processes that completed.
+void describe_level(Group& group, int launched, const std::vector<double>& rates);
+
+}  // namespace shakedown

@@ -1,0 +1,124 @@
+#include "lib/plan/rdma_case.h"
+
+#include "analysis/import/own_cases.h"
+
+namespace shakedown {
+
+namespace {
+
+class FlowImporter {
+ public:
+  FlowImporter(const Manifest& manifest, const Case& planned, const RdmaCase& settings, std::size_t flow)
+      : manifest_(manifest), planned_(planned), settings_(settings), flow_(flow) {}
+
+  [[nodiscard]] Measurement import(const std::vector<Outcome>& outcomes) const {
+    Measurement measurement{.test = planned_.test,
+                            .variant = settings_.pattern == "one_rail" ? "" : settings_.pattern};
+    measurement.device = rail(settings_.initiator).name;
+    if (&rail(0) != &rail(1)) measurement.device += " to " + rail(1 - settings_.initiator).name;
+    for (const Outcome& outcome : outcomes) measurement.groups.push_back(import_group(outcome));
+    return measurement;
+  }
+
+ private:
+  [[nodiscard]] const Rail& rail(int side) const {
+    return manifest_.plan.rails.at(static_cast<std::size_t>(settings_.flows[flow_].rail(side == 0 ? 0 : 1)));
+  }
+
+  /// The initiator comes first.
+  void name_ends(Group& group, const Outcome& outcome) const {
+    std::map<std::string, HostTraffic> own_ports;
+    group.hosts.clear();
+    for (const int side : {settings_.initiator, 1 - settings_.initiator}) {
+      const int host =
+          manifest_.cluster.ranks
+              .at(static_cast<std::size_t>(side == 0 ? outcome.ranks.front() : outcome.ranks.back()))
+              .host;
+      const std::string& name = group.hosts.emplace_back(manifest_.cluster.host(host).name);
+      const std::string& port =
+          group.endpoints.emplace_back(rail(side).ports[static_cast<std::size_t>(host)]);
+      if (group.traffic[name].contains(port)) own_ports[name][port] = group.traffic[name][port];
+      if (outcome.ranks.size() == 1) break;
+    }
+    group.traffic = std::move(own_ports);
+    group.gpus.clear();
+  }
+
+  [[nodiscard]] Group import_group(const Outcome& outcome) const {
+    Group group = group_of(outcome, manifest_.cluster);
+    if (outcome.ranks.empty()) return group;
+    name_ends(group, outcome);
+    std::vector<RankReadings> readings;
+    for (const int rank : outcome.ranks) {
+      const RankReadings& own = readings.emplace_back(outcome.trial, planned_, rank);
+      own.apply_notes(std::to_string(flow_), group);
+      if (const Json used = own.data(std::to_string(flow_)); used.is_object()) group.figures = used;
+    }
+    for (const std::uint64_t bytes : settings_.sizes) add_point(group, readings, bytes);
+    if (!group.points.empty() && planned_.test != "ib_reach") {
+      const bool counted = planned_.test.ends_with("_lat") && settings_.iterations > 0;
+      group.figures[counted ? "iterations" : "duration_s"] =
+          counted ? Json(settings_.iterations) : Json(settings_.duration_s);
+    }
+    return group;
+  }
+
+  [[nodiscard]] std::vector<const Sample*> find(const std::vector<RankReadings>& readings,
+                                                const std::string& series, std::uint64_t bytes) const {
+    std::vector<const Sample*> found;
+    for (const RankReadings& own : readings) {
+      std::copy_if(own.of(series).begin(), own.of(series).end(), std::back_inserter(found),
+                   [&](const Sample* sample) {
+                     return sample->bytes == bytes && static_cast<std::size_t>(sample->device) == flow_;
+                   });
+    }
+    return found;
+  }
+
+  void add_point(Group& group, const std::vector<RankReadings>& readings, std::uint64_t bytes) const {
+    const std::vector<const Sample*> means = find(readings, "mean", bytes);
+    if (means.size() != (settings_.both_ways() ? 2U : 1U)) {
+      if (group.health == Health::sound) group.worsen(Health::unreliable, "some of its rows are missing");
+      return;
+    }
+    const bool reach = planned_.test == "ib_reach";
+    Point point{.bytes = reach ? 0 : bytes, .value = 0, .wrong = 0};
+    for (const Sample* sample : means) {
+      point.value += sample->value;
+      point.noise = std::fmax(point.noise, sample->spread);
+      point.wrong = point.wrong.value_or(0) + sample->wrong;
+      if (reach || (sample->iterations > 0 && sample->value > 0 && std::isfinite(sample->value))) continue;
+      point.value = unknown;
+      group.worsen(Health::unreliable, fmt::format("the figure for {} is not valid", format_size(bytes)));
+    }
+    for (const auto& [series, field] :
+         {std::pair{"median", &Point::median_us}, {"p99", &Point::p99_us}, {"max", &Point::max_us}}) {
+      for (const Sample* sample : find(readings, series, bytes)) point.*field = sample->value;
+    }
+    if (const std::uint64_t wrong = point.wrong.value_or(0); wrong > 0) {
+      group.worsen(Health::failed, fmt::format("{} at {}", counted(wrong, "wrong value"), format_size(bytes)),
+                   Trouble::wrong_data);
+    }
+    group.points.push_back(point);
+  }
+
+  const Manifest& manifest_;
+  const Case& planned_;
+  const RdmaCase& settings_;
+  std::size_t flow_;
+};
+
+}  // namespace
+
+std::vector<Measurement> import_rdma_case(const Manifest& manifest, const Case& planned,
+                                          const std::vector<Outcome>& outcomes) {
+  const auto settings = planned.parameters.get<RdmaCase>();
+  if (settings.flows.empty()) throw Error("the manifest is inconsistent: {} has no flow", planned.name());
+  std::vector<Measurement> measurements;
+  for (std::size_t flow = 0; flow < settings.flows.size(); ++flow) {
+    measurements.push_back(FlowImporter(manifest, planned, settings, flow).import(outcomes));
+  }
+  return measurements;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,122 @@
+#include "analysis/judge/suite.h"
+
+#include <fmt/format.h>
+
+namespace shakedown {
+
+namespace {
+
+bool is_dispensable(const Result& result, const std::optional<Profile>& profile) {
+  const Measurement& measurement = *result.measurement;
+  if (measurement.diagnostic) return true;
+  const bool limited =
+      profile && std::any_of(profile->limits.begin(), profile->limits.end(), [&](const Limit& limit) {
+        return limit.selector.matches(measurement.test, measurement.shape, result.run->program);
+      });
+  return kind_of(measurement.test).optional && !limited;
+}
+
+/// A pass needs a profile: without one only the counts of faults were judged.
+void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, bool judged) {
+  const Measurement& measurement = *result.measurement;
+  const GroupVerdict& verdict = result.groups[index];
+  if (verdict.status == Status::skip && result.dispensable) return;
+  const Status status = verdict.status > Status::evidence ? verdict.status
+                        : judged && result.gated          ? Status::pass
+                                                          : Status::evidence;
+  item.status = item.tested ? std::max(item.status, status) : status;
+  item.tested = true;
+  if (status <= Status::evidence) return;
+
+  const Group& group = measurement.groups[index];
+  Strings words;
+  if (measurement.test != measurement.item || !measurement.label.empty()) words.push_back(result.subject());
+  if (!group.endpoints.empty() && measurement.device.empty()) words.push_back("on " + group.endpoints[0]);
+  const bool figure = group.health == Health::sound && std::isfinite(verdict.value) &&
+                      kind_of(measurement.test).sense != Sense::none;
+  if (figure) words.push_back("is " + format_quantity(verdict.value, result.unit()));
+  const std::string text =
+      words.empty() ? verdict.reason : fmt::format("{}: {}", join(words, " "), verdict.reason);
+  const auto same_case = [&](const Shortfall& known) {
+    return known.result == &result && known.status == status;
+  };
+  if (const auto known = std::find_if(item.shortfalls.begin(), item.shortfalls.end(), same_case);
+      known == item.shortfalls.end()) {
+    item.shortfalls.push_back({&result, status, verdict.value, text, group.endpoints});
+  } else {
+    for (const std::string& endpoint : group.endpoints) add_once(known->endpoints, endpoint);
+    if (less_is_better(measurement.test) ? verdict.value > known->value : verdict.value < known->value) {
+      known->value = verdict.value;
+      known->text = text;
+    }
+  }
+}
+
+class SuiteBuilder {
+ public:
+  explicit SuiteBuilder(Report& report) : report_(report) {}
+
+  void add(const Result& result) {
+    const Measurement& measurement = *result.measurement;
+    const auto item = static_cast<std::size_t>(
+        std::find(node_items().begin(), node_items().end(), measurement.item) - node_items().begin());
+    for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
+      // A case that was skipped as a whole names no host.
+      Strings hosts = measurement.groups[index].hosts;
+      if (hosts.empty()) {
+        for (const Host& host : result.run->cluster.value().hosts) hosts.push_back(host.name);
+      }
+      for (const std::string& host : hosts) {
+        add_to_item(node(host).items.at(item), result, index, report_.profile.has_value());
+      }
+    }
+  }
+
+  NodeVerdict& node(const std::string& host) {
+    const auto [entry, added] = places_.emplace(host, report_.nodes.size());
+    if (added) report_.nodes.push_back({host, std::vector<ItemVerdict>(node_items().size())});
+    return report_.nodes[entry->second];
+  }
+
+ private:
+  Report& report_;
+  std::map<std::string, std::size_t> places_;
+};
+
+void require_items(Report& report, const Profile& profile) {
+  Strings absent;
+  for (std::size_t item = 0; item < node_items().size(); ++item) {
+    const bool untested = report.nodes.empty() ||
+                          std::any_of(report.nodes.begin(), report.nodes.end(),
+                                      [&](const NodeVerdict& node) { return !node.items[item].tested; });
+    if (untested && has(profile.required_items, node_items()[item])) absent.push_back(node_items()[item]);
+  }
+  if (!absent.empty()) {
+    report.missing.push_back(
+        fmt::format("{} requires these items of node_check: {}", profile.name, join(absent)));
+  }
+}
+
+}  // namespace
+
+void judge_suites(Report& report, bool complete) {
+  SuiteBuilder suites(report);
+  for (const Run& run : report.inputs->runs) {
+    if (run.program != "node_check" || !run.cluster) continue;
+    for (const Host& host : run.cluster->hosts) suites.node(host.name);
+  }
+  for (Result& result : report.results) {
+    const std::string& item = result.measurement->item;
+    if (item.empty() || result.run->program != "node_check") continue;
+    result.dispensable = is_dispensable(result, report.profile);
+    suites.add(result);
+    // The item still shows as skipped, but the verdict does not wait for it.
+    if (report.profile && !report.profile->required_items.empty() &&
+        !has(report.profile->required_items, item)) {
+      result.dispensable = true;
+    }
+  }
+  if (report.profile && (complete || !report.nodes.empty())) require_items(report, *report.profile);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,156 @@
+#include "analysis/report/rail_grid.h"
+#include "analysis/report/sections.h"
+#include "lib/core/statistics.h"
+#include "lib/inventory/ports.h"
+
+namespace shakedown {
+
+namespace {
+
+constexpr std::size_t hosts_listed_whole = 8;
+
+std::string cell_text(const RailGrid& grid, const RailGrid::Cell& cell) {
+  if (!cell.tested) return "-";
+  if (grid.test == "ib_reach" || std::isnan(cell.value)) return name_of(cell.status);
+  return format_figure(cell.value) + (cell.status > Status::evidence ? " " + name_of(cell.status) : "");
+}
+
+std::vector<RailGrid::Cell> median_row(const RailGrid& grid) {
+  std::vector<RailGrid::Cell> row;
+  for (std::size_t rail = 0; rail < grid.rails.size(); ++rail) {
+    std::vector<double> values;
+    for (const auto& cells : grid.cells) {
+      if (std::isfinite(cells[rail].value)) values.push_back(cells[rail].value);
+    }
+    row.push_back({median(values), Status::pass, !values.empty()});
+  }
+  return row;
+}
+
+void add_grid_row(TextTable& table, const Strings& rails, const RailGrid& grid, const std::string& host,
+                  const std::vector<RailGrid::Cell>& cells) {
+  Strings row{grid.test, unit_of_test(grid.test),
+              grid.test == "ib_reach" ? "" : format_figure(grid.threshold), host};
+  double total = 0;
+  for (const std::string& rail : rails) {
+    const auto column =
+        static_cast<std::size_t>(std::find(grid.rails.begin(), grid.rails.end(), rail) - grid.rails.begin());
+    const RailGrid::Cell cell = column < cells.size() ? cells[column] : RailGrid::Cell{};
+    row.push_back(cell_text(grid, cell));
+    if (std::isfinite(cell.value)) total += cell.value;
+  }
+  row.push_back(grid.variant == "all_rails" ? format_figure(total) : "");
+  table.rows.push_back(std::move(row));
+}
+
+Section pattern_section(const std::vector<RailGrid>& grids, const std::string& variant) {
+  static const std::map<std::string, std::string> titles{{"", "RDMA, one rail at a time"},
+                                                         {"all_rails", "RDMA, all rails at once"},
+                                                         {"bidirectional", "RDMA, both directions added"},
+                                                         {"cross_rail", "RDMA, across rails"},
+                                                         {"loopback", "RDMA, loopback"}};
+  Section section{.title = titles.contains(variant) ? titles.at(variant) : "RDMA"};
+  Strings rails;
+  for (const RailGrid& grid : grids) {
+    for (const std::string& rail : grid.variant == variant ? grid.rails : Strings{}) add_once(rails, rail);
+  }
+  section.table.columns = {{"Test"}, {"Unit"}, {"Limit", true}, {"From"}};
+  for (const std::string& rail : rails) section.table.columns.push_back({rail, true});
+  section.table.columns.push_back({"Total", true});
+
+  for (const RailGrid& grid : grids) {
+    if (grid.variant != variant) continue;
+    const bool many = grid.hosts.size() > hosts_listed_whole;
+    if (many && grid.test != "ib_reach") {
+      add_grid_row(section.table, rails, grid, "(median)", median_row(grid));
+    }
+    std::size_t listed = 0;
+    for (std::size_t host = 0; host < grid.hosts.size(); ++host) {
+      const bool passes =
+          std::all_of(grid.cells[host].begin(), grid.cells[host].end(),
+                      [](const RailGrid::Cell& cell) { return cell.status <= Status::evidence; });
+      if (!many || (!passes && ++listed <= 2 * hosts_listed_whole)) {
+        add_grid_row(section.table, rails, grid, grid.hosts[host], grid.cells[host]);
+      }
+    }
+    if (many) {
+      add_once(section.remarks, std::string("Of the hosts, up to 16 that did not pass are listed for each "
+                                            "test; --format json has them all."));
+    }
+  }
+  section.table.drop_empty_columns();
+  return section;
+}
+
+std::map<std::pair<std::string, std::string>, PortTraffic> traffic_totals(const Run& run) {
+  std::map<std::pair<std::string, std::string>, PortTraffic> totals;
+  for (const Measurement& measurement : run.measurements) {
+    for (const Group& group : measurement.groups) {
+      for (const auto& [host, ports] : group.traffic) {
+        for (const auto& [port, rises] : ports) {
+          for (const auto& [name, rise] : rises) totals[{host, port}][name] += rise;
+        }
+      }
+    }
+  }
+  return totals;
+}
+
+void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
+  auto totals = traffic_totals(run);
+  for (const Host& host : cluster.hosts) {
+    for (const Port& port : host.ports) {
+      PortTraffic& total = totals[{host.name, port.name()}];
+      Strings row{host.name, port.name(), describe_port(port, host.ports)};
+      for (const std::string name : {"sent_bytes", "received_bytes", "errors", "retransmits", "xmit_wait",
+                                     "ecn_marks", "cnps", "pfc_pauses"}) {
+        row.push_back(!total.contains(name)      ? "-"
+                      : name.ends_with("_bytes") ? format_size(total[name])
+                                                 : std::to_string(total[name]));
+      }
+      if (cluster.hosts.size() <= hosts_listed_whole || total["errors"] + total["retransmits"] > 0) {
+        table.rows.push_back(std::move(row));
+      }
+    }
+  }
+}
+
+Section port_section(const Report& report) {
+  Section section{.title = "Ports, and how far their counters rose"};
+  section.table.columns = {{"Host"},
+                           {"Port"},
+                           {"State"},
+                           {"Sent", true},
+                           {"Received", true},
+                           {"Errors", true},
+                           {"Retransmits", true},
+                           {"Waits", true},
+                           {"ECN", true},
+                           {"CNP", true},
+                           {"PFC", true}};
+  for (const Run& run : report.inputs->runs) {
+    if (run.program != "rdma_matrix" || !run.cluster) continue;
+    add_ports(section.table, run, *run.cluster);
+    if (run.cluster->hosts.size() > hosts_listed_whole) {
+      section.remarks = {"Only ports with errors or retransmissions are listed."};
+    }
+  }
+  section.table.drop_empty_columns();
+  cap_rows(section);
+  return section;
+}
+
+}  // namespace
+
+std::vector<Section> rdma_sections(const Report& report) {
+  const std::vector<RailGrid> grids = rail_grids(report);
+  Strings variants;
+  for (const RailGrid& grid : grids) add_once(variants, grid.variant);
+  std::sort(variants.begin(), variants.end());
+  std::vector<Section> sections;
+  for (const std::string& variant : variants) sections.push_back(pattern_section(grids, variant));
+  sections.push_back(port_section(report));
+  return sections;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "analysis/report/document.h"
+
+// The parts of a document that compose() does not write itself. One with nothing to show comes out empty.
+
+namespace shakedown {
+
+inline constexpr std::size_t max_rows = 200;
+inline constexpr std::size_t max_bullets = 40;
+
+/// These cut a long list short, and say where the rest is.
+void cap_bullets(Section& section);
+void cap_rows(Section& section);
+
+/// "1.25x", or "-".
+std::string format_ratio(double value);
+
+/// A host x rail table for each pattern, and then the ports' counters.
+std::vector<Section> rdma_sections(const Report& report);
+/// Each node's suite, and the figures over all nodes.
+std::vector<Section> node_sections(const Report& report);
+std::vector<Section> training_sections(const Report& report);
+
+}  // namespace shakedown

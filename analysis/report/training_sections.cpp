@@ -1,0 +1,124 @@
+#include "analysis/judge/sweeps.h"
+#include "analysis/report/sections.h"
+
+namespace shakedown {
+
+namespace {
+
+std::string format_count(double value) { return std::isfinite(value) ? fmt::format("{:.3g}", value) : "-"; }
+std::string format_whole(double value) { return std::isfinite(value) ? fmt::format("{:.0f}", value) : "-"; }
+std::string format_bytes(double bytes) {
+  return bytes >= 0 ? format_size(static_cast<std::uint64_t>(bytes)) : "-";
+}
+
+std::string range_of(const std::vector<double>& values) {
+  if (values.empty()) return "-";
+  const auto [least, most] = std::minmax_element(values.begin(), values.end());
+  return format_figure(*least) +
+         (format_figure(*least) == format_figure(*most) ? "" : "-" + format_figure(*most));
+}
+
+Section concurrency_section(const Report& report) {
+  Section section{.title = "Concurrent training"};
+  section.table.columns = {
+      {"Where"},      {"Processes", true}, {"Completed", true}, {"Cores each", true}, {"Total it/s", true},
+      {"Mean", true}, {"Range", true},     {"Scale", true},     {"GPU use", true},    {"Memory", true},
+      {"Status"}};
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, "concurrency")) {
+    for (const SweepStep& step : sweep.steps) {
+      const auto figure = [&](const char* key) { return figure_of(step.group->figures, key); };
+      const Json& figures = step.group->figures;
+      const bool sound = step.group->health == Health::sound;
+      section.table.rows.push_back(
+          {sweep.name, step.result->measurement->label, format_whole(figure("completed")),
+           format_count(figure("cores_per_process")), format_figure(step.value),
+           format_figure(figure("mean_it_per_s")),
+           range_of(figures.contains("per_process_it_per_s")
+                        ? figures.at("per_process_it_per_s").get<std::vector<double>>()
+                        : std::vector<double>{}),
+           format_ratio(sound ? step.value / sweep.single() : unknown),
+           format_percent(figure("gpu_utilization_percent") / 100), format_bytes(figure("memory_used_bytes")),
+           step.group->health == Health::failed ? "CRASHED"
+           : step.status == Status::evidence    ? "OK"
+                                                : name_of(step.status)});
+      if (!step.group->note.empty()) {
+        add_once(section.remarks, fmt::format("{}: {}", step.result->subject(), step.group->note));
+      }
+    }
+  }
+  return section;
+}
+
+Section batch_section(const Report& report) {
+  Section section{.title = "Batch sizes"};
+  section.table.columns = {{"Where"},
+                           {"Batch", true},
+                           {"Epochs", true},
+                           {"Updates", true},
+                           {"Seconds", true},
+                           {"it/s", true},
+                           {"Buffer samples/s", true},
+                           {"Processed samples/s", true},
+                           {"Peak memory", true},
+                           {"Final loss", true},
+                           {"Status"}};
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, "batch")) {
+    for (const SweepStep& step : sweep.steps) {
+      const auto figure = [&](const char* key) { return figure_of(step.group->figures, key); };
+      section.table.rows.push_back({sweep.name, format_whole(figure("batch_size")),
+                                    format_whole(figure("epochs")), format_whole(figure("updates")),
+                                    format_figure(figure("seconds")), format_figure(figure("it_per_s")),
+                                    format_whole(figure("buffer_samples_per_s")), format_whole(step.value),
+                                    format_bytes(figure("peak_memory_bytes")),
+                                    format_figure(figure("final_loss")), name_of(step.status)});
+    }
+  }
+  return section;
+}
+
+Section parallel_section(const Report& report) {
+  Section section{.title = "Data-parallel training"};
+  section.table.columns = {{"Shape"},
+                           {"Samples/s", true},
+                           {"Efficiency", true},
+                           {"it/s", true},
+                           {"TFLOPS each", true},
+                           {"Compute ms", true},
+                           {"Exposed ms", true},
+                           {"Jitter %", true},
+                           {"Final loss", true},
+                           {"Status"}};
+  for (const Result& result : report.results) {
+    if (result.measurement->test != "parallel") continue;
+    const auto over_ranks = [&](const char* key) {
+      std::vector<double> values;
+      const Json& figures = result.group->figures;
+      for (const Json& rank : figures.contains("ranks") ? figures.at("ranks") : Json::array()) {
+        values.push_back(figure_of(rank, key));
+      }
+      std::erase_if(values, [](double value) { return std::isnan(value); });
+      return range_of(values);
+    };
+    section.table.rows.push_back({result.measurement->shape.name(), format_whole(result.value),
+                                  format_percent(result.efficiency), over_ranks("it_per_s"),
+                                  over_ranks("training_tflops"), over_ranks("compute_ms"),
+                                  over_ranks("exposed_ms"), over_ranks("training_jitter"),
+                                  over_ranks("final_loss"), name_of(result.status)});
+    section.remarks = {
+        "Ranges are over the ranks. Efficiency is the rate of one rank against that in the smallest shape."};
+  }
+  return section;
+}
+
+}  // namespace
+
+std::vector<Section> training_sections(const Report& report) {
+  std::vector<Section> sections{concurrency_section(report), batch_section(report), parallel_section(report)};
+  for (Section& section : sections) {
+    section.table.drop_empty_columns();
+    cap_rows(section);
+  }
+  return sections;
+}
+
+}  // namespace shakedown

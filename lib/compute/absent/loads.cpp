@@ -1,0 +1,13 @@
+#include "lib/compute/loads.h"
+
+#include "lib/core/error.h"
+
+namespace shakedown {
+
+std::unique_ptr<Trainer> make_gpu_trainer(const Workload& /*workload*/, const std::string& /*gpu_uuid*/) {
+  throw Error("this program was built without CUDA and NCCL");
+}
+
+void run_gpu_load(const ItemJob& /*item*/) { throw Error("this program was built without CUDA and NCCL"); }
+
+}  // namespace shakedown

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+
+// node_check's kernels. Sizes are multiples of 16 bytes, and each `wrong` is a counter on the device to add
+// to.
+
+namespace shakedown {
+
+/// What memory is filled with: a hash of each word's place, masked by `keep`, with the bits of `flip`
+/// flipped.
+struct MemoryPattern {
+  std::uint32_t seed = 0;
+  std::uint32_t keep = ~0U;
+  std::uint32_t flip = 0;
+
+  [[nodiscard]] MemoryPattern opposite() const { return {seed, keep, ~flip}; }
+};
+
+/// The memory kernels come with different numbers of accesses in flight, since the best depends on the GPU.
+inline constexpr int memory_kernel_variants = 4;
+
+cudaError_t launch_write_memory(void* memory, std::uint64_t bytes, MemoryPattern pattern, int variant,
+                                cudaStream_t stream);
+/// Counts the 32-bit words that differ.
+cudaError_t launch_read_memory(const void* memory, std::uint64_t bytes, MemoryPattern pattern,
+                               unsigned long long* wrong, int variant, cudaStream_t stream);
+cudaError_t launch_copy_memory(void* to, const void* from, std::uint64_t bytes, int variant,
+                               cudaStream_t stream);
+
+/// Counts the 32-bit words of `product` that differ from `reference`, and then spoils them all, so that a
+/// product which is never written cannot pass for the one before.
+cudaError_t launch_compare_and_spoil(void* product, const void* reference, std::uint64_t bytes,
+                                     unsigned long long* wrong, cudaStream_t stream);
+
+/// Normally distributed, with a deviation of 1; of 32 for integers.
+cudaError_t launch_fill_normal(void* matrix, cudaDataType type, std::uint64_t count, std::uint64_t seed,
+                               cudaStream_t stream);
+
+/// A product of square matrices, as cuBLASLt lays it out.
+struct ProductToCheck {
+  const void* a;
+  const void* b;
+  const void* c;
+  int size;
+  bool transpose_a;
+  bool transpose_b;
+  cudaDataType input;
+  cudaDataType output;
+  /// The error allowed, as a share of an element's own size plus the usual size.
+  double tolerance;
+};
+
+/// Computes two elements of every row and of every column again, in fp64, and counts those that are off.
+cudaError_t launch_check_product(const ProductToCheck& product, unsigned long long* wrong,
+                                 cudaStream_t stream);
+
+}  // namespace shakedown

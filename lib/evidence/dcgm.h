@@ -1,0 +1,26 @@
+#pragma once
+
+#include "lib/core/json.h"
+#include "lib/core/text.h"
+
+namespace shakedown {
+
+/// One test of DCGM's diagnostic on one GPU.
+struct DcgmResult {
+  std::string category;
+  std::string test;
+  /// DCGM's own number for the GPU; -1 for a result about the whole host.
+  int gpu = -1;
+  /// "pass", "warn", "fail" or "skip".
+  std::string status;
+  std::string message;
+};
+SHAKEDOWN_DECLARE_JSON(DcgmResult);
+
+bool looks_like_dcgm(std::string_view text);
+
+/// Reads what `dcgmi diag -j` prints in DCGM 3 and 4. Throws at anything else, and at a diagnostic that could
+/// not run, since neither may pass for a clean result.
+std::vector<DcgmResult> parse_dcgm(std::string_view text);
+
+}  // namespace shakedown

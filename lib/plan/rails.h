@@ -1,0 +1,20 @@
+#pragma once
+
+#include "lib/inventory/cluster.h"
+#include "lib/plan/plan.h"
+
+namespace shakedown {
+
+/// Ports that the user named: for every host under the key "", and for one host under its name.
+using NamedPorts = std::map<std::string, Strings>;
+
+/// Lines the hosts' ports up. Names can differ between hosts, so ports are matched by their place on the PCI
+/// bus, or by their place in the user's lists. Throws if a list names what no host has.
+std::vector<Rail> match_rails(const Cluster& cluster, const NamedPorts& named = {});
+
+/// Of its fastest active port; 0 if it has none.
+double best_rate_gbit_s(const Rail& rail, const Cluster& cluster);
+/// Whether its port is active on any host.
+bool has_active_port(const Rail& rail, const Cluster& cluster);
+
+}  // namespace shakedown

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "lib/core/json.h"
+#include "lib/core/text.h"
+
+namespace shakedown {
+
+/// Traffic between a port of the group's first host and one of its last. Both are indices of the plan's
+/// rails.
+struct Flow {
+  int first_rail = 0;
+  int last_rail = 0;
+
+  /// The rail at side 0 or 1.
+  [[nodiscard]] int rail(int side) const { return side == 0 ? first_rail : last_rail; }
+};
+
+/// The parameters of an RDMA case, as stored in the plan. The defaults are perftest's.
+struct RdmaCase {
+  static constexpr int automatic = -1;
+
+  /// One of `rdma_patterns()`.
+  std::string pattern = "one_rail";
+  /// All run at once.
+  std::vector<Flow> flows;
+  /// The side that posts the work.
+  int initiator = 0;
+  std::vector<std::uint64_t> sizes;
+  double duration_s = 1;
+  /// A latency test ends after this many; 0 to run for `duration_s`.
+  int iterations = 1000;
+  int queue_pairs = 1;
+  int depth = 128;
+  int inline_bytes = automatic;
+  int mtu_bytes = automatic;
+  int gid_index = automatic;
+  int service_level = 0;
+  int traffic_class = 0;
+  int retry_count = 7;
+  bool relaxed_ordering = true;
+  bool gpu_memory = false;
+  /// How long a link may deliver nothing before it is called dead.
+  double link_timeout_s = 5;
+
+  [[nodiscard]] bool both_ways() const { return pattern == "bidirectional"; }
+};
+SHAKEDOWN_DECLARE_JSON(Flow);
+SHAKEDOWN_DECLARE_JSON(RdmaCase);
+
+const Strings& rdma_patterns();
+
+}  // namespace shakedown

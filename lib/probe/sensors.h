@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "lib/core/text.h"
+
+namespace shakedown {
+
+enum class Gauge {
+  temperature_c,
+  power_w,
+  power_limit_w,
+  sm_clock_mhz,
+  utilization_percent,
+  memory_used_bytes,
+  pcie_generation,
+  pcie_width,
+  pcie_replays,
+  /// These two count since the driver was loaded.
+  ecc_uncorrected,
+  ecc_corrected,
+  remapped_rows,
+  /// Processes that hold a CUDA context.
+  processes,
+  // 1 or 0.
+  ecc_enabled,
+  remap_pending,
+  remap_failed,
+  persistent,
+  mig_enabled,
+};
+
+/// Why the clocks are held down. Idling and the user's own clock settings are not among the reasons.
+struct Throttling {
+  /// sw_power_cap, which every healthy card shows under full load.
+  bool power_cap = false;
+  /// Any of hw_slowdown, hw_thermal_slowdown, hw_power_brake and sw_thermal_slowdown.
+  Strings slowdowns;
+};
+
+struct NvLink {
+  int number = 0;
+  bool active = false;
+  double gb_s = 0;
+  /// Each a time the link went down and had to be trained again.
+  double recoveries = 0;
+  double replays = 0;
+};
+
+/// What the driver reports of one GPU. It only reads, and creates no CUDA context. What the GPU does not
+/// support is unknown or absent; any other failure throws.
+class Sensors {
+ public:
+  Sensors() = default;
+  Sensors(const Sensors&) = delete;
+  Sensors& operator=(const Sensors&) = delete;
+  virtual ~Sensors() = default;
+
+  [[nodiscard]] virtual double read(Gauge gauge) const = 0;
+  [[nodiscard]] virtual std::optional<Throttling> throttling() const = 0;
+  /// "driver" and "vbios", and "pci_id" such as "10de:2330".
+  [[nodiscard]] virtual std::string identity(const std::string& what) const = 0;
+  [[nodiscard]] virtual std::vector<NvLink> nvlinks() const = 0;
+  /// What is wrong with its registration in an NVSwitch fabric; absent if it is in none.
+  [[nodiscard]] virtual std::optional<Strings> fabric_faults() const = 0;
+  /// The Xids since the last call, or since it was opened; absent if they cannot be watched.
+  virtual std::optional<std::vector<int>> take_xids() = 0;
+};
+
+/// Throws, with the reason, if there is no NVML.
+using SensorOpener = std::function<std::unique_ptr<Sensors>(const std::string& gpu_uuid)>;
+
+}  // namespace shakedown

@@ -1,0 +1,23 @@
+// rdma_matrix on real verbs, with one bit of each buffer flipped after it has been filled.
+
+#include <infiniband/verbs.h>
+
+#include "lib/rdma/rdma_program.h"
+#include "lib/verbs/rdma_job.h"
+
+// The linker's --wrap sends the product's calls to the first of these.
+ibv_mr* register_flipped(ibv_pd* domain, void* memory, std::size_t bytes, std::uint64_t address,
+                         unsigned access) asm("__wrap_ibv_reg_mr_iova2");
+ibv_mr* register_really(ibv_pd* domain, void* memory, std::size_t bytes, std::uint64_t address,
+                        unsigned access) asm("__real_ibv_reg_mr_iova2");
+
+ibv_mr* register_flipped(ibv_pd* domain, void* memory, std::size_t bytes, std::uint64_t address,
+                         unsigned access) {
+  *static_cast<std::byte*>(memory) ^= std::byte{4};
+  return register_really(domain, memory, bytes, address, access);
+}
+
+int main(int argc, char** argv) {
+  shakedown::RdmaProgram program([](shakedown::Host&) {}, shakedown::rdma_handler({}));
+  return shakedown::run_program(program, argc, argv);
+}
