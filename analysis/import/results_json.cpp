@@ -134,7 +134,7 @@ Run read_results_json(Json document, const std::string& source) {
   }
 
   Run run{.source = source, .program = "results.json"};
-  if (document.contains("gpu") && document.at("gpu").is_string()) run.gpu_name = document.at("gpu");
+  // Its GPU's name must not pick a profile: one folder holds the files of many models.
   for (const auto& [level, parts] : levels) {
     Measurement& measurement = run.measurements.emplace_back();
     measurement.test = "concurrency";

@@ -38,7 +38,8 @@ void sort_results(std::vector<Result>& results) {
     const Strings& tests = known_tests();
     const std::string& test = result.measurement->test;
     return std::pair(
-        std::find(tests.begin(), tests.end(), is_rdma_test(test) ? "ib_reach" : test) - tests.begin(),
+        std::find(tests.begin(), tests.end(), is_rdma_test(test) || !has(tests, test) ? "ib_reach" : test) -
+            tests.begin(),
         result.measurement->shape);
   };
   std::stable_sort(results.begin(), results.end(),

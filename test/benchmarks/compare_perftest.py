@@ -18,9 +18,9 @@ LATENCIES = ["ib_write_lat", "ib_read_lat", "ib_send_lat"]
 # Each runs for about a second. The data goes from rxe0, whose interface is rail0.
 GUEST = """
 peer() {
-  timeout 60 $1 -d rxe1 -x 1 -F -n $3 >/dev/null &
+  timeout 60 $1 -d rxe1 -x 1 -F -n $3 &>/dev/null &
   until grep -q ':4853 0*:0000 0A' /proc/net/tcp; do sleep 0.1; done
-  timeout 60 $1 -d rxe0 -x 1 -F -n $3 127.0.0.1 >$2.$1.log
+  timeout 60 $1 -d rxe0 -x 1 -F -n $3 127.0.0.1 >$2.$1.log 2>/dev/null
   wait
 }
 ours() {

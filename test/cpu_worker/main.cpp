@@ -1,13 +1,14 @@
-// nccl_matrix with stand-ins for the GPUs and NCCL, and everything else real.
+// nccl_matrix and node_check with stand-ins for the GPUs and NCCL, and everything else real.
 //
 // FAKE_GPUS   GPUs on each host (8); FAKE_GPUS_<host> overrides it, and FAKE_NCCL_<host> the NCCL version
 // FAKE_SERIAL makes them other GPUs than before
-// FAULT       see cpu_backend.h
+// FAULT       see cpu_backend.h and stand_in_node.h
 
 #include "lib/matrix/matrix_program.h"
 #include "lib/runner/watchdog.h"
 #include "lib/worker/environment.h"
 #include "test/cpu_worker/cpu_backend.h"
+#include "test/cpu_worker/stand_in_node.h"
 
 namespace shakedown {
 namespace {
@@ -29,6 +30,10 @@ void find_fake_gpus(Host& host) {
 }  // namespace shakedown
 
 int main(int argc, char** argv) {
+  if (shakedown::contains(program_invocation_short_name, "node_check")) {
+    shakedown::NodeProgram program(shakedown::stand_in_node(shakedown::find_fake_gpus));
+    return shakedown::run_program(program, argc, argv);
+  }
   shakedown::MatrixProgram program({shakedown::find_fake_gpus, shakedown::make_cpu_backend});
   return shakedown::run_program(program, argc, argv);
 }

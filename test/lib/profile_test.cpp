@@ -12,7 +12,10 @@ TEST_CASE("every built-in profile loads, cites its limits and survives being sto
     for (const Limit& limit : profile.limits) CHECK_FALSE(limit.source.empty());
     CHECK(to_yaml(parse_profile(to_yaml(profile), "stored")) == to_yaml(profile));
   }
-  CHECK(load_profile("h100-sxm").limits.back().value == 47.5);
+  const std::vector<Limit> limits = load_profile("h100-sxm").limits;
+  CHECK(std::find_if(limits.begin(), limits.end(), [](const Limit& limit) {
+          return limit.selector.tests == Strings{"ib_write_bw"};
+        })->value == 47.5);
   CHECK_THROWS_WITH(load_profile("h100-smx"), says("did you mean 'h100-sxm'?"));
 }
 

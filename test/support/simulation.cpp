@@ -75,7 +75,9 @@ class SimulatedJob {
  private:
   void run_trial(const TrialKey& key, const std::vector<int>& ranks) {
     const Case& planned = ledger_.manifest.plan.cases[key.case_index];
-    const std::vector<Sample> samples = simulated_samples(planned, simulation_.busbw_gb_s(planned, ranks));
+    const double busbw_gb_s = simulation_.busbw_gb_s(planned, ranks);
+    const std::vector<Sample> samples =
+        planned.readings ? std::vector<Sample>{} : simulated_samples(planned, busbw_gb_s);
     Trial& trial = ledger_.trials[key];
     for (const int rank : ranks) {
       Entry entry{{.kind = EventKind::started,

@@ -2,6 +2,7 @@ import functools
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -21,6 +22,20 @@ def has_test_hosts():
     return (
         subprocess.run([TEST_FOLDER / "beds/with-hosts", "1", "true"], capture_output=True, check=False).returncode == 0
     )
+
+
+def query_gpus(fields):
+    if not shutil.which("nvidia-smi"):
+        return []
+    done = subprocess.run(
+        ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"], capture_output=True, text=True, check=False
+    )
+    return [line.split(", ") for line in done.stdout.splitlines()] if done.returncode == 0 else []
+
+
+needs_gpu = pytest.mark.skipif(
+    not query_gpus("uuid") or not shutil.which("gpu_tests"), reason="needs a GPU and a build with CUDA"
+)
 
 
 def on_hosts(hosts, ranks_each, program, before=""):
@@ -149,3 +164,7 @@ def subjects(report, kind):
 
 def with_status(report, *statuses):
     return [result for result in report["results"] if result["status"] in statuses]
+
+
+def select(report, **wanted):
+    return [result for result in report["results"] if all(result[key] == value for key, value in wanted.items())]

@@ -1,27 +1,13 @@
 """Real NCCL on a real GPU. One GPU is enough. Run under test/beds/with-mps, these take a tenth of the time."""
 
 import os
-import shutil
 import signal
-import subprocess
 import time
 
 import pytest
-from harness import MPIRUN, with_status
+from harness import MPIRUN, needs_gpu, query_gpus, with_status
 
-
-def query_gpus(fields):
-    if not shutil.which("nvidia-smi"):
-        return []
-    done = subprocess.run(
-        ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"], capture_output=True, text=True, check=False
-    )
-    return [line.split(", ") for line in done.stdout.splitlines()] if done.returncode == 0 else []
-
-
-pytestmark = pytest.mark.skipif(
-    not query_gpus("uuid") or not shutil.which("gpu_tests"), reason="needs a GPU and a build with CUDA"
-)
+pytestmark = needs_gpu
 
 
 def assert_all_correct(report, cases):

@@ -5,7 +5,7 @@ import platform
 import shutil
 
 import pytest
-from harness import TEST_FOLDER, Workspace, subjects, with_status
+from harness import TEST_FOLDER, Workspace, select, subjects, with_status
 
 TESTS = [f"ib_{verb}_{kind}" for kind in ("bw", "lat") for verb in ("write", "read", "send")]
 
@@ -30,10 +30,6 @@ def guest(tmp_path_factory):
 def ending(guest, name):
     """The exit status and the output of one scenario."""
     return int((guest.path / f"{name}.status").read_text()), (guest.path / f"{name}.txt").read_text()
-
-
-def select(report, **wanted):
-    return [result for result in report["results"] if all(result[key] == value for key, value in wanted.items())]
 
 
 def test_every_test_runs_on_two_rails_in_both_directions(guest):

@@ -1,0 +1,71 @@
+#include "test/cpu_worker/stand_in_node.h"
+
+#include <csignal>
+
+#include "lib/core/clock.h"
+#include "lib/profile/tests.h"
+#include "lib/worker/environment.h"
+#include "test/support/fleet.h"
+
+namespace shakedown {
+
+namespace {
+
+bool is_planted(const std::string& what, const std::string& uuid) {
+  return process_environment()["FAULT"] == what + "@" + uuid.substr(uuid.rfind('-') + 1);
+}
+
+class StandInSensors final : public Sensors {
+ public:
+  explicit StandInSensors(std::string uuid) : uuid_(std::move(uuid)) {}
+
+  [[nodiscard]] double read(Gauge gauge) const override {
+    if (gauge == Gauge::ecc_uncorrected) return is_planted("ecc", uuid_) ? 2 : 0;
+
+    if (gauge == Gauge::pcie_replays) return unknown;
+    const std::map<Gauge, double> others{{Gauge::temperature_c, 35},
+                                         {Gauge::power_limit_w, 700},
+                                         {Gauge::ecc_enabled, 1},
+                                         {Gauge::persistent, 1}};
+    return others.contains(gauge) ? others.at(gauge) : 0;
+  }
+  [[nodiscard]] std::optional<Throttling> throttling() const override { return Throttling{}; }
+  [[nodiscard]] std::string identity(const std::string& what) const override {
+    return what == "pci_id" ? "10de:2330" : "1.0";
+  }
+  [[nodiscard]] std::vector<NvLink> nvlinks() const override {
+    std::vector<NvLink> links(18);
+    for (int link = 0; link < 18; ++link) {
+      links[static_cast<std::size_t>(link)] = {link, link != 11 || !is_planted("nvlink", uuid_), 26.562};
+    }
+    return links;
+  }
+  [[nodiscard]] std::optional<Strings> fabric_faults() const override { return Strings{}; }
+  std::optional<std::vector<int>> take_xids() override {
+    return is_planted("xid", uuid_) ? std::vector{94} : std::vector<int>{};
+  }
+
+ private:
+  std::string uuid_;
+};
+
+void play_load_back(const ItemJob& item) {
+  if (item.job.test == "stress") {
+    item.recorder.put("tflops", healthy_figure("stress_tflops"));
+    item.context.store();
+  }
+  if (is_planted("crash:" + item.job.test, item.job.gpu_uuid)) static_cast<void>(std::raise(SIGSEGV));
+  if (is_planted("hang:" + item.job.test, item.job.gpu_uuid)) sleep_seconds(600);
+  for (const std::string& series : item.job.series) {
+    if (kind_of(series).family == Family::node) item.recorder.put(series, healthy_figure(series));
+  }
+}
+
+}  // namespace
+
+NodePlatform stand_in_node(std::function<void(Host&)> find_gpus) {
+  return {std::move(find_gpus),
+          [](const std::string& uuid) { return std::make_unique<StandInSensors>(uuid); }, play_load_back};
+}
+
+}  // namespace shakedown

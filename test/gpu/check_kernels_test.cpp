@@ -1,0 +1,61 @@
+#include "lib/compute/check_kernels.h"
+
+#include "lib/compute/square_product.h"
+#include "lib/profile/tests.h"
+#include "test/support/catch.h"
+
+namespace shakedown {
+
+namespace {
+
+TEST_CASE("every variant of the memory kernels covers an odd size to its last word, and no further") {
+  const int variant = GENERATE(range(0, memory_kernel_variants));
+  constexpr std::uint64_t bytes = std::uint64_t{16} * 100'003;
+  const CudaStream stream = make_stream();
+  WrongCounter wrong(stream.get());
+  const DeviceMemory first = allocate_on_gpu(bytes);
+  const DeviceMemory second = allocate_on_gpu(bytes);
+  const MemoryPattern pattern{7};
+  check_cuda(launch_write_memory(first.get(), bytes, pattern, variant, stream.get()), "write");
+  check_cuda(launch_write_memory(second.get(), bytes, pattern.opposite(), variant, stream.get()), "write");
+  check_cuda(launch_copy_memory(second.get(), first.get(), bytes - 16, variant, stream.get()), "copy");
+  check_cuda(launch_read_memory(second.get(), bytes, pattern, wrong.get(), variant, stream.get()), "read");
+  CHECK(wrong.take() == 4);
+  check_cuda(launch_read_memory(first.get(), bytes, pattern.opposite(), wrong.get(), variant, stream.get()),
+             "read");
+  CHECK(wrong.take() == bytes / 4);
+}
+
+TEST_CASE("a product is right in every type, and one that is not computed again is caught") {
+  for (const std::string& type : gemm_types()) {
+    INFO(type);
+    SquareProduct product(type, 256, 3);
+    for (const SquareProduct::Method& method : product.methods()) {
+      if (method.algorithm > 0) continue;
+      product.set_reference(method);
+      product.enqueue(method);
+      product.enqueue_comparison();
+      CHECK(product.take_wrong() == 0);
+      product.enqueue_comparison();
+      CHECK(product.take_wrong() >= 256 * 256 / 2);
+    }
+  }
+}
+
+TEST_CASE("a matrix that is not the product fails the check against fp64") {
+  constexpr int size = 128;
+  const CudaStream stream = make_stream();
+  WrongCounter wrong(stream.get());
+  const DeviceMemory matrix = allocate_on_gpu(sizeof(float) * size * size);
+  check_cuda(launch_fill_normal(matrix.get(), CUDA_R_32F, std::uint64_t{size} * size, 1, stream.get()),
+             "fill");
+  check_cuda(launch_check_product(
+                 {matrix.get(), matrix.get(), matrix.get(), size, false, false, CUDA_R_32F, CUDA_R_32F, 1e-2},
+                 wrong.get(), stream.get()),
+             "check");
+  CHECK(wrong.take() > 2 * size - 10);
+}
+
+}  // namespace
+
+}  // namespace shakedown

@@ -1,0 +1,21 @@
+#include "lib/node/readouts.h"
+#include "test/support/catch.h"
+
+namespace shakedown {
+
+namespace {
+
+TEST_CASE("the kernel log's Xids count for their own GPU, unless a program caused them") {
+  const std::string log =
+      "<4>[  9.1] NVRM: Xid (PCI:0000:5d:00): 31, pid=77, Ch 00000008, MMU Fault\n"
+      "<4>[ 12.5] NVRM: Xid (PCI:0000:5D:00): 79, pid='<unknown>', GPU has fallen off the bus.\n"
+      "<4>[ 12.6] NVRM: Xid (PCI:0000:5d:00): 79, again\n"
+      "<4>[ 13.0] NVRM: Xid (PCI:0000:9a:00): 48, An uncorrectable double bit error\n"
+      "<6>[ 14.0] something else): 63\n";
+  CHECK(hardware_xids(log, "0000:5d:00.0") == Strings{"Xid 79"});
+  CHECK(hardware_xids(log, "0000:18:00.0").empty());
+}
+
+}  // namespace
+
+}  // namespace shakedown
