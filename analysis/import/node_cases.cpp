@@ -135,7 +135,9 @@ void NodeImporter::add_rank(const Case& planned, const Outcome& outcome, int ran
   // What it recorded before a failure stands by itself, and the failure is in the item's own measurement.
   const Group blank = group_of({outcome.round, {rank}}, cluster_, rank);
   if (readings.notes().skipped.contains(planned.test)) {
-    return readings.apply_notes(planned.test, add_group(planned.item, blank));
+    return readings.apply_notes(
+        planned.test,
+        add_group(planned.item, planned.gpus_per_node > 1 ? blank : Group{.hosts = blank.hosts}));
   }
   if (planned.test == "dcgm") add_dcgm(readings, blank);
 

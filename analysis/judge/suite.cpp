@@ -20,7 +20,7 @@ bool is_dispensable(const Result& result, const std::optional<Profile>& profile)
 void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, bool judged) {
   const Measurement& measurement = *result.measurement;
   const GroupVerdict& verdict = result.groups[index];
-  if (verdict.status == Status::skip && result.dispensable) return;
+  if ((verdict.status == Status::skip && result.dispensable) || (measurement.diagnostic && verdict.status <= Status::evidence)) return;
   const Status status = verdict.status > Status::evidence ? verdict.status
                         : judged && result.gated          ? Status::pass
                                                           : Status::evidence;
@@ -31,7 +31,9 @@ void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, boo
   const Group& group = measurement.groups[index];
   Strings words;
   if (measurement.test != measurement.item || !measurement.label.empty()) words.push_back(result.subject());
-  if (!group.endpoints.empty() && measurement.device.empty()) words.push_back("on " + group.endpoints[0]);
+  if (!group.endpoints.empty() && measurement.device.empty()) {
+    words.push_back((words.empty() ? "" : "on ") + group.endpoints[0]);
+  }
   const bool figure = group.health == Health::sound && std::isfinite(verdict.value) &&
                       kind_of(measurement.test).sense != Sense::none;
   if (figure) words.push_back("is " + format_quantity(verdict.value, result.unit()));

@@ -47,13 +47,26 @@ __global__ void write_memory(uint4* memory, std::uint64_t words, MemoryPattern p
   }
 }
 
+/// With the lines that were read kept longest, the written ones leave the cache sooner and in order. That
+/// makes a copy about 1% faster, at any size beyond the cache's.
+__device__ uint4 load_to_copy(const uint4* address) {
+  std::uint64_t policy = 0;
+  uint4 word;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+  asm("ld.global.nc.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], %5;"
+      : "=r"(word.x), "=r"(word.y), "=r"(word.z), "=r"(word.w)
+      : "l"(address), "l"(policy));
+  return word;
+}
+
 /// All of a thread's loads are issued before the first is used.
-template <int Depth, typename Use>
+template <int Depth, bool Copying = false, typename Use>
 __device__ void for_own_words(const uint4* __restrict__ memory, std::uint64_t words, Use use) {
   uint4 loaded[Depth];
 #pragma unroll
   for (int turn = 0; turn < Depth; ++turn) {
-    loaded[turn] = __ldg(memory + min(word_index<Depth>(turn), words - 1));
+    const uint4* address = memory + min(word_index<Depth>(turn), words - 1);
+    loaded[turn] = Copying ? load_to_copy(address) : __ldg(address);
   }
 #pragma unroll
   for (int turn = 0; turn < Depth; ++turn) {
@@ -73,7 +86,7 @@ __global__ void read_memory(const uint4* memory, std::uint64_t words, MemoryPatt
 
 template <int Depth>
 __global__ void copy_memory(uint4* to, const uint4* from, std::uint64_t words) {
-  for_own_words<Depth>(from, words, [&](std::uint64_t index, uint4 word) { to[index] = word; });
+  for_own_words<Depth, true>(from, words, [&](std::uint64_t index, uint4 word) { to[index] = word; });
 }
 
 __global__ void compare_and_spoil(uint4* product, const uint4* reference, std::uint64_t words,

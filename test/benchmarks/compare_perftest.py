@@ -15,7 +15,7 @@ from pathlib import Path
 BANDWIDTHS = ["ib_write_bw", "ib_read_bw", "ib_send_bw"]
 LATENCIES = ["ib_write_lat", "ib_read_lat", "ib_send_lat"]
 
-# Each runs for about a second. The data goes from rxe0, whose interface is rail0.
+# A bandwidth test runs for about 2.5 s in either tool. The data goes from rxe0, whose interface is rail0.
 GUEST = """
 peer() {
   timeout 60 $1 -d rxe1 -x 1 -F -n $3 &>/dev/null &
@@ -25,17 +25,18 @@ peer() {
 }
 ours() {
   mpirun --bind-to none --oversubscribe -np 2 rdma_matrix --rehearse 2x1 --patterns one_rail --no-evidence \\
-    --host-devices softroce/0=rxe0,softroce/1=rxe1 --tests $1 --iters $3 -o $2.h5 >/dev/null
+    --host-devices softroce/0=rxe0,softroce/1=rxe1 --tests $1 --iters $3 --duration 2.5 -o /dev/ours.h5 >/dev/null
+  mv /dev/ours.h5 $2.h5
 }
 """
 
 
 def script(rounds):
     lines = [GUEST]
-    for setting, tests, count in (("plain", BANDWIDTHS + LATENCIES, 1000), ("delayed", LATENCIES, 300)):
+    for setting, tests, count in (("plain", BANDWIDTHS + LATENCIES, 3000), ("delayed", LATENCIES, 300)):
         if setting == "delayed":
             lines.append("tc qdisc add dev rail0 root netem delay 2ms")
-        for turn in range(rounds):
+        for turn in range(rounds if setting == "plain" else min(rounds, 7)):
             lines += [f"peer {test} {setting}.{turn} {count}" for test in tests]
             lines.append(f"ours {','.join(tests)} {setting}.{turn} {count}")
     return "\n".join(lines)
@@ -56,7 +57,7 @@ def summary(values):
 
 
 def main():
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 7
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 13
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
