@@ -34,9 +34,7 @@ if(SHAKEDOWN_TESTS)
   add_subdirectory(test)
 endif()
 
-install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/shakedown)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+include(Package)
 
 message(STATUS "Shakedown ${PROJECT_VERSION}")
 message(STATUS "  measuring programs: ${SHAKEDOWN_MEASURE}")

@@ -75,6 +75,8 @@ struct Result {
 
   /// "allreduce 2x8", or "ib_write_bw mlx5_0".
   [[nodiscard]] std::string subject() const;
+  /// "collectives", "RDMA", "training", "nodes" or "DCGM".
+  [[nodiscard]] std::string part() const;
   [[nodiscard]] std::string unit() const { return unit_of_test(measurement->test); }
   [[nodiscard]] double noise() const { return point != nullptr ? point->noise : unknown; }
   [[nodiscard]] double share_of_ceiling() const { return value / ceiling.expected; }
@@ -131,6 +133,8 @@ struct Report {
   void add_finding(const Finding& finding);
 };
 
+/// The part of a profile that a test belongs to: that of the program which measures it.
+std::string part_of(const std::string& test);
 std::string name_of(Status status);
 std::string name_of(ExitCode verdict);
 

@@ -32,12 +32,13 @@ endfunction()
 
 # Compiles configs/ into `target`, as the function built_in_configs().
 function(shakedown_embed_configs target)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/configs/*.yaml)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/configs/*.yaml
+       ${PROJECT_SOURCE_DIR}/configs/*.css ${PROJECT_SOURCE_DIR}/configs/*.txt)
   set(entries "")
   foreach(file ${files})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/${file})
     file(READ ${PROJECT_SOURCE_DIR}/configs/${file} text)
-    string(REGEX REPLACE "\\.yaml$" "" key ${file})
+    string(REGEX REPLACE "\\.[a-z]+$" "" key ${file})
     string(APPEND entries "      {\"${key}\", R\"yaml(${text})yaml\"},\n")
   endforeach()
   configure_file(${PROJECT_SOURCE_DIR}/cmake/built_in_configs.cpp.in built_in_configs.cpp @ONLY)

@@ -6,6 +6,7 @@
 #include "analysis/import/inputs.h"
 #include "analysis/judge/derive.h"
 #include "analysis/report/document.h"
+#include "analysis/report/translate.h"
 #include "lib/collective/collective.h"
 #include "lib/config/built_in.h"
 #include "lib/config/options.h"
@@ -14,15 +15,19 @@
 namespace shakedown {
 namespace {
 
-using Renderer = std::string (*)(const Report&);
-
-const std::map<std::string, Renderer>& renderers() {
-  static const std::map<std::string, Renderer> by_name{
-      {"text", [](const Report& report) { return render_text(compose(report)); }},
-      {"markdown", [](const Report& report) { return render_markdown(compose(report)); }},
-      {"json", render_json},
-      {"csv", render_csv}};
-  return by_name;
+std::string render(const Report& report, const std::string& format, const std::string& language) {
+  if (format == "json") return render_json(report);
+  if (format == "csv") return render_csv(report);
+  Document document = format == "text" ? compose(report) : compose_handover(report);
+  std::set<std::string> hosts;
+  for (const Result& result : report.results) {
+    for (const Group& group : result.measurement->groups) {
+      hosts.insert(group.hosts.begin(), group.hosts.end());
+    }
+  }
+  translate(document, language, hosts);
+  if (format == "html") return render_html(document, report.verdict, language);
+  return format == "text" ? render_text(document) : render_markdown(document);
 }
 
 struct AnalyzeOptions {
@@ -31,6 +36,7 @@ struct AnalyzeOptions {
   JudgeOptions judging;
   ImportHints hints;
   std::string format = "text";
+  std::string language = "en";
   Path output;
   std::string derived_name;
   double derived_tolerance = 0.05;
@@ -38,8 +44,7 @@ struct AnalyzeOptions {
 
   Options options() {
     using Text = const std::string&;
-    Strings formats{"results-json"};
-    for (const auto& [name, renderer] : renderers()) formats.push_back(name);
+    const Strings formats{"text", "markdown", "html", "json", "csv", "results-json"};
     return {
         {"inputs", "INPUT ...",
          "Results files; the output of nccl-tests, perftest and dcgmi; results.json; CSV tables; or folders "
@@ -55,6 +60,10 @@ struct AnalyzeOptions {
         {"--complete", "", "Require every part of the profile", [this](Text) { judging.complete = true; }},
         {"--format", "FORMAT", join(formats) + " (text)",
          [this, formats](Text text) { format = one_of("format", lower(text), formats); }},
+        {"--lang", "en|zh", "The language of text, markdown and html (en)",
+         [this](Text text) {
+           language = one_of("language", lower(text), {"en", "zh"});
+         }},
         {"-o,--output", "FILE", "Write the report here", [this](Text text) { output = text; }},
         {"--collective", "NAME", "For nccl-tests logs that do not show theirs",
          [this](Text text) {
@@ -154,7 +163,7 @@ ExitCode run_analyze(const Strings& arguments) {
   if (options.format == "results-json") {
     deliver_each(render_results_json(report), options.output);
   } else {
-    deliver(renderers().at(options.format)(report), options.output);
+    deliver(render(report, options.format, options.language), options.output);
   }
   if (!options.output.empty()) {
     print_line(

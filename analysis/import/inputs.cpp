@@ -81,7 +81,10 @@ class InputReader {
       if (depth > max_depth) {
         throw Error("{}: folders are nested deeper than {} levels", path.string(), max_depth);
       }
-      if (fs::is_directory(path)) {
+      if (fs::is_directory(path / "results") && fs::exists(path / "configs/accept.txt")) {
+        // The rest of a run folder of accept only repeats its results.
+        read(path / "results", named, depth + 1);
+      } else if (fs::is_directory(path)) {
         read_folder(path, named, depth);
       } else if (named || fs::is_regular_file(path)) {
         read_file(path, named);
@@ -146,6 +149,12 @@ class InputReader {
 }  // namespace
 
 std::vector<Run> import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
+  // What accept leaves in place of a stage's results.
+  if (text.starts_with("Not measured by ")) {
+    Run gap{.source = source, .program = "accept"};
+    gap.gaps.push_back(split(text, "\n")[0].substr(0, 600));
+    return {gap};
+  }
   if (looks_like_dcgm(text)) return {import_dcgm(text, source)};
   if (looks_like_results_json(unfenced(text))) return {import_results_json(unfenced(text), source)};
   if (looks_like_json(text)) return import_nccl_tests_json(text, source, hints);

@@ -11,25 +11,13 @@
 namespace shakedown {
 namespace {
 
-/// The part of a profile that a test belongs to: that of the program which measures it.
-std::string part_of(const std::string& test) {
-  constexpr std::array parts{"collectives", "RDMA", "training", "nodes"};
-  return parts.at(static_cast<std::size_t>(kind_of(test).family));
-}
-
-/// What node_check measures of collectives and RDMA says nothing of the fabric.
-std::string part_of(const Result& result) {
-  if (result.run->program == "dcgmi") return "DCGM";
-  return result.measurement->item.empty() ? part_of(result.measurement->test) : "nodes";
-}
-
 bool fulfils(const Result& result, const Selector& selector, const std::string& test) {
   const Measurement& measurement = *result.measurement;
   const bool shirks_the_fabric = measurement.variant == "loopback" && measurement.item.empty() &&
                                  result.run->cluster && result.run->cluster->host_count() > 1;
   return result.gated && measurement.test == test &&
          selector.matches(test, measurement.shape, result.run->program) &&
-         (part_of(result) == part_of(test) || !selector.program.empty()) && !shirks_the_fabric;
+         (result.part() == part_of(test) || !selector.program.empty()) && !shirks_the_fabric;
 }
 
 /// Tests in their usual order, shapes ascending. RDMA results keep the order of the inputs.
@@ -191,7 +179,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   std::set<std::string> parts;
   std::set<std::string> hosts;
   for (const Result& result : report.results) {
-    parts.insert(part_of(result));
+    parts.insert(result.part());
     for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
     }

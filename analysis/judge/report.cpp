@@ -11,6 +11,17 @@ std::string Result::subject() const {
   return which.empty() ? measurement->test : measurement->test + " " + which;
 }
 
+std::string part_of(const std::string& test) {
+  constexpr std::array parts{"collectives", "RDMA", "training", "nodes"};
+  return parts.at(static_cast<std::size_t>(kind_of(test).family));
+}
+
+std::string Result::part() const {
+  if (run->program == "dcgmi") return "DCGM";
+  // What node_check measures of collectives and RDMA says nothing of the fabric.
+  return measurement->item.empty() ? part_of(measurement->test) : "nodes";
+}
+
 std::ptrdiff_t NodeVerdict::passed() const {
   return std::count_if(items.begin(), items.end(),
                        [](const ItemVerdict& item) { return item.status == Status::pass; });

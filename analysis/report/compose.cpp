@@ -33,8 +33,12 @@ Section summary(const Report& report) {
                                  ? fmt::format("Profile: {}, {}", report.profile->name, report.profile_note)
                                  : "No profile: " + report.profile_note});
   for (const std::string& caution : report.cautions) section.bullets.push_back({caution});
-  for (const std::string& failure : report.failures) section.bullets.push_back({"Failed: " + failure});
-  for (const std::string& missing : report.missing) section.bullets.push_back({"Missing: " + missing});
+  for (const std::string& failure : report.failures) {
+    section.bullets.push_back({"Failed: " + failure, {}, true});
+  }
+  for (const std::string& missing : report.missing) {
+    section.bullets.push_back({"Missing: " + missing, {}, true});
+  }
   if (!report.inputs->ignored.empty()) {
     section.bullets.push_back({"Not results, and ignored: " + join_some(report.inputs->ignored)});
   }
@@ -47,7 +51,9 @@ Section findings(const Report& report) {
   for (const Finding& finding : report.findings) {
     section.bullets.push_back(
         {fmt::format("{}: {}: {}{}", finding.kind, finding.subject, finding.message,
-                     finding.confidence.empty() ? "" : " (confidence " + finding.confidence + ")")});
+                     finding.confidence.empty() ? "" : " (confidence " + finding.confidence + ")"),
+         {},
+         finding.kind == "environment_differs"});
   }
   cap_bullets(section);
   if (!report.exclude.empty()) {
@@ -187,7 +193,7 @@ Section sources(const Report& report) {
   Section section{.title = "Inputs"};
   for (const Run& run : report.inputs->runs) {
     Bullet bullet = describe_run(run);
-    if (report.inputs->runs.size() <= 8 || !bullet.details.empty()) {
+    if (report.inputs->runs.size() <= 8 || !bullet.details.empty() || section.bullets.empty()) {
       section.bullets.push_back(std::move(bullet));
     }
   }
@@ -236,9 +242,7 @@ Document compose(const Report& report) {
   add(training_sections(report));
   add({shortfalls(report), comparisons(report, "Variants", &Result::against_variant),
        comparisons(report, "Against the baseline", &Result::against_baseline), sources(report)});
-  std::erase_if(document, [](const Section& section) {
-    return section.bullets.empty() && section.table.rows.empty() && section.remarks.empty();
-  });
+  std::erase_if(document, [](const Section& section) { return section.empty(); });
   return document;
 }
 

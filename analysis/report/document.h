@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/report.h"
+#include "analysis/report/chart.h"
 
 namespace shakedown {
 
@@ -23,23 +24,42 @@ struct TextTable {
 struct Bullet {
   std::string text;
   Strings details;
+  /// The hand-over report says it elsewhere.
+  bool repeated = false;
 };
 
+inline constexpr const char* command_prefix = "    ";
+
 struct Section {
+  enum class List { plain, numbered, checklist };
+
   std::string title;
+  List list = List::plain;
   std::vector<Bullet> bullets;
   TextTable table;
+  std::vector<Chart> charts;
+  /// Lines to be copied out and sent. Those that begin with `command_prefix` are commands.
+  Strings letter;
   /// Shown after the rest.
   Strings remarks;
+
+  [[nodiscard]] bool empty() const {
+    return bullets.empty() && table.rows.empty() && charts.empty() && letter.empty() && remarks.empty();
+  }
 };
 
 /// A report as a person reads it: the first section's title is the verdict.
 using Document = std::vector<Section>;
 
+/// For a terminal. Its last section is the inputs.
 Document compose(const Report& report);
+/// The same and more, for those who sign: blockers, next steps, plots, a checklist and letters to the
+/// vendors.
+Document compose_handover(const Report& report);
 
 std::string render_text(const Document& document);
 std::string render_markdown(const Document& document);
+std::string render_html(const Document& document, ExitCode verdict, const std::string& language);
 
 /// These two carry every result and every figure, for programs.
 std::string render_json(const Report& report);

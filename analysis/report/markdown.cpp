@@ -29,6 +29,13 @@ std::string markdown_text(const std::string& raw) {
   return out;
 }
 
+/// Indented and not fenced, since no text can end that early.
+std::string markdown_letter(const Strings& lines) {
+  std::string out;
+  for (const std::string& line : lines) out += line.empty() ? "\n" : "    " + printable(line) + "\n";
+  return out;
+}
+
 std::string markdown_table(const TextTable& table) {
   Strings titles;
   Strings rules;
@@ -49,14 +56,20 @@ std::string markdown_table(const TextTable& table) {
 std::string render_markdown(const Document& document) {
   Strings blocks;
   for (const Section& section : document) {
+    if (!section.charts.empty()) continue;
     blocks.push_back(fmt::format("{} {}\n", blocks.empty() ? "#" : "##", section.title));
     std::string list;
     for (const Bullet& bullet : section.bullets) {
-      list += fmt::format("- {}\n", markdown_text(bullet.text));
+      const std::string mark = section.list == Section::List::numbered
+                                   ? fmt::format("{}.", &bullet - section.bullets.data() + 1)
+                                   : "-";
+      list += fmt::format("{} {}{}\n", mark, section.list == Section::List::checklist ? "[ ] " : "",
+                          markdown_text(bullet.text));
       for (const std::string& detail : bullet.details) list += fmt::format("  - {}\n", markdown_text(detail));
     }
     if (!list.empty()) blocks.push_back(list);
     if (!section.table.rows.empty()) blocks.push_back(markdown_table(section.table));
+    if (!section.letter.empty()) blocks.push_back(markdown_letter(section.letter));
     for (const std::string& remark : section.remarks) blocks.push_back(markdown_text(remark) + "\n");
   }
   return join(blocks, "\n");

@@ -21,5 +21,6 @@ std::vector<Section> rdma_sections(const Report& report);
 /// Each node's suite, and the figures over all nodes.
 std::vector<Section> node_sections(const Report& report);
 std::vector<Section> training_sections(const Report& report);
+Section plot_section(const Report& report);
 
 }  // namespace shakedown

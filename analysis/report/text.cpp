@@ -5,10 +5,14 @@
 namespace shakedown {
 namespace {
 
-/// In characters, which is near enough to terminal cells for the names that occur.
+/// In terminal cells. The Chinese characters and their punctuation take two.
 std::size_t width_of(const std::string& text) {
-  return static_cast<std::size_t>(std::count_if(
-      text.begin(), text.end(), [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80; }));
+  std::size_t width = 0;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if ((byte & 0xc0U) != 0x80) width += byte >= 0xe3 && byte <= 0xef ? 2 : 1;
+  }
+  return width;
 }
 
 void append_table(std::string& out, const TextTable& table) {

@@ -15,39 +15,43 @@ from pathlib import Path
 BANDWIDTHS = ["ib_write_bw", "ib_read_bw", "ib_send_bw"]
 LATENCIES = ["ib_write_lat", "ib_read_lat", "ib_send_lat"]
 
-# A bandwidth test runs for about 2.5 s in either tool. The data goes from rxe0, whose interface is rail0.
 GUEST = """
 peer() {
-  timeout 60 $1 -d rxe1 -x 1 -F -n $3 &>/dev/null &
+  timeout 60 $1 -d rxe$((1 - $4)) -x 1 -F -n $3 &>/dev/null &
   until grep -q ':4853 0*:0000 0A' /proc/net/tcp; do sleep 0.1; done
-  timeout 60 $1 -d rxe0 -x 1 -F -n $3 127.0.0.1 >$2.$1.log 2>/dev/null
+  timeout 60 $1 -d rxe$4 -x 1 -F -n $3 127.0.0.1 >$2.$1.$4.log 2>/dev/null
   wait
 }
 ours() {
   mpirun --bind-to none --oversubscribe -np 2 rdma_matrix --rehearse 2x1 --patterns one_rail --no-evidence \\
-    --host-devices softroce/0=rxe0,softroce/1=rxe1 --tests $1 --iters $3 --duration 2.5 -o /dev/ours.h5 >/dev/null
-  mv /dev/ours.h5 $2.h5
+    --host-devices softroce/0=rxe0,softroce/1=rxe1 --tests $1 --iters $3 --duration 2 -o /dev/ours.h5 >/dev/null
+  mv /dev/ours.h5 $2.$1.h5
 }
 """
 
 
+def turn(tests, name, count):
+    """The guest's speed drifts, so our two directions run between the peer's two. 2000 messages take about 2 s."""
+    forth, back = ([f"peer {test} {name} {count} {client}" for test in tests] for client in (0, 1))
+    return [*forth, f"ours {','.join(tests)} {name} {count}", *back]
+
+
 def script(rounds):
     lines = [GUEST]
-    for setting, tests, count in (("plain", BANDWIDTHS + LATENCIES, 3000), ("delayed", LATENCIES, 300)):
-        if setting == "delayed":
-            lines.append("tc qdisc add dev rail0 root netem delay 2ms")
-        for turn in range(rounds if setting == "plain" else min(rounds, 7)):
-            lines += [f"peer {test} {setting}.{turn} {count}" for test in tests]
-            lines.append(f"ours {','.join(tests)} {setting}.{turn} {count}")
+    for number in range(rounds):
+        lines += turn(BANDWIDTHS, f"plain.{number}", 2000) + turn(LATENCIES, f"plain.{number}", 2000)
+    lines.append("tc qdisc add dev rail0 root netem delay 2ms")
+    for number in range(3):
+        lines += turn(LATENCIES, f"delayed.{number}", 300)
     return "\n".join(lines)
 
 
 def figures(paths):
-    """By test: the value of each run that started at rxe0."""
+    """Every value of each test."""
     done = subprocess.run(["analyze", "--format", "json", *paths], capture_output=True, check=False)
     found = {}
     for result in json.loads(done.stdout)["results"]:
-        if (result["hosts"] or ["softroce/0"])[0] == "softroce/0" and result["value"]:
+        if result["value"]:
             found.setdefault(result["test"], []).append(result["value"] * (1000 if result["unit"] == "GB/s" else 1))
     return found
 
@@ -57,13 +61,13 @@ def summary(values):
 
 
 def main():
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 13
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 8
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
             [Path(__file__).resolve().parents[1] / "beds/with-softroce", "-n", "2", "bash", "-c", script(rounds)],
             cwd=folder,
-            env=os.environ | {"SOFTROCE_TIMEOUT": str(150 * rounds)},
+            env=os.environ | {"SOFTROCE_TIMEOUT": str(200 * rounds + 200)},
             check=True,
         )
         print("| Setting | Test | Unit | rdma_matrix | perftest | Ratio |")

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "analysis/report.h"
+
+namespace shakedown {
+
+/// One reason why the cluster cannot be accepted yet.
+struct Blocker {
+  /// Who can remove it.
+  enum class Owner { user, network, hardware };
+
+  std::string text;
+  std::string next_step;
+  Owner owner = Owner::user;
+  /// The worst result behind it, if any.
+  const Result* result = nullptr;
+};
+
+/// In the order to deal with them: what is broken, what is suspect, what can never pass, what is slow, and
+/// what is missing. None for a PASS.
+std::vector<Blocker> blockers_of(const Report& report);
+
+}  // namespace shakedown

@@ -1,0 +1,199 @@
+#include <fmt/format.h>
+
+#include "analysis/report/escalation.h"
+#include "analysis/report/sections.h"
+#include "lib/inventory/differences.h"
+
+namespace shakedown {
+
+namespace {
+
+constexpr std::size_t first_screen_blockers = 6;
+
+Section blocker_section(const std::vector<Blocker>& blockers) {
+  Section section{.title = "Blockers", .list = Section::List::numbered};
+  for (std::size_t index = 0; index < std::min(blockers.size(), first_screen_blockers); ++index) {
+    section.bullets.push_back({blockers[index].text});
+  }
+  if (blockers.size() > first_screen_blockers) {
+    section.remarks = {fmt::format("The closure checklist has all {}.", blockers.size())};
+  }
+  return section;
+}
+
+Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
+  Strings steps;
+  for (const Blocker& blocker : blockers) {
+    if (!blocker.next_step.empty() && steps.size() < first_screen_blockers - 1) {
+      add_once(steps, blocker.next_step);
+    }
+  }
+  if (std::any_of(blockers.begin(), blockers.end(),
+                  [](const Blocker& blocker) { return blocker.owner != Blocker::Owner::user; })) {
+    steps.emplace_back("Send the vendor the request near the end of this report");
+  }
+  if (blockers.empty()) {
+    steps.emplace_back(
+        report.profile
+            ? "Check that the scope is all that you are signing for, and keep the results with this report"
+            : "Judge the speeds too, with --profile");
+  }
+  Section section{.title = "Next steps", .list = Section::List::numbered};
+  for (const std::string& step : steps) section.bullets.push_back({step});
+  return section;
+}
+
+/// A pass outranks evidence here, since it says more.
+void worsen(std::optional<Status>& status, Status next) {
+  const auto rank = [](Status of) { return of == Status::evidence ? -1 : static_cast<int>(of); };
+  if (!status || rank(next) > rank(*status)) status = next;
+}
+
+Section scope_section(const Report& report) {
+  Section section{.title = "Status by scope"};
+  section.table.columns = {{"Scope"},      {"Status"},      {"PASS", true}, {"EVIDENCE", true},
+                           {"SKIP", true}, {"ERROR", true}, {"FAIL", true}};
+  for (const std::string part : {"nodes", "DCGM", "RDMA", "collectives", "training"}) {
+    std::optional<Status> worst;
+    std::array<int, 5> tally{};
+    for (const Result& result : report.results) {
+      if (result.part() != part) continue;
+      ++tally.at(static_cast<std::size_t>(result.status));
+      if (result.status != Status::skip || !result.dispensable) worsen(worst, result.status);
+    }
+    if (!worst && (part == "DCGM" || part == "training")) continue;
+    Strings& row = section.table.rows.emplace_back(Strings{part, worst ? name_of(*worst) : "not measured"});
+    for (const int count : tally) row.push_back(count > 0 ? std::to_string(count) : "");
+  }
+  section.table.drop_empty_columns();
+  return section;
+}
+
+Section host_section(const Report& report) {
+  const std::size_t items = node_items().size();
+  std::map<std::string, std::vector<std::optional<Status>>, decltype(&natural_less)> by_host(natural_less);
+  const auto row_of = [&](const std::string& host) -> auto& {
+    return by_host.try_emplace(host, items + 2).first->second;
+  };
+  for (const NodeVerdict& node : report.nodes) {
+    for (std::size_t item = 0; item < items; ++item) row_of(node.host)[item] = node.items[item].status;
+  }
+  for (const Result& result : report.results) {
+    const std::string part = result.part();
+    for (std::size_t index = 0; index < result.groups.size() && (part == "RDMA" || part == "collectives");
+         ++index) {
+      for (const std::string& host : result.measurement->groups[index].hosts) {
+        worsen(row_of(host)[items + (part == "RDMA" ? 0 : 1)], result.groups[index].status);
+      }
+    }
+  }
+
+  Section section{.title = "Status by node"};
+  section.table.columns = {{"Host"}};
+  for (const std::string& item : node_items()) section.table.columns.push_back({item});
+  section.table.columns.insert(section.table.columns.end(), {{"rails"}, {"collectives"}});
+  std::map<std::vector<std::optional<Status>>, Strings, std::greater<>> alike;
+  const auto add_row = [&](const std::string& name, const std::vector<std::optional<Status>>& statuses) {
+    Strings& row = section.table.rows.emplace_back(Strings{name});
+    for (const std::optional<Status>& status : statuses) row.push_back(status ? name_of(*status) : "");
+  };
+  for (const auto& [host, statuses] : by_host) {
+    if (by_host.size() <= 16) add_row(host, statuses);
+    if (by_host.size() > 16) alike[statuses].push_back(host);
+  }
+  for (const auto& [statuses, hosts] : alike) add_row(join_some(hosts, 3), statuses);
+  section.table.drop_empty_columns();
+  cap_rows(section);
+  return section;
+}
+
+Section environment_section(const Report& report) {
+  Section section{.title = "Environment and transport"};
+  section.table.columns = {{"Case"}, {"What NCCL used"}};
+  std::map<std::string, Strings> by_transport;
+  for (const Result& result : report.results) {
+    if (result.group->transport.known()) {
+      add_once(by_transport[result.group->transport.summary()],
+               result.measurement->shape.name() + " " + result.measurement->variant);
+    }
+  }
+  for (const auto& [transport, cases] : by_transport) {
+    section.table.rows.push_back({join_some(cases, 8), transport});
+  }
+  for (const Finding& finding : report.findings) {
+    if (finding.kind == "environment_differs") {
+      section.bullets.push_back({fmt::format("{}: {}", finding.subject, finding.message)});
+    }
+  }
+  const bool inventoried = std::any_of(report.inputs->runs.begin(), report.inputs->runs.end(),
+                                       [](const Run& run) { return run.cluster.has_value(); });
+  if (section.bullets.empty()) {
+    section.remarks.emplace_back(inventoried ? "No difference between the hosts was found."
+                                             : "The inputs hold no inventory of the hosts.");
+  }
+  if (by_transport.empty()) {
+    section.remarks.emplace_back("The inputs hold no NCCL log, so the transport is not known.");
+  }
+  cap_bullets(section);
+  cap_rows(section);
+  return section;
+}
+
+Section checklist(const std::vector<Blocker>& blockers) {
+  Section section{.title = "Closure checklist", .list = Section::List::checklist};
+  for (const Blocker& blocker : blockers) {
+    section.bullets.push_back(
+        {blocker.text, blocker.next_step.empty() ? Strings{} : Strings{blocker.next_step}});
+  }
+  cap_bullets(section);
+  for (const char* step : {"The profile holds the limits that were agreed",
+                           "A full run of accept, after the last repair, gives PASS",
+                           "The bundle is kept, and sha256sum -c MANIFEST.sha256 verifies it"}) {
+    section.bullets.push_back({step});
+  }
+  return section;
+}
+
+Section glossary() {
+  Section section{.title = "Glossary"};
+  section.table.columns = {{"Term"}, {"Meaning"}};
+  section.table.rows = {
+      {"algbw", "The size of a collective's data over its time."},
+      {"busbw",
+       "algbw scaled by how much each GPU must send, so that it can be compared with a link's speed at any "
+       "number of GPUs."},
+      {"rail", "One network port in each node, and the switches that join those ports."},
+      {"PXN",
+       "NCCL passing data over NVLink to the GPU that is beside the right rail, and sending it from there."},
+      {"GPUDirect",
+       "The network adapter reading and writing GPU memory itself, with no copy through the host."},
+      {"SHARP", "InfiniBand switches adding up the data of an allreduce as it passes through them."},
+      {"ceiling", "The most that the links can be expected to carry for a case."},
+      {"EVIDENCE", "Measured and correct, with no limit to meet."}};
+  return section;
+}
+
+}  // namespace
+
+Document compose_handover(const Report& report) {
+  const std::vector<Blocker> blockers = blockers_of(report);
+  Document details = compose(report);
+  // What is missing or failed is among the blockers, and the differences have a section of their own.
+
+  for (Section& section : details) {
+    std::erase_if(section.bullets, [](const Bullet& bullet) { return bullet.repeated; });
+  }
+
+  Document document{details[0], blocker_section(blockers), next_steps(report, blockers),
+                    scope_section(report), host_section(report)};
+  document.insert(document.end(), details.begin() + 1, details.end() - 1);
+  for (const Section& section : {plot_section(report), environment_section(report), checklist(blockers)}) {
+    document.push_back(section);
+  }
+  for (const Section& section : escalation_sections(report, blockers)) document.push_back(section);
+  document.insert(document.end(), {details.back(), glossary()});
+  std::erase_if(document, [](const Section& section) { return section.empty(); });
+  return document;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,14 @@
+#!/bin/bash
+# Allreduce and alltoall on pairs of nodes, at 1, 2, 4 and 8 GPUs each. Arguments go to nccl_matrix.
+#SBATCH --job-name=shakedown-matrix
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=8
+#SBATCH --gpus-per-node=8
+#SBATCH --exclusive
+#SBATCH --time=00:30:00
+#SBATCH --output=%x-%j.out
+
+# Slurm runs a copy of this file, so it is asked where the original lies. Elsewhere, the PATH must do.
+template=$(squeue -hj "$SLURM_JOB_ID" -o %o 2>/dev/null)
+PATH=$(dirname "${BASH_SOURCE[0]}")/..:$(dirname "${template%%.sbatch*}")/..:$PATH
+exec shakedown-run nccl_matrix --config targets "$@"

@@ -1,0 +1,63 @@
+"""The templates under real Slurm, unedited, from a folder that is not theirs."""
+
+import os
+import shutil
+
+import pytest
+from harness import TEST_FOLDER, with_status
+
+TEMPLATES = TEST_FOLDER.parent / "launch/slurm"
+pytestmark = pytest.mark.skipif(
+    os.geteuid() != 0 or not shutil.which("apt-get"), reason="the test cluster needs root, on Debian or Ubuntu"
+)
+
+# sbatch --wait takes ten seconds to notice.
+HELPERS = """
+set -e
+await() { while squeue -h | grep -q .; do sleep 0.2; done; }
+"""
+SMALL = "--backend mpi -b 4K -e 4K -n 3"
+
+
+def in_cluster(here, script):
+    # The programs must be found beside the templates, and not on the PATH.
+    path = ":".join(part for part in here.environment["PATH"].split(":") if os.environ["SHAKEDOWN_BUILD"] not in part)
+    (here.path / "script").write_text(HELPERS + script)
+    job = here.start("with-slurm bash script", PATH=path, SHAKEDOWN_BIN=f"{os.environ['SHAKEDOWN_BUILD']}/bin")
+    return job.finish(0, seconds=400).output
+
+
+def test_every_template_is_accepted_and_starts_its_program(here):
+    names = sorted(path.stem for path in TEMPLATES.iterdir())
+    assert names == ["acceptance", "collectives", "deep", "matrix", "node", "rdma", "training"]
+    flags = dict.fromkeys(names, "--plan-for 2x8") | {"acceptance": "--quick"}
+    in_cluster(here, "".join(f"sbatch -N 2 {TEMPLATES}/{name}.sbatch {flags[name]}\nawait\n" for name in names))
+    for name in names:
+        (output,) = here.path.glob(f"shakedown-{name}-*.out")
+        assert ("Verdict: INCOMPLETE" if name == "acceptance" else "Plan: ") in output.read_text()
+    (bundle,) = here.path.glob("acceptance-*.tar.gz")
+    assert "on 2 hosts" in here.analyze(bundle.name.removesuffix(".tar.gz"))["scope"]
+
+
+@pytest.mark.parametrize("launcher", ["mpirun", "srun"])
+def test_the_matrix_runs_sixteen_ranks_on_two_nodes(here, launcher):
+    in_cluster(here, f"sbatch -N 2 {TEMPLATES}/matrix.sbatch --launcher {launcher} {SMALL}\nawait\n")
+    assert "Verdict: PASS" in (here.path / "shakedown-matrix-1.out").read_text()
+    hosts = here.results("nccl_matrix-1.h5").manifest["cluster"]["hosts"]
+    assert [(host["name"], len(host["ranks"])) for host in hosts] == [("n1", 8), ("n2", 8)]
+    assert len(with_status(here.analyze("nccl_matrix-1.h5"), "EVIDENCE")) == 8
+
+
+def test_scancel_leaves_a_readable_file_with_the_finished_cases(here):
+    in_cluster(
+        here,
+        f"""sbatch -N 2 {TEMPLATES}/matrix.sbatch --backend mpi -b 1K -e 4K --budget 0.5
+        until grep -qs '^.2/8' shakedown-matrix-1.out; do sleep 0.1; done
+        scancel 1
+        await
+        """,
+    )
+    report = here.analyze("nccl_matrix-1.h5")
+    assert report["verdict"] == "INCOMPLETE"
+    assert len(with_status(report, "EVIDENCE")) >= 2
+    assert with_status(report, "SKIP")
