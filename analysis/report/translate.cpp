@@ -6,10 +6,11 @@ namespace shakedown {
 
 namespace {
 
-/// A line of the catalogue. {} stands for a phrase, and {*} for any text, even several clauses.
+/// A line of the catalogue. {#} stands for one word, {} for a phrase, and {*} for any text.
 struct Phrase {
   Strings literals;
-  std::vector<bool> spans_clauses;
+  /// For each gap between them: '#', '}' or '*'.
+  std::string gaps;
   /// With {0}, {1} and so on, or {} for the next.
   std::string translation;
   std::size_t weight = 0;
@@ -18,11 +19,10 @@ struct Phrase {
 Phrase parse_phrase(std::string_view english, std::string_view translation) {
   Phrase phrase{{""}, {}, std::string(translation)};
   while (!english.empty()) {
-    const bool any = english.starts_with("{*}");
-    if (any || english.starts_with("{}")) {
-      phrase.spans_clauses.push_back(any);
+    if (english[0] == '{') {
+      phrase.gaps += english[1];
       phrase.literals.emplace_back();
-      english.remove_prefix(any ? 3 : 2);
+      english.remove_prefix(english.find('}') + 1);
     } else {
       phrase.literals.back() += english[0];
       ++phrase.weight;
@@ -32,21 +32,24 @@ Phrase parse_phrase(std::string_view english, std::string_view translation) {
   return phrase;
 }
 
-bool is_whole(std::string_view text, bool spans_clauses) {
-  if (text.empty() ||
-      std::count(text.begin(), text.end(), '(') != std::count(text.begin(), text.end(), ')')) {
-    return false;
+bool fits(std::string_view text, char gap) {
+  int depth = 0;
+  for (const char c : text) {
+    depth += c == '(' ? 1 : 0;
+    if (c == ')' && --depth < 0) return false;
   }
-  return spans_clauses || !(contains(text, ": ") || contains(text, "; ") || contains(text, ". "));
+  if (text.empty() || depth != 0 || (gap == '#' && contains(text, " "))) return false;
+  return gap == '*' ||
+         !(contains(text, ": ") || contains(text, ";") || contains(text, ". ") || text.ends_with(':'));
 }
 
 /// `text` is what follows literal number `parts.size()`. Each part is as short as it can be.
 bool match_rest(const Phrase& phrase, std::string_view text, std::vector<std::string_view>& parts) {
-  if (parts.size() == phrase.spans_clauses.size()) return text.empty();
+  if (parts.size() == phrase.gaps.size()) return text.empty();
   const std::string& next = phrase.literals[parts.size() + 1];
   for (std::size_t at = next.empty() ? text.size() : text.find(next); at != std::string_view::npos;
        at = text.find(next, at + 1)) {
-    if (!is_whole(text.substr(0, at), phrase.spans_clauses[parts.size()])) continue;
+    if (!fits(text.substr(0, at), phrase.gaps[parts.size()])) continue;
     parts.push_back(text.substr(0, at));
     if (match_rest(phrase, text.substr(at + next.size()), parts)) return true;
     parts.pop_back();

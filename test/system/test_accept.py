@@ -42,9 +42,9 @@ def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
 
 
 def test_a_second_call_resumes_after_an_interruption(here):
-    command = f"{ACCEPT} --quick --nccl-flags '--budget 0.3'"
+    command = f"{ACCEPT} --quick --nccl-flags '--budget 0.3 -e 16M'"
     job = here.start(command)
-    job.wait_for("allreduce 1x1")
+    job.wait_for("[1/6]")
     os.kill(job.process.pid, signal.SIGTERM)
     assert "The same command runs the rest" in job.finish(3).output
     job.assert_nothing_left()
