@@ -134,6 +134,8 @@ class RailBlame {
 
   /// What the inventory shows needs no measurement to prove it.
   void blame_ports(const Run& run, const Cluster& cluster) {
+    Strings slower;
+    Strings down;
     for (const Rail& rail : run.rails) {
       const double best = best_rate_gbit_s(rail, cluster);
       for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
@@ -149,14 +151,15 @@ class RailBlame {
                    fmt::format("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best));
         }
       }
-      if (!rail.side) continue;
-      report_.add_finding(
-          {"port_not_a_rail", rail.name,
-           best > 0 ? fmt::format("on no host is it faster than {:g}G, so it was taken for a storage or "
-                                  "management port. If it should be a rail, name it with --devices",
-                                  best)
-                    : "it is down on every host, so it was taken to be unused. If it should be a rail, name "
-                      "it with --devices"});
+      if (rail.side) (best > 0 ? slower : down).push_back(rail.name);
+    }
+    for (const auto& [ports, why] :
+         {std::pair{&slower, "slower than the rails on every host, and so taken for storage or management"},
+          {&down, "down on every host, and so taken to be unused"}}) {
+      if (!ports->empty()) {
+        report_.add_finding({"port_not_a_rail", join(*ports),
+                             fmt::format("{}. To test one as a rail, name it with --devices", why)});
+      }
     }
   }
 

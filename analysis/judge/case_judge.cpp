@@ -157,11 +157,15 @@ class GroupJudge {
     if (!shown || (result.status == Status::fail && measurement_.test.starts_with("gpu_"))) return;
     if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
     result = *shown;
-    if (result.status == Status::pass) result.reason += passed_over;
-    if (result.missed && result.statistic.kind == Statistic::Kind::size && !measurement_.item.empty()) {
-      result.reason += " at " + result.statistic.text();
-    }
-    if (!other_misses.empty()) result.reason += "; " + join(other_misses, "; ");
+    result.reason += result.status == Status::pass ? passed_over : further_misses(result, other_misses);
+  }
+
+  /// node_check's collectives have limits at two sizes, so a miss says which.
+  [[nodiscard]] std::string further_misses(const Result& result, const Strings& others) const {
+    const bool sized =
+        result.missed && result.statistic.kind == Statistic::Kind::size && !measurement_.item.empty();
+    return (sized ? " at " + result.statistic.text() : "") +
+           (others.empty() ? "" : "; " + join(others, "; "));
   }
 
   [[nodiscard]] Result against(const Limit& limit, Result result) const {

@@ -143,6 +143,12 @@ void note_unchecked(Report& report) {
                                         unchecked, counted(report.results.size(), "result")));
 }
 
+/// "a, b and c".
+std::string list_of(const std::set<std::string>& parts) {
+  const Strings but_last(parts.begin(), std::prev(parts.end()));
+  return (but_last.empty() ? "" : join(but_last) + " and ") + *parts.rbegin();
+}
+
 ExitCode verdict_of(const Report& report) {
   Status worst = Status::pass;
   for (const Result& result : report.results) {
@@ -187,7 +193,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   report.scope = fmt::format("{}: {}{}",
                              options.complete ? "every part of the profile"
                              : parts.empty()  ? "nothing"
-                                              : join({parts.begin(), parts.end()}, " and "),
+                                              : list_of(parts),
                              counted(report.results.size(), "case"),
                              hosts.empty() ? "" : " on " + counted(hosts.size(), "host"));
   describe_runs(report, inputs, options);

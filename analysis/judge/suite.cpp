@@ -16,19 +16,9 @@ bool is_dispensable(const Result& result, const std::optional<Profile>& profile)
   return kind_of(measurement.test).optional && !limited;
 }
 
-/// A pass needs a profile: without one only the counts of faults were judged.
-void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, bool judged) {
+/// "hbm_read on GPU 3 is 2100.00 GB/s: 19.2% below 2600.00 GB/s".
+std::string describe_shortfall(const Result& result, const Group& group, const GroupVerdict& verdict) {
   const Measurement& measurement = *result.measurement;
-  const GroupVerdict& verdict = result.groups[index];
-  if ((verdict.status == Status::skip && result.dispensable) || (measurement.diagnostic && verdict.status <= Status::evidence)) return;
-  const Status status = verdict.status > Status::evidence ? verdict.status
-                        : judged && result.gated          ? Status::pass
-                                                          : Status::evidence;
-  item.status = item.tested ? std::max(item.status, status) : status;
-  item.tested = true;
-  if (status <= Status::evidence) return;
-
-  const Group& group = measurement.groups[index];
   Strings words;
   if (measurement.test != measurement.item || !measurement.label.empty()) words.push_back(result.subject());
   if (!group.endpoints.empty() && measurement.device.empty()) {
@@ -37,8 +27,26 @@ void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, boo
   const bool figure = group.health == Health::sound && std::isfinite(verdict.value) &&
                       kind_of(measurement.test).sense != Sense::none;
   if (figure) words.push_back("is " + format_quantity(verdict.value, result.unit()));
-  const std::string text =
-      words.empty() ? verdict.reason : fmt::format("{}: {}", join(words, " "), verdict.reason);
+  return words.empty() ? verdict.reason : fmt::format("{}: {}", join(words, " "), verdict.reason);
+}
+
+/// A pass needs a profile: without one only the counts of faults were judged.
+void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, bool judged) {
+  const Measurement& measurement = *result.measurement;
+  const GroupVerdict& verdict = result.groups[index];
+  if ((verdict.status == Status::skip && result.dispensable) ||
+      (measurement.diagnostic && verdict.status <= Status::evidence)) {
+    return;
+  }
+  const Status status = verdict.status > Status::evidence ? verdict.status
+                        : judged && result.gated          ? Status::pass
+                                                          : Status::evidence;
+  item.status = item.tested ? std::max(item.status, status) : status;
+  item.tested = true;
+  if (status <= Status::evidence) return;
+
+  const Group& group = measurement.groups[index];
+  const std::string text = describe_shortfall(result, group, verdict);
   const auto same_case = [&](const Shortfall& known) {
     return known.result == &result && known.status == status;
   };

@@ -69,9 +69,12 @@ Section scope_section(const Report& report) {
   return section;
 }
 
-Section host_section(const Report& report) {
+/// For each item of node_check, and then for the rails and the collectives.
+using HostStatuses = std::vector<std::optional<Status>>;
+
+auto statuses_by_host(const Report& report) {
   const std::size_t items = node_items().size();
-  std::map<std::string, std::vector<std::optional<Status>>, decltype(&natural_less)> by_host(natural_less);
+  std::map<std::string, HostStatuses, decltype(&natural_less)> by_host(natural_less);
   const auto row_of = [&](const std::string& host) -> auto& {
     return by_host.try_emplace(host, items + 2).first->second;
   };
@@ -88,12 +91,17 @@ Section host_section(const Report& report) {
     }
   }
 
+  return by_host;
+}
+
+Section host_section(const Report& report) {
+  const auto by_host = statuses_by_host(report);
   Section section{.title = "Status by node"};
   section.table.columns = {{"Host"}};
   for (const std::string& item : node_items()) section.table.columns.push_back({item});
   section.table.columns.insert(section.table.columns.end(), {{"rails"}, {"collectives"}});
-  std::map<std::vector<std::optional<Status>>, Strings, std::greater<>> alike;
-  const auto add_row = [&](const std::string& name, const std::vector<std::optional<Status>>& statuses) {
+  std::map<HostStatuses, Strings, std::greater<>> alike;
+  const auto add_row = [&](const std::string& name, const HostStatuses& statuses) {
     Strings& row = section.table.rows.emplace_back(Strings{name});
     for (const std::optional<Status>& status : statuses) row.push_back(status ? name_of(*status) : "");
   };

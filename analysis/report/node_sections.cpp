@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t nodes_listed_whole = 16;
 
 Bullet describe_node(const NodeVerdict& node) {
-  std::map<Status, Strings> by_status;
+  std::map<Status, Strings, std::greater<>> by_status;
   Bullet bullet;
   for (std::size_t index = 0; index < node.items.size(); ++index) {
     const ItemVerdict& item = node.items[index];
@@ -21,8 +21,8 @@ Bullet describe_node(const NodeVerdict& node) {
     }
   }
   Strings rest;
-  for (auto entry = by_status.rbegin(); entry != by_status.rend(); ++entry) {
-    if (entry->first != Status::pass) rest.push_back(name_of(entry->first) + " " + join(entry->second));
+  for (const auto& [status, items] : by_status) {
+    if (status != Status::pass) rest.push_back(name_of(status) + " " + join(items));
   }
   bullet.text = fmt::format("{}: Suite: {}/{} PASS{}", node.host, node.passed(), node.items.size(),
                             rest.empty() ? "" : " (" + join(rest, "; ") + ")");
@@ -35,9 +35,13 @@ Section suite_section(const Report& report) {
     for (const NodeVerdict& node : report.nodes) section.bullets.push_back(describe_node(node));
     return section;
   }
-  // Nodes with the same statuses are shown as one.
+  // The first few that failed are shown each by itself, and of the rest those with the same statuses as one.
   std::map<std::vector<Status>, std::pair<const NodeVerdict*, Strings>, std::greater<>> alike;
   for (const NodeVerdict& node : report.nodes) {
+    if (node.worst() > Status::skip && section.bullets.size() < nodes_listed_whole) {
+      section.bullets.push_back(describe_node(node));
+      continue;
+    }
     std::vector<Status> statuses{node.worst()};
     for (const ItemVerdict& item : node.items) statuses.push_back(item.status);
     alike.try_emplace(statuses, &node, Strings{}).first->second.second.push_back(node.host);

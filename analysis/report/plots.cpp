@@ -213,8 +213,7 @@ void plot_rails(Charts& charts, const Report& report) {
     for (std::size_t host = 0; host < grid.hosts.size(); ++host) {
       for (std::size_t rail = 0; rail < grid.rails.size(); ++rail) {
         const RailGrid::Cell& cell = grid.cells[host][rail];
-        add_cell(map, values, rail, bins.of(grid.hosts[host]), cell.value,
-                 cell.status == Status::fail && std::isnan(cell.value));
+        add_cell(map, values, rail, bins.of(grid.hosts[host]), cell.value, cell.broken);
       }
     }
     keep(charts, std::move(map), values, bins);

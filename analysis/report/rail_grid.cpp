@@ -26,7 +26,7 @@ void add_to_grid(RailGrid& grid, std::map<std::string, std::size_t>& hosts, cons
       RailGrid::Cell& cell = row[column];
       cell = {less_is_better(grid.test) ? std::fmax(cell.value, verdict.value)
                                         : std::fmin(cell.value, verdict.value),
-              std::max(cell.status, verdict.status), true};
+              std::max(cell.status, verdict.status), true, cell.broken || group.health == Health::failed};
     }
   }
 }

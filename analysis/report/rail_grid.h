@@ -11,6 +11,8 @@ struct RailGrid {
     double value = unknown;
     Status status = Status::pass;
     bool tested = false;
+    /// With one partner at least, it gave no figure at all.
+    bool broken = false;
   };
 
   std::string test;

@@ -11,7 +11,7 @@ constexpr std::size_t hosts_listed_whole = 8;
 
 std::string cell_text(const RailGrid& grid, const RailGrid::Cell& cell) {
   if (!cell.tested) return "-";
-  if (grid.test == "ib_reach" || std::isnan(cell.value)) return name_of(cell.status);
+  if (grid.test == "ib_reach" || cell.broken || std::isnan(cell.value)) return name_of(cell.status);
   return format_figure(cell.value) + (cell.status > Status::evidence ? " " + name_of(cell.status) : "");
 }
 

@@ -10,7 +10,7 @@ SHAKEDOWN_DEFINE_JSON(DcgmResult, category, test, gpu, status, message)
 namespace {
 
 std::string dcgm_status(const Json& result) {
-  const std::string status = lower(result.at("status").get<std::string>());
+  std::string status = lower(result.at("status").get<std::string>());
   if (has(Strings{"skip", "skipped", "not run"}, status)) return "skip";
   if (!has(Strings{"pass", "warn", "fail"}, status)) {
     throw Error("DCGM gives the unknown status '{}'", status);

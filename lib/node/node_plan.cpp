@@ -149,7 +149,7 @@ class NodePlanner {
   void add_nvlink() {
     Case& peers = add("nvlink", "peers", "", 1.0 * gpus_, {"peer_bandwidth", "peer_errors"});
     give_to_first_rank(peers);
-    peers.points = static_cast<std::size_t>(2 * most_gpus_ * most_gpus_);
+    peers.points = 2 * static_cast<std::size_t>(most_gpus_) * static_cast<std::size_t>(most_gpus_);
     // After the traffic, so that its errors are counted.
     add("nvlink", "nvlink", "", 1,
         {"nvlink_active", "nvlink_speed", "nvlink_errors", "nvlink_replays", "fabric_faults"});

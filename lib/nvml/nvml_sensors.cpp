@@ -87,7 +87,7 @@ class NvmlSensors final : public Sensors {
         return SHAKEDOWN_NVML(nvmlDeviceGetUtilizationRates)(device_, &rates) ? rates.gpu : unknown;
       }
       case memory_used_bytes: {
-        nvmlMemory_v2_t memory{.version = static_cast<unsigned>(nvmlMemory_v2)};
+        nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
         return SHAKEDOWN_NVML(nvmlDeviceGetMemoryInfo_v2)(device_, &memory) ? static_cast<double>(memory.used)
                                                                             : unknown;
       }

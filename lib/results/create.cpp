@@ -85,7 +85,7 @@ std::optional<Path> move_aside(const Path& path) {
   namespace fs = std::filesystem;
   if (!fs::exists(path) && !fs::exists(evidence_folder(path))) return std::nullopt;
   for (int number = 1;; ++number) {
-    const Path aside =
+    Path aside =
         path.parent_path() / fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string());
     if (fs::exists(fs::symlink_status(aside)) || fs::exists(evidence_folder(aside))) continue;
     if (fs::exists(evidence_folder(path))) fs::rename(evidence_folder(path), evidence_folder(aside));

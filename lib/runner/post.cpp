@@ -11,7 +11,7 @@
 
 namespace shakedown {
 
-struct Transfer {
+struct PendingLetter {
   std::vector<std::uint8_t> bytes;
   int peer = 0;
   int tag = 0;
@@ -20,7 +20,7 @@ struct Transfer {
 
 namespace {
 
-bool finished(Transfer& transfer) {
+bool finished(PendingLetter& transfer) {
   int done = 0;
   check_mpi(MPI_Test(&transfer.request, &done, MPI_STATUS_IGNORE), "MPI_Test");
   return done != 0;
@@ -51,8 +51,8 @@ std::vector<std::string> exchange_host_names(int size) {
 struct Post::Transfers {
   /// Apart from the world: Open MPI's MPI_Comm_create_group sends there, and a wildcard would catch it.
   MPI_Comm communicator = MPI_COMM_NULL;
-  std::list<Transfer> outgoing;
-  std::list<Transfer> incoming;
+  std::list<PendingLetter> outgoing;
+  std::list<PendingLetter> incoming;
 };
 
 Post::Post() : transfers_(std::make_unique<Transfers>()) {
@@ -88,7 +88,8 @@ void Post::send(int rank, Mailbox mailbox, Json body) {
     arrived_.at(static_cast<std::size_t>(mailbox)).push_back({rank, std::move(body)});
     return;
   }
-  Transfer& out = transfers_->outgoing.emplace_back(Transfer{to_wire(body), rank, static_cast<int>(mailbox)});
+  PendingLetter& out =
+      transfers_->outgoing.emplace_back(PendingLetter{to_wire(body), rank, static_cast<int>(mailbox)});
   check_mpi(MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, rank, out.tag,
                       transfers_->communicator, &out.request),
             "MPI_Isend");
@@ -107,13 +108,13 @@ std::optional<Letter> Post::receive(Mailbox mailbox) {
       if (found == 0) break;
       int count = 0;
       MPI_Get_count(&status, MPI_BYTE, &count);
-      Transfer& in = transfers_->incoming.emplace_back(Transfer{
+      PendingLetter& in = transfers_->incoming.emplace_back(PendingLetter{
           std::vector<std::uint8_t>(static_cast<std::size_t>(count)), status.MPI_SOURCE, status.MPI_TAG});
       check_mpi(MPI_Imrecv(in.bytes.data(), count, MPI_BYTE, &message, &in.request), "MPI_Imrecv");
     }
     // A sender's letters are delivered in order, so an unfinished one holds back those behind it.
     std::vector<int> held;
-    transfers_->incoming.remove_if([&](Transfer& in) {
+    transfers_->incoming.remove_if([&](PendingLetter& in) {
       if (has(held, in.peer) || !finished(in)) {
         held.push_back(in.peer);
         return false;

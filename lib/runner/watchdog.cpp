@@ -12,7 +12,7 @@ Watchdog::Watchdog(std::string program) : program_(std::move(program)), thread_(
 
 Watchdog::~Watchdog() {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_one();
@@ -21,7 +21,7 @@ Watchdog::~Watchdog() {
 
 void Watchdog::expect(std::string step, double within_s, ExitCode code) {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     step_ = std::move(step);
     deadline_ =
         std::chrono::steady_clock::now() + std::chrono::milliseconds(static_cast<long>(within_s * 1000));

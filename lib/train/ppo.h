@@ -8,9 +8,7 @@
 // The arithmetic of the training workload that the CPU and the GPU share: the replay buffer, the order of its
 // samples, the first weights, the loss's scalar terms and Adam.
 
-namespace shakedown {
-
-namespace ppo {
+namespace shakedown::ppo {
 
 /// The network's outputs are a logit for each action, and then the value.
 inline constexpr int actions = 63;
@@ -111,6 +109,4 @@ class Adam {
   float scale_;
 };
 
-}  // namespace ppo
-
-}  // namespace shakedown
+}  // namespace shakedown::ppo

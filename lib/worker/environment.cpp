@@ -14,7 +14,7 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 
 Environment process_environment() {
   Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::size_t equals = text.find('=');
     if (equals != std::string_view::npos) {

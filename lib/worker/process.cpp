@@ -85,7 +85,7 @@ Strings process_status(pid_t id) {
 
 std::optional<Path> find_program(const std::string& name) {
   for (const std::string& folder : split(process_environment()["PATH"], ":")) {
-    if (const Path path = Path(folder) / name; ::access(path.c_str(), X_OK) == 0) return path;
+    if (Path path = Path(folder) / name; ::access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
 }

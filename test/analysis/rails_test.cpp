@@ -39,8 +39,7 @@ TEST_CASE("healthy rails pass with no suspect, and the other ports are reported"
   const Judged judged = judge_rails(reference_cluster(), {}, "");
   CHECK(judged.report.verdict == ExitCode::pass);
   CHECK(judged.subjects("suspect_rail").empty());
-  CHECK(judged.subjects("port_not_a_rail") ==
-        Strings{"mlx5_2", "mlx5_3", "mlx5_4", "mlx5_5", "mlx5_8", "mlx5_9"});
+  CHECK(judged.subjects("port_not_a_rail") == Strings{"mlx5_2, mlx5_4, mlx5_5, mlx5_8", "mlx5_3, mlx5_9"});
 }
 
 TEST_CASE("the blame goes to the port, the link or the rail, as the evidence allows") {

@@ -41,7 +41,8 @@ void write_fleet(const Path& folder, int hosts) {
       return 0.7 * healthy;
     }
     const bool speed = place.name.starts_with("gemm_") || place.name.starts_with("stress_t") || rdma;
-    const double chance = uniform_from(scramble(static_cast<std::uint64_t>(8 * place.host + place.device)));
+    const double chance = uniform_from(
+        scramble(static_cast<std::uint64_t>(place.host) << 8U | static_cast<std::uint64_t>(place.device)));
     return speed ? healthy * (0.99 + 0.02 * chance) : healthy;
   };
   std::filesystem::create_directories(folder);
