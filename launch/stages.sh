@@ -14,12 +14,13 @@ end_launcher() {
   kill -KILL -- "-$1" 2>/dev/null
 }
 
-# supervised LOG PATIENCE COMMAND...: shows and keeps its output, and ends it if that stops for PATIENCE seconds.
+# supervised LOG COMMAND...: shows and keeps its output, and ends it if that stops. Even in a long case a program
+# prints a line every two minutes.
 supervised() {
-  local log=$1 limit=${patience:-$2} job seen size heard=$SECONDS alive=true
+  local log=$1 limit=${patience:-600} job seen size heard=$SECONDS alive=true
   touch "$log"
   seen=$(stat -c %s "$log")
-  setsid "${@:3}" </dev/null >>"$log" 2>&1 {lock}<&- &
+  setsid "${@:2}" </dev/null >>"$log" 2>&1 {lock}<&- &
   job=$!
   while $alive; do
     sleep 0.2
@@ -42,10 +43,10 @@ preflight() {
   [[ ! -e snapshots/hosts.h5 ]] || return 0
   echo "== preflight"
   set_launch "$1"
-  supervised snapshots/hosts.txt 300 "${launch[@]}" "$bin_folder/node_check" --preflight -o snapshots/hosts.h5
+  supervised snapshots/hosts.txt "${launch[@]}" "$bin_folder/node_check" --preflight -o snapshots/hosts.h5
 }
 
-# stage NAME PROGRAM RANKS_PER_NODE PATIENCE FLAG...
+# stage NAME PROGRAM RANKS_PER_NODE FLAG...
 stage() {
   local name=$1 log=logs/$1.txt results=results/$1.h5 resume=() status=0
   if grep -qs '^Finished in ' "$log" && [[ -s $results ]]; then
@@ -56,8 +57,8 @@ stage() {
     echo "== $name"
     [[ ! -s $results ]] || resume=(--resume)
     set_launch "$3"
-    printf '%q ' "${launch[@]}" "$2" "${@:5}" -o "$results" | sed 's/ $/\n/' >"configs/$name.command"
-    supervised "$log" "$4" "${launch[@]}" "$bin_folder/$2" "${@:5}" "${resume[@]}" -o "$results"
+    printf '%q ' "${launch[@]}" "$2" "${@:4}" -o "$results" | sed 's/ $/\n/' >"configs/$name.command"
+    supervised "$log" "${launch[@]}" "$bin_folder/$2" "${@:4}" "${resume[@]}" -o "$results"
     status=$?
   fi
   # A refusal would only be repeated, so it does not keep the folder open for the next call.

@@ -154,7 +154,8 @@ class RailBlame {
       if (rail.side) (best > 0 ? slower : down).push_back(rail.name);
     }
     for (const auto& [ports, why] :
-         {std::pair{&slower, "slower than the rails on every host, and so taken for storage or management"},
+         {std::pair{&slower,
+                    "slower than the rails or of another kind, and so taken for storage or management"},
           {&down, "down on every host, and so taken to be unused"}}) {
       if (!ports->empty()) {
         report_.add_finding({"port_not_a_rail", join(*ports),

@@ -22,10 +22,12 @@ Group& add_dcgm_group(std::vector<Measurement>& measurements, const std::string&
 }  // namespace
 
 void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<DcgmResult>& results,
-                      const Strings& hosts) {
+                      const Strings& hosts, std::size_t gpus) {
+  std::vector<int> tested;
   for (const DcgmResult& result : results) {
     // It needs a package of its own, which few machines have.
     if (result.status == "skip" && contains(lower(result.test), "eud")) continue;
+    if (lower(result.category) != "deployment") add_once(tested, result.gpu);
     Group& group = add_dcgm_group(measurements, result.test, hosts);
     if (result.gpu >= 0) {
       group.gpus = {result.gpu};
@@ -43,17 +45,20 @@ void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<
       group.doubt = "DCGM warned: " + result.message;
     }
   }
-  if (std::none_of(results.begin(), results.end(),
-                   [](const DcgmResult& result) { return lower(result.category) != "deployment"; })) {
-    add_dcgm_group(measurements, "hardware", hosts)
-        .worsen(Health::not_run, "DCGM ran only its software checks; level 2 and up test the hardware");
+  if (!tested.empty() &&
+      std::ssize(tested) - (has(tested, -1) ? 1 : 0) >= static_cast<std::ptrdiff_t>(gpus)) {
+    return;
   }
+  add_dcgm_group(measurements, "hardware", hosts)
+      .worsen(Health::not_run, tested.empty()
+                                   ? "DCGM ran only its software checks; level 2 and up test the hardware"
+                                   : "DCGM did not test every GPU of the host");
 }
 
 Run import_dcgm(std::string_view text, const std::string& source) {
   Run run{.source = source, .program = "dcgmi"};
   try {
-    add_dcgm_results(run.measurements, parse_dcgm(text), {});
+    add_dcgm_results(run.measurements, parse_dcgm(text), {}, 0);
   } catch (const Error& error) {
     add_dcgm_group(run.measurements, "", {}).worsen(Health::unreliable, error.what());
   }

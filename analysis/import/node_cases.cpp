@@ -110,12 +110,7 @@ bool NodeImporter::add(const Case& planned, const std::vector<Outcome>& outcomes
   if (planned.skip_reason.empty()) add_once(items_, planned.item);
   for (const Outcome& outcome : outcomes) {
     for (const int rank : outcome.ranks) {
-      const Json xids = RankReadings(outcome.trial, planned, rank).data("xids");
-      if (!xids.is_array()) continue;
-      Strings& seen = xids_[rank];
-      for (const Json& xid : xids) {
-        seen.push_back(fmt::format("Xid {} during {}", to_text(xid), planned.item));
-      }
+      gather_xids(RankReadings(outcome.trial, planned, rank), rank, planned.item);
     }
   }
   if (!planned.readings || is_rdma_test(planned.test)) return false;
@@ -130,6 +125,21 @@ bool NodeImporter::add(const Case& planned, const std::vector<Outcome>& outcomes
   return true;
 }
 
+void NodeImporter::gather_xids(const RankReadings& readings, int rank, const std::string& item) {
+  const auto note = [&](int of, const Json& xids) {
+    Strings& seen = xids_[of];
+    for (const Json& xid : xids) seen.push_back(fmt::format("Xid {} during {}", to_text(xid), item));
+  };
+  if (const Json xids = readings.data("xids"); xids.is_array()) note(rank, xids);
+  for (const Json& other : readings.data("xids_of_others")) {
+    for (const int neighbour : cluster_.host_of(rank).ranks) {
+      if (other.at(0) == cluster_.ranks[static_cast<std::size_t>(neighbour)].gpu) {
+        note(neighbour, other.at(1));
+      }
+    }
+  }
+}
+
 void NodeImporter::add_rank(const Case& planned, const Outcome& outcome, int rank) {
   const RankReadings readings(outcome.trial, planned, rank);
   // What it recorded before a failure stands by itself, and the failure is in the item's own measurement.
@@ -139,7 +149,7 @@ void NodeImporter::add_rank(const Case& planned, const Outcome& outcome, int ran
         planned.test,
         add_group(planned.item, planned.gpus_per_node > 1 ? blank : Group{.hosts = blank.hosts}));
   }
-  if (planned.test == "dcgm") add_dcgm(readings, blank);
+  if (planned.test == "dcgm") add_dcgm(readings, cluster_.host_of(rank));
 
   const Json unsupported = readings.data("unsupported");
   for (const std::string& series : planned.series) {
@@ -163,12 +173,12 @@ void NodeImporter::add_rank(const Case& planned, const Outcome& outcome, int ran
   }
 }
 
-void NodeImporter::add_dcgm(const RankReadings& readings, const Group& blank) {
+void NodeImporter::add_dcgm(const RankReadings& readings, const Host& host) {
   if (const Json results = readings.data("dcgm_results"); results.is_array()) {
-    add_dcgm_results(dcgm_, results.get<std::vector<DcgmResult>>(), blank.hosts);
+    add_dcgm_results(dcgm_, results.get<std::vector<DcgmResult>>(), {host.name}, host.gpus.size());
   }
   if (const Json error = readings.data("dcgm_error"); error.is_string()) {
-    add_group("dcgm", {.hosts = blank.hosts}).worsen(Health::unreliable, error.get<std::string>());
+    add_group("dcgm", {.hosts = {host.name}}).worsen(Health::unreliable, error.get<std::string>());
   }
 }
 

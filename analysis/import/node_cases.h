@@ -18,8 +18,9 @@ class NodeImporter {
  private:
   Group& add_group(const std::string& test, Group group);
   void add_figure(const std::string& test, const Host& host, double value, const std::string& note = "");
+  void gather_xids(const RankReadings& readings, int rank, const std::string& item);
   void add_rank(const Case& planned, const Outcome& outcome, int rank);
-  void add_dcgm(const RankReadings& readings, const Group& blank);
+  void add_dcgm(const RankReadings& readings, const Host& host);
   void add_xids();
   void add_inventory(const Host& host, std::size_t index);
   void compare_gpus(const Host& host, const std::map<std::string, std::vector<const Group*>>& groups);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/judge/coverage.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/statistic.h"
 
@@ -110,6 +111,12 @@ class GroupJudge {
                                                 : Status::fail,
                fmt::format("the profile expects {}{}", hardware.gpus_per_node,
                            lone ? ", so this is judged as one card and not as a node" : ""));
+    }
+    if (measurement_.test == "rail_count" && run_.cluster) {
+      const auto complaint = too_few_rails(run_, run_.cluster->hosts[0], *profile_, fabric_.stated());
+      if (complaint) {
+        conclude(result, profile_->automatic && !fabric_.stated() ? Status::error : Status::fail, *complaint);
+      }
     }
     const Json& found = result.group->figures;
     if (measurement_.test != "gpu_identity" || !found.is_object()) return;

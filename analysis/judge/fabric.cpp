@@ -17,7 +17,8 @@ NodeLinks with_rails(NodeLinks links, const Rails& rails) {
 
 }  // namespace
 
-Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const std::optional<Rails>& stated) {
+Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const std::optional<Rails>& stated)
+    : stated_(stated) {
   if (!run.real_hardware()) return;
   if (profile) {
     const Hardware& hardware = profile->hardware;

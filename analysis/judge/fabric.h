@@ -21,6 +21,7 @@ class Fabric {
   /// a rail does not lower its own bar. With the rails unknown, the ones that the profile assumes.
   [[nodiscard]] NodeLinks links_for_limits(const Group& group) const;
 
+  [[nodiscard]] const std::optional<Rails>& stated() const { return stated_; }
   [[nodiscard]] bool rails_assumed() const {
     return best_ == nullptr && gpu_links_.rails == 0 && assumed_.count > 0;
   }
@@ -33,6 +34,7 @@ class Fabric {
 
   static NodeLinks with_gpus(const HostLinks& host, const Group& group);
 
+  std::optional<Rails> stated_;
   NodeLinks gpu_links_;
   Rails assumed_;
   std::map<std::string, HostLinks> hosts_;

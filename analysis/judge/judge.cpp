@@ -4,6 +4,7 @@
 
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/comparison.h"
+#include "analysis/judge/coverage.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/suite.h"
 #include "analysis/judge/sweeps.h"
@@ -96,6 +97,14 @@ void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
   if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
     report.missing.push_back(
         fmt::format("{}: no profile judges its {}; give it to analyze by itself", run.source, run.gpu_name));
+  }
+  // node_check has a result for it. With --devices the user has chosen the rails.
+  const bool unused_ports =
+      std::any_of(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return rail.side; });
+  if (run.program == "rdma_matrix" && run.cluster && unused_ports) {
+    if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], *report.profile, options.rails)) {
+      report.missing.push_back(fmt::format("{}: {}", run.source, *complaint));
+    }
   }
   const bool networked =
       std::any_of(run.measurements.begin(), run.measurements.end(),
@@ -202,6 +211,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   if (report.profile) {
     find_missing(report, parts, options.complete);
     find_unjudged(report);
+    if (options.complete && !report.profile->required_items.empty()) require_every_host(report);
   }
   if (options.complete && !report.profile) {
     report.missing.emplace_back("--complete needs a profile, and there is none");

@@ -41,9 +41,6 @@ Section concurrency_section(const Report& report) {
            step.group->health == Health::failed ? "CRASHED"
            : step.status == Status::evidence    ? "OK"
                                                 : name_of(step.status)});
-      if (!step.group->note.empty()) {
-        add_once(section.remarks, fmt::format("{}: {}", step.result->subject(), step.group->note));
-      }
     }
   }
   return section;

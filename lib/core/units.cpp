@@ -16,7 +16,7 @@ std::optional<Number> whole_text_as(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   Number value{};
   const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
+  const auto result = std::from_chars(end - text.size(), end, value);
   if (text.empty() || result.ec != std::errc{} || result.ptr != end) return std::nullopt;
   return value;
 }

@@ -66,16 +66,18 @@ void read_dcgm_test(std::vector<DcgmResult>& results, const std::string& categor
 std::vector<DcgmResult> read_dcgm_document(const Json& document) {
   const Json& diagnostic =
       document.at(document.contains("DCGM Diagnostic") ? "DCGM Diagnostic" : "DCGM GPU Diagnostic");
-  for (const Json* holder : {&document, &diagnostic}) {
-    if (holder->contains("runtime_error")) {
-      throw Error("DCGM could not finish: {}", to_text(holder->at("runtime_error")));
-    }
-  }
   std::vector<DcgmResult> results;
-  for (const Json& category : diagnostic.at("test_categories")) {
+  for (const Json& category : diagnostic.value("test_categories", Json::array())) {
     if (category.is_null()) continue;
     for (const Json& test : category.at("tests")) {
       if (!test.is_null()) read_dcgm_test(results, category.value("category", ""), test);
+    }
+  }
+  for (const Json* holder : {&document, &diagnostic}) {
+    // What it found before it stopped still stands.
+    if (holder->contains("runtime_error")) {
+      results.push_back({"Deployment", "runtime", -1, "warn",
+                         "it could not finish: " + to_text(holder->at("runtime_error"))});
     }
   }
   if (results.empty()) throw Error("DCGM's output holds no test");

@@ -19,8 +19,8 @@ SHAKEDOWN_DECLARE_JSON(DcgmResult);
 
 bool looks_like_dcgm(std::string_view text);
 
-/// Reads what `dcgmi diag -j` prints in DCGM 3 and 4. Throws at anything else, and at a diagnostic that could
-/// not run, since neither may pass for a clean result.
+/// Reads what `dcgmi diag -j` prints in DCGM 3 and 4. Throws at anything else. A diagnostic that could not
+/// finish gets a result with a warning.
 std::vector<DcgmResult> parse_dcgm(std::string_view text);
 
 }  // namespace shakedown

@@ -152,7 +152,8 @@ class NodePlanner {
     peers.points = 2 * static_cast<std::size_t>(most_gpus_) * static_cast<std::size_t>(most_gpus_);
     // After the traffic, so that its errors are counted.
     add("nvlink", "nvlink", "", 1,
-        {"nvlink_active", "nvlink_speed", "nvlink_errors", "nvlink_replays", "fabric_faults"});
+        {"nvlink_active", "nvlink_speed", "nvlink_errors", "nvlink_replays", "nvlink_crc_errors",
+         "fabric_faults"});
   }
 
   void add_compute() {

@@ -45,7 +45,12 @@ class NodeWorker {
       no_sensors_ = error.what();
     }
     try {
+      const std::vector<std::unique_ptr<Sensors>> others = watch_other_gpus(job);
       Json details = run(job, context);
+      for (std::size_t gpu = 0; gpu < others.size(); ++gpu) {
+        const auto xids = others[gpu] ? others[gpu]->take_xids() : std::nullopt;
+        if (xids && !xids->empty()) details["notes"]["data"]["xids_of_others"].push_back({gpu, *xids});
+      }
       if (const auto xids = take_xids()) details["notes"]["data"]["xids"] = *xids;
       return details;
     } catch (const Error& error) {
@@ -57,6 +62,16 @@ class NodeWorker {
 
  private:
   std::optional<std::vector<int>> take_xids() { return sensors_ ? sensors_->take_xids() : std::nullopt; }
+
+  /// In these cases one rank loads every GPU of its host, and the others have no worker to watch their own.
+  [[nodiscard]] std::vector<std::unique_ptr<Sensors>> watch_other_gpus(const Job& job) const {
+    std::vector<std::unique_ptr<Sensors>> others;
+    if (!sensors_ || (job.test != "dcgm" && job.test != "peers")) return others;
+    for (const Json& uuid : job.own.at("peers")) {
+      others.push_back(uuid == job.gpu_uuid ? nullptr : platform_.open_sensors(uuid));
+    }
+    return others;
+  }
 
   Json run(const Job& job, JobContext& context) {
     if (job.series.empty()) return platform_.collectives(job, context);

@@ -97,24 +97,26 @@ void read_nvlinks(const ItemJob& item) {
   const std::vector<NvLink> links = item.sensors->nvlinks();
   Strings down;
   double slowest_gb_s = unknown;
-  double recoveries = links.empty() ? unknown : 0;
-  double replays = recoveries;
+  const auto total = [&](double NvLink::*counter) {
+    double sum = unknown;
+    for (const NvLink& link : links) sum = std::fmax(sum, std::fmax(sum, 0) + link.*counter);
+    return sum;
+  };
   for (const NvLink& link : links) {
     item.recorder.data()["nvlink_active"]["links"].push_back(
-        {link.number, link.active, link.gb_s, link.recoveries, link.replays});
+        {link.number, link.active, link.gb_s, link.recoveries, link.replays, link.crc_errors});
     if (!link.active) {
       down.push_back(std::to_string(link.number));
       continue;
     }
     slowest_gb_s = std::fmin(slowest_gb_s, link.gb_s);
-    recoveries += link.recoveries;
-    replays += link.replays;
   }
   item.recorder.put("nvlink_active", static_cast<double>(links.size() - down.size()));
   if (!down.empty()) item.recorder.describe("nvlink_active", "these links are down: " + join(down));
   put_gauge(item, "nvlink_speed", slowest_gb_s);
-  put_gauge(item, "nvlink_errors", recoveries, "a link has had to be trained again");
-  put_gauge(item, "nvlink_replays", replays);
+  put_gauge(item, "nvlink_errors", total(&NvLink::recoveries), "a link has had to be trained again");
+  put_gauge(item, "nvlink_replays", total(&NvLink::replays));
+  put_gauge(item, "nvlink_crc_errors", total(&NvLink::crc_errors));
   if (const std::optional<Strings> faults = item.sensors->fabric_faults()) {
     item.recorder.put_count("fabric_faults", *faults);
   } else {
@@ -137,6 +139,10 @@ void run_dcgm(const ItemJob& item) {
   }
   fmt::print("{}", output);  // Into the evidence folder.
 
+  if (!contains(output, "{") && contains(lower(output), "unable to establish a connection")) {
+    return item.recorder.skip("dcgm",
+                              "DCGM's host engine is not running; start nvidia-dcgm or nv-hostengine");
+  }
   item.recorder.put("dcgm_level", item.settings.dcgm_level);
   try {
     std::vector<DcgmResult> results = parse_dcgm(output);

@@ -155,8 +155,8 @@ class NvmlSensors final : public Sensors {
       links.push_back(
           {static_cast<int>(link), state == NVML_FEATURE_ENABLED,
            (std::isnan(speed_mb_s) ? field(NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON, 0) : speed_mb_s) / 1000,
-           field(NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, link),
-           field(NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, link)});
+           field(NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, link), field(NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, link),
+           field(NVML_FI_DEV_NVLINK_ERROR_DL_CRC, link)});
     }
     return links;
   }

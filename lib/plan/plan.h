@@ -68,7 +68,8 @@ struct Rail {
   std::string name;
   /// By host; empty for a host that lacks it.
   Strings ports;
-  /// Slower than the rails on every host, as a storage or management network is.
+  /// Down, slower than the rails or of another link layer on every host, as a storage or management network
+  /// is.
   bool side = false;
 };
 

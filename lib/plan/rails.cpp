@@ -22,6 +22,29 @@ std::string counterpart(const Port& wanted, const Host& host) {
   return "";
 }
 
+/// The rails are the fastest ports of one link layer: that in which those carry the most.
+void mark_side_rails(std::vector<Rail>& rails, const std::vector<Port>& model, const Cluster& cluster) {
+  struct Fastest {
+    double rate_gbit_s = 0;
+    int count = 0;
+  };
+  std::map<std::string, Fastest, std::greater<>> by_layer;  // InfiniBand wins a tie.
+  for (std::size_t index = 0; index < rails.size(); ++index) {
+    const double rate = best_rate_gbit_s(rails[index], cluster);
+    Fastest& fastest = by_layer[model[index].link_layer];
+    if (rate > fastest.rate_gbit_s) fastest = {rate, 0};
+    if (rate == fastest.rate_gbit_s) ++fastest.count;
+  }
+  const auto best = std::max_element(by_layer.begin(), by_layer.end(), [](const auto& a, const auto& b) {
+    return a.second.rate_gbit_s * a.second.count < b.second.rate_gbit_s * b.second.count;
+  });
+  for (std::size_t index = 0; index < rails.size(); ++index) {
+    Rail& rail = rails[index];
+    rail.side = model[index].link_layer != best->first ||
+                best_rate_gbit_s(rail, cluster) < best->second.rate_gbit_s || !has_active_port(rail, cluster);
+  }
+}
+
 std::vector<Rail> rails_by_position(const Cluster& cluster) {
   const auto fewer = [](const Host& a, const Host& b) { return a.ports.size() < b.ports.size(); };
   const std::vector<Port> model =
@@ -35,11 +58,7 @@ std::vector<Rail> rails_by_position(const Cluster& cluster) {
                                                               : counterpart(model[index], host));
     }
   }
-  double top = 0;
-  for (const Rail& rail : rails) top = std::max(top, best_rate_gbit_s(rail, cluster));
-  for (Rail& rail : rails) {
-    rail.side = best_rate_gbit_s(rail, cluster) < top || !has_active_port(rail, cluster);
-  }
+  mark_side_rails(rails, model, cluster);
   std::sort(rails.begin(), rails.end(),
             [](const Rail& a, const Rail& b) { return natural_less(a.name, b.name); });
   return rails;

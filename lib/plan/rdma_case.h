@@ -34,11 +34,14 @@ struct RdmaCase {
   int inline_bytes = automatic;
   int mtu_bytes = automatic;
   int gid_index = automatic;
+  int pkey_index = automatic;
   int service_level = 0;
   int traffic_class = 0;
   int retry_count = 7;
   bool relaxed_ordering = true;
   bool gpu_memory = false;
+  /// On a storage or management port, which need not carry RDMA at all. Only wrong data is then a failure.
+  bool side = false;
   /// How long a link may deliver nothing before it is called dead.
   double link_timeout_s = 5;
 

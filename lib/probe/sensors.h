@@ -47,6 +47,7 @@ struct NvLink {
   /// Each a time the link went down and had to be trained again.
   double recoveries = 0;
   double replays = 0;
+  double crc_errors = 0;
 };
 
 /// What the driver reports of one GPU. It only reads, and creates no CUDA context. What the GPU does not

@@ -49,7 +49,7 @@ std::string find_library(const Strings& names) {
   for (const std::string& name : names) {
     void* library = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
     link_map* map = nullptr;
-    if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) continue;
+    if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) continue;
     std::error_code ignored;
     return std::filesystem::weakly_canonical(map->l_name, ignored);
   }

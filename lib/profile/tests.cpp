@@ -58,6 +58,7 @@ void add_node_tests(std::vector<TestKind>& kinds) {
   add("nvlink_speed", "GB/s", more, may_be_absent);
   add("nvlink_errors", "", none, may_be_absent);
   add("nvlink_replays", "", less, may_be_absent);
+  add("nvlink_crc_errors", "", less, may_be_absent);
   add("fabric_faults", "", none, may_be_absent);
   add("peer_bandwidth", "GB/s", more);
   add("peer_errors", "", none);

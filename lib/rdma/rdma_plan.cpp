@@ -58,7 +58,7 @@ class RdmaPlanner {
       if (!rail.side || (active && sweep_.side_ports)) {
         (rail.side ? side_rails_ : rails_).push_back(static_cast<int>(index));
       } else {
-        left_out.push_back(rail.name + (active ? " (slower than the rails)" : " (down)"));
+        left_out.push_back(rail.name + (active ? " (slower than the rails, or of another kind)" : " (down)"));
       }
     }
     if (rails_.empty()) {
@@ -144,6 +144,7 @@ class RdmaPlanner {
     if (!bandwidth) settings.queue_pairs = settings.depth = 1;
 
     const Rail& rail = plan_.rails[static_cast<std::size_t>(flows[0].first_rail)];
+    settings.side = rail.side;
     Case& planned = plan_.cases.emplace_back();
     planned.test = test;
     planned.label = pattern == "all_rails" ? "" : rail.name;

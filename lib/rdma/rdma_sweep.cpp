@@ -96,6 +96,8 @@ Options link_options(RdmaCase& settings) {
        }},
       {"--gid-index", "N", "For RoCE, or to route InfiniBand by GID (chosen automatically)",
        integer(settings.gid_index, 0, 255)},
+      {"--pkey-index", "N", "The partition (the first of which the port is a full member)",
+       integer(settings.pkey_index, 0, 65535)},
       {"--service-level", "N", "(0)", integer(settings.service_level, 0, 15)},
       {"--traffic-class", "N", "(0)", integer(settings.traffic_class, 0, 255)},
       {"--retry-count", "N", "Retransmissions before the adapter gives up (7)",

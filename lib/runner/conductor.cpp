@@ -17,7 +17,13 @@ std::vector<int> Conductor::take(const Step& step) {
   }
   const Stopwatch running;
   Stopwatch quiet;
+  Stopwatch silent;
   while (!awaited.empty()) {
+    // For the user, and for whatever watches the launcher.
+    if (silent.seconds() > 120) {
+      print_line(fmt::format("    Still {}, after {}", step.name, format_duration(running.seconds())));
+      silent.restart();
+    }
     // Read before looking at the mail: if this rank was itself held up, waiting replies still count.
     const bool overdue = running.seconds() > step.timeout_s + reply_grace_s;
     const bool busy = own_.poll();
@@ -38,13 +44,17 @@ std::vector<int> Conductor::take(const Step& step) {
       own_.pause(polling_pause_s(quiet.seconds()));
     }
   }
+  lost_a_host_ = holds_a_whole_host(awaited);
+  return {awaited.begin(), awaited.end()};
+}
+
+bool Conductor::holds_a_whole_host(const std::set<int>& awaited) const {
   std::set<std::string> silent_hosts;
   for (const int rank : awaited) silent_hosts.insert(post_.host_of(rank));
   for (int rank = 0; rank < ranks() && !silent_hosts.empty(); ++rank) {
     if (!awaited.contains(rank)) silent_hosts.erase(post_.host_of(rank));
   }
-  lost_a_host_ = !silent_hosts.empty();
-  return {awaited.begin(), awaited.end()};
+  return !silent_hosts.empty();
 }
 
 std::vector<Json> Conductor::ask_all(const std::string& name, const std::string& type,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,8 @@ class Conductor {
   Supervisor& own_supervisor() { return own_; }
 
  private:
+  [[nodiscard]] bool holds_a_whole_host(const std::set<int>& awaited) const;
+
   Post& post_;
   Supervisor& own_;
   double setup_timeout_s_;

@@ -39,7 +39,8 @@ std::string RasPort::ask_status(double within_s) const {
   const Descriptor client = tcp_socket();
   const sockaddr_in server = loopback(number_);
   constexpr std::string_view request = "TIMEOUT 1\nVERBOSE STATUS\n";
-  if (::connect(client.get(), reinterpret_cast<const sockaddr*>(&server), sizeof server) != 0 ||
+  if (client.get() < 0 ||
+      ::connect(client.get(), reinterpret_cast<const sockaddr*>(&server), sizeof server) != 0 ||
       ::send(client.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) {
     throw_system_error("reach NCCL's RAS");
   }

@@ -64,8 +64,7 @@ void record_outcomes(Recorder& recorder, const std::string& key,
       problems.push_back(fmt::format("process {} {}", index, outcome.problem));
     }
     if (!outcome.overlapped) {
-      recorder.describe(
-          key, "some processes printed no rate while all were running, so the total may be too high");
+      recorder.skip(key, "a process printed no rate while all were running, so the rates cannot be added up");
     }
   }
   if (!problems.empty()) {

@@ -145,13 +145,25 @@ class CommandCrowd final : public Crowd {
     const std::string said = last.empty() ? "" : "; it said: " + last.substr(0, 200);
     if (member.fate && !member.command->process().succeeded()) return {unknown, *member.fate + said};
     if (member.reader.rates().empty()) {
-      return {unknown, fmt::format("printed no rate in {}; if it is not tqdm's, pass --rate-pattern{}",
+      return {unknown, fmt::format("printed no rate in {}; --rate-pattern must catch a number{}",
                                    format_duration(now_s), said)};
+    }
+    const std::vector<RateReader::Rate>& rates = member.reader.rates();
+    double longest_pause_s = 0;
+    for (std::size_t index = 1; index < rates.size(); ++index) {
+      longest_pause_s = std::max(longest_pause_s, rates[index].time_s - rates[index - 1].time_s);
+    }
+    if (const double silent_s = now_s - rates.back().time_s;
+        !member.fate && silent_s > std::max(settings_.duration_s / 2, 3 * longest_pause_s)) {
+      return {unknown, fmt::format("printed no rate for its last {}: it hung, or needs a longer --duration",
+                                   format_duration(silent_s))};
     }
     const SteadyRate steady =
         steady_rate(member.reader.rates(), settings_.warmup_share, all_began_s_, first_end_s_);
     if (!(steady.it_per_s > 0)) return {unknown, "finished no iteration" + said};
-    return {steady.it_per_s, "", steady.within_window};
+    // A command that is over in a moment may just have been started a moment later than the others.
+    constexpr double moment_s = 2;
+    return {steady.it_per_s, "", steady.within_window || members_.size() == 1 || now_s < moment_s};
   }
 
   TrainCase settings_;

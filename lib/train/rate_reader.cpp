@@ -13,6 +13,13 @@ namespace {
 /// std::regex recurses for each character, so a longer line could overflow the stack. Its end is kept.
 constexpr std::size_t max_rate_line_bytes = 2000;
 
+/// "1,234.5" without its comma. "12,5" stays, and is then no number.
+std::string without_grouping(std::string number) {
+  static const std::regex grouped(R"(\d{1,3}(,\d{3})+(\.\d+)?)");
+  if (std::regex_match(number, grouped)) std::erase(number, ',');
+  return number;
+}
+
 std::regex compile_rate_pattern(const std::string& pattern) {
   try {
     std::regex compiled(pattern);
@@ -29,8 +36,8 @@ std::regex compile_rate_pattern(const std::string& pattern) {
 
 RateReader::RateReader(const std::string& pattern)
     : tqdm_(pattern.empty()),
-      pattern_(
-          compile_rate_pattern(tqdm_ ? R"((\d+(?:\.\d+)?(?:e[-+]?\d+)?) ?([kM]?)(it/s|s/it))" : pattern)) {}
+      pattern_(compile_rate_pattern(tqdm_ ? R"((\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?) ?([kM]?)(it/s|s/it))"
+                                          : pattern)) {}
 
 void RateReader::read(std::string_view output, double time_s) {
   for (const char c : output) {
@@ -46,7 +53,7 @@ void RateReader::read(std::string_view output, double time_s) {
 void RateReader::end_line(double time_s) {
   if (!trim(line_).empty()) last_line_ = trim(line_);
   if (std::smatch found; std::regex_search(line_, found, pattern_)) {
-    double rate = to_number(trim(found.str(1))).value_or(unknown);
+    double rate = to_number(without_grouping(std::string(trim(found.str(1))))).value_or(unknown);
     if (tqdm_ && found.length(2) > 0) rate *= found.str(2) == "k" ? 1e3 : 1e6;
     if (tqdm_ && found.str(3) == "s/it") rate = 1 / rate;
     if (std::isfinite(rate) && rate >= 0) rates_.push_back({rate, time_s});

@@ -1,5 +1,6 @@
 #include "lib/verbs/adapter.h"
 
+#include <endian.h>
 #include <sys/resource.h>
 
 #include <bit>
@@ -108,6 +109,16 @@ int Adapter::choose_gid() const {
   }
   if (best < 0) throw Unable("the port has no GID; give its network interface an IP address");
   return best;
+}
+
+int Adapter::first_full_partition() const {
+  constexpr unsigned full_member = 0x8000;
+  for (int index = 0; index < port_.pkey_tbl_len; ++index) {
+    if (__be16 key = 0; ibv_query_pkey(context(), number_, index, &key) == 0 && be16toh(key) > full_member) {
+      return index;
+    }
+  }
+  return 0;
 }
 
 PortAddress Adapter::address() const {

@@ -42,6 +42,8 @@ class Adapter {
   /// Negative where packets are addressed by LID.
   [[nodiscard]] int gid_index() const { return gid_index_; }
   [[nodiscard]] PortAddress address() const;
+  /// Two limited members of a partition cannot talk to each other. 0 if the port is a full member of none.
+  [[nodiscard]] int first_full_partition() const;
 
  private:
   void open(const std::string& device);

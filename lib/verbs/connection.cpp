@@ -126,6 +126,8 @@ void Connection::make_ready(ibv_qp* pair, std::uint32_t peer_number) const {
   ibv_qp_attr to{.qp_state = IBV_QPS_INIT};
   to.port_num = adapter_.port_number();
   to.qp_access_flags = remote_access;
+  to.pkey_index = static_cast<std::uint16_t>(settings.pkey_index >= 0 ? settings.pkey_index
+                                                                      : adapter_.first_full_partition());
   modify(pair, to, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
          "initialise a queue pair");
 

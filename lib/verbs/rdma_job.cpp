@@ -220,7 +220,7 @@ class RdmaJob {
 
   void end_flow(std::size_t flow, const std::string& why, bool unable) {
     ended_[flow] = true;
-    if (unable) {
+    if (unable || transfer_.settings.side) {
       recorder_.skip(std::to_string(flow), why);
     } else {
       recorder_.fault(std::to_string(flow), why);

@@ -124,6 +124,28 @@ TEST_CASE("a host that has lost a GPU or a rail, or has another VBIOS, fails") {
   CHECK_THAT(judged.result("gpus_unlike").reason, says("96.00.00.00.01 on GPU 4"));
 }
 
+TEST_CASE("a rail that is down on the only host is missed") {
+  Cluster cluster = simulated_cluster({1, 8}, 8);
+  const auto down = GENERATE(1U, 4U);
+  for (std::size_t port = 0; port < down; ++port) cluster.hosts[0].ports[port].state = "DOWN";
+  CHECK(judge_nodes(cluster, "--only info,rdma").result("rail_count").status == Status::error);
+  CHECK(judge_nodes(cluster, "--only info,rdma", {}, {"h100-sxm"}).result("rail_count").status ==
+        Status::fail);
+  CHECK(
+      judge_nodes(cluster, "--only info,rdma", {}, {"h100-sxm", Rails{4, 400}}).result("rail_count").status ==
+      Status::evidence);
+}
+
+TEST_CASE("an acceptance is complete only if every host was in every part") {
+  const Scratch scratch;
+  simulate_node_check(scratch / "nodes.h5", simulated_cluster({2, 8}, 8), "--nccl-stepfactor 2048");
+  simulate_rdma_matrix(scratch / "rails.h5", simulated_cluster({3, 8}, 8), "--tests ib_write_bw");
+  const std::string missing = join(judge_file(scratch.root(), {.complete = true}).report.missing, "; ");
+  CHECK_THAT(missing, says("no result for nodes covers node2"));
+  CHECK_THAT(missing, says("no result for collectives covers node0, node1, node2"));
+  CHECK_THAT(missing, !says("for RDMA"));
+}
+
 std::string dcgm_output(int version, const std::string& category, const std::string& test) {
   return fmt::format(
       R"(Successfully ran diagnostic.{{"DCGM {}Diagnostic": {{"test_categories": [{{"category": "{}", "tests": [null, {{"name": "t", {}}}]}}]}}}})",
@@ -149,7 +171,8 @@ TEST_CASE("DCGM's output passes only where its hardware tests ran and passed") {
   CHECK(status(dcgm_output(4, "Hardware", R"("results": [{"entity_id": 0, "status": "Fine"}])")) ==
         Status::error);
   CHECK(status(dcgm_output(4, "Hardware", R"("outcomes": [{"status": "Pass"}])")) == Status::error);
-  CHECK(status(R"({"DCGM Diagnostic": {"runtime_error": "no hostengine"}})") == Status::error);
+  CHECK(judge_text(R"({"DCGM Diagnostic": {"runtime_error": "stopped"}})").result("dcgm runtime").status ==
+        Status::error);
   CHECK(status(R"({"DCGM Diagnostic": {"test_categories": [)") == Status::error);
 
   const Judged failed = judge_text(

@@ -35,6 +35,12 @@ TEST_CASE("rails are matched by PCI position, whatever their names") {
   CHECK_THROWS_WITH(match_rails(cluster, {{"node0", {"mlx5_0"}}}), says("host node1"));
 }
 
+TEST_CASE("a fast front-end port is not a rail") {
+  Cluster cluster = simulated_cluster({1, 8}, 4);
+  cluster.hosts[0].ports.push_back({"mlx5_9", 1, "ACTIVE", "LinkUp", "Ethernet", 800});
+  for (const Rail& rail : match_rails(cluster)) CHECK(rail.side == (rail.name == "mlx5_9"));
+}
+
 TEST_CASE("healthy rails pass with no suspect, and the other ports are reported") {
   const Judged judged = judge_rails(reference_cluster(), {}, "");
   CHECK(judged.report.verdict == ExitCode::pass);

@@ -26,7 +26,7 @@ TEST_CASE("every variant of the memory kernels covers an odd size to its last wo
   CHECK(wrong.take() == bytes / 4);
 }
 
-TEST_CASE("a product is right in every type, and one that is not computed again is caught") {
+TEST_CASE("a product is right in every type, and one that is not computed again is caught", "[cublas]") {
   for (const std::string& type : gemm_types()) {
     INFO(type);
     SquareProduct product(type, 256, 3);

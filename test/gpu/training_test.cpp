@@ -33,7 +33,7 @@ void dump(const Path& path, const std::vector<Value>& values) {
   write_file(path, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Value)});
 }
 
-TEST_CASE("the GPU and the CPU do the same arithmetic, at sizes that fill no block") {
+TEST_CASE("the GPU and the CPU do the same arithmetic, at sizes that fill no block", "[cublas]") {
   const bool bf16 = GENERATE(false, true);
   const bool graph = GENERATE(false, true);
   const Workload workload{

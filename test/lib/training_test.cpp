@@ -110,6 +110,7 @@ TEST_CASE("rates are read as tqdm prints them") {
                "8.50it/s, loss=1]\r\n", "[1.5kit/s]\n"}) == std::vector{0.25, 228.5, 1500.0});
   CHECK(rates_in("", {std::string(5'000'000, '7') + " 12.0it/s\n"}).size() == 1);
   CHECK(rates_in("sps=(\\S+)", {"sps=12.5\nsps=nan\nsps=-1\n3.0it/s\n"}) == std::vector{12.5});
+  CHECK(rates_in("", {"1,234.5it/s\n12,5it/s\n"}) == std::vector{1234.5});
   CHECK_THROWS_WITH(RateReader("sps=\\d+"), says("no group"));
   CHECK_THROWS_WITH(RateReader("sps=(\\d+"), says("not a regular expression"));
 }

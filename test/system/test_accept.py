@@ -57,6 +57,14 @@ def test_a_second_call_resumes_after_an_interruption(here):
     assert "other options" in here.run(f"{ACCEPT} -o {folder}", code=2).output
 
 
+def test_an_unfinished_folder_of_other_hosts_is_left_alone(here):
+    job = here.start(f"{ACCEPT} --quick")
+    job.wait_for("== preflight")
+    os.kill(job.process.pid, signal.SIGTERM)
+    job.finish(3)
+    assert "Resuming" not in here.run(f"{ACCEPT} --quick", code=3, SLURM_JOB_NODELIST="other[1-2]").output
+
+
 def test_a_stuck_launcher_is_ended_and_loses_no_other_stage(here):
     (here.path / "mpirun").write_text(
         f"""#!/bin/sh

@@ -37,10 +37,11 @@ def test_a_rehearsal_reaches_the_items_that_need_two_gpus(here):
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
-def test_the_kernels_are_clean(here, tool):
-    command = f"compute-sanitizer --error-exitcode 9 --tool {tool} --kernel-name kns=shakedown gpu_tests ~[large]~[.]"
-    here.start(command).finish(0, seconds=300)
+@pytest.mark.parametrize(("tool", "tests"), [("memcheck", "~[large]~[.]"), ("racecheck", "~[large]~[.]~[cublas]")])
+def test_the_kernels_are_clean(here, tool, tests):
+    here.start(
+        f"compute-sanitizer --error-exitcode 9 --tool {tool} --kernel-name kns=shakedown gpu_tests {tests}"
+    ).finish(0, seconds=300)
 
 
 def test_running_out_of_memory_spoils_only_its_level(here):

@@ -99,6 +99,13 @@ def dcgm_says(status):
     return json.dumps({"DCGM GPU Diagnostic": {"test_categories": [{"category": "Hardware", "tests": [test]}]}})
 
 
+def test_dcgm_must_cover_every_gpu_and_each_is_watched_meanwhile(here, node):
+    install_dcgmi(here, f"echo '{dcgm_says('Pass')}'")
+    here.run(f"{MPIRUN} -np 4 node_check_cpu --only dcgm", FAULT="xid@2")
+    assert node()["dcgm"] == ("SKIP", "dcgm hardware: DCGM did not test every GPU of the host")
+    assert node()["health"] == ("FAIL", "xid_events on GPU 2: Xid 94 during dcgm")
+
+
 @pytest.mark.parametrize(
     ("script", "code", "status", "reason"),
     [

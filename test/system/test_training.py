@@ -64,6 +64,13 @@ def test_a_command_with_no_rate_does_not_pass(here, command, complaint):
     assert complaint in here.run(f"train_scaling concurrency --levels 1 --command '{command}'", code=1).output
 
 
+def test_processes_that_hang_or_take_turns_are_not_added_up(here):
+    hanging = "--levels 1 --duration 0.5 --command 'echo 9it/s; sleep 60'"
+    assert "it hung" in here.run(f"train_scaling concurrency {hanging}", code=1).output
+    in_turns = """--levels 2 --command 'flock . sh -c "echo 9it/s; sleep 1.2"'"""
+    assert "cannot be added up" in here.run(f"train_scaling concurrency {in_turns}", code=3).output
+
+
 def test_an_endless_command_is_ended_with_all_that_it_started(here):
     script = "sleep 600 & touch began; while sleep 0.05; do echo 5it/s; done"
     endless = f"train_scaling concurrency --levels 2 --command '{script}'"

@@ -1,0 +1,48 @@
+#include "analysis/judge/coverage.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace shakedown {
+
+void require_every_host(Report& report) {
+  std::set<std::string> all;
+  for (const Run& run : report.inputs->runs) {
+    if (!run.cluster || run.program == "train_scaling") continue;
+    for (const Host& host : run.cluster->hosts) all.insert(host.name);
+  }
+  if (all.size() < 2) return;
+  std::map<std::string, std::set<std::string>> untested{{"nodes", all}, {"RDMA", all}, {"collectives", all}};
+  for (const Result& result : report.results) {
+    const std::string part = result.part();
+    for (const Group& group : result.measurement->groups) {
+      if (part != "nodes" && group.hosts.size() < 2) continue;
+      for (const std::string& host : group.hosts) untested[part].erase(host);
+    }
+  }
+  for (const auto& [part, hosts] : untested) {
+    if (!hosts.empty()) {
+      report.missing.push_back(
+          fmt::format("no result for {} covers {}", part, join_some({hosts.begin(), hosts.end()})));
+    }
+  }
+}
+
+std::optional<std::string> too_few_rails(const Run& run, const Host& host, const Profile& profile,
+                                         const std::optional<Rails>& stated) {
+  const std::ptrdiff_t expected = stated.value_or(profile.hardware.rails).count;
+  const std::ptrdiff_t rails =
+      std::count_if(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return !rail.side; });
+  const std::ptrdiff_t down =
+      std::count_if(host.ports.begin(), host.ports.end(), [](const Port& port) { return !port.active(); });
+  const bool by_design =
+      profile.automatic && !stated && rails > 0 && expected % rails == 0 && rails + down < expected;
+  if (rails >= expected || by_design) return std::nullopt;
+  return fmt::format(
+      "there are {} rails, and the profile expects {}. If that is the design, pass --rails or set the "
+      "profile's rails",
+      rails, expected);
+}
+
+}  // namespace shakedown
