@@ -41,7 +41,7 @@ std::vector<int> Conductor::take(const Step& step) {
     } else if (overdue) {
       break;
     } else {
-      own_.pause(polling_pause_s(quiet.seconds()));
+      own_.pause(quiet.seconds());
     }
   }
   lost_a_host_ = holds_a_whole_host(awaited);

@@ -22,7 +22,7 @@ ExitCode Supervisor::serve() {
     } else if (since_request_.seconds() > patience_s_ + turn_s) {
       give_up_on_coordinator();
     } else {
-      pause(polling_pause_s(quiet.seconds()));
+      pause(quiet.seconds());
     }
   }
   return *exit_code_;
@@ -37,7 +37,7 @@ bool Supervisor::poll() {
     }
     if (!run_) return busy;
     const auto share = [&](const Json& value) {
-      busy = true;
+      busy = worker_awaits_group_ = true;
       post_.send(0, Mailbox::coordinator, {{"type", "share"}, {"value", value}});
     };
     const auto store = [&](std::vector<Sample> samples) {
@@ -55,12 +55,12 @@ bool Supervisor::poll() {
   return true;
 }
 
-void Supervisor::pause(double seconds) {
-  if (run_) {
-    worker_->channel().wait(seconds);
-  } else {
-    sleep_seconds(seconds);
-  }
+void Supervisor::pause(double quiet_s) {
+  if (!run_) return sleep_seconds(polling_pause_s(quiet_s));
+  // A worker that is not waiting for its group wakes us itself, and each needless look can take its processor
+  // in the middle of a latency test.
+  worker_->channel().wait(worker_awaits_group_ ? polling_pause_s(quiet_s)
+                                               : std::clamp(quiet_s, 200e-6, 0.25));
 }
 
 void Supervisor::handle(const Json& request) {
@@ -87,6 +87,7 @@ void Supervisor::handle(const Json& request) {
     stop_worker();
     reply();
   } else if (type == "shared" && run_) {
+    worker_awaits_group_ = false;
     worker_->channel().post(request);
   } else if (type == "cancel" && run_) {
     run_->cancel();
@@ -118,6 +119,7 @@ void Supervisor::attach(const Attachment& attachment) {
 void Supervisor::start(const Order& order) {
   order_ = order;
   stored_ = 0;
+  worker_awaits_group_ = false;
   if (attachment_) record({event(EventKind::started), {}, {}});
   if (order.variant != worker_variant_) stop_worker();
   if (!worker_) start_worker(order);

@@ -24,7 +24,7 @@ class Supervisor {
 
   /// Does what is ready and says whether there was anything. The coordinator calls these two on rank 0.
   bool poll();
-  void pause(double seconds);
+  void pause(double quiet_s);
 
   /// Writes an entry of this rank's, or sends it to rank 0 if the file is not visible from here.
   void record(Entry entry);
@@ -63,6 +63,7 @@ class Supervisor {
   int restarts_left_ = 0;
   Order order_;
   std::size_t stored_ = 0;
+  bool worker_awaits_group_ = false;
   CounterReading counters_before_;
   std::optional<JobRun> run_;
 };

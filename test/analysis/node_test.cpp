@@ -175,11 +175,10 @@ TEST_CASE("DCGM's output passes only where its hardware tests ran and passed") {
         Status::error);
   CHECK(status(R"({"DCGM Diagnostic": {"test_categories": [)") == Status::error);
 
-  const Judged failed = judge_text(
-      dcgm_output(4, "Stress", R"("results": [{"entity_group": "GPU", "entity_id": 0, "status": "Pass"},
-      {"entity_group": "GPU", "entity_id": 6, "status": "Fail", "warnings": [{"error_id": 7, "warning": "too hot"}]}])"));
-  CHECK(failed.result("dcgm t").group->gpus == std::vector{6});
-  CHECK_THAT(failed.result("dcgm t").reason, says("too hot"));
+  const Judged failed = judge_file(fixture("dcgm.json"));
+  CHECK(failed.result("dcgm software").status == Status::pass);
+  CHECK(failed.result("dcgm targeted_power").group->gpus == std::vector{1});
+  CHECK_THAT(failed.result("dcgm targeted_power").reason, says("too hot"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "analysis/report/document.h"
+#include "analysis/report/translate.h"
 #include "lib/config/text_file.h"
 #include "lib/profile/profile_file.h"
 #include "lib/results/create.h"
@@ -26,7 +27,12 @@ void report_on(Inputs inputs) {
   const Judged judged = judge_inputs(std::move(inputs), {.profile = profile, .rails = Rails{4, 400}});
   render_json(judged.report);
   render_csv(judged.report);
-  render_markdown(compose(judged.report));
+  Document document = compose_handover(judged.report);
+  translate(document, "zh", {});
+  render_markdown(document);
+  if (contains(render_html(document, judged.report.verdict, "zh"), "<script")) {
+    throw std::logic_error("a script reached the page");
+  }
   if (contains(render_text(compose(judged.report)), "\x1b")) {
     throw std::logic_error("an escape reached the terminal");
   }

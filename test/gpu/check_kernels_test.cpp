@@ -1,6 +1,8 @@
 #include "lib/compute/check_kernels.h"
 
 #include "lib/compute/square_product.h"
+#include "lib/core/units.h"
+#include "lib/gpu/platform.h"
 #include "lib/profile/tests.h"
 #include "test/support/catch.h"
 
@@ -40,6 +42,19 @@ TEST_CASE("a product is right in every type, and one that is not computed again 
       CHECK(product.take_wrong() >= 256 * 256 / 2);
     }
   }
+}
+
+TEST_CASE("GPU memory for an adapter holds what is written to it") {
+  Host host;
+  find_cuda_gpus(host);
+  const auto memory = make_gpu_link_memory(host.gpus.at(0).uuid, 128 * kib);
+  const std::array written{std::byte{1}, std::byte{2}, std::byte{3}};
+  std::array<std::byte, 3> read{};
+  memory->write(64 * kib, written);
+  memory->read(64 * kib, read);
+  CHECK(read == written);
+  CHECK(reinterpret_cast<std::uintptr_t>(memory->address()) % 4096 == 0);
+  CHECK(static_cast<bool>(memory->dma_buf()) == (host.facts.at("dma_buf") == "supported"));
 }
 
 TEST_CASE("a matrix that is not the product fails the check against fp64") {
