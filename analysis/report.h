@@ -73,6 +73,11 @@ struct Result {
   Strings causes;
   std::string next_step;
 
+  void conclude(Status outcome, std::string why) {
+    status = outcome;
+    reason = std::move(why);
+  }
+
   /// "allreduce 2x8", or "ib_write_bw mlx5_0".
   [[nodiscard]] std::string subject() const;
   /// "collectives", "RDMA", "training", "nodes" or "DCGM".

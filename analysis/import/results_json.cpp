@@ -51,7 +51,8 @@ class LevelReader {
     if (raw_.contains("per_process_it_s")) total = read_rates(launched, completed);
     if (launched != level_) complain(fmt::format("it says that {} were launched", launched), true);
 
-    const std::string status = row_.contains("status") ? row_.at("status").get<std::string>() : "OK";
+    const std::string status =
+        row_.contains("status") ? std::string(trim(row_.at("status").get<std::string>())) : "OK";
     if (lower(status) != "ok" && lower(status) != "crashed") {
       throw Error("the status '{}' is neither OK nor CRASHED", status);
     }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/judge/coverage.h"
+#include "analysis/judge/hardware.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/statistic.h"
 
@@ -41,11 +41,6 @@ void take_point(Result& result, const Statistic& statistic, const Point* point) 
   result.value = point != nullptr ? point->value : unknown;
 }
 
-void conclude(Result& result, Status status, std::string reason) {
-  result.status = status;
-  result.reason = std::move(reason);
-}
-
 class GroupJudge {
  public:
   GroupJudge(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
@@ -63,24 +58,22 @@ class GroupJudge {
     result.ceiling = ceiling_for(measurement_, result.links);
     const Statistic usual = Statistic::usual_for(measurement_.test);
     take_point(result, usual, pick_point(group, measurement_.test, usual));
-    conclude(result, Status::evidence,
-             !profile_             ? "no profile"
-             : !not_gated_.empty() ? not_gated_
-                                   : "the profile has no limit for it");
+    result.conclude(Status::evidence, !profile_             ? "no profile"
+                                      : !not_gated_.empty() ? not_gated_
+                                                            : "the profile has no limit for it");
     if (kind_of(measurement_.test).sense == Sense::none) judge_count(result);
-    if (profile_ && result.gated) apply_hardware(result, profile_->hardware);
+    if (profile_ && result.gated) apply_hardware(result, *profile_, fabric_.stated());
     apply_limits(result);
     if (result.point == nullptr && result.status != Status::skip) {
-      conclude(result, Status::error, "it has no out-of-place figure");
+      result.conclude(Status::error, "it has no out-of-place figure");
     }
     if (result.point != nullptr && result.status != Status::fail) apply_conditions(result);
     if (group.health != Health::sound) {
       result.missed = false;
-      conclude(result,
-               group.health == Health::failed    ? Status::fail
-               : group.health == Health::not_run ? Status::skip
-                                                 : Status::error,
-               group.reason);
+      result.conclude(group.health == Health::failed    ? Status::fail
+                      : group.health == Health::not_run ? Status::skip
+                                                        : Status::error,
+                      group.reason);
     }
     if (run_.real_hardware() && is_collective(measurement_.test)) {
       result.wire_gb_s = wire_rate_gb_s(measurement_.test, measurement_.shape, result.value);
@@ -94,50 +87,18 @@ class GroupJudge {
     if (result.point == nullptr) return;
     const std::string& note = result.group->note;
     result.threshold = 0;
-    conclude(result, result.value > 0 ? Status::fail : Status::pass,
-             result.value == 0 ? "nothing is amiss"
-             : note.empty()    ? format_quantity(result.value, result.unit()) + " where there should be none"
-                               : note);
-  }
-
-  /// What the profile says of the machine is a limit too, for node_check's info item.
-  void apply_hardware(Result& result, const Hardware& hardware) const {
-    if (measurement_.test == "gpu_count" && hardware.gpus_per_node > 0) {
-      result.threshold = hardware.gpus_per_node;
-      const bool lone = result.value == 1 && hardware.gpus_per_node > 1 && measurement_.groups.size() == 1;
-      conclude(result,
-               result.value == result.threshold ? Status::pass
-               : lone                           ? Status::skip
-                                                : Status::fail,
-               fmt::format("the profile expects {}{}", hardware.gpus_per_node,
-                           lone ? ", so this is judged as one card and not as a node" : ""));
-    }
-    if (measurement_.test == "rail_count" && run_.cluster) {
-      const auto complaint = too_few_rails(run_, run_.cluster->hosts[0], *profile_, fabric_.stated());
-      if (complaint) {
-        conclude(result, profile_->automatic && !fabric_.stated() ? Status::error : Status::fail, *complaint);
-      }
-    }
-    const Json& found = result.group->figures;
-    if (measurement_.test != "gpu_identity" || !found.is_object()) return;
-    const bool by_id = !hardware.pci_ids.empty() && !found.value("pci_id", "").empty();
-    for (const auto& [trait, wanted] :
-         {std::pair{by_id ? "pci_id" : "model", by_id ? &hardware.pci_ids : &hardware.gpu_names},
-          {"driver", &hardware.drivers},
-          {"vbios", &hardware.vbios}}) {
-      const std::string value = without_vendor(found.value(trait, ""));
-      if (wanted->empty() || matches_any(value, *wanted)) continue;
-      result.value = 1;
-      conclude(result, Status::fail,
-               fmt::format("{} is {}, and the profile expects {}", trait, value, join(*wanted, " or ")));
-    }
+    result.conclude(result.value > 0 ? Status::fail : Status::pass,
+                    result.value == 0 ? "nothing is amiss"
+                    : note.empty()
+                        ? format_quantity(result.value, result.unit()) + " where there should be none"
+                        : note);
   }
 
   /// The first limit that is missed is the one shown, or else the first that could be applied.
   void apply_limits(Result& result) const {
     if (result.gated && measurement_.shape.nodes == 0 && is_collective(measurement_.test) &&
         !profile_->limits.empty()) {
-      conclude(result, Status::error, "its shape is unknown, so no limit can be chosen; pass --shape");
+      result.conclude(Status::error, "its shape is unknown, so no limit can be chosen; pass --shape");
       return;
     }
     std::optional<Result> shown;
@@ -193,19 +154,20 @@ class GroupJudge {
                           assumed ? " of an assumed " + profile_->hardware.rails.text() + "G" : "");
     }
     if (std::isnan(result.threshold)) {
-      conclude(result, Status::error,
-               "its limit is a share of the ceiling, which is unknown; pass --rails, or give the profile its "
-               "hardware");
+      result.conclude(
+          Status::error,
+          "its limit is a share of the ceiling, which is unknown; pass --rails, or give the profile its "
+          "hardware");
     } else if (result.point == nullptr) {
-      conclude(result, Status::skip,
-               fmt::format("the limit is for {}, which was not measured", limit.statistic.text()));
+      result.conclude(Status::skip,
+                      fmt::format("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
       compare(result, limit, basis);
     }
     // Neither the user nor an inventory has said that these are the rails, so a miss proves nothing.
     if (result.missed && assumed && profile_->automatic && !run_.cluster) {
       result.missed = false;
-      conclude(result, Status::error, result.reason + "; pass --rails or --profile for a verdict");
+      result.conclude(Status::error, result.reason + "; pass --rails or --profile for a verdict");
     }
     return result;
   }
@@ -220,49 +182,49 @@ class GroupJudge {
     const std::string missing =
         fmt::format("{}{} {}", relative ? format_percent(miss) + " " : "", upper ? "above" : "below", target);
     constexpr double arithmetic_slack = 1e-12;
-    if (miss <= arithmetic_slack) return conclude(result, Status::pass, "meets " + target);
+    if (miss <= arithmetic_slack) return result.conclude(Status::pass, "meets " + target);
     if (miss <= limit.tolerance + arithmetic_slack) {
-      return conclude(result, Status::pass, missing + ", within the tolerance");
+      return result.conclude(Status::pass, missing + ", within the tolerance");
     }
     if (!reaches(*result.group, limit.from_bytes)) {
-      return conclude(result, Status::skip,
-                      fmt::format("the sweep stops at {}, and the limit needs {} to be fair",
-                                  format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
+      return result.conclude(
+          Status::skip, fmt::format("the sweep stops at {}, and the limit needs {} to be fair",
+                                    format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
     }
     if (kind_of(result.measurement->test).sense == Sense::coverage) {
-      return conclude(result, Status::skip, missing + ", which the profile needs");
+      return result.conclude(Status::skip, missing + ", which the profile needs");
     }
     result.missed = true;
     const std::string& note = result.group->note;
-    conclude(result, Status::fail, note.empty() ? missing : fmt::format("{} ({})", missing, note));
+    result.conclude(Status::fail, note.empty() ? missing : fmt::format("{} ({})", missing, note));
   }
 
   /// What rules out a pass even though the figure is good enough.
   void apply_conditions(Result& result) const {
     const Group& group = *result.group;
-    if (!group.doubt.empty()) conclude(result, Status::error, group.doubt);
+    if (!group.doubt.empty()) result.conclude(Status::error, group.doubt);
     if (exceeds_hard_bound(result)) {
-      conclude(result, Status::error,
-               fmt::format("above the hard bound of {} GB/s: the inventory or the timing is wrong",
-                           format_figure(result.ceiling.hard)));
+      result.conclude(Status::error,
+                      fmt::format("above the hard bound of {} GB/s: the inventory or the timing is wrong",
+                                  format_figure(result.ceiling.hard)));
     }
     if (!result.gated) return;
     if (const Point* low = profile_->collapse_fails && measurement_.shape.ranks() != 1
                                ? find_collapse(group, measurement_.test)
                                : nullptr) {
-      conclude(result, Status::fail,
-               fmt::format("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)));
+      result.conclude(Status::fail, fmt::format("falls to {} GB/s at {}", format_figure(low->value),
+                                                format_size(low->bytes)));
     }
     if (profile_->transport.empty() || !is_collective(measurement_.test) || measurement_.shape.nodes < 2) {
       return;
     }
     const Transport& used = group.transport;
     if (used.uses_sockets() || (profile_->transport == "gpudirect" && used.lacks_gpudirect())) {
-      conclude(result, Status::fail,
-               fmt::format("the profile requires {}, and NCCL used {}", profile_->transport, used.summary()));
+      result.conclude(Status::fail, fmt::format("the profile requires {}, and NCCL used {}",
+                                                profile_->transport, used.summary()));
     } else if (used.network_links == 0 && result.status != Status::fail) {
-      conclude(
-          result, Status::error,
+      result.conclude(
+          Status::error,
           fmt::format("the profile requires {}, and there is no NCCL log to show it", profile_->transport));
     }
   }

@@ -5,6 +5,7 @@
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/coverage.h"
+#include "analysis/judge/hardware.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/suite.h"
 #include "analysis/judge/sweeps.h"

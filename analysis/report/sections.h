@@ -22,5 +22,10 @@ std::vector<Section> rdma_sections(const Report& report);
 std::vector<Section> node_sections(const Report& report);
 std::vector<Section> training_sections(const Report& report);
 Section plot_section(const Report& report);
+/// Host by host, and host by rail.
+void add_heat_maps(std::vector<Chart>& charts, const Report& report);
+
+/// Whether a result is of the variant that the profile gates, which is the one that is plotted.
+bool is_main_variant(const Report& report, const Result& result);
 
 }  // namespace shakedown

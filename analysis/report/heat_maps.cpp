@@ -1,0 +1,125 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "analysis/report/rail_grid.h"
+#include "analysis/report/sections.h"
+#include "lib/core/statistics.h"
+
+namespace shakedown {
+
+namespace {
+
+/// Puts neighbouring hosts together until they fit.
+class HostBins {
+ public:
+  HostBins(Strings hosts, std::size_t most) : each_((hosts.size() + most - 1) / most) {
+    std::sort(hosts.begin(), hosts.end(), natural_less);
+    for (std::size_t index = 0; index < hosts.size(); ++index) {
+      bins_[hosts[index]] = index / each_;
+      if (index % each_ == 0) names_.push_back(hosts[index]);
+    }
+  }
+
+  [[nodiscard]] std::size_t of(const std::string& host) const { return bins_.at(host); }
+  [[nodiscard]] const Strings& names() const { return names_; }
+  [[nodiscard]] std::string remark() const {
+    return each_ > 1 ? fmt::format(". Each cell is the worst of {} hosts, from the one named", each_) : "";
+  }
+
+ private:
+  std::size_t each_;
+  std::map<std::string, std::size_t> bins_;
+  Strings names_;
+};
+
+void add_cell(HeatMap& map, std::vector<double>& values, std::size_t row, std::size_t column, double value,
+              bool broken) {
+  if (!broken && !std::isfinite(value)) return;
+  if (!broken) values.push_back(value);
+  HeatMap::Cell& cell = map.cells[{row, column}];
+  cell = {map.less_is_better ? std::fmax(cell.value, value) : std::fmin(cell.value, value),
+          cell.broken || broken};
+}
+
+void keep(std::vector<Chart>& charts, HeatMap map, const std::vector<double>& values, const HostBins& bins) {
+  map.typical = median(values);
+  map.caption = fmt::format("Colours are against the median of {} {}, and black is a failure{}",
+                            format_figure(map.typical), map.unit, bins.remark());
+  if (map.cells.size() > 1) charts.emplace_back(std::move(map));
+}
+
+/// Of the case that was run on the most pairs.
+void plot_pairs(std::vector<Chart>& charts, const Report& report) {
+  std::map<std::string, std::vector<std::pair<const Group*, double>>> by_case;
+  for (const Result& result : report.results) {
+    const Measurement& measurement = *result.measurement;
+    if (!is_main_variant(report, result) ||
+        (measurement.test != "ib_write_bw" && !is_collective(measurement.test))) {
+      continue;
+    }
+    for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
+      if (measurement.groups[index].hosts.size() != 2) continue;
+      by_case[is_collective(measurement.test) ? result.subject() : measurement.test].emplace_back(
+          &measurement.groups[index], result.groups[index].value);
+    }
+  }
+  for (const bool rdma : {false, true}) {
+    // Allreduce first, and then the most GPUs.
+    const auto merit = [&](const auto& entry) {
+      return std::tuple(is_rdma_test(entry.first) == rdma, entry.second.size(),
+                        entry.first.starts_with("allreduce"), entry.first);
+    };
+    const auto best = std::max_element(by_case.begin(), by_case.end(),
+                                       [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+    if (best == by_case.end() || is_rdma_test(best->first) != rdma) continue;
+    std::set<std::string> hosts;
+    for (const auto& [group, value] : best->second) hosts.insert(group->hosts.begin(), group->hosts.end());
+    const HostBins bins({hosts.begin(), hosts.end()}, 64);
+    HeatMap map{best->first + ", host by host", "GB/s", false, unknown, bins.names(), bins.names()};
+    std::vector<double> values;
+    for (const auto& [group, value] : best->second) {
+      const std::size_t from = bins.of(group->hosts[0]);
+      const std::size_t to = bins.of(group->hosts[1]);
+      add_cell(map, values, from, to, value, group->health == Health::failed);
+      if (!rdma) add_cell(map, values, to, from, value, group->health == Health::failed);
+    }
+    keep(charts, std::move(map), values, bins);
+  }
+}
+
+void plot_rails(std::vector<Chart>& charts, const Report& report) {
+  const std::vector<RailGrid> grids = rail_grids(report);
+  const bool between_hosts =
+      std::any_of(grids.begin(), grids.end(), [](const RailGrid& grid) { return grid.variant.empty(); });
+  for (const RailGrid& grid : grids) {
+    if (grid.variant != (between_hosts ? "" : "loopback") || grid.test == "ib_reach" ||
+        contains(grid.test, "send")) {
+      continue;
+    }
+    const HostBins bins(grid.hosts, 128);
+    HeatMap map{grid.test + ", host by rail",
+                unit_of_test(grid.test),
+                less_is_better(grid.test),
+                unknown,
+                grid.rails,
+                bins.names()};
+    std::vector<double> values;
+    for (std::size_t host = 0; host < grid.hosts.size(); ++host) {
+      for (std::size_t rail = 0; rail < grid.rails.size(); ++rail) {
+        const RailGrid::Cell& cell = grid.cells[host][rail];
+        add_cell(map, values, rail, bins.of(grid.hosts[host]), cell.value, cell.broken);
+      }
+    }
+    keep(charts, std::move(map), values, bins);
+  }
+}
+
+}  // namespace
+
+void add_heat_maps(std::vector<Chart>& charts, const Report& report) {
+  plot_pairs(charts, report);
+  plot_rails(charts, report);
+}
+
+}  // namespace shakedown
