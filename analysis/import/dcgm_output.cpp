@@ -19,6 +19,13 @@ Group& add_dcgm_group(std::vector<Measurement>& measurements, const std::string&
   return group;
 }
 
+/// What DCGM left untested, if anything. `tested` has -1 for a result that names no GPU.
+std::string coverage_gap(const std::vector<int>& tested, std::size_t gpus) {
+  if (tested.empty()) return "DCGM ran only its software checks; level 2 and up test the hardware";
+  const std::size_t named = tested.size() - (has(tested, -1) ? 1 : 0);
+  return named < gpus ? "DCGM did not test every GPU of the host" : "";
+}
+
 }  // namespace
 
 void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<DcgmResult>& results,
@@ -45,14 +52,9 @@ void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<
       group.doubt = "DCGM warned: " + result.message;
     }
   }
-  if (!tested.empty() &&
-      std::ssize(tested) - (has(tested, -1) ? 1 : 0) >= static_cast<std::ptrdiff_t>(gpus)) {
-    return;
+  if (const std::string gap = coverage_gap(tested, gpus); !gap.empty()) {
+    add_dcgm_group(measurements, "hardware", hosts).worsen(Health::not_run, gap);
   }
-  add_dcgm_group(measurements, "hardware", hosts)
-      .worsen(Health::not_run, tested.empty()
-                                   ? "DCGM ran only its software checks; level 2 and up test the hardware"
-                                   : "DCGM did not test every GPU of the host");
 }
 
 Run import_dcgm(std::string_view text, const std::string& source) {

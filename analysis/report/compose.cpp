@@ -112,6 +112,12 @@ Section matrix(const Report& report) {
         "Value is bus bandwidth. Scale and Eff. are against the fewest GPUs per node, By nodes against the "
         "fewest nodes.");
   }
+
+  if (std::any_of(section.table.rows.begin(), section.table.rows.end(),
+                  [](const Strings& row) { return has(row, "1x1"); })) {
+    section.remarks.emplace_back(
+        "With one rank nothing crosses a link: the figure is 0 by definition, or that of a local copy.");
+  }
   return section;
 }
 

@@ -120,7 +120,7 @@ Section environment_section(const Report& report) {
   section.table.columns = {{"Case"}, {"What NCCL used"}};
   std::map<std::string, Strings> by_transport;
   for (const Result& result : report.results) {
-    if (result.group->transport.known()) {
+    if (result.group->transport.known() && result.measurement->shape.ranks() != 1) {
       add_once(by_transport[result.group->transport.summary()],
                result.measurement->shape.name() + " " + result.measurement->variant);
     }
@@ -140,7 +140,7 @@ Section environment_section(const Report& report) {
                                              : "The inputs hold no inventory of the hosts.");
   }
   if (by_transport.empty()) {
-    section.remarks.emplace_back("The inputs hold no NCCL log, so the transport is not known.");
+    section.remarks.emplace_back("No NCCL log shows traffic between GPUs, so the transport is not known.");
   }
   cap_bullets(section);
   cap_rows(section);

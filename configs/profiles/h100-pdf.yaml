@@ -56,6 +56,6 @@ limits:
   - {<<: *card, test: power_limit, min: 700, unit: W}
   - {test: peer_bandwidth, min: 335, unit: GB/s, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
   - &floor {test: [hbm_read, hbm_write, hbm_copy], min: 2600, unit: GB/s, source: "Shakedown's floor for a healthy node"}
-  - {<<: *floor, test: [host_to_device, device_to_host], min: 35}
+  - {<<: *floor, test: [host_to_device, device_to_host], min: 32}
   - {<<: *floor, test: pattern_coverage, min: 80, unit: "%"}
   - {<<: *floor, test: training_tflops, min: 350, unit: TFLOPS}

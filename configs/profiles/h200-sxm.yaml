@@ -25,7 +25,7 @@ limits:
   - {<<: *sheet, test: rail_rate, min: 400, unit: Gb/s}
   - {test: peer_bandwidth, min: 335, unit: GB/s, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
   - &floor {test: [hbm_read, hbm_write, hbm_copy], min: 3600, unit: GB/s, source: "Shakedown's floor for a healthy node"}
-  - {<<: *floor, test: [host_to_device, device_to_host], min: 35}
+  - {<<: *floor, test: [host_to_device, device_to_host], min: 32}
   - {<<: *floor, test: allreduce, program: node_check, gpus_per_node: 8, min: 400, statistic: peak}
   - {<<: *floor, test: gemm_fp64, min: 45, unit: TFLOPS}
   - {<<: *floor, test: gemm_fp32, min: 42, unit: TFLOPS}

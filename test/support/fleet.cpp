@@ -1,12 +1,13 @@
 #include "test/support/fleet.h"
 
+#include <fmt/format.h>
+
 #include "lib/collective/collective.h"
 #include "lib/evidence/dcgm.h"
 #include "lib/node/node_plan.h"
 #include "lib/profile/tests.h"
 #include "lib/rdma/rdma_plan.h"
 #include "test/support/scratch.h"
-#include <fmt/format.h>
 
 namespace shakedown {
 
