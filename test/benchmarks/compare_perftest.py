@@ -41,7 +41,7 @@ def script(rounds):
     for number in range(rounds):
         lines += turn(BANDWIDTHS, f"plain.{number}", 2000) + turn(LATENCIES, f"plain.{number}", 2000)
     lines.append("tc qdisc add dev rail0 root netem delay 2ms")
-    for number in range(3):
+    for number in range(rounds):
         lines += turn(LATENCIES, f"delayed.{number}", 300)
     return "\n".join(lines)
 
@@ -61,13 +61,13 @@ def summary(values):
 
 
 def main():
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 8
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 20
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
             [Path(__file__).resolve().parents[1] / "beds/with-softroce", "-n", "2", "bash", "-c", script(rounds)],
             cwd=folder,
-            env=os.environ | {"SOFTROCE_TIMEOUT": str(200 * rounds + 200)},
+            env=os.environ | {"SOFTROCE_TIMEOUT": str(300 * rounds + 200)},
             check=True,
         )
         print("| Setting | Test | Unit | rdma_matrix | perftest | Ratio |")
