@@ -73,12 +73,21 @@ class Stream {
     }
   }
 
+  /// Leaves none waiting: they would count towards a later lap, and make a steady link look noisy.
+  std::size_t take_send_completions() {
+    for (std::size_t count = 0;;) {
+      const std::span<ibv_wc> done = connection_.poll_sends(completions_);
+      for (const ibv_wc& completion : done) completed_[completion.wr_id] += batch_;
+      count += done.size();
+      if (done.size() < completions_.size()) return count;
+    }
+  }
+
   bool reap_sends() {
-    const std::span<ibv_wc> done = connection_.poll_sends(completions_);
-    in_flight_ -= done.size();
-    if (done.empty() || ending_) return !done.empty();
-    for (const ibv_wc& completion : done) completed_[completion.wr_id] += batch_;
-    figures_.messages += done.size() * batch_;
+    const std::size_t done = take_send_completions();
+    in_flight_ -= done;
+    if (done == 0 || ending_) return done > 0;
+    figures_.messages += done * batch_;
     figures_.seconds = clock_.seconds();
     // Every slot must have been sent, or its poison would read as an error.
     if (figures_.seconds >= transfer_.settings.duration_s &&

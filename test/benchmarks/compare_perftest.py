@@ -61,7 +61,7 @@ def summary(values):
 
 
 def main():
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 30
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
@@ -70,13 +70,14 @@ def main():
             env=os.environ | {"SOFTROCE_TIMEOUT": str(300 * rounds + 200)},
             check=True,
         )
-        print("| Setting | Test | Unit | rdma_matrix | perftest | Ratio |")
+        print("| Setting | Test | Unit | rdma_matrix | perftest | Ratio of medians | Of the best |")
         for setting in ("plain", "delayed"):
             ours = figures(folder.glob(f"{setting}.*.h5"))
             for test, theirs in figures(folder.glob(f"{setting}.*.log")).items():
                 ratio = statistics.median(ours[test]) / statistics.median(theirs)
-                unit = "MB/s" if test in BANDWIDTHS else "us"
-                print(f"| {setting} | {test} | {unit} | {summary(ours[test])} | {summary(theirs)} | {ratio:.3f} |")
+                unit, best = ("MB/s", max) if test in BANDWIDTHS else ("us", min)
+                cells = [setting, test, unit, summary(ours[test]), summary(theirs)]
+                print(f"| {' | '.join(cells)} | {ratio:.3f} | {best(ours[test]) / best(theirs):.3f} |")
 
 
 if __name__ == "__main__":
