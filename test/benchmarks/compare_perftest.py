@@ -1,19 +1,21 @@
 #!/usr/bin/python3
 """Times rdma_matrix and perftest in turns, between two Soft-RoCE devices of one emulated guest.
 
-Usage: compare_perftest.py [ROUNDS]      as root, with Debian's perftest installed and build/bin on the PATH
+Run it as root, with Debian's perftest installed and build/bin on the PATH
 """
 
+import argparse
 import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 BANDWIDTHS = ["ib_write_bw", "ib_read_bw", "ib_send_bw"]
 LATENCIES = ["ib_write_lat", "ib_read_lat", "ib_send_lat"]
+# The counted guest has one processor, so only tests whose far end is idle mean anything there.
+ONE_SIDED = ["ib_write_bw", "ib_read_bw", "ib_read_lat"]
 
 GUEST = """
 peer() {
@@ -36,8 +38,12 @@ def turn(tests, name, count):
     return [*forth, f"ours {','.join(tests)} {name} {count}", *back]
 
 
-def script(rounds):
+def script(rounds, counted):
     lines = [GUEST]
+    if counted:
+        for number in range(rounds):
+            lines += turn(ONE_SIDED, f"counted.{number}", 2000)
+        return "\n".join(lines)
     for number in range(rounds):
         lines += turn(BANDWIDTHS, f"plain.{number}", 2000) + turn(LATENCIES, f"plain.{number}", 2000)
     lines.append("tc qdisc add dev rail0 root netem delay 2ms")
@@ -61,17 +67,22 @@ def summary(values):
 
 
 def main():
-    rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 30
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rounds", type=int, nargs="?", default=30)
+    parser.add_argument("--counted", action="store_true", help="time by the guest's instructions, free of noise")
+    asked = parser.parse_args()
+    bed = Path(__file__).resolve().parents[1] / "beds/with-softroce"
+    settings = {"SOFTROCE_TIMEOUT": str(300 * asked.rounds + 200), "SOFTROCE_COUNTED": "1" if asked.counted else ""}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
-            [Path(__file__).resolve().parents[1] / "beds/with-softroce", "-n", "2", "bash", "-c", script(rounds)],
+            [bed, "-n", "2", "bash", "-c", script(asked.rounds, asked.counted)],
             cwd=folder,
-            env=os.environ | {"SOFTROCE_TIMEOUT": str(300 * rounds + 200)},
+            env=os.environ | settings,
             check=True,
         )
         print("| Setting | Test | Unit | rdma_matrix | perftest | Ratio of medians | Of the best |")
-        for setting in ("plain", "delayed"):
+        for setting in ["counted"] if asked.counted else ["plain", "delayed"]:
             ours = figures(folder.glob(f"{setting}.*.h5"))
             for test, theirs in figures(folder.glob(f"{setting}.*.log")).items():
                 ratio = statistics.median(ours[test]) / statistics.median(theirs)
