@@ -7,6 +7,7 @@
 
 #include "lib/core/error.h"
 #include "lib/results/hdf5.h"
+#include "lib/results/lock.h"
 
 namespace shakedown {
 namespace {
@@ -87,7 +88,10 @@ std::optional<Path> move_aside(const Path& path) {
   for (int number = 1;; ++number) {
     Path aside =
         path.parent_path() / fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string());
-    if (fs::exists(fs::symlink_status(aside)) || fs::exists(evidence_folder(aside))) continue;
+    if (fs::exists(fs::symlink_status(aside)) || fs::exists(evidence_folder(aside)) ||
+        fs::exists(ResultsLock::path_for(aside))) {
+      continue;
+    }
     if (fs::exists(evidence_folder(path))) fs::rename(evidence_folder(path), evidence_folder(aside));
     if (!fs::exists(path)) return std::nullopt;
     fs::rename(path, aside);

@@ -1,7 +1,6 @@
 #include "lib/runner/output.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <random>
 
@@ -41,17 +40,9 @@ void require_same_variables(const Environment& before, const Environment& now) {
   }
 }
 
-/// Two jobs in one file would overwrite each other's rows. The lock is on a file beside it, since one on the
-/// results file would shut h5py out. Where locks do not work, the run goes ahead without.
-std::optional<File> lock_results(const Path& results) {
-  const Path path = evidence_folder(results) / "lock";
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(path.parent_path(), ignored)) return std::nullopt;
-  File lock(path, O_RDWR | O_CREAT);
-  if (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error("another job is writing {}; wait for it, or pass -o with another name", results.string());
-  }
-  return lock;
+/// A resumed file is written in place, so a link to it must lead to the same lock.
+Path name_to_lock(const RunOptions& options) {
+  return options.resume ? std::filesystem::weakly_canonical(options.output) : options.output;
 }
 
 }  // namespace
@@ -78,7 +69,7 @@ Ledger read_for_resume(const Path& path, const Manifest& now) {
 
 Output::Output(const RunOptions& options, const Manifest& manifest)
     : path_(std::filesystem::absolute(options.output)),
-      lock_(lock_results(path_)),
+      lock_(name_to_lock(options)),
       token_(std::uint64_t{std::random_device{}()} << 32U | std::random_device{}() | 1U) {
   if (options.resume) {
     earlier_ = read_for_resume(options.output, manifest);
@@ -92,7 +83,6 @@ Output::Output(const RunOptions& options, const Manifest& manifest)
     earlier_.used.resize(manifest.cluster.ranks.size());
   }
   std::filesystem::create_directories(evidence_folder(path_));
-  if (!options.resume || !lock_) lock_ = lock_results(path_);
   file_.emplace(path_, O_RDWR);
   write_launch_token(*file_, *earlier_.layout, token_);
 }

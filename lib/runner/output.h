@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "lib/results/ledger.h"
+#include "lib/results/lock.h"
 #include "lib/runner/conductor.h"
 #include "lib/runner/run_options.h"
 
@@ -30,7 +31,7 @@ class Output {
 
  private:
   Path path_;
-  std::optional<File> lock_;
+  ResultsLock lock_;
   Ledger earlier_;
   std::optional<File> file_;
   std::uint64_t token_;

@@ -74,6 +74,21 @@ def test_a_second_job_cannot_take_the_file_of_a_running_one(here):
     assert here.analyze()["verdict"] == "INCOMPLETE"
 
 
+def test_of_a_hundred_runs_started_together_none_loses_its_results(here):
+    finished = []
+    for wave in range(10):
+        jobs = {n: here.start(f"nccl_matrix {TINY} -n {n}") for n in range(10 * wave + 1, 10 * wave + 11)}
+        for n, job in jobs.items():
+            if job.finish().process.returncode == 0:
+                finished.append(n)
+            else:
+                assert (job.process.returncode, "another job is writing" in job.output) == (2, True), job.output
+    reports = [here.analyze(path.name) for path in here.path.glob("results*.h5")]
+    assert {report["verdict"] for report in reports} == {"PASS"}
+    assert sorted(int(report["inputs"][0]["command"].split()[-1]) for report in reports) == finished
+    assert not list(here.path.glob("*.lock"))
+
+
 def test_preflight_compares_the_hosts_and_measures_nothing(here):
     differing = (
         "sh -c 'test $(hostname) = n3 && export NCCL_IB_HCA=mlx5_1; exec nccl_matrix --backend mpi --preflight -o p.h5'"
