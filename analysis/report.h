@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "analysis/judge/conditions.h"
 #include "analysis/run.h"
 #include "lib/collective/ceiling.h"
 #include "lib/core/error.h"
@@ -15,6 +18,9 @@ namespace shakedown {
 
 /// From best to worst.
 enum class Status { pass, evidence, skip, error, fail };
+
+/// From this share of the healthy figure up, a result is normal.
+inline constexpr double normal_share = 0.85;
 
 /// One figure against another.
 struct Comparison {
@@ -32,6 +38,15 @@ struct GroupVerdict {
   double value = unknown;
   /// Kept only if it did not pass.
   std::string reason;
+  Action action = Action::accept;
+  /// Its figure met or missed a limit.
+  bool judged = false;
+  /// Also where the miss is in doubt.
+  bool missed = false;
+  bool marginal = false;
+  bool unreachable = false;
+  /// Of a ceiling that is known and not guessed, at a size that can reach it.
+  double known_share = unknown;
 };
 
 struct Result {
@@ -52,6 +67,11 @@ struct Result {
   std::string limit_source;
   /// A limit was applied, and the value missed it.
   bool missed = false;
+  /// It missed, but against a guess, so its status is ERROR.
+  bool doubtful_miss = false;
+  /// The last of the profile's limits that is about its case, whether or not it was applied.
+  const Limit* limit = nullptr;
+  std::string reason_not_gated;
   /// Counts towards what the profile requires: the gating variant, on the hardware that the profile is for.
   bool gated = false;
   /// A skip would not make the verdict INCOMPLETE: nothing requires it.
@@ -59,8 +79,16 @@ struct Result {
   /// One for each of the measurement's groups.
   std::vector<GroupVerdict> groups;
 
+  Conditions conditions;
+  /// Those of its weakest host.
   NodeLinks links;
   Ceiling ceiling;
+  /// Those that every host should have, and what a healthy machine gives with them at this size.
+  NodeLinks usual_links;
+  double healthy = unknown;
+  bool rails_assumed = false;
+  /// 0 if nothing says.
+  int rails_required = 0;
   double wire_gb_s = unknown;
 
   double scale = unknown;
@@ -68,7 +96,8 @@ struct Result {
   double node_scale = unknown;
   double node_efficiency = unknown;
   std::optional<Comparison> against_variant;
-  std::optional<Comparison> against_baseline;
+  /// One for each baseline that has the case.
+  std::vector<Comparison> against_baselines;
 
   Strings causes;
   std::string next_step;
@@ -80,7 +109,7 @@ struct Result {
 
   /// "allreduce 2x8", or "ib_write_bw mlx5_0".
   [[nodiscard]] std::string subject() const;
-  /// "collectives", "RDMA", "training", "nodes" or "DCGM".
+  /// "collectives", "RDMA", "training", "nodes", "node figures" from a table, or "DCGM".
   [[nodiscard]] std::string part() const;
   [[nodiscard]] std::string unit() const { return unit_of_test(measurement->test); }
   [[nodiscard]] double noise() const { return point != nullptr ? point->noise : unknown; }
@@ -114,8 +143,44 @@ struct NodeVerdict {
   [[nodiscard]] Status worst() const;
 };
 
+struct HostVerdict {
+  std::string name;
+  ExitCode status = ExitCode::pass;
+  Action action = Action::accept;
+  /// Failures first. None for a pass.
+  Strings reasons;
+  /// By part, with a skip for whatever is incomplete.
+  std::map<std::string, Status> parts;
+};
+
+struct Tally {
+  std::size_t done = 0;
+  std::size_t wanted = 0;
+};
+
+/// How much of what is in scope has a judged result. Rails, directions and items are those of the host that
+/// has the fewest.
+struct Coverage {
+  Tally hosts;
+  std::optional<Tally> pairs;
+  std::optional<Tally> rails;
+  std::optional<Tally> directions;
+  std::optional<Tally> items;
+};
+
+/// Something that keeps the hosts of a run from passing. With no run, it keeps all.
+struct Gap {
+  const Run* run = nullptr;
+  std::string text;
+};
+
 struct Report {
   ExitCode verdict = ExitCode::incomplete;
+  /// Some figure met or missed a limit.
+  bool speed_judged = false;
+  /// Every host that any input names.
+  std::vector<HostVerdict> hosts;
+  Coverage coverage;
   /// Without one, correctness alone is judged.
   std::optional<Profile> profile;
   /// How the profile was chosen, or why there is none.
@@ -127,6 +192,9 @@ struct Report {
   /// Why the verdict is FAIL or INCOMPLETE, beyond the results' own statuses.
   Strings failures;
   Strings missing;
+  /// Those of `missing` that no requirement or finding accounts for.
+  std::vector<Gap> gaps;
+  bool rails_guessed = false;
   std::vector<Result> results;
   std::vector<Finding> findings;
   std::vector<NodeVerdict> nodes;
@@ -136,7 +204,21 @@ struct Report {
 
   /// Drops a finding that is already there.
   void add_finding(const Finding& finding);
+  /// Keeps one finding for each kind and subject: the one with the most confidence.
+  void add_suspect(const Finding& finding);
+  void drop_findings(const std::function<bool(const Finding&)>& unwanted);
+  void add_gap(const Run* run, const std::string& text);
+
+  /// "PASS", or "PASS (speed not judged)".
+  [[nodiscard]] std::string headline() const;
+
+ private:
+  /// Where each finding is, by its kind, its subject and, but for a suspect, its message.
+  std::map<std::string, std::size_t> finding_places_;
 };
+
+/// Its own, or else the usual one for its kind.
+Action action_of(const Finding& finding);
 
 /// The part of a profile that a test belongs to: that of the program which measures it.
 std::string part_of(const std::string& test);

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "analysis/action.h"
 #include "lib/evidence/traffic.h"
 #include "lib/evidence/transport.h"
 #include "lib/inventory/cluster.h"
@@ -45,7 +47,32 @@ enum class Health {
 };
 
 /// What kind of thing spoiled a group, where the diagnosis depends on it.
-enum class Trouble { other, wrong_data, too_slow, cut_off };
+enum class Trouble { other, wrong_data, too_slow, cut_off, lost };
+
+/// An entry of configs/errors/known.yaml, which explains the members.
+struct KnownError {
+  enum class Blames { host, path, peer, job };
+
+  std::string id;
+  Strings signs;
+  Strings host_after;
+  Strings device_after;
+  Blames blames = Blames::peer;
+  Action action = Action::retest;
+  bool survivable = false;
+  std::string meaning;
+  std::string check;
+};
+
+/// A known error in an input. The host and the device are empty where it does not say.
+struct ErrorSighting {
+  const KnownError* error = nullptr;
+  std::string host;
+  std::string device;
+  std::string quote;
+  /// What the adapter's own code means, if the line has one that is known.
+  std::string vendor_code;
+};
 
 /// One set of hosts running one case once.
 struct Group {
@@ -61,6 +88,9 @@ struct Group {
   /// Something in the input that rules out a pass, though a failure would still stand.
   std::string doubt;
   Trouble trouble = Trouble::other;
+  /// The hosts that the record itself shows to have broken it, such as one that was lost.
+  Strings culprits;
+  std::vector<ErrorSighting> errors;
   /// What lies behind its figure, such as which Xid was counted.
   std::string note;
   /// Further figures and the settings in force, by name.
@@ -98,6 +128,12 @@ struct Measurement {
   int concurrency = 0;
   /// The item of node_check that it serves.
   std::string item;
+  /// The variables of its variant.
+  Environment settings;
+  /// How many groups ran side by side on each host, under NCCL_TESTS_SPLIT.
+  int sharers = 1;
+  /// Rows of tables with the same key are one measurement, whichever files they are in.
+  std::string row_key;
 
   [[nodiscard]] bool stands_for(const std::string& name) const {
     return variant == name || has(also_covers, name);
@@ -116,13 +152,24 @@ struct Finding {
   std::string confidence;
   /// The hosts it concerns: one set for a fault in a host, and one for each side of a fault between hosts.
   std::vector<Strings> sides;
+  /// The port of a `suspect_rail` in one host.
+  std::string port;
+  /// Where it is not the usual one for its kind.
+  std::optional<Action> action;
+  /// Set if it shows a fault in results that no limit judged: the hosts that cannot pass because of it. Empty
+  /// for results that name none.
+  std::optional<Strings> withholds;
 };
 
 /// One launch of one program.
 struct Run {
   /// The file, with a line number where it holds several runs.
   std::string source;
-  /// "nccl_matrix", "nccl-tests", "perftest", "table", "NCCL log".
+  /// For text: the file alone, and the line at which the run begins.
+  std::string file;
+  std::size_t line = 0;
+  /// "nccl_matrix", "nccl-tests", "perftest", "dcgmi", "table", "NCCL log", or "log" for one with only
+  /// errors.
   std::string program;
   std::string command;
   std::string backend;
@@ -140,6 +187,15 @@ struct Run {
   Strings failures;
   Strings gaps;
   std::vector<Finding> findings;
+  std::vector<ErrorSighting> errors;
+  /// The hosts that stopped answering.
+  Strings lost_hosts;
+  /// Hosts that it names, beside those of its inventory and its groups.
+  Strings hosts;
+  /// Names that stand for a host only within its file.
+  std::set<std::string> vague_hosts;
+  /// What was read and is no result, such as a table's totals.
+  Strings notes;
 
   /// Whether its speeds are those of real GPUs on a real network.
   [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi" && backend != "cpu"; }
@@ -155,9 +211,9 @@ inline constexpr std::string_view csv_report_start =
 
 struct Inputs {
   std::vector<Run> runs;
-  /// One message for each file that should have held results and could not be read.
+  /// One message for each file or row that was not read, and may hold a result or tell of a failure.
   Strings unreadable;
-  /// Files in folders that are plainly something else.
+  /// Files in folders and archives that are plainly something else.
   Strings ignored;
 };
 

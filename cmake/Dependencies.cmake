@@ -2,6 +2,7 @@
 set(HDF5_PREFER_PARALLEL OFF)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
+find_package(LibArchive 3.3.3 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_package(yaml-cpp REQUIRED)

@@ -2,11 +2,11 @@
 
 #include <cstdio>
 
-#include "analysis/diagnose/diagnose.h"
 #include "analysis/import/inputs.h"
 #include "analysis/judge/derive.h"
 #include "analysis/report/document.h"
 #include "analysis/report/translate.h"
+#include "analysis/verdict/assess.h"
 #include "lib/collective/collective.h"
 #include "lib/config/built_in.h"
 #include "lib/config/options.h"
@@ -20,11 +20,7 @@ std::string render(const Report& report, const std::string& format, const std::s
   if (format == "csv") return render_csv(report);
   Document document = format == "text" ? compose(report) : compose_handover(report);
   std::set<std::string> hosts;
-  for (const Result& result : report.results) {
-    for (const Group& group : result.measurement->groups) {
-      hosts.insert(group.hosts.begin(), group.hosts.end());
-    }
-  }
+  for (const HostVerdict& host : report.hosts) hosts.insert(host.name);
   translate(document, language, hosts);
   if (format == "html") return render_html(document, report.verdict, language);
   return format == "text" ? render_text(document) : render_markdown(document);
@@ -47,15 +43,15 @@ struct AnalyzeOptions {
     const Strings formats{"text", "markdown", "html", "json", "csv", "results-json"};
     return {
         {"inputs", "INPUT ...",
-         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; CSV tables; or folders "
-         "of them",
+         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; or folders "
+         "and archives of them",
          [this](Text text) { inputs.emplace_back(text); }},
         {"--profile", "NAME|FILE",
          "The limits to apply: " + join(built_in_names("profile")) + ", or a YAML file",
          [this](Text text) { judging.profile = text; }},
         {"--rails", "NxGBIT", "Each node's rails, such as 4x400, for inputs with no inventory",
          [this](Text text) { judging.rails = Rails::parse(text); }},
-        {"--baseline", "INPUT ...", "An earlier run to compare with",
+        {"--baseline", "INPUT ...", "An earlier run to compare with; repeat it for several",
          [this](Text text) { baseline.emplace_back(text); }},
         {"--complete", "", "Require every part of the profile", [this](Text) { judging.complete = true; }},
         {"--format", "FORMAT", join(formats) + " (text)",
@@ -152,22 +148,24 @@ ExitCode run_analyze(const Strings& arguments) {
   if (options.inputs.empty()) throw Error("name a results file, a log or a folder (see --help)");
 
   const Inputs inputs = read_some(options.inputs, options.hints);
-  const Inputs baseline = read_some(options.baseline, options.hints);
-  if (inputs.runs.empty() || (baseline.runs.empty() && !options.baseline.empty())) return ExitCode::usage;
+  std::vector<Baseline> baselines;
+  for (const Path& path : options.baseline) {
+    baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_some({path}, options.hints)});
+    if (baselines.back().inputs.runs.empty()) return ExitCode::usage;
+  }
+  if (inputs.runs.empty()) return ExitCode::usage;
   if (!options.derived_name.empty()) {
     deliver(to_yaml(derive_profile(inputs, options.derived_name, options.derived_tolerance)), options.output);
     return ExitCode::pass;
   }
-  Report report = judge(inputs, options.judging);
-  diagnose(report, options.judging, options.baseline.empty() ? nullptr : &baseline);
+  const Report report = assess(inputs, options.judging, baselines);
   if (options.format == "results-json") {
     deliver_each(render_results_json(report), options.output);
   } else {
     deliver(render(report, options.format, options.language), options.output);
   }
   if (!options.output.empty()) {
-    print_line(
-        fmt::format("Verdict: {}. The report is in {}", name_of(report.verdict), options.output.string()));
+    print_line(fmt::format("Verdict: {}. The report is in {}", report.headline(), options.output.string()));
   }
   return report.verdict;
 }

@@ -1,16 +1,28 @@
 #include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/remedy.h"
 #include "analysis/judge/statistic.h"
 
 namespace shakedown {
 namespace {
 
+/// For each host, the findings that concern it, by their place in the report.
+using Concerns = std::map<std::string, std::vector<std::size_t>>;
+
 /// The first cause that is added also gives the next step.
 class Explanation {
  public:
-  Explanation(const Report& report, Result& result)
-      : report_(report), result_(result), group_(*result.group) {}
+  Explanation(const Report& report, const Concerns& concerns, Result& result)
+      : report_(report), concerns_(concerns), result_(result), group_(*result.group) {}
 
   void explain() {
+    for (const ErrorSighting& seen : group_.errors) {
+      if (seen.error->blames != KnownError::Blames::peer)
+        add(seen.error->meaning, "Check: " + seen.error->check);
+    }
+    if (group_.trouble == Trouble::lost) {
+      return add("the host went down, or lost the network that MPI uses",
+                 "Check that host, then run the same command with --resume");
+    }
     if (const Family family = kind_of(result_.measurement->test).family;
         family == Family::node || family == Family::training) {
       explain_on_a_node();
@@ -95,6 +107,7 @@ class Explanation {
 
   void explain_shortfall() {
     add_transport();
+    add_nvls();
     if (unreachable(result_)) {
       add("the target is above what this hardware can carry",
           "Agree a target that fits the hardware, or add rails");
@@ -136,10 +149,28 @@ class Explanation {
     }
   }
 
+  void add_nvls() {
+    const Conditions& conditions = result_.conditions;
+    if (like_nvls_off(result_)) {
+      add("NVLS is off or a ring is forced, since healthy GPUs give this figure then",
+          "Repeat the case with NCCL_DEBUG=INFO, and check NCCL_NVLS_ENABLE, NCCL_ALGO and the fabric "
+          "manager");
+    } else if (!conditions.nvls_off.empty() && conditions.ring.empty() && result_.links.nvlink_reduces &&
+               result_.measurement->shape.gpus_per_node > 2) {
+      add(fmt::format("NVLS is off ({})", conditions.nvls_off),
+          "Repeat the case with NVLS on, and check the fabric manager");
+    }
+    if (conditions.adapters > 0 &&
+        conditions.adapters < std::min(result_.rails_required, result_.measurement->shape.gpus_per_node) &&
+        between_nodes()) {
+      add(fmt::format("NCCL had only {} of {} adapters", conditions.adapters, result_.rails_required),
+          "Check NCCL_IB_HCA and ibstat, or pass --rails if that is the design");
+    }
+  }
+
   /// A setting is cheaper to rule out than hardware, so it comes first.
   void add_overrides() {
-    Environment settings = result_.run->environment;
-    settings.insert(group_.transport.settings.begin(), group_.transport.settings.end());
+    const Environment settings = settings_of(*result_.run, *result_.measurement, group_);
     for (const char* name : {"NCCL_TOPO_FILE", "NCCL_GRAPH_FILE", "NCCL_IB_HCA", "NCCL_ALGO", "NCCL_PROTO",
                              "NCCL_P2P_LEVEL", "NCCL_P2P_DISABLE", "NCCL_NET_GDR_LEVEL", "NCCL_NVLS_ENABLE",
                              "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS", "NCCL_CROSS_NIC"}) {
@@ -150,7 +181,13 @@ class Explanation {
   }
 
   void add_suspects() {
-    for (const Finding& finding : report_.findings) {
+    std::set<std::size_t> places;
+    for (const std::string& host : group_.hosts) {
+      if (const auto found = concerns_.find(host); found != concerns_.end())
+        places.insert(found->second.begin(), found->second.end());
+    }
+    for (const std::size_t place : places) {
+      const Finding& finding = report_.findings[place];
       const auto touched =
           std::count_if(finding.sides.begin(), finding.sides.end(), [&](const Strings& side) {
             return std::find_first_of(side.begin(), side.end(), group_.hosts.begin(), group_.hosts.end()) !=
@@ -170,14 +207,15 @@ class Explanation {
   [[nodiscard]] bool other_variant_was_sound() const {
     const Measurement& mine = *result_.measurement;
     const std::vector<Measurement>& all = result_.run->measurements;
-    return std::any_of(all.begin(), all.end(), [&](const Measurement& other) {
-      return other.test == mine.test && other.shape == mine.shape && other.variant != mine.variant &&
-             std::all_of(other.groups.begin(), other.groups.end(),
-                         [](const Group& group) { return group.health == Health::sound; });
-    });
+    return result_.run->cluster && std::any_of(all.begin(), all.end(), [&](const Measurement& other) {
+             return other.test == mine.test && other.shape == mine.shape && other.variant != mine.variant &&
+                    std::all_of(other.groups.begin(), other.groups.end(),
+                                [](const Group& group) { return group.health == Health::sound; });
+           });
   }
 
   const Report& report_;
+  const Concerns& concerns_;
   Result& result_;
   const Group& group_;
 };
@@ -185,8 +223,15 @@ class Explanation {
 }  // namespace
 
 void explain_failures(Report& report) {
+  Concerns concerns;
+  for (std::size_t place = 0; place < report.findings.size(); ++place) {
+    for (const Strings& side : report.findings[place].sides) {
+      for (const std::string& host : side) concerns[host].push_back(place);
+    }
+  }
   for (Result& result : report.results) {
-    if (result.status == Status::fail) Explanation(report, result).explain();
+    if (result.status == Status::fail || result.doubtful_miss)
+      Explanation(report, concerns, result).explain();
   }
 }
 

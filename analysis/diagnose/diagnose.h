@@ -2,17 +2,21 @@
 
 #include "analysis/judge/judge.h"
 
-// Findings explain a verdict. They never change it.
+// Findings explain a verdict. They bear on it in two ways only: a suspect clears its partners, and a fault in
+// results that no limit judged withholds a pass.
 
 namespace shakedown {
 
-/// All of the below, then the likely causes of each failure. `baseline` may be null.
-void diagnose(Report& report, const JudgeOptions& options, const Inputs* baseline);
+/// All the findings that the inputs give by themselves.
+void diagnose(Report& report, const JudgeOptions& options);
 
-/// target_unreachable, marginal, bandwidth_collapse, and figures above the hard bound.
+/// known_error, and suspect_host for a host that was lost.
+void diagnose_errors(Report& report);
+
+/// target_unreachable, marginal, bandwidth_collapse, low_share, nvls_off, and figures above the hard bound.
 void diagnose_limits(Report& report);
 
-/// suspect_host, suspect_link and suspect_rail, and the list of hosts to exclude.
+/// suspect_host, suspect_link, suspect_rail and too_noisy, from collectives on pairs of hosts.
 void diagnose_pairs(Report& report);
 /// suspect_rail and suspect_link from RDMA results, and the ports that are down or slow.
 void diagnose_rails(Report& report);
@@ -24,16 +28,15 @@ void diagnose_outliers(Report& report);
 /// transport_downgrade, and what the port counters show.
 void diagnose_network(Report& report, const JudgeOptions& options);
 
-/// environment_differs: between hosts, from the profile's hardware, and from a baseline.
-void diagnose_environment(Report& report, const Inputs* baseline);
+/// environment_differs: between hosts, and from the profile's hardware.
+void diagnose_environment(Report& report);
+/// The same against a baseline. `name` tells it from others, if there are any.
+void diagnose_changes(Report& report, const Inputs& baseline, const std::string& name);
 
+/// Causes come before what they may have caused. No finding can be added after this.
+void sort_findings(Report& report);
+
+/// The likely causes of each failure.
 void explain_failures(Report& report);
-
-/// Whether the hardware could never meet the result's limit.
-bool unreachable(const Result& result);
-bool marginal(const Result& result);
-
-/// Names in Slurm's form: "gpu[01-03,07],login".
-std::string host_list(Strings hosts);
 
 }  // namespace shakedown

@@ -1,5 +1,6 @@
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/profile_choice.h"
+#include "lib/core/host_list.h"
 #include "lib/inventory/differences.h"
 #include "lib/inventory/ports.h"
 
@@ -60,7 +61,10 @@ Traits traits_of_inputs(const Inputs& inputs) {
   return joined;
 }
 
-void compare_with_earlier(Report& report, const Inputs& baseline) {
+}  // namespace
+
+void diagnose_changes(Report& report, const Inputs& baseline, const std::string& name) {
+  const std::string called = name.empty() ? "baseline" : "baseline " + name;
   const Traits before = traits_of_inputs(baseline);
   const Traits now = traits_of_inputs(*report.inputs);
   const auto inventoried = [](const Inputs& inputs) {
@@ -69,22 +73,20 @@ void compare_with_earlier(Report& report, const Inputs& baseline) {
   };
   Traits all = before;
   all.insert(now.begin(), now.end());
-  for (const auto& [name, ignored] : all) {
+  for (const auto& [trait, ignored] : all) {
     // A log's silence is not absence, except about variables, whose appearance is worth a look either way.
-    const bool silent = !(before.contains(name) && now.contains(name)) && !name.starts_with("NCCL_") &&
+    const bool silent = !(before.contains(trait) && now.contains(trait)) && !trait.starts_with("NCCL_") &&
                         !(inventoried(baseline) && inventoried(*report.inputs));
-    const auto value = [&key = name](const Traits& traits) {
+    const auto value = [&key = trait](const Traits& traits) {
       return traits.contains(key) ? traits.at(key) : "absent";
     };
     if (silent || value(before) == value(now)) continue;
     report.add_finding(
-        {differs, "baseline", fmt::format("{} was {} and is now {}", name, value(before), value(now))});
+        {differs, called, fmt::format("{} was {} and is now {}", trait, value(before), value(now))});
   }
 }
 
-}  // namespace
-
-void diagnose_environment(Report& report, const Inputs* baseline) {
+void diagnose_environment(Report& report) {
   for (const Run& run : report.inputs->runs) {
     if (report.profile) compare_with_profile(report, run);
     if (!run.cluster) continue;
@@ -95,7 +97,6 @@ void diagnose_environment(Report& report, const Inputs* baseline) {
       report.add_finding({"launch_warning", run.source, warning});
     }
   }
-  if (baseline != nullptr) compare_with_earlier(report, *baseline);
 }
 
 }  // namespace shakedown

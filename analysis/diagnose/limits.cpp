@@ -2,7 +2,9 @@
 
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/case_judge.h"
+#include "analysis/judge/remedy.h"
 #include "analysis/judge/statistic.h"
+#include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
@@ -36,22 +38,83 @@ void report_collapse(Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
   if (!result.run->real_hardware() || measurement.shape.ranks() == 1) return;
   std::size_t shown = 0;
-  for (const Group& group : measurement.groups) {
+  for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
+    const Group& group = measurement.groups[index];
     const Point* low = find_collapse(group, measurement.test);
-    if (low == nullptr || ++shown > 8) continue;
+    const bool unjudged = result.groups[index].status == Status::evidence && !measurement.diagnostic;
+    if (low == nullptr || (++shown > 8 && !unjudged)) continue;
     const Point* peak = pick_point(group, measurement.test, {});
-    report.add_finding({"bandwidth_collapse", result.subject(),
+    report.add_finding({"bandwidth_collapse",
+                        result.subject(),
                         fmt::format("{} peaks at {} GB/s at {}, but falls to {} at {}",
                                     group.hosts.empty() ? result.run->source : join_some(group.hosts, 4),
                                     format_figure(peak->value), format_size(peak->bytes),
-                                    format_figure(low->value), format_size(low->bytes))});
+                                    format_figure(low->value), format_size(low->bytes)),
+                        "",
+                        {},
+                        "",
+                        {},
+                        unjudged ? std::optional(group.hosts) : std::nullopt});
   }
 }
 
+/// With no limit to meet, only a figure that no healthy machine gives counts against a host.
+void report_low_shares(Report& report) {
+  constexpr double small_share = 0.20;
+  struct Low {
+    const GroupVerdict* worst = nullptr;
+    Strings hosts;
+  };
+  std::map<std::pair<std::string, bool>, Low> by_case;
+  for (const Result& result : report.results) {
+    for (std::size_t index = 0; index < result.groups.size() && !result.measurement->diagnostic; ++index) {
+      const GroupVerdict& verdict = result.groups[index];
+      if (verdict.status != Status::evidence || !(verdict.known_share < small_share)) continue;
+      const Strings& hosts = result.measurement->groups[index].hosts;
+      const std::string& variant = result.measurement->variant;
+      Low& low = by_case[{result.subject() + (variant.empty() ? "" : " " + variant), hosts.empty()}];
+      if (low.worst == nullptr || verdict.known_share < low.worst->known_share) low.worst = &verdict;
+      low.hosts.insert(low.hosts.end(), hosts.begin(), hosts.end());
+    }
+  }
+  for (const auto& [key, low] : by_case) {
+    report.add_finding(
+        {.kind = "low_share",
+         .subject = key.first,
+         .message = fmt::format("{} GB/s is {} of the ceiling{}, far below any healthy machine",
+                                format_figure(low.worst->value), format_percent(low.worst->known_share),
+                                low.hosts.empty() ? "" : " on " + short_host_list(low.hosts)),
+         .withholds = low.hosts});
+  }
+}
+
+/// No one chose it, so it may be a fault, though the limits allow for it.
+void report_lost_nvls(Report& report) {
+  Strings hosts;
+  bool found = false;
+  for (const Result& result : report.results) {
+    if (result.measurement->test != "allreduce" || result.measurement->shape.gpus_per_node < 8 ||
+        !result.links.nvlink_reduces)
+      continue;
+    for (const Group& group : result.measurement->groups) {
+      if (!group.transport.nvls_unavailable || group.transport.nvls ||
+          settings_of(*result.run, *result.measurement, group).contains("NCCL_NVLS_ENABLE")) {
+        continue;
+      }
+      found = true;
+      hosts.insert(hosts.end(), group.hosts.begin(), group.hosts.end());
+    }
+  }
+  if (!found) return;
+  report.add_finding({"nvls_off", hosts.empty() ? "allreduce" : short_host_list(hosts),
+                      "NCCL found NVLS unavailable, which costs allreduce about a quarter of its speed. "
+                      "Check the fabric manager, and whether a virtual machine hides the NVSwitches"});
+}
+
 /// Bus bandwidth above the rails' sum looks like an error to most readers.
-void explain_high_busbw(Report& report, const Result& result) {
+bool explain_high_busbw(Report& report, const Result& result) {
   const double summed = result.links.rails * result.links.rail_gb_s;
-  if (result.measurement->shape.nodes < 2 || summed <= 0 || !(result.value > summed)) return;
+  if (result.measurement->shape.nodes < 2 || summed <= 0 || !(result.value > summed)) return false;
   report.add_finding(
       {"busbw_above_rails", result.subject(),
        fmt::format("{} GB/s is above the {} that {} sum to, and that is normal: data is reduced inside each "
@@ -59,20 +122,15 @@ void explain_high_busbw(Report& report, const Result& result) {
                    "On the wire it is {} GB/s, {} of the ceiling",
                    format_figure(result.value), format_figure(summed), rails_of(result),
                    format_figure(result.wire_gb_s), format_percent(result.share_of_ceiling()))});
+  return true;
 }
 
 }  // namespace
 
-bool unreachable(const Result& result) {
-  return !less_is_better(result.measurement->test) && least_accepted(result) > result.ceiling.hard;
-}
-
-bool marginal(const Result& result) {
-  return result.missed && !result.unit().empty() &&
-         std::abs(result.value / result.threshold - 1) - result.tolerance <= std::fmax(0.01, result.noise());
-}
-
 void diagnose_limits(Report& report) {
+  report_low_shares(report);
+  report_lost_nvls(report);
+  std::set<std::string> explained;
   for (const Result& result : report.results) {
     if (unreachable(result)) {
       report.add_finding({"target_unreachable", result.subject(), explain_unreachable(result)});
@@ -92,8 +150,8 @@ void diagnose_limits(Report& report) {
                           fmt::format("{} GB/s is above the hard bound of {}: the inventory or --rails "
                                       "understates the hardware, or the timing is wrong",
                                       format_figure(result.value), format_figure(result.ceiling.hard))});
-    } else {
-      explain_high_busbw(report, result);
+    } else if (!explained.contains(result.subject()) && explain_high_busbw(report, result)) {
+      explained.insert(result.subject());
     }
     report_collapse(report, result);
   }

@@ -22,25 +22,43 @@ std::string downgrade_of(const Transport& used) {
 
 void report_downgrades(Report& report, const JudgeOptions& options) {
   // One cause usually spoils every case, and is reported once.
-  std::map<std::string, Strings> affected;
+  struct Affected {
+    std::set<std::string> subjects;
+    std::optional<Strings> withheld;
+
+    void withhold(const Strings& hosts) {
+      // One that names no host may be about any.
+      if (withheld && withheld->empty()) return;
+      if (!withheld || hosts.empty()) withheld = Strings{};
+      withheld->insert(withheld->end(), hosts.begin(), hosts.end());
+    }
+  };
+  std::map<std::string, Affected> by_cause;
   for (const Result& result : report.results) {
     if (!result.run->real_hardware() || result.measurement->shape.nodes == 1 ||
         !rdma_expected(report, *result.run, options)) {
       continue;
     }
-    for (const Group& group : result.measurement->groups) {
-      if (const std::string what = downgrade_of(group.transport); !what.empty()) {
-        add_once(affected[what], result.subject());
-      }
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const Group& group = result.measurement->groups[index];
+      const std::string what = downgrade_of(group.transport);
+      if (what.empty()) continue;
+      by_cause[what].subjects.insert(result.subject());
+      if (result.groups[index].status == Status::evidence) by_cause[what].withhold(group.hosts);
     }
   }
   for (const Run& run : report.inputs->runs) {
-    if (const std::string what = downgrade_of(run.transport); !what.empty()) {
-      add_once(affected[what], run.source);
-    }
+    const std::string what = downgrade_of(run.transport);
+    if (what.empty()) continue;
+    by_cause[what].subjects.insert(run.source);
+    // On one host, NCCL names a network that it never uses.
+    if (run.transport.network_links > 0 || run.hosts.size() > 1) by_cause[what].withhold(run.hosts);
   }
-  for (const auto& [what, subjects] : affected) {
-    report.add_finding({"transport_downgrade", join_some(subjects, 3), what});
+  for (const auto& [what, affected] : by_cause) {
+    report.add_finding({.kind = "transport_downgrade",
+                        .subject = join_some({affected.subjects.begin(), affected.subjects.end()}, 3),
+                        .message = what,
+                        .withholds = affected.withheld});
   }
 }
 

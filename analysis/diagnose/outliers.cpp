@@ -12,7 +12,12 @@ double least_departure(const std::string& unit, double typical) {
   return has(Strings{"GB/s", "TFLOPS", "TOPS"}, unit) ? 0.07 * typical : unknown;
 }
 
-void find_outliers(std::map<std::string, Strings>& by_subject, const Result& result) {
+struct Outlier {
+  Strings texts;
+  std::optional<Strings> withholds;
+};
+
+void find_outliers(std::map<std::string, Outlier>& by_subject, const Result& result) {
   const Measurement& measurement = *result.measurement;
   std::vector<double> values;
   for (const GroupVerdict& verdict : result.groups) {
@@ -27,23 +32,31 @@ void find_outliers(std::map<std::string, Strings>& by_subject, const Result& res
     const double value = result.groups[index].value;
     if (!((less_is_better(measurement.test) ? value - typical : typical - value) > margin)) continue;
     const std::string subject = join(group.hosts) + (group.endpoints.empty() ? "" : " " + group.endpoints[0]);
-    by_subject[subject].push_back(fmt::format("{} is {} where {} is typical", result.subject(),
-                                              format_quantity(value, result.unit()), format_figure(typical)));
+    // With no limit to meet, a speed this far behind the fleet's is a fault and not the spread between cards.
+    if (result.groups[index].status == Status::evidence && result.unit() != "C" && value < 0.8 * typical) {
+      by_subject[subject].withholds = group.hosts;
+    }
+    by_subject[subject].texts.push_back(fmt::format("{} is {} where {} is typical", result.subject(),
+                                                    format_quantity(value, result.unit()),
+                                                    format_figure(typical)));
   }
 }
 
 }  // namespace
 
 void diagnose_outliers(Report& report) {
-  std::map<std::string, Strings> by_subject;
+  std::map<std::string, Outlier> by_subject;
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     if (!measurement.item.empty() && !measurement.diagnostic && result.run->real_hardware()) {
       find_outliers(by_subject, result);
     }
   }
-  for (const auto& [subject, texts] : by_subject) {
-    report.findings.push_back({"outlier", subject, join_some(texts, 3)});
+  for (const auto& [subject, outlier] : by_subject) {
+    report.add_finding({.kind = "outlier",
+                        .subject = subject,
+                        .message = join_some(outlier.texts, 3),
+                        .withholds = outlier.withholds});
   }
 }
 

@@ -1,6 +1,5 @@
 #include "analysis/diagnose/pair_sets.h"
 
-#include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/statistic.h"
 
 namespace shakedown {
@@ -19,6 +18,7 @@ std::string gpu_class(const Run& run, const Group& group) {
 
 /// The plateau, since a collapse hides behind a peak. Nothing for a pair that was never given its chance.
 std::optional<Point> pair_point(const Measurement& measurement, const Group& group) {
+  if (group.trouble == Trouble::lost) return std::nullopt;
   if (group.health == Health::failed) return Point{.value = 0};
   // A log that breaks off is what a hang leaves. In our own files a hang is recorded as one.
   if (group.trouble == Trouble::cut_off) {
@@ -35,49 +35,96 @@ std::string case_key(const Result& result) {
   std::erase_if(settings, [](const auto& setting) {
     return setting.first.starts_with("NCCL_DEBUG") || setting.first == "NCCL_HOSTID";
   });
-  return fmt::format("{} {} {} {}", result.subject(), result.measurement->variant,
-                     result.measurement->diagnostic,
+  return fmt::format("{} {} {} {} {}", result.subject(), result.measurement->variant,
+                     result.measurement->diagnostic, result.run->rehearsal,
                      result.run->cluster ? result.run->source : to_text(settings));
 }
 
-void add_pair(PairSet& set, const Result& result, const Group& group, const Point& point) {
-  const auto number_of = [&](const std::string& host) {
-    const auto [found, fresh] = set.numbers.emplace(host, static_cast<int>(set.hosts.size()));
-    if (fresh) set.hosts.push_back(host);
-    return found->second;
-  };
-  set.subject = result.subject();
-  set.narrowing = result.measurement->diagnostic;
-  set.separate_runs = !result.run->cluster;
-  set.missed_limit = set.missed_limit || (result.missed && !unreachable(result));
-  set.pairs.push_back({number_of(group.hosts[0]), number_of(group.hosts[1]), point.value, point.noise});
-  set.groups.push_back(&group);
+struct MeasuredPair {
+  const Result* result;
+  std::size_t index;
+  Point point;
+  /// In natural order.
+  std::pair<std::string, std::string> hosts;
+
+  [[nodiscard]] const Group& group() const { return result->measurement->groups[index]; }
+};
+
+/// Each log is a launch of its own, so a good one cannot show that a bad one was a passing disturbance.
+void keep_the_worst_of_each_pair(std::vector<MeasuredPair>& pairs) {
+  constexpr double as_bad = 1.1;
+  std::map<std::pair<std::string, std::string>, double> worst;
+  for (const MeasuredPair& pair : pairs) {
+    double& value = worst.try_emplace(pair.hosts, pair.point.value).first->second;
+    value = std::min(value, pair.point.value);
+  }
+  std::erase_if(pairs,
+                [&](const MeasuredPair& pair) { return pair.point.value > as_bad * worst[pair.hosts]; });
+}
+
+/// Hosts are numbered and pairs ordered by name, so that ties break alike whatever the order of the inputs.
+PairSet set_of(std::vector<MeasuredPair> pairs) {
+  const Result& first = *pairs[0].result;
+  PairSet set{.subject = first.subject(),
+              .narrowing = first.measurement->diagnostic,
+              .separate_runs = !first.run->cluster,
+              .rehearsal = first.run->rehearsal};
+  if (set.separate_runs) keep_the_worst_of_each_pair(pairs);
+  std::sort(pairs.begin(), pairs.end(), [](const MeasuredPair& a, const MeasuredPair& b) {
+    return std::tie(a.hosts, a.point.value) < std::tie(b.hosts, b.point.value);
+  });
+  for (const MeasuredPair& pair : pairs) {
+    for (const std::string& host : pair.group().hosts) {
+      if (set.numbers.emplace(host, 0).second) set.hosts.push_back(host);
+    }
+  }
+  std::sort(set.hosts.begin(), set.hosts.end(), natural_less);
+  for (int number = 0; number < std::ssize(set.hosts); ++number) set.numbers[set.host(number)] = number;
+  for (const MeasuredPair& pair : pairs) {
+    const GroupVerdict& verdict = pair.result->groups[pair.index];
+    const Strings& hosts = pair.group().hosts;
+    set.missed_limit =
+        set.missed_limit || (verdict.missed && verdict.status == Status::fail && !verdict.unreachable);
+    set.unjudged = set.unjudged || (verdict.status == Status::evidence && !set.rehearsal && !set.narrowing);
+    set.pairs.push_back({set.numbers[hosts[0]], set.numbers[hosts[1]], pair.point.value, pair.point.noise});
+    set.groups.push_back(&pair.group());
+  }
+  return set;
 }
 
 }  // namespace
 
 std::vector<PairSet> gather_pairs(const Report& report) {
-  // Sweeps of different lengths are not comparable. A pair that failed has no length, and joins the first.
-  std::map<std::string, std::uint64_t> usual_size;
-  for (const Result& result : report.results) {
-    if (result.group->health == Health::sound) {
-      usual_size.emplace(case_key(result), largest_size(*result.group));
-    }
-  }
-  std::vector<PairSet> sets;
-  std::map<std::string, std::size_t> by_key;
+  // By case, and then by the sweep's length, since sweeps of different lengths are not comparable.
+  std::map<std::string, std::map<std::uint64_t, std::vector<MeasuredPair>>> cases;
+  std::map<std::string, std::vector<MeasuredPair>> failures;
   for (const Result& result : report.results) {
     if (result.measurement->shape.nodes != 2 || !is_collective(result.measurement->test)) continue;
     const std::string key = case_key(result);
-    for (const Group& group : result.measurement->groups) {
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const Group& group = result.measurement->groups[index];
       const std::optional<Point> point = pair_point(*result.measurement, group);
       if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
-      const std::uint64_t size =
-          point->value > 0 && !result.run->cluster ? largest_size(group) : usual_size[key];
-      const auto [entry, added] =
-          by_key.emplace(fmt::format("{} {} {}", key, size, gpu_class(*result.run, group)), sets.size());
-      add_pair(added ? sets.emplace_back() : sets[entry->second], result, group, *point);
+      const MeasuredPair pair{&result, index, *point,
+                              std::minmax(group.hosts[0], group.hosts[1], natural_less)};
+      const std::string kind = key + gpu_class(*result.run, group);
+      (point->value > 0 ? cases[kind][result.run->cluster ? 0 : largest_size(group)] : failures[kind])
+          .push_back(pair);
     }
+  }
+  // A pair that failed has no length, and joins the commonest.
+  for (auto& [kind, failed] : failures) {
+    auto& lengths = cases[kind];
+    if (lengths.empty()) lengths[0] = {};
+    std::vector<MeasuredPair>& most =
+        std::max_element(lengths.begin(), lengths.end(), [](const auto& a, const auto& b) {
+          return a.second.size() < b.second.size();
+        })->second;
+    most.insert(most.end(), failed.begin(), failed.end());
+  }
+  std::vector<PairSet> sets;
+  for (auto& [kind, lengths] : cases) {
+    for (auto& [length, pairs] : lengths) sets.push_back(set_of(std::move(pairs)));
   }
   return sets;
 }

@@ -25,6 +25,9 @@ struct PairSet {
   bool separate_runs = false;
   /// A pair missed a limit of the profile.
   bool missed_limit = false;
+  /// Its speeds are those of a network, and no limit judged some of them.
+  bool unjudged = false;
+  bool rehearsal = false;
 
   [[nodiscard]] const std::string& host(int number) const {
     return hosts.at(static_cast<std::size_t>(number));

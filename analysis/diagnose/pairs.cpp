@@ -3,6 +3,7 @@
 
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/diagnose/pair_sets.h"
+#include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
@@ -10,29 +11,36 @@ namespace {
 /// Gathers the evidence from every set of pairs, so that each suspect is named once.
 class Suspects {
  public:
-  void add(const std::string& kind, const std::string& subject, std::vector<Strings> sides,
-           Confidence confidence, const std::string& evidence) {
+  void add(const PairSet& set, const std::string& kind, const std::string& subject,
+           std::vector<Strings> sides, Confidence confidence, const std::string& evidence) {
     Suspect& suspect = suspects_[{kind, subject}];
+    suspect.unjudged = suspect.unjudged || set.unjudged;
     if (suspect.cases++ > 0 && confidence <= suspect.confidence) return;
     suspect.finding = {kind, subject, evidence, name_of(confidence), std::move(sides)};
     suspect.confidence = confidence;
   }
 
-  [[nodiscard]] bool names_host(const std::string& host) const {
-    return suspects_.contains({"suspect_host", host});
+  /// Hosts that a failure's own record names need no statistics.
+  void take_as_known(const Strings& hosts) { known_.insert(hosts.begin(), hosts.end()); }
+
+  [[nodiscard]] bool names_host(const std::string& host, Confidence at_least = Confidence::low) const {
+    const auto found = suspects_.find({"suspect_host", host});
+    return known_.contains(host) || (found != suspects_.end() && found->second.confidence >= at_least);
   }
 
   void write_to(Report& report) const {
-    Strings hosts;
     for (const Confidence confidence : {Confidence::high, Confidence::medium, Confidence::low}) {
       for (const auto& [key, suspect] : suspects_) {
         if (suspect.confidence != confidence) continue;
-        Finding& finding = report.findings.emplace_back(suspect.finding);
+        Finding finding = suspect.finding;
         if (suspect.cases > 1) finding.message += ". Also in " + counted(suspect.cases - 1, "other case");
-        if (finding.kind == "suspect_host") hosts.push_back(finding.subject);
+        if (suspect.unjudged) finding.withholds.emplace();
+        for (const Strings& side : suspect.unjudged ? finding.sides : std::vector<Strings>{}) {
+          finding.withholds->insert(finding.withholds->end(), side.begin(), side.end());
+        }
+        report.add_suspect(finding);
       }
     }
-    report.exclude = host_list(hosts);
   }
 
  private:
@@ -41,7 +49,9 @@ class Suspects {
     Finding finding;
     Confidence confidence = Confidence::low;
     std::size_t cases = 0;
+    bool unjudged = false;
   };
+  std::set<std::string> known_;
   std::map<std::pair<std::string, std::string>, Suspect> suspects_;
 };
 
@@ -74,7 +84,7 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
       islands.push_back(host_list(sides.emplace_back(names_of(set, island))));
     }
     std::sort(islands.begin(), islands.end(), natural_less);
-    suspects.add("suspect_link", "between " + join_some(islands, 4), sides, Confidence::high,
+    suspects.add(set, "suspect_link", "between " + join_some(islands, 4), sides, Confidence::high,
                  fmt::format("in {} these groups of hosts are fast within and slow between: {}. Look at the "
                              "switches that join them",
                              set.subject, against_typical(blame.value_between_islands, blame.norm)));
@@ -84,7 +94,7 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
     if (host.failed < host.cleared.size()) what.push_back(against_typical(host.value, blame.norm));
     if (host.failed > 0) what.push_back(fmt::format("{} crashed or hung", host.failed));
     suspects.add(
-        "suspect_host", set.host(host.host), {{set.host(host.host)}}, host.confidence,
+        set, "suspect_host", set.host(host.host), {{set.host(host.host)}}, host.confidence,
         fmt::format("in {} it fell short with {} of its {} partners ({}), and they were fine with others: {}",
                     set.subject, host.cleared.size(), host.partners, join(what, "; "),
                     join_some(names_of(set, host.cleared), 5)));
@@ -94,26 +104,31 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
 void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
   const auto cannot_tell = [&](int a, int b, const std::string& what) {
     suspects.add(
-        "suspect_link", link_name(set, a, b), link_ends(set, a, b), Confidence::low,
+        set, "suspect_link", link_name(set, a, b), link_ends(set, a, b), Confidence::low,
         fmt::format(
             "in {} the pair {}. {} cannot tell which of the two hosts, or the link between them, is at fault",
             set.subject, what, set.hosts.size() == 2 ? "With only two hosts, the test" : "These results"));
   };
-  if (set.hosts.size() == 2 && blame.links.empty() && set.missed_limit) cannot_tell(0, 1, "missed its limit");
+  if (set.hosts.size() == 2 && blame.links.empty() && set.missed_limit && !suspects.names_host(set.host(0)) &&
+      !suspects.names_host(set.host(1))) {
+    cannot_tell(0, 1, "missed its limit");
+  }
   for (const LinkBlame& link : blame.links) {
-    // A host that another case has blamed explains this pair too.
-    if (suspects.names_host(set.host(link.first)) || suspects.names_host(set.host(link.second))) continue;
+    const Confidence confidence = !link.hosts_cleared || link.measurements < 2 ? Confidence::low
+                                  : link.measurements == 2                     ? Confidence::medium
+                                                                               : Confidence::high;
+    // A host that another case has blamed, and no less surely, explains this pair too.
+    if (suspects.names_host(set.host(link.first), confidence) ||
+        suspects.names_host(set.host(link.second), confidence))
+      continue;
     if (link.value > 0 && link.measurements < 2 && !set.separate_runs) continue;
     const std::string what = outcome_of(link.value, blame.norm);
     if (!link.hosts_cleared) {
       cannot_tell(link.first, link.second, what);
       continue;
     }
-    suspects.add("suspect_link", link_name(set, link.first, link.second),
-                 link_ends(set, link.first, link.second),
-                 link.measurements > 2    ? Confidence::high
-                 : link.measurements == 2 ? Confidence::medium
-                                          : Confidence::low,
+    suspects.add(set, "suspect_link", link_name(set, link.first, link.second),
+                 link_ends(set, link.first, link.second), confidence,
                  fmt::format("in {} the pair {}, in {}, and both hosts were fine with others", set.subject,
                              what, counted(link.measurements, "run")));
   }
@@ -151,15 +166,27 @@ void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
       const std::string evidence =
           fmt::format("alone it {}, while other GPUs of the host were fine", outcome_of(record.best, norm));
       if (record.partners.size() > 1 || (set.narrowing && suspects.names_host(set.host(host)))) {
-        suspects.add("suspect_rail", fmt::format("{} {}", set.host(host), endpoint), {{set.host(host)}},
+        suspects.add(set, "suspect_rail", fmt::format("{} {}", set.host(host), endpoint), {{set.host(host)}},
                      Confidence::medium, evidence);
       } else if (set.narrowing && !suspects.names_host(set.host(partner)) && host < partner) {
-        suspects.add("suspect_rail", fmt::format("{} {}", link_name(set, host, partner), endpoint),
+        suspects.add(set, "suspect_rail", fmt::format("{} {}", link_name(set, host, partner), endpoint),
                      link_ends(set, host, partner), Confidence::low,
                      evidence + ". The test cannot tell which of the two hosts has the fault");
       }
     }
   }
+}
+
+void report_noise(Report& report, const PairSet& set, const Norm& norm) {
+  constexpr std::size_t least_pairs = 4;
+  if (set.rehearsal || set.narrowing || set.pairs.size() < least_pairs || !(norm.cut < 0.75 * norm.typical))
+    return;
+  report.add_suspect({.kind = "too_noisy",
+                      .subject = "the pairs",
+                      .message = fmt::format("in {} they differ so much that a host could be {} slow and not "
+                                             "stand out. Repeat the run when the fabric is quiet",
+                                             set.subject, format_percent(1 - norm.cut / norm.typical)),
+                      .confidence = "low"});
 }
 
 }  // namespace
@@ -171,12 +198,15 @@ void diagnose_pairs(Report& report) {
   for (const PairSet& set : sets) {
     blames.push_back(set.narrowing ? Blame{.norm = norm_of(set.pairs)} : assign_blame(set.pairs));
     blame_hosts(set, blames.back(), suspects);
+    for (const Group* group : set.groups) suspects.take_as_known(group->culprits);
   }
   for (std::size_t index = 0; index < sets.size(); ++index) {
     blame_links(sets[index], blames[index], suspects);
     blame_rails(sets[index], blames[index].norm, suspects);
   }
   suspects.write_to(report);
+  for (std::size_t index = 0; index < sets.size(); ++index)
+    report_noise(report, sets[index], blames[index].norm);
 }
 
 }  // namespace shakedown

@@ -27,6 +27,11 @@ struct RailLink {
   std::pair<int, int> latencies;
   std::string slowness;
   double worst_share = 1;
+  /// A figure from a launch of its own was poor, which no other launch can undo.
+  bool poor_alone = false;
+  /// No limit judged a poor figure.
+  bool unjudged = false;
+  bool loopback = false;
 
   [[nodiscard]] bool measured() const {
     return !failure.empty() || !bandwidths.empty() || latencies.first > 0;
@@ -34,7 +39,7 @@ struct RailLink {
   /// One poor figure among many is a disturbance.
   [[nodiscard]] bool bad() const {
     const auto mostly = [](const std::pair<int, int>& tally) { return 2 * tally.second > tally.first; };
-    return !failure.empty() || mostly(latencies) ||
+    return !failure.empty() || poor_alone || mostly(latencies) ||
            std::any_of(bandwidths.begin(), bandwidths.end(),
                        [&](const auto& entry) { return mostly(entry.second); });
   }
@@ -47,6 +52,8 @@ struct RailFigure {
   const Measurement* measurement;
   const Group* group;
   const Point* point;
+  const Result* result;
+  bool judged;
 };
 
 RailEnd end_of(const Measurement& measurement, const Group& group, bool first) {
@@ -60,6 +67,7 @@ RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group&
   const RailEnd b = end_of(measurement, group, false);
   RailLink& link = links[std::minmax(a, b)];
   link.rail = measurement.device;
+  link.loopback = measurement.variant == "loopback";
   return link;
 }
 
@@ -78,7 +86,7 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   }
   // A distant pair has more switches to cross, so only a far longer latency counts.
   const double cut = latency ? 1.0 / 3 : std::clamp(1 - 5 * median(noises), 0.3, 0.9);
-  for (const auto& [measurement, group, point] : figures) {
+  for (const auto& [measurement, group, point, result, judged] : figures) {
     RailLink& link = link_of(links, *measurement, *group);
     std::pair<int, int>& tally =
         latency ? link.latencies : link.bandwidths[end_of(*measurement, *group, !contains(test, "read"))];
@@ -86,6 +94,12 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
     ++tally.first;
     if (!(share < cut)) continue;
     ++tally.second;
+    link.poor_alone = link.poor_alone || !result->run->cluster;
+    // An emulated adapter has no healthy figure, and its speeds scatter by a factor of four.
+    constexpr double beyond_any_scatter = 0.15;
+    link.unjudged =
+        link.unjudged || (!judged && !latency && !result->run->rehearsal &&
+                          (!result->run->cluster || result->healthy > 0 || share < beyond_any_scatter));
     if (share >= link.worst_share) continue;
     link.worst_share = share;
     link.slowness = fmt::format("{} gave {} {} where {} is typical", test, format_figure(point->value),
@@ -99,11 +113,12 @@ RailLinks gather_links(const Report& report) {
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     if (!is_rdma_test(measurement.test) || measurement.diagnostic) continue;
-    for (const Group& group : measurement.groups) {
-      if (group.hosts.empty()) continue;
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const Group& group = measurement.groups[index];
+      if (group.hosts.empty() || !group.culprits.empty()) continue;
       if (group.health == Health::failed) {
         std::string& failure = link_of(links, measurement, group).failure;
-        if (failure.empty()) failure = group.reason;
+        if (failure.empty() || (!result.run->cluster && group.reason < failure)) failure = group.reason;
       }
       // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
       const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
@@ -111,9 +126,9 @@ RailLinks gather_links(const Report& report) {
           has(Strings{"all_rails", "bidirectional"}, measurement.variant)) {
         continue;
       }
-      alike[fmt::format("{} {} {} {}", result.run->source, measurement.test, measurement.variant,
-                        point->bytes)]
-          .push_back({&measurement, &group, point});
+      alike[fmt::format("{} {} {} {}", result.run->cluster ? result.run->source : "", measurement.test,
+                        measurement.variant, point->bytes)]
+          .push_back({&measurement, &group, point, &result, result.groups[index].status != Status::evidence});
     }
   }
   for (const auto& [key, figures] : alike) rate_figures(links, figures);
@@ -148,7 +163,8 @@ class RailBlame {
           name_end(end, "high", "the port is " + describe_port(*port, host.ports));
         } else if (port->rate_gbit_s < best) {
           name_end(end, "high",
-                   fmt::format("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best));
+                   fmt::format("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best),
+                   !report_.speed_judged);
         }
       }
       if (rail.side) (best > 0 ? slower : down).push_back(rail.name);
@@ -165,16 +181,28 @@ class RailBlame {
   }
 
   void blame_links() {
+    // A port that is poor by itself is the surest sign, so it comes first.
+    for (const auto& [ends, link] : links_) {
+      const Tally& rail = rails_[link.rail];
+      if (ends.first != ends.second || !link.bad() || (rail.good == 0 && rail.bad > 2)) continue;
+      name_end(ends.first, link.loopback ? "high" : "medium",
+               (link.loopback ? "in loopback, " : "") + link.evidence(), link.unjudged);
+    }
     for (const auto& [ends, link] : links_) {
       const auto& [a, b] = ends;
       if (!link.bad() || named_.contains(a) || named_.contains(b)) continue;
       if (const Tally& rail = rails_[link.rail]; rail.good == 0 && rail.bad > 2) {
         if (named_.insert({"", link.rail}).second) {
           report_.add_finding(
-              {"suspect_rail", link.rail,
+              {"suspect_rail",
+               link.rail,
                fmt::format("all {} of this rail are poor, so look at what they share. In one, {}",
                            counted(rail.bad, "link"), link.evidence()),
-               "high"});
+               "high",
+               {},
+               "",
+               {},
+               link.unjudged ? std::optional(Strings{}) : std::nullopt});
         }
       } else {
         blame_link(a, b, link);
@@ -188,28 +216,38 @@ class RailBlame {
     std::size_t bad = 0;
   };
 
-  void name_end(const RailEnd& end, const std::string& confidence, const std::string& message) {
-    if (named_.insert(end).second) {
-      report_.add_finding({"suspect_rail", name_of(end), message, confidence, {{end.first}}});
-    }
+  void name_end(const RailEnd& end, const std::string& confidence, const std::string& message,
+                bool withholds = false) {
+    named_.insert(end);
+    report_.add_suspect({"suspect_rail",
+                         name_of(end),
+                         message,
+                         confidence,
+                         {{end.first}},
+                         end.second,
+                         {},
+                         withholds ? std::optional(Strings{end.first}) : std::nullopt});
   }
 
   void blame_link(const RailEnd& a, const RailEnd& b, const RailLink& link) {
-    if (a == b) return name_end(a, "high", "in loopback, " + link.evidence());
     const bool a_cleared = ends_[a].good > 0;
     const bool b_cleared = ends_[b].good > 0;
     if (a_cleared != b_cleared) {
       const RailEnd& poor = a_cleared ? b : a;
       return name_end(poor, ends_[poor].bad > 1 ? "high" : "medium",
                       fmt::format("it is poor with every partner, and {} is not: {}",
-                                  name_of(a_cleared ? a : b), link.evidence()));
+                                  name_of(a_cleared ? a : b), link.evidence()),
+                      link.unjudged);
     }
     report_.add_finding({a_cleared ? "suspect_link" : "suspect_rail",
                          fmt::format("{} - {}", name_of(a), name_of(b)),
                          a_cleared ? "each end does well with another partner: " + link.evidence()
                                    : "the fault is at either end or between them: " + link.evidence(),
                          "medium",
-                         {{a.first}, {b.first}}});
+                         {{a.first}, {b.first}},
+                         "",
+                         a_cleared ? Action::repair : Action::retest,
+                         link.unjudged ? std::optional(Strings{a.first, b.first}) : std::nullopt});
   }
 
   Report& report_;

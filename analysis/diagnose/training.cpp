@@ -70,13 +70,16 @@ void find_slow_gpus(Report& report, const Result& result) {
     const std::string subject = fmt::format("{} GPU {}", host, to_text(ranks[index]->at("gpu")));
     if (times_ms[index] <= limit_ms || has(named, subject)) continue;
     named.push_back(subject);
-    report.add_finding({"suspect_gpu",
+    report.add_suspect({"suspect_gpu",
                         subject,
                         fmt::format("alone it takes {} ms for a training step where {} is typical, and every "
                                     "other rank waits for it",
                                     format_figure(times_ms[index]), format_figure(typical_ms)),
                         ranks.size() > 2 ? "high" : "medium",
-                        {{host}}});
+                        {{host}},
+                        "",
+                        {},
+                        result.status == Status::evidence ? std::optional(Strings{host}) : std::nullopt});
   }
 }
 

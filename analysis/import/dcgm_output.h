@@ -13,4 +13,7 @@ void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<
 /// Saved output of `dcgmi diag -j`. Output that cannot be understood gives an ERROR result.
 Run import_dcgm(std::string_view text, const std::string& source);
 
+/// The same without -j: one run for each table in the text.
+std::vector<Run> import_dcgm_tables(std::string_view text, const std::string& source);
+
 }  // namespace shakedown

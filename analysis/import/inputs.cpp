@@ -4,13 +4,12 @@
 
 #include <set>
 
-#include "analysis/import/dcgm_output.h"
-#include "analysis/import/log_lines.h"
-#include "analysis/import/nccl_tests.h"
-#include "analysis/import/perftest.h"
+#include "analysis/import/archive.h"
+#include "analysis/import/host_names.h"
 #include "analysis/import/results_file.h"
-#include "analysis/import/results_json.h"
-#include "analysis/import/table.h"
+#include "analysis/import/tables/tables.h"
+#include "analysis/import/text.h"
+#include "analysis/import/unread.h"
 #include "lib/config/text_file.h"
 #include "lib/core/error.h"
 
@@ -18,156 +17,235 @@ namespace shakedown {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_view_literals;
 
-std::string first_bytes(const Path& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return {};  // Looking into a pipe would use it up.
-  std::string start(8, '\0');
-  start.resize(File(path, O_RDONLY).read(start));
-  return start;
+constexpr int max_folder_depth = 32;
+constexpr int max_archive_depth = 4;
+constexpr std::size_t max_members = 1'000'000;
+constexpr std::uint64_t max_unpacked_bytes = 32 * gib;
+
+/// Fills a buffer with the next bytes of a file, and returns how many there were.
+using ByteSource = std::function<std::size_t(std::span<char>)>;
+
+/// Whether it only repeats what is beside it: a results file's evidence, the rest of a run folder of accept,
+/// or git's own files.
+bool is_a_repeat(const Path& path, const std::function<bool(const Path&)>& exists) {
+  const std::string name = path.filename();
+  return name == ".git" || (name.ends_with(".evidence") && exists(Path(path).replace_extension())) ||
+         (has(Strings{"configs", "logs", "reports", "snapshots", "MANIFEST.sha256"}, name) &&
+          exists(path.parent_path() / "configs/accept.txt"));
 }
 
-/// Why a file that is plainly not text cannot be read.
-std::optional<std::string_view> binary_complaint(std::string_view start) {
-  if (start.starts_with("PK\3\4") || start.starts_with("\xd0\xcf\x11\xe0")) {
-    return "a workbook or archive; save the table as CSV, or unpack it";
-  }
-  if (start.starts_with("\x1f\x8b") ||
-      start.starts_with("\xfd"
-                        "7zXZ") ||
-      start.starts_with("\x28\xb5\x2f\xfd")) {
-    return "compressed; unpack it first";
-  }
-  if (start.starts_with("%PDF") || start.starts_with("\x89PNG") || start.starts_with("\177ELF")) {
-    return "not a text file";
-  }
-  return std::nullopt;
+[[noreturn]] void refuse_size(std::uint64_t limit) {
+  throw Error("larger than the limit of {}", format_size(limit));
 }
 
-/// Why text that gave no runs did not, where more can be said than that it is unknown.
-std::optional<std::string_view> complaint_about(std::string_view text, const std::string& extension) {
-  // Its rows have lost what made them fail, so reading them back could turn a failure into a pass.
-  if (text.starts_with(csv_report_start)) {
-    return "this is analyze's own report; give the results that it was made from";
-  }
-  if (trim(text).empty()) return "the file is empty";
-  if (tells_of_death(text)) return "this job died without a result";
-  return extension == ".csv" || extension == ".tsv" ? std::optional(table_header_help) : std::nullopt;
+/// The result is shorter than `block` only at the end.
+std::string next_block(const ByteSource& source, std::size_t block) {
+  std::string bytes(block, '\0');
+  bytes.resize(source(bytes));
+  return bytes;
 }
 
-std::vector<Run> import_nccl_log(std::string_view text, const std::string& source) {
-  NcclLogReader reader;
-  for_each_log_line(text, [&](const LogLine& line) { reader.read_line(line.text); });
-  if (!reader.transport().known()) return {};
-  Run run{.source = source, .program = "NCCL log"};
-  run.transport = reader.transport();
-  run.environment = run.transport.settings;
-  if (tells_of_death(text)) run.gaps.emplace_back("this job died without a result");
-  return {run};
+/// HDF5 needs a file that it can seek in. This one has no name, so no kill leaves it behind.
+File spooled(std::string block, const ByteSource& source) {
+  File file(fs::temp_directory_path(), O_RDWR | O_TMPFILE);
+  for (std::uint64_t offset = 0; !block.empty(); block = next_block(source, mib)) {
+    file.write_at(offset, std::as_bytes(std::span(block)));
+    offset += block.size();
+    if (offset > max_unpacked_bytes) refuse_size(max_unpacked_bytes);
+  }
+  return file;
 }
 
 class InputReader {
  public:
   explicit InputReader(const ImportHints& hints) : hints_(hints) {}
 
-  void read(const Path& path, bool named, int depth) {
-    constexpr int max_depth = 32;
-    try {
-      if (!fs::exists(path)) throw Error("{}: there is no such file or folder", path.string());
-      std::error_code anonymous;
-      const Path real = fs::canonical(path, anonymous);
-      if (!anonymous && !seen_.insert(real).second) return;
-      if (depth > max_depth) {
-        throw Error("{}: folders are nested deeper than {} levels", path.string(), max_depth);
-      }
-      if (fs::is_directory(path / "results") && fs::exists(path / "configs/accept.txt")) {
-        // The rest of a run folder of accept only repeats its results.
-        read(path / "results", named, depth + 1);
-      } else if (fs::is_directory(path)) {
-        read_folder(path, named, depth);
-      } else if (named || fs::is_regular_file(path)) {
-        read_file(path, named);
-      }
-    } catch (const std::exception& error) {
-      const bool names_file = contains(error.what(), path.string());
-      inputs_.unreadable.push_back(names_file ? error.what()
-                                              : fmt::format("{}: {}", path.string(), error.what()));
+  void read_named(const Path& path) {
+    const std::size_t before = counted_inputs();
+    const std::size_t seen_before = seen_.size();
+    unpacked_bytes_ = 0;
+    read(path, true, 0);
+    if (before == counted_inputs() && seen_.size() > seen_before && !repeated_) {
+      inputs_.unreadable.push_back(fmt::format("{}: this {} holds no results", path.string(),
+                                               fs::is_directory(path) ? "folder" : "archive"));
     }
+    repeated_ = false;
   }
 
   Inputs take() { return std::move(inputs_); }
 
  private:
-  void read_folder(const Path& folder, bool named, int depth) {
-    const std::size_t before = inputs_.runs.size() + inputs_.unreadable.size();
+  /// Where some bytes came from.
+  struct Origin {
+    std::string name;
+    /// The user named this very file, so it cannot be ignored.
+    bool named = false;
+    /// Empty unless it is a regular file on disk.
+    Path path;
+    std::optional<std::uint64_t> bytes;
+    int archives = 0;
+  };
+
+  [[nodiscard]] std::size_t counted_inputs() const { return inputs_.runs.size() + inputs_.unreadable.size(); }
+
+  void guarded(const std::string& name, const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      inputs_.unreadable.push_back(
+          contains(error.what(), name + ":") ? error.what() : fmt::format("{}: {}", name, error.what()));
+    }
+  }
+
+  void read(const Path& path, bool named, int depth) {
+    guarded(path, [&] {
+      if (!fs::exists(path)) throw Error("there is no such file or folder");
+      std::error_code anonymous;
+      const Path real = fs::canonical(path, anonymous);
+      if (!anonymous && !seen_.insert(real).second) {
+        repeated_ = repeated_ || !fs::is_directory(path);
+      } else if (fs::is_directory(path)) {
+        read_folder(path, depth);
+      } else if (named || fs::is_regular_file(path)) {
+        const File file(path, O_RDONLY);
+        Origin origin{path, named};
+        if (fs::is_regular_file(path)) origin = {path, named, path, fs::file_size(path)};
+        read_bytes(origin, [&](std::span<char> buffer) { return file.read(buffer); });
+      } else {
+        inputs_.ignored.push_back(path);
+      }
+    });
+  }
+
+  void read_folder(const Path& folder, int depth) {
+    if (depth >= max_folder_depth) throw Error("folders are nested deeper than {} levels", max_folder_depth);
     Strings names;
     for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
     std::sort(names.begin(), names.end(), natural_less);
     for (const std::string& name : names) {
-      // A results file already holds what its evidence folder shows.
-      if (!name.starts_with('.') && !name.ends_with(".evidence")) read(folder / name, false, depth + 1);
-    }
-    if (named && before == inputs_.runs.size() + inputs_.unreadable.size()) {
-      throw Error("{}: this folder holds no results", folder.string());
+      if (is_a_repeat(folder / name, [](const Path& other) { return fs::exists(other); })) {
+        inputs_.ignored.push_back(folder / name);
+      } else {
+        read(folder / name, false, depth + 1);
+      }
     }
   }
 
-  void read_file(const Path& path, bool named) {
-    const std::string start = first_bytes(path);
-    if (start == "\x89HDF\r\n\x1a\n"sv) {
-      inputs_.runs.push_back(import_results_file(path));
+  void read_bytes(const Origin& origin, const ByteSource& source) {
+    std::string bytes = next_block(source, sniffed_bytes);
+    if (bytes.starts_with("\x89HDF\r\n\x1a\n")) {
+      const std::optional<File> copy =
+          origin.path.empty() ? std::optional(spooled(bytes, source)) : std::nullopt;
+      inputs_.runs.push_back(import_results_file(
+          copy ? Path(fmt::format("/proc/self/fd/{}", copy->descriptor())) : origin.path, origin.name));
       return;
     }
-    // In a folder, a file named like a result must be one: a job that died early leaves just such a file.
-    const std::string extension = lower(path.extension().string());
-    bool expected = named || has(Strings{".h5", ".log", ".csv", ".tsv"}, extension);
-    std::string_view complaint =
-        "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, a results.json or a "
-        "table";
-    if (const auto binary = binary_complaint(start)) {
-      complaint = *binary;
-    } else if (expected || fs::file_size(path) <= max_log_bytes) {
-      const std::string text = read_text_file(path, max_log_bytes);
-      const bool own_report = text.starts_with(csv_report_start);
-      std::vector<Run> runs = own_report ? std::vector<Run>{} : import_text(text, path.string(), hints_);
-      std::move(runs.begin(), runs.end(), std::back_inserter(inputs_.runs));
-      if (!runs.empty()) return;
-      const bool dead = trim(text).empty() || tells_of_death(text);
-      expected = own_report ? named : expected || (extension == ".out" && dead);
-      complaint = complaint_about(text, extension).value_or(complaint);
+    if (const std::optional<Unread> binary = describe_binary(bytes)) return leave(origin, *binary);
+    const bool packed = is_packed(bytes);
+    if (packed && !origin.path.empty()) return read_archive(origin, [&] { return Archive(origin.path); });
+
+    if (origin.bytes > max_log_bytes) refuse_size(max_log_bytes);
+    for (std::size_t block = origin.bytes.value_or(64 * kib) + 1;; block = 64 * kib) {
+      const std::string more = next_block(source, block);
+      bytes += more;
+      if (bytes.size() > max_log_bytes) refuse_size(max_log_bytes);
+      if (more.size() < block) break;
     }
-    if (expected) throw Error("{}: {}", path.string(), complaint);
-    inputs_.ignored.push_back(path.string());
+    if (packed) return read_archive(origin, [&] { return Archive(std::string_view(bytes)); });
+    read_text(origin, decode_text(std::move(bytes)));
+  }
+
+  void read_text(const Origin& origin, const std::string& text) {
+    Inputs found = import_text(text, origin.name, hints_);
+    if (found.runs.empty() && found.unreadable.empty())
+      return leave(origin, describe_text(text, origin.name));
+    std::move(found.runs.begin(), found.runs.end(), std::back_inserter(inputs_.runs));
+    inputs_.unreadable.insert(inputs_.unreadable.end(), found.unreadable.begin(), found.unreadable.end());
+  }
+
+  void leave(const Origin& origin, const Unread& unread) {
+    if (origin.named || unread.matters) throw Error("{}", unread.why);
+    inputs_.ignored.push_back(origin.name);
+  }
+
+  /// Damage is left to the second pass, which reads all that comes before it.
+  static std::set<Path> names_in(Archive archive) {
+    std::set<Path> names;
+    try {
+      for (std::size_t count = 0; count <= max_members; ++count) {
+        const auto member = archive.next();
+        if (!member || member->name.empty() || member->bytes > max_unpacked_bytes) break;
+        names.insert(member->name);
+      }
+    } catch (const Error&) {
+      return names;
+    }
+    return names;
+  }
+
+  void read_archive(const Origin& origin, const std::function<Archive()>& open) {
+    if (origin.archives >= max_archive_depth)
+      throw Error("archives are nested deeper than {} levels", max_archive_depth);
+    const std::set<Path> names = names_in(open());
+    if (names.contains("[Content_Types].xml") || names.contains("META-INF/manifest.xml")) {
+      return leave(origin, {"a workbook or document; save its table as CSV",
+                            !names.contains("word/document.xml") && !names.contains("ppt/presentation.xml")});
+    }
+    Archive archive = open();
+    std::set<Path> repeats;
+    std::size_t count = 0;
+    for (; const auto member = archive.next(); ++count) {
+      unpacked_bytes_ += member->bytes.value_or(0);
+      if (count == max_members) throw Error("more than the limit of {} members", max_members);
+      if (unpacked_bytes_ > max_unpacked_bytes)
+        throw Error("unpacked, it is larger than the limit of {}", format_size(max_unpacked_bytes));
+      const std::string name = member->name.empty() ? origin.name : origin.name + "/" + member->name;
+      if (const Path repeat = repeated_part(member->name, names); !repeat.empty() || !member->regular) {
+        if (repeat.empty() || repeats.insert(repeat).second)
+          inputs_.ignored.push_back(repeat.empty() ? name : origin.name + "/" + repeat.string());
+        continue;
+      }
+      guarded(name, [&] {
+        read_bytes({name, origin.named && member->name.empty(), {}, member->bytes, origin.archives + 1},
+                   [&](std::span<char> buffer) { return archive.read(buffer); });
+      });
+      if (member->name.empty()) return;
+    }
+    if (count == 0) leave(origin, describe_text("", origin.name));
+  }
+
+  /// The member itself, or the folder of it, that is a repeat; else empty.
+  static Path repeated_part(const Path& member, const std::set<Path>& names) {
+    Path part;
+    for (const Path& step : member) {
+      part /= step;
+      if (is_a_repeat(part, [&](const Path& other) { return names.contains(other); })) return part;
+    }
+    return {};
   }
 
   const ImportHints& hints_;
   Inputs inputs_;
   std::set<Path> seen_;
+  /// The path being read holds a file that an earlier one gave.
+  bool repeated_ = false;
+  std::uint64_t unpacked_bytes_ = 0;
 };
 
 }  // namespace
 
-std::vector<Run> import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
-  // What accept leaves in place of a stage's results.
-  if (text.starts_with("Not measured by ")) {
-    Run gap{.source = source, .program = "accept"};
-    gap.gaps.push_back(split(text, "\n")[0].substr(0, 600));
-    return {gap};
-  }
-  if (looks_like_dcgm(text)) return {import_dcgm(text, source)};
-  if (looks_like_results_json(unfenced(text))) return {import_results_json(unfenced(text), source)};
-  if (looks_like_json(text)) return import_nccl_tests_json(text, source, hints);
-  std::vector<Run> runs = import_nccl_tests_text(text, source, hints);
-  for (Run& run : import_perftest(text, source)) runs.push_back(std::move(run));
-  if (runs.empty()) runs = import_table(text, source);
-  return runs.empty() ? import_nccl_log(text, source) : runs;
+void settle_inputs(Inputs& inputs) {
+  settle_host_names(inputs);
+  join_table_rows(inputs.runs);
 }
 
 Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints) {
   InputReader reader(hints);
-  for (const Path& path : paths) reader.read(path, true, 0);
-  return reader.take();
+  for (const Path& path : paths) reader.read_named(path);
+  Inputs inputs = reader.take();
+  settle_inputs(inputs);
+  return inputs;
 }
 
 }  // namespace shakedown

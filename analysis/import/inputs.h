@@ -18,11 +18,11 @@ struct ImportHints {
   std::optional<Shape> shape;
 };
 
-/// Reads files and folders, recognising each file by its content. A file that cannot be read is noted and
-/// does not stop the others.
+/// Reads files, folders and archives, recognising each file by its content. Every file ends up in a run,
+/// among the unreadable or among the ignored, and none stops the others.
 Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints);
 
-/// The runs in decoded text; none if it is no format that we know. Throws if it is one, but broken.
-std::vector<Run> import_text(const std::string& text, const std::string& source, const ImportHints& hints);
+/// What can be settled only once all files are in: which rows are one sweep, and which names are one host.
+void settle_inputs(Inputs& inputs);
 
 }  // namespace shakedown

@@ -46,6 +46,30 @@ std::string take_mpirun_tags(std::string& line) {
   return stream;
 }
 
+/// The length of a tag such as "[12] " at the start of `text`, or 0.
+std::size_t rank_tag_length(std::string_view text) {
+  const std::size_t end = text.find_first_not_of(digits, 1);
+  return text.starts_with('[') && end != nowhere && end > 1 &&
+                 (text.substr(end, 2) == "] " || text.substr(end) == "]")
+             ? std::min(end + 2, text.size())
+             : 0;
+}
+
+/// MPICH's -prepend-rank also repeats its tag at each write. NCCL's own "[0]" comes after a colon.
+std::string take_hydra_tags(std::string& line) {
+  if (rank_tag_length(line) == 0) return "";
+  std::string stream(trim(line.substr(0, rank_tag_length(line))));
+  std::string plain;
+  std::string_view rest = std::string_view(line).substr(rank_tag_length(line));
+  while (!rest.empty() && rest[0] != ':') {
+    const std::size_t length = rank_tag_length(rest);
+    plain += length > 0 ? ' ' : rest[0];
+    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  line = plain.append(rest);
+  return stream;
+}
+
 bool starts_with_date(std::string_view text) {
   return text.size() > 10 && text.find_first_not_of(digits) == 4 && (text[4] == '-' || text[4] == '/') &&
          text[7] == text[4];
@@ -91,6 +115,7 @@ void for_each_log_line(std::string_view text, const std::function<void(const Log
       line = raw;
     }
     std::string stream = take_mpirun_tags(line);
+    if (stream.empty()) stream = take_hydra_tags(line);
     std::string_view rest = line;
     for (int prefixes = 0; prefixes < 4; ++prefixes) {
       const std::string_view start = rest.substr(std::min(rest.find_first_not_of(" \t"), rest.size()));
@@ -98,14 +123,15 @@ void for_each_log_line(std::string_view text, const std::function<void(const Log
       if (length == 0) break;
       rest = start.substr(length);
     }
-    visit({number, stream, rest});
+    visit({number, stream, rest, line});
   }
 }
 
 bool tells_of_death(std::string_view text) {
   static const Strings marks{
-      "exited on signal", "Segmentation fault", "DUE TO TIME LIMIT",     "DUE TO NODE FAILURE",
-      " CANCELLED AT ",   ": Killed",           "Exited with exit code", "exited with non-zero status"};
+      "exited on signal",  "Segmentation fault", "DUE TO TIME LIMIT",     "DUE TO NODE FAILURE",
+      " CANCELLED AT ",    ": Killed",           "Exited with exit code", "exited with non-zero status",
+      "BAD TERMINATION OF"};
   return std::any_of(marks.begin(), marks.end(),
                      [&](const std::string& mark) { return contains(text, mark); });
 }

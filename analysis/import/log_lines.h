@@ -11,10 +11,12 @@ struct LogLine {
   /// Which process wrote it, where a launcher tagged it; otherwise empty.
   std::string_view stream;
   std::string_view text;
+  /// With its labels and time stamps, and without colour codes and MPI's tags.
+  std::string_view raw;
 };
 
-/// Visits each line without what launchers, terminals and chat put around it: colour codes, mpirun and srun
-/// tags, time stamps, "host: " labels and Markdown quoting. The views last for one call.
+/// Visits each line without what launchers, terminals and chat put around it: colour codes, mpirun, mpiexec
+/// and srun tags, time stamps, "host: " labels and Markdown quoting. The views last for one call.
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit);
 
 /// Whether a launcher or the system says here that a job died or was ended.

@@ -1,5 +1,7 @@
 #include "analysis/import/outcomes.h"
 
+#include "analysis/import/known_errors.h"
+
 namespace shakedown {
 
 namespace {
@@ -78,6 +80,14 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
     group.trouble = trial.wrong() > 0        ? Trouble::wrong_data
                     : ran_out_of_time(trial) ? Trouble::too_slow
                                              : Trouble::other;
+    for (const int rank : ranks_at_fault(trial)) add_once(group.culprits, cluster.host_of(rank).name);
+    for (const Mishap& mishap : trial.mishaps) {
+      if (mishap.kind == EventKind::lost && group.trouble == Trouble::other) group.trouble = Trouble::lost;
+      if (std::optional<ErrorSighting> seen = recognise_error(mishap.message)) {
+        seen->host = cluster.host_of(mishap.rank).name;
+        add_sighting(group.errors, std::move(*seen));
+      }
+    }
   }
   group.transport = trial.transport;
   for (const auto& [rank, traffic] : trial.traffic) group.traffic[cluster.host_of(rank).name] = traffic;

@@ -68,7 +68,7 @@ class PerftestParser {
     if (const std::size_t name = text.find("device name = ["); name != std::string_view::npos) {
       gpu_name_ = text.substr(name + 15, text.rfind(']') - name - 15);
     } else if (text.ends_with(" BW Test") || text.ends_with(" Latency Test")) {
-      read_title(lower(text), line.number);
+      read_title(text, line.number);
     } else if (contains(text, "bytes") && contains(text, "#iterations")) {
       if (runs_.empty() || !group().points.empty()) begin_untitled(line.number);
       columns_ = read_perftest_header(std::string(text));
@@ -96,22 +96,17 @@ class PerftestParser {
   void begin(Measurement measurement, std::size_t line) {
     end_run();
     measurement.groups = {Group{}};
-    runs_.push_back(
-        {.source = runs_.empty() ? source_ : fmt::format("{}:{}", source_, line), .program = "perftest"});
+    runs_.push_back({.source = runs_.empty() ? source_ : fmt::format("{}:{}", source_, line),
+                     .line = line,
+                     .program = "perftest"});
     runs_.back().gpu_name = gpu_name_;
     runs_.back().measurements.push_back(std::move(measurement));
     columns_.reset();
     closed_ = false;
   }
 
-  void read_title(const std::string& title, std::size_t line) {
-    const char* verb = contains(title, "write")  ? "write"
-                       : contains(title, "read") ? "read"
-                       : contains(title, "send") ? "send"
-                                                 : "atomic";
-    Measurement measurement{.test = fmt::format("ib_{}_{}", verb, contains(title, "latency") ? "lat" : "bw")};
-    // It adds the two directions, so a limit for one would pass at half the speed.
-    if (contains(title, "bidirectional")) measurement.variant = "bidirectional";
+  void read_title(std::string_view title, std::size_t line) {
+    const Measurement measurement = perftest_case(title);
     // A server and a client that share a terminal each print the title.
     if (!runs_.empty() && group().points.empty() && group().health == Health::sound && !columns_ &&
         runs_.back().measurements[0].test == measurement.test) {
@@ -191,6 +186,17 @@ class PerftestParser {
 };
 
 }  // namespace
+
+Measurement perftest_case(std::string_view title) {
+  const std::string words = lower(title);
+  const char* verb = contains(words, "write")  ? "write"
+                     : contains(words, "read") ? "read"
+                     : contains(words, "send") ? "send"
+                                               : "atomic";
+  // A bidirectional test adds the two directions, so a limit for one would pass at half the speed.
+  return {.test = fmt::format("ib_{}_{}", verb, contains(words, "latency") ? "lat" : "bw"),
+          .variant = contains(words, "bidirectional") ? "bidirectional" : ""};
+}
 
 std::vector<Run> import_perftest(std::string_view text, const std::string& source) {
   if (!contains(text, "#iterations") && !contains(text, " BW Test") && !contains(text, " Latency Test")) {

@@ -1,5 +1,7 @@
 #include "analysis/import/results_file.h"
 
+#include "analysis/import/known_errors.h"
+#include "analysis/import/losses.h"
 #include "analysis/import/node_cases.h"
 #include "analysis/import/own_cases.h"
 #include "lib/collective/collective.h"
@@ -32,6 +34,9 @@ void import_cases(Ledger& ledger, Run& run) {
          taken ? std::vector<Measurement>{} : import_case(manifest, planned, outcomes)) {
       measurement.diagnostic = planned.diagnostic;
       measurement.item = planned.item;
+      for (const Variant& variant : manifest.plan.variants) {
+        if (variant.name == planned.variant) measurement.settings = variant.environment;
+      }
       if (!measurement.groups.empty()) run.measurements.push_back(std::move(measurement));
     }
     // Its points are copied now. Freeing them as we go halves the memory that a large file takes.
@@ -42,12 +47,44 @@ void import_cases(Ledger& ledger, Run& run) {
   for (Measurement& measurement : nodes->finish()) run.measurements.push_back(std::move(measurement));
 }
 
+/// In what a worker noted of its own port or GPU, and in what NCCL warned of. `group_of` has seen to the
+/// errors that ended a worker's job.
+void recognise_errors(const Cluster& cluster, Run& run) {
+  for (Measurement& measurement : run.measurements) {
+    for (Group& group : measurement.groups) {
+      if (group.health == Health::sound) continue;
+      for (const std::string& text :
+           {group.errors.empty() ? group.reason : "", " NCCL WARN " + group.transport.first_warning}) {
+        std::optional<ErrorSighting> seen = recognise_error(text);
+        if (!seen) continue;
+        seen->host = group.hosts.size() == 1    ? group.hosts[0]
+                     : group.errors.size() == 1 ? group.errors[0].host
+                                                : "";
+        if (is_rdma_test(measurement.test) && !group.endpoints.empty() &&
+            (group.hosts.size() == 1 || seen->error->blames == KnownError::Blames::path)) {
+          seen->host = group.hosts[0];
+          seen->device = group.endpoints[0];
+        }
+        add_sighting(group.errors, std::move(*seen));
+      }
+      settle_errors(group);
+    }
+  }
+  for (const Host& host : cluster.hosts) {
+    // The MPI backend and the CPU path are meant for machines with no GPU at all.
+    std::optional<ErrorSighting> seen = recognise_error(host.gpu_problem());
+    if (!seen || seen->error->id == "no_gpu") continue;
+    seen->host = host.name;
+    run.errors.push_back(std::move(*seen));
+  }
+}
+
 }  // namespace
 
-Run import_results_file(const Path& path) {
-  Ledger ledger = read_ledger(path);
+Run import_results_file(const Path& path, const std::string& source) {
+  Ledger ledger = read_ledger(path, source);
   Manifest& manifest = ledger.manifest;
-  Run run{.source = path.string(),
+  Run run{.source = source,
           .program = manifest.program,
           .command = manifest.command,
           .backend = manifest.plan.backend};
@@ -56,7 +93,9 @@ Run import_results_file(const Path& path) {
   run.profile = manifest.profile;
   if (const Gpu* gpu = manifest.cluster.first_gpu()) run.gpu_name = gpu->name;
   run.rails = manifest.plan.rails;
+  run.lost_hosts = settle_losses(ledger);
   import_cases(ledger, run);
+  recognise_errors(manifest.cluster, run);
 
   for (const Mishap& lost : ledger.lost) {
     run.failures.push_back(fmt::format("{} stopped answering while {}: {}",

@@ -5,6 +5,7 @@
 
 namespace shakedown {
 
-Run import_results_file(const Path& path);
+/// `source` is its name for the user.
+Run import_results_file(const Path& path, const std::string& source);
 
 }  // namespace shakedown

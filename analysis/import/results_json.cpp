@@ -152,16 +152,11 @@ Run read_results_json(Json document, const std::string& source) {
 
 bool looks_like_results_json(std::string_view text) {
   // analyze's own JSON report has the key "concurrency" too.
-  return trim(text).starts_with('{') &&
-         (contains(text, "\"raw_measurements\"") || contains(text, "\"total_it_s\""));
+  return contains(text, "\"raw_measurements\"") || contains(text, "\"total_it_s\"");
 }
 
 Run import_results_json(std::string_view text, const std::string& source) {
-  try {
-    return read_results_json(parse_json(text), source);
-  } catch (const std::exception& error) {
-    throw Error("{}: {}", source, error.what());
-  }
+  return read_results_json(parse_json(text), source);
 }
 
 }  // namespace shakedown

@@ -4,7 +4,10 @@
 
 #include "analysis/judge/hardware.h"
 #include "analysis/judge/profile_choice.h"
+#include "analysis/judge/remedy.h"
 #include "analysis/judge/statistic.h"
+#include "analysis/judge/threshold.h"
+#include "lib/collective/healthy.h"
 
 namespace shakedown {
 namespace {
@@ -21,7 +24,8 @@ std::vector<const Limit*> limits_for(const Profile& profile, const Run& run, con
 }
 
 /// Why the profile's limits are not for this case; empty if they are.
-std::string reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile) {
+std::string reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile,
+                             const std::vector<const Limit*>& limits) {
   if (profile.needs_gpus && !run.real_hardware()) {
     return run.rehearsal && run.backend != "mpi" ? "a rehearsal's speeds say nothing about a cluster"
                                                  : run.pretence() + " does not measure GPUs";
@@ -30,9 +34,34 @@ std::string reason_not_gated(const Run& run, const Measurement& measurement, con
     return fmt::format("{} is not for {}", profile.name, run.gpu_name);
   }
   if (measurement.diagnostic) return "measured only to find a fault";
-  return measurement.gated_with(profile.variant)
+  // Groups that run side by side share the rails, which only a limit that follows the run allows for.
+  const bool fair_to_a_split =
+      measurement.variant == "split" && run.program == "nccl-tests" && !limits.empty() &&
+      std::all_of(limits.begin(), limits.end(), [](const Limit* limit) { return limit->follows_run; });
+  return measurement.gated_with(profile.variant) || fair_to_a_split
              ? ""
              : fmt::format("the limits are not for the variant {}", measurement.variant);
+}
+
+/// Anyone can type anything into a table's column, and it may mean an ordinary run.
+bool has_a_strange_variant(const Run& run, const Measurement& measurement) {
+  return run.program == "table" && !has(Strings{"", "pxn_on", "pxn_off", "loopback", "all_rails",
+                                                "cross_rail", "bidirectional", "split"},
+                                        measurement.variant);
+}
+
+bool exceeds(const Result& result, double hard_bound) {
+  // nccl-tests averages the ranks' times, and in these two some ranks finish early.
+  const bool flattered = result.run->program == "nccl-tests" &&
+                         (result.measurement->test == "sendrecv" || result.measurement->test == "broadcast");
+  return result.value > hard_bound * (flattered ? 1.10 : 1.01);
+}
+
+/// What a figure for large sizes comes to at the size that the result is judged at.
+double at_its_size(double busbw_gb_s, const Result& result) {
+  const Measurement& measurement = *result.measurement;
+  return with_latency(busbw_gb_s, measurement.test, measurement.shape, judged_size(result),
+                      ring_latency_us(measurement.test, measurement.shape));
 }
 
 void take_point(Result& result, const Statistic& statistic, const Point* point) {
@@ -47,14 +76,23 @@ class GroupJudge {
              const Fabric& fabric)
       : run_(run), measurement_(measurement), profile_(profile), fabric_(fabric) {
     if (!profile) return;
-    not_gated_ = reason_not_gated(run, measurement, *profile);
-    if (not_gated_.empty()) limits_ = limits_for(*profile, run, measurement);
+    limits_ = limits_for(*profile, run, measurement);
+    not_gated_ = reason_not_gated(run, measurement, *profile, limits_);
   }
 
   [[nodiscard]] Result judge(const Group& group) const {
     Result result{.run = &run_, .measurement = &measurement_, .group = &group};
     result.gated = profile_ && not_gated_.empty();
-    result.links = fabric_.links_of(group);
+    result.reason_not_gated = not_gated_;
+    result.limit = limits_.empty() ? nullptr : limits_.front();
+    result.conditions = conditions_of(run_, measurement_, group);
+    result.links = as_used(fabric_.links_of(group), result.conditions, measurement_);
+    result.usual_links = as_used(fabric_.links_for_limits(group), result.conditions, measurement_);
+    result.rails_assumed = fabric_.rails_assumed();
+    if (const int adapters = result.conditions.adapters; result.rails_assumed && adapters > 0) {
+      result.usual_links.rails = std::min(result.usual_links.rails, adapters);
+    }
+    result.rails_required = fabric_.rails_required();
     result.ceiling = ceiling_for(measurement_, result.links);
     const Statistic usual = Statistic::usual_for(measurement_.test);
     take_point(result, usual, pick_point(group, measurement_.test, usual));
@@ -63,22 +101,44 @@ class GroupJudge {
                                                             : "the profile has no limit for it");
     if (kind_of(measurement_.test).sense == Sense::none) judge_count(result);
     if (profile_ && result.gated) apply_hardware(result, *profile_, fabric_.stated());
-    apply_limits(result);
+    if (result.gated) apply_limits(result);
+    if (!result.gated && has_a_strange_variant(run_, measurement_)) try_limits(result);
     if (result.point == nullptr && result.status != Status::skip) {
       result.conclude(Status::error, "it has no out-of-place figure");
     }
     if (result.point != nullptr && result.status != Status::fail) apply_conditions(result);
     if (group.health != Health::sound) {
-      result.missed = false;
+      result.missed = result.doubtful_miss = false;
       result.conclude(group.health == Health::failed    ? Status::fail
                       : group.health == Health::not_run ? Status::skip
                                                         : Status::error,
                       group.reason);
     }
     if (run_.real_hardware() && is_collective(measurement_.test)) {
-      result.wire_gb_s = wire_rate_gb_s(measurement_.test, measurement_.shape, result.value);
+      result.wire_gb_s = wire_rate_gb_s(measurement_.test, measurement_.shape, result.value, result.links);
+    }
+    if (run_.real_hardware() &&
+        !(fabric_.emulated() && is_rdma_test(measurement_.test) && result.links.rail_gb_s < 2)) {
+      result.healthy = at_its_size(healthy_for(measurement_, result.usual_links), result);
     }
     return result;
+  }
+
+  [[nodiscard]] GroupVerdict summarise(const Result& result) const {
+    GroupVerdict verdict{result.status, result.value, result.status > Status::evidence ? result.reason : "",
+                         remedy_for(result)};
+    verdict.missed = result.missed || result.doubtful_miss;
+    verdict.judged = verdict.missed || (result.status == Status::pass && result.limit != nullptr);
+    verdict.marginal = marginal(result);
+    verdict.unreachable = unreachable(result);
+    const bool rdma = is_rdma_test(measurement_.test);
+    const bool guessed = fabric_.source() == Fabric::Source::guess && measurement_.shape.nodes != 1;
+    if (run_.real_hardware() && !guessed && reaches(*result.group, rdma ? 64 * kib : 256 * mib) &&
+        (!rdma || result.healthy > 0)) {
+      verdict.known_share =
+          result.value / at_its_size(ceiling_for(measurement_, result.usual_links).expected, result);
+    }
+    return verdict;
   }
 
  private:
@@ -94,10 +154,18 @@ class GroupJudge {
                         : note);
   }
 
+  void try_limits(Result& result) const {
+    Result trial = result;
+    apply_limits(trial);
+    if (!trial.missed && !trial.doubtful_miss) return;
+    result.conclude(Status::error,
+                    fmt::format("the variant '{}' is not known, and an ordinary run would be {}",
+                                measurement_.variant, trial.reason));
+  }
+
   /// The first limit that is missed is the one shown, or else the first that could be applied.
   void apply_limits(Result& result) const {
-    if (result.gated && measurement_.shape.nodes == 0 && is_collective(measurement_.test) &&
-        !profile_->limits.empty()) {
+    if (measurement_.shape.nodes == 0 && is_collective(measurement_.test) && !profile_->limits.empty()) {
       result.conclude(Status::error, "its shape is unknown, so no limit can be chosen; pass --shape");
       return;
     }
@@ -142,17 +210,10 @@ class GroupJudge {
     const bool single = largest_size(group) == 0 && limit.statistic.kind != Statistic::Kind::size;
     take_point(result, limit.statistic,
                single ? result.point : pick_point(group, measurement_.test, limit.statistic));
-    result.threshold = limit.value;
+    const Threshold threshold = threshold_for(limit, result, *profile_, fabric_);
+    result.threshold = threshold.value;
     result.tolerance = limit.tolerance;
     result.limit_source = limit.source;
-    std::string basis;
-    bool assumed = false;
-    if (limit.kind == Limit::Kind::share_of_ceiling) {
-      result.threshold *= ceiling_for(measurement_, fabric_.links_for_limits(group)).expected;
-      assumed = fabric_.rails_assumed() && measurement_.shape.nodes != 1;
-      basis = fmt::format(" ({:.4g}% of the ceiling{})", 100 * limit.value,
-                          assumed ? " of an assumed " + profile_->hardware.rails.text() + "G" : "");
-    }
     if (std::isnan(result.threshold)) {
       result.conclude(
           Status::error,
@@ -162,12 +223,14 @@ class GroupJudge {
       result.conclude(Status::skip,
                       fmt::format("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
-      compare(result, limit, basis);
+      compare(result, limit, threshold.basis.empty() ? "" : " (" + join(threshold.basis) + ")");
     }
-    // Neither the user nor an inventory has said that these are the rails, so a miss proves nothing.
-    if (result.missed && assumed && profile_->automatic && !run_.cluster) {
+    if (result.missed && !threshold.miss_doubt.empty() && result.value >= threshold.sure_fail) {
       result.missed = false;
-      result.conclude(Status::error, result.reason + "; pass --rails or --profile for a verdict");
+      result.doubtful_miss = true;
+      result.conclude(Status::error, result.reason + "; " + threshold.miss_doubt);
+    } else if (result.status == Status::pass && result.value < threshold.sure_pass * (1 - limit.tolerance)) {
+      result.conclude(Status::error, result.reason + "; " + threshold.pass_doubt);
     }
     return result;
   }
@@ -208,6 +271,15 @@ class GroupJudge {
                       fmt::format("above the hard bound of {} GB/s: the inventory or the timing is wrong",
                                   format_figure(result.ceiling.hard)));
     }
+    if (const double assumed = ceiling_for(measurement_, as_used(fabric_.links_for_limits(group),
+                                                                 result.conditions, measurement_))
+                                   .hard;
+        result.rails_assumed && !exceeds_hard_bound(result) && exceeds(result, assumed)) {
+      result.conclude(
+          Status::error,
+          fmt::format("above the {} GB/s that the profile's {}G rails allow: check the unit, or pass --rails",
+                      format_figure(assumed), profile_->hardware.rails.text()));
+    }
     if (!result.gated) return;
     if (const Point* low = profile_->collapse_fails && measurement_.shape.ranks() != 1
                                ? find_collapse(group, measurement_.test)
@@ -246,20 +318,7 @@ auto badness(const Result& result) {
 
 }  // namespace
 
-Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links) {
-  if (is_collective(measurement.test)) return ceiling_of(measurement.test, measurement.shape, links);
-  if (!is_rdma_test(measurement.test) || links.rails == 0 || less_is_better(measurement.test)) return {};
-  const double rate = links.rail_gb_s * (measurement.variant == "bidirectional" ? 2 : 1);
-  // Loopback never reaches the wire, so the rate is no bound on it.
-  return {rate, measurement.variant == "loopback" ? unknown : rate};
-}
-
-bool exceeds_hard_bound(const Result& result) {
-  // nccl-tests averages the ranks' times, and in these two some ranks finish early.
-  const bool flattered = result.run->program == "nccl-tests" &&
-                         (result.measurement->test == "sendrecv" || result.measurement->test == "broadcast");
-  return result.value > result.ceiling.hard * (flattered ? 1.10 : 1.01);
-}
+bool exceeds_hard_bound(const Result& result) { return exceeds(result, result.ceiling.hard); }
 
 Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
                   const Fabric& fabric) {
@@ -270,7 +329,7 @@ Result judge_case(const Run& run, const Measurement& measurement, const std::opt
   for (const Group& group : measurement.groups) {
     Result next = judge.judge(group);
     ++tally[next.status];
-    verdicts.push_back({next.status, next.value, next.status > Status::evidence ? next.reason : ""});
+    verdicts.push_back(judge.summarise(next));
     if (worst.group == nullptr || badness(next) > badness(worst)) worst = std::move(next);
   }
   worst.groups = std::move(verdicts);

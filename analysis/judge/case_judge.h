@@ -9,9 +9,6 @@ namespace shakedown {
 Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
                   const Fabric& fabric);
 
-/// The ceiling of a collective, or of an RDMA bandwidth on one rail.
-Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links);
-
 /// Whether the value lies further above the hard bound than rounding and the way it was timed can explain.
 bool exceeds_hard_bound(const Result& result);
 

@@ -1,84 +1,14 @@
 #include "analysis/judge/comparison.h"
 
 #include <cmath>
-#include <map>
 #include <set>
 
+#include "analysis/judge/counterparts.h"
 #include "analysis/judge/statistic.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
 namespace {
-
-using Results = std::vector<const Result*>;
-
-bool comparable(const Result& result) {
-  return result.group->health == Health::sound && result.value > 0 && !result.measurement->diagnostic;
-}
-
-/// A log that does not show the setting ran with NCCL's default.
-bool same_variant(const Result& candidate, const Result& result) {
-  const auto named = [](const Result& of) {
-    return of.measurement->variant.empty() ? "pxn_on" : of.measurement->variant;
-  };
-  return named(candidate) == named(result) || candidate.measurement->stands_for(named(result));
-}
-
-/// Results that may be compared at all: the same test on the same kind of run.
-std::string family_of(const Result& result) {
-  return fmt::format("{} {} {}", result.measurement->test, result.run->backend == "mpi",
-                     result.run->rehearsal);
-}
-
-/// Narrows to those that `prefer` takes, if there are any.
-template <typename Prefer>
-void favour(Results& candidates, Prefer prefer) {
-  if (std::any_of(candidates.begin(), candidates.end(),
-                  [&](const Result* other) { return prefer(*other); })) {
-    std::erase_if(candidates, [&](const Result* other) { return !prefer(*other); });
-  }
-}
-
-/// The most like `result` of several with the same shape, or the middle one of those equally like it.
-const Result* closest(Results candidates, const Result& result) {
-  favour(candidates, [&](const Result& other) { return &other == &result; });
-  favour(candidates, [&](const Result& other) { return other.run == result.run; });
-  favour(candidates, [&](const Result& other) { return other.group->hosts == result.group->hosts; });
-  favour(candidates,
-         [&](const Result& other) { return other.measurement->data_type == result.measurement->data_type; });
-  if (candidates.empty()) return nullptr;
-  const auto middle = candidates.begin() + static_cast<std::ptrdiff_t>((candidates.size() - 1) / 2);
-  std::nth_element(candidates.begin(), middle, candidates.end(),
-                   [](const Result* a, const Result* b) { return a->value < b->value; });
-  return *middle;
-}
-
-/// Results by family, and within one by shape.
-class ResultIndex {
- public:
-  explicit ResultIndex(const std::vector<Result>& results) {
-    for (const Result& result : results) {
-      if (comparable(result)) families_[family_of(result)][result.measurement->shape].push_back(&result);
-    }
-  }
-
-  /// The counterpart of `result` at the smallest shape that `accept` takes.
-  template <typename AcceptShape, typename Accept>
-  [[nodiscard]] const Result* find(const Result& result, AcceptShape accept_shape, Accept accept) const {
-    const auto family = families_.find(family_of(result));
-    if (family == families_.end()) return nullptr;
-    for (const auto& [shape, members] : family->second) {
-      if (!accept_shape(shape)) continue;
-      Results candidates = members;
-      std::erase_if(candidates, [&](const Result* other) { return !accept(*other); });
-      if (const Result* found = closest(std::move(candidates), result)) return found;
-    }
-    return nullptr;
-  }
-
- private:
-  std::map<std::string, std::map<Shape, Results>> families_;
-};
 
 /// Compares at the same statistic, and only over sizes that both measured: a longer sweep is not a faster
 /// one.
@@ -106,23 +36,25 @@ std::optional<Comparison> compare(const Result& result, const Result& other, std
 }  // namespace
 
 void add_scaling(std::vector<Result>& results) {
-  const ResultIndex index(results);
+  const Counterparts index(results, false);
   for (Result& result : results) {
     const Shape shape = result.measurement->shape;
     if (!comparable(result) || shape.ranks() < 2) continue;
-    const auto alike = [&](const Result& other) { return same_variant(other, result); };
-    const Result* fewest_gpus = index.find(
-        result, [&](const Shape& other) { return other.nodes == shape.nodes && other.ranks() > 1; }, alike);
+    const auto smallest = [&](const std::function<bool(const Shape&)>& accept) {
+      const Result* found = index.find(result, Counterparts::variant_of(result), [&](const Shape& other) {
+        return other.ranks() > 1 && other < shape && accept(other);
+      });
+      return found != nullptr ? found : &result;
+    };
+    const Result* fewest_gpus = smallest([&](const Shape& other) { return other.nodes == shape.nodes; });
     result.scale = result.value / fewest_gpus->value;
     // Between nodes each added GPU can bring a rail. Inside one, bus bandwidth is per GPU and ideally flat.
     result.efficiency =
         result.scale *
         (shape.nodes == 1 ? 1.0 : 1.0 * fewest_gpus->measurement->shape.gpus_per_node / shape.gpus_per_node);
 
-    const Result* fewest_nodes = index.find(
-        result,
-        [&](const Shape& other) { return other.gpus_per_node == shape.gpus_per_node && other.ranks() > 1; },
-        alike);
+    const Result* fewest_nodes =
+        smallest([&](const Shape& other) { return other.gpus_per_node == shape.gpus_per_node; });
     result.node_scale = result.value / fewest_nodes->value;
     const double by_ceiling = result.share_of_ceiling() / fewest_nodes->share_of_ceiling();
     result.node_efficiency = std::isnan(by_ceiling) ? result.node_scale : by_ceiling;
@@ -130,49 +62,58 @@ void add_scaling(std::vector<Result>& results) {
 }
 
 void compare_variants(std::vector<Result>& results, const std::string& reference) {
-  const ResultIndex index(results);
+  const auto differs = [&](const Result& result) {
+    return comparable(result) && is_collective(result.measurement->test) &&
+           !result.measurement->variant.empty() && result.measurement->variant != reference;
+  };
+  if (std::none_of(results.begin(), results.end(), differs)) return;
+  const Counterparts index(results, false);
   for (Result& result : results) {
-    if (!comparable(result) || !is_collective(result.measurement->test) ||
-        result.measurement->variant.empty() || result.measurement->variant == reference) {
-      continue;
-    }
-    const Result* other = index.find(
-        result, [&](const Shape& shape) { return shape == result.measurement->shape; },
-        [&](const Result& candidate) {
-          return &candidate != &result && candidate.measurement->stands_for(reference);
-        });
-    if (other != nullptr) result.against_variant = compare(result, *other, reference);
+    if (!differs(result)) continue;
+    const Result* other =
+        index.find(result, reference, [&](const Shape& shape) { return shape == result.measurement->shape; });
+    if (other != nullptr && other != &result) result.against_variant = compare(result, *other, reference);
   }
 }
 
-void compare_with_baseline(Report& report, const std::vector<Result>& baseline) {
-  const ResultIndex earlier(baseline);
-  const ResultIndex current(report.results);
-  const auto counterpart = [](const ResultIndex& index, const Result& result) {
-    return index.find(
-        result, [&](const Shape& shape) { return shape == result.measurement->shape; },
-        [&](const Result& other) {
-          return same_variant(other, result) && other.measurement->device == result.measurement->device &&
-                 other.measurement->label == result.measurement->label;
-        });
+void compare_with_baseline(Report& report, const std::vector<Result>& baseline, const std::string& name) {
+  const Counterparts earlier(baseline, true);
+  const Counterparts current(report.results, true);
+  const auto counterpart = [](const Counterparts& index, const Result& result) {
+    return index.find(result, Counterparts::variant_of(result),
+                      [&](const Shape& shape) { return shape == result.measurement->shape; });
   };
+  const std::string called = name.empty() ? "baseline" : "baseline " + name;
   for (Result& result : report.results) {
     const Result* before = comparable(result) ? counterpart(earlier, result) : nullptr;
-    if (before != nullptr) result.against_baseline = compare(result, *before, "baseline");
-    if (!result.against_baseline || result.against_baseline->outcome == "no difference") continue;
-    const Comparison& change = *result.against_baseline;
+    const std::optional<Comparison> change =
+        before != nullptr ? compare(result, *before, called) : std::nullopt;
+    if (!change) continue;
+    result.against_baselines.push_back(*change);
+    if (change->outcome == "no difference") continue;
     report.add_finding(
-        {change.outcome == "worse" ? "regression" : "improvement", result.subject(),
-         fmt::format("{} {} against the baseline's {}: {}", format_figure(change.other * change.ratio),
-                     result.unit(), format_figure(change.other), describe(change))});
+        {change->outcome == "worse" ? "regression" : "improvement", result.subject(),
+         fmt::format("{} {} against the baseline's {}{}: {}", format_figure(change->other * change->ratio),
+                     result.unit(), format_figure(change->other), name.empty() ? "" : " (" + name + ")",
+                     describe(*change))});
   }
-  Strings gone;
+  std::set<std::string> gone;
   for (const Result& before : baseline) {
-    if (comparable(before) && counterpart(current, before) == nullptr) add_once(gone, before.subject());
+    if (comparable(before) && counterpart(current, before) == nullptr) gone.insert(before.subject());
   }
   if (!gone.empty()) {
-    report.add_finding({"not_compared", "baseline", "these have no sound result now: " + join_some(gone)});
+    report.add_finding(
+        {"not_compared", called, "these have no sound result now: " + join_some({gone.begin(), gone.end()})});
   }
+}
+
+std::optional<Comparison> worst_against_baseline(const Result& result) {
+  const std::vector<Comparison>& all = result.against_baselines;
+  const double sign = less_is_better(result.measurement->test) ? -1 : 1;
+  const auto worst = std::min_element(all.begin(), all.end(), [&](const Comparison& a, const Comparison& b) {
+    return sign * a.ratio < sign * b.ratio;
+  });
+  return worst == all.end() ? std::nullopt : std::optional(*worst);
 }
 
 std::string describe(const Comparison& comparison) {

@@ -15,7 +15,9 @@ void add_scaling(std::vector<Result>& results);
 void compare_variants(std::vector<Result>& results, const std::string& reference);
 
 /// Each result against the same case in an earlier run, with a finding for each that changed or is gone.
-void compare_with_baseline(Report& report, const std::vector<Result>& baseline);
+/// `name` tells it from other baselines, if there are any.
+void compare_with_baseline(Report& report, const std::vector<Result>& baseline, const std::string& name);
+std::optional<Comparison> worst_against_baseline(const Result& result);
 
 /// "0.81x, worse (noise 1.4%)".
 std::string describe(const Comparison& comparison);

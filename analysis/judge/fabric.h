@@ -3,28 +3,36 @@
 #include <map>
 #include <optional>
 
-#include "analysis/run.h"
+#include "analysis/judge/conditions.h"
 #include "lib/collective/ceiling.h"
 #include "lib/profile/profile.h"
 
 namespace shakedown {
 
-/// What is known of the links of one run's hosts: from its inventory, else from --rails.
+/// What is known of the links of one run's hosts.
 class Fabric {
  public:
+  /// Where the rails that limits are set by come from, the most certain first.
+  enum class Source { flag, inventory, profile, guess, nowhere };
+
   Fabric(const Run& run, const std::optional<Profile>& profile, const std::optional<Rails>& stated);
 
-  /// Those of the group's weakest host, for its ceiling. No rails where they are not known.
+  /// For a ceiling: those of the group's weakest host, else those of --rails. No rails where neither says.
   [[nodiscard]] NodeLinks links_of(const Group& group) const;
 
-  /// For limits that are a share of the ceiling: those of the run's best host, so that a host which has lost
-  /// a rail does not lower its own bar. With the rails unknown, the ones that the profile assumes.
+  /// For limits: those of --rails, else of the run's best host, so that a host which has lost a rail does not
+  /// lower its own bar, else the profile's.
   [[nodiscard]] NodeLinks links_for_limits(const Group& group) const;
 
+  [[nodiscard]] Source source() const { return source_; }
+  [[nodiscard]] bool rails_assumed() const { return source_ == Source::profile || source_ == Source::guess; }
   [[nodiscard]] const std::optional<Rails>& stated() const { return stated_; }
-  [[nodiscard]] bool rails_assumed() const {
-    return best_ == nullptr && gpu_links_.rails == 0 && assumed_.count > 0;
-  }
+
+  /// How many rails each host must show; 0 if nothing says.
+  [[nodiscard]] int rails_required() const;
+
+  /// Soft-RoCE and its like report a rate that has nothing to do with what they can carry.
+  [[nodiscard]] bool emulated() const { return emulated_; }
 
  private:
   struct HostLinks {
@@ -32,13 +40,26 @@ class Fabric {
     NodeLinks links;
   };
 
+  void add_host(const Host& host);
   static NodeLinks with_gpus(const HostLinks& host, const Group& group);
 
   std::optional<Rails> stated_;
   NodeLinks gpu_links_;
   Rails assumed_;
+  bool automatic_ = false;
+  Source source_ = Source::nowhere;
+  bool emulated_ = false;
   std::map<std::string, HostLinks> hosts_;
   const HostLinks* best_ = nullptr;
 };
+
+NodeLinks with_rails(NodeLinks links, const Rails& rails);
+
+/// The links as a run used them.
+NodeLinks as_used(NodeLinks links, const Conditions& conditions, const Measurement& measurement);
+
+/// Whether a host with fewer rails than `expected` looks built that way: it has a half or a quarter of them,
+/// and too few ports down to make up the rest.
+bool fewer_by_design(std::ptrdiff_t rails, std::ptrdiff_t expected, const Host& host);
 
 }  // namespace shakedown

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/judge/fabric.h"
 #include "analysis/judge/profile_choice.h"
 
 namespace shakedown {
@@ -54,11 +55,8 @@ std::optional<std::string> too_few_rails(const Run& run, const Host& host, const
   const std::ptrdiff_t expected = stated.value_or(profile.hardware.rails).count;
   const std::ptrdiff_t rails =
       std::count_if(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return !rail.side; });
-  const std::ptrdiff_t down =
-      std::count_if(host.ports.begin(), host.ports.end(), [](const Port& port) { return !port.active(); });
-  const bool by_design =
-      profile.automatic && !stated && rails > 0 && expected % rails == 0 && rails + down < expected;
-  if (rails >= expected || by_design) return std::nullopt;
+  if (rails >= expected || (profile.automatic && !stated && fewer_by_design(rails, expected, host)))
+    return std::nullopt;
   return fmt::format(
       "there are {} rails, and the profile expects {}. If that is the design, pass --rails or set the "
       "profile's rails",

@@ -4,7 +4,6 @@
 
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/comparison.h"
-#include "analysis/judge/coverage.h"
 #include "analysis/judge/hardware.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/suite.h"
@@ -13,104 +12,46 @@
 namespace shakedown {
 namespace {
 
-bool fulfils(const Result& result, const Selector& selector, const std::string& test) {
-  const Measurement& measurement = *result.measurement;
-  const bool shirks_the_fabric = measurement.variant == "loopback" && measurement.item.empty() &&
-                                 result.run->cluster && result.run->cluster->host_count() > 1;
-  return result.gated && measurement.test == test &&
-         selector.matches(test, measurement.shape, result.run->program) &&
-         (result.part() == part_of(test) || !selector.program.empty()) && !shirks_the_fabric;
-}
-
 /// Tests in their usual order, shapes ascending. RDMA results keep the order of the inputs.
 void sort_results(std::vector<Result>& results) {
-  const auto key = [](const Result& result) {
-    const Strings& tests = known_tests();
+  const Strings& tests = known_tests();
+  std::vector<std::tuple<std::ptrdiff_t, Shape, std::size_t>> order;
+  for (const Result& result : results) {
     const std::string& test = result.measurement->test;
-    return std::pair(
+    order.emplace_back(
         std::find(tests.begin(), tests.end(), is_rdma_test(test) || !has(tests, test) ? "ib_reach" : test) -
             tests.begin(),
-        result.measurement->shape);
-  };
-  std::stable_sort(results.begin(), results.end(),
-                   [&](const Result& a, const Result& b) { return key(a) < key(b); });
-}
-
-void find_missing(Report& report, const std::set<std::string>& parts, bool complete) {
-  const Profile& profile = *report.profile;
-  std::vector<Selector> required = profile.required;
-  for (const Limit& limit : profile.limits) {
-    if (limit.required) required.push_back(limit.selector);
+        result.measurement->shape, order.size());
   }
-  Strings absent;
-  for (const Selector& selector : required) {
-    for (const std::string& test : selector.tests) {
-      const bool present = std::any_of(report.results.begin(), report.results.end(),
-                                       [&](const Result& result) { return fulfils(result, selector, test); });
-      if (!present &&
-          (complete || parts.contains(selector.program == "node_check" ? "nodes" : part_of(test)))) {
-        add_once(absent, selector.describe(test));
-      }
-    }
-  }
-  if (!absent.empty()) report.missing.push_back(fmt::format("{} requires {}", profile.name, join(absent)));
-  // The training sweeps describe a machine, and need no limit.
-  const bool any_limit = parts == std::set<std::string>{"training"} ||
-                         std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
-                           return result.status != Status::evidence && result.measurement->test != "ib_reach";
-                         });
-  if (absent.empty() && !any_limit && !profile.limits.empty() && !report.results.empty()) {
-    report.missing.push_back(fmt::format("no limit of {} applies to these results", profile.name));
-  }
-}
-
-/// A case that has a limit, and was measured only in ways that the limit does not judge, could be at any
-/// speed.
-void find_unjudged(Report& report) {
-  std::set<std::string> judged;
-  for (const Result& result : report.results) {
-    if (result.gated) judged.insert(result.subject());
-  }
-  std::map<std::string, Strings> by_reason;
-  for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
-    if (result.status != Status::evidence || result.gated || measurement.diagnostic ||
-        !result.run->real_hardware()) {
-      continue;
-    }
-    const bool limited =
-        std::any_of(report.profile->limits.begin(), report.profile->limits.end(), [&](const Limit& limit) {
-          return limit.selector.matches(measurement.test, measurement.shape, result.run->program);
-        });
-    if (limited && !judged.contains(result.subject())) add_once(by_reason[result.reason], result.subject());
-  }
-  for (const auto& [reason, subjects] : by_reason) {
-    report.missing.push_back(fmt::format("no result of {} could be judged: {}", join_some(subjects), reason));
-  }
+  std::sort(order.begin(), order.end());
+  std::vector<Result> sorted;
+  sorted.reserve(results.size());
+  for (const auto& [test, shape, index] : order) sorted.push_back(std::move(results[index]));
+  results = std::move(sorted);
 }
 
 /// Says where the profile is not for this run, or has to assume something of it.
 void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
   if (report.profile->needs_gpus && !run.real_hardware()) {
-    report.missing.push_back(fmt::format("{}: {} cannot pass {}, a profile for real GPUs", run.source,
-                                         run.pretence(), report.profile->name));
+    report.add_gap(&run, fmt::format("{} cannot pass {}, a profile for real GPUs", run.pretence(),
+                                     report.profile->name));
   }
   if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
-    report.missing.push_back(
-        fmt::format("{}: no profile judges its {}; give it to analyze by itself", run.source, run.gpu_name));
+    report.add_gap(&run, fmt::format("no profile judges its {}; give it to analyze by itself", run.gpu_name));
   }
   // node_check has a result for it. With --devices the user has chosen the rails.
   const bool unused_ports =
       std::any_of(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return rail.side; });
   if (run.program == "rdma_matrix" && run.cluster && unused_ports) {
     if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], *report.profile, options.rails)) {
-      report.missing.push_back(fmt::format("{}: {}", run.source, *complaint));
+      report.add_gap(&run, *complaint);
     }
   }
   const bool networked =
       std::any_of(run.measurements.begin(), run.measurements.end(),
-                  [](const Measurement& m) { return m.shape.nodes > 1 && is_collective(m.test); });
+                  [](const Measurement& m) { return m.shape.nodes > 1 || is_rdma_test(m.test); });
   if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
+    report.rails_guessed = true;
     add_once(report.cautions, fmt::format("The inputs do not say what rails the nodes have, so the limits "
                                           "assume {}G. Pass --rails if that is wrong",
                                           report.profile->hardware.rails.text()));
@@ -122,7 +63,7 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
     for (const std::string& failure : run.failures) {
       report.failures.push_back(fmt::format("{}: {}", run.source, failure));
     }
-    for (const std::string& gap : run.gaps) report.missing.push_back(fmt::format("{}: {}", run.source, gap));
+    for (const std::string& gap : run.gaps) report.add_gap(&run, gap);
     if (run.rehearsal) {
       add_once(report.cautions, std::string("REHEARSAL: the nodes were pretended or shared GPUs, so the "
                                             "speeds say nothing about a cluster"));
@@ -135,7 +76,7 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
     }
     if (report.profile) check_fit(report, run, options);
   }
-  for (const std::string& message : inputs.unreadable) report.missing.push_back("unreadable: " + message);
+  for (const std::string& message : inputs.unreadable) report.add_gap(nullptr, "unreadable: " + message);
   if (report.profile && !report.profile->caution.empty()) report.cautions.push_back(report.profile->caution);
 }
 
@@ -157,15 +98,6 @@ void note_unchecked(Report& report) {
 std::string list_of(const std::set<std::string>& parts) {
   const Strings but_last(parts.begin(), std::prev(parts.end()));
   return (but_last.empty() ? "" : join(but_last) + " and ") + *parts.rbegin();
-}
-
-ExitCode verdict_of(const Report& report) {
-  Status worst = Status::pass;
-  for (const Result& result : report.results) {
-    if (result.status != Status::skip || !result.dispensable) worst = std::max(worst, result.status);
-  }
-  if (worst == Status::fail || !report.failures.empty()) return ExitCode::fail;
-  return worst > Status::evidence || !report.missing.empty() ? ExitCode::incomplete : ExitCode::pass;
 }
 
 }  // namespace
@@ -196,6 +128,9 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   std::set<std::string> hosts;
   for (const Result& result : report.results) {
     parts.insert(result.part());
+    report.speed_judged =
+        report.speed_judged || std::any_of(result.groups.begin(), result.groups.end(),
+                                           [](const GroupVerdict& group) { return group.judged; });
     for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
     }
@@ -208,17 +143,10 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
                              hosts.empty() ? "" : " on " + counted(hosts.size(), "host"));
   describe_runs(report, inputs, options);
   note_unchecked(report);
-  judge_suites(report, options.complete);
-  if (report.profile) {
-    find_missing(report, parts, options.complete);
-    find_unjudged(report);
-    if (options.complete && !report.profile->required_items.empty()) require_every_host(report);
-  }
-  if (options.complete && !report.profile) {
-    report.missing.emplace_back("--complete needs a profile, and there is none");
-  }
-  if (report.results.empty()) report.missing.emplace_back("the inputs hold no measurement");
-  report.verdict = verdict_of(report);
+  judge_suites(report);
+  if (options.complete && !report.profile)
+    report.add_gap(nullptr, "--complete needs a profile, and there is none");
+  if (report.results.empty()) report.add_gap(nullptr, "the inputs hold no measurement");
   return report;
 }
 

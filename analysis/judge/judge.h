@@ -14,7 +14,7 @@ struct JudgeOptions {
   bool complete = false;
 };
 
-/// A pure function of what was stored. The report points into `inputs`.
+/// Chooses the profile, and judges every result and run by itself. `assess` makes the verdict of that.
 Report judge(const Inputs& inputs, const JudgeOptions& options);
 
 /// One result for each case, with no verdict.

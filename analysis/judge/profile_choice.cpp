@@ -6,19 +6,37 @@
 namespace shakedown {
 namespace {
 
+/// The first release stored the built-in limits without saying that they follow the run.
+void mark_built_in_limits(Profile& stored) {
+  for (const std::string& name : built_in_names("profile")) {
+    for (const Limit& built_in : load_profile(name).limits) {
+      for (Limit& limit : stored.limits) {
+        if (!built_in.follows_run || limit.follows_run || limit.source != built_in.source ||
+            limit.selector.tests != built_in.selector.tests ||
+            std::abs(limit.value - built_in.value) > 1e-9) {
+          continue;
+        }
+        limit.follows_run = true;
+        limit.for_rails = built_in.for_rails;
+      }
+    }
+  }
+}
+
 bool choose_stored(Report& report, const Inputs& inputs) {
   const Run* holder = nullptr;
   for (const Run& run : inputs.runs) {
-    if (run.profile.empty()) continue;
-    if (holder != nullptr && holder->profile != run.profile) {
+    if (run.profile.empty() || (holder != nullptr && holder->profile == run.profile)) continue;
+    Profile stored = parse_profile(run.profile, "the profile in " + run.source);
+    if (!contains(run.profile, "follows_run")) mark_built_in_limits(stored);
+    if (holder != nullptr && to_yaml(stored) != to_yaml(*report.profile)) {
       throw Error("{} and {} hold different profiles; name one with --profile", holder->source, run.source);
     }
     holder = &run;
+    report.profile = std::move(stored);
   }
-  if (holder == nullptr) return false;
-  report.profile = parse_profile(holder->profile, "the profile in " + holder->source);
-  report.profile_note = "stored in " + holder->source;
-  return true;
+  if (holder != nullptr) report.profile_note = "stored in " + holder->source;
+  return holder != nullptr;
 }
 
 void choose_by_gpu(Report& report, const Inputs& inputs) {

@@ -18,6 +18,7 @@ std::string part_of(const std::string& test) {
 
 std::string Result::part() const {
   if (run->program == "dcgmi") return "DCGM";
+  if (run->program == "table" && !measurement->item.empty()) return "node figures";
   // What node_check measures of collectives and RDMA says nothing of the fabric.
   return measurement->item.empty() ? part_of(measurement->test) : "nodes";
 }
@@ -38,11 +39,61 @@ std::string format_quantity(double value, const std::string& unit) {
   return format_figure(value) + (unit == "%" ? "" : " ") + unit;
 }
 
+namespace {
+
+std::string key_of(const Finding& finding) {
+  return join({finding.kind, finding.subject, finding.confidence.empty() ? finding.message : ""}, "\n");
+}
+
+int strength_of(const Finding& finding) {
+  return finding.confidence == "high" ? 2 : finding.confidence == "medium" ? 1 : 0;
+}
+
+}  // namespace
+
 void Report::add_finding(const Finding& finding) {
-  const bool known = std::any_of(findings.begin(), findings.end(), [&](const Finding& other) {
-    return other.message == finding.message && other.subject == finding.subject && other.kind == finding.kind;
-  });
-  if (!known) findings.push_back(finding);
+  if (finding_places_.emplace(key_of(finding), findings.size()).second) findings.push_back(finding);
+}
+
+void Report::add_suspect(const Finding& finding) {
+  add_finding(finding);
+  Finding& known = findings[finding_places_.at(key_of(finding))];
+  const std::optional<Strings> withholds = known.withholds ? known.withholds : finding.withholds;
+  if (strength_of(finding) > strength_of(known)) known = finding;
+  known.withholds = withholds;
+}
+
+void Report::drop_findings(const std::function<bool(const Finding&)>& unwanted) {
+  finding_places_.clear();
+  for (const Finding& finding : std::exchange(findings, {})) {
+    if (!unwanted(finding)) add_finding(finding);
+  }
+}
+
+void Report::add_gap(const Run* run, const std::string& text) {
+  missing.push_back(run == nullptr ? text : fmt::format("{}: {}", run->source, text));
+  gaps.push_back({run, missing.back()});
+}
+
+std::string Report::headline() const {
+  return name_of(verdict) + (verdict == ExitCode::pass && !speed_judged ? " (speed not judged)" : "");
+}
+
+Action action_of(const Finding& finding) {
+  if (finding.action) return *finding.action;
+  if (finding.kind.starts_with("suspect_"))
+    return finding.confidence == "low" ? Action::retest : Action::repair;
+  static const std::map<std::string, Action> usual{{"target_unreachable", Action::configure},
+                                                   {"transport_downgrade", Action::configure},
+                                                   {"environment_differs", Action::configure},
+                                                   {"launch_warning", Action::configure},
+                                                   {"nvls_off", Action::configure},
+                                                   {"busbw_above_rails", Action::accept},
+                                                   {"best_concurrency", Action::accept},
+                                                   {"fastest_batch", Action::accept},
+                                                   {"port_not_a_rail", Action::accept},
+                                                   {"improvement", Action::accept}};
+  return usual.contains(finding.kind) ? usual.at(finding.kind) : Action::retest;
 }
 
 std::string name_of(Status status) {

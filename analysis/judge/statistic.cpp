@@ -83,7 +83,10 @@ const Point* find_collapse(const Group& group, const std::string& test) {
   return greatest(
       group, [](const Point& point) { return -point.value; },
       [&](const Point& point) {
-        return point.bytes > peak->bytes && point.bytes >= large && point.value < peak->value / 2;
+        // Below the peak's size, latency explains a low figure, but not an operation that takes longer.
+        const double smaller =
+            std::min(1.0, static_cast<double>(point.bytes) / static_cast<double>(peak->bytes));
+        return point.bytes != peak->bytes && point.bytes >= large && point.value < smaller * peak->value / 2;
       });
 }
 

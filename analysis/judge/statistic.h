@@ -14,7 +14,8 @@ std::uint64_t largest_size(const Group& group);
 /// Whether a sweep reached `bytes`, allowing for sizes rounded down to divide among the ranks.
 bool reaches(const Group& group, std::uint64_t bytes);
 
-/// The slowest large size beyond the peak, if it has less than half the peak's bandwidth.
+/// The slowest large size that lies beyond the peak and has less than half its bandwidth, or lies before it
+/// and takes more than twice as long.
 const Point* find_collapse(const Group& group, const std::string& test);
 
 }  // namespace shakedown

@@ -6,14 +6,10 @@ namespace shakedown {
 
 namespace {
 
-bool is_dispensable(const Result& result, const std::optional<Profile>& profile) {
+bool is_dispensable(const Result& result) {
   const Measurement& measurement = *result.measurement;
   if (measurement.diagnostic) return true;
-  const bool limited =
-      profile && std::any_of(profile->limits.begin(), profile->limits.end(), [&](const Limit& limit) {
-        return limit.selector.matches(measurement.test, measurement.shape, result.run->program);
-      });
-  return kind_of(measurement.test).optional && !limited;
+  return kind_of(measurement.test).optional && result.limit == nullptr;
 }
 
 /// "hbm_read on GPU 3 is 2100.00 GB/s: 19.2% below 2600.00 GB/s".
@@ -93,23 +89,9 @@ class SuiteBuilder {
   std::map<std::string, std::size_t> places_;
 };
 
-void require_items(Report& report, const Profile& profile) {
-  Strings absent;
-  for (std::size_t item = 0; item < node_items().size(); ++item) {
-    const bool untested = report.nodes.empty() ||
-                          std::any_of(report.nodes.begin(), report.nodes.end(),
-                                      [&](const NodeVerdict& node) { return !node.items[item].tested; });
-    if (untested && has(profile.required_items, node_items()[item])) absent.push_back(node_items()[item]);
-  }
-  if (!absent.empty()) {
-    report.missing.push_back(
-        fmt::format("{} requires these items of node_check: {}", profile.name, join(absent)));
-  }
-}
-
 }  // namespace
 
-void judge_suites(Report& report, bool complete) {
+void judge_suites(Report& report) {
   SuiteBuilder suites(report);
   for (const Run& run : report.inputs->runs) {
     if (run.program != "node_check" || !run.cluster) continue;
@@ -118,7 +100,7 @@ void judge_suites(Report& report, bool complete) {
   for (Result& result : report.results) {
     const std::string& item = result.measurement->item;
     if (item.empty() || result.run->program != "node_check") continue;
-    result.dispensable = is_dispensable(result, report.profile);
+    result.dispensable = is_dispensable(result);
     suites.add(result);
     // The item still shows as skipped, but the verdict does not wait for it.
     if (report.profile && !report.profile->required_items.empty() &&
@@ -126,7 +108,6 @@ void judge_suites(Report& report, bool complete) {
       result.dispensable = true;
     }
   }
-  if (report.profile && (complete || !report.nodes.empty())) require_items(report, *report.profile);
 }
 
 }  // namespace shakedown

@@ -4,8 +4,7 @@
 
 namespace shakedown {
 
-/// Marks the skips of node_check that nothing requires, gives each node a status for each item, and notes the
-/// required items that are absent. With `complete`, they are required even if node_check never ran.
-void judge_suites(Report& report, bool complete);
+/// Marks the skips of node_check that nothing requires, and gives each node a status for each item.
+void judge_suites(Report& report);
 
 }  // namespace shakedown

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/remedy.h"
 
 namespace shakedown {
 
@@ -15,6 +15,7 @@ Owner owner_of(const Result& result) {
   if (kind_of(measurement.test).family == Family::training || !result.run->real_hardware()) {
     return Owner::user;
   }
+  if (result.group->trouble == Trouble::lost) return Owner::hardware;
   return measurement.item.empty() && measurement.shape.nodes != 1 ? Owner::network : Owner::hardware;
 }
 
@@ -39,7 +40,7 @@ void add_results(std::vector<Blocker>& blockers, const Report& report, Accept ac
   for (const auto& [test, results] : by_test) {
     const Result& worst = **std::max_element(
         results.begin(), results.end(), [&](const Result* a, const Result* b) { return miss(a) < miss(b); });
-    const Strings& hosts = worst.group->hosts;
+    const Strings& hosts = worst.group->culprits.empty() ? worst.group->hosts : worst.group->culprits;
     blockers.push_back(
         {fmt::format("{}{}{}: {}{}", worst.subject(), hosts.empty() ? "" : " on " + join_some(hosts, 2),
                      worst.missed ? " is " + format_quantity(worst.value, worst.unit()) : "", worst.reason,
@@ -96,6 +97,7 @@ std::vector<Blocker> blockers_of(const Report& report) {
     blockers.push_back(
         {failure, "Check that host, then run the same command with --resume", Owner::hardware});
   }
+  add_findings(blockers, report, "known_error", "Run the check that it names", Owner::user, 2);
   add_items(blockers, report, [&](const Shortfall& shortfall) {
     return shortfall.status == Status::fail && broken(*shortfall.result);
   });

@@ -2,6 +2,7 @@
 
 #include "analysis/judge/comparison.h"
 #include "analysis/report/document.h"
+#include "analysis/report/normal.h"
 #include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
 #include "lib/core/file.h"
@@ -17,7 +18,7 @@ std::string case_name(const Result& result) {
 
 /// Enough to tell results of the same case apart.
 std::string origin(const Result& result) {
-  const Strings& hosts = result.group->hosts;
+  const Strings& hosts = result.group->culprits.empty() ? result.group->hosts : result.group->culprits;
   return hosts.empty() ? Path(result.run->source).filename().string() : join_some(hosts, 2);
 }
 
@@ -26,9 +27,11 @@ Section summary(const Report& report) {
   for (const Result& result : report.results) ++tally[result.status];
   Strings counts;
   for (const auto& [status, count] : tally) counts.push_back(fmt::format("{} {}", count, name_of(status)));
-  Section section{.title = "Verdict: " + name_of(report.verdict)};
+  Section section{.title = "Verdict: " + report.headline()};
   section.bullets.push_back(
       {fmt::format("Scope: {}{}", report.scope, counts.empty() ? "" : " (" + join(counts) + ")")});
+  if (!report.hosts.empty()) section.bullets.push_back({"Hosts: " + tally_hosts(report)});
+  section.bullets.push_back({"Coverage: " + describe_coverage(report.coverage)});
   section.bullets.push_back({report.profile
                                  ? fmt::format("Profile: {}, {}", report.profile->name, report.profile_note)
                                  : "No profile: " + report.profile_note});
@@ -46,12 +49,18 @@ Section summary(const Report& report) {
   return section;
 }
 
+std::string afterword(const Finding& finding) {
+  Strings words;
+  if (finding.kind.starts_with("suspect")) words.push_back("confidence " + finding.confidence);
+  if (action_of(finding) != Action::accept) words.push_back("action " + name_of(action_of(finding)));
+  return words.empty() ? "" : " (" + join(words, "; ") + ")";
+}
+
 Section findings(const Report& report) {
   Section section{.title = "Findings"};
   for (const Finding& finding : report.findings) {
     section.bullets.push_back(
-        {fmt::format("{}: {}: {}{}", finding.kind, finding.subject, finding.message,
-                     finding.confidence.empty() ? "" : " (confidence " + finding.confidence + ")"),
+        {fmt::format("{}: {}: {}{}", finding.kind, finding.subject, finding.message, afterword(finding)),
          {},
          finding.kind == "environment_differs"});
   }
@@ -156,16 +165,19 @@ Section shortfalls(const Report& report) {
   return section;
 }
 
-Section comparisons(const Report& report, std::string title, std::optional<Comparison> Result::*which) {
+Section comparisons(const Report& report, std::string title, bool of_baselines) {
   Section section{.title = std::move(title)};
   section.table.columns = {{"Case"}, {"Value", true}, {"Against"}, {"Its value", true}, {"Outcome"}};
   for (const Result& result : report.results) {
-    const std::optional<Comparison>& comparison = result.*which;
-    if (!comparison || section.table.rows.size() == max_rows) continue;
-    section.table.rows.push_back({case_name(result), format_figure(comparison->other * comparison->ratio),
-                                  comparison->against, format_figure(comparison->other),
-                                  describe(*comparison)});
+    std::vector<Comparison> all = of_baselines ? result.against_baselines : std::vector<Comparison>{};
+    if (!of_baselines && result.against_variant) all = {*result.against_variant};
+    for (const Comparison& comparison : all) {
+      section.table.rows.push_back({case_name(result), format_figure(comparison.other * comparison.ratio),
+                                    comparison.against, format_figure(comparison.other),
+                                    describe(comparison)});
+    }
   }
+  cap_rows(section);
   return section;
 }
 
@@ -180,6 +192,7 @@ Bullet describe_run(const Run& run) {
     }
     bullet.details.push_back(join(traits, "; "));
   }
+  if (!run.notes.empty()) bullet.details.push_back(join_some(run.notes, 3));
   Strings transports;
   if (run.transport.known()) transports.push_back("NCCL used " + run.transport.summary());
   for (const Measurement& measurement : run.measurements) {
@@ -238,7 +251,7 @@ void TextTable::drop_empty_columns() {
 }
 
 Document compose(const Report& report) {
-  Document document{summary(report), findings(report)};
+  Document document{summary(report), host_verdicts(report), findings(report), normal_section(report)};
   const auto add = [&](std::vector<Section> sections) {
     std::move(sections.begin(), sections.end(), std::back_inserter(document));
   };
@@ -246,8 +259,8 @@ Document compose(const Report& report) {
   add({matrix(report)});
   add(rdma_sections(report));
   add(training_sections(report));
-  add({shortfalls(report), comparisons(report, "Variants", &Result::against_variant),
-       comparisons(report, "Against the baseline", &Result::against_baseline), sources(report)});
+  add({shortfalls(report), comparisons(report, "Variants", false),
+       comparisons(report, "Against the baseline", true), sources(report)});
   std::erase_if(document, [](const Section& section) { return section.empty(); });
   return document;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/remedy.h"
 #include "lib/inventory/differences.h"
 
 namespace shakedown {

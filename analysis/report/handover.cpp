@@ -34,7 +34,7 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
   }
   if (blockers.empty()) {
     steps.emplace_back(
-        report.profile
+        report.speed_judged
             ? "Check that the scope is all that you are signing for, and keep the results with this report"
             : "Judge the speeds too, with --profile");
   }
@@ -53,7 +53,7 @@ Section scope_section(const Report& report) {
   Section section{.title = "Status by scope"};
   section.table.columns = {{"Scope"},      {"Status"},      {"PASS", true}, {"EVIDENCE", true},
                            {"SKIP", true}, {"ERROR", true}, {"FAIL", true}};
-  for (const std::string part : {"nodes", "DCGM", "RDMA", "collectives", "training"}) {
+  for (const std::string part : {"nodes", "node figures", "DCGM", "RDMA", "collectives", "training"}) {
     std::optional<Status> worst;
     std::array<int, 5> tally{};
     for (const Result& result : report.results) {
@@ -61,57 +61,11 @@ Section scope_section(const Report& report) {
       ++tally.at(static_cast<std::size_t>(result.status));
       if (result.status != Status::skip || !result.dispensable) worsen(worst, result.status);
     }
-    if (!worst && (part == "DCGM" || part == "training")) continue;
+    if (!worst && (part == "DCGM" || part == "node figures" || part == "training")) continue;
     Strings& row = section.table.rows.emplace_back(Strings{part, worst ? name_of(*worst) : "not measured"});
     for (const int count : tally) row.push_back(count > 0 ? std::to_string(count) : "");
   }
   section.table.drop_empty_columns();
-  return section;
-}
-
-/// For each item of node_check, and then for the rails and the collectives.
-using HostStatuses = std::vector<std::optional<Status>>;
-
-auto statuses_by_host(const Report& report) {
-  const std::size_t items = node_items().size();
-  std::map<std::string, HostStatuses, decltype(&natural_less)> by_host(natural_less);
-  const auto row_of = [&](const std::string& host) -> auto& {
-    return by_host.try_emplace(host, items + 2).first->second;
-  };
-  for (const NodeVerdict& node : report.nodes) {
-    for (std::size_t item = 0; item < items; ++item) row_of(node.host)[item] = node.items[item].status;
-  }
-  for (const Result& result : report.results) {
-    const std::string part = result.part();
-    for (std::size_t index = 0; index < result.groups.size() && (part == "RDMA" || part == "collectives");
-         ++index) {
-      for (const std::string& host : result.measurement->groups[index].hosts) {
-        worsen(row_of(host)[items + (part == "RDMA" ? 0 : 1)], result.groups[index].status);
-      }
-    }
-  }
-
-  return by_host;
-}
-
-Section host_section(const Report& report) {
-  const auto by_host = statuses_by_host(report);
-  Section section{.title = "Status by node"};
-  section.table.columns = {{"Host"}};
-  for (const std::string& item : node_items()) section.table.columns.push_back({item});
-  section.table.columns.insert(section.table.columns.end(), {{"rails"}, {"collectives"}});
-  std::map<HostStatuses, Strings, std::greater<>> alike;
-  const auto add_row = [&](const std::string& name, const HostStatuses& statuses) {
-    Strings& row = section.table.rows.emplace_back(Strings{name});
-    for (const std::optional<Status>& status : statuses) row.push_back(status ? name_of(*status) : "");
-  };
-  for (const auto& [host, statuses] : by_host) {
-    if (by_host.size() <= 16) add_row(host, statuses);
-    if (by_host.size() > 16) alike[statuses].push_back(host);
-  }
-  for (const auto& [statuses, hosts] : alike) add_row(join_some(hosts, 3), statuses);
-  section.table.drop_empty_columns();
-  cap_rows(section);
   return section;
 }
 
@@ -193,7 +147,7 @@ Document compose_handover(const Report& report) {
   }
 
   Document document{details[0], blocker_section(blockers), next_steps(report, blockers),
-                    scope_section(report), host_section(report)};
+                    scope_section(report), host_table(report)};
   document.insert(document.end(), details.begin() + 1, details.end() - 1);
   for (const Section& section : {plot_section(report), environment_section(report), checklist(blockers)}) {
     document.push_back(section);

@@ -1,7 +1,9 @@
 #include <cmath>
 
+#include "analysis/judge/comparison.h"
 #include "analysis/judge/statistic.h"
-#include "analysis/report/document.h"
+#include "analysis/report/normal.h"
+#include "analysis/report/sections.h"
 #include "lib/collective/collective.h"
 #include "lib/core/version.h"
 #include "lib/inventory/differences.h"
@@ -78,6 +80,9 @@ Json result_json(const Result& result) {
   const Measurement& measurement = *result.measurement;
   const Point none;
   const Point& point = result.point != nullptr ? *result.point : none;
+  Json baselines = Json::array();
+  for (const Comparison& comparison : result.against_baselines)
+    baselines.push_back(comparison_json(comparison));
   return {{"test", measurement.test},
           {"nodes", count_or_null(measurement.shape.nodes)},
           {"gpus_per_node", count_or_null(measurement.shape.gpus_per_node)},
@@ -110,7 +115,10 @@ Json result_json(const Result& result) {
           {"node_scale", result.node_scale},
           {"node_efficiency", result.node_efficiency},
           {"against_variant", comparison_json(result.against_variant)},
-          {"against_baseline", comparison_json(result.against_baseline)},
+          {"against_baseline", comparison_json(worst_against_baseline(result))},
+          {"against_baselines", baselines},
+          {"healthy", result.healthy},
+          {"explanation", text_or_null(is_it_normal(result))},
           {"causes", result.causes},
           {"next_step", text_or_null(result.next_step)},
           {"transport", transport_json(result.group->transport)},
@@ -140,7 +148,17 @@ Json run_json(const Run& run) {
           {"gpu", text_or_null(run.gpu_name)},
           {"environment", run.environment},
           {"inventory", run.cluster ? Json(usual_traits(*run.cluster)) : Json()},
-          {"transport", transport_json(run.transport)}};
+          {"transport", transport_json(run.transport)},
+          {"notes", run.notes}};
+}
+
+Json coverage_json(const Coverage& coverage) {
+  const auto tally = [](const std::optional<Tally>& counts) {
+    return counts ? Json{{"covered", counts->done}, {"of", counts->wanted}} : Json();
+  };
+  return {{"text", describe_coverage(coverage)},      {"hosts", tally(coverage.hosts)},
+          {"pairs", tally(coverage.pairs)},           {"rails", tally(coverage.rails)},
+          {"directions", tally(coverage.directions)}, {"items", tally(coverage.items)}};
 }
 
 }  // namespace
@@ -149,6 +167,8 @@ std::string render_json(const Report& report) {
   Json json{{"verdict", name_of(report.verdict)},
             {"version", version},
             {"scope", report.scope},
+            {"speed_judged", report.speed_judged},
+            {"coverage", coverage_json(report.coverage)},
             {"profile", report.profile ? Json(report.profile->name) : Json()},
             {"profile_note", report.profile_note},
             {"cautions", report.cautions},
@@ -157,6 +177,7 @@ std::string render_json(const Report& report) {
             {"unreadable", report.inputs->unreadable},
             {"ignored", report.inputs->ignored},
             {"exclude", text_or_null(report.exclude)},
+            {"hosts", Json::array()},
             {"findings", Json::array()},
             {"results", Json::array()},
             {"nodes", Json::array()},
@@ -166,7 +187,14 @@ std::string render_json(const Report& report) {
     json["findings"].push_back({{"kind", finding.kind},
                                 {"subject", finding.subject},
                                 {"message", finding.message},
-                                {"confidence", text_or_null(finding.confidence)}});
+                                {"confidence", text_or_null(finding.confidence)},
+                                {"action", name_of(action_of(finding))}});
+  }
+  for (const HostVerdict& host : report.hosts) {
+    json["hosts"].push_back({{"name", host.name},
+                             {"status", name_of(host.status)},
+                             {"action", name_of(host.action)},
+                             {"reasons", host.reasons}});
   }
   for (const Result& result : report.results) json["results"].push_back(result_json(result));
   for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));

@@ -16,6 +16,15 @@ void cap_rows(Section& section);
 /// "1.25x", or "-".
 std::string format_ratio(double value);
 
+/// "3 of 4 hosts, 4 of 6 pairs, 1 of 8 rails".
+std::string describe_coverage(const Coverage& coverage);
+/// "3 PASS, 1 FAIL (n3)".
+std::string tally_hosts(const Report& report);
+/// Each host's status, action and reasons, said once for those that share them.
+Section host_verdicts(const Report& report);
+/// Host by item and part.
+Section host_table(const Report& report);
+
 /// A host x rail table for each pattern, and then the ports' counters.
 std::vector<Section> rdma_sections(const Report& report);
 /// Each node's suite, and the figures over all nodes.

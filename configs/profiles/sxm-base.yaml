@@ -10,7 +10,7 @@ required:
 limits:
   - &floor
     {test: [allgather, reducescatter, broadcast, reduce], nodes: 2+, share_of_ceiling: 70%, statistic: peak,
-     from_size: 1G, tolerance: 0%, source: "Shakedown's floor for shapes with no published limit"}
+     from_size: 1G, follows_run: true, tolerance: 0%, source: "Shakedown's floor for shapes with no published limit"}
   # One GPU per node runs a ring at the rail's rate.
   - {<<: *floor, test: allreduce, gpus_per_node: 1, share_of_ceiling: 80%}
   # On few nodes the ceiling assumes a tree, and NCCL may choose a ring, which reaches much less of it.
@@ -27,7 +27,7 @@ limits:
   - {<<: *floor, nodes: 1, gpus_per_node: 2+, share_of_ceiling: 55%,
      test: [allreduce, alltoall, allgather, reducescatter, broadcast, reduce, sendrecv, gather, scatter]}
 
-  - {test: [ib_write_bw, ib_read_bw, ib_send_bw], share_of_ceiling: 70%, from_size: 64K, tolerance: 0%,
+  - {test: [ib_write_bw, ib_read_bw, ib_send_bw], share_of_ceiling: 70%, from_size: 64K, follows_run: true, tolerance: 0%,
      source: "Shakedown's floor for shapes with no published limit"}
   # node_check. sw_power_cap is normal under full load, so it has no limit.
   - &node {test: gemm_spread, max: 12, unit: "%", source: "Shakedown's floor for a healthy node"}

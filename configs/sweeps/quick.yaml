@@ -2,4 +2,5 @@
 minbytes: 1M
 maxbytes: 4G
 stepfactor: 16
+grow: true
 pxn: on

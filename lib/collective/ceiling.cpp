@@ -21,7 +21,9 @@ double best_gain(std::string_view test, const Shape& shape) {
 }
 
 /// Allgather and reducescatter run as rings, which push their whole bus bandwidth over every boundary.
-double usual_gain(std::string_view test, const Shape& shape) {
+double usual_gain(std::string_view test, const Shape& shape, const NodeLinks& links) {
+  if (test == "allreduce" && links.ring) return 1;
+  if (test == "allreduce" && links.sharp_used) return bus_factor(test, shape.ranks());
   return test == "allgather" || test == "reducescatter" ? 1 : best_gain(test, shape);
 }
 
@@ -29,7 +31,8 @@ Ceiling inside_a_node(std::string_view test, int ranks, const NodeLinks& links) 
   if (ranks < 2 || std::isnan(bus_factor(test, ranks))) return {};
   const double gain =
       test == "allreduce" && links.nvlink_reduces ? std::max(1.0, 2.0 * (ranks - 1) / (ranks + 1)) : 1;
-  return {links.nvlink_gb_s * gain, links.nvlink_gb_s * gain + links.pcie_gb_s};
+  return {links.nvlink_gb_s * (links.ring || links.nvls_off ? 1 : gain),
+          links.nvlink_gb_s * gain + links.pcie_gb_s};
 }
 
 }  // namespace
@@ -44,19 +47,25 @@ Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& l
   // sendrecv has one flow across each boundary, and one GPU's PCIe link carries it.
   const int flows = test == "sendrecv" ? 1 : shape.gpus_per_node;
   const int usual_flows = test == "gather" || test == "scatter" ? 1 : flows;
-  const double expected = std::min(std::min(near, usual_flows) * links.rail_gb_s, flows * links.pcie_gb_s);
+  const double rails = std::min<double>(std::min(near, usual_flows), 1.0 * links.rails / links.sharers);
+  const double expected = std::min(rails * links.rail_gb_s, flows * links.pcie_gb_s);
   const double capacity =
       std::min(links.rails * links.rail_gb_s + links.other_ports_gb_s, flows * links.pcie_gb_s);
   double gain = best_gain(test, shape);
-  if (test == "allreduce" && links.sharp_possible) gain = std::max(gain, bus_factor(test, shape.ranks()));
+  if (test == "allreduce" && (links.sharp_possible || links.sharp_used)) {
+    gain = std::max(gain, bus_factor(test, shape.ranks()));
+  }
 
-  Ceiling ceiling{expected * usual_gain(test, shape), capacity * gain};
+  Ceiling ceiling{expected * usual_gain(test, shape, links), capacity * gain};
+  if (test == "allreduce" && shape.gpus_per_node > 1 && (links.ring || links.nvls_off || links.sharp_used)) {
+    ceiling.expected = std::fmin(ceiling.expected, inside_a_node(test, shape.gpus_per_node, links).expected);
+  }
   if (ceiling.hard > gpu_ports) ceiling = {std::min(ceiling.expected, gpu_ports), gpu_ports};
   return ceiling;
 }
 
-double wire_rate_gb_s(std::string_view test, const Shape& shape, double busbw_gb_s) {
-  return shape.nodes < 2 ? unknown : busbw_gb_s / usual_gain(test, shape);
+double wire_rate_gb_s(std::string_view test, const Shape& shape, double busbw_gb_s, const NodeLinks& links) {
+  return shape.nodes < 2 ? unknown : busbw_gb_s / usual_gain(test, shape, links);
 }
 
 std::optional<int> rails_needed(std::string_view test, const Shape& shape, NodeLinks links,

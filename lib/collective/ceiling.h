@@ -23,6 +23,13 @@ struct NodeLinks {
   /// The switch can reduce (NVLS).
   bool nvlink_reduces = false;
   bool sharp_possible = true;
+
+  // How the run used them. These move the expected ceiling, and never the hard bound.
+  bool ring = false;
+  bool nvls_off = false;
+  bool sharp_used = false;
+  /// How many groups ran side by side on each node.
+  int sharers = 1;
 };
 
 /// Bounds on bus bandwidth; unknown where the links are.
@@ -36,7 +43,8 @@ struct Ceiling {
 Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& links);
 
 /// The rate across one node's boundary that `busbw_gb_s` implies.
-double wire_rate_gb_s(std::string_view test, const Shape& shape, double busbw_gb_s);
+double wire_rate_gb_s(std::string_view test, const Shape& shape, double busbw_gb_s,
+                      const NodeLinks& links = {});
 
 /// The fewest rails of the same rate whose hard bound reaches the target; none if the GPUs' own links cannot.
 std::optional<int> rails_needed(std::string_view test, const Shape& shape, NodeLinks links,

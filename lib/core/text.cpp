@@ -109,6 +109,14 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+bool is_utf8(std::string_view text) {
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = static_cast<unsigned char>(text[0]) < 0x80 ? 1 : harmless_length(text);
+    if (length == 0) return false;
+  }
+  return true;
+}
+
 std::string shell_quoted(std::string_view word) {
   const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-+./,=:@%", {&c, 1});

@@ -27,6 +27,8 @@ std::string counted(std::size_t count, std::string_view noun);
 /// host can neither drive a terminal nor forge a line.
 std::string printable(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 /// One word of a shell command.
 std::string shell_quoted(std::string_view word);
 

@@ -8,7 +8,7 @@ namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Transport, nccl_version, network, plugin, adapters, network_links, socket_links,
                       gpudirect_links, pxn_links, p2p_links, shared_memory_links, nvls, collnet, settings,
-                      first_warning)
+                      first_warning, adapters_found, domain_links, nvls_unavailable)
 
 namespace {
 
@@ -45,6 +45,9 @@ void Transport::merge(const Transport& other) {
   pxn_links += other.pxn_links;
   p2p_links += other.p2p_links;
   shared_memory_links += other.shared_memory_links;
+  domain_links += other.domain_links;
+  adapters_found = std::max(adapters_found, other.adapters_found);
+  nvls_unavailable = nvls_unavailable || other.nvls_unavailable;
   nvls = nvls || other.nvls;
   collnet = collnet || other.collnet;
   settings.insert(other.settings.begin(), other.settings.end());
@@ -89,6 +92,8 @@ void NcclLogReader::start_communicator() {
   transport_ = {.nccl_version = transport_.nccl_version,
                 .network = transport_.network,
                 .plugin = transport_.plugin,
+                .adapters_found = transport_.adapters_found,
+                .nvls_unavailable = transport_.nvls_unavailable,
                 .settings = transport_.settings};
 }
 
@@ -101,6 +106,7 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
   } else if (const auto version = after(message, "NCCL version ")) {
     seen.nccl_version = until(*version, "+ ");
   } else if (const auto network = after(message, "Using network ")) {
+    hosts_.emplace(host);
     if (seen.network != "Socket") seen.network = until(*network, "\n");
   } else if (const auto list = after(message, "NET/IB : Using ")) {
     read_adapters(host, *list);
@@ -115,6 +121,9 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
     seen.settings[until(message, " ")] = text;
   } else if (message.starts_with("Connected NVLS") || message.starts_with("NVLS comm ")) {
     seen.nvls = true;
+  } else if (contains(message, "NVLS multicast support is not available") ||
+             contains(message, ", 0 nvls channels")) {
+    seen.nvls_unavailable = true;
   } else if (contains(message, "Connected CollNet")) {
     seen.collnet = true;
   }
@@ -125,6 +134,7 @@ void NcclLogReader::read_connection(std::string_view host, std::string_view rout
   const Strings parts = split(route, "/");
   if (parts.empty()) return;
   if (parts[0] == "P2P") ++seen.p2p_links;
+  if (route.starts_with("P2P/MNNVL")) ++seen.domain_links;
   if (parts[0] == "SHM" || parts[0] == "direct shared memory") ++seen.shared_memory_links;
   if (parts[0] == "COLLNET") seen.collnet = true;
   if (parts[0] != "NET" || parts.size() < 3) return;
@@ -143,12 +153,16 @@ void NcclLogReader::read_connection(std::string_view host, std::string_view rout
 }
 
 void NcclLogReader::read_adapters(std::string_view host, std::string_view list) {
+  int found = 0;
   for (const std::string& item : split(list.substr(0, list.find(';')), " ")) {
     const auto name = after(item, "]");
-    if (item.starts_with('[') && name && !name->empty()) {
-      adapters_[std::string(host)][until(item.substr(1), "]")] = until(*name, ":/");
-    }
+    if (!item.starts_with('[') || !name || name->empty()) continue;
+    adapters_[std::string(host)][until(item.substr(1), "]")] = until(*name, ":/");
+    // Two ports that NCCL has fused are "mlx5_0+mlx5_1", or "{[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
+    found += 1 + static_cast<int>(std::count(name->begin(), name->end(), '+'));
   }
+  found = std::max(found, static_cast<int>(std::count(list.begin(), list.end(), '/')));
+  transport_.adapters_found = std::max(transport_.adapters_found, found);
 }
 
 }  // namespace shakedown

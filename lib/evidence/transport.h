@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -18,16 +19,22 @@ struct Transport {
   std::string plugin;
   /// The adapters that carried connections.
   Strings adapters;
+  /// The most adapters that NCCL found on any host.
+  int adapters_found = 0;
   /// Connections, counted at each end that logged one.
   int network_links = 0;
   int socket_links = 0;
   int gpudirect_links = 0;
   int pxn_links = 0;
   int p2p_links = 0;
+  /// Those of `p2p_links` that may join nodes, which share an NVLink domain.
+  int domain_links = 0;
   int shared_memory_links = 0;
   /// Connected, not merely available.
   bool nvls = false;
   bool collnet = false;
+  /// NCCL said that it cannot use NVLS here.
+  bool nvls_unavailable = false;
   /// The variables that NCCL says it took from its environment.
   std::map<std::string, std::string> settings;
   std::string first_warning;
@@ -38,7 +45,7 @@ struct Transport {
     return !network.empty() || network_links + p2p_links + shared_memory_links > 0;
   }
   [[nodiscard]] bool uses_sockets() const {
-    return socket_links > 0 || (network_links == 0 && network == "Socket");
+    return socket_links > 0 || (network_links + domain_links == 0 && network == "Socket");
   }
   [[nodiscard]] bool lacks_gpudirect() const { return gpudirect_links < network_links; }
   /// "IB via mlx5_0, mlx5_1; GPUDirect; PXN on 16 of 64 network connections".
@@ -56,6 +63,8 @@ class NcclLogReader {
   void start_communicator();
 
   [[nodiscard]] const Transport& transport() const { return transport_; }
+  /// Those that said which network they use.
+  [[nodiscard]] const std::set<std::string>& hosts() const { return hosts_; }
 
  private:
   void read_message(std::string_view host, std::string_view message);
@@ -63,6 +72,7 @@ class NcclLogReader {
   void read_adapters(std::string_view host, std::string_view list);
 
   Transport transport_;
+  std::set<std::string> hosts_;
   /// A connection names its adapter by position in its host's list.
   std::map<std::string, std::map<std::string, std::string>, std::less<>> adapters_;
 };

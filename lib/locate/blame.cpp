@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
+#include <queue>
 #include <set>
 
 #include "lib/core/statistics.h"
@@ -108,15 +110,23 @@ class PairGraph {
 
   /// Takes the host that explains the most slow pairs, again and again. Its partners are cleared by that.
   void find_hosts(Blame& blame) {
-    std::set<int> candidates;
-    for (const auto& [host, others] : partners_) {
-      if (open_partners(host).size() >= 2) candidates.insert(host);
-    }
+    // Weights only fall, so one that is still right when it comes to the top is the greatest.
+    std::priority_queue<std::pair<std::pair<bool, std::size_t>, int>> candidates;
+    for (const auto& [host, others] : partners_) candidates.emplace(weight(host), -host);
+    // In a large fleet, no one host makes a difference to the rest.
+    constexpr std::size_t large_fleet = 256;
+    const std::optional<Background> fleet =
+        partners_.size() > large_fleet ? std::optional(background(-1)) : std::nullopt;
     while (!candidates.empty()) {
-      const int host = *std::max_element(candidates.begin(), candidates.end(),
-                                         [&](int a, int b) { return weight(a) < weight(b); });
-      candidates.erase(host);
-      if (open_partners(host).size() >= 2) consider(host, blame);
+      const auto [claimed, negated] = candidates.top();
+      candidates.pop();
+      const int host = -negated;
+      if (claimed.second < 2) continue;
+      if (weight(host) < claimed) {
+        candidates.emplace(weight(host), negated);
+      } else {
+        consider(host, fleet ? *fleet : background(host), blame);
+      }
     }
   }
 
@@ -180,7 +190,7 @@ class PairGraph {
     return {slow / all, std::exp(median(logs) - 4 * robust_deviation(logs))};
   }
 
-  void consider(int host, Blame& blame) {
+  void consider(int host, const Background& rest, Blame& blame) {
     HostBlame found{host, Confidence::medium, open_partners(host), partners_.at(host).size()};
     std::vector<double> values;
     for (const int other : found.cleared) {
@@ -189,7 +199,6 @@ class PairGraph {
       if (!slow.failed()) values.push_back(median(slow.values));
     }
     found.value = median(values);
-    const Background rest = background(host);
     // In a small fleet the healthy set can stop short by chance, leaving the cut inside the noise.
     if (found.failed < 2 && found.value > rest.noise_floor) return;
     if (proven_.contains(host)) {

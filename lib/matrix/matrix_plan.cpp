@@ -1,7 +1,9 @@
 #include "lib/matrix/matrix_plan.h"
 
+#include <bit>
 #include <set>
 
+#include "lib/collective/healthy.h"
 #include "lib/core/error.h"
 #include "lib/locate/search.h"
 #include "lib/matrix/estimate.h"
@@ -102,6 +104,21 @@ class MatrixPlanner {
     }
   }
 
+  /// On many nodes a ring's latency hides a slow fabric, so a sweep that is meant to reach full speed goes on
+  /// to a size at which it does not.
+  std::vector<std::uint64_t> sizes_for(const Case& planned) {
+    std::vector<std::uint64_t> sizes = sizes_;
+    if (on_host() || sizes.empty() || sizes.back() < gib || (sweep_.max_bytes && !sweep_.grow)) return sizes;
+    const std::uint64_t size =
+        std::min(telling_size(planned.test, planned.shape()), std::bit_floor(memory_limit(cluster_)));
+    if (size <= sizes.back()) return sizes;
+    sizes.push_back(size);
+    add_once(plan_.notes,
+             fmt::format("at {} the ring collectives go on to {}, where latency does not hide a slow fabric",
+                         planned.shape().name(), format_size(size)));
+    return sizes;
+  }
+
   void add_shape(std::size_t variant, const Shape& shape) {
     // PXN relays through another member GPU of the same node on the way to another node.
     const bool pxn_matters =
@@ -146,7 +163,7 @@ class MatrixPlanner {
     MeasureSettings settings = sweep_.settings;
     if (settings.budget_s == 0) settings.budget_s = on_host() || cluster_.rehearsal ? 0.01 : 0.08;
     std::uint64_t previous_bytes = 0;
-    for (const std::uint64_t size : sizes_) {
+    for (const std::uint64_t size : sizes_for(planned)) {
       const std::uint64_t bytes =
           geometry_of(parse_collective(planned.test), parse_data_type(settings.type), size, shape.ranks())
               .bytes;

@@ -50,6 +50,16 @@ struct Statistic {
   bool operator==(const Statistic&) const = default;
 };
 
+/// So many ports of one rate, written like "4x400".
+struct Rails {
+  int count = 0;
+  double gbit_s = 0;
+
+  static Rails parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
+  bool operator==(const Rails&) const = default;
+};
+
 struct Limit {
   enum class Kind { at_least, at_most, share_of_ceiling };
 
@@ -64,16 +74,12 @@ struct Limit {
   double tolerance = 0;
   std::string source;
   bool required = false;
-};
-
-/// So many ports of one rate, written like "4x400".
-struct Rails {
-  int count = 0;
-  double gbit_s = 0;
-
-  static Rails parse(std::string_view text);
-  [[nodiscard]] std::string text() const;
-  bool operator==(const Rails&) const = default;
+  /// Every pair of hosts must have been measured.
+  bool all_pairs = false;
+  /// It stands for "healthy", so it is lowered where the run's algorithm, rails or size make less healthy.
+  bool follows_run = false;
+  /// The rails that such a limit's figure was set for.
+  Rails for_rails;
 };
 
 /// The machines that a profile was written for. Zero or empty where it does not say.

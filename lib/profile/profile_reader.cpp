@@ -81,6 +81,16 @@ void check_bound(const Setting& setting, const Limit& limit) {
   if (limit.tolerance >= 1) setting.reject("this limit could never be missed");
 }
 
+void check_pairs(const Setting& setting, const Limit& limit) {
+  if (!limit.all_pairs) return;
+  for (Text test : limit.selector.tests) {
+    if (!is_rdma_test(test) &&
+        !((is_collective(test) || test == "parallel") && limit.selector.nodes.includes(2))) {
+      setting.reject("'pairs: all' is for an RDMA test, or for a collective on 2 nodes");
+    }
+  }
+}
+
 Limit read_limit(const Setting& setting) {
   Limit limit;
   int bounds = 0;
@@ -101,12 +111,19 @@ Limit read_limit(const Setting& setting) {
        key("from_size", [&](Text text) { limit.from_bytes = parse_size(text); }),
        key("tolerance", [&](Text text) { limit.tolerance = parse_fraction(text); }),
        key("source", [&](Text text) { limit.source = text; }),
-       key("required", [&](Text text) { limit.required = parse_switch(text); })});
+       key("required", [&](Text text) { limit.required = parse_switch(text); }),
+       key("pairs",
+           [&](Text text) {
+             limit.all_pairs = one_of("value", lower(text), {"all", "any"}) == "all";
+           }),
+       key("follows_run", [&](Text text) { limit.follows_run = parse_switch(text); }),
+       key("for_rails", [&](Text text) { limit.for_rails = Rails::parse(text); })});
   apply_settings(setting, keys, {"unit"});
   check_selector(setting, limit.selector);
   if (setting.find("statistic") == nullptr) limit.statistic = Statistic::usual_for(limit.selector.tests[0]);
   if (bounds != 1) setting.reject("a limit has exactly one of 'min', 'max' and 'share_of_ceiling'");
   check_bound(setting, limit);
+  check_pairs(setting, limit);
   const Setting* unit = setting.find("unit");
   if (limit.kind == Limit::Kind::share_of_ceiling) {
     if (unit != nullptr) unit->reject("a share of the ceiling has no unit");

@@ -48,6 +48,9 @@ Strings limit_fields(const Limit& limit) {
   if (limit.from_bytes > 0) fields.push_back("from_size: " + exact_size(limit.from_bytes));
   fields.push_back(fmt::format("tolerance: {:.12g}%", limit.tolerance * 100));
   if (limit.required) fields.emplace_back("required: true");
+  if (limit.all_pairs) fields.emplace_back("pairs: all");
+  if (limit.follows_run) fields.emplace_back("follows_run: true");
+  if (limit.for_rails.count > 0) fields.push_back("for_rails: " + limit.for_rails.text());
   if (!limit.source.empty()) fields.push_back("source: " + yaml_string(limit.source));
   return fields;
 }

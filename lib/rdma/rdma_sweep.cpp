@@ -1,6 +1,7 @@
 #include "lib/rdma/rdma_sweep.h"
 
 #include "lib/core/error.h"
+#include "lib/core/host_list.h"
 #include "lib/core/units.h"
 
 namespace shakedown {
@@ -15,13 +16,15 @@ std::string port_named(Text text) { return text.ends_with(":1") ? text.substr(0,
 /// "a=mlx5_0,mlx5_1,b=mlx5_2,mlx5_3". Devices before the first host are for every host.
 void name_devices(NamedPorts& named, Text text) {
   NamedPorts lists;
-  std::string host;
-  for (Text item : split(text, ",; ")) {
+  Strings hosts{""};
+  for (Text item : split_outside_ranges(text, ",; ")) {
     const std::size_t equals = item.find('=');
-    if (equals != std::string::npos) host = item.substr(0, equals);
+    if (equals != std::string::npos) hosts = expand_hosts(item.substr(0, equals));
     const std::string port = port_named(item.substr(equals + 1));
-    if (has(lists[host], port)) throw Error("'{}' is named twice", port);
-    lists[host].push_back(port);
+    for (Text host : hosts) {
+      if (has(lists[host], port)) throw Error("'{}' is named twice", port);
+      lists[host].push_back(port);
+    }
   }
   if (lists.empty()) throw Error("the list is empty");
   for (const auto& [name, list] : lists) named[name] = list;
@@ -40,7 +43,7 @@ Options choice_options(RdmaSweep& sweep) {
       {"--host-devices", "HOST=A,B ...",
        "One host's ports, where its names differ. Lists are matched by place",
        [&](Text text) {
-         if (!contains(text.substr(0, text.find(',')), "=")) {
+         if (!contains(text, "=") || !contains(split_outside_ranges(text, ",").front(), "=")) {
            throw Error("'{}' is not like node7=mlx5_0,mlx5_1", text);
          }
          name_devices(sweep.devices, text);

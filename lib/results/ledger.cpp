@@ -224,7 +224,7 @@ std::vector<const Trial*> Ledger::attempts(std::size_t case_index, std::size_t r
   return found;
 }
 
-Ledger read_ledger(const Path& path) {
+Ledger read_ledger(const Path& path, const std::string& name) {
   try {
     const h5::Handle access = h5::file_access();
     // Texts are small and far apart, so reading ahead around them would only cost time.
@@ -235,7 +235,7 @@ Ledger read_ledger(const Path& path) {
     LedgerReader(file, ledger).read();
     return ledger;
   } catch (const std::exception& error) {
-    throw Error("{}: {}", path.string(), error.what());
+    throw Error("{}: {}", name.empty() ? path.string() : name, error.what());
   }
 }
 

@@ -31,6 +31,7 @@ struct Ledger {
 };
 
 /// Reads one rank at a time, so memory grows with the groups and not with the ranks. Safe during a run.
-Ledger read_ledger(const Path& path);
+/// Errors call it `name`, if that is given.
+Ledger read_ledger(const Path& path, const std::string& name = "");
 
 }  // namespace shakedown

@@ -22,12 +22,16 @@ std::string name_ranks(const std::vector<Mishap>& mishaps, const Cluster& cluste
   return join_some(names, 4);
 }
 
-std::string explain_hang(const Trial& trial, const Cluster& cluster) {
-  const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
-  std::vector<Mishap> behind = waiting;
+std::vector<Mishap> furthest_behind(std::vector<Mishap> waiting) {
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
   for (const Mishap& mishap : waiting) least = std::min(least, mishap.progress);
-  std::erase_if(behind, [&](const Mishap& mishap) { return mishap.progress != least; });
+  std::erase_if(waiting, [&](const Mishap& mishap) { return mishap.progress != least; });
+  return waiting;
+}
+
+std::string explain_hang(const Trial& trial, const Cluster& cluster) {
+  const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
+  const std::vector<Mishap> behind = furthest_behind(waiting);
   const std::string& step = behind.at(0).step;
   if (ran_out_of_time(trial)) {
     return fmt::format("timed out while {}, still making progress: raise --timeout or shorten the case",
@@ -125,6 +129,21 @@ bool ran_out_of_time(const Trial& trial) {
   return waiting.size() == trial.mishaps.size() &&
          std::any_of(waiting.begin(), waiting.end(),
                      [](const Mishap& mishap) { return mishap.stalled_s < still_moving_s; });
+}
+
+std::vector<int> ranks_at_fault(const Trial& trial) {
+  std::vector<Mishap> found;
+  if (trial.wrong() > 0) return {};
+  for (const EventKind kind : {EventKind::lost, EventKind::crashed, EventKind::frozen}) {
+    if (found.empty()) found = mishaps_of_kind(trial, {kind});
+  }
+  if (found.empty() && mishaps_of_kind(trial, {EventKind::error}).empty() && !ran_out_of_time(trial)) {
+    found = furthest_behind(trial.mishaps);
+    if (found.size() == trial.mishaps.size()) return {};
+  }
+  std::vector<int> ranks;
+  for (const Mishap& mishap : found) ranks.push_back(mishap.rank);
+  return ranks;
 }
 
 std::string explain_failure(const Trial& trial, const Cluster& cluster) {

@@ -81,6 +81,10 @@ struct Trial {
 /// this picks the rank that caused it where the records allow, and says so where they do not.
 std::string explain_failure(const Trial& trial, const Cluster& cluster);
 
+/// The ranks that are the cause beyond doubt: lost, crashed, frozen, or behind the others in a hang. None for
+/// a wrong value or an error, which a rank can also get from its peer.
+std::vector<int> ranks_at_fault(const Trial& trial);
+
 /// Whether it met its deadline while still making progress.
 bool ran_out_of_time(const Trial& trial);
 

@@ -1,5 +1,7 @@
 #include "lib/runner/case_runner.h"
 
+#include <set>
+
 namespace shakedown {
 
 std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
@@ -133,14 +135,24 @@ void CaseRunner::tell_group(std::size_t group, const Json& message) {
   for (const int rank : scheduled_->groups[group].ranks) conductor_.tell(rank, message);
 }
 
-void CaseRunner::abort_for_lost(const std::vector<int>& ranks, const std::string& step, double waited_s) {
-  // A lost host takes all its ranks with it. One record each would not fit, and would say no more.
+void CaseRunner::abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s) {
+  const Cluster& cluster = manifest_.cluster;
+  std::string message = fmt::format("no word from it for {:g} s", waited_s);
+  const auto elsewhere = [&](int rank) { return &cluster.host_of(rank) != &cluster.host_of(0); };
+  if (cluster.host_count() > 2 && std::count_if(ranks.begin(), ranks.end(), elsewhere) ==
+                                      std::ssize(cluster.ranks) - cluster.ranks_per_host()) {
+    // One fault explains it, where otherwise every other host would have to have one.
+    ranks = {0};
+    message = fmt::format("it heard from no other host for {:g} s", waited_s);
+  }
+  // A lost host takes all its ranks with it. One record each would not fit, so hosts come before their ranks.
   constexpr std::size_t max_records = 32;
-  const std::string message = fmt::format("no word from it for {:g} s", waited_s);
+  std::set<const Host*> recorded;
   Strings names;
   for (const int rank : ranks) {
-    names.push_back(manifest_.cluster.describe_rank(rank));
-    if (names.size() > max_records) continue;
+    names.push_back(cluster.describe_rank(rank));
+    const bool first_of_its_host = recorded.insert(&cluster.host_of(rank)).second;
+    if (ranks.size() > max_records && (!first_of_its_host || recorded.size() > max_records)) continue;
     const Seat& seat = seats_[static_cast<std::size_t>(rank)];
     const ScheduledGroup& group = scheduled_->groups[seat.group];
     Event lost;

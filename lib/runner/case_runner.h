@@ -41,7 +41,7 @@ class CaseRunner {
   [[nodiscard]] Environment environment_for(int rank) const;
   void on_letter(int rank, const std::string& type, const Json& letter);
   void tell_group(std::size_t group, const Json& message);
-  [[noreturn]] void abort_for_lost(const std::vector<int>& ranks, const std::string& step, double waited_s);
+  [[noreturn]] void abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s);
   [[nodiscard]] const Case& planned() const { return manifest_.plan.cases.at(scheduled_->case_index); }
 
   const Program& program_;

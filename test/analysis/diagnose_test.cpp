@@ -1,5 +1,4 @@
-#include "analysis/diagnose/diagnose.h"
-
+#include "lib/core/host_list.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/nccl_tests_log.h"
@@ -15,8 +14,10 @@ std::string info_line(const std::string& message) { return "a:1:1 [0] NCCL INFO 
 
 TEST_CASE("a downgraded transport is the first cause, and an override comes before the hardware") {
   const std::string slow = NcclTestsLog{.busbw_gb_s = {12}}.text();
-  const Judged sockets = judge_text(info_line("NCCL_TOPO_FILE set by environment to /t.xml") +
-                                    info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/Socket/0") + slow);
+  const Judged sockets =
+      judge_text(info_line("NCCL_TOPO_FILE set by environment to /t.xml") +
+                     info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/Socket/0") + slow,
+                 {.rails = Rails{8, 400}});
   CHECK(sockets.report.findings.at(0).kind == "transport_downgrade");
   const Strings& causes = sockets.report.results[0].causes;
   CHECK_THAT(causes.at(0), says("TCP sockets"));
@@ -62,7 +63,7 @@ TEST_CASE("a folder of pair logs names the bad host, counting the pairs that cra
 }
 
 TEST_CASE("with two hosts it cannot tell which") {
-  const Judged judged = judge_text(NcclTestsLog{.busbw_gb_s = {200}}.text());
+  const Judged judged = judge_text(NcclTestsLog{.busbw_gb_s = {200}}.text(), {.rails = Rails{8, 400}});
   CHECK(judged.subjects("suspect_host").empty());
   CHECK_THAT(judged.messages("suspect_link"), says("With only two hosts, the test cannot tell which"));
 }
@@ -106,7 +107,7 @@ TEST_CASE("a baseline shows changes beyond noise, and what else changed") {
   };
   const Inputs before = run("2.21.5", 480, 80);
   const Judged judged = judge_inputs(run("2.28.9", 476, 60), {}, &before);
-  CHECK(judged.result("allreduce 2x8").against_baseline->outcome == "no difference");
+  CHECK(judged.result("allreduce 2x8").against_baselines.at(0).outcome == "no difference");
   CHECK(judged.subjects("regression") == Strings{"alltoall 2x8"});
   CHECK(judged.messages("environment_differs") == "nccl was 2.21.5 and is now 2.28.9\n");
 }
@@ -115,6 +116,10 @@ TEST_CASE("host lists are in Slurm's form") {
   CHECK(host_list({"gpu03", "gpu01", "login", "gpu02", "gpu07", "n9", "n10"}) ==
         "gpu[01-03,07],login,n[9-10]");
   CHECK(host_list({"0016"}) == "0016");
+  CHECK(expand_hosts("r[1-2]n[09-10], login;[redacted]") ==
+        Strings{"r1n09", "r1n10", "r2n09", "r2n10", "login", "[redacted]"});
+  CHECK_THROWS_WITH(expand_hosts("gpu[1-"), says("never closed"));
+  CHECK_THROWS_WITH(expand_hosts("gpu[0-99999999999]"), says("limit"));
 }
 
 }  // namespace shakedown

@@ -40,7 +40,8 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
                          "Jan 02 10:00:00 a bash[1]: ",
                          "nccl-1  | ",
                          "2026-01-02 03:04:05,678 - INFO - ",
-                         "Fri Jan  2 03:04:05 2026[1,0]<stdout>:"};
+                         "Fri Jan  2 03:04:05 2026[1,0]<stdout>:",
+                         "[0] "};
   for (int sample = 0; sample < 300; ++sample) {
     NcclTestsLog log{.test = collective_names()[pick(0, 5)],
                      .gpus_per_node = 1 << pick(0, 3),
@@ -52,7 +53,7 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
       log.busbw_gb_s.push_back(static_cast<double>(pick(100, 48000)) / 100);
     }
     const std::string text =
-        "$ ./run.sh\n```\n" + with_prefix(log.text(), prefixes[pick(0, 12)]) + "\n```\n12 34 done\n";
+        "$ ./run.sh\n```\n" + with_prefix(log.text(), prefixes[pick(0, 13)]) + "\n```\n12 34 done\n";
     CAPTURE(text);
     const Inputs inputs = inputs_of(pick(0, 1) == 1 ? replaced(text, "\n", "\r\n") : text);
     REQUIRE(inputs.runs.size() == 1);
@@ -188,6 +189,61 @@ TEST_CASE("nccl-tests' JSON is read, without the secrets in its environment") {
   CHECK(judge_text(replaced(json, "\"nwrong\": 0.0}}", "\"nwrong\": 3.0}}")).report.verdict ==
         ExitCode::fail);
   CHECK_THROWS_WITH(inputs_of(json.substr(0, json.size() / 2)), says("cut off"));
+}
+
+TEST_CASE("MPICH's tags inside a row, other programs' output and a repeated heading change nothing") {
+  const std::string log = NcclTestsLog{.busbw_gb_s = {470, 475, 480}}.text();
+  const std::size_t table = log.find("#       size");
+  const std::size_t rows = log.find('\n', table) + 1;
+  const std::size_t second_row = log.find('\n', rows) + 1;
+  const std::string header = log.substr(table, rows - table);
+  for (const std::string& text :
+       {replaced(with_prefix(log, "[0] "), "      -1", "      -1[0] "),
+        "{\"job\": 7, \"nodes\": [\"a\"]}\n" + log,
+        "[{\"level\": \"info\"}]\n| GPU  Name | Bus-Id |\n8 16 32\n" + log, log.substr(0, table) + log,
+        log.substr(0, log.find("#\n")) + log, log.substr(0, rows) + log.substr(table),
+        log.substr(0, second_row) + header + log.substr(second_row)}) {
+    CAPTURE(text);
+    const Judged judged = judge_text(text);
+    CHECK(judged.hosts() == "a, b");
+    CHECK(judged.result("allreduce 2x8").group->points.size() == 6);
+  }
+  // Sizes that begin again are another run, so the first was cut off.
+  CHECK(judge_text(log.substr(0, second_row) + log.substr(table)).report.verdict == ExitCode::incomplete);
+  CHECK(judge_text(log + "allreduce,2x8,c d,1\n").report.verdict == ExitCode::incomplete);
+}
+
+TEST_CASE("--collective outranks an inference, and not the log's own word") {
+  const auto test_of = [](const NcclTestsLog& log) {
+    return inputs_of(log.text(), "x", {.collective = "allgather"}).runs.at(0).measurements.at(0).test;
+  };
+  CHECK(test_of({.test = "alltoall", .named = false}) == "allgather");
+  CHECK(test_of({.test = "alltoall"}) == "alltoall");
+  const std::string of_2019 =
+      "# nThread 1 nGpus 2 minBytes 8\n# Rank 0 Pid 9 on a device 0 [0x10] V100\n# Rank 1 Pid 9 on a device "
+      "1 [0x11] V100\n"
+      "# size count type time algbw busbw error time algbw busbw error\n"
+      "200000000 25000000 float 1000.0 100.00 100.00 0e+00 1000.0 100.00 100.00 0e+00\n# Out of bounds "
+      "values : 0 OK\n";
+  CHECK(judge_text(of_2019).result("allgather 1x2").value == 100);
+}
+
+TEST_CASE("hosts that share a name or were redacted are not one host") {
+  const std::string name = GENERATE("localhost", "gpu-xxx", "<redacted>", "worker");
+  const Judged judged = judge_text(NcclTestsLog{.hosts = {name, name}, .busbw_gb_s = {480}}.text());
+  CHECK(judged.result("allreduce 2x8").status == Status::pass);
+  CHECK(judged.hosts() == fmt::format("{0}#1, {0}#2", name));
+
+  const Scratch folder;
+  folder.put("1.log", NcclTestsLog{.hosts = {name, name}, .busbw_gb_s = {480}}.text());
+  folder.put("2.log", NcclTestsLog{.test = "alltoall", .hosts = {name, name}, .busbw_gb_s = {80}}.text());
+  const Judged two = judge_file(folder.root());
+  CHECK(two.report.hosts.size() == 4);
+  CHECK(two.report.verdict == ExitCode::incomplete);
+
+  const std::string one_gpu_each = NcclTestsLog{.hosts = {name, name}, .gpus_per_node = 1}.text();
+  CHECK(inputs_of(one_gpu_each).runs.at(0).rehearsal);
+  CHECK(judge_inputs(inputs_of(one_gpu_each, "x", {.shape = Shape{2, 1}})).report.hosts.size() == 2);
 }
 
 }  // namespace shakedown

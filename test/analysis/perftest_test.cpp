@@ -30,4 +30,24 @@ TEST_CASE("perftest output that proves nothing does not pass") {
   CHECK(first(replaced(log, "Write BW", "Write Bidirectional BW")) == Status::evidence);
 }
 
+TEST_CASE("the message rate tells the unit of perftest's JSON") {
+  const auto result = [](const std::string& title, const std::string& fields) {
+    const Judged judged = judge_text(fmt::format("{{\n\"test_info\": {{\n\"test\": \"{}\",\n\"Device\": "
+                                                 "\"mlx5_0\"\n}},\n\"results\": {{\n{}\n}}\n}}\n",
+                                                 title, fields),
+                                     {.profile = "h100-pdf"});
+    return std::pair(judged.report.results.at(0).status, std::round(10 * judged.report.results.at(0).value));
+  };
+  const std::string rate = R"("MsgSize": 65536, "MsgRate": 0.732422, )";
+  CHECK(result("RDMA_Write_BW_Test", rate + R"("BW_average": 384.00)") == std::pair(Status::pass, 480.0));
+  CHECK(result("RDMA_Write_BW_Test", rate + R"("BW_average": 45776.37,)") == std::pair(Status::pass, 480.0));
+  CHECK(result("RDMA_Write_BW_Test", rate + R"("BW_average": 48.00)").first == Status::error);
+  CHECK(result("RDMA_Write_BW_Test", R"("bw_avg": 384.00)").first == Status::error);
+  CHECK(result("RDMA_Write_Bidirectional_BW_Test", rate + R"("BW_average": 384.00)").first ==
+        Status::evidence);
+  CHECK(result("RDMA_Read_Latency_Test", R"("MsgSize": 2, "t_avg": 4.10)") == std::pair(Status::fail, 41.0));
+  CHECK_THROWS_WITH(inputs_of(R"({"test_info": {"test": "RDMA_Write_BW_Test"}, "results": {"Msg)"),
+                    says("cut off"));
+}
+
 }  // namespace shakedown

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "analysis/import/csv.h"
+#include "analysis/import/tables/csv.h"
 #include "analysis/report/document.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
@@ -93,6 +93,97 @@ TEST_CASE("rows with sizes are one sweep, in the unit that the header gives") {
       judge_text("test,shape,size (MB),busbw (Gb/s),wrong\nalltoall,2x8,1024,320,0\nalltoall,2x8,16G,80,0\n");
   CHECK(judged.result("alltoall 2x8").value == 40);
   CHECK(judged.subjects("bandwidth_collapse") == Strings{"alltoall 2x8"});
+}
+
+TEST_CASE("a row is read or named, and the other rows stand") {
+  const JudgeOptions sxm{"h100-sxm", Rails{8, 400}};
+  const std::string header = "hosts,collective,shape,busbw_gb_s\n";
+  const std::string good = "a b,allreduce,2x8,480\n";
+  const auto verdict = [&](const std::string& text) { return judge_text(text, sxm).report.verdict; };
+  CHECK(verdict(header + good + "#N/A,allreduce,2x8,1\n") == ExitCode::fail);
+  CHECK(verdict("c d,allreduce,2x8,1\n" + header + good) == ExitCode::fail);
+  CHECK(verdict(header + "c d,alreduce,2x8,480\nc d,allreduce,2x8,1\n") == ExitCode::fail);
+  for (const char* row : {"# c d,allreduce,2x8,1\n", "c d,alreduce,2x8,FAILED\n", "c d;allreduce;2x8;1\n",
+                          "c d,allreduce,2x8,\"1\n", "c[2-1],allreduce,2x8,1\n"}) {
+    CAPTURE(row);
+    const Judged judged = judge_text(header + good + row, sxm);
+    CHECK(judged.report.verdict == ExitCode::incomplete);
+    CHECK_THAT(judged.inputs->unreadable.at(0), says("line 3"));
+  }
+  CHECK(verdict("allreduce 2x8 results, 26 Dec 2026\n" + header + good +
+                "# exported by Ann, rack 7\nChecked, twice\n") == ExitCode::pass);
+}
+
+TEST_CASE("a header that says gigabits is not read as gigabytes") {
+  const auto value = [](const std::string& name) {
+    return judge_text("test,shape," + name + "\nallreduce,2x8,480\n").report.results.at(0).value;
+  };
+  for (const char* name : {"busbw_Gb_s", "busbw Gb/s", "BusBW-Gbps", "value (Gb/s)", "总线带宽（Gb/s）"})
+    CHECK(value(name) == 60);
+  for (const char* name : {"busbw_gb_s", "BUSBW_GB_S", "Busbw_Gb_S", "busbw_GB_s"}) CHECK(value(name) == 480);
+}
+
+TEST_CASE("rows are one sweep only if they differ in nothing but size and figures") {
+  const auto results = [](const std::string& column, const std::string& first, const std::string& second) {
+    return judge_text(fmt::format(
+                          "test,{},size,value,unit\nib_write_bw,{},8M,49,GB/s\nib_write_bw,{},64K,0.5,GB/s\n",
+                          column, first, second))
+        .report.results.size();
+  };
+  CHECK(results("client", "a", "c") == 2);
+  CHECK(results("rack", "1", "2") == 2);
+  CHECK(results("rack", "1", "1") == 1);
+  CHECK(results("time (us)", "171", "131") == 1);
+  // A smaller size that takes far longer than the peak's is a dip, which the peak must not hide.
+  CHECK(judge_text("test,shape,size,busbw\nallreduce,2x8,4G,1\nallreduce,2x8,16G,480\n", {"h100-sxm"})
+            .report.verdict == ExitCode::fail);
+}
+
+TEST_CASE("Markdown may have several tables, emphasis and prose") {
+  const std::string page =
+      "# Rack 7\n\n| Name | Role | Room |\n|---|---|---|\n| Ann | tester | 12 |\n\n"
+      "| **Collective** | Shape | Hosts | busbw (GB/s) |\n|:--|--|--|--:|\n| `all_reduce` | 2×8 | gpu[01-02] "
+      "| **480** |\n\n"
+      "Then, on Friday, the other two.\n\n"
+      "| Hosts | Test | Shape | Value | Unit |\n|---|---|---|---|---|\n| *gpu03*, gpu04 | allreduce | 2x8 | "
+      "__200__ | GB/s |\n";
+  const Judged judged = judge_text(replaced(page, "*gpu03*, gpu04", "*gpu03, gpu04*"), {"h100-sxm"});
+  CHECK(judged.hosts() == "gpu01, gpu02, gpu03 FAIL retest, gpu04 FAIL retest");
+  CHECK(judged.inputs->unreadable.empty());
+  CHECK(judge_text(page + "\n| Pair | Speed (GB/s) |\n|---|---|\n| e f | 3 |\n").inputs->unreadable.size() ==
+        1);
+}
+
+TEST_CASE("hosts may be ranges, columns may be Chinese, and a name in another encoding is refused") {
+  const Judged judged = judge_text(
+      "集合通信,节点数,每节点GPU数,主机,总线带宽(GB/s)\nallreduce,3,8,gpu[01-02,07],350\n", {"h100-sxm"});
+  CHECK(judged.hosts() == "gpu01, gpu02, gpu07");
+  const std::string header = "test,shape,hosts,busbw\nallreduce,2x8,";
+  CHECK_THAT(judge_text(header + "gpu[1-4],480\n").report.results[0].reason, says("more hosts than the 2"));
+  CHECK_THROWS_WITH(inputs_of(header + "a[0-999]b[0-999],480\n"), says("limit of 100000 hosts"));
+  CHECK(judge_text(header + "xxx xxx,480\n").report.hosts.empty());
+  const Judged garbled = judge_text(header + "\xbd\xda\xb5\xe3 b,480\n");
+  CHECK(garbled.report.verdict == ExitCode::incomplete);
+  CHECK_THAT(garbled.inputs->unreadable.at(0), says("not valid UTF-8") && says("encoding"));
+  CHECK_THROWS_WITH(inputs_of("\xb2\xe2\xca\xd4,\xb9\xe6\xc4\xa3,\xb4\xf8\xbf\xed\nallreduce,2x8,480\n"),
+                    says("encoding"));
+}
+
+TEST_CASE("a table may hold a node's figures, in rows or in columns") {
+  const std::string rows =
+      "host,gpu,test,value,unit\nn1,0,gemm_bf16,700,TFLOPS\nn1,1,GEMM "
+      "BF16,690,TFLOPS\nn2,0,gemm_bf16,705,TFLOPS\n";
+  CHECK(judge_text(rows + "n2,1,gemm_bf16,700,TFLOPS\n", {"h100-sxm"}).hosts() == "n1, n2");
+  CHECK(judge_text(rows + "n2,1,gemm_bf16,400,TFLOPS\n", {"h100-sxm"}).hosts() == "n1, n2 FAIL repair");
+  CHECK(judge_text(rows + "n2,1,gemm_bf16,400,TFLOPS\n").hosts() == "n1, n2 INCOMPLETE retest");
+  CHECK(judge_text(rows, {"h100-sxm"}).host("n2").reasons == Strings{"gemm_bf16 covers 1 of 2 GPUs"});
+  const std::string columns =
+      "host,gemm_bf16 "
+      "(TFLOPS),hbm_read,ecc_uncorrected\nn1,700,3000,0\nn2,700,2000,0\nn3,700,3000,1\nn4,700,,0\n";
+  CHECK(judge_text(columns, {"h100-sxm"}).hosts() ==
+        "n1, n2 FAIL repair, n3 FAIL reboot, n4 INCOMPLETE retest");
+  CHECK(judge_text(rows, {.profile = "h100-sxm", .complete = true}).host("n1").status ==
+        ExitCode::incomplete);
 }
 
 }  // namespace shakedown

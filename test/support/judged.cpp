@@ -1,6 +1,7 @@
 #include "test/support/judged.h"
 
-#include "analysis/diagnose/diagnose.h"
+#include "analysis/import/text.h"
+#include "analysis/verdict/assess.h"
 #include "lib/config/text_file.h"
 
 namespace shakedown {
@@ -30,10 +31,28 @@ std::string Judged::messages(const std::string& kind) const {
   return found;
 }
 
+const HostVerdict& Judged::host(const std::string& name) const {
+  for (const HostVerdict& host : report.hosts) {
+    if (host.name == name) return host;
+  }
+  throw Error("there is no host {}", name);
+}
+
+std::string Judged::hosts() const {
+  Strings lines;
+  for (const HostVerdict& host : report.hosts) {
+    lines.push_back(host.name + (host.status == ExitCode::pass
+                                     ? ""
+                                     : fmt::format(" {} {}", name_of(host.status), name_of(host.action))));
+  }
+  return join(lines);
+}
+
 Judged judge_inputs(Inputs inputs, const JudgeOptions& options, const Inputs* baseline) {
   Judged judged{std::make_unique<Inputs>(std::move(inputs)), {}};
-  judged.report = judge(*judged.inputs, options);
-  diagnose(judged.report, options, baseline);
+  judged.report =
+      assess(*judged.inputs, options,
+             baseline != nullptr ? std::vector<Baseline>{{"", *baseline}} : std::vector<Baseline>{});
   return judged;
 }
 
@@ -42,7 +61,10 @@ Judged judge_file(const Path& path, const JudgeOptions& options) {
 }
 
 Inputs inputs_of(const std::string& text, const std::string& name, const ImportHints& hints) {
-  return {.runs = import_text(decode_text(text), name, hints)};
+  Inputs inputs = import_text(decode_text(text), name, hints);
+  if (inputs.runs.empty() && !inputs.unreadable.empty()) throw Error("{}", inputs.unreadable[0]);
+  settle_inputs(inputs);
+  return inputs;
 }
 
 Judged judge_text(const std::string& text, const JudgeOptions& options) {

@@ -17,10 +17,14 @@ struct Judged {
   /// The subjects of the findings of one kind.
   [[nodiscard]] Strings subjects(const std::string& kind) const;
   [[nodiscard]] std::string messages(const std::string& kind) const;
+  [[nodiscard]] const HostVerdict& host(const std::string& name) const;
+  /// "a, b FAIL repair, c": those that pass have only their names.
+  [[nodiscard]] std::string hosts() const;
 };
 
 Judged judge_inputs(Inputs inputs, const JudgeOptions& options = {}, const Inputs* baseline = nullptr);
 Judged judge_file(const Path& path, const JudgeOptions& options = {});
+/// Throws the first complaint if nothing could be read.
 Inputs inputs_of(const std::string& text, const std::string& name = "input", const ImportHints& hints = {});
 Judged judge_text(const std::string& text, const JudgeOptions& options = {});
 

@@ -162,6 +162,10 @@ def subjects(report, kind):
     return [finding["subject"] for finding in report["findings"] if finding["kind"] == kind]
 
 
+def host_statuses(report):
+    return {host["name"]: host["status"] for host in report["hosts"]}
+
+
 def with_status(report, *statuses):
     return [result for result in report["results"] if result["status"] in statuses]
 

@@ -18,7 +18,7 @@ IMPOSSIBLE = "needs_gpus: false\nlimits: [{test: allreduce, nodes: 2, min: 900, 
 def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
     if not has_test_hosts():
         pytest.skip("test hosts need root, iproute2 and network namespaces")
-    (here.path / "hosts").write_bytes(b"\xef\xbb\xbfn1 slots=8\r\n# a rack\r\nn2")
+    (here.path / "hosts").write_bytes(b"\xef\xbb\xbfn1 slots=8\r\n# a rack\r\nn[1-2,2]")
     (here.path / "my limits.yaml").write_text(IMPOSSIBLE)
     output = here.run(f"with-hosts 2 {ACCEPT} --quick --hostfile hosts --profile 'my limits.yaml'", code=1).output
     assert [line[3:] for line in output.splitlines() if line.startswith("== ")] == [
@@ -38,6 +38,8 @@ def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
     stored = json.loads((folder / "reports/report.json").read_text())
     assert json.loads(here.run(f"env -C {folder} analyze results --complete --format json", code=1).output) == stored
     assert len(here.analyze(f"{folder} --complete")["results"]) == len(stored["results"])
+    packed = here.analyze(f"{bundle} --complete")
+    assert (packed["verdict"], len(packed["results"]), packed["unreadable"]) == ("FAIL", len(stored["results"]), [])
     assert any("no RDMA device" in missing for missing in stored["missing"])
 
 
@@ -85,6 +87,7 @@ PATH={shlex.quote(here.environment["PATH"])} exec mpirun "$@"
     [
         ("--preset slow", "quick or full"),
         ("--hosts a,$(b)", "not the name of a host"),
+        ("--hosts a[3-1]", "not a range of hosts"),
         ("--hostfile nowhere", "cannot read"),
         ("--profile h100", "unknown profile"),
         ("--launcher srun", "allocation"),

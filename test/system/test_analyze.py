@@ -6,6 +6,8 @@ import io
 import os
 import shutil
 import subprocess
+import tarfile
+import zipfile
 
 import pytest
 from harness import FIXTURES, with_status
@@ -98,3 +100,97 @@ def test_a_file_of_format_version_1_opens_whole(here):
     assert failed["reason"].startswith("rank 3 (")
     assert [len(result["sizes"]) for result in with_status(report, "EVIDENCE")] == [3] * 11
     assert {result["transport"]["summary"] for result in report["results"]} == {"sockets"}
+
+
+GOOD = "collective,shape,hosts,busbw_gb_s\nallreduce,2x8,a b,480\n"
+SLOW = "collective,shape,hosts,busbw_gb_s\nallreduce,2x8,c d,1\n"
+SXM = "--profile h100-sxm --rails 8x400"
+
+
+@pytest.mark.parametrize("packing", ["w", "w:gz", "w:xz", "w:bz2", "zip"])
+def test_an_archive_is_read_as_its_folder_is(here, packing):
+    folder = here.path / "logs"
+    (folder / "deep").mkdir(parents=True)
+    (folder / "good").write_text(GOOD)
+    (folder / "deep/.slow").write_bytes(gzip.compress(SLOW.encode()))
+    (folder / "README.md").write_text("If allreduce FAILED, or gave under 400 GB/s, run it again.\n")
+    shutil.copy(FIXTURES / "format-1.h5.gz", folder)
+    if packing == "zip":
+        shutil.move(shutil.make_archive(here.path / "packed", "zip", folder), here.path / "packed")
+    else:
+        with tarfile.open(here.path / "packed", packing) as archive:
+            archive.add(folder, "../logs")
+    loose, packed = here.analyze(f"logs {SXM}"), here.analyze(f"packed {SXM}")
+    assert [host["status"] for host in packed["hosts"]] == [host["status"] for host in loose["hosts"]]
+    assert (len(packed["results"]), len(packed["ignored"]), packed["unreadable"]) == (14, 1, [])
+
+
+def test_a_damaged_or_endless_archive_withholds_a_pass(here):
+    (here.path / "good.csv").write_text(GOOD)
+    (here.path / "noise").write_bytes(os.urandom(200_000))
+    with tarfile.open(here.path / "whole.tgz", "w:gz") as archive:
+        for name in ("good.csv", "noise"):
+            archive.add(here.path / name, name)
+    (here.path / "cut.tgz").write_bytes((here.path / "whole.tgz").read_bytes()[:150_000])
+    report = here.analyze(f"cut.tgz {SXM}")
+    assert (report["verdict"], len(report["results"])) == ("INCOMPLETE", 1)
+    assert "damaged or cut off" in report["unreadable"][0]
+
+    nested = GOOD.encode()
+    for _ in range(40):
+        nested = gzip.compress(nested)
+    (here.path / "nested.gz").write_bytes(nested)
+    (here.path / "bomb.gz").write_bytes(gzip.compress(bytes(1 << 24)) * 65)
+    assert "larger than the limit of 1 GiB" in here.run("analyze bomb.gz", code=2).output
+    here.run("analyze nested.gz", code=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "verdict"),
+    [
+        ("photo", b"\x89PNG\r\n\x1a\n", "PASS"),
+        ("hosts.txt", b"a slots=8\nb slots=8\n", "PASS"),
+        ("run.sh", b"#!/bin/sh\nall_reduce_perf || echo ERROR: under 400 GB/s\n", "PASS"),
+        ("ports.txt", b"rate: 400 Gb/sec (4X NDR)\n", "PASS"),
+        ("job.err", b"sh: mpirun: command not found\n", "INCOMPLETE"),
+        ("job.txt", b"Traceback (most recent call last):\n", "INCOMPLETE"),
+        ("notes", b"c and d gave only 1 GB/s in allreduce\n", "INCOMPLETE"),
+        ("osu", b"# Size  Bandwidth (MB/s)\n4194304  912.4\n", "INCOMPLETE"),
+        ("other.json", b'{"op": "allreduce", "busbw": 1.0}', "INCOMPLETE"),
+        ("rows", b"allreduce,2x8,c d,1\n", "INCOMPLETE"),
+    ],
+)
+def test_a_file_that_was_not_read_is_named_and_matters_by_its_content(here, name, content, verdict):
+    (here.path / "logs").mkdir()
+    (here.path / "logs/good").write_text(GOOD)
+    (here.path / "logs" / name).write_bytes(content)
+    report = here.analyze(f"logs {SXM}")
+    assert report["verdict"] == verdict
+    assert name in report["ignored" if verdict == "PASS" else "unreadable"][0]
+
+
+def test_a_workbook_is_named_and_our_own_reports_are_not_read_back(here):
+    (here.path / "logs").mkdir()
+    (here.path / "logs/good").write_text(GOOD)
+    (here.path / "slow").write_text(SLOW)
+    for form in ("text", "markdown", "html", "json", "csv"):
+        for language in ("en", "zh"):
+            here.run(f"analyze slow {SXM} --format {form} --lang {language} -o logs/{form}-{language}", code=1)
+    assert here.analyze(f"logs {SXM}")["verdict"] == "PASS"
+    with zipfile.ZipFile(here.path / "logs/sheet", "w") as workbook:
+        workbook.writestr("[Content_Types].xml", "")
+    assert "save its table as CSV" in here.analyze(f"logs {SXM}")["unreadable"][0]
+
+
+def test_every_baseline_is_compared(here):
+    for name, value in (("now", 400), ("march", 480), ("may", 401), ("june", 399)):
+        (here.path / name).write_text(GOOD.replace("480", str(value)))
+    report = here.analyze("now --baseline march --baseline may --baseline june")
+    (result,) = report["results"]
+    assert [(c["against"], c["outcome"]) for c in result["against_baselines"]] == [
+        ("baseline march", "worse"),
+        ("baseline may", "no difference"),
+        ("baseline june", "no difference"),
+    ]
+    assert result["against_baseline"]["value"] == 480
+    assert "no such file" in here.run("analyze now --baseline gone --baseline may", code=2).output

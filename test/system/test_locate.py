@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import on_hosts, subjects
+from harness import host_statuses, on_hosts, subjects
 
 LOCATE = "nccl_matrix --backend mpi --locate"
 
@@ -20,6 +20,19 @@ def test_throttled_hosts_are_named_and_no_other(here, hosts, slow, exclude):
     report = here.analyze()
     assert suspects(report) == [("suspect_host", host) for host in slow]
     assert report["exclude"] == exclude
+    assert [host for host, status in host_statuses(report).items() if status != "PASS"] == slow
+    assert report["verdict"] == "INCOMPLETE"
+
+
+@pytest.mark.parametrize("flags", ["--locate", "--collectives allreduce --nodes 2,4 -b 1M -e 1M"])
+def test_one_throttled_host_of_four_fails_and_the_others_pass(here, flags):
+    """The limit is eight times what the throttle lets through, and a hundredth of what a free link carries."""
+    (here.path / "p.yaml").write_text("needs_gpus: false\nlimits: [{test: allreduce, min: 10, unit: MB/s}]\n")
+    here.run(on_hosts(4, 1, f"nccl_matrix --backend mpi {flags} -n 3 --profile p.yaml"), HOSTS_SLOW="n3=10mbit")
+    report = here.analyze()
+    assert host_statuses(report) == {"n1": "PASS", "n2": "PASS", "n3": "FAIL", "n4": "PASS"}
+    assert [host["action"] for host in report["hosts"]] == ["accept", "accept", "repair", "accept"]
+    assert "| n4 | PASS | accept | PASS |" in here.run("analyze results.h5 --format markdown", code=1).output
 
 
 @pytest.mark.parametrize("run", range(5))

@@ -8,7 +8,7 @@ import socket
 import time
 
 import pytest
-from harness import MPIRUN, on_hosts, wait_until, with_status
+from harness import MPIRUN, host_statuses, on_hosts, subjects, wait_until, with_status
 
 MATRIX = "nccl_matrix --backend mpi -b 1K -e 64K -f 8"
 JOB = f"{MPIRUN} -np 4 {MATRIX} --rehearse 2x2"
@@ -106,3 +106,21 @@ def test_a_lost_host_is_named_and_the_job_ends_by_itself(here):
     job.finish(seconds=30)
     assert job.process.returncode != 0
     assert here.analyze()["verdict"] == "FAIL"
+
+
+@pytest.mark.parametrize("lost", ["n3", "n1"])
+def test_the_report_names_a_lost_host_alone(here, lost):
+    """n1 has rank 0, to which all the others seem to be lost."""
+    cut = f"(until test -e cut; do sleep 0.1; done; on-host {lost} ip link set eth0 down) & true"
+    job = here.start(on_hosts(4, 1, f"{ENDLESS} --nodes 2", before=cut))
+    job.wait_for("[ 1/12]")
+    (here.path / "cut").touch()
+    job.wait_for("Judge them with")
+    # The other side of the cut takes two seconds longer to give up, and records its own view.
+    time.sleep(3)
+    job.kill_everything()
+    report = here.analyze()
+    assert [host for host, status in host_statuses(report).items() if status == "FAIL"] == [lost]
+    assert [finding["subject"] for finding in report["findings"] if finding["kind"].startswith("suspect")] == [lost]
+    assert subjects(report, "suspect_host") == [report["exclude"]]
+    assert all(f"(host {lost})" in result["reason"] for result in with_status(report, "FAIL"))

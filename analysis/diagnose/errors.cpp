@@ -1,0 +1,70 @@
+#include "analysis/diagnose/diagnose.h"
+
+namespace shakedown {
+namespace {
+
+class ErrorFindings {
+ public:
+  /// `hosts` are those of the launch, for an error that names none.
+  void add(const ErrorSighting& seen, const Strings& hosts, bool withholds) {
+    const std::string subject = seen.host.empty()
+                                    ? (hosts.empty() ? "the job" : join_some(hosts, 2))
+                                    : seen.host + (seen.device.empty() ? "" : " " + seen.device);
+    const std::string message =
+        fmt::format("{}{}. Check: {}. The log says: {}", seen.error->meaning,
+                    seen.vendor_code.empty() ? "" : "; " + seen.vendor_code, seen.error->check, seen.quote);
+    Finding& finding = findings_[{subject, seen.error->id}];
+    // The same whichever input comes first.
+    if (finding.message.empty() || message < finding.message) finding.message = message;
+    finding.kind = "known_error";
+    finding.subject = subject;
+    finding.action = seen.error->action;
+    if (!withholds) return;
+    const bool only_there = !seen.host.empty() && seen.error->blames == KnownError::Blames::host;
+    for (const std::string& host : only_there ? Strings{seen.host} : hosts)
+      add_once(finding.withholds ? *finding.withholds : finding.withholds.emplace(), host);
+    if (!finding.withholds) finding.withholds = seen.host.empty() ? Strings{} : Strings{seen.host};
+  }
+
+  void write_to(Report& report) {
+    for (auto& [key, finding] : findings_) report.add_finding(finding);
+  }
+
+ private:
+  std::map<std::pair<std::string, std::string>, Finding> findings_;
+};
+
+}  // namespace
+
+void diagnose_errors(Report& report) {
+  ErrorFindings findings;
+  std::map<const Run*, Strings> unjudged;
+  for (const Result& result : report.results) {
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const Group& group = result.measurement->groups[index];
+      // The result has not passed, and counts against its hosts by itself.
+      for (const ErrorSighting& seen : group.errors) findings.add(seen, group.hosts, false);
+      if (result.groups[index].status == Status::evidence && !result.run->errors.empty())
+        unjudged[result.run] = group.hosts;
+    }
+  }
+  for (const Run& run : report.inputs->runs) {
+    // What a job survives can only have slowed it, and a limit that was met shows that it did not.
+    const bool speed_unknown = run.measurements.empty() ? !report.speed_judged : unjudged.contains(&run);
+    const Strings& hosts = run.measurements.empty() ? run.hosts : run.measurements[0].groups[0].hosts;
+    for (const ErrorSighting& seen : run.errors) {
+      findings.add(seen, hosts, !seen.error->survivable || (speed_unknown && !run.rehearsal));
+    }
+    for (const std::string& host : run.lost_hosts) {
+      report.add_suspect({.kind = "suspect_host",
+                          .subject = host,
+                          .message = "it stopped answering during the run",
+                          .confidence = run.cluster->host_count() > 2 ? "high" : "medium",
+                          .sides = {{host}},
+                          .action = Action::reboot});
+    }
+  }
+  findings.write_to(report);
+}
+
+}  // namespace shakedown

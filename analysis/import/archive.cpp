@@ -1,0 +1,75 @@
+#include "analysis/import/archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "lib/core/error.h"
+
+namespace shakedown {
+
+bool is_packed(std::string_view start) {
+  constexpr std::size_t tar_mark_at = 257;
+  for (const char* mark : {"\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd", "PK\3\4"}) {
+    if (start.starts_with(mark)) return true;
+  }
+  return (start.starts_with("BZh") && start.find("1AY&SY") == 4) ||
+         (start.find('\0') < tar_mark_at && start.find("ustar", tar_mark_at) == tar_mark_at);
+}
+
+Archive::Archive() : handle_(archive_read_new(), archive_read_free) {
+  // By name, since some of libarchive's other filters start programs.
+  for (const auto support :
+       {archive_read_support_filter_gzip, archive_read_support_filter_xz, archive_read_support_filter_bzip2,
+        archive_read_support_filter_zstd, archive_read_support_format_tar, archive_read_support_format_zip,
+        archive_read_support_format_raw, archive_read_support_format_empty}) {
+    check(support(handle_.get()));
+  }
+  // Files that were joined with cat hold several archives.
+  check(archive_read_set_format_option(handle_.get(), "tar", "read_concatenated_archives", "1"));
+}
+
+Archive::Archive(const Path& path) : Archive() {
+  constexpr std::size_t block_bytes = 65536;
+  check(archive_read_open_filename(handle_.get(), path.c_str(), block_bytes));
+}
+
+Archive::Archive(std::string_view bytes) : Archive() {
+  check(archive_read_open_memory(handle_.get(), bytes.data(), bytes.size()));
+}
+
+void Archive::check(long status) const {
+  if (status >= ARCHIVE_OK || status == ARCHIVE_WARN) return;
+  const char* cause = archive_error_string(handle_.get());
+  throw Error("the archive is damaged or cut off: {}", cause != nullptr ? cause : "no cause is given");
+}
+
+std::optional<Archive::Member> Archive::next() {
+  archive_entry* entry = nullptr;
+  do {
+    const int status = archive_read_next_header(handle_.get(), &entry);
+    if (status == ARCHIVE_EOF) return std::nullopt;
+    // ARCHIVE_RETRY would step over a damaged header, and so over a member.
+    check(status);
+  } while (archive_entry_filetype(entry) == AE_IFDIR);
+  if (archive_format(handle_.get()) == ARCHIVE_FORMAT_RAW) return Member{};
+  const char* name = archive_entry_pathname(entry);
+  Member member{
+      name != nullptr && *name != 0 ? Path(name).lexically_normal().relative_path().string() : "(unnamed)",
+      archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr};
+  if (archive_entry_size_is_set(entry) != 0) member.bytes = archive_entry_size(entry);
+  return member;
+}
+
+std::size_t Archive::read(std::span<char> buffer) {
+  std::size_t done = 0;
+  while (done < buffer.size()) {
+    const la_ssize_t count = archive_read_data(handle_.get(), &buffer[done], buffer.size() - done);
+    if (count == 0) break;
+    // Here a warning is a wrong checksum.
+    check(count < 0 ? ARCHIVE_FATAL : ARCHIVE_OK);
+    done += static_cast<std::size_t>(count);
+  }
+  return done;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/core/file.h"
+
+struct archive;
+
+namespace shakedown {
+
+/// How many bytes of a file's start `is_packed` needs.
+inline constexpr std::size_t sniffed_bytes = 512;
+
+/// Whether it is tar or zip, or compressed with gzip, xz, bzip2 or zstd.
+bool is_packed(std::string_view start);
+
+/// Reads the members of a packed file in turn. Nothing is unpacked to disk. Its methods throw where it is
+/// damaged.
+class Archive {
+ public:
+  struct Member {
+    /// Empty for the content of a single compressed file.
+    std::string name;
+    /// Not a link, a pipe or a device.
+    bool regular = true;
+    /// Where the archive says.
+    std::optional<std::uint64_t> bytes;
+  };
+
+  explicit Archive(const Path& path);
+  /// `bytes` must outlive it.
+  explicit Archive(std::string_view bytes);
+
+  /// Steps over folders. Nothing after the last.
+  std::optional<Member> next();
+  /// Reads the current member until `buffer` is full or the member ends, and returns the count.
+  std::size_t read(std::span<char> buffer);
+
+ private:
+  Archive();
+  void check(long status) const;
+
+  std::unique_ptr<archive, int (*)(archive*)> handle_;
+};
+
+}  // namespace shakedown

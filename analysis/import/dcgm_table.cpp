@@ -1,0 +1,182 @@
+#include "analysis/import/dcgm_output.h"
+#include "analysis/import/host_names.h"
+#include "analysis/import/log_lines.h"
+#include "lib/core/error.h"
+
+namespace shakedown {
+namespace {
+
+/// "pass", "warn", "fail" or "skip" for a cell that begins with one of DCGM's words; else empty.
+std::string status_at_start(std::string_view cell) {
+  const std::string word = lower(trim(cell.substr(0, cell.find(" -"))));
+  if (word == "not run") return "skip";
+  return has(Strings{"pass", "warn", "fail", "skip"}, word) ? word : "";
+}
+
+/// -1 for anything else.
+int gpu_numbered(std::string_view text) {
+  constexpr std::uint64_t too_many = 1024;
+  const std::uint64_t number = to_unsigned(trim(text)).value_or(too_many);
+  return number < too_many ? static_cast<int>(number) : -1;
+}
+
+/// One table of `dcgmi diag`. DCGM 3 writes "Fail - GPUs: 1, 2", and DCGM 4 a line such as "GPU1: Fail" for
+/// each.
+class DcgmTable {
+ public:
+  DcgmTable(std::string host, std::size_t line) : host_(std::move(host)), line_(line) {}
+
+  /// From its first bar or plus.
+  void read(std::string_view row) {
+    if (row.substr(1, 2) == "--" || row.substr(1, 2) == "==") {
+      end_test();
+      const Strings words = split(row, "+|-= ");
+      if (!words.empty()) category_ = words[0];
+      closed_ = words.empty() && row[1] == '-' && !results_.empty();
+      return;
+    }
+    const std::size_t bar = std::min(row.find('|', 1), row.size());
+    const std::string name(trim(row.substr(1, bar - 1)));
+    const std::string_view rest = row.substr(std::min(bar + 1, row.size()));
+    const std::string_view cell = trim(rest.substr(0, rest.rfind('|')));
+    if (name == "GPU Device IDs Detected") gpus_ = split(cell, ", ").size();
+    if (category_ == "Metadata" || category_.empty()) return;
+    if (name.starts_with("Warning") || name.starts_with("Error") || name.starts_with("Info:") ||
+        name == "Info") {
+      begin_message(name, cell);
+    } else if (!name.empty()) {
+      end_test();
+      test_ = name;
+      if (!read_status(cell))
+        problem_ = fmt::format("DCGM gives the unknown status '{}'", cell.substr(0, 60));
+    } else if (!read_status(cell)) {
+      continue_cell(cell);
+    }
+  }
+
+  [[nodiscard]] bool closed() const { return closed_; }
+
+  Run finish(const std::string& source) {
+    end_test();
+    if (!closed_) problem_ = "the table lacks its closing line: the run was killed or the log is cut off";
+    if (!problem_.empty()) results_.push_back({"Deployment", "runtime", -1, "warn", problem_});
+    Run run{.source = source, .line = line_, .program = "dcgmi"};
+    add_dcgm_results(run.measurements, results_, host_.empty() ? Strings{} : Strings{host_},
+                     whole_host_ ? 0 : gpus_);
+    return run;
+  }
+
+ private:
+  bool read_status(std::string_view cell) {
+    const std::size_t colon = cell.find(':');
+    if (const std::string status = status_at_start(cell); !status.empty()) {
+      if (colon == std::string_view::npos) summary_ = status;
+      listed_status_ = status;
+      if (colon != std::string_view::npos) add_gpus(cell.substr(colon + 1));
+    } else if (const std::string own = status_at_start(cell.substr(colon + 1)); !own.empty()) {
+      open_.push_back(
+          {category_, test_, cell.starts_with("GPU") ? gpu_numbered(cell.substr(3, colon - 3)) : -1, own});
+    } else {
+      return false;
+    }
+    in_ = In::status;
+    return true;
+  }
+
+  void add_gpus(std::string_view list) {
+    for (const std::string& number : split(list, ", "))
+      open_.push_back({category_, test_, gpu_numbered(number), listed_status_});
+  }
+
+  void begin_message(const std::string& name, std::string_view cell) {
+    in_ = name.starts_with("Info") ? In::information : In::warning;
+    if (in_ == In::information) return;
+    if (test_.empty()) test_ = "error";
+    if (name.starts_with("Error") && open_.empty()) summary_ = "fail";
+    message_ += fmt::format("{}{}", message_.empty() ? "" : "; ", cell);
+  }
+
+  void continue_cell(std::string_view cell) {
+    constexpr std::size_t max_message = 600;
+    if (in_ == In::warning && message_.size() < max_message) message_ += fmt::format(" {}", cell);
+    if (in_ != In::status || cell.empty()) return;
+    if (cell.find_first_not_of("0123456789, ") == std::string_view::npos) return add_gpus(cell);
+    problem_ = fmt::format("DCGM gives the unknown status '{}'", cell.substr(0, 60));
+  }
+
+  /// A failure that belongs to no one GPU shows only in the test's own line.
+  void end_test() {
+    const auto any_has = [&](const std::string& status) {
+      return std::any_of(open_.begin(), open_.end(),
+                         [&](const DcgmResult& result) { return result.status == status; });
+    };
+    if (!test_.empty() &&
+        (open_.empty() || (!summary_.empty() && summary_ != "pass" && !any_has(summary_)))) {
+      whole_host_ = whole_host_ || (open_.empty() && category_ != "Deployment");
+      open_.push_back({category_, test_, -1, summary_.empty() ? "warn" : summary_});
+    }
+    const bool all_passed = !any_has("fail") && !any_has("warn") && !any_has("skip");
+    for (DcgmResult& result : open_) {
+      if (all_passed || result.status != "pass") result.message = message_;
+      results_.push_back(std::move(result));
+    }
+    open_.clear();
+    test_ = summary_ = message_ = "";
+  }
+
+  enum class In { status, warning, information };
+
+  std::string host_;
+  std::size_t line_;
+  std::size_t gpus_ = 0;
+  /// "Pass - All" names no GPU, and covers them all.
+  bool whole_host_ = false;
+  bool closed_ = false;
+  std::string problem_;
+  std::vector<DcgmResult> results_;
+
+  // The test that is being read.
+  std::string category_;
+  std::string test_;
+  std::string summary_;
+  std::string listed_status_;
+  std::string message_;
+  In in_ = In::status;
+  std::vector<DcgmResult> open_;
+};
+
+bool begins_table(std::string_view row) {
+  const Strings cells = split(row, "|+-");
+  return cells == Strings{"Diagnostic", "Result"} ||
+         (cells.size() == 1 && row.substr(1, 5) == "-----" &&
+          has(Strings{"Metadata", "Deployment", "Hardware", "Integration", "Stress"}, cells[0]));
+}
+
+}  // namespace
+
+std::vector<Run> import_dcgm_tables(std::string_view text, const std::string& source) {
+  if (!contains(text, "| Diagnostic ") && !contains(text, "-----  ")) return {};
+  std::vector<Run> runs;
+  // By the tag before each line, since pdsh mixes its hosts' output.
+  std::map<std::string, DcgmTable> open;
+  for_each_log_line(text, [&](const LogLine& line) {
+    const std::size_t start = line.raw.find_first_of("|+");
+    if (start == std::string_view::npos) return;
+    const std::string_view row = trim(line.raw.substr(start));
+    const std::string tag(line.stream.ends_with(':') || line.stream.starts_with('[') ? line.stream : "");
+    auto table = open.find(tag);
+    if (table != open.end() && begins_table(row) && row[1] != '-') {
+      runs.push_back(open.extract(table).mapped().finish(source));
+      table = open.end();
+    }
+    if (table == open.end() && begins_table(row))
+      table = open.try_emplace(tag, host_in_tag(tag), line.number).first;
+    if (table == open.end()) return;
+    table->second.read(row);
+    if (table->second.closed()) runs.push_back(open.extract(table).mapped().finish(source));
+  });
+  for (auto& [tag, table] : open) runs.push_back(table.finish(source));
+  return runs;
+}
+
+}  // namespace shakedown

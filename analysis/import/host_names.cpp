@@ -1,0 +1,86 @@
+#include "analysis/import/host_names.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace shakedown {
+namespace {
+
+constexpr std::string_view small_letters = "abcdefghijklmnopqrstuvwxyz";
+
+template <typename Visit>
+void for_each_name(Run& run, Visit visit) {
+  for (std::string& host : run.hosts) visit(host, nullptr);
+  for (ErrorSighting& seen : run.errors) visit(seen.host, nullptr);
+  for (Measurement& measurement : run.measurements) {
+    for (Group& group : measurement.groups) {
+      for (std::string& host : group.hosts) visit(host, &group);
+      for (std::string& host : group.culprits) visit(host, &group);
+      for (ErrorSighting& seen : group.errors) visit(seen.host, &group);
+    }
+  }
+}
+
+void refuse_garbled_names(Run& run, Inputs& inputs) {
+  std::string first;
+  for_each_name(run, [&](std::string& host, Group* group) {
+    // U+FFFD is what an earlier program made of such bytes.
+    if (is_utf8(host) && !contains(host, "\xef\xbf\xbd")) return;
+    host = printable(host);
+    const std::string message = fmt::format(
+        "the host name '{}' is not valid UTF-8: the file has another encoding, such as GBK or Windows-1252. "
+        "Save "
+        "it as UTF-8",
+        host);
+    if (group != nullptr) group->doubt = message;
+    if (first.empty()) first = message;
+  });
+  if (!first.empty()) inputs.unreadable.push_back(fmt::format("{}: {}", run.source, first));
+}
+
+}  // namespace
+
+bool is_placeholder(std::string_view name) {
+  static const Strings words{"localhost", "localhost.localdomain",
+                             "hostname",  "host",
+                             "node",      "ubuntu",
+                             "unknown",   "none",
+                             "null",      "n/a",
+                             "redacted",  "hidden",
+                             "removed",   "masked",
+                             "anonymous", "xx"};
+  const std::string text = lower(name);
+  const bool bracketed = text.size() > 2 && contains("<[(", text.substr(0, 1)) &&
+                         text.find_first_not_of(std::string(small_letters) + "_- ", 1) == text.size() - 1 &&
+                         contains(">])", text.substr(text.size() - 1));
+  return bracketed || has(words, text) || text.starts_with('#') || contains(text, "xxx") ||
+         contains(text, "**") || contains(text, "█") || text.find_first_not_of("-?.*_") == std::string::npos;
+}
+
+std::string host_in_tag(std::string_view tag) {
+  if (!tag.ends_with(':')) return "";
+  tag.remove_suffix(1);
+  const std::string text = lower(tag);
+  const bool named =
+      text.find_first_of(small_letters) == 0 && text.find_first_of("0123456789") != std::string::npos &&
+      text.find_first_not_of(std::string(small_letters) + "0123456789_-.") == std::string::npos;
+  return named && !text.starts_with("python") && !text.starts_with("mlx") ? std::string(tag) : "";
+}
+
+void settle_host_names(Inputs& inputs) {
+  std::map<std::string, std::set<std::string>> files_of;
+  for (const Run& run : inputs.runs) {
+    for (const std::string& host : run.vague_hosts) files_of[host].insert(run.file);
+  }
+  for (Run& run : inputs.runs) {
+    if (run.cluster) continue;
+    for_each_name(run, [&](std::string& host, Group*) {
+      if (run.vague_hosts.contains(host) && files_of[host].size() > 1)
+        host += fmt::format(" in {}", printable(run.file));
+    });
+    refuse_garbled_names(run, inputs);
+  }
+}
+
+}  // namespace shakedown

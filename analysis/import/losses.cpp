@@ -1,0 +1,35 @@
+#include "analysis/import/losses.h"
+
+#include <set>
+
+namespace shakedown {
+
+Strings settle_losses(Ledger& ledger) {
+  const Cluster& cluster = ledger.manifest.cluster;
+  std::vector<std::vector<Mishap>*> records{&ledger.lost};
+  for (auto& [key, trial] : ledger.trials) records.push_back(&trial.mishaps);
+
+  // Only rank 0 declares another rank lost, and the others can declare only rank 0 lost.
+  std::set<std::string> accused;
+  bool first_accused = false;
+  for (const std::vector<Mishap>* mishaps : records) {
+    for (const Mishap& mishap : *mishaps) {
+      if (mishap.kind == EventKind::lost && mishap.rank != 0)
+        accused.insert(cluster.host_of(mishap.rank).name);
+      first_accused = first_accused || (mishap.kind == EventKind::lost && mishap.rank == 0);
+    }
+  }
+  if (accused.empty() && !first_accused) return {};
+  const bool first_is_lost =
+      accused.empty() || (first_accused && accused.size() > 1 && accused.size() + 1 == cluster.hosts.size());
+  for (std::vector<Mishap>* mishaps : records) {
+    std::set<int> seen;
+    std::erase_if(*mishaps, [&](const Mishap& mishap) {
+      return mishap.kind == EventKind::lost &&
+             ((mishap.rank == 0) != first_is_lost || !seen.insert(mishap.rank).second);
+    });
+  }
+  return first_is_lost ? Strings{cluster.host_of(0).name} : Strings(accused.begin(), accused.end());
+}
+
+}  // namespace shakedown

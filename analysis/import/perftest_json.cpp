@@ -1,0 +1,72 @@
+#include "analysis/import/log_lines.h"
+#include "analysis/import/perftest.h"
+#include "lib/core/error.h"
+#include "lib/profile/tests.h"
+
+namespace shakedown {
+namespace {
+
+using Fields = std::map<std::string, std::string>;
+
+/// Many releases write what no JSON parser takes: keys with no quotes, or a comma after the last field. The
+/// fields are flat and their names differ, so they are read as a plain list.
+Fields fields_of(std::string_view text) {
+  Fields fields;
+  for (std::string field : split(text, ",{}\n")) {
+    std::erase(field, '"');
+    const std::size_t colon = field.find(':');
+    if (colon == std::string::npos) continue;
+    const std::string key(trim(field.substr(0, colon)));
+    if (!fields.emplace(key, trim(field.substr(colon + 1))).second && key == "MsgSize") {
+      throw Error("perftest's JSON holds one result, and this has several");
+    }
+  }
+  return fields;
+}
+
+/// The file does not say whether it was written with --report_gbits. Size times message rate does.
+void read_bandwidth(Fields& fields, Point& point, Group& group) {
+  const double printed = to_number(fields["BW_average"]).value_or(unknown);
+  const double gb_per_million = static_cast<double>(point.bytes) / 1e3;
+  const double implied = to_number(fields["MsgRate"]).value_or(unknown) * gb_per_million;
+  for (const char* unit : {"MiB/s", "Gb/s"}) {
+    const double factor = unit_factor(unit, "ib_write_bw");
+    const double slack = 0.02 * implied + rounding_of(fields["MsgRate"]) * gb_per_million +
+                         rounding_of(fields["BW_average"]) * factor;
+    if (std::isnan(point.value) && std::abs(printed * factor - implied) <= slack)
+      point.value = printed * factor;
+  }
+  if (std::isnan(point.value)) {
+    group.worsen(
+        Health::unreliable,
+        "its unit is unknown: BW_average agrees with MsgSize and MsgRate neither in Gb/s nor in MiB/s");
+  }
+}
+
+}  // namespace
+
+bool looks_like_perftest_json(std::string_view text) { return contains(text.substr(0, 200), "test_info"); }
+
+Run import_perftest_json(std::string_view text, const std::string& source) {
+  Fields fields = fields_of(text);
+  if (fields["test"].empty()) throw Error("perftest's JSON does not name its test");
+  Measurement measurement = perftest_case(fields["test"]);
+  measurement.device = fields["Device"];
+  Group& group = measurement.groups.emplace_back();
+  Point point{.bytes = to_unsigned(fields["MsgSize"]).value_or(0)};
+  if (unit_of_test(measurement.test) == "us") {
+    point.value = to_number(fields[fields.contains("avg_lat") ? "avg_lat" : "t_avg"]).value_or(unknown);
+    point.p99_us = to_number(fields["percentile_99"]).value_or(unknown);
+  } else {
+    read_bandwidth(fields, point, group);
+  }
+  if (!std::isfinite(point.value) || point.value < 0 ||
+      (point.value == 0 && unit_of_test(measurement.test) == "us")) {
+    point.value = unknown;
+    group.worsen(Health::unreliable, "it has no valid figure");
+  }
+  group.points = {point};
+  return {.source = source, .program = "perftest", .measurements = {measurement}};
+}
+
+}  // namespace shakedown

@@ -1,0 +1,202 @@
+#include "analysis/import/tables/tables.h"
+
+#include "analysis/import/inputs.h"
+#include "analysis/import/tables/cells.h"
+#include "analysis/import/tables/rows.h"
+#include "analysis/import/unread.h"
+#include "lib/core/error.h"
+
+namespace shakedown {
+namespace {
+
+/// The lines from one header to the next.
+struct TablePart {
+  /// Absent above the first, and for a Markdown table of something else.
+  std::optional<TableHeader> header;
+  std::size_t first_line = 1;
+  std::string_view body;
+};
+
+/// Most lines of a log cannot be a header or a row, and this spares them the closer look.
+bool may_be_of_a_table(std::string_view line) {
+  return line.size() > 4 && !line.starts_with("#  Rank ") && !contains(line, " NCCL ") &&
+         (line.find_first_of(",;|\t") != std::string_view::npos ||
+          trim(line).find_first_of("#0123456789") != 0);
+}
+
+bool is_markdown_rule(std::string_view line) {
+  return contains(line, "|") && contains(line, "--") &&
+         line.find_first_not_of("|-: \t") == std::string_view::npos;
+}
+
+std::vector<TablePart> parts_of(std::string_view text) {
+  std::vector<TablePart> parts{{.body = text}};
+  const auto begin_part = [&](std::optional<TableHeader> header, std::size_t number, const char* end,
+                              const char* start) {
+    parts.back().body = {parts.back().body.data(), end};
+    parts.push_back({std::move(header), number, {start, text.data() + text.size()}});
+  };
+  std::string_view previous;
+  std::string_view rest = text;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    if (auto header = may_be_of_a_table(line) ? read_header(line) : std::nullopt) {
+      begin_part(std::move(header), number + 1, line.data(), rest.data());
+      previous = {};
+      continue;
+    }
+    if (is_markdown_rule(line) && contains(previous, "|") && !looks_like_a_row(previous)) {
+      const Strings cells = split(previous, "|");
+      if (std::none_of(cells.begin(), cells.end(), is_figure_cell))
+        begin_part({}, number - 1, previous.data(), previous.data());
+    }
+    previous = line;
+  }
+  return parts;
+}
+
+class TableImporter {
+ public:
+  TableImporter(const std::string& source, Inputs& found)
+      : found_(found), run_{.source = source, .program = "table"} {}
+
+  void import(const std::vector<TablePart>& parts) {
+    const bool alone = found_.runs.empty();
+    const bool any_usable = std::any_of(parts.begin(), parts.end(), is_usable);
+    for (std::size_t index = 0; index < parts.size(); ++index) {
+      const TablePart& part = parts[index];
+      if (is_usable(part)) {
+        read_rows(*part.header, part.body, part.first_line);
+      } else if (part.header && ((alone && !any_usable) || has_figures(part))) {
+        complain(part.first_line - 1, part.header->problem);
+      } else {
+        read_strays(part, index == 0 && parts.size() > 1 && is_usable(parts[1]) ? &*parts[1].header : nullptr,
+                    index > 0);
+      }
+    }
+    if (unread_ > max_complaints)
+      found_.unreadable.push_back(
+          fmt::format("{}: and {} more rows were not read", run_.source, unread_ - max_complaints));
+    if (any_usable && alone && run_.measurements.empty() && unread_ == 0)
+      run_.gaps.emplace_back("the table has a header and no rows");
+    if (!run_.measurements.empty() || !run_.gaps.empty()) found_.runs.push_back(std::move(run_));
+  }
+
+ private:
+  static constexpr std::size_t max_complaints = 10;
+
+  static bool is_usable(const TablePart& part) { return part.header && part.header->problem.empty(); }
+
+  static bool has_figures(const TablePart& part) {
+    const Strings cells = split(part.body, std::string{part.header->separator, '\n'});
+    return std::any_of(cells.begin(), cells.end(),
+                       [](const std::string& cell) { return is_figure_cell(plain_cell(cell)); });
+  }
+
+  void complain(std::size_t line, std::string_view message) {
+    if (++unread_ <= max_complaints)
+      found_.unreadable.push_back(fmt::format("{}: line {}: {}", run_.source, line, message));
+  }
+
+  void read_rows(const TableHeader& header, std::string_view body, std::size_t first_line) {
+    std::vector<CsvRow> rows = read_csv(body, header.separator, first_line);
+    for (CsvRow& row : rows) {
+      for (std::string& cell : row.cells) cell = plain_cell(cell);
+    }
+    RowReader reader(header, rows);
+    for (const CsvRow& row : rows) {
+      try {
+        if (!row.problem.empty()) throw Error("{}", row.problem);
+        reader.read(row, run_);
+      } catch (const Error& error) {
+        complain(row.line, error.what());
+      }
+    }
+  }
+
+  /// Sorting a sheet can put rows above their header, which is `below`.
+  void read_strays(const TablePart& part, const TableHeader* below, bool foreign_table) {
+    std::string_view rest = part.body;
+    const std::string heading = lower(rest.substr(0, rest.find('\n')));
+    const bool of_speeds = foreign_table && !part.header &&
+                           (contains(heading, "b/s") || contains(heading, "bw") ||
+                            contains(heading, "flops") || contains(heading, "带宽"));
+    for (std::size_t number = part.first_line; !rest.empty(); ++number) {
+      const std::string_view line = rest.substr(0, rest.find('\n'));
+      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+      if (!may_be_of_a_table(line)) continue;
+      if (below != nullptr && (looks_like_a_row(line) || fits(*below, line))) {
+        read_rows(*below, line, number);
+      } else if (looks_like_a_row(line) ||
+                 (of_speeds && contains(line, "|") && has_figures({TableHeader{'|'}, number, line}))) {
+        complain(number, fmt::format("no header says what this row holds: {}", trim(line).substr(0, 120)));
+      }
+    }
+  }
+
+  static bool fits(const TableHeader& header, std::string_view line) {
+    const std::vector<CsvRow> rows = read_csv(line, header.separator);
+    return header.separator != ' ' && !rows.empty() && rows[0].cells.size() == header.names.size() &&
+           split(join(rows[0].cells, "\n"), "\n").size() >= std::min<std::size_t>(3, header.names.size()) &&
+           is_figure_cell(plain_cell(rows[0].cells[header.figures[0].position]));
+  }
+
+  Inputs& found_;
+  Run run_;
+  std::size_t unread_ = 0;
+};
+
+}  // namespace
+
+void import_tables(std::string_view text, const std::string& source, Inputs& found) {
+  const std::string narrow = narrowed(text.substr(0, text.size() > max_table_bytes ? mib : text.size()));
+  // Ctrl-Z is the end-of-file mark that some Windows programs append.
+  std::vector<TablePart> parts =
+      parts_of(std::string_view(narrow).substr(0, narrow.find_last_not_of("\x1a\n") + 1));
+  if (text.size() > max_table_bytes) {
+    if (parts.size() > 1)
+      found.unreadable.push_back(
+          fmt::format("{}: the table is larger than the limit of {}", source, format_size(max_table_bytes)));
+    return;
+  }
+  if (is_documentation(text, source)) {
+    std::erase_if(parts, [](const TablePart& part) { return !part.header || !part.header->problem.empty(); });
+  }
+  // A table whose header is in another encoding, or lost, gets one message and not one for each row.
+  const bool headed =
+      std::any_of(parts.begin(), parts.end(), [](const TablePart& part) { return part.header.has_value(); });
+  const std::size_t before = found.unreadable.size();
+  TableImporter(source, found).import(parts);
+  if (headed || !found.runs.empty() || found.unreadable.size() == before) return;
+  found.unreadable.resize(before + 1);
+  found.unreadable.back() += ". " + missing_header_help(text);
+}
+
+void join_table_rows(std::vector<Run>& runs) {
+  std::map<std::string, Measurement*> first_with;
+  for (Run& run : runs) {
+    for (Measurement& row : run.measurements) {
+      if (row.row_key.empty()) continue;
+      const auto [entry, first] = first_with.emplace(row.row_key, &row);
+      if (first) continue;
+      std::vector<Group>& whole = entry->second->groups;
+      for (std::size_t index = 0; index < row.groups.size(); ++index) {
+        Group& part = row.groups[index];
+        if (!row.item.empty()) {
+          whole.push_back(std::move(part));
+          continue;
+        }
+        Group& sweep = whole.at(index);
+        sweep.points.insert(sweep.points.end(), part.points.begin(), part.points.end());
+        sweep.worsen(part.health, part.reason, part.trouble);
+        if (sweep.doubt.empty()) sweep.doubt = part.doubt;
+      }
+      row.groups.clear();
+    }
+  }
+  for (Run& run : runs)
+    std::erase_if(run.measurements, [](const Measurement& row) { return row.groups.empty(); });
+}
+
+}  // namespace shakedown

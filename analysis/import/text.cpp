@@ -1,0 +1,160 @@
+#include "analysis/import/text.h"
+
+#include <set>
+
+#include "analysis/import/dcgm_output.h"
+#include "analysis/import/host_names.h"
+#include "analysis/import/json_documents.h"
+#include "analysis/import/known_errors.h"
+#include "analysis/import/log_lines.h"
+#include "analysis/import/nccl_tests/printed_run.h"
+#include "analysis/import/perftest.h"
+#include "analysis/import/results_json.h"
+#include "analysis/import/tables/tables.h"
+#include "analysis/import/unread.h"
+#include "lib/core/error.h"
+
+namespace shakedown {
+namespace {
+
+/// Nothing if it is some other program's.
+std::optional<Run> import_document(const JsonDocument& document, const std::string& source,
+                                   const ImportHints& hints, bool whole_file) {
+  const std::string_view text = document.text;
+  if (looks_like_dcgm(text)) return import_dcgm(text, source);
+  if (!looks_like_perftest_json(text) && !looks_like_results_json(text) &&
+      !looks_like_nccl_tests_json(text) && (document.closed || !whole_file)) {
+    return std::nullopt;
+  }
+  if (text.size() > max_table_bytes)
+    throw Error("JSON larger than the limit of {}", format_size(max_table_bytes));
+  if (!document.closed) throw Error("invalid JSON: the file is cut off, as when its writer is killed");
+  if (looks_like_perftest_json(text)) return import_perftest_json(text, source);
+  return looks_like_results_json(text) ? import_results_json(text, source)
+                                       : import_nccl_tests_json(text, source, hints);
+}
+
+/// Returns the text with the documents that it read blanked out, or nothing if it read none.
+std::optional<std::string> take_documents(std::string_view text, const std::string& source,
+                                          const ImportHints& hints, Inputs& found) {
+  std::optional<std::string> rest;
+  for (const JsonDocument& document : json_documents(text)) {
+    const auto at = static_cast<std::size_t>(document.text.data() - text.data());
+    try {
+      std::optional<Run> run =
+          import_document(document, source, hints, text.find_first_not_of(" \t\n[") == at);
+      if (!run) continue;
+      found.runs.push_back(std::move(*run));
+    } catch (const std::exception& error) {
+      found.unreadable.push_back(fmt::format("{}: {}", source, error.what()));
+    }
+    if (!document.closed) continue;
+    if (!rest) rest = text;
+    const auto start = rest->begin() + static_cast<std::ptrdiff_t>(at);
+    std::replace_if(
+        start, start + std::ssize(document.text), [](char c) { return c != '\n'; }, ' ');
+  }
+  return rest;
+}
+
+std::optional<Run> import_nccl_log(std::string_view text, const std::string& source) {
+  NcclLogReader reader;
+  for_each_log_line(text, [&](const LogLine& line) { reader.read_line(line.text); });
+  if (!reader.transport().known()) return std::nullopt;
+  Run run{.source = source, .program = "NCCL log", .transport = reader.transport()};
+  run.environment = run.transport.settings;
+  for (const std::string& host : reader.hosts()) {
+    if (!is_placeholder(host)) run.hosts.push_back(host);
+  }
+  return run;
+}
+
+/// A message that tore a row has the row's last column glued to its host's name.
+void mend_host(ErrorSighting& seen, const Run& run) {
+  if (run.measurements.empty() || seen.host.empty()) return;
+  const Strings& hosts = run.measurements[0].groups[0].hosts;
+  if (has(hosts, seen.host)) return;
+  for (const std::string& host : hosts) {
+    if (host.starts_with(seen.host + "#")) return seen.host.clear();
+    if (seen.host.ends_with(host) &&
+        seen.host.find_first_not_of("-0123456789.") == seen.host.size() - host.size()) {
+      seen.host = host;
+    }
+  }
+}
+
+/// Gives a run's errors to its groups if they are broken. If they are not, the errors are of some other
+/// launch.
+void settle_run(Run& run, const std::string& death) {
+  for (ErrorSighting& seen : run.errors) mend_host(seen, run);
+  // Containers carry libfabric's plugin onto InfiniBand, where it fails and is not missed.
+  const Transport& used = run.measurements.empty() ? run.transport : run.measurements[0].groups[0].transport;
+  if (used.known() && !used.uses_sockets()) {
+    std::erase_if(run.errors, [](const ErrorSighting& seen) { return seen.error->id == "ofi_unused"; });
+  }
+  bool broken = false;
+  for (Measurement& measurement : run.measurements) {
+    for (Group& group : measurement.groups) {
+      if (group.health != Health::failed && group.trouble != Trouble::cut_off) continue;
+      broken = true;
+      group.errors = run.errors;
+      settle_errors(group);
+    }
+  }
+  if (broken) return run.errors.clear();
+  drop_echoes(run.errors);
+  const bool fatal = std::any_of(run.errors.begin(), run.errors.end(),
+                                 [](const ErrorSighting& seen) { return !seen.error->survivable; });
+  if (!fatal && death.empty()) return;
+  run.gaps.push_back(run.measurements.empty() ? "this job died without a result"
+                                              : "it tells of a job that failed or was ended");
+  if (!fatal) run.gaps.back() += ": " + death;
+}
+
+/// Each error goes to the run that it follows. With none, they make a run of their own.
+void attach_errors(std::string_view text, const std::string& source, std::vector<Run>& runs) {
+  if (runs.empty()) runs.push_back({.source = source, .program = "log"});
+  std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.line < b.line; });
+  Strings deaths(runs.size());
+  std::size_t current = 0;
+  for_each_log_line(text, [&](const LogLine& line) {
+    while (current + 1 < runs.size() && runs[current + 1].line <= line.number) ++current;
+    if (line.raw.starts_with("#  Rank ")) return;
+    if (auto seen = recognise_error(line.raw)) add_sighting(runs[current].errors, std::move(*seen));
+    if (deaths[current].empty() && tells_of_death(line.raw)) deaths[current] = trim(line.raw).substr(0, 200);
+  });
+  for (std::size_t index = 0; index < runs.size(); ++index) settle_run(runs[index], deaths[index]);
+  if (runs[0].program == "log" && runs[0].errors.empty() && runs[0].gaps.empty()) runs.clear();
+}
+
+}  // namespace
+
+Inputs import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
+  Inputs found;
+  // What accept leaves in place of a stage's results.
+  if (text.starts_with("Not measured by ")) {
+    Run& note = found.runs.emplace_back(Run{.source = source, .program = "accept"});
+    note.gaps.push_back(split(text, "\n")[0].substr(0, 600));
+    if (auto seen = recognise_error(note.gaps[0])) note.errors = {*seen};
+    return found;
+  }
+  if (is_own_report(text)) return found;
+  const std::optional<std::string> blanked = take_documents(text, source, hints, found);
+  const std::string_view rest = blanked ? *blanked : text;
+  const auto add = [&](std::vector<Run> runs) {
+    std::move(runs.begin(), runs.end(), std::back_inserter(found.runs));
+  };
+  add(import_nccl_tests_text(rest, source, hints));
+  add(import_perftest(rest, source));
+  add(import_dcgm_tables(rest, source));
+  import_tables(rest, source, found);
+  if (found.runs.empty() && is_documentation(text, source)) return found;
+  if (found.runs.empty()) {
+    if (std::optional<Run> log = import_nccl_log(rest, source)) found.runs.push_back(std::move(*log));
+  }
+  attach_errors(rest, source, found.runs);
+  for (Run& run : found.runs) run.file = source;
+  return found;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,152 @@
+#include "analysis/import/unread.h"
+
+#include <fmt/format.h>
+
+#include "analysis/import/log_lines.h"
+#include "analysis/run.h"
+#include "lib/core/file.h"
+
+namespace shakedown {
+namespace {
+
+constexpr std::string_view unknown_format =
+    "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, a results.json or a table";
+
+std::string ending_of(const std::string& name) {
+  const Path path(lower(name));
+  return (has(Strings{".gz", ".xz", ".bz2", ".zst"}, path.extension().string()) ? path.stem() : path)
+      .extension();
+}
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(text, part); });
+}
+
+bool speaks_of_failure(std::string_view line) {
+  return contains_any(line,
+                      {"ERROR", "FAILED", "FATAL", "Traceback (most", "Aborted", "Killed", "NCCL WARN"}) ||
+         contains_any(lower(line),
+                      {"error:", "fatal:", "failed:", "failed to ", "failed with ", "command not found",
+                       "no such file or directory", "permission denied", "timed out", "no route to host",
+                       "connection refused", "is unreachable", "core dumped"});
+}
+
+/// A speed with its unit or under its key, or a row of numbers below a line that names a speed.
+class FigureFinder {
+ public:
+  bool shows_figure(std::string_view line) {
+    const std::string text = lower(line.substr(0, 1000));
+    const Strings words = split(text, " \t,;|:=\"()[]{}");
+    const bool named =
+        contains_any(text, {"busbw", "bus_bw", "algbw", "bw_av", "bandwidth", "带宽", "flops", "reduce",
+                            "alltoall", "gather", "broadcast", "sendrecv", "_bw", "_lat", "latency"});
+    of_speeds_ = of_speeds_ || named;
+    std::size_t numbers = 0;
+    for (std::size_t index = 0; index < words.size(); ++index) {
+      const std::size_t end = std::min(words[index].find_first_not_of("0123456789."), words[index].size());
+      if (end == 0) continue;
+      const bool bare = end == words[index].size();
+      numbers += bare ? 1 : 0;
+      if (of_speeds_ &&
+          is_rate(bare && index + 1 < words.size() ? words[index + 1] : words[index].substr(end)))
+        return true;
+      if (bare && index > 0 &&
+          contains_any(words[index - 1], {"busbw", "bus_bw", "algbw", "bw_av", "bandwidth", "带宽"}))
+        return true;
+    }
+    if (below_heading_ && numbers > 0 && (2 * numbers >= words.size() || words.size() == heading_words_))
+      return true;
+    if (numbers == 0 && named && (std::any_of(words.begin(), words.end(), is_rate) || contains(text, "bw"))) {
+      below_heading_ = true;
+      heading_words_ = words.size();
+    }
+    return false;
+  }
+
+ private:
+  static bool is_rate(const std::string& word) {
+    const auto begins = [&](std::string_view unit) { return word.starts_with(unit); };
+    return begins("gb/s") || begins("gbps") || begins("gib/s") || begins("mb/s") || begins("mib/s") ||
+           begins("tflop") || begins("gflop");
+  }
+
+  bool of_speeds_ = false;
+  bool below_heading_ = false;
+  std::size_t heading_words_ = 0;
+};
+
+/// "line 3 tells of a failure: ...", or empty.
+std::string first_telling_line(std::string_view text) {
+  std::string found;
+  FigureFinder figures;
+  for_each_log_line(text, [&](const LogLine& line) {
+    if (!found.empty()) return;
+    const char* what = speaks_of_failure(line.raw)      ? "tells of a failure"
+                       : figures.shows_figure(line.raw) ? "holds a figure in no form that is known"
+                                                        : nullptr;
+    if (what != nullptr)
+      found = fmt::format("line {} {}: {}", line.number, what, trim(line.raw).substr(0, 120));
+  });
+  return found;
+}
+
+}  // namespace
+
+std::optional<Unread> describe_binary(std::string_view start) {
+  using namespace std::string_view_literals;
+  if (start.starts_with("\xd0\xcf\x11\xe0")) return Unread{"a workbook; save the table as CSV", true};
+  if (start.starts_with("7z\xbc\xaf") || start.starts_with("Rar!") || start.starts_with("\x04\x22\x4d\x18")) {
+    return Unread{"an archive of a kind that is not read; unpack it first", true};
+  }
+  for (const std::string_view mark : {"%PDF"sv, "\x89PNG"sv, "\177ELF"sv, "\xff\xd8\xff"sv, "GIF8"sv,
+                                      "RIFF"sv, "b0VIM"sv, "\0\5\26\7"sv, "\0\0\0\1Bud1"sv}) {
+    if (start.starts_with(mark)) return Unread{"not a text file"};
+  }
+  return std::nullopt;
+}
+
+bool is_own_report(std::string_view text) {
+  const std::string_view start = text.substr(0, 600);
+  for (const std::string_view mark :
+       {csv_report_start, {"Verdict: "}, {"# Verdict: "}, {"结论："}, {"# 结论："}}) {
+    if (start.starts_with(mark) && (mark == csv_report_start || contains_any(start, {"Scope: ", "范围："})))
+      return true;
+  }
+  return (start.starts_with("<!DOCTYPE html>") && contains(start, "<title>Shakedown: ")) ||
+         (start.starts_with('{') && contains(start, "\"verdict\":") && contains(text, "\"profile_note\":"));
+}
+
+bool is_documentation(std::string_view text, const std::string& name) {
+  const std::string stem = lower(Path(name).filename().string());
+  return text.starts_with("#!") || stem.starts_with("readme") || stem.starts_with("licen") ||
+         has(Strings{".svg", ".sh", ".py", ".sbatch"}, ending_of(name));
+}
+
+bool is_named_like_results(const std::string& name) {
+  return has(Strings{".h5", ".log", ".csv", ".tsv"}, ending_of(name));
+}
+
+std::string missing_header_help(std::string_view text) {
+  if (!is_utf8(text.substr(0, text.find('\n', 4096)))) {
+    return "No header was found, and the text is not valid UTF-8: the file has another encoding, such as "
+           "GBK. Save it as UTF-8";
+  }
+  return "No header was found. A table needs the columns collective, nodes, gpus_per_node and busbw_gb_s, or "
+         "else "
+         "test, value and unit";
+}
+
+Unread describe_text(std::string_view text, const std::string& name) {
+  if (is_own_report(text)) return {"this is analyze's own report; give the results that it was made from"};
+  const bool expected = is_named_like_results(name);
+  if (trim(text).empty())
+    return {"the file is empty", expected || has(Strings{".out", ".json"}, ending_of(name))};
+  if (is_documentation(text, name)) return {std::string(unknown_format)};
+  const std::string telling = first_telling_line(text);
+  std::string why =
+      telling.empty() ? std::string(unknown_format) : fmt::format("{}; {}", unknown_format, telling);
+  if (has(Strings{".csv", ".tsv"}, ending_of(name))) why = missing_header_help(text);
+  return {why, expected || !telling.empty()};
+}
+
+}  // namespace shakedown

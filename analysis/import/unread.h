@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// What becomes of a file that gave no result: it is listed as ignored, or it withholds a pass.
+
+namespace shakedown {
+
+struct Unread {
+  std::string why;
+  /// It holds a measurement or tells of a failed run, or may.
+  bool matters = false;
+};
+
+/// Nothing unless the start of a file shows that it is not text.
+std::optional<Unread> describe_binary(std::string_view start);
+
+/// For text in which no reader found anything. `name` is the file's.
+Unread describe_text(std::string_view text, const std::string& name);
+
+/// What a table's header needs, or that the text's encoding hides it.
+std::string missing_header_help(std::string_view text);
+
+/// A report of analyze has lost what made its rows fail, so reading it back could turn a failure into a pass.
+bool is_own_report(std::string_view text);
+
+/// A README or a script speaks of figures and errors without having had them.
+bool is_documentation(std::string_view text, const std::string& name);
+
+/// Whether the name is one that only results have. A job that died early leaves just such a file.
+bool is_named_like_results(const std::string& name);
+
+}  // namespace shakedown

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/run.h"
+
+namespace shakedown {
+
+/// How a collective was really run, as far as its settings and NCCL's log show.
+struct Conditions {
+  /// Each is the setting or the words that show it, such as "NCCL_ALGO=Ring"; empty if it does not hold.
+  std::string ring;
+  std::string nvls_off;
+  /// A setting that slows NCCL by an amount that is not known.
+  std::string unmodelled;
+  bool sharp = false;
+  /// All traffic between its nodes went over NVLink.
+  bool one_domain = false;
+  /// The most that any host had for NCCL; 0 if unknown.
+  int adapters = 0;
+  /// NCCL_IB_HCA limited them.
+  bool adapters_chosen = false;
+};
+
+/// The variables in force: NCCL's own word outranks the variant's, which outranks the launch's.
+Environment settings_of(const Run& run, const Measurement& measurement, const Group& group);
+
+Conditions conditions_of(const Run& run, const Measurement& measurement, const Group& group);
+
+}  // namespace shakedown

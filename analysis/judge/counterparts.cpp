@@ -1,0 +1,68 @@
+#include "analysis/judge/counterparts.h"
+
+#include <array>
+
+namespace shakedown {
+namespace {
+
+/// What a counterpart might share with a result, the most telling first.
+std::array<std::string, 5> likenesses(const Result& result) {
+  Strings hosts = result.group->hosts;
+  if (!is_rdma_test(result.measurement->test)) std::sort(hosts.begin(), hosts.end());
+  const std::string type = "\n" + result.measurement->data_type;
+  const std::string place = "\n" + join(hosts, "\n");
+  const std::string launch = result.run->cluster ? result.run->source : "";
+  return {"0" + launch + type + place, launch.empty() ? "1" + place : "2" + launch, "3" + place, "4" + type,
+          ""};
+}
+
+}  // namespace
+
+bool comparable(const Result& result) {
+  return result.group->health == Health::sound && result.value > 0 && !result.measurement->diagnostic;
+}
+
+Counterparts::Counterparts(const std::vector<Result>& results, bool match_device)
+    : match_device_(match_device) {
+  std::vector<const Result*> by_value;
+  for (const Result& result : results) {
+    if (comparable(result)) by_value.push_back(&result);
+  }
+  std::stable_sort(by_value.begin(), by_value.end(),
+                   [](const Result* a, const Result* b) { return a->value < b->value; });
+  for (const Result* result : by_value) {
+    Strings variants = result->measurement->also_covers;
+    add_once(variants, variant_of(*result));
+    for (const std::string& variant : variants) {
+      Alike& alike = families_[family_of(*result, variant)][result->measurement->shape];
+      for (const std::string& likeness : likenesses(*result)) alike[likeness].push_back(result);
+    }
+  }
+}
+
+std::string Counterparts::variant_of(const Result& result) {
+  return result.measurement->variant.empty() ? "pxn_on" : result.measurement->variant;
+}
+
+std::string Counterparts::family_of(const Result& result, const std::string& variant) const {
+  const Measurement& measurement = *result.measurement;
+  return fmt::format("{} {} {} {}\n{}\n{}", measurement.test, result.run->backend == "mpi",
+                     result.run->rehearsal, variant, match_device_ ? measurement.device : "",
+                     match_device_ ? measurement.label : "");
+}
+
+const Result* Counterparts::find(const Result& result, const std::string& variant,
+                                 const std::function<bool(const Shape&)>& accept) const {
+  const auto family = families_.find(family_of(result, variant));
+  if (family == families_.end()) return nullptr;
+  for (const auto& [shape, alike] : family->second) {
+    if (!accept(shape)) continue;
+    for (const std::string& likeness : likenesses(result)) {
+      if (const auto found = alike.find(likeness); found != alike.end())
+        return found->second[(found->second.size() - 1) / 2];
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,74 @@
+#include "analysis/judge/remedy.h"
+
+#include <cmath>
+
+#include "analysis/judge/threshold.h"
+
+namespace shakedown {
+namespace {
+
+Action node_remedy(const std::string& test, const std::string& reason) {
+  static const Strings settings{"gpu_identity", "power_limit",     "ecc_disabled",  "persistence_off",
+                                "mig_enabled",  "other_processes", "fabric_faults", "stress_power_cap"};
+  if (has(settings, test) || contains(lower(reason), "persistence mode")) return Action::configure;
+  // A reset clears these or completes them. If they come back, it is a repair.
+  const bool resettable = has(Strings{"ecc_uncorrected", "xid_events", "xid_logged"}, test) ||
+                          (test == "remap_faults" && !contains(reason, "fail"));
+  return resettable ? Action::reboot : Action::repair;
+}
+
+bool slowed_by_a_setting(const Result& result) {
+  const Transport& used = result.group->transport;
+  const Conditions& conditions = result.conditions;
+  const bool downgraded =
+      result.measurement->shape.nodes > 1 && (used.uses_sockets() || used.lacks_gpudirect());
+  // A limit that follows the run has allowed for these already.
+  const bool slower_algorithm =
+      !conditions.ring.empty() || (!conditions.nvls_off.empty() && result.links.nvlink_reduces);
+  return downgraded || used.shared_memory_links > 0 || like_nvls_off(result) ||
+         !conditions.unmodelled.empty() ||
+         (slower_algorithm && !(result.value < normal_share * result.healthy));
+}
+
+}  // namespace
+
+Action remedy_for(const Result& result) {
+  const Group& group = *result.group;
+  if (result.status <= Status::evidence) return Action::accept;
+  if (group.trouble == Trouble::wrong_data) return Action::repair;
+  if (group.trouble == Trouble::lost) return Action::reboot;
+  Action known = Action::accept;
+  for (const ErrorSighting& seen : group.errors) {
+    if (!seen.error->survivable) known = std::max(known, seen.error->action);
+  }
+  if (known != Action::accept) return known;
+  const std::string& test = result.measurement->test;
+  const bool of_a_port = is_rdma_test(test) || test == "rail_rate";
+  if (group.health != Health::sound)
+    return group.health == Health::failed && of_a_port ? Action::repair : Action::retest;
+  if (unreachable(result) || (is_collective(test) && slowed_by_a_setting(result))) return Action::configure;
+  if (result.status != Status::fail || marginal(result)) return Action::retest;
+  return kind_of(test).family == Family::node ? node_remedy(test, result.reason) : Action::repair;
+}
+
+bool unreachable(const Result& result) {
+  return !less_is_better(result.measurement->test) &&
+         result.threshold * (1 - result.tolerance) > result.ceiling.hard;
+}
+
+bool marginal(const Result& result) {
+  return result.missed && !result.unit().empty() &&
+         std::abs(result.value / result.threshold - 1) - result.tolerance <= std::fmax(0.01, result.noise());
+}
+
+bool like_nvls_off(const Result& result) {
+  if (result.measurement->test != "allreduce" || !result.conditions.nvls_off.empty() ||
+      result.group->transport.nvls)
+    return false;
+  NodeLinks without = result.usual_links;
+  without.nvls_off = true;
+  const double healthy = healthy_for(*result.measurement, without);
+  return healthy < 0.9 * result.healthy && std::abs(result.value / healthy - 1) < 0.07;
+}
+
+}  // namespace shakedown

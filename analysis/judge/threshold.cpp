@@ -1,0 +1,164 @@
+#include "analysis/judge/threshold.h"
+
+#include "analysis/judge/statistic.h"
+#include "lib/collective/healthy.h"
+
+namespace shakedown {
+namespace {
+
+std::string rails_text(const NodeLinks& links) {
+  return fmt::format("{}x{:g}G", links.rails, links.rail_gb_s * 8);
+}
+
+class ThresholdMaker {
+ public:
+  ThresholdMaker(const Limit& limit, const Result& result, const Profile& profile, const Fabric& fabric)
+      : limit_(limit),
+        result_(result),
+        measurement_(*result.measurement),
+        profile_(profile),
+        fabric_(fabric),
+        links_(as_used(fabric.links_for_limits(*result.group), result.conditions, measurement_)),
+        share_(limit.kind == Limit::Kind::share_of_ceiling),
+        networked_(is_rdma_test(measurement_.test) || measurement_.shape.nodes > 1) {}
+
+  Threshold make() {
+    made_.value = figure_for(links_);
+    if (share_) {
+      made_.basis = {
+          fmt::format("{:.4g}% of the ceiling{}", 100 * share(),
+                      networked_ && fabric_.rails_assumed() ? " of an assumed " + rails_text(links_) : "")};
+    } else if (made_.value < limit_.value) {
+      made_.basis = {fmt::format("{} scaled to this run", format_figure(limit_.value))};
+    }
+    if (networked_ && fabric_.source() == Fabric::Source::guess && (share_ || limit_.follows_run)) {
+      made_.miss_doubt =
+          fmt::format("the rails are a guess ({}), so pass --rails for a verdict", rails_text(links_));
+    }
+    if (!limit_.follows_run) return made_;
+    if (networked_) follow_rails();
+    if (is_collective(measurement_.test)) follow_size();
+    if (const std::string& setting = result_.conditions.unmodelled;
+        !setting.empty() && made_.miss_doubt.empty()) {
+      made_.sure_fail = made_.value / 4;
+      made_.miss_doubt =
+          fmt::format("no healthy figure is known with {}, so repeat the run without it", setting);
+    }
+    return made_;
+  }
+
+ private:
+  /// The low floors of a few nodes allow for NCCL choosing a ring, and a ring's own ceiling already does.
+  [[nodiscard]] double share() const {
+    constexpr double least_of_a_ring = 0.70;
+    const bool ring = limit_.follows_run && links_.ring && measurement_.shape.nodes > 1;
+    return ring && measurement_.shape.nodes <= 4 ? std::max(limit_.value, least_of_a_ring) : limit_.value;
+  }
+
+  [[nodiscard]] double figure_for(NodeLinks links) const {
+    // NCCL may connect SHARP and still not choose it, so it never raises a floor.
+    links.sharp_used = links.sharp_used && !limit_.follows_run;
+    if (share_) return share() * ceiling_for(measurement_, links).expected;
+    if (!limit_.follows_run) return limit_.value;
+    if (measurement_.test == "rail_rate")
+      return std::min(limit_.value, fabric_.stated().value_or(limit_.for_rails).gbit_s);
+    NodeLinks usual{.pcie_gb_s = links.pcie_gb_s,
+                    .nvlink_gb_s = links.nvlink_gb_s,
+                    .nvlink_reduces = links.nvlink_reduces};
+    usual = with_rails(usual, limit_.for_rails.count > 0 ? limit_.for_rails : profile_.hardware.rails);
+    return limit_.value * std::fmin(1, healthy_for(measurement_, links) / healthy_for(measurement_, usual));
+  }
+
+  /// Fewer rails lower the figure, but only the user can say that they are the design and not a fault.
+  void follow_rails() {
+    const Conditions& conditions = result_.conditions;
+    const Fabric::Source source = fabric_.source();
+    NodeLinks used = links_;
+    const bool fewer_adapters =
+        conditions.adapters > 0 &&
+        conditions.adapters < std::min(links_.rails, measurement_.shape.gpus_per_node * measurement_.sharers);
+    if (fewer_adapters && (source != Fabric::Source::flag || conditions.adapters_chosen)) {
+      used.rails = conditions.adapters;
+      used.near_rails.reset();
+      made_.sure_pass = std::exchange(made_.value, figure_for(used));
+      made_.basis = {"for " + counted(static_cast<std::size_t>(used.rails), "adapter")};
+      made_.pass_doubt = fmt::format("NCCL had only {} of {} adapters. If that is the design, pass --rails",
+                                     used.rails, links_.rails);
+      if (fabric_.rails_assumed()) {
+        made_.miss_doubt = fmt::format("the log shows {} of unknown rate, so pass --rails for a verdict",
+                                       counted(static_cast<std::size_t>(used.rails), "adapter"));
+      }
+    } else if (const Rails& wanted = profile_.hardware.rails;
+               source == Fabric::Source::inventory && wanted.count > 0 && measurement_.item.empty()) {
+      used = with_rails(links_, {fabric_.rails_required(), wanted.gbit_s});
+      if (used.rails != links_.rails) used.near_rails.reset();
+      made_.sure_pass = figure_for(used);
+      made_.pass_doubt = fmt::format(
+          "the hosts have {} rails, and the profile expects {}G. If that is the design, pass --rails",
+          rails_text(links_), wanted.text());
+    }
+  }
+
+  void follow_size() {
+    const double latency_us = ring_latency_us(measurement_.test, measurement_.shape);
+    const std::uint64_t bytes = judged_size(result_);
+    const auto slowed = [&](double value, std::uint64_t size, double times) {
+      return with_latency(value, measurement_.test, measurement_.shape, size, times * latency_us);
+    };
+    // Where latency is a small part, so is the doubt about it.
+    constexpr double negligible = 0.9;
+    constexpr double slower_steps = 1.5;
+    const double lowered = slowed(made_.value, bytes > 0 ? bytes : 4 * gib, 1);
+    if (lowered < negligible * made_.value && made_.miss_doubt.empty()) {
+      made_.sure_fail = bytes > 0 ? slowed(made_.value, bytes, slower_steps) : lowered;
+      made_.miss_doubt =
+          fmt::format("at {} ranks a ring's latency may explain that, so {} {}", measurement_.shape.ranks(),
+                      bytes > 0 ? "measure up to" : "give the size, or measure up to",
+                      format_size(std::max(2 * bytes, telling_size(measurement_.test, measurement_.shape))));
+    }
+    if (bytes == 0 || !(lowered < made_.value)) return;
+    made_.value = lowered;
+    made_.sure_pass = made_.sure_pass > 0 ? slowed(made_.sure_pass, bytes, 1) : 0;
+    made_.basis.emplace_back("less a ring's latency");
+  }
+
+  const Limit& limit_;
+  const Result& result_;
+  const Measurement& measurement_;
+  const Profile& profile_;
+  const Fabric& fabric_;
+  NodeLinks links_;
+  bool share_;
+  bool networked_;
+  Threshold made_;
+};
+
+}  // namespace
+
+Threshold threshold_for(const Limit& limit, const Result& result, const Profile& profile,
+                        const Fabric& fabric) {
+  return ThresholdMaker(limit, result, profile, fabric).make();
+}
+
+Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links) {
+  if (is_collective(measurement.test)) return ceiling_of(measurement.test, measurement.shape, links);
+  if (!is_rdma_test(measurement.test) || links.rails == 0 || less_is_better(measurement.test)) return {};
+  const double rate = links.rail_gb_s * (measurement.variant == "bidirectional" ? 2 : 1);
+  // Loopback never reaches the wire, so the rate is no bound on it.
+  return {rate, measurement.variant == "loopback" ? unknown : rate};
+}
+
+double healthy_for(const Measurement& measurement, const NodeLinks& links) {
+  if (is_collective(measurement.test)) return healthy_busbw(measurement.test, measurement.shape, links);
+  constexpr double share_of_the_line = 0.97;
+  const bool streams = has(Strings{"ib_write_bw", "ib_read_bw", "ib_send_bw"}, measurement.test);
+  return streams ? share_of_the_line * ceiling_for(measurement, links).expected : unknown;
+}
+
+std::uint64_t judged_size(const Result& result) {
+  return result.statistic.kind == Statistic::Kind::peak || result.point == nullptr
+             ? largest_size(*result.group)
+             : result.point->bytes;
+}
+
+}  // namespace shakedown

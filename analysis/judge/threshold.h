@@ -1,0 +1,34 @@
+#pragma once
+
+#include "analysis/judge/fabric.h"
+#include "analysis/report.h"
+
+namespace shakedown {
+
+/// The figure that one limit asks of one result, and how far an outcome against it can be trusted.
+struct Threshold {
+  double value = unknown;
+  /// How it was reached, such as "70% of the ceiling"; empty for a figure as written.
+  Strings basis;
+  /// With `pass_doubt`, a result passes only from here up.
+  double sure_pass = 0;
+  std::string pass_doubt;
+  /// With `miss_doubt`, a result fails only below this.
+  double sure_fail = 0;
+  std::string miss_doubt;
+};
+
+/// A limit applies as written unless it follows the run. `result` has its conditions and its point.
+Threshold threshold_for(const Limit& limit, const Result& result, const Profile& profile,
+                        const Fabric& fabric);
+
+/// The ceiling of a collective, or of an RDMA bandwidth on one rail.
+Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links);
+
+/// What a healthy machine gives with these links at large sizes; unknown for other tests.
+double healthy_for(const Measurement& measurement, const NodeLinks& links);
+
+/// The size at which a healthy machine would give the result's statistic; 0 where the input has no sizes.
+std::uint64_t judged_size(const Result& result);
+
+}  // namespace shakedown

@@ -1,0 +1,119 @@
+#include "analysis/report/normal.h"
+
+#include "analysis/judge/remedy.h"
+#include "analysis/judge/threshold.h"
+
+namespace shakedown {
+namespace {
+
+/// What makes this run's healthy figure differ from the one that people quote.
+Strings particulars_of(const Result& result) {
+  const Conditions& conditions = result.conditions;
+  const NodeLinks& links = result.usual_links;
+  const Measurement& measurement = *result.measurement;
+  Strings particulars;
+  if (measurement.shape.nodes != 1) {
+    particulars.push_back(
+        is_rdma_test(measurement.test)
+            ? fmt::format("{} {:g}G rail", result.rails_assumed ? "an assumed" : "a", links.rail_gb_s * 8)
+            : fmt::format("{}{}x{:g}G rails", result.rails_assumed ? "an assumed " : "", links.rails,
+                          links.rail_gb_s * 8));
+  }
+  if (!conditions.ring.empty()) {
+    particulars.push_back(fmt::format("a ring ({})", conditions.ring));
+  } else if (!conditions.nvls_off.empty() && links.nvlink_reduces && measurement.shape.gpus_per_node > 2) {
+    particulars.push_back(fmt::format("NVLS off ({})", conditions.nvls_off));
+  }
+  if (conditions.sharp) particulars.emplace_back("SHARP");
+  if (measurement.sharers > 1)
+    particulars.push_back(fmt::format("{} groups side by side", measurement.sharers));
+  return particulars;
+}
+
+std::string why_low(const Result& result) {
+  const Transport& used = result.group->transport;
+  const bool between_nodes = result.measurement->shape.nodes != 1;
+  if (between_nodes && used.uses_sockets()) return "NCCL used TCP sockets and not RDMA";
+  if (between_nodes && used.lacks_gpudirect()) return "NCCL ran without GPUDirect RDMA";
+  if (judged_size(result) > 0 &&
+      judged_size(result) < (is_rdma_test(result.measurement->test) ? 64 * kib : gib - gib / 8)) {
+    return fmt::format("the sweep stops at {}, which is too small for full speed",
+                       format_size(judged_size(result)));
+  }
+  if (!result.conditions.unmodelled.empty())
+    return result.conditions.unmodelled + " overrides NCCL's own choice";
+  if (like_nvls_off(result)) return "that is what it gives with NVLS off or as a ring, so check those first";
+  if (between_nodes && result.rails_assumed)
+    return "either the rails are fewer or slower than assumed (pass --rails), or there is a fault";
+  return result.causes.empty() ? "no setting in the input explains it"
+                               : "the likeliest cause: " + result.causes[0];
+}
+
+}  // namespace
+
+std::string is_it_normal(const Result& result) {
+  const Measurement& measurement = *result.measurement;
+  if (result.group->health != Health::sound || !(result.value > 0) || measurement.diagnostic) return "";
+  const std::string measured =
+      fmt::format("{} measured {} GB/s", result.subject(), format_figure(result.value));
+  if (!(result.healthy > 0)) {
+    return result.ceiling.expected > 0 && is_collective(measurement.test)
+               ? fmt::format(
+                     "{}, which is {} of the ceiling; no healthy figure is known for this kind of machine",
+                     measured, format_percent(result.share_of_ceiling()))
+               : "";
+  }
+  const Strings particulars = particulars_of(result);
+  std::string healthy = fmt::format("a healthy machine of this kind gives about {:.3g}", result.healthy);
+  if (!particulars.empty()) healthy += " with " + join(particulars, " and ");
+  NodeLinks plain = result.usual_links;
+  plain.ring = plain.nvls_off = false;
+  if (const double usual = healthy_for(measurement, plain);
+      (result.usual_links.ring || result.usual_links.nvls_off) &&
+      usual > 1.1 * healthy_for(measurement, result.usual_links)) {
+    healthy += fmt::format(", and {:.3g} with NCCL's defaults", usual);
+  }
+  const double share = result.value / result.healthy;
+  if (result.value > 1.1 * ceiling_for(measurement, result.usual_links).hard) {
+    return fmt::format("{}, where {}, so it is more than those links can carry; check the unit and --rails",
+                       measured, healthy);
+  }
+  if (share > 1 / normal_share)
+    return fmt::format("{}, where {}, so it is faster than expected", measured, healthy);
+  if (share >= (result.missed && !unreachable(result) ? 0.97 : normal_share))
+    return fmt::format("{}, where {}, so it is normal", measured, healthy);
+  return fmt::format("{}, where {}, so it is {} low; {}", measured, healthy, format_percent(1 - share),
+                     why_low(result));
+}
+
+Section normal_section(const Report& report) {
+  constexpr std::size_t max_sentences = 4;
+  const auto lowness = [](const Result* result) {
+    const double share = result->value / (result->healthy > 0 ? result->healthy : result->ceiling.expected);
+    // Of those that are normal, the usual order of tests and the largest shape come first.
+    return result->status > Status::evidence || share < normal_share ? share : 2;
+  };
+  std::map<std::pair<std::string, Shape>, const Result*> by_case;
+  std::vector<const Result**> cases;
+  for (const Result& result : report.results) {
+    if (!(result.healthy > 0 || (result.ceiling.expected > 0 && is_collective(result.measurement->test))) ||
+        !(result.value > 0) || result.group->health != Health::sound || result.measurement->diagnostic ||
+        (report.profile && !result.gated && report.speed_judged)) {
+      continue;
+    }
+    const auto [entry, added] =
+        by_case.try_emplace({result.measurement->test, result.measurement->shape}, &result);
+    if (added) cases.push_back(&entry->second);
+    if (result.value < entry->second->value) entry->second = &result;
+  }
+  std::stable_sort(cases.begin(), cases.end(), [&](const Result** a, const Result** b) {
+    return std::pair(lowness(*a), (*b)->measurement->shape) <
+           std::pair(lowness(*b), (*a)->measurement->shape);
+  });
+  Section section{.title = "Is it normal?"};
+  for (std::size_t index = 0; index < std::min(cases.size(), max_sentences); ++index)
+    section.bullets.push_back({is_it_normal(**cases[index])});
+  return section;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,79 @@
+#include "analysis/verdict/assess.h"
+
+#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/comparison.h"
+#include "analysis/verdict/outcomes.h"
+#include "analysis/verdict/requirements.h"
+#include "lib/core/host_list.h"
+
+namespace shakedown {
+namespace {
+
+/// A gap in a run is one for its hosts. What names no host may be about any.
+void enter_gaps(const Report& report, HostLedger& ledger) {
+  for (const Run& run : report.inputs->runs) {
+    for (const std::string& host : run.lost_hosts) {
+      ledger.charge(ledger.id_of(host),
+                    {ExitCode::fail, Action::reboot, "it stopped answering during the run"});
+    }
+  }
+  std::map<const Run*, Strings> hosts_of;
+  for (const Gap& gap : report.gaps) {
+    const auto [entry, added] = hosts_of.try_emplace(gap.run);
+    if (added && gap.run != nullptr && gap.run->program != "accept") entry->second = hosts_named_by(*gap.run);
+    ledger.charge(entry->second, {.reason = gap.text});
+  }
+}
+
+/// With no limit to meet, a result passes unless something shows a fault in it.
+void enter_findings(Report& report, HostLedger& ledger) {
+  for (const Finding& finding : report.findings) {
+    if (!finding.withholds) continue;
+    const std::string text = fmt::format("{}: {}: {}", finding.kind, finding.subject, finding.message);
+    ledger.charge(*finding.withholds, {ExitCode::incomplete, action_of(finding), text});
+    if (finding.kind != "known_error") {
+      report.missing.push_back(
+          fmt::format("no limit judges what {} shows of {}", finding.kind, finding.subject));
+    }
+  }
+}
+
+void list_suspects(Report& report, const HostLedger& ledger) {
+  Strings hosts;
+  for (Finding& finding : report.findings) {
+    if (finding.kind != "suspect_host") continue;
+    hosts.push_back(finding.subject);
+    // One that lags the fleet and still meets its limits needs no repair.
+    if (!finding.action)
+      finding.action = std::max(report.hosts[ledger.id_of(finding.subject)].action, Action::retest);
+  }
+  report.exclude = host_list(hosts);
+}
+
+}  // namespace
+
+Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vector<Baseline>& baselines) {
+  Report report = judge(inputs, options);
+  diagnose(report, options);
+  for (const Baseline& baseline : baselines) {
+    compare_with_baseline(report, judge_cases(baseline.inputs, report.profile, options.rails), baseline.name);
+    diagnose_changes(report, baseline.inputs, baseline.name);
+    for (const std::string& message : baseline.inputs.unreadable)
+      report.add_finding({"not_compared", "baseline", "unreadable: " + message});
+  }
+
+  HostLedger ledger(inputs);
+  enter_outcomes(report, ledger);
+  enter_findings(report, ledger);
+  enter_requirements(report, options, ledger);
+  enter_gaps(report, ledger);
+  report.hosts = ledger.verdicts();
+  report.verdict = ledger.worst();
+
+  sort_findings(report);
+  list_suspects(report, ledger);
+  explain_failures(report);
+  return report;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,180 @@
+#include "analysis/verdict/culprits.h"
+
+#include <cmath>
+
+namespace shakedown {
+namespace {
+
+/// "MLX5_0:1" and "mlx5_0" are one port.
+std::string port_name(const std::string& name) {
+  return lower(name.ends_with(":1") ? name.substr(0, name.size() - 2) : name);
+}
+
+}  // namespace
+
+std::vector<End> ends_of(const Trace& trace, const HostLedger& ledger) {
+  const Measurement& measurement = *trace.result->measurement;
+  const Group& group = trace.group();
+  std::vector<End> ends;
+  if (!is_rdma_test(measurement.test)) {
+    for (const HostId host : ledger.ids_of(group.hosts)) ends.push_back({host});
+    return ends;
+  }
+  for (std::size_t side = 0; side < std::max<std::size_t>(group.hosts.size(), 1); ++side) {
+    const End end{group.hosts.empty() ? ledger.nameless() : ledger.id_of(group.hosts[side]),
+                  port_name(side < group.endpoints.size() ? group.endpoints[side] : measurement.device)};
+    if (ends.empty() || ends[0] != end) ends.push_back(end);
+  }
+  return ends;
+}
+
+std::size_t Culprits::Record::good_pairs() const {
+  return static_cast<std::size_t>(
+      std::count_if(pairs.begin(), pairs.end(), [](const auto& pair) { return !pair.second; }));
+}
+
+Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(ledger) {
+  // Only the cases in which something fell short need a record.
+  std::set<std::string> troubled;
+  for (const Result& result : report.results) {
+    if (result.status > Status::evidence) troubled.insert(result.measurement->test);
+  }
+  for (const Result& result : report.results) {
+    if (result.measurement->diagnostic || !troubled.contains(result.measurement->test)) continue;
+    for (std::size_t index = 0; index < result.groups.size(); ++index) add({&result, index});
+  }
+  take_suspects(report);
+  for (const auto& [key, measured] : cases_) blame_those_never_good(measured);
+  for (const auto& [key, measured] : cases_) blame_centres(measured);
+  for (const auto& [end, sure] : blamed_) slowing_.insert(end.host);
+}
+
+std::string Culprits::key_of(const Result& result, const Shape& shape) {
+  return fmt::format("{} {} {}", result.measurement->test, shape.name(),
+                     result.gated ? "" : "other " + result.measurement->variant);
+}
+
+void Culprits::add(const Trace& trace) {
+  const Measurement& measurement = *trace.result->measurement;
+  const bool rdma = is_rdma_test(measurement.test);
+  if (trace.group().hosts.empty() || (!trace.good() && !trace.fell_short()) ||
+      (!rdma && measurement.shape.nodes == 0))
+    return;
+  const std::vector<End> ends = ends_of(trace, ledger_);
+  if (measurement.shape.nodes == 1 || measurement.variant == "loopback") {
+    if (trace.verdict().status != Status::fail || trace.verdict().action != Action::repair) return;
+    if (rdma) blamed_[ends[0]] = true;
+    slowing_.insert(ends[0].host);
+    return;
+  }
+  Case& measured = cases_[key_of(*trace.result, measurement.shape)];
+  measured.subject = rdma ? measurement.test : trace.result->subject();
+  for (const End& end : ends) {
+    Record& record = measured.records[end];
+    if (ends.size() != 2) {
+      record.good_in_a_crowd = record.good_in_a_crowd || trace.good();
+      continue;
+    }
+    // A failure whose record names its culprit says nothing of the other end.
+    const Strings& named = trace.group().culprits;
+    if (!named.empty()) continue;
+    bool& fell_short = record.pairs[ends[0] == end ? ends[1] : ends[0]];
+    if (trace.good()) continue;
+    fell_short = true;
+    record.worst = std::fmin(record.worst, trace.verdict().value);
+    record.only_marginal = record.only_marginal && trace.verdict().marginal;
+  }
+}
+
+void Culprits::take_suspects(const Report& report) {
+  for (const Finding& finding : report.findings) {
+    const bool of_a_port = finding.kind == "suspect_rail" && !finding.port.empty();
+    if (finding.kind != "suspect_host" && !of_a_port) continue;
+    const End end{ledger_.id_of(finding.sides[0][0]), port_name(finding.port)};
+    // One poor link with no other measurement of this end is not enough to clear the other.
+    if (of_a_port && finding.confidence != "high") continue;
+    blamed_[end] = true;
+  }
+}
+
+void Culprits::blame(const Case& measured, const End& end, const std::vector<End>& partners, bool sure) {
+  const auto [entry, added] = blamed_.emplace(end, sure);
+  entry->second = entry->second || sure;
+  if (!added) return;
+  Found& found = found_.emplace_back(Found{end, measured.subject, {}, sure});
+  for (const End& partner : partners) found.partners.push_back(partner.host);
+}
+
+void Culprits::blame_those_never_good(const Case& measured) {
+  std::set<End> proven;
+  for (const auto& [end, record] : measured.records) {
+    if (record.proven()) proven.insert(end);
+  }
+  for (const auto& [end, record] : measured.records) {
+    std::vector<End> partners;
+    for (const auto& [partner, fell_short] : record.pairs) {
+      if (fell_short && proven.contains(partner)) partners.push_back(partner);
+    }
+    if (!proven.contains(end) && partners.size() >= 2) blame(measured, end, partners, !record.only_marginal);
+  }
+}
+
+/// One that did well with some is still the simplest cause, if it fell short with at least as many, and with
+/// partners that have no other trouble. Where trouble joins many to many, it lies between them.
+void Culprits::blame_centres(const Case& measured) {
+  std::map<End, std::vector<End>> unexplained;
+  for (const auto& [end, record] : measured.records) {
+    for (const auto& [partner, fell_short] : record.pairs) {
+      if (fell_short && !is_blamed(end) && !is_blamed(partner)) unexplained[end].push_back(partner);
+    }
+  }
+  for (const auto& [end, partners] : unexplained) {
+    const bool star = std::all_of(partners.begin(), partners.end(), [&](const End& partner) {
+      return unexplained.at(partner).size() == 1 && measured.records.at(partner).proven();
+    });
+    if (star && partners.size() >= std::max<std::size_t>(2, measured.records.at(end).good_pairs()))
+      blame(measured, end, partners, false);
+  }
+}
+
+std::vector<HostId> Culprits::of(const Trace& trace) const {
+  if (!trace.group().culprits.empty()) return ledger_.ids_of(trace.group().culprits);
+  std::vector<HostId> hosts;
+  if (!trace.fell_short() || trace.verdict().unreachable) return hosts;
+  const bool rdma = is_rdma_test(trace.result->measurement->test);
+  for (const End& end : ends_of(trace, ledger_)) {
+    if (rdma ? is_blamed(end) : slowing_.contains(end.host)) hosts.push_back(end.host);
+  }
+  return hosts;
+}
+
+bool Culprits::is_sure(const End& end) const {
+  const auto found = blamed_.find(end);
+  return found != blamed_.end() && found->second;
+}
+
+const Culprits::Record* Culprits::record_of(const Trace& trace, const Shape& shape, const End& end) const {
+  const auto measured = cases_.find(key_of(*trace.result, shape));
+  if (measured == cases_.end()) return nullptr;
+  const auto record = measured->second.records.find(end);
+  return record == measured->second.records.end() ? nullptr : &record->second;
+}
+
+bool Culprits::did_well(const Trace& trace, const End& end) const {
+  const Record* record = record_of(trace, trace.result->measurement->shape, end);
+  return record != nullptr && record->proven();
+}
+
+bool Culprits::pairs_speak_for(const Trace& trace, const End& end,
+                               const std::vector<HostId>& culprits) const {
+  const Shape pair{2, trace.result->measurement->shape.gpus_per_node};
+  const Record* own = record_of(trace, pair, end);
+  if (own == nullptr || !own->proven() || trace.group().health != Health::sound) return false;
+  constexpr double least_share = 0.25;
+  return std::any_of(culprits.begin(), culprits.end(), [&](HostId culprit) {
+    const Record* record = record_of(trace, pair, {culprit});
+    return record != nullptr && trace.verdict().value >= least_share * record->worst;
+  });
+}
+
+}  // namespace shakedown

@@ -1,0 +1,103 @@
+#include "analysis/verdict/host_ledger.h"
+
+#include <set>
+
+namespace shakedown {
+namespace {
+
+constexpr std::size_t max_reasons = 12;
+
+/// A pass outranks evidence here, since it says more.
+void worsen_part(std::map<std::string, Status>& parts, const std::string& part, Status status) {
+  const auto rank = [](Status of) { return of == Status::evidence ? -1 : static_cast<int>(of); };
+  Status& known = parts.try_emplace(part, status).first->second;
+  if (rank(status) > rank(known)) known = status;
+}
+
+}  // namespace
+
+Strings hosts_named_by(const Run& run) {
+  std::set<std::string> hosts(run.hosts.begin(), run.hosts.end());
+  const auto add_errors = [&](const std::vector<ErrorSighting>& errors) {
+    for (const ErrorSighting& seen : errors) hosts.insert(seen.host);
+  };
+  add_errors(run.errors);
+  if (run.cluster) {
+    for (const Host& host : run.cluster->hosts) hosts.insert(host.name);
+  }
+  for (const Measurement& measurement : run.measurements) {
+    for (const Group& group : measurement.groups) {
+      if (!run.cluster) hosts.insert(group.hosts.begin(), group.hosts.end());
+      add_errors(group.errors);
+    }
+  }
+  if (!run.cluster) hosts.erase("");
+  return {hosts.begin(), hosts.end()};
+}
+
+HostLedger::HostLedger(const Inputs& inputs) {
+  for (const Run& run : inputs.runs) {
+    for (const std::string& host : hosts_named_by(run)) {
+      if (ids_.emplace(host, 0).second) names_.push_back(host);
+    }
+  }
+  std::sort(names_.begin(), names_.end(), natural_less);
+  for (HostId host = 0; host < names_.size(); ++host) ids_[names_[host]] = host;
+  accounts_.resize(names_.size() + 1);
+}
+
+std::vector<HostId> HostLedger::ids_of(const Strings& hosts) const {
+  if (hosts.empty()) return {nameless()};
+  std::vector<HostId> ids;
+  for (const std::string& host : hosts) ids.push_back(id_of(host));
+  std::sort(ids.begin(), ids.end());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
+}
+
+void HostLedger::hold_cluster() {
+  if (cluster_ == ExitCode::pass) cluster_ = ExitCode::incomplete;
+}
+
+void HostLedger::charge(HostId host, const Charge& charge) {
+  const bool failed = charge.status == ExitCode::fail;
+  failed ? fail_cluster() : hold_cluster();
+  Account& account = accounts_.at(host);
+  Action& strongest = failed ? account.to_mend : account.to_complete;
+  strongest = std::max({strongest, charge.action, Action::retest});
+  account.charges.emplace(!failed, charge.reason);
+  if (account.charges.size() > max_reasons) account.charges.erase(std::prev(account.charges.end()));
+  if (!charge.part.empty()) worsen_part(account.parts, charge.part, failed ? Status::fail : Status::skip);
+}
+
+void HostLedger::charge(const Strings& hosts, const Charge& charge) {
+  for (const HostId host : ids_of(hosts)) this->charge(host, charge);
+}
+
+void HostLedger::credit(HostId host, const std::string& part, Status status) {
+  worsen_part(accounts_.at(host).parts, part, status);
+}
+
+std::vector<HostVerdict> HostLedger::verdicts() const {
+  const Account& anyone = accounts_.back();
+  std::vector<HostVerdict> verdicts;
+  for (HostId host = 0; host < count(); ++host) {
+    const Account& account = accounts_[host];
+    HostVerdict& verdict = verdicts.emplace_back(HostVerdict{.name = names_[host], .parts = account.parts});
+    for (const auto& [minor, reason] : account.charges) verdict.reasons.push_back(reason);
+    if (!anyone.charges.empty()) {
+      verdict.reasons.push_back("this names no host, and may be about any: " +
+                                anyone.charges.begin()->second);
+    }
+    if (account.to_mend != Action::accept) {
+      verdict.status = ExitCode::fail;
+      verdict.action = account.to_mend;
+    } else if (!verdict.reasons.empty()) {
+      verdict.status = ExitCode::incomplete;
+      verdict.action = std::max(account.to_complete, Action::retest);
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace shakedown

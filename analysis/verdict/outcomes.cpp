@@ -1,0 +1,157 @@
+#include "analysis/verdict/outcomes.h"
+
+#include "analysis/verdict/culprits.h"
+#include "lib/core/host_list.h"
+
+namespace shakedown {
+namespace {
+
+class OutcomeBook {
+ public:
+  OutcomeBook(const Report& report, HostLedger& ledger) : ledger_(ledger), culprits_(report, ledger) {}
+
+  void enter(const Trace& trace) {
+    const Result& result = *trace.result;
+    const GroupVerdict& verdict = trace.verdict();
+    if (verdict.status == Status::skip && result.dispensable) return;
+    if (verdict.status == Status::fail) ledger_.fail_cluster();
+    if (!trace.good()) ledger_.hold_cluster();
+    part_ = result.part();
+    // A case that was skipped as a whole is a gap for every host of its run.
+    if (trace.group().hosts.empty() && result.run->cluster) {
+      return ledger_.charge(hosts_named_by(*result.run), charge_of(trace, verdict.action, std::nullopt));
+    }
+    if (trace.good()) {
+      for (const HostId host : ledger_.ids_of(trace.group().hosts))
+        ledger_.credit(host, part_, verdict.status);
+      return;
+    }
+    const std::vector<End> ends = ends_of(trace, ledger_);
+    const bool shared = ends.size() > 1 || trace.group().hosts.empty();
+    const std::vector<HostId> culprits = shared ? culprits_.of(trace) : std::vector<HostId>{};
+    if (!culprits.empty()) return enter_explained(trace, ends, culprits);
+    for (const End& end : ends)
+      enter_unexplained(trace, end, ends.size() > 1 || result.measurement->shape.nodes > 1);
+  }
+
+  [[nodiscard]] const Culprits& culprits() const { return culprits_; }
+
+ private:
+  /// "allreduce 2x8 with n4 is 200.00 GB/s: 54.5% below 440.00 GB/s".
+  [[nodiscard]] std::string describe(const Trace& trace, std::optional<HostId> host) const {
+    const Measurement& measurement = *trace.result->measurement;
+    const Group& group = trace.group();
+    std::string text = trace.result->subject();
+    if (!trace.result->gated && !measurement.variant.empty()) text += " " + measurement.variant;
+    if (group.hosts.size() <= 1 && !group.endpoints.empty() && measurement.device.empty())
+      text += " on " + group.endpoints[0];
+    if (host && group.hosts.size() == 2 && group.hosts[0] != group.hosts[1] && group.culprits.empty() &&
+        trace.fell_short()) {
+      text += " with " + group.hosts[ledger_.id_of(group.hosts[0]) == *host ? 1 : 0];
+    }
+    const double value = trace.verdict().value;
+    if (group.health == Health::sound && std::isfinite(value) &&
+        kind_of(measurement.test).sense != Sense::none) {
+      text += " is " + format_quantity(value, trace.result->unit());
+    }
+    const auto cause = std::find_if(group.errors.begin(), group.errors.end(), [](const ErrorSighting& seen) {
+      return seen.error->blames != KnownError::Blames::peer && !seen.error->survivable;
+    });
+    return text + ": " + (cause != group.errors.end() ? cause->error->meaning : trace.verdict().reason);
+  }
+
+  [[nodiscard]] HostLedger::Charge charge_of(const Trace& trace, Action action,
+                                             std::optional<HostId> host) const {
+    return {trace.verdict().status == Status::fail ? ExitCode::fail : ExitCode::incomplete, action,
+            describe(trace, host), part_};
+  }
+
+  void enter_explained(const Trace& trace, const std::vector<End>& ends,
+                       const std::vector<HostId>& culprits) {
+    Strings names;
+    const bool recorded = !trace.group().culprits.empty();
+    for (const HostId culprit : culprits) {
+      names.push_back(ledger_.name_of(culprit));
+      const bool sure = recorded || std::any_of(ends.begin(), ends.end(), [&](const End& end) {
+                          return end.host == culprit && culprits_.is_sure(end);
+                        });
+      Action action = trace.verdict().action;
+      // A crash with one partner is a reason to retest. With each of several sound ones, it is a fault.
+      if (sure && !recorded && trace.group().health == Health::failed && action == Action::retest)
+        action = Action::repair;
+      ledger_.charge(culprit,
+                     charge_of(trace, sure || action != Action::repair ? action : Action::retest, culprit));
+    }
+    const std::string spoilt = fmt::format("{} ran only with {}, which is at fault", trace.result->subject(),
+                                           short_host_list(names));
+    for (const End& end : ends) {
+      if (end.host == ledger_.nameless() ||
+          std::find(culprits.begin(), culprits.end(), end.host) != culprits.end() ||
+          culprits_.did_well(trace, end) || culprits_.pairs_speak_for(trace, end, culprits)) {
+        continue;
+      }
+      ledger_.charge(end.host, {ExitCode::incomplete, Action::retest, spoilt, part_});
+    }
+  }
+
+  void enter_unexplained(const Trace& trace, const End& end, bool with_others) {
+    HostLedger::Charge charge = charge_of(trace, trace.verdict().action, end.host);
+    // No one is sent for repair on a fault that may be another's.
+    if (with_others && charge.action > Action::configure) charge.action = Action::retest;
+    const std::vector<ErrorSighting>& errors = trace.group().errors;
+    if (std::any_of(errors.begin(), errors.end(),
+                    [](const ErrorSighting& seen) {
+                      return seen.error->blames == KnownError::Blames::job && !seen.error->survivable;
+                    }) &&
+        trace.group().trouble != Trouble::wrong_data) {
+      charge.status = ExitCode::incomplete;
+    } else if (with_others && trace.fell_short() && trace.group().hosts.size() == 2 &&
+               culprits_.did_well(trace, end)) {
+      charge.status = ExitCode::incomplete;
+      charge.reason += ". It did well with others, so the fault may be its partner's or the link's";
+    }
+    ledger_.charge(end.host, charge);
+  }
+
+  HostLedger& ledger_;
+  Culprits culprits_;
+  std::string part_;
+};
+
+/// A host a little under its limit does not stand out from the fleet, so no comparison has named it.
+void name_culprits(Report& report, const Culprits& culprits, const HostLedger& ledger) {
+  std::set<std::string> named;
+  for (const Culprits::Found& found : culprits.found()) {
+    Strings partners;
+    for (const HostId partner : found.partners) partners.push_back(ledger.name_of(partner));
+    const std::string& host = ledger.name_of(found.end.host);
+    if (!found.sure) continue;
+    const bool of_a_port = is_rdma_test(found.subject);
+    named.insert(host);
+    report.add_suspect(
+        {of_a_port ? "suspect_rail" : "suspect_host",
+         found.end.port.empty() ? host : host + " " + found.end.port,
+         fmt::format("in {} it missed its limit with every partner, and they passed with others: {}",
+                     found.subject, join_some(partners, 5)),
+         partners.size() > 2 ? "high" : "medium",
+         {{host}},
+         found.end.port});
+  }
+  // What could not tell two hosts apart is settled now.
+  report.drop_findings([&](const Finding& finding) {
+    return finding.confidence == "low" && finding.sides.size() == 2 &&
+           (named.contains(finding.sides[0][0]) || named.contains(finding.sides[1][0]));
+  });
+}
+
+}  // namespace
+
+void enter_outcomes(Report& report, HostLedger& ledger) {
+  OutcomeBook book(report, ledger);
+  for (const Result& result : report.results) {
+    for (std::size_t index = 0; index < result.groups.size(); ++index) book.enter({&result, index});
+  }
+  name_culprits(report, book.culprits(), ledger);
+}
+
+}  // namespace shakedown
