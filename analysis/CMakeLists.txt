@@ -1,5 +1,5 @@
 shakedown_library(shakedown_analysis FOLDERS import import/nccl_tests import/tables judge diagnose verdict report cli
-                  LINKS shakedown_base LibArchive::LibArchive)
+                  LINKS shakedown_base LibArchive::LibArchive ZLIB::ZLIB)
 
 add_executable(analyze main.cpp)
 target_link_libraries(analyze PRIVATE shakedown_analysis)

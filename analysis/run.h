@@ -190,6 +190,8 @@ struct Run {
   std::vector<ErrorSighting> errors;
   /// The hosts that stopped answering.
   Strings lost_hosts;
+  /// Hosts on which NCCL found fewer adapters than GPUs, and fewer than on another, with their count.
+  std::vector<std::pair<std::string, int>> short_of_adapters;
   /// Hosts that it names, beside those of its inventory and its groups.
   Strings hosts;
   /// Names that stand for a host only within its file.

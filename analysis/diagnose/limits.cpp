@@ -88,27 +88,34 @@ void report_low_shares(Report& report) {
   }
 }
 
-/// No one chose it, so it may be a fault, though the limits allow for it.
+/// No one chose it, so it may be a fault. Where other hosts have NVLS it is one, and the lower limit must not
+/// let it pass.
 void report_lost_nvls(Report& report) {
-  Strings hosts;
-  bool found = false;
+  std::optional<Strings> hosts;
+  bool others_have_it = false;
   for (const Result& result : report.results) {
-    if (result.measurement->test != "allreduce" || result.measurement->shape.gpus_per_node < 8 ||
+    const Measurement& measurement = *result.measurement;
+    if (measurement.test != "allreduce" || measurement.shape.gpus_per_node < 8 ||
         !result.links.nvlink_reduces)
       continue;
-    for (const Group& group : result.measurement->groups) {
-      if (!group.transport.nvls_unavailable || group.transport.nvls ||
-          settings_of(*result.run, *result.measurement, group).contains("NCCL_NVLS_ENABLE")) {
-        continue;
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const Group& group = measurement.groups[index];
+      if (!group.transport.nvls_unavailable || group.transport.nvls) {
+        others_have_it =
+            others_have_it || group.transport.nvls || result.groups[index].value > result.links.nvlink_gb_s;
+      } else if (!settings_of(*result.run, measurement, group).contains("NCCL_NVLS_ENABLE")) {
+        if (!hosts) hosts.emplace();
+        hosts->insert(hosts->end(), group.hosts.begin(), group.hosts.end());
       }
-      found = true;
-      hosts.insert(hosts.end(), group.hosts.begin(), group.hosts.end());
     }
   }
-  if (!found) return;
-  report.add_finding({"nvls_off", hosts.empty() ? "allreduce" : short_host_list(hosts),
-                      "NCCL found NVLS unavailable, which costs allreduce about a quarter of its speed. "
-                      "Check the fabric manager, and whether a virtual machine hides the NVSwitches"});
+  if (!hosts) return;
+  report.add_finding(
+      {.kind = "nvls_off",
+       .subject = hosts->empty() ? "allreduce" : short_host_list(*hosts),
+       .message = "NCCL found NVLS unavailable, which costs allreduce about a quarter of its speed. Check "
+                  "the fabric manager, and whether a virtual machine hides the NVSwitches",
+       .withholds = others_have_it ? hosts : std::nullopt});
 }
 
 /// Bus bandwidth above the rails' sum looks like an error to most readers.

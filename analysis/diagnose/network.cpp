@@ -129,6 +129,20 @@ void report_imbalance(Report& report, const Result& result) {
 }  // namespace
 
 void diagnose_network(Report& report, const JudgeOptions& options) {
+  for (const Run& run : report.inputs->runs) {
+    for (const auto& [host, adapters] : run.short_of_adapters) {
+      report.add_suspect(
+          {"suspect_host",
+           host,
+           fmt::format("NCCL found {} adapters on it, and {} on another host. Check its ports with ibstat",
+                       adapters, run.measurements[0].groups[0].transport.adapters_found),
+           "high",
+           {{host}},
+           "",
+           Action::repair,
+           Strings{host}});
+    }
+  }
   report_downgrades(report, options);
   report_port_errors(report);
   for (const Result& result : report.results) report_imbalance(report, result);

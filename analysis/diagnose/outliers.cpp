@@ -1,9 +1,13 @@
 #include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/statistic.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
 
 namespace {
+
+/// Below this share of the fleet's, a speed is a fault and not the spread between cards.
+constexpr double far_behind = 0.8;
 
 /// How far a figure must lie from the fleet's before it matters, whatever the scatter; unknown for a test in
 /// which nodes may differ.
@@ -32,8 +36,8 @@ void find_outliers(std::map<std::string, Outlier>& by_subject, const Result& res
     const double value = result.groups[index].value;
     if (!((less_is_better(measurement.test) ? value - typical : typical - value) > margin)) continue;
     const std::string subject = join(group.hosts) + (group.endpoints.empty() ? "" : " " + group.endpoints[0]);
-    // With no limit to meet, a speed this far behind the fleet's is a fault and not the spread between cards.
-    if (result.groups[index].status == Status::evidence && result.unit() != "C" && value < 0.8 * typical) {
+    if (result.groups[index].status == Status::evidence && result.unit() != "C" &&
+        value < far_behind * typical) {
       by_subject[subject].withholds = group.hosts;
     }
     by_subject[subject].texts.push_back(fmt::format("{} is {} where {} is typical", result.subject(),
@@ -42,9 +46,50 @@ void find_outliers(std::map<std::string, Outlier>& by_subject, const Result& res
   }
 }
 
+/// A collective within one node has no partner to share the blame.
+void find_slow_nodes(Report& report) {
+  std::map<std::string, std::vector<std::pair<const Result*, std::size_t>>> alike;
+  for (const Result& result : report.results) {
+    const Measurement& measurement = *result.measurement;
+    if (!is_collective(measurement.test) || measurement.shape.nodes != 1 || measurement.shape.ranks() < 2 ||
+        !measurement.item.empty() || !result.run->real_hardware()) {
+      continue;
+    }
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const Group& group = measurement.groups[index];
+      if (group.hosts.size() != 1 || group.health != Health::sound || !(result.groups[index].value > 0))
+        continue;
+      alike[fmt::format("{} {} {} {} {} {}", result.subject(), result.run->gpu_name, measurement.variant,
+                        measurement.data_type, largest_size(group), result.conditions.nvls_off)]
+          .emplace_back(&result, index);
+    }
+  }
+  for (const auto& [key, groups] : alike) {
+    std::vector<double> values;
+    for (const auto& [result, index] : groups) values.push_back(result->groups[index].value);
+    const double typical = median(values);
+    const double cut = std::min(far_behind * typical, typical - 4 * robust_deviation(values));
+    for (const auto& [result, index] : groups) {
+      const GroupVerdict& verdict = result->groups[index];
+      if (values.size() < 3 || verdict.value >= cut) continue;
+      const Strings& host = result->measurement->groups[index].hosts;
+      report.add_suspect({"suspect_host",
+                          host[0],
+                          fmt::format("in {} it reached {} GB/s where {} is typical", result->subject(),
+                                      format_figure(verdict.value), format_figure(typical)),
+                          "high",
+                          {host},
+                          "",
+                          {},
+                          verdict.status == Status::evidence ? std::optional(host) : std::nullopt});
+    }
+  }
+}
+
 }  // namespace
 
 void diagnose_outliers(Report& report) {
+  find_slow_nodes(report);
   std::map<std::string, Outlier> by_subject;
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;

@@ -195,6 +195,9 @@ void diagnose_pairs(Report& report) {
   const std::vector<PairSet> sets = gather_pairs(report);
   std::vector<Blame> blames;
   Suspects suspects;
+  for (const Finding& finding : report.findings) {
+    if (finding.kind == "suspect_host") suspects.take_as_known({finding.subject});
+  }
   for (const PairSet& set : sets) {
     blames.push_back(set.narrowing ? Blame{.norm = norm_of(set.pairs)} : assign_blame(set.pairs));
     blame_hosts(set, blames.back(), suspects);

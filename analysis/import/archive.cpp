@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <zlib.h>
 
 #include "lib/core/error.h"
 
@@ -14,6 +15,34 @@ bool is_packed(std::string_view start) {
   }
   return (start.starts_with("BZh") && start.find("1AY&SY") == 4) ||
          (start.find('\0') < tar_mark_at && start.find("ustar", tar_mark_at) == tar_mark_at);
+}
+
+void verify_gzip(const ByteSource& source) {
+  constexpr std::size_t block_bytes = 65536;
+  constexpr int gzip_only = 16 + MAX_WBITS;
+  z_stream stream{};
+  if (inflateInit2(&stream, gzip_only) != Z_OK) throw Error("cannot start zlib");
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
+  std::vector<char> packed(block_bytes);
+  std::vector<Bytef> unpacked(block_bytes);
+  for (int status = Z_OK; (stream.avail_in = static_cast<uInt>(source(packed))) > 0;) {
+    stream.next_in = reinterpret_cast<Bytef*>(packed.data());
+    while (stream.avail_in > 0) {
+      // Tape blocks and some copiers pad with zeros.
+      if (status == Z_STREAM_END && *stream.next_in == 0) {
+        ++stream.next_in;
+        --stream.avail_in;
+        continue;
+      }
+      if (status == Z_STREAM_END) inflateReset(&stream);
+      stream.next_out = unpacked.data();
+      stream.avail_out = block_bytes;
+      status = inflate(&stream, Z_NO_FLUSH);
+      if (status < Z_OK || status == Z_NEED_DICT)
+        throw Error("the gzip data is damaged, or other data follows it: {}",
+                    stream.msg != nullptr ? stream.msg : "no cause is given");
+    }
+  }
 }
 
 Archive::Archive() : handle_(archive_read_new(), archive_read_free) {

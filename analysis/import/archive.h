@@ -18,6 +18,12 @@ inline constexpr std::size_t sniffed_bytes = 512;
 /// Whether it is tar or zip, or compressed with gzip, xz, bzip2 or zstd.
 bool is_packed(std::string_view start);
 
+/// Fills a buffer with the next bytes of a file, and returns how many there were.
+using ByteSource = std::function<std::size_t(std::span<char>)>;
+
+/// Throws unless every checksum of a gzip file holds and nothing follows it. libarchive checks neither.
+void verify_gzip(const ByteSource& source);
+
 /// Reads the members of a packed file in turn. Nothing is unpacked to disk. Its methods throw where it is
 /// damaged.
 class Archive {

@@ -2,6 +2,7 @@
 #include "analysis/import/host_names.h"
 #include "analysis/import/log_lines.h"
 #include "lib/core/error.h"
+#include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
@@ -24,7 +25,7 @@ int gpu_numbered(std::string_view text) {
 /// each.
 class DcgmTable {
  public:
-  DcgmTable(std::string host, std::size_t line) : host_(std::move(host)), line_(line) {}
+  DcgmTable(Strings hosts, std::size_t line) : hosts_(std::move(hosts)), line_(line) {}
 
   /// From its first bar or plus.
   void read(std::string_view row) {
@@ -61,8 +62,10 @@ class DcgmTable {
     if (!closed_) problem_ = "the table lacks its closing line: the run was killed or the log is cut off";
     if (!problem_.empty()) results_.push_back({"Deployment", "runtime", -1, "warn", problem_});
     Run run{.source = source, .line = line_, .program = "dcgmi"};
-    add_dcgm_results(run.measurements, results_, host_.empty() ? Strings{} : Strings{host_},
-                     whole_host_ ? 0 : gpus_);
+    for (const std::string& host : hosts_.empty() ? Strings{""} : hosts_) {
+      add_dcgm_results(run.measurements, results_, host.empty() ? Strings{} : Strings{host},
+                       whole_host_ ? 0 : gpus_);
+    }
     return run;
   }
 
@@ -126,7 +129,7 @@ class DcgmTable {
 
   enum class In { status, warning, information };
 
-  std::string host_;
+  Strings hosts_;
   std::size_t line_;
   std::size_t gpus_ = 0;
   /// "Pass - All" names no GPU, and covers them all.
@@ -145,6 +148,28 @@ class DcgmTable {
   std::vector<DcgmResult> open_;
 };
 
+/// Follows the banners of clush -b and dshbak: a list of hosts between two rules.
+class Banners {
+ public:
+  void read(std::string_view line) {
+    const bool rule = line.size() >= 8 && line.find_first_not_of('-') == std::string_view::npos;
+    const Strings words = rule && above_was_rule_ ? split(previous_, " ") : Strings{};
+    if (words.size() == 1 || (words.size() == 2 && words[1].starts_with('('))) hosts_ = words[0];
+    above_was_rule_ = std::exchange(was_rule_, rule);
+    previous_ = line.substr(0, 4000);
+  }
+
+  [[nodiscard]] Strings hosts() const {
+    return hosts_.find_first_of("0123456789") == std::string::npos ? Strings{} : expand_hosts(hosts_);
+  }
+
+ private:
+  std::string previous_;
+  bool was_rule_ = false;
+  bool above_was_rule_ = false;
+  std::string hosts_;
+};
+
 bool begins_table(std::string_view row) {
   const Strings cells = split(row, "|+-");
   return cells == Strings{"Diagnostic", "Result"} ||
@@ -159,7 +184,9 @@ std::vector<Run> import_dcgm_tables(std::string_view text, const std::string& so
   std::vector<Run> runs;
   // By the tag before each line, since pdsh mixes its hosts' output.
   std::map<std::string, DcgmTable> open;
+  Banners banners;
   for_each_log_line(text, [&](const LogLine& line) {
+    banners.read(trim(line.raw));
     const std::size_t start = line.raw.find_first_of("|+");
     if (start == std::string_view::npos) return;
     const std::string_view row = trim(line.raw.substr(start));
@@ -169,8 +196,10 @@ std::vector<Run> import_dcgm_tables(std::string_view text, const std::string& so
       runs.push_back(open.extract(table).mapped().finish(source));
       table = open.end();
     }
-    if (table == open.end() && begins_table(row))
-      table = open.try_emplace(tag, host_in_tag(tag), line.number).first;
+    if (table == open.end() && begins_table(row)) {
+      const std::string host = host_in_tag(tag);
+      table = open.try_emplace(tag, host.empty() ? banners.hosts() : Strings{host}, line.number).first;
+    }
     if (table == open.end()) return;
     table->second.read(row);
     if (table->second.closed()) runs.push_back(open.extract(table).mapped().finish(source));

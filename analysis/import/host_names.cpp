@@ -13,6 +13,7 @@ template <typename Visit>
 void for_each_name(Run& run, Visit visit) {
   for (std::string& host : run.hosts) visit(host, nullptr);
   for (ErrorSighting& seen : run.errors) visit(seen.host, nullptr);
+  for (auto& [host, adapters] : run.short_of_adapters) visit(host, nullptr);
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
       for (std::string& host : group.hosts) visit(host, &group);
@@ -39,6 +40,30 @@ void refuse_garbled_names(Run& run, Inputs& inputs) {
   if (!first.empty()) inputs.unreadable.push_back(fmt::format("{}: {}", run.source, first));
 }
 
+/// Tools differ in whether they print the domain. A short name stands for a long one only if there is just
+/// one.
+std::map<std::string, std::string> short_names(std::vector<Run>& runs) {
+  std::set<std::string> names;
+  for (Run& run : runs) {
+    if (run.cluster) {
+      for (const Host& host : run.cluster->hosts) names.insert(host.name);
+    } else {
+      for_each_name(run, [&](const std::string& host, Group*) { names.insert(host); });
+    }
+  }
+  std::map<std::string, Strings> long_forms;
+  for (const std::string& name : names) {
+    const std::string first = name.substr(0, name.find('.'));
+    if (first != name && !first.empty() && names.contains(first) && !is_placeholder(first))
+      long_forms[first].push_back(name);
+  }
+  std::map<std::string, std::string> shortened;
+  for (const auto& [first, forms] : long_forms) {
+    if (forms.size() == 1) shortened[forms[0]] = first;
+  }
+  return shortened;
+}
+
 }  // namespace
 
 bool is_placeholder(std::string_view name) {
@@ -49,7 +74,8 @@ bool is_placeholder(std::string_view name) {
                              "null",      "n/a",
                              "redacted",  "hidden",
                              "removed",   "masked",
-                             "anonymous", "xx"};
+                             "anonymous", "tbd",
+                             "xx"};
   const std::string text = lower(name);
   const bool bracketed = text.size() > 2 && contains("<[(", text.substr(0, 1)) &&
                          text.find_first_not_of(std::string(small_letters) + "_- ", 1) == text.size() - 1 &&
@@ -73,9 +99,11 @@ void settle_host_names(Inputs& inputs) {
   for (const Run& run : inputs.runs) {
     for (const std::string& host : run.vague_hosts) files_of[host].insert(run.file);
   }
+  const std::map<std::string, std::string> shortened = short_names(inputs.runs);
   for (Run& run : inputs.runs) {
     if (run.cluster) continue;
     for_each_name(run, [&](std::string& host, Group*) {
+      if (const auto found = shortened.find(host); found != shortened.end()) host = found->second;
       if (run.vague_hosts.contains(host) && files_of[host].size() > 1)
         host += fmt::format(" in {}", printable(run.file));
     });

@@ -14,8 +14,8 @@ bool is_placeholder(std::string_view name);
 /// The host in a tag such as pdsh's "n7:". Empty for a rank's tag, or a word such as "error:".
 std::string host_in_tag(std::string_view tag);
 
-/// Gives a vague name that several files use its file as well, and makes a name that is not valid text
-/// printable, withholding a pass from its results.
+/// Drops the domain from a name that is also given without. Gives a vague name that several files use its
+/// file as well, and makes a name that is not valid text printable, withholding a pass from its results.
 void settle_host_names(Inputs& inputs);
 
 }  // namespace shakedown

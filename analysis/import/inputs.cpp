@@ -1,6 +1,7 @@
 #include "analysis/import/inputs.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <set>
 
@@ -23,9 +24,6 @@ constexpr int max_archive_depth = 4;
 constexpr std::size_t max_members = 1'000'000;
 constexpr std::uint64_t max_unpacked_bytes = 32 * gib;
 
-/// Fills a buffer with the next bytes of a file, and returns how many there were.
-using ByteSource = std::function<std::size_t(std::span<char>)>;
-
 /// Whether it only repeats what is beside it: a results file's evidence, the rest of a run folder of accept,
 /// or git's own files.
 bool is_a_repeat(const Path& path, const std::function<bool(const Path&)>& exists) {
@@ -46,16 +44,30 @@ std::string next_block(const ByteSource& source, std::size_t block) {
   return bytes;
 }
 
-/// HDF5 needs a file that it can seek in. This one has no name, so no kill leaves it behind.
-File spooled(std::string block, const ByteSource& source) {
-  File file(fs::temp_directory_path(), O_RDWR | O_TMPFILE);
-  for (std::uint64_t offset = 0; !block.empty(); block = next_block(source, mib)) {
-    file.write_at(offset, std::as_bytes(std::span(block)));
-    offset += block.size();
-    if (offset > max_unpacked_bytes) refuse_size(max_unpacked_bytes);
+/// HDF5 opens only a file that has a name.
+class SpooledFile {
+ public:
+  SpooledFile() : path_(fs::temp_directory_path() / "shakedown-XXXXXX") {
+    if (!Descriptor(::mkstemp(path_.data())))
+      throw_system_error("create a file in " + fs::temp_directory_path().string());
   }
-  return file;
-}
+  ~SpooledFile() { ::unlink(path_.c_str()); }
+  SpooledFile(const SpooledFile&) = delete;
+  SpooledFile& operator=(const SpooledFile&) = delete;
+
+  [[nodiscard]] Path fill(std::string block, const ByteSource& source) const {
+    const File file(path_, O_WRONLY);
+    for (std::uint64_t offset = 0; !block.empty(); block = next_block(source, mib)) {
+      file.write_at(offset, std::as_bytes(std::span(block)));
+      offset += block.size();
+      if (offset > max_unpacked_bytes) refuse_size(max_unpacked_bytes);
+    }
+    return path_;
+  }
+
+ private:
+  std::string path_;
+};
 
 class InputReader {
  public:
@@ -135,15 +147,18 @@ class InputReader {
   void read_bytes(const Origin& origin, const ByteSource& source) {
     std::string bytes = next_block(source, sniffed_bytes);
     if (bytes.starts_with("\x89HDF\r\n\x1a\n")) {
-      const std::optional<File> copy =
-          origin.path.empty() ? std::optional(spooled(bytes, source)) : std::nullopt;
       inputs_.runs.push_back(import_results_file(
-          copy ? Path(fmt::format("/proc/self/fd/{}", copy->descriptor())) : origin.path, origin.name));
+          origin.path.empty() ? SpooledFile().fill(bytes, source) : origin.path, origin.name));
       return;
     }
     if (const std::optional<Unread> binary = describe_binary(bytes)) return leave(origin, *binary);
     const bool packed = is_packed(bytes);
-    if (packed && !origin.path.empty()) return read_archive(origin, [&] { return Archive(origin.path); });
+    const bool gzip = bytes.starts_with("\x1f\x8b");
+    if (packed && !origin.path.empty()) {
+      if (!read_archive(origin, [&] { return Archive(origin.path); }) || !gzip) return;
+      const File again(origin.path, O_RDONLY);
+      return verify_gzip([&](std::span<char> buffer) { return again.read(buffer); });
+    }
 
     if (origin.bytes > max_log_bytes) refuse_size(max_log_bytes);
     for (std::size_t block = origin.bytes.value_or(64 * kib) + 1;; block = 64 * kib) {
@@ -152,8 +167,14 @@ class InputReader {
       if (bytes.size() > max_log_bytes) refuse_size(max_log_bytes);
       if (more.size() < block) break;
     }
-    if (packed) return read_archive(origin, [&] { return Archive(std::string_view(bytes)); });
-    read_text(origin, decode_text(std::move(bytes)));
+    if (!packed) return read_text(origin, decode_text(std::move(bytes)));
+    std::string_view rest = bytes;
+    if (!read_archive(origin, [&] { return Archive(rest); }) || !gzip) return;
+    verify_gzip([&](std::span<char> buffer) {
+      const std::size_t count = rest.copy(buffer.data(), buffer.size());
+      rest.remove_prefix(count);
+      return count;
+    });
   }
 
   void read_text(const Origin& origin, const std::string& text) {
@@ -184,15 +205,18 @@ class InputReader {
     return names;
   }
 
-  void read_archive(const Origin& origin, const std::function<Archive()>& open) {
+  /// Returns whether all of it was read.
+  bool read_archive(const Origin& origin, const std::function<Archive()>& open) {
     if (origin.archives >= max_archive_depth)
       throw Error("archives are nested deeper than {} levels", max_archive_depth);
     const std::set<Path> names = names_in(open());
     if (names.contains("[Content_Types].xml") || names.contains("META-INF/manifest.xml")) {
-      return leave(origin, {"a workbook or document; save its table as CSV",
-                            !names.contains("word/document.xml") && !names.contains("ppt/presentation.xml")});
+      const bool prose = names.contains("word/document.xml") || names.contains("ppt/presentation.xml");
+      leave(origin, {"a workbook or document; save its table as CSV", !prose});
+      return false;
     }
     Archive archive = open();
+    const std::size_t unread_before = inputs_.unreadable.size();
     std::set<Path> repeats;
     std::size_t count = 0;
     for (; const auto member = archive.next(); ++count) {
@@ -200,19 +224,25 @@ class InputReader {
       if (count == max_members) throw Error("more than the limit of {} members", max_members);
       if (unpacked_bytes_ > max_unpacked_bytes)
         throw Error("unpacked, it is larger than the limit of {}", format_size(max_unpacked_bytes));
-      const std::string name = member->name.empty() ? origin.name : origin.name + "/" + member->name;
-      if (const Path repeat = repeated_part(member->name, names); !repeat.empty() || !member->regular) {
-        if (repeat.empty() || repeats.insert(repeat).second)
-          inputs_.ignored.push_back(repeat.empty() ? name : origin.name + "/" + repeat.string());
-        continue;
+      const Path repeat = repeated_part(member->name, names);
+      if (repeat.empty()) {
+        read_member(origin, *member, archive);
+      } else if (repeats.insert(repeat).second) {
+        inputs_.ignored.push_back(origin.name + "/" + repeat.string());
       }
-      guarded(name, [&] {
-        read_bytes({name, origin.named && member->name.empty(), {}, member->bytes, origin.archives + 1},
-                   [&](std::span<char> buffer) { return archive.read(buffer); });
-      });
-      if (member->name.empty()) return;
+      if (member->name.empty()) return inputs_.unreadable.size() == unread_before;
     }
     if (count == 0) leave(origin, describe_text("", origin.name));
+    return inputs_.unreadable.size() == unread_before;
+  }
+
+  void read_member(const Origin& origin, const Archive::Member& member, Archive& archive) {
+    const std::string name = member.name.empty() ? origin.name : origin.name + "/" + member.name;
+    if (!member.regular) return inputs_.ignored.push_back(name);
+    guarded(name, [&] {
+      read_bytes({name, origin.named && member.name.empty(), {}, member.bytes, origin.archives + 1},
+                 [&](std::span<char> buffer) { return archive.read(buffer); });
+    });
   }
 
   /// The member itself, or the folder of it, that is a repeat; else empty.

@@ -128,12 +128,27 @@ void for_each_log_line(std::string_view text, const std::function<void(const Log
 }
 
 bool tells_of_death(std::string_view text) {
-  static const Strings marks{
-      "exited on signal",  "Segmentation fault", "DUE TO TIME LIMIT",     "DUE TO NODE FAILURE",
-      " CANCELLED AT ",    ": Killed",           "Exited with exit code", "exited with non-zero status",
-      "BAD TERMINATION OF"};
-  return std::any_of(marks.begin(), marks.end(),
-                     [&](const std::string& mark) { return contains(text, mark); });
+  static const Strings marks{"exited on signal",
+                             "Segmentation fault",
+                             "DUE TO TIME LIMIT",
+                             "DUE TO NODE FAILURE",
+                             " CANCELLED AT ",
+                             ": Killed",
+                             "Exited with exit code",
+                             "exited with non-zero status",
+                             "BAD TERMINATION OF",
+                             "ssh exited with exit code",
+                             " Killed  ",
+                             "(core dumped)",
+                             "Error: unable to establish a connection"};
+  static const Strings programs{"mpirun: ", "mpiexec: ", "srun: ", "dcgmi: ", "_perf: ", "_bw: ", "_lat: "};
+  const auto has_any = [&](const Strings& parts) {
+    return std::any_of(parts.begin(), parts.end(),
+                       [&](const std::string& part) { return contains(text, part); });
+  };
+  const bool absent = contains(text, "not found") || contains(text, "No such file");
+  return has_any(marks) || text.starts_with("Killed") || text.starts_with("^C") ||
+         (absent && has_any(programs));
 }
 
 double rounding_of(std::string_view number) {

@@ -19,7 +19,7 @@ struct LogLine {
 /// and srun tags, time stamps, "host: " labels and Markdown quoting. The views last for one call.
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit);
 
-/// Whether a launcher or the system says here that a job died or was ended.
+/// Whether a launcher or the system says in this line that a job died, was ended or could not start.
 bool tells_of_death(std::string_view text);
 
 /// Half a unit in the last printed digit: how far "12.34" or "1.0e+07" may be from the true value.

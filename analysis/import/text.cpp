@@ -83,9 +83,8 @@ void mend_host(ErrorSighting& seen, const Run& run) {
   }
 }
 
-/// Gives a run's errors to its groups if they are broken. If they are not, the errors are of some other
-/// launch.
-void settle_run(Run& run, const std::string& death) {
+/// Gives a run's errors to its groups, if they are broken, and returns whether they are.
+bool settle_run(Run& run) {
   for (ErrorSighting& seen : run.errors) mend_host(seen, run);
   // Containers carry libfabric's plugin onto InfiniBand, where it fails and is not missed.
   const Transport& used = run.measurements.empty() ? run.transport : run.measurements[0].groups[0].transport;
@@ -101,30 +100,71 @@ void settle_run(Run& run, const std::string& death) {
       settle_errors(group);
     }
   }
-  if (broken) return run.errors.clear();
-  drop_echoes(run.errors);
-  const bool fatal = std::any_of(run.errors.begin(), run.errors.end(),
-                                 [](const ErrorSighting& seen) { return !seen.error->survivable; });
-  if (!fatal && death.empty()) return;
-  run.gaps.push_back(run.measurements.empty() ? "this job died without a result"
-                                              : "it tells of a job that failed or was ended");
-  if (!fatal) run.gaps.back() += ": " + death;
+  if (broken) run.errors.clear();
+  return broken;
 }
 
-/// Each error goes to the run that it follows. With none, they make a run of their own.
+/// "n2: ...", "pdsh@head: n2: ..." or "srun: error: n2: ...".
+std::string host_labelling(std::string_view line) {
+  for (const std::string& word : split(line.substr(0, 100), " ")) {
+    if (!word.ends_with(':')) break;
+    if (std::string host = host_in_tag(word); !host.empty()) return host;
+  }
+  return "";
+}
+
+/// A failure that no broken run accounts for is another launch's, as if it stood in a file of its own.
+void add_dead_jobs(std::vector<ErrorSighting> errors, const Strings& deaths, const std::string& source,
+                   std::vector<Run>& runs) {
+  drop_echoes(errors);
+  std::map<std::string, Run> by_host;
+  const auto job_on = [&](const std::string& host, const std::string& words) -> Run& {
+    return by_host
+        .try_emplace(host, Run{.source = source,
+                               .program = "log",
+                               .gaps = {"a job died without a result: " + words},
+                               .hosts = host.empty() ? Strings{} : Strings{host}})
+        .first->second;
+  };
+  for (const ErrorSighting& seen : errors)
+    job_on(seen.error->blames == KnownError::Blames::host ? seen.host : "", seen.quote)
+        .errors.push_back(seen);
+  for (const std::string& line : deaths) {
+    if (const std::string host = host_labelling(line); !host.empty() || errors.empty()) job_on(host, line);
+  }
+  for (auto& [host, run] : by_host) runs.push_back(std::move(run));
+}
+
+/// Each error goes to the run that it follows.
 void attach_errors(std::string_view text, const std::string& source, std::vector<Run>& runs) {
-  if (runs.empty()) runs.push_back({.source = source, .program = "log"});
+  constexpr std::size_t max_deaths = 2048;
+  const bool blank = runs.empty();
+  if (blank) runs.push_back({.source = source, .program = "log"});
   std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.line < b.line; });
-  Strings deaths(runs.size());
+  std::vector<Strings> deaths(runs.size());
   std::size_t current = 0;
   for_each_log_line(text, [&](const LogLine& line) {
     while (current + 1 < runs.size() && runs[current + 1].line <= line.number) ++current;
     if (line.raw.starts_with("#  Rank ")) return;
     if (auto seen = recognise_error(line.raw)) add_sighting(runs[current].errors, std::move(*seen));
-    if (deaths[current].empty() && tells_of_death(line.raw)) deaths[current] = trim(line.raw).substr(0, 200);
+    // Before the first run, a traceback is some other program's.
+    const bool died = tells_of_death(line.raw) ||
+                      (line.raw.starts_with("Traceback (") && line.number > runs[0].line && !blank);
+    if (died && deaths[current].size() < max_deaths)
+      deaths[current].emplace_back(trim(line.raw).substr(0, 200));
   });
-  for (std::size_t index = 0; index < runs.size(); ++index) settle_run(runs[index], deaths[index]);
-  if (runs[0].program == "log" && runs[0].errors.empty() && runs[0].gaps.empty()) runs.clear();
+  std::vector<ErrorSighting> fatal;
+  Strings unexplained;
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    if (settle_run(runs[index])) continue;
+    std::erase_if(runs[index].errors, [&](const ErrorSighting& seen) {
+      if (!seen.error->survivable) add_sighting(fatal, seen);
+      return !seen.error->survivable;
+    });
+    unexplained.insert(unexplained.end(), deaths[index].begin(), deaths[index].end());
+  }
+  if (blank && runs[0].errors.empty()) runs.clear();
+  add_dead_jobs(std::move(fatal), unexplained, source, runs);
 }
 
 }  // namespace
@@ -153,6 +193,12 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
     if (std::optional<Run> log = import_nccl_log(rest, source)) found.runs.push_back(std::move(*log));
   }
   attach_errors(rest, source, found.runs);
+  // With no error that is known, all there is to say of such a file is that it holds no result.
+  if (found.runs.size() == 1 && found.runs[0].program == "log" && found.runs[0].errors.empty() &&
+      found.runs[0].hosts.empty()) {
+    found.unreadable.push_back(fmt::format("{}: {}", source, found.runs[0].gaps[0]));
+    found.runs.clear();
+  }
   for (Run& run : found.runs) run.file = source;
   return found;
 }

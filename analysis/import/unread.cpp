@@ -23,12 +23,12 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
 }
 
 bool speaks_of_failure(std::string_view line) {
-  return contains_any(line,
-                      {"ERROR", "FAILED", "FATAL", "Traceback (most", "Aborted", "Killed", "NCCL WARN"}) ||
+  return contains_any(line, {"ERROR", "FAILED", "FATAL", "FAULTY", "失败", "超时", "Traceback (most",
+                             "Aborted", "Killed", "NCCL WARN"}) ||
          contains_any(lower(line),
                       {"error:", "fatal:", "failed:", "failed to ", "failed with ", "command not found",
                        "no such file or directory", "permission denied", "timed out", "no route to host",
-                       "connection refused", "is unreachable", "core dumped"});
+                       "connection refused", "is unreachable", "unable to ", "exit code 1", "core dumped"});
 }
 
 /// A speed with its unit or under its key, or a row of numbers below a line that names a speed.

@@ -59,7 +59,8 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
                  {"ring", "tree", "nvls", "nvlstree", "collnetdirect", "collnetchain"});
   const auto allows = [&](const char* name) { return has(algorithms, name); };
   if (algorithms == Strings{"ring"}) conditions.ring = quoted("NCCL_ALGO");
-  if (algorithms == Strings{"tree"}) conditions.unmodelled = quoted("NCCL_ALGO");
+  if (algorithms == Strings{"tree"} || contains(settings["NCCL_ALGO"], "$"))
+    conditions.unmodelled = quoted("NCCL_ALGO");
   conditions.sharp = used.collnet && (allows("nvls") || allows("collnetdirect") || allows("collnetchain"));
   if (settings["NCCL_NVLS_ENABLE"] == "0") {
     conditions.nvls_off = quoted("NCCL_NVLS_ENABLE");

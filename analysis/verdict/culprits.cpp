@@ -72,7 +72,7 @@ void Culprits::add(const Trace& trace) {
   for (const End& end : ends) {
     Record& record = measured.records[end];
     if (ends.size() != 2) {
-      record.good_in_a_crowd = record.good_in_a_crowd || trace.good();
+      record.good_in_a_crowd = record.good_in_a_crowd || (trace.good() && ends.size() > 2);
       continue;
     }
     // A failure whose record names its culprit says nothing of the other end.
@@ -142,10 +142,14 @@ std::vector<HostId> Culprits::of(const Trace& trace) const {
   std::vector<HostId> hosts;
   if (!trace.fell_short() || trace.verdict().unreachable) return hosts;
   const bool rdma = is_rdma_test(trace.result->measurement->test);
+  // A suspect that passes with others is not needed to explain what one that never passes does.
+  std::vector<HostId> never_good;
   for (const End& end : ends_of(trace, ledger_)) {
-    if (rdma ? is_blamed(end) : slowing_.contains(end.host)) hosts.push_back(end.host);
+    if (!(rdma ? is_blamed(end) : slowing_.contains(end.host))) continue;
+    hosts.push_back(end.host);
+    if (!did_well(trace, end) && !did_well_in_pairs(trace, end)) never_good.push_back(end.host);
   }
-  return hosts;
+  return never_good.empty() ? hosts : never_good;
 }
 
 bool Culprits::is_sure(const End& end) const {
@@ -165,11 +169,15 @@ bool Culprits::did_well(const Trace& trace, const End& end) const {
   return record != nullptr && record->proven();
 }
 
+bool Culprits::did_well_in_pairs(const Trace& trace, const End& end) const {
+  const Record* own = record_of(trace, {2, trace.result->measurement->shape.gpus_per_node}, end);
+  return own != nullptr && own->proven();
+}
+
 bool Culprits::pairs_speak_for(const Trace& trace, const End& end,
                                const std::vector<HostId>& culprits) const {
   const Shape pair{2, trace.result->measurement->shape.gpus_per_node};
-  const Record* own = record_of(trace, pair, end);
-  if (own == nullptr || !own->proven() || trace.group().health != Health::sound) return false;
+  if (!did_well_in_pairs(trace, end) || trace.group().health != Health::sound) return false;
   constexpr double least_share = 0.25;
   return std::any_of(culprits.begin(), culprits.end(), [&](HostId culprit) {
     const Record* record = record_of(trace, pair, {culprit});

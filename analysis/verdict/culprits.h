@@ -76,6 +76,7 @@ class Culprits {
 
   static std::string key_of(const Result& result, const Shape& shape);
   [[nodiscard]] const Record* record_of(const Trace& trace, const Shape& shape, const End& end) const;
+  [[nodiscard]] bool did_well_in_pairs(const Trace& trace, const End& end) const;
   void add(const Trace& trace);
   void take_suspects(const Report& report);
   void blame_those_never_good(const Case& measured);

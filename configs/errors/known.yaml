@@ -886,6 +886,14 @@ errors:
     meaning: "the job was cancelled, by a person, by preemption or because one of its tasks failed"
     check: "sacct -o JobID,State%30,ExitCode,NodeList"
     source: "Slurm, src/srun and src/slurmd"
+  - id: slurm_task_crashed
+    signs: ["srun: error: ... : Segmentation fault", "srun: error: ... : Bus error"]
+    host_after: ["srun: error: "]
+    blames: host
+    action: retest
+    meaning: "a task crashed on this host, and the others then lost it"
+    check: "dmesg -T | tail -n 50; df -h /dev/shm"
+    source: "published logs of srun"
   - id: rank_crashed
     signs: ["noticed that process rank ... on node ... exited on"]
     host_after: ["on node "]

@@ -162,6 +162,8 @@ void NcclLogReader::read_adapters(std::string_view host, std::string_view list) 
     found += 1 + static_cast<int>(std::count(name->begin(), name->end(), '+'));
   }
   found = std::max(found, static_cast<int>(std::count(list.begin(), list.end(), '/')));
+  int& own = adapters_by_host_[std::string(host)];
+  own = std::max(own, found);
   transport_.adapters_found = std::max(transport_.adapters_found, found);
 }
 

@@ -66,6 +66,8 @@ class NcclLogReader {
   /// Those that said which network they use.
   [[nodiscard]] const std::set<std::string>& hosts() const { return hosts_; }
 
+  [[nodiscard]] const std::map<std::string, int>& adapters_by_host() const { return adapters_by_host_; }
+
  private:
   void read_message(std::string_view host, std::string_view message);
   void read_connection(std::string_view host, std::string_view route);
@@ -73,6 +75,7 @@ class NcclLogReader {
 
   Transport transport_;
   std::set<std::string> hosts_;
+  std::map<std::string, int> adapters_by_host_;
   /// A connection names its adapter by position in its host's list.
   std::map<std::string, std::map<std::string, std::string>, std::less<>> adapters_;
 };

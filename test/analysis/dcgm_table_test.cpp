@@ -55,6 +55,12 @@ TEST_CASE("dcgmi's tables that pdsh has mixed go to their hosts") {
   std::string mixed;
   for (std::size_t line = 0; line < good.size(); ++line) mixed += good[line] + "\n" + bad[line] + "\n";
   CHECK(judge_text(mixed).hosts() == "n1, n2 FAIL repair");
+  const auto banner = [](const std::string& hosts) {
+    return "---------------\n" + hosts + "\n---------------\n";
+  };
+  CHECK(judge_text(banner("n[1-2] (2)") + dcgm_table({"Hardware", "memory|Pass"}) + banner("n3") +
+                   dcgm_table({"Hardware", "memory|Fail"}))
+            .hosts() == "n1, n2, n3 FAIL repair");
 }
 
 }  // namespace

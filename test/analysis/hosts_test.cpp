@@ -288,5 +288,35 @@ TEST_CASE("a whole healthy cluster is complete, and is not without any one host,
   }
 }
 
+TEST_CASE("a suspect that passes its limits is not failed for a slower partner") {
+  const Strings rows{"a c,100", "b c,100", "d c,100", "e c,100", "a b,445",
+                     "a d,445", "a e,445", "b d,600", "b e,600", "d e,600"};
+  const Judged judged = judge_text(pair_table(rows), on_eight_rails());
+  CHECK(judged.subjects("suspect_host") == Strings{"a", "c"});
+  CHECK(judged.hosts() == "a, b, c FAIL repair, d, e");
+}
+
+TEST_CASE("a host that differs from its fellows is held back, whatever its limit allows") {
+  const auto alone = [](const std::string& host, double busbw,
+                        const std::string& gpu = "NVIDIA H100 80GB HBM3") {
+    return NcclTestsLog{.hosts = {host}, .busbw_gb_s = {busbw}, .gpu = gpu}.text();
+  };
+  CHECK(judge_text(alone("a", 100, "GPU") + alone("b", 470, "GPU") + alone("c", 471, "GPU")).hosts() ==
+        "a INCOMPLETE repair, b, c");
+  CHECK(judge_text("a:1:1 [0] NCCL INFO NVLS multicast support is not available on dev 0\n" +
+                   alone("a", 365) + alone("b", 475))
+            .hosts() == "a INCOMPLETE configure, b");
+  const std::string adapters =
+      "a:1:1 [0] NCCL INFO NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB\nb:1:1 [0] NCCL INFO NET/IB : Using "
+      "[0]mlx5_0:1/IB\n";
+  CHECK(judge_text(adapters + NcclTestsLog{.busbw_gb_s = {90}}.text(), {.rails = Rails{2, 400}}).hosts() ==
+        "a INCOMPLETE retest, b FAIL repair");
+}
+
+TEST_CASE("a name with its domain is the same host") {
+  CHECK(judge_text(pair_table({"a b,480", "a.rack b.rack,480"})).hosts() == "a, b");
+  CHECK(judge_text(pair_table({"a b,480", "a.one a.two,480"})).report.hosts.size() == 4);
+}
+
 }  // namespace
 }  // namespace shakedown

@@ -82,5 +82,16 @@ TEST_CASE("our own runs get the same causes") {
   CHECK(judged.hosts() == "node0 INCOMPLETE retest, node1 FAIL configure");
 }
 
+TEST_CASE("a launch that died after a good one is not lost") {
+  const std::string good = NcclTestsLog{.busbw_gb_s = {480}}.text();
+  for (const char* line :
+       {"Killed\n", "bash: mpirun: command not found\n", "^C\n", "Traceback (most recent call last):\n"}) {
+    CHECK(judge_text(good + line).report.verdict == ExitCode::incomplete);
+  }
+  CHECK(judge_text("bash: module: command not found\n" + good).report.verdict == ExitCode::pass);
+  CHECK(judge_text(good + "pdsh@head: n2: ssh exited with exit code 255\n").hosts() ==
+        "a, b, n2 INCOMPLETE retest");
+}
+
 }  // namespace
 }  // namespace shakedown

@@ -186,4 +186,21 @@ TEST_CASE("a table may hold a node's figures, in rows or in columns") {
         ExitCode::incomplete);
 }
 
+TEST_CASE("what stands beside a table's rows is not lost") {
+  const std::string good = "collective,shape,hosts,size,busbw\nallreduce,2x8,a b,8G,480\n";
+  const auto verdict = [](const std::string& text) { return judge_text(text, {"h100-sxm"}).report.verdict; };
+  for (const char* line : {"c d,120\n", "c d,FAILED\n", "# c d failed to start\n",
+                           "\n| Host | Status |\n|--|--|\n| a | FAIL |\n"}) {
+    CAPTURE(line);
+    CHECK(verdict(good + line) == ExitCode::incomplete);
+  }
+  CHECK(verdict(good + "No run failed.\n") == ExitCode::pass);
+  CHECK(verdict("Unit: Gb/s\n" + good) == ExitCode::fail);
+  CHECK(verdict("Eight rails of 400 Gb/s\n" + good) == ExitCode::pass);
+  CHECK(verdict(good + "allreduce,2x8,a b,16G,480\nallreduce,2x8,a b,16G,300\n") == ExitCode::fail);
+  CHECK(verdict("collective,shape,algo,busbw\nallreduce,2x8,Ring,376\n") == ExitCode::pass);
+  CHECK(verdict("host,gemm_bf16,gemm_bf61\nn1,700,100\n") == ExitCode::incomplete);
+  CHECK(verdict("host,test,value\nn1,hbm_read,3050000\n") == ExitCode::incomplete);
+}
+
 }  // namespace shakedown

@@ -37,7 +37,7 @@ def test_an_unreadable_file_is_reported_and_hides_no_other(here):
     here.run("analyze logs --format csv -o logs/report.csv")
     assert "own report" in here.run("analyze logs/report.csv", code=2).output
     assert here.analyze("logs")["verdict"] == "PASS"
-    (logs / "slurm-7.out").write_text("srun: error: n1: task 0: Segmentation fault\n")
+    (logs / "slurm-7.out").write_text("Segmentation fault\n")
     (logs / "empty.log").touch()
     (logs / "broken.h5").write_bytes(b"\x89HDF\r\n\x1a\n" + bytes(100))
     (logs / "loop").symlink_to(logs)
@@ -136,11 +136,16 @@ def test_a_damaged_or_endless_archive_withholds_a_pass(here):
     assert (report["verdict"], len(report["results"])) == ("INCOMPLETE", 1)
     assert "damaged or cut off" in report["unreadable"][0]
 
+    packed = gzip.compress(GOOD.encode())
+    for damaged in (packed[:-8] + bytes(4) + packed[-4:], packed + SLOW.encode()):
+        (here.path / "damaged.gz").write_bytes(damaged)
+        assert here.analyze(f"damaged.gz {SXM}")["verdict"] == "INCOMPLETE"
+
     nested = GOOD.encode()
     for _ in range(40):
         nested = gzip.compress(nested)
     (here.path / "nested.gz").write_bytes(nested)
-    (here.path / "bomb.gz").write_bytes(gzip.compress(bytes(1 << 24)) * 65)
+    (here.path / "bomb.gz").write_bytes(gzip.compress(b"line\n" * (1 << 22)) * 65)
     assert "larger than the limit of 1 GiB" in here.run("analyze bomb.gz", code=2).output
     here.run("analyze nested.gz", code=2)
 

@@ -32,7 +32,9 @@ Environment settings_in(std::string_view command) {
     const std::string_view flag = trim(command.substr(0, at));
     if (command[end] != '=' && !flag.ends_with("-genv") && !flag.ends_with("-env")) continue;
     const std::string value = value_at_start(command.substr(end + 1), before);
-    if (!value.empty() && !contains(value, "$")) settings[std::string(command.substr(at, end - at))] = value;
+    const std::string name(command.substr(at, end - at));
+    // That the algorithm was set matters even if the shell's variable hides to what.
+    if (!value.empty() && (!contains(value, "$") || name == "NCCL_ALGO")) settings[name] = value;
   }
   return settings;
 }

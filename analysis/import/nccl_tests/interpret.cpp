@@ -132,6 +132,12 @@ Run interpret_at(const Placement& placement, const PrintedRun& printed, const st
   run.environment = printed.environment;
   run.hosts = placement.other_hosts;
   run.vague_hosts = placement.vague_hosts;
+  for (const auto& [host, adapters] : printed.adapters_by_host) {
+    if (adapters < std::min(printed.transport.adapters_found, placement.shape.gpus_per_node) &&
+        has(placement.hosts, host)) {
+      run.short_of_adapters.emplace_back(host, adapters);
+    }
+  }
 
   const Measurement common = blank_case(printed, placement, named);
 

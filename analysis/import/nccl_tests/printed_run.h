@@ -70,6 +70,7 @@ struct PrintedRun {
   std::optional<double> average_busbw;
   std::string error;
   Transport transport;
+  std::map<std::string, int> adapters_by_host;
   Environment environment;
 };
 

@@ -163,6 +163,7 @@ void append(PrintedRun& whole, PrintedRun later) {
   later.lost_rows += whole.lost_rows;
   later.rows.insert(later.rows.begin(), whole.rows.begin(), whole.rows.end());
   later.transport.merge(whole.transport);
+  later.adapters_by_host.merge(whole.adapters_by_host);
   later.environment.insert(whole.environment.begin(), whole.environment.end());
   if (later.name.empty()) later.name = whole.name;
   if (later.name_in_command.empty()) later.name_in_command = whole.name_in_command;
@@ -218,6 +219,7 @@ class TextParser {
     if (stage_ == Stage::none) return;
     rows_.abandon();
     run_.transport = log_.transport();
+    run_.adapters_by_host = log_.adapters_by_host();
     for (const auto& [name, value] : run_.transport.settings) run_.environment[name] = value;
     if (!runs_.empty() && continues(runs_.back(), run_)) {
       append(runs_.back(), std::exchange(run_, {}));

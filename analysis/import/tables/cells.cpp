@@ -78,6 +78,19 @@ std::string test_in_cell(std::string_view cell) {
   return found == by_bare_name.end() ? "" : found->second;
 }
 
+bool notes_a_failure(std::string_view line) {
+  const std::string text = lower(line.substr(0, 4000));
+  const Strings words = split(text, " \t,;|.:!()*`\"");
+  const auto says_any = [&](const Strings& some) {
+    return std::find_first_of(words.begin(), words.end(), some.begin(), some.end()) != words.end();
+  };
+  const bool failure = says_any({"failed", "hung", "crashed", "killed", "unreachable"}) ||
+                       has(split(line, " \t,;|*"), "FAIL") || contains(text, "timed out") ||
+                       contains(text, "失败") || contains(text, "超时");
+  return failure && !says_any({"no", "none", "nothing", "0", "if", "pass", "passed"}) &&
+         !contains(text, "无") && !contains(text, "没有");
+}
+
 bool looks_like_a_row(std::string_view line) {
   const bool separated = line.find_first_of(",;|\t") != std::string_view::npos;
   Strings cells = split(line.substr(std::min(line.find_first_not_of("# "), line.size()), 4000),

@@ -28,6 +28,9 @@ const Strings& tests_in_tables();
 /// The test that a cell names, however it is spelt; empty if none.
 std::string test_in_cell(std::string_view cell);
 
+/// Whether a note beside a table says that a run went wrong.
+bool notes_a_failure(std::string_view line);
+
 /// Whether a line that no header explains has a test and a figure, as a row does and a title does not.
 bool looks_like_a_row(std::string_view line);
 

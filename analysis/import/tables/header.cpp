@@ -56,15 +56,20 @@ std::optional<Column> column_named(const std::string& name) {
              {size, "bytes size msgsize messagesize 大小 消息大小 数据大小 数据量 字节数"},
              {variant, "variant 变体"},
              {pxn, "pxn"},
+             {algorithm, "algo algorithm ncclalgo 算法"},
+             {nvls, "nvls ncclnvlsenable"},
              {hosts,
               "hosts host hostname hostnames node nodelist 主机 主机名 主机列表 节点 节点名 节点名称 "
               "节点列表 机器"},
-             {from, "from client source src sender 源 源主机 源节点 发送端 发送方 发起端 客户端"},
+             {from,
+              "from host1 hosta node1 nodea client source src sender 源 源主机 源节点 发送端 发送方 发起端 "
+              "客户端"},
              {to,
-              "to server target destination dst receiver 目标 目标主机 目标节点 目的 目的主机 目的节点 "
+              "to host2 hostb node2 nodeb server target destination dst receiver 目标 目标主机 目标节点 目的 "
+              "目的主机 目的节点 "
               "接收端 接收方 服务端 服务器"},
              {device, "device hca nic rail 设备 网卡"},
-             {wrong, "wrong 错误数"},
+             {wrong, "wrong errors 错误数"},
              {status, "status 状态"}}) {
       for (const std::string& word : split(names, " ")) named[word] = column;
     }
@@ -81,8 +86,9 @@ std::optional<Column> column_perhaps_named(const std::string& name) {
   const std::string bare = bare_name(split_bracket(name).first);
   if (has(Strings{"bandwidth", "bw", "latency", "带宽", "延迟", "时延"}, bare)) return Column::value;
   if (has(Strings{"gpu", "gpuid", "gpuindex", "gpu编号", "卡号"}, bare)) return Column::device;
-  return has(Strings{"result", "verdict", "结果", "结论"}, bare) ? std::optional(Column::status)
-                                                                 : std::nullopt;
+  return has(Strings{"result", "verdict", "pass", "passed", "结果", "结论"}, bare)
+             ? std::optional(Column::status)
+             : std::nullopt;
 }
 
 /// Whether its cells differ from one size of a sweep to the next.
@@ -140,9 +146,9 @@ void place_columns(TableHeader& header) {
     if (const std::string test = test_in_cell(stem);
         !test.empty() && !header.positions.contains(Column::test)) {
       header.figures.push_back({position, test, unit, !unit.empty()});
-    } else if (!(column && header.positions.emplace(*column, position).second) &&
-               !varies_within_a_run(name)) {
-      header.labels.push_back(position);
+    } else if (!(column && header.positions.emplace(*column, position).second)) {
+      if (!name.empty()) header.other_columns.push_back(name);
+      if (!varies_within_a_run(name)) header.labels.push_back(position);
     }
   }
 }

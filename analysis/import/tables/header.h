@@ -20,6 +20,8 @@ enum class Column {
   size,
   variant,
   pxn,
+  algorithm,
+  nvls,
   hosts,
   from,
   to,
@@ -45,7 +47,8 @@ struct TableHeader {
   std::map<Column, std::size_t> positions;
   /// The value column, or else one for each test.
   std::vector<Figures> figures;
-  /// Columns that we do not know, and that may tell one run from another.
+  Strings other_columns;
+  /// Those of the other columns that may tell one run from another.
   std::vector<std::size_t> labels;
   /// "mb" for "size (MB)".
   std::string size_unit;

@@ -22,7 +22,9 @@ bool is_good_status(const std::string& cell) {
   for (const std::string_view tick : {"✅", "✓", "✔"}) {
     if (status.starts_with(tick)) status = trim(status.substr(tick.size()));
   }
-  return has(Strings{"", "ok", "pass", "passed", "evidence", "通过", "正常", "合格", "成功"}, status);
+  return has(Strings{"", "ok", "pass", "passed", "evidence", "success", "completed", "yes", "true", "通过",
+                     "正常", "合格", "成功"},
+             status);
 }
 
 /// "#N/A" is what a spreadsheet shows for an error, and "#3" a number.
@@ -33,7 +35,7 @@ bool is_comment(const std::string& cell) {
 
 /// A name that is a placeholder, or comes twice, could be any host's.
 Strings hosts_in(std::string cell) {
-  for (const std::string_view joint : {"、", "<->", "->", "↔", "→"}) {
+  for (const std::string_view joint : {"、", "+", "<->", "->", "↔", "→"}) {
     for (std::size_t at = cell.find(joint); at != std::string::npos; at = cell.find(joint, at)) {
       cell.replace(at, joint.size(), joint.size(), ' ');
     }
@@ -64,7 +66,7 @@ const std::string& RowReader::cell(Column column) const {
   return cell(position == header_.positions.end() ? row_->cells.size() : position->second);
 }
 
-/// Anything with a test or a figure in its column is, and so is a full row with neither: both may be
+/// Anything with a test or a figure is, and so is a full row with neither: both may be
 /// misspelt.
 bool RowReader::is_a_result() const {
   const Strings& cells = row_->cells;
@@ -73,7 +75,9 @@ bool RowReader::is_a_result() const {
   });
   const bool full = header_.separator != ' ' && filled >= 3 && cells.size() == header_.names.size() &&
                     !is_comment(cells[0]);
-  return full || !test_in_cell(cell(Column::test)).empty() ||
+  const bool short_row = header_.separator != ' ' && filled >= 2 && !is_comment(cells[0]) &&
+                         std::any_of(cells.begin(), cells.end(), is_figure_cell);
+  return full || short_row || !test_in_cell(cell(Column::test)).empty() ||
          looks_like_a_row(join(cells, filled > 1 ? "," : "")) ||
          std::any_of(header_.figures.begin(), header_.figures.end(), [&](const Figures& column) {
            return is_figure_cell(cell(column.position)) &&
@@ -209,7 +213,11 @@ void RowReader::read_point(const Figures& column, const std::string& test, Group
     point.bytes = parse_size(cell(Column::size) + (to_number(cell(Column::size)) ? header_.size_unit : ""));
   }
   const bool needs_more = !of_node && (point.bytes == 0 || unit_of_test(test) == "us");
-  if (!std::isfinite(point.value) || point.value < 0 || (point.value == 0 && needs_more)) {
+  // Far beyond any GPU, as when MB/s or GFLOPS are typed without their unit.
+  constexpr double beyond_any_node = 50'000;
+  const bool impossible =
+      of_node && point.value > beyond_any_node && has(Strings{"GB/s", "TFLOPS", "TOPS"}, unit_of_test(test));
+  if (impossible || !std::isfinite(point.value) || point.value < 0 || (point.value == 0 && needs_more)) {
     group.worsen(Health::unreliable, fmt::format("'{}' on line {} is not a measurement", number, row_->line));
     point.value = unknown;
   }
@@ -220,8 +228,8 @@ void RowReader::read_point(const Figures& column, const std::string& test, Group
 std::string RowReader::key_of(const Measurement& read) const {
   if (!read.item.empty()) return read.test + "\n" + read.variant;
   if (cell(Column::size).empty()) return "";
-  Strings parts{read.test,           read.shape.name(),  read.variant,    read.device,
-                cell(Column::hosts), cell(Column::from), cell(Column::to)};
+  Strings parts{read.test,           read.shape.name(),  read.variant,     read.device,
+                cell(Column::hosts), cell(Column::from), cell(Column::to), to_text(read.settings)};
   for (const std::size_t position : header_.labels) {
     if (!is_figure_cell(cell(position)) || cell(position).find_first_of(".,") == std::string::npos)
       parts.push_back(cell(position));
@@ -232,6 +240,7 @@ std::string RowReader::key_of(const Measurement& read) const {
 Measurement RowReader::read_figure(const Figures& column) {
   Measurement read{.test = column.test.empty() ? test_in_cell(cell(Column::test)) : column.test,
                    .device = cell(Column::device)};
+  if (cell(Column::test).empty() && read.test.empty()) throw Error("the test is missing");
   if (read.test.empty()) {
     Strings near = tabled_tests();
     near.insert(near.end(), {"gemm_bf16", "hbm_read"});
@@ -239,6 +248,11 @@ Measurement RowReader::read_figure(const Figures& column) {
                 unknown_name_message("test", cell(Column::test), near));
   }
   read.variant = variant();
+  if (!cell(Column::algorithm).empty()) read.settings["NCCL_ALGO"] = cell(Column::algorithm);
+  if (read.variant == "ring") read.settings["NCCL_ALGO"] = std::exchange(read.variant, "");
+  if (has(Strings{"default", "auto", "-"}, lower(cell(Column::algorithm)))) read.settings.erase("NCCL_ALGO");
+  if (!cell(Column::nvls).empty() && !parse_switch(cell(Column::nvls)))
+    read.settings["NCCL_NVLS_ENABLE"] = "0";
   read.item = kind_of(read.test).item;
   if (is_collective(read.test)) read.shape = shape();
   if (is_collective(read.test) && (read.shape.nodes == 1 || read.shape.gpus_per_node == 1) &&
@@ -251,22 +265,23 @@ Measurement RowReader::read_figure(const Figures& column) {
   return read;
 }
 
-void RowReader::read(const CsvRow& row, Run& run) {
+bool RowReader::read(const CsvRow& row, Run& run) {
   row_ = &row;
   const std::string& first_figure = cell(header_.figures[0].position);
   if (cell(Column::test).empty() && contains(first_figure, "/s") && split_unit(first_figure).second.empty()) {
     unit_ = join(split(first_figure, "()[]"), "");
-    return;
+    return true;
   }
-  if (!is_a_result()) return;
+  if (!is_a_result()) return false;
   if (is_total(cell(Column::test)) || (is_total(cell(0)) && test_in_cell(cell(Column::test)).empty())) {
     run.notes.push_back(fmt::format("line {} is a total, and is not judged", row.line));
-    return;
+    return true;
   }
   refuse_stray_cells();
   std::vector<Measurement> read;
   for (const Figures& column : header_.figures) read.push_back(read_figure(column));
   std::move(read.begin(), read.end(), std::back_inserter(run.measurements));
+  return true;
 }
 
 }  // namespace shakedown

@@ -12,8 +12,8 @@ class RowReader {
   /// `rows` are all that will be read, from which it learns how the table writes numbers.
   RowReader(const TableHeader& header, const std::vector<CsvRow>& rows);
 
-  /// Adds nothing for a note, a rule or a total. Throws, having added nothing, at a row that it cannot read.
-  void read(const CsvRow& row, Run& run);
+  /// Returns false for a note or a rule. Throws, having added nothing, at a row that it cannot read.
+  bool read(const CsvRow& row, Run& run);
 
  private:
   using Figures = TableHeader::Figures;

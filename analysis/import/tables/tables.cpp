@@ -1,10 +1,13 @@
 #include "analysis/import/tables/tables.h"
 
+#include <array>
+
 #include "analysis/import/inputs.h"
 #include "analysis/import/tables/cells.h"
 #include "analysis/import/tables/rows.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
+#include "lib/profile/tests.h"
 
 namespace shakedown {
 namespace {
@@ -64,10 +67,15 @@ class TableImporter {
   void import(const std::vector<TablePart>& parts) {
     const bool alone = found_.runs.empty();
     const bool any_usable = std::any_of(parts.begin(), parts.end(), is_usable);
+    only_tables_ = alone && any_usable;
     for (std::size_t index = 0; index < parts.size(); ++index) {
       const TablePart& part = parts[index];
       if (is_usable(part)) {
-        read_rows(*part.header, part.body, part.first_line);
+        TableHeader header = *part.header;
+        if (index > 0 && !header.figures[0].explicit_unit && says_gigabits(parts[index - 1].body))
+          header.figures[0].unit = "Gb/s";
+        read_rows(header, part.body, part.first_line);
+        note_columns(header, part.first_line - 1);
       } else if (part.header && ((alone && !any_usable) || has_figures(part))) {
         complain(part.first_line - 1, part.header->problem);
       } else {
@@ -94,6 +102,28 @@ class TableImporter {
                        [](const std::string& cell) { return is_figure_cell(plain_cell(cell)); });
   }
 
+  /// A title may give the unit that the header leaves out. One that only gives the rails' rate does not.
+  static bool says_gigabits(std::string_view above) {
+    for (const std::string unit : {"Gb/s", "Gbps", "Gbit/s"}) {
+      for (const char* before : {"nit: ", "nits: ", "nit:", "nit,", " in ", "(", "单位:", "单位: "}) {
+        if (contains(above, before + unit)) return true;
+      }
+    }
+    return false;
+  }
+
+  void note_columns(const TableHeader& header, std::size_t line) {
+    for (const std::string& name : header.other_columns) {
+      const std::string text = lower(name);
+      if (!header.figures[0].test.empty() && (text.starts_with("gemm") || text.starts_with("hbm") ||
+                                              contains(text, "b/s") || contains(text, "flops"))) {
+        complain(line, fmt::format("the column '{}' holds figures, and names no test that is known", name));
+      }
+    }
+    if (!header.other_columns.empty())
+      add_once(run_.notes, "these columns are not read: " + join_some(header.other_columns));
+  }
+
   void complain(std::size_t line, std::string_view message) {
     if (++unread_ <= max_complaints)
       found_.unreadable.push_back(fmt::format("{}: line {}: {}", run_.source, line, message));
@@ -108,7 +138,9 @@ class TableImporter {
     for (const CsvRow& row : rows) {
       try {
         if (!row.problem.empty()) throw Error("{}", row.problem);
-        reader.read(row, run_);
+        if (!reader.read(row, run_) && only_tables_ && notes_a_failure(join(row.cells, " "))) {
+          throw Error("it tells of a failure: {}", trim(join(row.cells, " ")).substr(0, 120));
+        }
       } catch (const Error& error) {
         complain(row.line, error.what());
       }
@@ -119,18 +151,21 @@ class TableImporter {
   void read_strays(const TablePart& part, const TableHeader* below, bool foreign_table) {
     std::string_view rest = part.body;
     const std::string heading = lower(rest.substr(0, rest.find('\n')));
-    const bool of_speeds = foreign_table && !part.header &&
-                           (contains(heading, "b/s") || contains(heading, "bw") ||
-                            contains(heading, "flops") || contains(heading, "带宽"));
+    const bool of_speeds =
+        foreign_table && !part.header &&
+        (contains(heading, "b/s") || contains(heading, "bw") || contains(heading, "bandwidth") ||
+         contains(heading, "flops") || contains(heading, "带宽"));
     for (std::size_t number = part.first_line; !rest.empty(); ++number) {
       const std::string_view line = rest.substr(0, rest.find('\n'));
       rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      if (!may_be_of_a_table(line)) continue;
+      if (!only_tables_ && !may_be_of_a_table(line)) continue;
       if (below != nullptr && (looks_like_a_row(line) || fits(*below, line))) {
         read_rows(*below, line, number);
       } else if (looks_like_a_row(line) ||
                  (of_speeds && contains(line, "|") && has_figures({TableHeader{'|'}, number, line}))) {
         complain(number, fmt::format("no header says what this row holds: {}", trim(line).substr(0, 120)));
+      } else if (only_tables_ && notes_a_failure(line)) {
+        complain(number, fmt::format("it tells of a failure: {}", trim(line).substr(0, 120)));
       }
     }
   }
@@ -145,7 +180,31 @@ class TableImporter {
   Inputs& found_;
   Run run_;
   std::size_t unread_ = 0;
+  /// The text has no log, whose own reader would see to its errors.
+  bool only_tables_ = false;
 };
+
+/// A size that comes twice shows a second run. Which rows were that run's is not known, so it gets the worse
+/// of each, and no good row can stand in for a bad one.
+void separate_repeats(Measurement& sweep) {
+  constexpr std::size_t most_runs = 2;
+  std::vector<Group> runs;
+  for (Group& group : sweep.groups) {
+    const double sign = less_is_better(sweep.test) ? -1 : 1;
+    std::map<std::uint64_t, std::vector<Point>> by_size;
+    for (const Point& point : std::exchange(group.points, {})) by_size[point.bytes].push_back(point);
+    std::array<Group, most_runs> both{group, group};
+    for (auto& [bytes, points] : by_size) {
+      const auto [worst, best] = std::minmax_element(
+          points.begin(), points.end(),
+          [&](const Point& a, const Point& b) { return sign * a.value < sign * b.value; });
+      both[0].points.push_back(*best);
+      if (points.size() > 1) both[1].points.push_back(*worst);
+    }
+    runs.insert(runs.end(), both.begin(), both.end() - (both[1].points.empty() ? 1 : 0));
+  }
+  sweep.groups = std::move(runs);
+}
 
 }  // namespace
 
@@ -194,6 +253,9 @@ void join_table_rows(std::vector<Run>& runs) {
       }
       row.groups.clear();
     }
+  }
+  for (const auto& [key, measurement] : first_with) {
+    if (measurement->item.empty()) separate_repeats(*measurement);
   }
   for (Run& run : runs)
     std::erase_if(run.measurements, [](const Measurement& row) { return row.groups.empty(); });
