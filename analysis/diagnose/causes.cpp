@@ -225,10 +225,15 @@ class Explanation {
 }  // namespace
 
 void explain_failures(Report& report) {
+  // The gravest come first. A host that met thousands of others may be in a finding with each.
+  constexpr std::size_t max_concerns = 32;
   Concerns concerns;
   for (std::size_t place = 0; place < report.findings.size(); ++place) {
     for (const Strings& side : report.findings[place].sides) {
-      for (const std::string& host : side) concerns[host].push_back(place);
+      for (const std::string& host : side) {
+        if (std::vector<std::size_t>& places = concerns[host]; places.size() < max_concerns)
+          places.push_back(place);
+      }
     }
   }
   for (Result& result : report.results) {

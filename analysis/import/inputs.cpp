@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <set>
+#include <unordered_set>
 
 #include "analysis/import/archive.h"
 #include "analysis/import/host_names.h"
@@ -110,19 +111,21 @@ class InputReader {
     }
   }
 
-  void read(const Path& path, bool named, int depth) {
+  /// `real` is the path with no links in it, if that is known already.
+  void read(const Path& path, bool named, int depth, Path real = {}) {
     guarded(path, [&] {
-      if (!fs::exists(path)) throw Error("there is no such file or folder");
+      const fs::file_status status = fs::status(path);
+      if (!fs::exists(status)) throw Error("there is no such file or folder");
       std::error_code anonymous;
-      const Path real = fs::canonical(path, anonymous);
+      if (real.empty()) real = fs::canonical(path, anonymous);
       if (!anonymous && !seen_.insert(real).second) {
-        repeated_ = repeated_ || !fs::is_directory(path);
-      } else if (fs::is_directory(path)) {
-        read_folder(path, depth);
-      } else if (named || fs::is_regular_file(path)) {
+        repeated_ = repeated_ || !fs::is_directory(status);
+      } else if (fs::is_directory(status)) {
+        read_folder(path, real, depth);
+      } else if (named || fs::is_regular_file(status)) {
         const File file(path, O_RDONLY);
         Origin origin{path, named};
-        if (fs::is_regular_file(path)) origin = {path, named, path, fs::file_size(path)};
+        if (fs::is_regular_file(status)) origin = {path, named, path, fs::file_size(path)};
         read_bytes(origin, [&](std::span<char> buffer) { return file.read(buffer); });
       } else {
         inputs_.ignored.push_back(path);
@@ -130,16 +133,21 @@ class InputReader {
     });
   }
 
-  void read_folder(const Path& folder, int depth) {
+  void read_folder(const Path& folder, const Path& real, int depth) {
     if (depth >= max_folder_depth) throw Error("folders are nested deeper than {} levels", max_folder_depth);
     Strings names;
-    for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
+    std::set<std::string> links;
+    for (const auto& entry : fs::directory_iterator(folder)) {
+      names.push_back(entry.path().filename());
+      if (entry.is_symlink()) links.insert(names.back());
+    }
     std::sort(names.begin(), names.end(), natural_less);
     for (const std::string& name : names) {
-      if (is_a_repeat(folder / name, [](const Path& other) { return fs::exists(other); })) {
-        inputs_.ignored.push_back(folder / name);
+      const Path path = folder / name;
+      if (is_a_repeat(path, [](const Path& other) { return fs::exists(other); })) {
+        inputs_.ignored.push_back(path);
       } else {
-        read(folder / name, false, depth + 1);
+        read(path, false, depth + 1, links.contains(name) ? Path() : real / name);
       }
     }
   }
@@ -257,7 +265,7 @@ class InputReader {
 
   const ImportHints& hints_;
   Inputs inputs_;
-  std::set<Path> seen_;
+  std::unordered_set<std::string> seen_;
   /// The path being read holds a file that an earlier one gave.
   bool repeated_ = false;
   std::uint64_t unpacked_bytes_ = 0;

@@ -320,6 +320,19 @@ auto badness(const Result& result) {
 
 bool exceeds_hard_bound(const Result& result) { return exceeds(result, result.ceiling.hard); }
 
+std::optional<Result> at_full_size(const Result& result) {
+  const Statistic usual = Statistic::usual_for(result.measurement->test);
+  const Point* point = pick_point(*result.group, result.measurement->test, usual);
+  if (result.statistic.kind != Statistic::Kind::size || result.statistic.bytes >= 256 * mib ||
+      point == nullptr || point == result.point)
+    return std::nullopt;
+  Result full = result;
+  take_point(full, usual, point);
+  full.missed = false;
+  if (full.healthy > 0) full.healthy = at_its_size(healthy_for(*full.measurement, full.usual_links), full);
+  return full;
+}
+
 Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
                   const Fabric& fabric) {
   const GroupJudge judge(run, measurement, profile, fabric);

@@ -12,4 +12,7 @@ Result judge_case(const Run& run, const Measurement& measurement, const std::opt
 /// Whether the value lies further above the hard bound than rounding and the way it was timed can explain.
 bool exceeds_hard_bound(const Result& result);
 
+/// The same result by its usual statistic, if a limit had it judged at a small size.
+std::optional<Result> at_full_size(const Result& result);
+
 }  // namespace shakedown

@@ -13,6 +13,19 @@
 namespace shakedown {
 namespace {
 
+struct Member {
+  const char* key;
+  mutable Json value;
+};
+
+/// The library's own braces make an array of each member first, which a large fleet's report feels.
+Json object(std::initializer_list<Member> members) {
+  Json::object_t object;
+  object.reserve(members.size());
+  for (const Member& member : members) object.emplace_back(member.key, std::move(member.value));
+  return object;
+}
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 template <typename Count>
@@ -40,20 +53,25 @@ Json sizes_json(const Result& result) {
   Json sizes = Json::array();
   for (const Point& point : result.group->points) {
     if (point.bytes == 0) continue;
-    Json size{{"bytes", point.bytes}, {"value", point.value}};
-    if (is_rdma_test(result.measurement->test)) {
-      size.update({{"median_us", point.median_us}, {"p99_us", point.p99_us}, {"max_us", point.max_us}});
-    } else {
-      size.update({{"in_place", point.in_place},
-                   {"time_us", point.time_us},
-                   {"algbw_gb_s", algbw_gb_s(point.bytes, point.time_us)},
-                   {"busbw_gb_s", point.value},
-                   {"mean_time_busbw_gb_s", point.mean_time_value},
-                   {"rank_spread", point.rank_spread}});
-    }
-    size["noise"] = point.noise;
-    size["wrong"] = point.wrong ? Json(*point.wrong) : Json();
-    sizes.push_back(std::move(size));
+    const Json wrong = point.wrong ? Json(*point.wrong) : Json();
+    sizes.push_back(is_rdma_test(result.measurement->test)
+                        ? object({{"bytes", point.bytes},
+                                  {"value", point.value},
+                                  {"median_us", point.median_us},
+                                  {"p99_us", point.p99_us},
+                                  {"max_us", point.max_us},
+                                  {"noise", point.noise},
+                                  {"wrong", wrong}})
+                        : object({{"bytes", point.bytes},
+                                  {"value", point.value},
+                                  {"in_place", point.in_place},
+                                  {"time_us", point.time_us},
+                                  {"algbw_gb_s", algbw_gb_s(point.bytes, point.time_us)},
+                                  {"busbw_gb_s", point.value},
+                                  {"mean_time_busbw_gb_s", point.mean_time_value},
+                                  {"rank_spread", point.rank_spread},
+                                  {"noise", point.noise},
+                                  {"wrong", wrong}}));
   }
   return sizes;
 }
@@ -63,15 +81,15 @@ Json groups_json(const Result& result) {
   for (const Group& group : result.measurement->groups) {
     const GroupVerdict& verdict = result.groups.at(groups.size());
     const Point* point = pick_point(group, result.measurement->test, result.statistic);
-    groups.push_back({{"hosts", group.hosts},
-                      {"round", group.round},
-                      {"gpus", group.gpus},
-                      {"value", point != nullptr ? point->value : unknown},
-                      {"problem", text_or_null(group.reason)},
-                      {"status", name_of(verdict.status)},
-                      {"reason", text_or_null(verdict.reason)},
-                      {"endpoints", group.endpoints},
-                      {"figures", group.figures}});
+    groups.push_back(object({{"hosts", group.hosts},
+                             {"round", group.round},
+                             {"gpus", group.gpus},
+                             {"value", point != nullptr ? point->value : unknown},
+                             {"problem", text_or_null(group.reason)},
+                             {"status", name_of(verdict.status)},
+                             {"reason", text_or_null(verdict.reason)},
+                             {"endpoints", group.endpoints},
+                             {"figures", group.figures}}));
   }
   return groups;
 }
@@ -83,50 +101,50 @@ Json result_json(const Result& result) {
   Json baselines = Json::array();
   for (const Comparison& comparison : result.against_baselines)
     baselines.push_back(comparison_json(comparison));
-  return {{"test", measurement.test},
-          {"nodes", count_or_null(measurement.shape.nodes)},
-          {"gpus_per_node", count_or_null(measurement.shape.gpus_per_node)},
-          {"variant", text_or_null(measurement.variant)},
-          {"hosts", result.group->hosts.empty() ? Json() : Json(result.group->hosts)},
-          {"value", result.value},
-          {"unit", result.unit()},
-          {"threshold", result.threshold},
-          {"ceiling", result.ceiling.expected},
-          {"scale", result.scale},
-          {"status", name_of(result.status)},
-          {"reason", result.reason},
-          {"also_covers", measurement.also_covers},
-          {"device", text_or_null(measurement.device)},
-          {"label", text_or_null(measurement.label)},
-          {"concurrency", count_or_null(measurement.concurrency)},
-          {"item", text_or_null(measurement.item)},
-          {"figures", result.group->figures},
-          {"data_type", text_or_null(measurement.data_type)},
-          {"statistic", result.statistic.text()},
-          {"bytes", count_or_null(point.bytes)},
-          {"noise", point.noise},
-          {"rank_spread", point.rank_spread},
-          {"tolerance", result.tolerance},
-          {"limit_source", text_or_null(result.limit_source)},
-          {"hard_bound", result.ceiling.hard},
-          {"share_of_ceiling", result.share_of_ceiling()},
-          {"wire_gb_s", result.wire_gb_s},
-          {"efficiency", result.efficiency},
-          {"node_scale", result.node_scale},
-          {"node_efficiency", result.node_efficiency},
-          {"against_variant", comparison_json(result.against_variant)},
-          {"against_baseline", comparison_json(worst_against_baseline(result))},
-          {"against_baselines", baselines},
-          {"healthy", result.healthy},
-          {"explanation", text_or_null(is_it_normal(result))},
-          {"causes", result.causes},
-          {"next_step", text_or_null(result.next_step)},
-          {"transport", transport_json(result.group->transport)},
-          {"counters", result.group->traffic.empty() ? Json() : Json(result.group->traffic)},
-          {"notes", measurement.notes},
-          {"source", result.run->source},
-          {"groups", groups_json(result)},
-          {"sizes", sizes_json(result)}};
+  return object({{"test", measurement.test},
+                 {"nodes", count_or_null(measurement.shape.nodes)},
+                 {"gpus_per_node", count_or_null(measurement.shape.gpus_per_node)},
+                 {"variant", text_or_null(measurement.variant)},
+                 {"hosts", result.group->hosts.empty() ? Json() : Json(result.group->hosts)},
+                 {"value", result.value},
+                 {"unit", result.unit()},
+                 {"threshold", result.threshold},
+                 {"ceiling", result.ceiling.expected},
+                 {"scale", result.scale},
+                 {"status", name_of(result.status)},
+                 {"reason", result.reason},
+                 {"also_covers", measurement.also_covers},
+                 {"device", text_or_null(measurement.device)},
+                 {"label", text_or_null(measurement.label)},
+                 {"concurrency", count_or_null(measurement.concurrency)},
+                 {"item", text_or_null(measurement.item)},
+                 {"figures", result.group->figures},
+                 {"data_type", text_or_null(measurement.data_type)},
+                 {"statistic", result.statistic.text()},
+                 {"bytes", count_or_null(point.bytes)},
+                 {"noise", point.noise},
+                 {"rank_spread", point.rank_spread},
+                 {"tolerance", result.tolerance},
+                 {"limit_source", text_or_null(result.limit_source)},
+                 {"hard_bound", result.ceiling.hard},
+                 {"share_of_ceiling", result.share_of_ceiling()},
+                 {"wire_gb_s", result.wire_gb_s},
+                 {"efficiency", result.efficiency},
+                 {"node_scale", result.node_scale},
+                 {"node_efficiency", result.node_efficiency},
+                 {"against_variant", comparison_json(result.against_variant)},
+                 {"against_baseline", comparison_json(worst_against_baseline(result))},
+                 {"against_baselines", baselines},
+                 {"healthy", result.healthy},
+                 {"explanation", text_or_null(is_it_normal(result))},
+                 {"causes", result.causes},
+                 {"next_step", text_or_null(result.next_step)},
+                 {"transport", transport_json(result.group->transport)},
+                 {"counters", result.group->traffic.empty() ? Json() : Json(result.group->traffic)},
+                 {"notes", measurement.notes},
+                 {"source", result.run->source},
+                 {"groups", groups_json(result)},
+                 {"sizes", sizes_json(result)}});
 }
 
 Json node_json(const NodeVerdict& node) {
@@ -140,16 +158,16 @@ Json node_json(const NodeVerdict& node) {
 }
 
 Json run_json(const Run& run) {
-  return {{"source", run.source},
-          {"program", run.program},
-          {"command", text_or_null(run.command)},
-          {"backend", text_or_null(run.backend)},
-          {"rehearsal", run.rehearsal},
-          {"gpu", text_or_null(run.gpu_name)},
-          {"environment", run.environment},
-          {"inventory", run.cluster ? Json(usual_traits(*run.cluster)) : Json()},
-          {"transport", transport_json(run.transport)},
-          {"notes", run.notes}};
+  return object({{"source", run.source},
+                 {"program", run.program},
+                 {"command", text_or_null(run.command)},
+                 {"backend", text_or_null(run.backend)},
+                 {"rehearsal", run.rehearsal},
+                 {"gpu", text_or_null(run.gpu_name)},
+                 {"environment", run.environment},
+                 {"inventory", run.cluster ? Json(usual_traits(*run.cluster)) : Json()},
+                 {"transport", transport_json(run.transport)},
+                 {"notes", run.notes}});
 }
 
 Json coverage_json(const Coverage& coverage) {
@@ -191,10 +209,10 @@ std::string render_json(const Report& report) {
                                 {"action", name_of(action_of(finding))}});
   }
   for (const HostVerdict& host : report.hosts) {
-    json["hosts"].push_back({{"name", host.name},
-                             {"status", name_of(host.status)},
-                             {"action", name_of(host.action)},
-                             {"reasons", host.reasons}});
+    json["hosts"].push_back(object({{"name", host.name},
+                                    {"status", name_of(host.status)},
+                                    {"action", name_of(host.action)},
+                                    {"reasons", host.reasons}}));
   }
   for (const Result& result : report.results) json["results"].push_back(result_json(result));
   for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));

@@ -1,5 +1,6 @@
 #include "analysis/report/normal.h"
 
+#include "analysis/judge/case_judge.h"
 #include "analysis/judge/remedy.h"
 #include "analysis/judge/threshold.h"
 
@@ -49,9 +50,11 @@ std::string why_low(const Result& result) {
                                : "the likeliest cause: " + result.causes[0];
 }
 
-}  // namespace
+double usual_of(const Result& result) {
+  return result.healthy > 0 ? result.healthy : result.ceiling.expected;
+}
 
-std::string is_it_normal(const Result& result) {
+std::string sentence_for(const Result& result) {
   const Measurement& measurement = *result.measurement;
   if (result.group->health != Health::sound || !(result.value > 0) || measurement.diagnostic) return "";
   const std::string measured =
@@ -86,10 +89,19 @@ std::string is_it_normal(const Result& result) {
                      why_low(result));
 }
 
+}  // namespace
+
+std::string is_it_normal(const Result& result) {
+  // Healthy figures are known for large sizes only.
+  const std::optional<Result> full = at_full_size(result);
+  const std::string sentence = sentence_for(full ? *full : result);
+  return full && !sentence.empty() ? "At full size, " + sentence : sentence;
+}
+
 Section normal_section(const Report& report) {
   constexpr std::size_t max_sentences = 4;
   const auto lowness = [](const Result* result) {
-    const double share = result->value / (result->healthy > 0 ? result->healthy : result->ceiling.expected);
+    const double share = result->value / usual_of(*result);
     // Of those that are normal, the usual order of tests and the largest shape come first.
     return result->status > Status::evidence || share < normal_share ? share : 2;
   };
@@ -104,7 +116,8 @@ Section normal_section(const Report& report) {
     const auto [entry, added] =
         by_case.try_emplace({result.measurement->test, result.measurement->shape}, &result);
     if (added) cases.push_back(&entry->second);
-    if (result.value < entry->second->value) entry->second = &result;
+    if (result.value / usual_of(result) < entry->second->value / usual_of(*entry->second))
+      entry->second = &result;
   }
   std::stable_sort(cases.begin(), cases.end(), [&](const Result** a, const Result** b) {
     return std::pair(lowness(*a), (*b)->measurement->shape) <

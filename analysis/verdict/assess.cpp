@@ -31,7 +31,10 @@ void enter_findings(Report& report, HostLedger& ledger) {
     if (!finding.withholds) continue;
     const std::string text = fmt::format("{}: {}: {}", finding.kind, finding.subject, finding.message);
     ledger.charge(*finding.withholds, {ExitCode::incomplete, action_of(finding), text});
-    if (finding.kind != "known_error") {
+    const std::vector<HostId> hosts = ledger.ids_of(*finding.withholds);
+    const bool moot =
+        std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return ledger.has_failed(host); });
+    if (finding.kind != "known_error" && !moot) {
       report.missing.push_back(
           fmt::format("no limit judges what {} shows of {}", finding.kind, finding.subject));
     }

@@ -1,6 +1,7 @@
 #include "analysis/verdict/culprits.h"
 
 #include <cmath>
+#include <utility>
 
 namespace shakedown {
 namespace {
@@ -26,11 +27,6 @@ std::vector<End> ends_of(const Trace& trace, const HostLedger& ledger) {
     if (ends.empty() || ends[0] != end) ends.push_back(end);
   }
   return ends;
-}
-
-std::size_t Culprits::Record::good_pairs() const {
-  return static_cast<std::size_t>(
-      std::count_if(pairs.begin(), pairs.end(), [](const auto& pair) { return !pair.second; }));
 }
 
 Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(ledger) {
@@ -80,7 +76,7 @@ void Culprits::add(const Trace& trace) {
     if (!named.empty()) continue;
     bool& fell_short = record.pairs[ends[0] == end ? ends[1] : ends[0]];
     if (trace.good()) continue;
-    fell_short = true;
+    if (!std::exchange(fell_short, true)) ++record.poor_pairs;
     record.worst = std::fmin(record.worst, trace.verdict().value);
     record.only_marginal = record.only_marginal && trace.verdict().marginal;
   }

@@ -62,11 +62,12 @@ class Culprits {
   struct Record {
     /// By partner: whether the pair ever fell short.
     std::map<End, bool> pairs;
+    std::size_t poor_pairs = 0;
     bool good_in_a_crowd = false;
     bool only_marginal = true;
     double worst = unknown;
 
-    [[nodiscard]] std::size_t good_pairs() const;
+    [[nodiscard]] std::size_t good_pairs() const { return pairs.size() - poor_pairs; }
     [[nodiscard]] bool proven() const { return good_in_a_crowd || good_pairs() > 0; }
   };
   struct Case {

@@ -46,6 +46,7 @@ class HostLedger {
   void credit(HostId host, const std::string& part, Status status);
 
   [[nodiscard]] bool is_charged(HostId host) const { return !accounts_.at(host).charges.empty(); }
+  [[nodiscard]] bool has_failed(HostId host) const { return accounts_.at(host).to_mend != Action::accept; }
   [[nodiscard]] std::vector<HostVerdict> verdicts() const;
   [[nodiscard]] ExitCode worst() const { return cluster_; }
 

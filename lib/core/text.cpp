@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bitset>
 #include <cctype>
 #include <numeric>
 
@@ -53,10 +54,10 @@ std::string_view take_number(std::string_view& text) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string lower(std::string_view text) {
@@ -66,9 +67,14 @@ std::string lower(std::string_view text) {
 }
 
 Strings split(std::string_view text, std::string_view separators) {
+  // Every line of every log comes through here, and find_first_of makes a call for each byte.
+  std::bitset<256> separates;
+  for (const char c : separators) separates.set(static_cast<unsigned char>(c));
   Strings pieces;
+  pieces.reserve(std::min<std::size_t>(text.size() / 4, 16));
   for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+    std::size_t end = start;
+    while (end < text.size() && !separates[static_cast<unsigned char>(text[end])]) ++end;
     const std::string_view piece = trim(text.substr(start, end - start));
     if (!piece.empty()) pieces.emplace_back(piece);
     start = end + 1;

@@ -239,7 +239,7 @@ class TextParser {
       run_.name = words.back();
     } else if (words[0] == "nThread" && has(words, "minBytes")) {
       reach(Stage::settings);
-    } else if (words == Strings{"Using", "devices"}) {
+    } else if (words.size() == 2 && words[0] == "Using" && words[1] == "devices") {
       run_.listing = stage_ != Stage::none;
     } else if (words[0] == "Rank" && has(words, "Pid") && has(words, "device")) {
       read_device(words);

@@ -95,7 +95,7 @@ bool looks_like_a_row(std::string_view line) {
   const bool separated = line.find_first_of(",;|\t") != std::string_view::npos;
   Strings cells = split(line.substr(std::min(line.find_first_not_of("# "), line.size()), 4000),
                         separated ? ",;|\t" : " ");
-  for (std::string& cell : cells) cell = plain_cell(cell);
+  for (std::string& cell : cells) cell = plain_cell(trim(cell.substr(cell.starts_with('#') ? 1 : 0)));
   const auto names_test = [](const std::string& cell) { return !test_in_cell(cell).empty(); };
   if (cells.size() < 3 || std::none_of(cells.begin(), cells.end(), names_test)) return false;
   if (separated) return std::any_of(cells.begin(), cells.end(), is_figure_cell) && !contains(line, "test: ");
