@@ -107,6 +107,11 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   }
 }
 
+/// Our own runs have an order, and the first failure tells most. Imported ones have none.
+void note_failure(std::string& failure, const Result& result, const Group& group) {
+  if (failure.empty() || (!result.run->cluster && group.reason < failure)) failure = group.reason;
+}
+
 RailLinks gather_links(const Report& report) {
   RailLinks links;
   std::map<std::string, std::vector<RailFigure>> alike;
@@ -116,10 +121,8 @@ RailLinks gather_links(const Report& report) {
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const Group& group = measurement.groups[index];
       if (group.hosts.empty() || !group.culprits.empty()) continue;
-      if (group.health == Health::failed) {
-        std::string& failure = link_of(links, measurement, group).failure;
-        if (failure.empty() || (!result.run->cluster && group.reason < failure)) failure = group.reason;
-      }
+      if (group.health == Health::failed)
+        note_failure(link_of(links, measurement, group).failure, result, group);
       // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
       const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
       if (group.health != Health::sound || point == nullptr || !(point->value > 0) ||

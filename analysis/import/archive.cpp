@@ -38,9 +38,10 @@ void verify_gzip(const ByteSource& source) {
       stream.next_out = unpacked.data();
       stream.avail_out = block_bytes;
       status = inflate(&stream, Z_NO_FLUSH);
-      if (status < Z_OK || status == Z_NEED_DICT)
+      if (status < Z_OK || status == Z_NEED_DICT) {
         throw Error("the gzip data is damaged, or other data follows it: {}",
                     stream.msg != nullptr ? stream.msg : "no cause is given");
+      }
     }
   }
 }

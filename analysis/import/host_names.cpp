@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <set>
 
 namespace shakedown {
@@ -9,8 +10,7 @@ namespace {
 
 constexpr std::string_view small_letters = "abcdefghijklmnopqrstuvwxyz";
 
-template <typename Visit>
-void for_each_name(Run& run, Visit visit) {
+void for_each_name(Run& run, const std::function<void(std::string&, Group*)>& visit) {
   for (std::string& host : run.hosts) visit(host, nullptr);
   for (ErrorSighting& seen : run.errors) visit(seen.host, nullptr);
   for (auto& [host, adapters] : run.short_of_adapters) visit(host, nullptr);

@@ -12,22 +12,6 @@ namespace {
 constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 
-std::string without_colour(std::string_view line) {
-  std::string plain;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] != '\x1b') {
-      plain += line[at];
-    } else if (at + 1 < line.size() && line[at + 1] == '[') {
-      at = std::min(line.find_first_not_of("0123456789;?", at + 2), line.size());
-    } else if (at + 1 < line.size() && line[at + 1] == ']') {
-      at = std::min(line.find('\a', at), line.size());
-    } else {
-      at += at + 1 < line.size() && line[at + 1] == '(' ? 2U : 1U;
-    }
-  }
-  return plain;
-}
-
 /// Open MPI repeats its tag wherever a write began, also in the middle of a line.
 std::string take_mpirun_tags(std::string& line) {
   std::string stream;
@@ -103,6 +87,22 @@ std::size_t prefix_length(std::string_view text, std::string& stream) {
 }
 
 }  // namespace
+
+std::string without_colour(std::string_view line) {
+  std::string plain;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] != '\x1b') {
+      plain += line[at];
+    } else if (at + 1 < line.size() && line[at + 1] == '[') {
+      at = std::min(line.find_first_not_of("0123456789;?", at + 2), line.size());
+    } else if (at + 1 < line.size() && line[at + 1] == ']') {
+      at = std::min(line.find('\a', at), line.size());
+    } else {
+      at += at + 1 < line.size() && line[at + 1] == '(' ? 2U : 1U;
+    }
+  }
+  return plain;
+}
 
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit) {
   std::string line;

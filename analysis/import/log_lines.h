@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace shakedown {
@@ -14,6 +15,9 @@ struct LogLine {
   /// With its labels and time stamps, and without colour codes and MPI's tags.
   std::string_view raw;
 };
+
+/// Without a terminal's escape sequences.
+std::string without_colour(std::string_view line);
 
 /// Visits each line without what launchers, terminals and chat put around it: colour codes, mpirun, mpiexec
 /// and srun tags, time stamps, "host: " labels and Markdown quoting. The views last for one call.

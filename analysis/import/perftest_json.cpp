@@ -53,7 +53,8 @@ Run import_perftest_json(std::string_view text, const std::string& source) {
   Measurement measurement = perftest_case(fields["test"]);
   measurement.device = fields["Device"];
   Group& group = measurement.groups.emplace_back();
-  Point point{.bytes = to_unsigned(fields["MsgSize"]).value_or(0)};
+  const double size = to_number(fields["MsgSize"]).value_or(0);
+  Point point{.bytes = size > 0 && size < 0x1p60 ? static_cast<std::uint64_t>(size) : 0};
   if (unit_of_test(measurement.test) == "us") {
     point.value = to_number(fields[fields.contains("avg_lat") ? "avg_lat" : "t_avg"]).value_or(unknown);
     point.p99_us = to_number(fields["percentile_99"]).value_or(unknown);

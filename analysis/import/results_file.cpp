@@ -49,25 +49,28 @@ void import_cases(Ledger& ledger, Run& run) {
 
 /// In what a worker noted of its own port or GPU, and in what NCCL warned of. `group_of` has seen to the
 /// errors that ended a worker's job.
+void recognise_errors(const Measurement& measurement, Group& group) {
+  for (const std::string& text :
+       {group.errors.empty() ? group.reason : "", " NCCL WARN " + group.transport.first_warning}) {
+    std::optional<ErrorSighting> seen = recognise_error(text);
+    if (!seen) continue;
+    seen->host = group.hosts.size() == 1    ? group.hosts[0]
+                 : group.errors.size() == 1 ? group.errors[0].host
+                                            : "";
+    if (is_rdma_test(measurement.test) && !group.endpoints.empty() &&
+        (group.hosts.size() == 1 || seen->error->blames == KnownError::Blames::path)) {
+      seen->host = group.hosts[0];
+      seen->device = group.endpoints[0];
+    }
+    add_sighting(group.errors, std::move(*seen));
+  }
+  settle_errors(group);
+}
+
 void recognise_errors(const Cluster& cluster, Run& run) {
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
-      if (group.health == Health::sound) continue;
-      for (const std::string& text :
-           {group.errors.empty() ? group.reason : "", " NCCL WARN " + group.transport.first_warning}) {
-        std::optional<ErrorSighting> seen = recognise_error(text);
-        if (!seen) continue;
-        seen->host = group.hosts.size() == 1    ? group.hosts[0]
-                     : group.errors.size() == 1 ? group.errors[0].host
-                                                : "";
-        if (is_rdma_test(measurement.test) && !group.endpoints.empty() &&
-            (group.hosts.size() == 1 || seen->error->blames == KnownError::Blames::path)) {
-          seen->host = group.hosts[0];
-          seen->device = group.endpoints[0];
-        }
-        add_sighting(group.errors, std::move(*seen));
-      }
-      settle_errors(group);
+      if (group.health != Health::sound) recognise_errors(measurement, group);
     }
   }
   for (const Host& host : cluster.hosts) {

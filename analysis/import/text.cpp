@@ -126,9 +126,10 @@ void add_dead_jobs(std::vector<ErrorSighting> errors, const Strings& deaths, con
                                .hosts = host.empty() ? Strings{} : Strings{host}})
         .first->second;
   };
-  for (const ErrorSighting& seen : errors)
+  for (const ErrorSighting& seen : errors) {
     job_on(seen.error->blames == KnownError::Blames::host ? seen.host : "", seen.quote)
         .errors.push_back(seen);
+  }
   for (const std::string& line : deaths) {
     if (const std::string host = host_labelling(line); !host.empty() || errors.empty()) job_on(host, line);
   }

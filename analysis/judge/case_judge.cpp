@@ -85,15 +85,7 @@ class GroupJudge {
     result.gated = profile_ && not_gated_.empty();
     result.reason_not_gated = not_gated_;
     result.limit = limits_.empty() ? nullptr : limits_.front();
-    result.conditions = conditions_of(run_, measurement_, group);
-    result.links = as_used(fabric_.links_of(group), result.conditions, measurement_);
-    result.usual_links = as_used(fabric_.links_for_limits(group), result.conditions, measurement_);
-    result.rails_assumed = fabric_.rails_assumed();
-    if (const int adapters = result.conditions.adapters; result.rails_assumed && adapters > 0) {
-      result.usual_links.rails = std::min(result.usual_links.rails, adapters);
-    }
-    result.rails_required = fabric_.rails_required();
-    result.ceiling = ceiling_for(measurement_, result.links);
+    take_links(result);
     const Statistic usual = Statistic::usual_for(measurement_.test);
     take_point(result, usual, pick_point(group, measurement_.test, usual));
     result.conclude(Status::evidence, !profile_             ? "no profile"
@@ -142,6 +134,19 @@ class GroupJudge {
   }
 
  private:
+  void take_links(Result& result) const {
+    const Group& group = *result.group;
+    result.conditions = conditions_of(run_, measurement_, group);
+    result.links = as_used(fabric_.links_of(group), result.conditions, measurement_);
+    result.usual_links = as_used(fabric_.links_for_limits(group), result.conditions, measurement_);
+    result.rails_assumed = fabric_.rails_assumed();
+    if (const int adapters = result.conditions.adapters; result.rails_assumed && adapters > 0) {
+      result.usual_links.rails = std::min(result.usual_links.rails, adapters);
+    }
+    result.rails_required = fabric_.rails_required();
+    result.ceiling = ceiling_for(measurement_, result.links);
+  }
+
   /// Anything amiss fails, unless a limit then allows it.
   static void judge_count(Result& result) {
     if (result.point == nullptr) return;

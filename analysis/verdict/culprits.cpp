@@ -29,6 +29,14 @@ std::vector<End> ends_of(const Trace& trace, const HostLedger& ledger) {
   return ends;
 }
 
+void Culprits::Record::add_pair(const End& partner, const Trace& trace) {
+  bool& fell_short = pairs[partner];
+  if (trace.good()) return;
+  if (!std::exchange(fell_short, true)) ++poor_pairs;
+  worst = std::fmin(worst, trace.verdict().value);
+  only_marginal = only_marginal && trace.verdict().marginal;
+}
+
 Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(ledger) {
   // Only the cases in which something fell short need a record.
   std::set<std::string> troubled;
@@ -40,7 +48,7 @@ Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(led
     for (std::size_t index = 0; index < result.groups.size(); ++index) add({&result, index});
   }
   take_suspects(report);
-  for (const auto& [key, measured] : cases_) blame_those_never_good(measured);
+  for (auto& [key, measured] : cases_) blame_those_never_good(measured);
   for (const auto& [key, measured] : cases_) blame_centres(measured);
   for (const auto& [end, sure] : blamed_) slowing_.insert(end.host);
 }
@@ -72,13 +80,7 @@ void Culprits::add(const Trace& trace) {
       continue;
     }
     // A failure whose record names its culprit says nothing of the other end.
-    const Strings& named = trace.group().culprits;
-    if (!named.empty()) continue;
-    bool& fell_short = record.pairs[ends[0] == end ? ends[1] : ends[0]];
-    if (trace.good()) continue;
-    if (!std::exchange(fell_short, true)) ++record.poor_pairs;
-    record.worst = std::fmin(record.worst, trace.verdict().value);
-    record.only_marginal = record.only_marginal && trace.verdict().marginal;
+    if (trace.group().culprits.empty()) record.add_pair(ends[0] == end ? ends[1] : ends[0], trace);
   }
 }
 
@@ -101,17 +103,18 @@ void Culprits::blame(const Case& measured, const End& end, const std::vector<End
   for (const End& partner : partners) found.partners.push_back(partner.host);
 }
 
-void Culprits::blame_those_never_good(const Case& measured) {
+void Culprits::blame_those_never_good(Case& measured) {
   std::set<End> proven;
   for (const auto& [end, record] : measured.records) {
     if (record.proven()) proven.insert(end);
   }
-  for (const auto& [end, record] : measured.records) {
+  for (auto& [end, record] : measured.records) {
     std::vector<End> partners;
     for (const auto& [partner, fell_short] : record.pairs) {
       if (fell_short && proven.contains(partner)) partners.push_back(partner);
     }
-    if (!proven.contains(end) && partners.size() >= 2) blame(measured, end, partners, !record.only_marginal);
+    record.doubted = !proven.contains(end) && !partners.empty();
+    if (record.doubted && partners.size() >= 2) blame(measured, end, partners, !record.only_marginal);
   }
 }
 
@@ -163,6 +166,15 @@ const Culprits::Record* Culprits::record_of(const Trace& trace, const Shape& sha
 bool Culprits::did_well(const Trace& trace, const End& end) const {
   const Record* record = record_of(trace, trace.result->measurement->shape, end);
   return record != nullptr && record->proven();
+}
+
+bool Culprits::partner_is_doubted(const Trace& trace, const End& end) const {
+  const auto doubted = [&](const End& one) {
+    const Record* record = record_of(trace, trace.result->measurement->shape, one);
+    return record != nullptr && record->doubted;
+  };
+  const std::vector<End> ends = ends_of(trace, ledger_);
+  return ends.size() == 2 && !doubted(end) && doubted(ends[ends[0] == end ? 1 : 0]);
 }
 
 bool Culprits::did_well_in_pairs(const Trace& trace, const End& end) const {

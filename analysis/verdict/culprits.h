@@ -52,6 +52,8 @@ class Culprits {
   [[nodiscard]] bool is_sure(const End& end) const;
   /// Whether this end did well in the same case with someone else.
   [[nodiscard]] bool did_well(const Trace& trace, const End& end) const;
+  /// Whether its partner in a pair also fell short with a sound host, and it did not.
+  [[nodiscard]] bool partner_is_doubted(const Trace& trace, const End& end) const;
   /// Whether a large group's slowness is about that of its culprits' pairs, and this end's own pairs passed.
   [[nodiscard]] bool pairs_speak_for(const Trace& trace, const End& end,
                                      const std::vector<HostId>& culprits) const;
@@ -65,8 +67,11 @@ class Culprits {
     std::size_t poor_pairs = 0;
     bool good_in_a_crowd = false;
     bool only_marginal = true;
+    /// It never did well, not even with a partner that did.
+    bool doubted = false;
     double worst = unknown;
 
+    void add_pair(const End& partner, const Trace& trace);
     [[nodiscard]] std::size_t good_pairs() const { return pairs.size() - poor_pairs; }
     [[nodiscard]] bool proven() const { return good_in_a_crowd || good_pairs() > 0; }
   };
@@ -80,7 +85,7 @@ class Culprits {
   [[nodiscard]] bool did_well_in_pairs(const Trace& trace, const End& end) const;
   void add(const Trace& trace);
   void take_suspects(const Report& report);
-  void blame_those_never_good(const Case& measured);
+  void blame_those_never_good(Case& measured);
   void blame_centres(const Case& measured);
   void blame(const Case& measured, const End& end, const std::vector<End>& partners, bool sure);
   [[nodiscard]] bool is_blamed(const End& end) const {

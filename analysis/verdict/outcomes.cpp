@@ -109,6 +109,9 @@ class OutcomeBook {
                culprits_.did_well(trace, end)) {
       charge.status = ExitCode::incomplete;
       charge.reason += ". It did well with others, so the fault may be its partner's or the link's";
+    } else if (trace.fell_short() && culprits_.partner_is_doubted(trace, end)) {
+      charge.status = ExitCode::incomplete;
+      charge.reason += ". Its partner fell short with a sound host too";
     }
     ledger_.charge(end.host, charge);
   }

@@ -65,9 +65,10 @@ class RequirementBook {
   }
 
   void finish() {
-    if (!absent_.empty())
+    if (!absent_.empty()) {
       report_.missing.push_back(
           fmt::format("{} requires {}{}", report_.profile->name, join(absent_), absent_excuse_));
+    }
     for (const auto& [who, names] : uncovered_) {
       report_.missing.push_back(fmt::format("no judged result for {} covers {}", join_some(names, 4), who));
     }
@@ -96,7 +97,7 @@ class RequirementBook {
   }
 
   /// "1 of 8 rails", "no judged result", or empty.
-  [[nodiscard]] std::string shortfall(const Requirement& requirement, const Devices& devices) const {
+  [[nodiscard]] static std::string shortfall(const Requirement& requirement, const Devices& devices) {
     if (devices.empty()) return std::string(nothing);
     Strings gaps;
     if (devices.size() < requirement.devices) {

@@ -8,6 +8,11 @@ std::string part_asked_by(const Selector& selector, const std::string& test) {
   return selector.program == "node_check" ? "nodes" : part_of(test);
 }
 
+unsigned directions_shown(const Requirement& requirement, const std::vector<End>& ends, const End& end) {
+  if (ends.size() != 2 || !requirement.of_rails) return Requirement::forth | Requirement::back;
+  return &end == ends.data() ? Requirement::forth : Requirement::back;
+}
+
 class ScopeBuilder {
  public:
   ScopeBuilder(const Report& report, const JudgeOptions& options, const HostLedger& ledger)
@@ -143,19 +148,16 @@ class ScopeBuilder {
     const bool judged = counts && (verdict.status == Status::pass || verdict.status == Status::fail);
     const bool by_gpu = requirement.part == "node figures" && requirement.kind == Requirement::Kind::seen &&
                         !group.endpoints.empty();
+    const bool of_a_pair = ends.size() == 2 && ends[0].host != ends[1].host;
     for (const End& end : ends) {
       Requirement::Shown& shown = requirement.shown[end.host];
       shown.attempted = shown.attempted || (counts && !trace.good());
       if (!judged) continue;
-      const unsigned directions = ends.size() != 2 || !requirement.of_rails
-                                      ? Requirement::forth | Requirement::back
-                                  : &end == ends.data() ? Requirement::forth
-                                                        : Requirement::back;
+      const unsigned directions = directions_shown(requirement, ends, end);
       const std::string& device = by_gpu ? group.endpoints[0] : requirement.of_rails ? end.port : "";
       shown.judged[device] |= directions;
       if (verdict.status == Status::pass) shown.passed[device] |= directions;
-      if (ends.size() == 2 && ends[0].host != ends[1].host)
-        shown.partners.insert(ends[&end == ends.data() ? 1 : 0].host);
+      if (of_a_pair) shown.partners.insert(ends[&end == ends.data() ? 1 : 0].host);
     }
   }
 

@@ -47,7 +47,7 @@ Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& l
   // sendrecv has one flow across each boundary, and one GPU's PCIe link carries it.
   const int flows = test == "sendrecv" ? 1 : shape.gpus_per_node;
   const int usual_flows = test == "gather" || test == "scatter" ? 1 : flows;
-  const double rails = std::min<double>(std::min(near, usual_flows), 1.0 * links.rails / links.sharers);
+  const double rails = std::min({1.0 * near, 1.0 * usual_flows, 1.0 * links.rails / links.sharers});
   const double expected = std::min(rails * links.rail_gb_s, flows * links.pcie_gb_s);
   const double capacity =
       std::min(links.rails * links.rail_gb_s + links.other_ports_gb_s, flows * links.pcie_gb_s);

@@ -18,7 +18,7 @@ NumberedName split_number(const std::string& name) {
 }
 
 bool follows(const std::string& digits, const std::string& previous) {
-  return digits == fmt::format("{:0{}}", *to_unsigned(previous) + 1, previous.size());
+  return digits == fmt::format("{:0{}}", to_unsigned(previous).value_or(0) + 1, previous.size());
 }
 
 /// "01-03,07".

@@ -88,9 +88,10 @@ TEST_CASE(
   CHECK(status_by("extends: h100-sxm\nhardware: {rails: 4x400}", allreduce_at(260)) == Status::fail);
 
   Profile released = load_profile("h100-sxm");
-  for (Limit& limit : released.limits)
+  for (Limit& limit : released.limits) {
     limit = {limit.selector,   limit.kind,      limit.value, limit.statistic,
              limit.from_bytes, limit.tolerance, limit.source};
+  }
   Inputs inputs = inputs_of(ring);
   inputs.runs[0].profile = to_yaml(released);
   CHECK(judge_inputs(inputs).report.verdict == ExitCode::pass);

@@ -48,6 +48,8 @@ TEST_CASE("a host is blamed no further than the evidence goes") {
   };
   CHECK(hosts({"a b,480", "c d,200"}) == "a, b, c FAIL retest, d FAIL retest");
   CHECK(hosts({"a b,480", "b c,200"}) == "a, b INCOMPLETE retest, c FAIL retest");
+  CHECK(hosts({"a b,480", "b c,200", "c d,200"}) ==
+        "a, b INCOMPLETE retest, c FAIL retest, d INCOMPLETE retest");
   // A good run of the same pair blames nothing else.
   CHECK(hosts({"a b,200", "a b,480"}) == "a FAIL retest, b FAIL retest");
   // One link.

@@ -41,6 +41,8 @@ TEST_CASE("the message rate tells the unit of perftest's JSON") {
   const std::string rate = R"("MsgSize": 65536, "MsgRate": 0.732422, )";
   CHECK(result("RDMA_Write_BW_Test", rate + R"("BW_average": 384.00)") == std::pair(Status::pass, 480.0));
   CHECK(result("RDMA_Write_BW_Test", rate + R"("BW_average": 45776.37,)") == std::pair(Status::pass, 480.0));
+  CHECK(result("RDMA_Write_BW_Test", replaced(rate, "65536", "65536.0") + R"("BW_average": 384)").first ==
+        Status::pass);
   CHECK(result("RDMA_Write_BW_Test", rate + R"("BW_average": 48.00)").first == Status::error);
   CHECK(result("RDMA_Write_BW_Test", R"("bw_avg": 384.00)").first == Status::error);
   CHECK(result("RDMA_Write_Bidirectional_BW_Test", rate + R"("BW_average": 384.00)").first ==

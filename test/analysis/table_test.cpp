@@ -28,8 +28,12 @@ TEST_CASE("a table gives the same results however it was saved") {
       [](const std::string& text) {
         return '"' + replaced(replaced(text, ",", "\",\""), "\n", "\"\n\"") + '"';
       }};
-  const std::vector<Change> others{swap("allreduce", "All_Reduce"), swap("gpus_per_node", "GPUs/Node"),
-                                   swap("\n", "\n\n"), swap("\n", "\r\n"), [](const std::string& text) {
+  const std::vector<Change> others{swap("allreduce", "All_Reduce"),
+                                   swap("alltoall", "\x1b[32malltoall\x1b[0m"),
+                                   swap("gpus_per_node", "GPUs/Node"),
+                                   swap("\n", "\n\n"),
+                                   swap("\n", "\r\n"),
+                                   [](const std::string& text) {
                                      return "Rack 7, \"final\" results\n\n" + text + "Measured on Friday\n";
                                    }};
   const std::string clean = fixture_text("collectives.csv");

@@ -41,7 +41,7 @@ Environment settings_in(std::string_view command) {
 
 /// Without the prompt, or the mark of `set -x`.
 std::string_view command_in(const LogLine& line) {
-  std::string_view command = trim(line.text);
+  const std::string_view command = trim(line.text);
   for (const std::string_view prompt : {"$ ", "# ", "% ", "+ "}) {
     if (const std::size_t at = command.find(prompt); at < command.find(' '))
       return trim(command.substr(at + 2));

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analysis/import/log_lines.h"
 #include "lib/collective/collective.h"
 #include "lib/profile/tests.h"
 
@@ -25,7 +26,7 @@ std::string narrowed(std::string_view text) {
 std::string plain_cell(std::string_view cell) {
   if (cell.size() > 2 && cell.starts_with("=\"") && cell.ends_with('"'))
     return std::string(cell.substr(2, cell.size() - 3));
-  std::string text(cell);
+  std::string text = without_colour(cell);
   if (text.size() > 1000 || text.find_first_of("*_`\\") == std::string::npos) return text;
   // Only marks that come in pairs: "node-***" is a redaction.
   for (const std::string_view mark : {"**", "__", "`", "*", "_"}) {

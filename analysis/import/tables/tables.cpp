@@ -36,7 +36,8 @@ std::vector<TablePart> parts_of(std::string_view text) {
   std::vector<TablePart> parts{{.body = text}};
   const auto begin_part = [&](std::optional<TableHeader> header, std::size_t number, const char* end,
                               const char* start) {
-    parts.back().body = {parts.back().body.data(), end};
+    std::string_view& body = parts.back().body;
+    body.remove_suffix(static_cast<std::size_t>(std::to_address(body.end()) - end));
     parts.push_back({std::move(header), number, {start, text.data() + text.size()}});
   };
   std::string_view previous;
@@ -83,9 +84,10 @@ class TableImporter {
                     index > 0);
       }
     }
-    if (unread_ > max_complaints)
+    if (unread_ > max_complaints) {
       found_.unreadable.push_back(
           fmt::format("{}: and {} more rows were not read", run_.source, unread_ - max_complaints));
+    }
     if (any_usable && alone && run_.measurements.empty() && unread_ == 0)
       run_.gaps.emplace_back("the table has a header and no rows");
     if (!run_.measurements.empty() || !run_.gaps.empty()) found_.runs.push_back(std::move(run_));
@@ -214,9 +216,10 @@ void import_tables(std::string_view text, const std::string& source, Inputs& fou
   std::vector<TablePart> parts =
       parts_of(std::string_view(narrow).substr(0, narrow.find_last_not_of("\x1a\n") + 1));
   if (text.size() > max_table_bytes) {
-    if (parts.size() > 1)
+    if (parts.size() > 1) {
       found.unreadable.push_back(
           fmt::format("{}: the table is larger than the limit of {}", source, format_size(max_table_bytes)));
+    }
     return;
   }
   if (is_documentation(text, source)) {
