@@ -49,6 +49,14 @@ double binomial_tail(std::size_t hits, std::size_t trials, double chance) {
   return tail;
 }
 
+/// The middle of a few values can be narrow by luck, so then all of them count.
+double scatter_of(const std::vector<double>& values) {
+  constexpr std::size_t few = 8;
+  if (values.empty() || values.size() > few) return robust_deviation(values);
+  const auto [least, most] = std::minmax_element(values.begin(), values.end());
+  return std::max(robust_deviation(values), (*most - *least) / 2);
+}
+
 /// What chance alone does to a fleet.
 struct Background {
   /// How often a pair is slow.
@@ -100,9 +108,7 @@ class PairGraph {
     }
     for (const Edge* edge : between) edge->add_logs_to(across);
     // Noise cut in two at any point also gives a faster and a slower half, but with no gap between them.
-    if (median(inside) - median(across) < 6 * std::max(robust_deviation(inside), robust_deviation(across))) {
-      return;
-    }
+    if (median(inside) - median(across) < 6 * std::max(scatter_of(inside), scatter_of(across))) return;
     for (Edge* edge : between) edge->explained = true;
     blame.islands = islands;
     blame.value_between_islands = std::exp(median(across));

@@ -97,6 +97,24 @@ TEST_CASE("one bad link blames neither of its hosts, and is measured three times
   CHECK(found.blame.links[0].measurements == 3);
 }
 
+TEST_CASE("a few scattered pairs that happen to fall into two sets are no islands") {
+  const auto islands = [](double fastest, double slowest) {
+    return assign_blame({{0, 1, 100},
+                         {0, 2, 101},
+                         {1, 2, 99},
+                         {3, 4, fastest},
+                         {0, 3, 60},
+                         {0, 4, 61},
+                         {1, 3, 59},
+                         {1, 4, 60},
+                         {2, 3, 61},
+                         {2, 4, slowest}})
+        .islands.size();
+  };
+  CHECK(islands(102, 58) == 2);
+  CHECK(islands(130, 35) == 0);
+}
+
 TEST_CASE("a slow spine shows as islands, and blames no host") {
   const Search found =
       search(8, all_pairs(8), 0.02, 5, [](int a, int b) { return a / 4 == b / 4 ? 100 : 40; });
