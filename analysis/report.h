@@ -111,6 +111,7 @@ struct Result {
   [[nodiscard]] std::string subject() const;
   /// "collectives", "RDMA", "training", "nodes", "node figures" from a table, or "DCGM".
   [[nodiscard]] std::string part() const;
+  [[nodiscard]] double least_accepted() const { return threshold * (1 - tolerance); }
   [[nodiscard]] std::string unit() const { return unit_of_test(measurement->test); }
   [[nodiscard]] double noise() const { return point != nullptr ? point->noise : unknown; }
   [[nodiscard]] double share_of_ceiling() const { return value / ceiling.expected; }

@@ -9,11 +9,7 @@
 namespace shakedown {
 namespace {
 
-double least_accepted(const Result& result) { return result.threshold * (1 - result.tolerance); }
-
-std::string rails_of(const Result& result) {
-  return fmt::format("{}x{:g}G rails", result.links.rails, result.links.rail_gb_s * 8);
-}
+std::string rails_of(const Result& result) { return result.links.rails_text() + " rails"; }
 
 std::string explain_unreachable(const Result& result) {
   const Measurement& measurement = *result.measurement;
@@ -23,7 +19,7 @@ std::string explain_unreachable(const Result& result) {
     return fmt::format("{}: a rail carries at most {}", target, format_figure(result.ceiling.hard));
   }
   const std::optional<int> needed =
-      rails_needed(measurement.test, measurement.shape, result.links, least_accepted(result));
+      rails_needed(measurement.test, measurement.shape, result.links, result.least_accepted());
   if (!needed) {
     return fmt::format("{}: the GPUs' own links allow at most {}, with any network", target,
                        format_figure(result.ceiling.hard));

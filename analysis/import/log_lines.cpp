@@ -107,8 +107,7 @@ std::string without_colour(std::string_view line) {
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit) {
   std::string line;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view raw = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(raw.size() + 1, text.size()));
+    const std::string_view raw = take_line(text);
     if (contains(raw, "\x1b")) {
       line = without_colour(raw);
     } else {
@@ -128,27 +127,14 @@ void for_each_log_line(std::string_view text, const std::function<void(const Log
 }
 
 bool tells_of_death(std::string_view text) {
-  static const Strings marks{"exited on signal",
-                             "Segmentation fault",
-                             "DUE TO TIME LIMIT",
-                             "DUE TO NODE FAILURE",
-                             " CANCELLED AT ",
-                             ": Killed",
-                             "Exited with exit code",
-                             "exited with non-zero status",
-                             "BAD TERMINATION OF",
-                             "ssh exited with exit code",
-                             " Killed  ",
-                             "(core dumped)",
-                             "Error: unable to establish a connection"};
-  static const Strings programs{"mpirun: ", "mpiexec: ", "srun: ", "dcgmi: ", "_perf: ", "_bw: ", "_lat: "};
-  const auto has_any = [&](const Strings& parts) {
-    return std::any_of(parts.begin(), parts.end(),
-                       [&](const std::string& part) { return contains(text, part); });
-  };
-  const bool absent = contains(text, "not found") || contains(text, "No such file");
-  return has_any(marks) || text.starts_with("Killed") || text.starts_with("^C") ||
-         (absent && has_any(programs));
+  const bool absent =
+      contains_any(text, {"not found", "No such file"}) &&
+      contains_any(text, {"mpirun: ", "mpiexec: ", "srun: ", "dcgmi: ", "_perf: ", "_bw: ", "_lat: "});
+  return absent || text.starts_with("Killed") || text.starts_with("^C") ||
+         contains_any(text, {"exited on signal", "Segmentation fault", "DUE TO TIME LIMIT",
+                             "DUE TO NODE FAILURE", " CANCELLED AT ", ": Killed", "Exited with exit code",
+                             "exited with non-zero status", "BAD TERMINATION OF", "ssh exited with exit code",
+                             " Killed  ", "(core dumped)", "Error: unable to establish a connection"});
 }
 
 double rounding_of(std::string_view number) {

@@ -18,10 +18,6 @@ std::string ending_of(const std::string& name) {
       .extension();
 }
 
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(text, part); });
-}
-
 bool speaks_of_failure(std::string_view line) {
   return contains_any(line, {"ERROR", "FAILED", "FATAL", "FAULTY", "失败", "超时", "Traceback (most",
                              "Aborted", "Killed", "NCCL WARN"}) ||
@@ -122,10 +118,6 @@ bool is_documentation(std::string_view text, const std::string& name) {
          has(Strings{".svg", ".sh", ".py", ".sbatch"}, ending_of(name));
 }
 
-bool is_named_like_results(const std::string& name) {
-  return has(Strings{".h5", ".log", ".csv", ".tsv"}, ending_of(name));
-}
-
 std::string missing_header_help(std::string_view text) {
   if (!is_utf8(text.substr(0, text.find('\n', 4096)))) {
     return "No header was found, and the text is not valid UTF-8: the file has another encoding, such as "
@@ -138,7 +130,8 @@ std::string missing_header_help(std::string_view text) {
 
 Unread describe_text(std::string_view text, const std::string& name) {
   if (is_own_report(text)) return {"this is analyze's own report; give the results that it was made from"};
-  const bool expected = is_named_like_results(name);
+  // Only results have these names, and a job that died early leaves just such a file.
+  const bool expected = has(Strings{".h5", ".log", ".csv", ".tsv"}, ending_of(name));
   if (trim(text).empty())
     return {"the file is empty", expected || has(Strings{".out", ".json"}, ending_of(name))};
   if (is_documentation(text, name)) return {std::string(unknown_format)};

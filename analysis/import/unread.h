@@ -29,7 +29,4 @@ bool is_own_report(std::string_view text);
 /// A README or a script speaks of figures and errors without having had them.
 bool is_documentation(std::string_view text, const std::string& name);
 
-/// Whether the name is one that only results have. A job that died early leaves just such a file.
-bool is_named_like_results(const std::string& name);
-
 }  // namespace shakedown

@@ -267,6 +267,16 @@ class GroupJudge {
     result.conclude(Status::fail, note.empty() ? missing : fmt::format("{} ({})", missing, note));
   }
 
+  void apply_assumed_bound(Result& result) const {
+    const NodeLinks links = as_used(fabric_.links_for_limits(*result.group), result.conditions, measurement_);
+    const double bound = ceiling_for(measurement_, links).hard;
+    if (!exceeds(result, bound)) return;
+    result.conclude(
+        Status::error,
+        fmt::format("above the {} GB/s that the profile's {}G rails allow: check the unit, or pass --rails",
+                    format_figure(bound), profile_->hardware.rails.text()));
+  }
+
   /// What rules out a pass even though the figure is good enough.
   void apply_conditions(Result& result) const {
     const Group& group = *result.group;
@@ -276,15 +286,7 @@ class GroupJudge {
                       fmt::format("above the hard bound of {} GB/s: the inventory or the timing is wrong",
                                   format_figure(result.ceiling.hard)));
     }
-    if (const double assumed = ceiling_for(measurement_, as_used(fabric_.links_for_limits(group),
-                                                                 result.conditions, measurement_))
-                                   .hard;
-        result.rails_assumed && !exceeds_hard_bound(result) && exceeds(result, assumed)) {
-      result.conclude(
-          Status::error,
-          fmt::format("above the {} GB/s that the profile's {}G rails allow: check the unit, or pass --rails",
-                      format_figure(assumed), profile_->hardware.rails.text()));
-    }
+    if (result.rails_assumed && !exceeds_hard_bound(result)) apply_assumed_bound(result);
     if (!result.gated) return;
     if (const Point* low = profile_->collapse_fails && measurement_.shape.ranks() != 1
                                ? find_collapse(group, measurement_.test)
@@ -326,11 +328,11 @@ auto badness(const Result& result) {
 bool exceeds_hard_bound(const Result& result) { return exceeds(result, result.ceiling.hard); }
 
 std::optional<Result> at_full_size(const Result& result) {
+  if (result.statistic.kind != Statistic::Kind::size || result.statistic.bytes >= 256 * mib)
+    return std::nullopt;
   const Statistic usual = Statistic::usual_for(result.measurement->test);
   const Point* point = pick_point(*result.group, result.measurement->test, usual);
-  if (result.statistic.kind != Statistic::Kind::size || result.statistic.bytes >= 256 * mib ||
-      point == nullptr || point == result.point)
-    return std::nullopt;
+  if (point == nullptr || point == result.point) return std::nullopt;
   Result full = result;
   take_point(full, usual, point);
   full.missed = false;

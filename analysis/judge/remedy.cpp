@@ -52,8 +52,7 @@ Action remedy_for(const Result& result) {
 }
 
 bool unreachable(const Result& result) {
-  return !less_is_better(result.measurement->test) &&
-         result.threshold * (1 - result.tolerance) > result.ceiling.hard;
+  return !less_is_better(result.measurement->test) && result.least_accepted() > result.ceiling.hard;
 }
 
 bool marginal(const Result& result) {

@@ -6,10 +6,6 @@
 namespace shakedown {
 namespace {
 
-std::string rails_text(const NodeLinks& links) {
-  return fmt::format("{}x{:g}G", links.rails, links.rail_gb_s * 8);
-}
-
 class ThresholdMaker {
  public:
   ThresholdMaker(const Limit& limit, const Result& result, const Profile& profile, const Fabric& fabric)
@@ -27,13 +23,13 @@ class ThresholdMaker {
     if (share_) {
       made_.basis = {
           fmt::format("{:.4g}% of the ceiling{}", 100 * share(),
-                      networked_ && fabric_.rails_assumed() ? " of an assumed " + rails_text(links_) : "")};
+                      networked_ && fabric_.rails_assumed() ? " of an assumed " + links_.rails_text() : "")};
     } else if (made_.value < limit_.value) {
       made_.basis = {fmt::format("{} scaled to this run", format_figure(limit_.value))};
     }
     if (networked_ && fabric_.source() == Fabric::Source::guess && (share_ || limit_.follows_run)) {
       made_.miss_doubt =
-          fmt::format("the rails are a guess ({}), so pass --rails for a verdict", rails_text(links_));
+          fmt::format("the rails are a guess ({}), so pass --rails for a verdict", links_.rails_text());
     }
     if (!limit_.follows_run) return made_;
     if (networked_) follow_rails();
@@ -95,7 +91,7 @@ class ThresholdMaker {
       made_.sure_pass = figure_for(used);
       made_.pass_doubt = fmt::format(
           "the hosts have {} rails, and the profile expects {}G. If that is the design, pass --rails",
-          rails_text(links_), wanted.text());
+          links_.rails_text(), wanted.text());
     }
   }
 

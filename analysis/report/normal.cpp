@@ -17,8 +17,7 @@ Strings particulars_of(const Result& result) {
     particulars.push_back(
         is_rdma_test(measurement.test)
             ? fmt::format("{} {:g}G rail", result.rails_assumed ? "an assumed" : "a", links.rail_gb_s * 8)
-            : fmt::format("{}{}x{:g}G rails", result.rails_assumed ? "an assumed " : "", links.rails,
-                          links.rail_gb_s * 8));
+            : fmt::format("{}{} rails", result.rails_assumed ? "an assumed " : "", links.rails_text()));
   }
   if (!conditions.ring.empty()) {
     particulars.push_back(fmt::format("a ring ({})", conditions.ring));

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <utility>
 
+#include "lib/inventory/ports.h"
+
 namespace shakedown {
 namespace {
 
 /// "MLX5_0:1" and "mlx5_0" are one port.
-std::string port_name(const std::string& name) {
-  return lower(name.ends_with(":1") ? name.substr(0, name.size() - 2) : name);
-}
+std::string port_name(const std::string& name) { return lower(port_named(name)); }
 
 }  // namespace
 

@@ -89,7 +89,7 @@ std::vector<HostVerdict> HostLedger::verdicts() const {
       verdict.reasons.push_back("this names no host, and may be about any: " +
                                 anyone.charges.begin()->second);
     }
-    if (account.to_mend != Action::accept) {
+    if (has_failed(host)) {
       verdict.status = ExitCode::fail;
       verdict.action = account.to_mend;
     } else if (!verdict.reasons.empty()) {

@@ -125,10 +125,10 @@ class OutcomeBook {
 void name_culprits(Report& report, const Culprits& culprits, const HostLedger& ledger) {
   std::set<std::string> named;
   for (const Culprits::Found& found : culprits.found()) {
+    if (!found.sure) continue;
     Strings partners;
     for (const HostId partner : found.partners) partners.push_back(ledger.name_of(partner));
     const std::string& host = ledger.name_of(found.end.host);
-    if (!found.sure) continue;
     const bool of_a_port = is_rdma_test(found.subject);
     named.insert(host);
     report.add_suspect(

@@ -1,5 +1,7 @@
 #include "lib/collective/ceiling.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -36,6 +38,8 @@ Ceiling inside_a_node(std::string_view test, int ranks, const NodeLinks& links) 
 }
 
 }  // namespace
+
+std::string NodeLinks::rails_text() const { return fmt::format("{}x{:g}G", rails, rail_gb_s * 8); }
 
 Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& links) {
   if (shape.nodes == 1) return inside_a_node(test, shape.ranks(), links);

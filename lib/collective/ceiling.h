@@ -30,6 +30,9 @@ struct NodeLinks {
   bool sharp_used = false;
   /// How many groups ran side by side on each node.
   int sharers = 1;
+
+  /// "4x400G".
+  [[nodiscard]] std::string rails_text() const;
 };
 
 /// Bounds on bus bandwidth; unknown where the links are.

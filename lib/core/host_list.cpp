@@ -17,6 +17,11 @@ NumberedName split_number(const std::string& name) {
                                  : NumberedName{name.substr(0, start), name.substr(start)};
 }
 
+void sort_distinct(Strings& hosts) {
+  std::sort(hosts.begin(), hosts.end(), natural_less);
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+}
+
 bool follows(const std::string& digits, const std::string& previous) {
   return digits == fmt::format("{:0{}}", to_unsigned(previous).value_or(0) + 1, previous.size());
 }
@@ -95,16 +100,14 @@ Strings expand_hosts(std::string_view list) {
 std::string short_host_list(Strings hosts) {
   constexpr std::size_t max_length = 72;
   constexpr std::size_t first_few = 4;
-  std::sort(hosts.begin(), hosts.end(), natural_less);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  sort_distinct(hosts);
   if (hosts.size() <= first_few) return join(hosts);
   const std::string folded = host_list(hosts);
   return folded.size() <= max_length ? folded : join_some(hosts, first_few);
 }
 
 std::string host_list(Strings hosts) {
-  std::sort(hosts.begin(), hosts.end(), natural_less);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  sort_distinct(hosts);
   Strings lists;
   for (std::size_t next = 0; next < hosts.size();) {
     const NumberedName first = split_number(hosts[next]);

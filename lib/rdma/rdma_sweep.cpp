@@ -3,15 +3,13 @@
 #include "lib/core/error.h"
 #include "lib/core/host_list.h"
 #include "lib/core/units.h"
+#include "lib/inventory/ports.h"
 
 namespace shakedown {
 
 namespace {
 
 using Text = const std::string&;
-
-/// Port 1 goes by its device's name.
-std::string port_named(Text text) { return text.ends_with(":1") ? text.substr(0, text.size() - 2) : text; }
 
 /// "a=mlx5_0,mlx5_1,b=mlx5_2,mlx5_3". Devices before the first host are for every host.
 void name_devices(NamedPorts& named, Text text) {

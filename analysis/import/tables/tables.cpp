@@ -43,8 +43,7 @@ std::vector<TablePart> parts_of(std::string_view text) {
   std::string_view previous;
   std::string_view rest = text;
   for (std::size_t number = 1; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    const std::string_view line = take_line(rest);
     if (auto header = may_be_of_a_table(line) ? read_header(line) : std::nullopt) {
       begin_part(std::move(header), number + 1, line.data(), rest.data());
       previous = {};
@@ -154,12 +153,9 @@ class TableImporter {
     std::string_view rest = part.body;
     const std::string heading = lower(rest.substr(0, rest.find('\n')));
     const bool of_speeds =
-        foreign_table && !part.header &&
-        (contains(heading, "b/s") || contains(heading, "bw") || contains(heading, "bandwidth") ||
-         contains(heading, "flops") || contains(heading, "带宽"));
+        foreign_table && !part.header && contains_any(heading, {"b/s", "bw", "bandwidth", "flops", "带宽"});
     for (std::size_t number = part.first_line; !rest.empty(); ++number) {
-      const std::string_view line = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+      const std::string_view line = take_line(rest);
       if (!only_tables_ && !may_be_of_a_table(line)) continue;
       if (below != nullptr && (looks_like_a_row(line) || fits(*below, line))) {
         read_rows(*below, line, number);
