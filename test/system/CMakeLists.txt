@@ -1,0 +1,16 @@
+function(has_test_modules result python)
+  execute_process(COMMAND ${python} -c "import h5py, pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py and pytest")
+
+file(GLOB system_tests CONFIGURE_DEPENDS test_*.py)
+foreach(file ${system_tests})
+  get_filename_component(name ${file} NAME_WE)
+  string(REPLACE "test_" "system_" name ${name})
+  add_test(NAME ${name} COMMAND ${SHAKEDOWN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT_MODIFICATION
+                       "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin;PATH=path_list_prepend:${PROJECT_BINARY_DIR}/test/bin;SHAKEDOWN_BUILD=set:${PROJECT_BINARY_DIR}")
+endforeach()
