@@ -1,0 +1,60 @@
+"""Reports and plans, byte for byte. After a change that is meant, RENEW_GOLDEN=1 writes test/golden again."""
+
+import os
+import shutil
+
+import pytest
+from harness import FIXTURES, TEST_FOLDER, Workspace
+
+GOLDEN = TEST_FOLDER / "golden"
+SCENES = {
+    "tables": ("collectives.csv rdma.csv --profile h100-pdf --rails 4x400", "txt md html json csv zh.txt zh.html"),
+    "logs": (
+        "allreduce.json torn_alltoall.log perftest.log perftest.json dcgm.json dcgm_table.txt"
+        " --profile h100-sxm --baseline rdma.csv",
+        "txt md json csv zh.md",
+    ),
+    "levels": ("concurrency.json", "txt results-json"),
+    "format-1": ("format-1.h5.gz", "txt md csv zh.md"),
+    "programs": ("format-1-programs.tar.xz --profile h100-sxm --complete", "txt md json csv zh.md"),
+    "reference": ("reference --profile h100-pdf", "txt html csv zh.md"),
+    "fleet": ("fleet --complete", "txt md csv zh.md"),
+}
+FORMATS = {"txt": "text", "md": "markdown"}
+PLANS = {
+    "nccl_matrix": "nccl_matrix --plan-for 4x8",
+    "nccl_matrix-locate": "nccl_matrix --plan-for 16x8 --locate",
+    "nccl_matrix-deep": "nccl_matrix --plan-for 2x8 --config deep",
+    "rdma_matrix": "rdma_matrix --plan-for 3x2",
+    "node_check": "node_check --plan-for 2x8",
+    "node_check-one-gpu": "node_check --plan-for 1x1 --config quick",
+    "train_scaling": "train_scaling concurrency,batch,parallel --plan-for 2x8",
+}
+
+
+@pytest.fixture(scope="module")
+def scenes(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("golden"))
+    shutil.copytree(FIXTURES, workspace.path, dirs_exist_ok=True)
+    workspace.run("simulate reference reference 2")
+    workspace.run("simulate fleet fleet 18")
+    yield workspace
+    workspace.end_all()
+
+
+def assert_golden(name, text):
+    if os.environ.get("RENEW_GOLDEN"):
+        (GOLDEN / name).write_text(text)
+    assert text.splitlines() == (GOLDEN / name).read_text().splitlines()
+
+
+@pytest.mark.parametrize(("scene", "form"), [(scene, form) for scene in SCENES for form in SCENES[scene][1].split()])
+def test_a_report_is_as_it_was(scenes, scene, form):
+    language, _, ending = form.rpartition(".")
+    command = f"analyze {SCENES[scene][0]} --format {FORMATS.get(ending, ending)} --lang {language or 'en'}"
+    assert_golden(f"{scene}.{form}", scenes.run(command, code=None).output)
+
+
+@pytest.mark.parametrize("plan", PLANS)
+def test_a_plan_is_as_it_was(scenes, plan):
+    assert_golden(f"{plan}.plan", scenes.run(PLANS[plan]).output)
