@@ -1,6 +1,6 @@
 shakedown_library(shakedown_analysis FOLDERS import import/nccl_tests import/tables judge diagnose verdict report cli
                   LINKS shakedown_base LibArchive::LibArchive ZLIB::ZLIB)
 
-add_executable(analyze main.cpp)
+add_executable(analyze cli/main.cpp)
 target_link_libraries(analyze PRIVATE shakedown_analysis)
 install(TARGETS analyze)

@@ -8,9 +8,9 @@
 
 #include "analysis/judge/conditions.h"
 #include "analysis/run.h"
-#include "lib/collective/ceiling.h"
 #include "lib/core/error.h"
-#include "lib/profile/profile.h"
+#include "lib/model/ceiling.h"
+#include "lib/model/profile/profile.h"
 
 // The judgement. It points into the Inputs that it was made from.
 

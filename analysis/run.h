@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "analysis/action.h"
-#include "lib/evidence/traffic.h"
-#include "lib/evidence/transport.h"
-#include "lib/inventory/cluster.h"
+#include "lib/cluster/cluster.h"
+#include "lib/cluster/traffic.h"
+#include "lib/model/transport.h"
 #include "lib/plan/plan.h"
 
 // What was measured, in one form for our own files and for other tools' logs. Nothing here is a judgement.

@@ -22,12 +22,23 @@ endfunction()
 function(shakedown_sources target)
   foreach(folder ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-    target_sources(${target} PRIVATE ${sources})
+    file(GLOB kernels CONFIGURE_DEPENDS ${folder}/*.cu)
+    list(FILTER sources EXCLUDE REGEX "/(bench|analysis)/[a-z_]+/main\\.cpp$")
+    target_sources(${target} PRIVATE ${sources} ${kernels})
     # clang-tidy's path analysis follows included sources only in units with this word in their name.
     string(MAKE_C_IDENTIFIER "UnifiedSource_${folder}" group)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# The sources of `folder` if the variable `condition` is true, and otherwise those of its absent/, which say what the
+# build lacks.
+function(shakedown_sources_if condition target folder)
+  if(NOT ${condition})
+    string(APPEND folder /absent)
+  endif()
+  shakedown_sources(${target} ${folder})
 endfunction()
 
 # Compiles configs/ into `target`, as the function built_in_configs().

@@ -11,7 +11,7 @@ endif()
 
 # Tests gain little from optimisation, and take several times longer to compile with it.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
-shakedown_library(test_support FOLDERS support LINKS shakedown_measure shakedown_analysis)
+shakedown_library(test_support FOLDERS support LINKS bench_node shakedown_analysis)
 target_compile_definitions(test_support PUBLIC SHAKEDOWN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 function(test_program name)
@@ -33,7 +33,7 @@ endforeach()
 file(CONFIGURE OUTPUT nothing.c CONTENT "")
 test_program(simulate FOLDERS simulate)
 if(Verbs_FOUND)
-  test_program(rdma_matrix_flipped FOLDERS flipped_rdma LINKS shakedown_verbs -Wl,--wrap=ibv_reg_mr_iova2)
+  test_program(rdma_matrix_flipped FOLDERS flipped_rdma LINKS -Wl,--wrap=ibv_reg_mr_iova2)
 endif()
 # Linked only by the fuzz preset. Compiling it here keeps it from rotting.
 add_library(fuzz_objects OBJECT fuzz/fuzz_readers.cpp)
@@ -49,10 +49,10 @@ foreach(ranks 1 3 4)
 endforeach()
 
 if(shakedown_has_gpu)
-  test_program(gpu_tests FOLDERS gpu LINKS shakedown_compute catch_main)
+  test_program(gpu_tests FOLDERS gpu LINKS catch_main)
   set(read _ZN9shakedown18launch_read_memoryEPKvmNS_13MemoryPatternEPyiP11CUstream_st)
   set(compare _ZN9shakedown24launch_compare_and_spoilEPvPKvmPyP11CUstream_st)
-  test_program(node_check_flipped FOLDERS flipped_gpu LINKS shakedown_compute shakedown_nvml -Wl,--wrap=${read},--wrap=${compare})
+  test_program(node_check_flipped FOLDERS flipped_gpu LINKS -Wl,--wrap=${read},--wrap=${compare})
   target_compile_definitions(node_check_flipped PRIVATE SHAKEDOWN_READ_SYMBOL="${read}" SHAKEDOWN_COMPARE_SYMBOL="${compare}")
 endif()
 

@@ -7,10 +7,10 @@
 #include "analysis/report/document.h"
 #include "analysis/report/translate.h"
 #include "analysis/verdict/assess.h"
-#include "lib/collective/collective.h"
-#include "lib/config/built_in.h"
-#include "lib/config/options.h"
-#include "lib/profile/profile_file.h"
+#include "lib/core/built_in.h"
+#include "lib/core/options.h"
+#include "lib/model/collective.h"
+#include "lib/model/profile/profile_file.h"
 
 namespace shakedown {
 namespace {

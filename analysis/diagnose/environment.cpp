@@ -1,8 +1,8 @@
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/profile_choice.h"
+#include "lib/cluster/differences.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/host_list.h"
-#include "lib/inventory/differences.h"
-#include "lib/inventory/ports.h"
 
 namespace shakedown {
 namespace {

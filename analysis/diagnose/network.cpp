@@ -1,5 +1,5 @@
 #include "analysis/diagnose/diagnose.h"
-#include "lib/inventory/ports.h"
+#include "lib/cluster/ports.h"
 
 namespace shakedown {
 namespace {

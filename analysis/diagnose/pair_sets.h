@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/report.h"
-#include "lib/locate/blame.h"
+#include "lib/plan/blame.h"
 
 namespace shakedown {
 

@@ -4,8 +4,8 @@
 
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/statistic.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/statistics.h"
-#include "lib/inventory/ports.h"
 
 namespace shakedown {
 

@@ -1,5 +1,5 @@
 #include "analysis/import/own_cases.h"
-#include "lib/collective/collective.h"
+#include "lib/model/collective.h"
 
 namespace shakedown {
 

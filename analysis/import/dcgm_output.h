@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/run.h"
-#include "lib/evidence/dcgm.h"
+#include "lib/model/dcgm.h"
 
 namespace shakedown {
 

@@ -12,8 +12,8 @@
 #include "analysis/import/tables/tables.h"
 #include "analysis/import/text.h"
 #include "analysis/import/unread.h"
-#include "lib/config/text_file.h"
 #include "lib/core/error.h"
+#include "lib/core/text_file.h"
 
 namespace shakedown {
 namespace {

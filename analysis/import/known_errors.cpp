@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "analysis/import/host_names.h"
-#include "lib/config/built_in.h"
-#include "lib/config/options.h"
+#include "lib/core/built_in.h"
 #include "lib/core/error.h"
+#include "lib/core/options.h"
 
 namespace shakedown {
 namespace {

@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "analysis/import/dcgm_output.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/error.h"
-#include "lib/inventory/ports.h"
+#include "lib/model/metric.h"
 #include "lib/plan/rails.h"
-#include "lib/profile/tests.h"
 
 namespace shakedown {
 

@@ -5,7 +5,7 @@
 
 #include "analysis/import/log_lines.h"
 #include "lib/core/error.h"
-#include "lib/profile/profile.h"
+#include "lib/model/profile/profile.h"
 
 namespace shakedown {
 namespace {

@@ -1,7 +1,7 @@
 #include "analysis/import/log_lines.h"
 #include "analysis/import/perftest.h"
 #include "lib/core/error.h"
-#include "lib/profile/tests.h"
+#include "lib/model/metric.h"
 
 namespace shakedown {
 namespace {

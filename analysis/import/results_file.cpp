@@ -4,9 +4,9 @@
 #include "analysis/import/losses.h"
 #include "analysis/import/node_cases.h"
 #include "analysis/import/own_cases.h"
-#include "lib/collective/collective.h"
 #include "lib/core/error.h"
-#include "lib/profile/tests.h"
+#include "lib/model/collective.h"
+#include "lib/model/metric.h"
 #include "lib/results/ledger.h"
 
 namespace shakedown {

@@ -7,7 +7,7 @@
 #include "analysis/judge/remedy.h"
 #include "analysis/judge/statistic.h"
 #include "analysis/judge/threshold.h"
-#include "lib/collective/healthy.h"
+#include "lib/model/healthy.h"
 
 namespace shakedown {
 namespace {

@@ -1,6 +1,6 @@
 #include "analysis/judge/conditions.h"
 
-#include "lib/profile/tests.h"
+#include "lib/model/metric.h"
 
 namespace shakedown {
 namespace {

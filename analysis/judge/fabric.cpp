@@ -1,7 +1,7 @@
 #include "analysis/judge/fabric.h"
 
-#include "lib/inventory/gpu_choice.h"
-#include "lib/inventory/ports.h"
+#include "lib/cluster/gpu_choice.h"
+#include "lib/cluster/ports.h"
 
 namespace shakedown {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "analysis/judge/conditions.h"
-#include "lib/collective/ceiling.h"
-#include "lib/profile/profile.h"
+#include "lib/model/ceiling.h"
+#include "lib/model/profile/profile.h"
 
 namespace shakedown {
 

@@ -1,7 +1,7 @@
 #include "analysis/judge/profile_choice.h"
 
-#include "lib/config/built_in.h"
-#include "lib/profile/profile_file.h"
+#include "lib/core/built_in.h"
+#include "lib/model/profile/profile_file.h"
 
 namespace shakedown {
 namespace {

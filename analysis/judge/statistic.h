@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/run.h"
-#include "lib/profile/profile.h"
+#include "lib/model/profile/profile.h"
 
 namespace shakedown {
 

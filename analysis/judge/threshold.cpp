@@ -1,7 +1,7 @@
 #include "analysis/judge/threshold.h"
 
 #include "analysis/judge/statistic.h"
-#include "lib/collective/healthy.h"
+#include "lib/model/healthy.h"
 
 namespace shakedown {
 namespace {

@@ -5,8 +5,8 @@
 #include "analysis/report/normal.h"
 #include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
+#include "lib/cluster/differences.h"
 #include "lib/core/file.h"
-#include "lib/inventory/differences.h"
 
 namespace shakedown {
 namespace {

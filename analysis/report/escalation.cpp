@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/judge/remedy.h"
-#include "lib/inventory/differences.h"
+#include "lib/cluster/differences.h"
 
 namespace shakedown {
 

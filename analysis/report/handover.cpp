@@ -2,7 +2,7 @@
 
 #include "analysis/report/escalation.h"
 #include "analysis/report/sections.h"
-#include "lib/inventory/differences.h"
+#include "lib/cluster/differences.h"
 
 namespace shakedown {
 

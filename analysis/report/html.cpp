@@ -3,7 +3,7 @@
 #include <span>
 
 #include "analysis/report/document.h"
-#include "lib/config/built_in.h"
+#include "lib/core/built_in.h"
 #include "lib/core/version.h"
 
 namespace shakedown {

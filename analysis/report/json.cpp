@@ -4,9 +4,9 @@
 #include "analysis/judge/statistic.h"
 #include "analysis/report/normal.h"
 #include "analysis/report/sections.h"
-#include "lib/collective/collective.h"
+#include "lib/cluster/differences.h"
 #include "lib/core/version.h"
-#include "lib/inventory/differences.h"
+#include "lib/model/collective.h"
 
 // NaN is written as null, which is what the interface promises for an unknown value.
 

@@ -1,7 +1,7 @@
 #include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/statistics.h"
-#include "lib/inventory/ports.h"
 
 namespace shakedown {
 

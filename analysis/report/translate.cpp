@@ -1,6 +1,6 @@
 #include "analysis/report/translate.h"
 
-#include "lib/config/built_in.h"
+#include "lib/core/built_in.h"
 
 namespace shakedown {
 

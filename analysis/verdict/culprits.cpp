@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "lib/inventory/ports.h"
+#include "lib/cluster/ports.h"
 
 namespace shakedown {
 namespace {

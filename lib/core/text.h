@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,8 @@
 namespace shakedown {
 
 using Strings = std::vector<std::string>;
+/// Variables, by name.
+using Environment = std::map<std::string, std::string>;
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);

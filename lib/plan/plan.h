@@ -12,8 +12,6 @@
 
 namespace shakedown {
 
-using Environment = std::map<std::string, std::string>;
-
 /// A set of environment variables. Each gets worker processes of its own.
 struct Variant {
   std::string name;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/inventory/cluster.h"
+#include "lib/cluster/cluster.h"
 #include "lib/plan/plan.h"
 
 namespace shakedown {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "lib/inventory/cluster.h"
+#include "lib/cluster/cluster.h"
 #include "lib/plan/plan.h"
 
 namespace shakedown {

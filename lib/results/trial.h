@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "lib/cluster/cluster.h"
+#include "lib/cluster/traffic.h"
 #include "lib/core/json.h"
-#include "lib/evidence/traffic.h"
-#include "lib/evidence/transport.h"
-#include "lib/inventory/cluster.h"
+#include "lib/model/transport.h"
 #include "lib/plan/plan.h"
 #include "lib/results/notes.h"
 #include "lib/results/records.h"

@@ -1,11 +1,11 @@
 #include "lib/runner/bare_start.h"
 
+#include "lib/cluster/launch_check.h"
 #include "lib/core/error.h"
-#include "lib/inventory/launch_check.h"
-#include "lib/runner/job_run.h"
-#include "lib/runner/probe.h"
-#include "lib/worker/environment.h"
-#include "lib/worker/process.h"
+#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
+#include "lib/runner/supervisor/job_run.h"
+#include "lib/runner/supervisor/probe.h"
 
 namespace shakedown {
 

@@ -7,9 +7,9 @@
 
 #include "lib/core/clock.h"
 #include "lib/core/file.h"
+#include "lib/core/process/process.h"
 #include "lib/core/text.h"
 #include "lib/core/units.h"
-#include "lib/worker/process.h"
 
 namespace shakedown {
 

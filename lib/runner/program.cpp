@@ -3,12 +3,12 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "lib/config/built_in.h"
+#include "lib/core/built_in.h"
+#include "lib/core/process/environment.h"
 #include "lib/runner/bare_start.h"
-#include "lib/runner/coordinator.h"
+#include "lib/runner/coordinator/coordinator.h"
 #include "lib/runner/launcher.h"
-#include "lib/runner/probe.h"
-#include "lib/worker/environment.h"
+#include "lib/runner/supervisor/probe.h"
 
 namespace shakedown {
 namespace {

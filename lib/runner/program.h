@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "lib/config/options.h"
+#include "lib/cluster/cluster.h"
+#include "lib/cluster/launch_check.h"
 #include "lib/core/error.h"
-#include "lib/inventory/cluster.h"
-#include "lib/inventory/launch_check.h"
+#include "lib/core/options.h"
 #include "lib/plan/plan.h"
 #include "lib/results/ledger.h"
-#include "lib/worker/job.h"
+#include "lib/runner/worker/job.h"
 
 namespace shakedown {
 

@@ -5,7 +5,7 @@
 
 #include "lib/plan/plan.h"
 #include "lib/results/rank_writer.h"
-#include "lib/worker/job.h"
+#include "lib/runner/worker/job.h"
 
 // The coordinator, on rank 0, moves the job on in steps. In each it sends every supervisor one request and
 // waits for one "reply" from each, so every step is also a roll call.

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "lib/config/options.h"
+#include "lib/cluster/launch_check.h"
 #include "lib/core/file.h"
-#include "lib/inventory/launch_check.h"
+#include "lib/core/options.h"
 
 namespace shakedown {
 

@@ -1,9 +1,9 @@
 // The expected figure follows the run.
 
 #include "analysis/report/normal.h"
-#include "lib/collective/collective.h"
 #include "lib/core/host_list.h"
-#include "lib/profile/profile_file.h"
+#include "lib/model/collective.h"
+#include "lib/model/profile/profile_file.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/nccl_tests_log.h"

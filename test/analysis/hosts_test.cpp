@@ -2,8 +2,8 @@
 
 #include "analysis/cli/analyze.h"
 #include "analysis/report/sections.h"
-#include "lib/collective/healthy.h"
-#include "lib/config/text_file.h"
+#include "lib/core/text_file.h"
+#include "lib/model/healthy.h"
 #include "test/support/catch.h"
 #include "test/support/fleet.h"
 #include "test/support/judged.h"

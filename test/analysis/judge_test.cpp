@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "analysis/judge/derive.h"
-#include "lib/profile/profile_file.h"
+#include "lib/model/profile/profile_file.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/nccl_tests_log.h"

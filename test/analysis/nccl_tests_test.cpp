@@ -1,6 +1,6 @@
 #include <random>
 
-#include "lib/collective/collective.h"
+#include "lib/model/collective.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/nccl_tests_log.h"

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <fstream>
 
+#include "bench/collectives/host_backend.h"
 #include "lib/core/error.h"
-#include "lib/matrix/host_backend.h"
-#include "lib/worker/environment.h"
+#include "lib/core/process/environment.h"
 
 namespace shakedown {
 namespace {

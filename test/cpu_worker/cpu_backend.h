@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "lib/matrix/backend.h"
+#include "bench/collectives/backend.h"
 
 namespace shakedown {
 

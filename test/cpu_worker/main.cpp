@@ -4,9 +4,9 @@
 // FAKE_SERIAL makes them other GPUs than before
 // FAULT       see cpu_backend.h and stand_in_node.h
 
-#include "lib/matrix/matrix_program.h"
-#include "lib/runner/watchdog.h"
-#include "lib/worker/environment.h"
+#include "bench/collectives/matrix_program.h"
+#include "lib/core/process/environment.h"
+#include "lib/runner/supervisor/watchdog.h"
 #include "test/cpu_worker/cpu_backend.h"
 #include "test/cpu_worker/stand_in_node.h"
 

@@ -3,8 +3,8 @@
 #include <csignal>
 
 #include "lib/core/clock.h"
-#include "lib/profile/tests.h"
-#include "lib/worker/environment.h"
+#include "lib/core/process/environment.h"
+#include "lib/model/metric.h"
 #include "test/support/fleet.h"
 
 namespace shakedown {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/node/node_program.h"
+#include "bench/node/node_program.h"
 
 namespace shakedown {
 

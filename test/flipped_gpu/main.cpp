@@ -2,12 +2,12 @@
 // pattern test is about to read, and in the 200th product. The linker's --wrap sends the product's calls
 // through here.
 
-#include "lib/compute/check_kernels.h"
-#include "lib/compute/gemm.h"
-#include "lib/compute/loads.h"
-#include "lib/gpu/platform.h"
-#include "lib/node/node_program.h"
-#include "lib/nvml/nvml_sensors.h"
+#include "bench/node/cuda/check_kernels.h"
+#include "bench/node/cuda/loads.h"
+#include "bench/node/node_program.h"
+#include "lib/device/cublas/gemm.h"
+#include "lib/device/cuda/platform.h"
+#include "lib/device/nvml/nvml_sensors.h"
 
 namespace {
 

@@ -2,8 +2,8 @@
 
 #include <infiniband/verbs.h>
 
-#include "lib/rdma/rdma_program.h"
-#include "lib/verbs/rdma_job.h"
+#include "bench/rdma/rdma_program.h"
+#include "bench/rdma/verbs/rdma_job.h"
 
 // The linker's --wrap sends the product's calls to the first of these.
 ibv_mr* register_flipped(ibv_pd* domain, void* memory, std::size_t bytes, std::uint64_t address,

@@ -7,10 +7,10 @@
 
 #include "analysis/report/document.h"
 #include "analysis/report/translate.h"
-#include "lib/config/text_file.h"
-#include "lib/profile/profile_file.h"
+#include "lib/core/process/environment.h"
+#include "lib/core/text_file.h"
+#include "lib/model/profile/profile_file.h"
 #include "lib/results/create.h"
-#include "lib/worker/environment.h"
 #include "test/support/judged.h"
 #include "test/support/scratch.h"
 #include "test/support/simulation.h"

@@ -1,9 +1,9 @@
-#include "lib/compute/check_kernels.h"
+#include "bench/node/cuda/check_kernels.h"
 
-#include "lib/compute/square_product.h"
+#include "bench/node/cuda/square_product.h"
 #include "lib/core/units.h"
-#include "lib/gpu/platform.h"
-#include "lib/profile/tests.h"
+#include "lib/device/cuda/platform.h"
+#include "lib/model/metric.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

@@ -1,10 +1,10 @@
-#include "lib/gpu/pattern_kernels.h"
+#include "bench/collectives/nccl/pattern_kernels.h"
 
 #include <cstring>
 
-#include "lib/collective/expectation.h"
+#include "bench/collectives/expectation.h"
 #include "lib/core/units.h"
-#include "lib/gpu/cuda_support.h"
+#include "lib/device/cuda/cuda_support.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

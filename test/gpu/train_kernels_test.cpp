@@ -1,6 +1,6 @@
-#include "lib/compute/train_kernels.h"
+#include "bench/training/cuda/train_kernels.h"
 
-#include "lib/gpu/cuda_support.h"
+#include "lib/device/cuda/cuda_support.h"
 #include "test/support/catch.h"
 
 // These need no cuBLASLt, whose kernels compute-sanitizer's race check cannot run.

@@ -1,11 +1,11 @@
 #include <cstring>
 
-#include "lib/compute/loads.h"
+#include "bench/training/ppo.h"
+#include "bench/training/trainer.h"
 #include "lib/core/file.h"
-#include "lib/gpu/cuda_support.h"
-#include "lib/gpu/platform.h"
-#include "lib/train/ppo.h"
-#include "lib/worker/environment.h"
+#include "lib/core/process/environment.h"
+#include "lib/device/cuda/cuda_support.h"
+#include "lib/device/cuda/platform.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <random>
 
-#include "lib/collective/ceiling.h"
-#include "lib/collective/expectation.h"
-#include "lib/matrix/host_backend.h"
+#include "bench/collectives/expectation.h"
+#include "bench/collectives/host_backend.h"
+#include "lib/model/ceiling.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

@@ -1,4 +1,4 @@
-#include "lib/inventory/differences.h"
+#include "lib/cluster/differences.h"
 #include "test/support/catch.h"
 #include "test/support/simulation.h"
 

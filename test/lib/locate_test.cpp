@@ -1,6 +1,6 @@
 #include <random>
 
-#include "lib/locate/search.h"
+#include "lib/plan/pair_search.h"
 #include "test/support/catch.h"
 
 // All of these are simulations.

@@ -1,4 +1,4 @@
-#include "lib/node/readouts.h"
+#include "bench/node/readouts.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "lib/config/built_in.h"
-#include "lib/matrix/matrix_plan.h"
+#include "bench/collectives/matrix_plan.h"
+#include "lib/core/built_in.h"
 #include "test/support/catch.h"
 #include "test/support/simulation.h"
 

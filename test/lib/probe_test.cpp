@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
-#include "lib/inventory/differences.h"
-#include "lib/inventory/gpu_choice.h"
-#include "lib/inventory/ports.h"
-#include "lib/probe/counters.h"
-#include "lib/probe/snapshot.h"
-#include "lib/probe/topology.h"
+#include "lib/cluster/differences.h"
+#include "lib/cluster/gpu_choice.h"
+#include "lib/cluster/ports.h"
+#include "lib/cluster/probe/counters.h"
+#include "lib/cluster/probe/snapshot.h"
+#include "lib/cluster/probe/topology.h"
 #include "test/support/catch.h"
 #include "test/support/scratch.h"
 

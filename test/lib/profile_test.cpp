@@ -1,5 +1,5 @@
-#include "lib/config/built_in.h"
-#include "lib/profile/profile_file.h"
+#include "lib/core/built_in.h"
+#include "lib/model/profile/profile_file.h"
 #include "test/support/catch.h"
 #include "test/support/scratch.h"
 

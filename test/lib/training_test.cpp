@@ -1,9 +1,9 @@
 #include <numeric>
 #include <set>
 
-#include "lib/train/ppo.h"
-#include "lib/train/rate_reader.h"
-#include "lib/train/trainer.h"
+#include "bench/training/ppo.h"
+#include "bench/training/rate_reader.h"
+#include "bench/training/trainer.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

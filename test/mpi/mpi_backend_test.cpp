@@ -1,10 +1,10 @@
-#include "lib/matrix/mpi_backend.h"
+#include "bench/collectives/mpi_backend.h"
 
 #include <numeric>
 
-#include "lib/matrix/measure.h"
-#include "lib/runner/job_run.h"
-#include "lib/runner/post.h"
+#include "bench/collectives/measure.h"
+#include "lib/runner/messenger.h"
+#include "lib/runner/supervisor/job_run.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "lib/collective/collective.h"
 #include "lib/core/error.h"
 #include "lib/core/hash.h"
+#include "lib/model/collective.h"
 #include "test/support/fleet.h"
 #include "test/support/simulation.h"
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "lib/collective/collective.h"
-#include "lib/evidence/dcgm.h"
-#include "lib/node/node_plan.h"
-#include "lib/profile/tests.h"
-#include "lib/rdma/rdma_plan.h"
+#include "bench/node/node_plan.h"
+#include "bench/rdma/rdma_plan.h"
+#include "lib/model/collective.h"
+#include "lib/model/dcgm.h"
+#include "lib/model/metric.h"
 #include "test/support/scratch.h"
 
 namespace shakedown {

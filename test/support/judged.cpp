@@ -2,7 +2,7 @@
 
 #include "analysis/import/text.h"
 #include "analysis/verdict/assess.h"
-#include "lib/config/text_file.h"
+#include "lib/core/text_file.h"
 
 namespace shakedown {
 

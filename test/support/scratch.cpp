@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "lib/config/text_file.h"
 #include "lib/core/error.h"
+#include "lib/core/text_file.h"
 
 namespace shakedown {
 

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 
+#include "bench/collectives/matrix_plan.h"
+#include "bench/collectives/spare_rounds.h"
 #include "lib/core/error.h"
-#include "lib/matrix/matrix_plan.h"
-#include "lib/matrix/pair_search.h"
 #include "lib/results/create.h"
-#include "lib/runner/schedule.h"
+#include "lib/runner/coordinator/schedule.h"
 
 namespace shakedown {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "lib/inventory/launch_check.h"
-#include "lib/matrix/sweep.h"
+#include "bench/collectives/sweep.h"
+#include "lib/cluster/launch_check.h"
 #include "lib/results/manifest.h"
 #include "lib/results/rank_writer.h"
 

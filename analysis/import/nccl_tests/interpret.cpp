@@ -2,8 +2,8 @@
 #include <map>
 
 #include "analysis/import/nccl_tests/placement.h"
-#include "lib/collective/collective.h"
 #include "lib/core/error.h"
+#include "lib/model/collective.h"
 
 namespace shakedown {
 namespace {

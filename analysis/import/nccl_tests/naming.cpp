@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "analysis/import/nccl_tests/printed_run.h"
-#include "lib/collective/collective.h"
 #include "lib/core/error.h"
-#include "lib/profile/profile.h"
+#include "lib/model/collective.h"
+#include "lib/model/profile/profile.h"
 
 namespace shakedown {
 namespace {

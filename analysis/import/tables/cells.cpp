@@ -3,8 +3,8 @@
 #include <map>
 
 #include "analysis/import/log_lines.h"
-#include "lib/collective/collective.h"
-#include "lib/profile/tests.h"
+#include "lib/model/collective.h"
+#include "lib/model/metric.h"
 
 namespace shakedown {
 

@@ -4,10 +4,10 @@
 
 #include "analysis/import/host_names.h"
 #include "analysis/import/tables/cells.h"
-#include "lib/collective/collective.h"
 #include "lib/core/error.h"
 #include "lib/core/host_list.h"
-#include "lib/profile/tests.h"
+#include "lib/model/collective.h"
+#include "lib/model/metric.h"
 
 namespace shakedown {
 namespace {

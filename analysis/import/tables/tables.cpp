@@ -7,7 +7,7 @@
 #include "analysis/import/tables/rows.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
-#include "lib/profile/tests.h"
+#include "lib/model/metric.h"
 
 namespace shakedown {
 namespace {

@@ -1,0 +1,214 @@
+#include "bench/collectives/matrix_plan.h"
+
+#include <bit>
+#include <set>
+
+#include "bench/collectives/estimate.h"
+#include "lib/core/error.h"
+#include "lib/model/healthy.h"
+#include "lib/plan/pair_search.h"
+
+namespace shakedown {
+namespace {
+
+/// The largest buffer of which two fit beside NCCL's own memory. It depends on the GPUs' sizes and not on
+/// what is free, so the plan is the same each time, and a GPU that is in use gives an error, not less
+/// testing.
+std::uint64_t memory_limit(const Cluster& cluster) {
+  std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
+  for (const Host& host : cluster.hosts) {
+    for (const Gpu& gpu : host.gpus) {
+      const std::uint64_t share = gpu.memory_bytes / static_cast<std::uint64_t>(cluster.ranks_per_gpu);
+      least = std::min(least, (share - std::min(5 * gib, share / 4)) / 2);
+    }
+  }
+  return least;
+}
+
+bool searches(const Sweep& sweep) { return sweep.locate || sweep.all_pairs; }
+
+/// A search repeats its case many times, so by default it has one: every GPU, at one size that reaches full
+/// speed.
+Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
+  if (sweep.collectives.empty()) {
+    sweep.collectives = searches(sweep) ? Strings{"allreduce"} : collective_names();
+  }
+  if (sweep.pxn.empty()) sweep.pxn = searches(sweep) ? std::vector{true} : std::vector{true, false};
+  if (!searches(sweep)) return sweep;
+  if (cluster.host_count() < 2) throw Error("--locate and --all-pairs need at least two hosts");
+  if (!sweep.nodes.empty() && sweep.nodes != std::vector{2}) {
+    throw Error("--locate and --all-pairs test pairs, so --nodes must be 2");
+  }
+  sweep.nodes = {2};
+  if (sweep.gpus.empty()) sweep.gpus = {all_available};
+  const std::uint64_t usual = cluster.rehearsal || sweep.backend == "mpi" ? mib : 4 * gib;
+  if (!sweep.min_bytes) sweep.min_bytes = sweep.max_bytes.value_or(usual);
+  if (!sweep.max_bytes) sweep.max_bytes = std::max(usual, *sweep.min_bytes);
+  if (sweep.settings.budget_s == 0) sweep.settings.budget_s = 0.2;
+  return sweep;
+}
+
+class MatrixPlanner {
+ public:
+  MatrixPlanner(const Sweep& sweep, const Cluster& cluster) : sweep_(sweep), cluster_(cluster) {
+    plan_.backend = sweep.backend;
+  }
+
+  Plan build() {
+    if (on_host() &&
+        (sweep_.settings.graph || sweep_.settings.register_buffers || !sweep_.variants.empty())) {
+      throw Error("--graph, --register and variants need the NCCL backend");
+    }
+    choose_sizes();
+    for (const bool on : sweep_.pxn) {
+      plan_.variants.push_back({on ? "pxn_on" : "pxn_off", {{"NCCL_PXN_DISABLE", on ? "0" : "1"}}});
+    }
+    for (Variant variant : sweep_.variants) {
+      variant.environment.try_emplace("NCCL_PXN_DISABLE", "0");
+      plan_.variants.push_back(variant);
+    }
+    for (std::size_t variant = 0; variant < plan_.variants.size(); ++variant) {
+      for (const int nodes : resolve_counts(sweep_.nodes, {1, 2}, cluster_.host_count())) {
+        for (const int gpus : resolve_counts(sweep_.gpus, {1, 2, 4, 8}, cluster_.ranks_per_host())) {
+          add_shape(variant, {nodes, gpus});
+        }
+      }
+    }
+    if (searches(sweep_)) add_narrowing();
+    return plan_;
+  }
+
+ private:
+  [[nodiscard]] bool on_host() const { return plan_.runs_in_supervisor(); }
+
+  void choose_sizes() {
+    const std::uint64_t usual_max = cluster_.rehearsal ? mib : on_host() ? 4 * mib : 16 * gib;
+    const std::uint64_t usual_min = cluster_.rehearsal ? 256 * kib : 8;
+    const std::uint64_t most = sweep_.max_bytes.value_or(std::max(usual_max, sweep_.min_bytes.value_or(0)));
+    const std::uint64_t least = sweep_.min_bytes.value_or(std::min(usual_min, most));
+    if (least > most) throw Error("-b {} is larger than -e {}", format_size(least), format_size(most));
+    if (cluster_.rehearsal && !sweep_.max_bytes) {
+      plan_.notes.push_back(
+          fmt::format("a rehearsal stops at {} unless -e says otherwise", format_size(most)));
+    }
+    const std::uint64_t limit = on_host() ? 16 * gib : memory_limit(cluster_);
+    for (std::uint64_t size = least;; size *= sweep_.factor) {
+      if (size > limit) {
+        (sweep_.max_bytes ? plan_.omissions : plan_.notes)
+            .push_back(fmt::format("sizes from {} up are left out: memory allows buffers of {}",
+                                   format_size(size), format_size(limit)));
+        return;
+      }
+      sizes_.push_back(size);
+      if (size > most / sweep_.factor) return;
+    }
+  }
+
+  /// On many nodes a ring's latency hides a slow fabric, so a sweep that is meant to reach full speed goes on
+  /// to a size at which it does not.
+  std::vector<std::uint64_t> sizes_for(const Case& planned) {
+    std::vector<std::uint64_t> sizes = sizes_;
+    if (on_host() || sizes.empty() || sizes.back() < gib || (sweep_.max_bytes && !sweep_.grow)) return sizes;
+    const std::uint64_t size =
+        std::min(telling_size(planned.test, planned.shape()), std::bit_floor(memory_limit(cluster_)));
+    if (size <= sizes.back()) return sizes;
+    sizes.push_back(size);
+    add_once(plan_.notes,
+             fmt::format("at {} the ring collectives go on to {}, where latency does not hide a slow fabric",
+                         planned.shape().name(), format_size(size)));
+    return sizes;
+  }
+
+  void add_shape(std::size_t variant, const Shape& shape) {
+    // PXN relays through another member GPU of the same node on the way to another node.
+    const bool pxn_matters =
+        sweep_.every_variant || (!on_host() && shape.nodes > 1 && shape.gpus_per_node > 1);
+    const bool of_pxn = variant < sweep_.pxn.size();
+    if (!pxn_matters && of_pxn && variant > 0) {
+      add_once(plan_.notes,
+               std::string(on_host() ? "PXN cannot matter to MPI, so each case is measured once"
+                                     : "PXN cannot matter on one node or with one GPU per node, so those "
+                                       "cases are measured once"));
+      return;
+    }
+    for (const std::string& test : sweep_.collectives) {
+      Case& planned = plan_.cases.emplace_back();
+      planned.test = test;
+      planned.nodes = shape.nodes;
+      planned.gpus_per_node = shape.gpus_per_node;
+      planned.variant = plan_.variants[variant].name;
+      if (!pxn_matters && of_pxn) planned.also_covers = {sweep_.pxn[0] ? "pxn_off" : "pxn_on"};
+      fill_case(planned);
+    }
+  }
+
+  /// Each GPU of a suspect alone with its opposite number. All run at once, as they do in the full case.
+  void add_narrowing() {
+    if (on_host() || cluster_.ranks_per_host() == 1 || blocks_of(plan_).empty()) return;
+    Case narrowing = plan_.cases[blocks_of(plan_).front().first_case];
+    narrowing.gpus_per_node = 1;
+    narrowing.diagnostic = true;
+    narrowing.tiling = plan_.tilings.size();
+    plan_.tilings.push_back({cluster_.slots_for(cluster_.ranks_per_host()), {}, 1});
+    plan_.cases.push_back(narrowing);
+  }
+
+  void fill_case(Case& planned) {
+    const Shape shape = planned.shape();
+    if (shape.nodes > cluster_.host_count() || shape.gpus_per_node > cluster_.ranks_per_host()) {
+      planned.skip_reason = fmt::format("the job has {} with {} each", counted(cluster_.hosts.size(), "host"),
+                                        counted(cluster_.hosts[0].ranks.size(), "rank"));
+      return;
+    }
+    MeasureSettings settings = sweep_.settings;
+    if (settings.budget_s == 0) settings.budget_s = on_host() || cluster_.rehearsal ? 0.01 : 0.08;
+    std::uint64_t previous_bytes = 0;
+    for (const std::uint64_t size : sizes_for(planned)) {
+      const std::uint64_t bytes =
+          geometry_of(parse_collective(planned.test), parse_data_type(settings.type), size, shape.ranks())
+              .bytes;
+      if (std::exchange(previous_bytes, bytes) != bytes) settings.sizes.push_back(size);
+    }
+    if (settings.sizes.empty()) {
+      planned.skip_reason = sizes_.empty()
+                                ? "no size fits in memory"
+                                : "every size is too small to give each rank its 16 bytes; raise -e";
+      return;
+    }
+    planned.series = settings.in_place ? Strings{"out_of_place", "in_place"} : Strings{"out_of_place"};
+    planned.points = settings.sizes.size() * planned.series.size();
+    planned.parameters = settings;
+    planned.tiling = tiling_for(shape);
+    planned.estimate_s = estimate_case_s(planned.test, shape, settings, cluster_, on_host());
+    if (planned.test == sweep_.collectives.front() && !on_host()) {
+      planned.estimate_s += estimate_communicator_s(shape, cluster_);
+    }
+  }
+
+  std::size_t tiling_for(const Shape& shape) {
+    const auto [entry, added] = tilings_.emplace(shape, plan_.tilings.size());
+    if (!added) return entry->second;
+    const int hosts = cluster_.host_count();
+    plan_.tilings.push_back({cluster_.slots_for(shape.gpus_per_node),
+                             sweep_.all_pairs ? all_pairs(hosts)
+                             : sweep_.locate  ? opening_rounds(hosts)
+                                              : tile_hosts(hosts, shape.nodes),
+                             searches(sweep_) ? max_retest_rounds : 0});
+    return entry->second;
+  }
+
+  const Sweep& sweep_;
+  const Cluster& cluster_;
+  Plan plan_;
+  std::vector<std::uint64_t> sizes_;
+  std::map<Shape, std::size_t> tilings_;
+};
+
+}  // namespace
+
+Plan plan_matrix(const Sweep& sweep, const Cluster& cluster) {
+  const Sweep complete = with_defaults(sweep, cluster);
+  return MatrixPlanner(complete, cluster).build();
+}
+
+}  // namespace shakedown

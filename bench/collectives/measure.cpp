@@ -1,0 +1,245 @@
+#include "bench/collectives/measure.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "bench/collectives/expectation.h"
+#include "lib/core/clock.h"
+#include "lib/core/error.h"
+#include "lib/core/statistics.h"
+
+namespace shakedown {
+
+SHAKEDOWN_DEFINE_JSON(MeasureSettings, type, sizes, iterations, budget_s, warmups, in_place, graph,
+                      register_buffers)
+
+namespace {
+
+constexpr std::uint32_t min_iterations = 3;
+constexpr std::uint32_t max_iterations = 2000;
+/// A time stamp costs microseconds, which must stay well under 1% of a lap.
+constexpr double min_lap_s = 500e-6;
+
+struct Timing {
+  std::uint32_t iterations = 0;
+  double seconds = 0;
+  double spread = unknown;
+
+  [[nodiscard]] double each_s() const { return seconds / iterations; }
+};
+
+/// Checks and times one size in one placement.
+class PointRun {
+ public:
+  PointRun(CollectiveBackend& backend, JobContext& context, const Job& job, const MeasureSettings& settings,
+           const Buffers& buffers, std::uint64_t requested_bytes, bool in_place)
+      : backend_(backend), context_(context), job_(job), settings_(settings) {
+    const Collective collective = parse_collective(job.test);
+    const DataType type = parse_data_type(settings.type);
+    geometry_ = geometry_of(collective, type, requested_bytes, job.members);
+    expected_ = expectation_of(collective, type, geometry_, job.position, job.members,
+                               job.seed + 2 * requested_bytes + (in_place ? 1 : 0));
+    operation_ = {collective,      type,    geometry_.count, in_place ? buffers.receive : buffers.send,
+                  buffers.receive, in_place};
+    const std::uint64_t own_block =
+        static_cast<std::uint64_t>(job.position) * geometry_.count * bytes_of(type);
+    if (in_place && collective == Collective::allgather) operation_.send += own_block;
+    if (in_place && collective == Collective::reducescatter) operation_.receive += own_block;
+    label_ = fmt::format("{} of {}{}", job.test, format_size(geometry_.bytes), in_place ? " in place" : "");
+  }
+
+  /// NCCL connects on first use, which is slow and is where a bad link shows first.
+  void connect() {
+    context_.begin_step("connecting for " + job_.test);
+    run_once();
+  }
+
+  Sample measure() {
+    const double probe_s = check();
+    context_.begin_step("timing " + label_);
+    for (std::uint32_t warmup = 1; warmup < settings_.warmups; ++warmup) run_once();
+    const Timing timing =
+        settings_.iterations > 0 ? time(settings_.iterations, probe_s) : time_to_budget(probe_s);
+
+    Sample sample;
+    sample.status = wrong_ > 0    ? SampleStatus::wrong
+                    : checkable() ? SampleStatus::correct
+                                  : SampleStatus::unchecked;
+    sample.series = operation_.in_place ? 1 : 0;
+    sample.bytes = geometry_.bytes;
+    sample.count = geometry_.count;
+    sample.iterations = timing.iterations;
+    sample.wrong = wrong_;
+    sample.time_us = timing.each_s() * 1e6;
+    sample.it_per_s = 1 / timing.each_s();
+    sample.algbw_gb_s = algbw_gb_s(sample.bytes, sample.time_us);
+    sample.busbw_gb_s = sample.algbw_gb_s * bus_factor(job_.test, job_.members);
+    sample.spread = timing.spread;
+    sample.unix_time = unix_time();
+    return sample;
+  }
+
+ private:
+  [[nodiscard]] bool checkable() const {
+    return !operation_.in_place || backend_.defines_in_place(operation_.collective);
+  }
+
+  void run_once() {
+    context_.begin_operation();
+    backend_.enqueue(operation_);
+    wait();
+  }
+
+  void wait() {
+    context_.begin_operation();  // Sets a rank that has queued everything apart from one that has not.
+    backend_.wait();
+  }
+
+  /// One checked operation, which is also the first warm-up. Returns how long it took.
+  double check() {
+    context_.begin_step("preparing " + label_);
+    // In place the input overwrites some or all of the poison, so it is written second.
+    backend_.write(expected_.output, operation_.receive, true);
+    if (operation_.collective != Collective::broadcast || job_.position == 0) {
+      backend_.write(expected_.input, operation_.send, false);
+    }
+    backend_.wait();
+    context_.begin_step("checking " + label_);
+    const Stopwatch probe;
+    run_once();
+    const double probe_s = probe.seconds();
+    if (checkable()) wrong_ = backend_.count_wrong(expected_.output, operation_.receive);
+    return probe_s;
+  }
+
+  Timing time_to_budget(double probe_s) {
+    const Timing pilot = time(min_iterations, probe_s);
+    // Either figure alone may hold a hiccup. All ranks must then settle on one count, or they would deadlock.
+    const double own_ns = std::min({probe_s, pilot.each_s(), 2.0}) * 1e9;
+    const double each_s = 1e-9 * std::max(1U, backend_.agree_on_max(static_cast<std::uint32_t>(own_ns)));
+    const auto fitting =
+        static_cast<std::uint32_t>(std::min<double>(settings_.budget_s / each_s, max_iterations));
+    return fitting < 2 * min_iterations ? pilot : time(fitting, each_s);
+  }
+
+  /// Operations `first` to `end`. Each uses the next part of the buffers, so that no cache flatters it.
+  Work lap(std::uint32_t first, std::uint32_t end) {
+    const std::uint64_t parts = settings_.sizes.back() / geometry_.bytes;
+    const Work work = [this, first, end, parts] {
+      for (std::uint32_t iteration = first; iteration < end; ++iteration) {
+        Operation shifted = operation_;
+        shifted.send += iteration % parts * geometry_.bytes;
+        shifted.receive += iteration % parts * geometry_.bytes;
+        context_.begin_operation();
+        backend_.enqueue(shifted);
+      }
+    };
+    return settings_.graph ? backend_.as_graph(work) : work;
+  }
+
+  /// As nccl-tests does it: a barrier, then a host clock around operations queued back to back.
+  Timing time(std::uint32_t iterations, double estimate_s) {
+    const auto affordable =
+        static_cast<std::uint32_t>(std::min<double>(iterations * estimate_s / min_lap_s, max_laps));
+    const std::uint32_t count = std::max(std::min(affordable, iterations), 1U);
+    const auto boundary = [&](std::size_t index) {
+      return static_cast<std::uint32_t>(iterations * index / count);
+    };
+    std::vector<Work> laps;
+    for (std::size_t index = 0; index < count; ++index) {
+      laps.push_back(lap(boundary(index), boundary(index + 1)));
+    }
+    if (!operation_.in_place) backend_.write(expected_.output, operation_.receive, true);
+    context_.begin_operation();
+    backend_.agree_on_max(0);
+
+    if (count > 1) backend_.mark_lap();
+    const Stopwatch clock;
+    for (const Work& work : laps) {
+      work();
+      if (count > 1) backend_.mark_lap();
+    }
+    wait();
+    Timing timing{iterations, clock.seconds()};
+
+    std::vector<double> each = backend_.lap_seconds();
+    for (std::size_t index = 0; index < each.size(); ++index) {
+      each[index] /= boundary(index + 1) - boundary(index);
+    }
+    timing.spread = relative_deviation(each);
+    // Out of place the input is intact, so the timed operations are checked too: some faults need load.
+    if (!operation_.in_place) {
+      wrong_ = std::max(wrong_, backend_.count_wrong(expected_.output, operation_.receive));
+    }
+    return timing;
+  }
+
+  CollectiveBackend& backend_;
+  JobContext& context_;
+  const Job& job_;
+  const MeasureSettings& settings_;
+  Geometry geometry_;
+  Expectation expected_;
+  Operation operation_;
+  std::string label_;
+  std::uint64_t wrong_ = 0;
+};
+
+/// Where a case's time went, in seconds, by part.
+using Breakdown = std::map<std::string, double>;
+
+void measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job, Breakdown& seconds) {
+  const auto settings = job.parameters.get<MeasureSettings>();
+  const std::uint64_t largest = settings.sizes.back();
+  Stopwatch part;
+  context.begin_step(fmt::format("allocating two buffers of {}", format_size(largest)));
+  const Buffers buffers = backend.reserve(largest, settings.register_buffers);
+  // Zeros can travel faster than data, so the parts that only timed operations touch are filled too.
+  const DataType type = parse_data_type(settings.type);
+  const Pattern filler{Pattern::Kind::contribution, type, job.seed, 1, 0, 1, 0, largest / bytes_of(type)};
+  backend.write(filler, buffers.send, false);
+  backend.write(filler, buffers.receive, false);
+  PointRun(backend, context, job, settings, buffers, settings.sizes.front(), false).connect();
+  seconds["connect"] = part.seconds();
+
+  part.restart();
+  std::uint32_t point = 0;
+  for (const std::uint64_t size : settings.sizes) {
+    for (const bool in_place : {false, true}) {
+      if (in_place && !settings.in_place) continue;
+      Sample sample = PointRun(backend, context, job, settings, buffers, size, in_place).measure();
+      sample.point = point++;
+      context.emit(sample);
+      seconds["timed"] += sample.time_us * 1e-6 * static_cast<double>(sample.iterations);
+    }
+  }
+  seconds["check"] = part.seconds() - seconds["timed"];
+}
+
+}  // namespace
+
+JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(const Job&)> make_backend) {
+  return [make_backend = std::move(make_backend), backend = std::shared_ptr<CollectiveBackend>(),
+          joined = false](const Job& job, JobContext& context) mutable {
+    Breakdown seconds;
+    Stopwatch part;
+    context.begin_step("opening the device");
+    if (!backend) backend = make_backend(job);
+    seconds["open"] = part.seconds();
+    part.restart();
+    if (!std::exchange(joined, true)) backend->join(job, context);
+    seconds["join"] = part.seconds();
+    measure_sizes(*backend, context, job, seconds);
+    if (job.last_of_group) {
+      part.restart();
+      context.begin_step("closing the communicator");
+      backend->leave();
+      joined = false;
+      seconds["leave"] = part.seconds();
+    }
+    for (auto& [name, value] : seconds) value = std::round(value * 1e4) / 1e4;
+    return Json{{"seconds", seconds}};
+  };
+}
+
+}  // namespace shakedown

@@ -1,0 +1,197 @@
+#include "bench/rdma/rdma_plan.h"
+
+#include "lib/cluster/ports.h"
+#include "lib/core/error.h"
+#include "lib/core/units.h"
+#include "lib/runner/worker/recorder.h"
+
+namespace shakedown {
+
+SHAKEDOWN_DEFINE_JSON(OwnPorts, host, ports, gpus)
+
+namespace {
+
+RdmaSweep with_defaults(RdmaSweep sweep, const Cluster& cluster) {
+  if (sweep.tests.empty()) sweep.tests = sweep.all_pairs ? Strings{"ib_write_bw"} : rdma_tests();
+  if (sweep.all_pairs && cluster.host_count() < 2) throw Error("--all-pairs needs at least two hosts");
+  if (!sweep.patterns.empty()) return sweep;
+  sweep.patterns = {cluster.host_count() == 1 ? "loopback" : "one_rail"};
+  if (cluster.host_count() > 1 && !sweep.all_pairs && !sweep.basic) {
+    sweep.patterns.insert(sweep.patterns.end(), {"all_rails", "bidirectional"});
+  }
+  return sweep;
+}
+
+class RdmaPlanner {
+ public:
+  RdmaPlanner(const RdmaSweep& sweep, const Cluster& cluster)
+      : sweep_(with_defaults(sweep, cluster)), cluster_(cluster) {}
+
+  Plan build() {
+    plan_.backend = "verbs";
+    // One worker serves every case, and so remembers which links are dead.
+    plan_.variants = {{"verbs", {}}};
+    choose_rails();
+    const int hosts = cluster_.host_count();
+    plan_.tilings = {{{0}, tile_hosts(hosts, 1)}};
+    if (hosts > 1) plan_.tilings.push_back({{0}, sweep_.all_pairs ? all_pairs(hosts) : tile_hosts(hosts, 2)});
+
+    Strings patterns = sweep_.patterns;
+    if (std::erase(patterns, "loopback") > 0) add_loopback();
+    if (!patterns.empty()) add_between_hosts(patterns);
+    return plan_;
+  }
+
+ private:
+  void choose_rails() {
+    if (std::all_of(cluster_.hosts.begin(), cluster_.hosts.end(),
+                    [](const Host& host) { return host.ports.empty(); })) {
+      throw Error(
+          "no RDMA device was found in /sys/class/infiniband. Load the adapter's driver (modprobe mlx5_ib "
+          "ib_uverbs), or give the container /dev/infiniband; ibv_devinfo should then list it");
+    }
+    plan_.rails = match_rails(cluster_, sweep_.devices);
+    Strings left_out;
+    for (std::size_t index = 0; index < plan_.rails.size(); ++index) {
+      const Rail& rail = plan_.rails[index];
+      const bool active = has_active_port(rail, cluster_);
+      if (!rail.side || (active && sweep_.side_ports)) {
+        (rail.side ? side_rails_ : rails_).push_back(static_cast<int>(index));
+      } else {
+        left_out.push_back(rail.name + (active ? " (slower than the rails, or of another kind)" : " (down)"));
+      }
+    }
+    if (rails_.empty()) {
+      throw Error("no RDMA port is active: {}. Check the cables and the subnet manager with ibstat",
+                  join_some(left_out));
+    }
+    if (!left_out.empty()) plan_.notes.push_back("on every host, and so not measured: " + join(left_out));
+  }
+
+  void add_loopback() {
+    for (const std::string& test : sweep_.tests) {
+      for (const int rail : every_rail()) add_case(test, "loopback", {{rail, rail}}, 0);
+    }
+  }
+
+  void add_between_hosts(const Strings& patterns) {
+    if (cluster_.host_count() < 2) {
+      plan_.omissions.push_back(join(patterns) + ": the job has only one host");
+      if (plan_.cases.empty()) {
+        throw Error("the pattern {} needs two hosts, and the job has one", patterns[0]);
+      }
+      return;
+    }
+    for (const int rail : every_rail()) add_case("ib_reach", "one_rail", {{rail, rail}}, 0);
+    for (const std::string& pattern : patterns) {
+      for (const std::string& test : sweep_.tests) {
+        if (pattern != "one_rail" && pattern != "cross_rail" && !test.ends_with("_bw")) continue;
+        for (const std::vector<Flow>& flows : flow_sets(pattern)) {
+          add_case(test, pattern, flows, 0);
+          if (pattern != "bidirectional") add_case(test, pattern, flows, 1);
+        }
+      }
+    }
+    const bool only_reach = plan_.cases.back().test == "ib_reach";
+    if (only_reach || (has(patterns, "cross_rail") && rails_.size() < 2)) {
+      plan_.omissions.emplace_back(
+          "all_rails and cross_rail need two rails; all_rails and bidirectional need a bandwidth test");
+    }
+  }
+
+  [[nodiscard]] std::vector<int> every_rail() const {
+    std::vector<int> all = rails_;
+    all.insert(all.end(), side_rails_.begin(), side_rails_.end());
+    return all;
+  }
+
+  /// One set for each case.
+  [[nodiscard]] std::vector<std::vector<Flow>> flow_sets(const std::string& pattern) const {
+    std::vector<std::vector<Flow>> sets;
+    if (pattern == "one_rail" || pattern == "bidirectional") {
+      for (const int rail : every_rail()) sets.push_back({{rail, rail}});
+    } else if (rails_.size() > 1) {
+      for (std::size_t index = 0; index < rails_.size(); ++index) {
+        if (pattern == "cross_rail" || sets.empty()) sets.emplace_back();
+        sets.back().push_back(
+            {rails_[index], rails_[pattern == "cross_rail" ? (index + 1) % rails_.size() : index]});
+      }
+    }
+    return sets;
+  }
+
+  [[nodiscard]] std::vector<std::uint64_t> sizes_for(const std::string& test) const {
+    if (test == "ib_reach") return {8};
+    if (!sweep_.min_bytes && !sweep_.max_bytes) return {test.ends_with("_bw") ? 64 * kib : 2};
+    const std::uint64_t most = sweep_.max_bytes.value_or(std::max(8 * mib, sweep_.min_bytes.value_or(0)));
+    const std::uint64_t least = sweep_.min_bytes.value_or(std::min<std::uint64_t>(2, most));
+    if (least > most) throw Error("-b {} is larger than -e {}", format_size(least), format_size(most));
+    std::vector<std::uint64_t> sizes;
+    for (std::uint64_t size = least; size <= most; size *= sweep_.factor) sizes.push_back(size);
+    return sizes;
+  }
+
+  void add_case(const std::string& test, const std::string& pattern, const std::vector<Flow>& flows,
+                int initiator) {
+    RdmaCase settings = sweep_.settings;
+    settings.pattern = pattern;
+    settings.flows = flows;
+    settings.initiator = initiator;
+    settings.sizes = sizes_for(test);
+    settings.duration_s = sweep_.duration_s.value_or(settings.duration_s);
+    settings.iterations = sweep_.iterations.value_or(sweep_.duration_s ? 0 : settings.iterations);
+    const bool bandwidth = test.ends_with("_bw");
+    if (!bandwidth) settings.queue_pairs = settings.depth = 1;
+
+    const Rail& rail = plan_.rails[static_cast<std::size_t>(flows[0].first_rail)];
+    settings.side = rail.side;
+    Case& planned = plan_.cases.emplace_back();
+    planned.test = test;
+    planned.label = pattern == "all_rails" ? "" : rail.name;
+    if (pattern != "one_rail") planned.label += (planned.label.empty() ? "" : " ") + pattern;
+    if (initiator == 1) planned.label += " back";
+    planned.nodes = pattern == "loopback" ? 1 : 2;
+    planned.gpus_per_node = 1;
+    planned.variant = "verbs";
+    planned.tiling = static_cast<std::size_t>(planned.nodes - 1);
+    planned.diagnostic = rail.side;
+    planned.readings = true;
+    planned.series = test.ends_with("_lat") ? Strings{"mean", "median", "p99", "max"} : Strings{"mean"};
+    planned.points = planned.series.size() * settings.sizes.size() * flows.size() * 2;
+    planned.text_bytes = (Recorder::max_text_bytes + 300) * flows.size();
+    planned.parameters = settings;
+    const bool timed = bandwidth || (settings.iterations == 0 && test != "ib_reach");
+    planned.estimate_s = static_cast<double>(settings.sizes.size()) *
+                         (0.1 + (timed ? settings.duration_s : settings.iterations * 1e-5));
+  }
+
+  RdmaSweep sweep_;
+  const Cluster& cluster_;
+  Plan plan_;
+  std::vector<int> rails_;
+  std::vector<int> side_rails_;
+};
+
+}  // namespace
+
+Plan plan_rdma(const RdmaSweep& sweep, const Cluster& cluster) { return RdmaPlanner(sweep, cluster).build(); }
+
+OwnPorts own_ports(const Manifest& manifest, const Case& planned, int rank) {
+  const Host& host = manifest.cluster.host_of(rank);
+  const auto index = static_cast<std::size_t>(manifest.cluster.ranks[static_cast<std::size_t>(rank)].host);
+  OwnPorts own{host.name};
+  for (const Flow& flow : planned.parameters.get<RdmaCase>().flows) {
+    for (const int rail : {flow.first_rail, flow.last_rail}) {
+      own.ports[rail] = manifest.plan.rails.at(static_cast<std::size_t>(rail)).ports[index];
+      const Port* port = host.port(own.ports[rail]);
+      for (const Gpu& gpu : host.gpus) {
+        if (!own.gpus.contains(rail) || (port != nullptr && port->nearest_gpu == gpu.pci_bus_id)) {
+          own.gpus[rail] = gpu.uuid;
+        }
+      }
+    }
+  }
+  return own;
+}
+
+}  // namespace shakedown

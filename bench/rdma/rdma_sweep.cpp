@@ -1,0 +1,131 @@
+#include "bench/rdma/rdma_sweep.h"
+
+#include "lib/cluster/ports.h"
+#include "lib/core/error.h"
+#include "lib/core/host_list.h"
+#include "lib/core/units.h"
+
+namespace shakedown {
+
+namespace {
+
+using Text = const std::string&;
+
+/// "a=mlx5_0,mlx5_1,b=mlx5_2,mlx5_3". Devices before the first host are for every host.
+void name_devices(NamedPorts& named, Text text) {
+  NamedPorts lists;
+  Strings hosts{""};
+  for (Text item : split_outside_ranges(text, ",; ")) {
+    const std::size_t equals = item.find('=');
+    if (equals != std::string::npos) hosts = expand_hosts(item.substr(0, equals));
+    const std::string port = port_named(item.substr(equals + 1));
+    for (Text host : hosts) {
+      if (has(lists[host], port)) throw Error("'{}' is named twice", port);
+      lists[host].push_back(port);
+    }
+  }
+  if (lists.empty()) throw Error("the list is empty");
+  for (const auto& [name, list] : lists) named[name] = list;
+}
+
+std::uint64_t message_size(Text text) {
+  const std::uint64_t bytes = parse_size(text);
+  if (bytes == 0 || bytes > gib) throw Error("a message has from 1 byte to 1 GiB");
+  return bytes;
+}
+
+Options choice_options(RdmaSweep& sweep) {
+  return {
+      {"--devices", "A,B", "The ports to test, such as mlx5_0,mlx5_1:2 (every rail)",
+       [&](Text text) { name_devices(sweep.devices, text); }},
+      {"--host-devices", "HOST=A,B ...",
+       "One host's ports, where its names differ. Lists are matched by place",
+       [&](Text text) {
+         if (!contains(text, "=") || !contains(split_outside_ranges(text, ",").front(), "=")) {
+           throw Error("'{}' is not like node7=mlx5_0,mlx5_1", text);
+         }
+         name_devices(sweep.devices, text);
+       }},
+      {"--tests", "A,B", "Any of " + join(rdma_tests()) + " (all)",
+       [&](Text text) {
+         sweep.tests = lower(text) == "all" ? rdma_tests() : some_of("test", text, rdma_tests());
+       }},
+      {"--patterns", "A,B",
+       "Any of " + join(rdma_patterns()) +
+           "; basic is the first alone (the first three; on one host, loopback)",
+       [&](Text text) {
+         sweep.basic = lower(text) == "basic";
+         sweep.patterns = lower(text) == "all" ? rdma_patterns()
+                          : sweep.basic        ? Strings{}
+                                               : some_of("pattern", text, rdma_patterns());
+       }},
+      {"--all-pairs", "", "Test every pair of hosts; by default with ib_write_bw on one rail at a time",
+       [&](Text text) { sweep.all_pairs = parse_switch(text); }},
+      {"--side-ports", "", "Also measure the active ports that are slower than the rails, as evidence",
+       [&](Text text) { sweep.side_ports = parse_switch(text); }},
+      {"--duration", "SECONDS", "Time for each size (1 for bandwidth; latency runs --iters times)",
+       [&](Text text) {
+         sweep.duration_s = parse_positive(text);
+         if (*sweep.duration_s > 86400) throw Error("the longest duration is a day");
+       }},
+      {"-n,--iters", "N", "Exchanges in a latency test (1000, or as many as fit --duration)",
+       [&](Text text) { sweep.iterations = parse_integer(text, 5, 10'000'000); }},
+      {"-s,--size", "SIZE", "One message size (64K for bandwidth, 2 for latency)",
+       [&](Text text) { sweep.min_bytes = sweep.max_bytes = message_size(text); }},
+      {"-b,--minbytes", "SIZE", "The smallest size of a sweep (2)",
+       [&](Text text) { sweep.min_bytes = message_size(text); }},
+      {"-e,--maxbytes", "SIZE", "The largest size of a sweep (8M)",
+       [&](Text text) { sweep.max_bytes = message_size(text); }},
+      {"-f,--stepfactor", "N", "The factor between sizes (2)",
+       [&](Text text) { sweep.factor = static_cast<std::uint64_t>(parse_integer(text, 2)); }},
+  };
+}
+
+Options link_options(RdmaCase& settings) {
+  const auto integer = [](int& setting, int least, int most) {
+    return [&setting, least, most](Text text) { setting = parse_integer(text, least, most); };
+  };
+  return {
+      {"-q,--queue-pairs", "N", "Queue pairs in a bandwidth test (1)", integer(settings.queue_pairs, 1, 256)},
+      {"-t,--depth", "N", "Messages in flight on each (128)", integer(settings.depth, 1, 16384)},
+      {"-I,--inline", "BYTES",
+       "The largest message sent inline (220 for write latency, 236 for send latency, else 0)",
+       integer(settings.inline_bytes, 0, 1024)},
+      {"-m,--mtu", "BYTES", "256 to 4096 (the smaller of the two ports' active MTUs)",
+       [&](Text text) {
+         settings.mtu_bytes = parse_integer(one_of("MTU", text, {"256", "512", "1024", "2048", "4096"}), 256);
+       }},
+      {"--gid-index", "N", "For RoCE, or to route InfiniBand by GID (chosen automatically)",
+       integer(settings.gid_index, 0, 255)},
+      {"--pkey-index", "N", "The partition (the first of which the port is a full member)",
+       integer(settings.pkey_index, 0, 65535)},
+      {"--service-level", "N", "(0)", integer(settings.service_level, 0, 15)},
+      {"--traffic-class", "N", "(0)", integer(settings.traffic_class, 0, 255)},
+      {"--retry-count", "N", "Retransmissions before the adapter gives up (7)",
+       integer(settings.retry_count, 0, 7)},
+      {"--link-timeout", "SECONDS", "How long a link may deliver nothing before it is called dead (5)",
+       [&](Text text) { settings.link_timeout_s = std::min(parse_positive(text), 1e4); }},
+      {"--memory", "host|gpu", "Where the buffers lie. gpu uses the GPU nearest to each port (host)",
+       [&](Text text) {
+         settings.gpu_memory = one_of("memory", lower(text), {"host", "gpu"}) == "gpu";
+       }},
+      {"--relaxed-ordering", "on|off", "PCIe relaxed ordering for the buffers (on)",
+       [&](Text text) { settings.relaxed_ordering = parse_switch(text); }},
+  };
+}
+
+}  // namespace
+
+Options RdmaSweep::options() {
+  Options options = choice_options(*this);
+  for (Option& option : link_options(settings)) options.push_back(std::move(option));
+  return options;
+}
+
+const Strings& rdma_tests() {
+  static const Strings tests{"ib_write_bw",  "ib_read_bw",  "ib_send_bw",
+                             "ib_write_lat", "ib_read_lat", "ib_send_lat"};
+  return tests;
+}
+
+}  // namespace shakedown

@@ -1,9 +1,0 @@
-#include "lib/gpu/platform.h"
-#include "lib/rdma/rdma_program.h"
-#include "lib/verbs/rdma_job.h"
-
-int main(int argc, char** argv) {
-  shakedown::RdmaProgram program(shakedown::find_cuda_gpus,
-                                 shakedown::rdma_handler(shakedown::make_gpu_link_memory));
-  return shakedown::run_program(program, argc, argv);
-}

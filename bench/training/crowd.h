@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "bench/training/train_case.h"
+#include "lib/plan/plan.h"
+#include "lib/runner/worker/job.h"
+
+namespace shakedown {
+
+/// What became of one process of a level.
+struct ProcessOutcome {
+  /// Unknown unless it completed.
+  double it_per_s = unknown;
+  std::string problem;
+  /// Its readings came while all the others were running.
+  bool overlapped = true;
+};
+
+/// The processes of one concurrency level, started together. Destroying it ends them.
+class Crowd {
+ public:
+  Crowd() = default;
+  Crowd(const Crowd&) = delete;
+  Crowd& operator=(const Crowd&) = delete;
+  virtual ~Crowd() = default;
+
+  /// Never waits. Returns the outcomes once the level is over.
+  virtual std::optional<std::vector<ProcessOutcome>> poll() = 0;
+  /// Whether all are warm and at work.
+  [[nodiscard]] virtual bool in_full_swing() const = 0;
+};
+
+/// These start one process for each list of `cpus`.
+std::unique_ptr<Crowd> start_workloads(const Job& job, const Strings& cpus, const Environment& environment);
+std::unique_ptr<Crowd> start_commands(const TrainCase& settings, const Strings& cpus,
+                                      Environment environment);
+
+}  // namespace shakedown

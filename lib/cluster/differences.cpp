@@ -1,0 +1,96 @@
+#include "lib/cluster/differences.h"
+
+#include <fmt/core.h>
+
+#include "lib/cluster/ports.h"
+
+namespace shakedown {
+namespace {
+
+/// For each trait, the hosts that have each value of it.
+using Census = std::map<std::string, std::map<std::string, Strings>>;
+
+Census take_census(const Cluster& cluster) {
+  std::vector<Traits> all;
+  Census census;
+  for (const Host& host : cluster.hosts) {
+    for (const auto& [name, value] : all.emplace_back(traits_of(host))) census[name];
+  }
+  for (auto& [name, values] : census) {
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      const auto found = all[index].find(name);
+      values[found == all[index].end() ? "absent" : found->second].push_back(cluster.hosts[index].name);
+    }
+  }
+  return census;
+}
+
+auto commonest(const std::map<std::string, Strings>& values) {
+  return std::max_element(values.begin(), values.end(),
+                          [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+}
+
+template <typename Item>
+void put_distinct(Traits& traits, const std::string& name, const std::vector<Item>& items,
+                  std::string Item::*field) {
+  Strings values;
+  for (const Item& item : items) {
+    if (!(item.*field).empty()) add_once(values, item.*field);
+  }
+  std::sort(values.begin(), values.end());
+  if (!values.empty()) traits[name] = join(values, " and ");
+}
+
+}  // namespace
+
+std::string describe_rails(const Host& host) {
+  const std::vector<Port> rails = usable_rails(host.ports);
+  if (rails.empty()) return "none";
+  Strings names;
+  for (const Port& rail : rails) names.push_back(rail.name());
+  return fmt::format("{}x{:g}G {} ({})", rails.size(), rails[0].rate_gbit_s, rails[0].link_layer,
+                     join(names));
+}
+
+Traits traits_of(const Host& host) {
+  Traits traits = host.facts;
+  if (!host.gpus.empty()) traits["gpus"] = std::to_string(host.gpus.size());
+  put_distinct(traits, "gpu_model", host.gpus, &Gpu::name);
+  put_distinct(traits, "gpu_pci_id", host.gpus, &Gpu::pci_id);
+  put_distinct(traits, "vbios", host.gpus, &Gpu::vbios);
+  traits["rails"] = describe_rails(host);
+  put_distinct(traits, "rail_firmware", usable_rails(host.ports), &Port::firmware);
+  for (const Port& port : host.ports) {
+    traits["port " + port.name()] = describe_port(port, host.ports);
+    if (!port.active()) continue;
+    if (port.link_layer == "InfiniBand") {
+      traits[fmt::format("port {} subnet_manager_lid", port.name())] = port.subnet_manager_lid;
+    }
+    for (const auto& [name, value] : port.settings) {
+      traits[fmt::format("port {} {}", port.name(), name)] = value;
+    }
+  }
+  return traits;
+}
+
+Traits usual_traits(const Cluster& cluster) {
+  Traits usual;
+  for (const auto& [name, values] : take_census(cluster)) usual[name] = commonest(values)->first;
+  return usual;
+}
+
+std::vector<Difference> differences_between_hosts(const Cluster& cluster) {
+  std::vector<Difference> differences;
+  for (const auto& [name, values] : take_census(cluster)) {
+    const auto& [usual, majority] = *commonest(values);
+    for (const auto& [value, hosts] : values) {
+      if (value == usual) continue;
+      differences.push_back(
+          {hosts, fmt::format("{} is {}, and {} on {}", name, value, usual,
+                              majority.size() == 1 ? majority[0] : counted(majority.size(), "other host"))});
+    }
+  }
+  return differences;
+}
+
+}  // namespace shakedown

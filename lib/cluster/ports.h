@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/cluster/cluster.h"
+#include "lib/core/file.h"
+
+namespace shakedown {
+
+/// The names in a folder in natural order; none if it is absent.
+Strings list_folder(const Path& folder);
+
+/// Every RDMA port under `root`/sys, up or down.
+std::vector<Port> read_ports(const Path& root);
+
+/// The rails: the active ports of the highest rate. Slower ones are storage or management networks, or
+/// faulty.
+std::vector<Port> usable_rails(const std::vector<Port>& ports);
+
+/// "400G InfiniBand rail", "25G Ethernet, slower than the rails", "down (Polling)".
+std::string describe_port(const Port& port, const std::vector<Port>& all);
+
+/// Port 1 goes by its adapter's name: "mlx5_0:1" is "mlx5_0".
+inline std::string port_named(const std::string& text) {
+  return text.ends_with(":1") ? text.substr(0, text.size() - 2) : text;
+}
+
+}  // namespace shakedown

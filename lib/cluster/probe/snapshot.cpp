@@ -1,0 +1,101 @@
+#include "lib/cluster/probe/snapshot.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/resource.h>
+
+#include "lib/cluster/ports.h"
+#include "lib/core/error.h"
+#include "lib/core/process/environment.h"
+
+namespace shakedown {
+namespace {
+
+/// The value of a "Name: value" line.
+std::string field_of(const std::string& text, std::string_view name) {
+  for (const std::string& line : split(text, "\n")) {
+    if (line.starts_with(name) && contains(line, ":")) {
+      return std::string(trim(line.substr(line.find(':') + 1)));
+    }
+  }
+  return "";
+}
+
+void describe_gpu(Gpu& gpu, const Path& root) {
+  const Path device = root / "sys/bus/pci/devices" / gpu.pci_bus_id;
+  const std::string vendor = read_system_file(device / "vendor").value_or("");
+  const std::string model = read_system_file(device / "device").value_or("");
+  if (vendor.starts_with("0x") && model.starts_with("0x")) {
+    gpu.pci_id = vendor.substr(2) + ":" + model.substr(2);
+  }
+  const std::string information =
+      read_system_file(root / "proc/driver/nvidia/gpus" / gpu.pci_bus_id / "information").value_or("");
+  // The driver prints question marks for a GPU that it has not started.
+  if (const std::string vbios = field_of(information, "Video BIOS");
+      !vbios.empty() && !contains(vbios, "?")) {
+    gpu.vbios = vbios;
+  }
+}
+
+/// The settings of an NCCL configuration file on one line.
+std::string settings_in(const Path& file) {
+  Strings lines = split(read_system_file(file).value_or(""), "\n");
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
+  return join(lines, " ").substr(0, 2000);
+}
+
+/// The file that the loader would use for one of `names`, or "none".
+std::string find_library(const Strings& names) {
+  for (const std::string& name : names) {
+    void* library = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    link_map* map = nullptr;
+    if (library == nullptr || ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) continue;
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(map->l_name, ignored);
+  }
+  return "none";
+}
+
+}  // namespace
+
+void add_system_snapshot(Host& host, const Path& root) {
+  host.ports = read_ports(root);
+  for (Gpu& gpu : host.gpus) describe_gpu(gpu, root);
+  if (const auto kernel = read_system_file(root / "proc/sys/kernel/osrelease")) {
+    host.facts["kernel"] = *kernel;
+  }
+  if (const auto driver = read_system_file(root / "sys/module/nvidia/version")) {
+    host.facts["driver"] = *driver;
+  }
+  const bool peer_memory = read_system_file(root / "sys/module/nvidia_peermem/version") ||
+                           read_system_file(root / "sys/kernel/mm/memory_peers/nv_mem/version");
+  host.facts["peer_memory"] = peer_memory ? "loaded" : "not loaded";
+  if (const std::string settings = settings_in(root / "etc/nccl.conf"); !settings.empty()) {
+    host.facts["/etc/nccl.conf"] = settings;
+  }
+}
+
+void add_process_snapshot(Host& host) {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
+    host.facts["memlock"] = limit.rlim_cur == RLIM_INFINITY ? "unlimited" : format_size(limit.rlim_cur);
+  }
+  Environment environment = process_environment();
+  for (const auto& [name, value] : relevant_variables(environment)) host.facts[name] = value;
+  const Path own_file = environment.contains("NCCL_CONF_FILE") ? Path(environment["NCCL_CONF_FILE"])
+                                                               : Path(environment["HOME"]) / ".nccl.conf";
+  if (const std::string settings = settings_in(own_file); !settings.empty()) {
+    host.facts["user nccl.conf"] = settings;
+  }
+
+  Strings plugins{"libnccl-net.so"};
+  if (environment.contains("NCCL_NET_PLUGIN")) {
+    plugins = split(environment["NCCL_NET_PLUGIN"], ",");
+    for (const std::string& name : Strings(plugins)) {
+      plugins.push_back(fmt::format("libnccl-net-{}.so", name));
+    }
+  }
+  host.facts["net_plugin"] = find_library(plugins);
+  host.facts["sharp"] = find_library({"libsharp_coll.so", "libsharp_coll.so.5"});
+}
+
+}  // namespace shakedown

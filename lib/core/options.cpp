@@ -1,0 +1,88 @@
+#include "lib/core/options.h"
+
+#include <CLI/CLI.hpp>
+
+#include "lib/core/error.h"
+#include "lib/core/version.h"
+
+namespace shakedown {
+namespace {
+
+std::string long_flag(const Option& option) { return split(option.flags, ",").back(); }
+
+CLI::Option* declare(CLI::App& app, const Option& option) {
+  if (option.value_name.empty()) {
+    const std::string& help = option.help;
+    return app.add_flag(option.flags, help)->disable_flag_override();
+  }
+  CLI::Option* declared =
+      app.add_option(option.flags)->description(option.help)->type_name(option.value_name);
+  if (!option.value_name.ends_with("...")) return declared->take_last();
+  const bool positional = !option.flags.starts_with('-');
+  return positional ? declared->expected(0, -1)->allow_extra_args()->take_all() : declared->take_all();
+}
+
+}  // namespace
+
+std::string Option::key() const {
+  std::string key = long_flag(*this);
+  key.erase(0, key.find_first_not_of('-'));
+  std::replace(key.begin(), key.end(), '-', '_');
+  return key;
+}
+
+CommandLine::CommandLine(const std::string& program, const std::string& description, const Options& options,
+                         const Strings& arguments) {
+  CLI::App app(description, program);
+  app.set_version_flag("--version", fmt::format("{} (Shakedown {})", program, version));
+  app.get_formatter()->column_width(36);
+  std::vector<CLI::Option*> declared;
+  Strings flags;
+  for (const Option& option : options) {
+    declared.push_back(declare(app, option));
+    if (option.flags.starts_with('-')) flags.push_back(long_flag(option));
+  }
+  try {
+    app.parse(Strings(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    answer_ = app.help();
+  } catch (const CLI::CallForVersion&) {
+    answer_ = app.version() + "\n";
+  } catch (const CLI::ExtrasError&) {
+    throw Error("{}", unknown_name_message("argument", app.remaining().front(), flags));
+  } catch (const CLI::ParseError& error) {
+    throw Error("{} (see --help)", error.what());
+  }
+  for (std::size_t i = 0; i < options.size(); ++i) {
+    if (declared[i]->count() == 0) continue;
+    const Option& option = options[i];
+    const Strings& given = declared[i]->results();
+    values_[option.key()] = option.value_name.empty()            ? Strings{"true"}
+                            : option.value_name.ends_with("...") ? given
+                                                                 : Strings{given.back()};
+  }
+}
+
+void CommandLine::apply(const Options& options) const {
+  for (const Option& option : options) {
+    const auto given = values_.find(option.key());
+    if (given == values_.end()) continue;
+    try {
+      for (const std::string& value : given->second) option.set(value);
+    } catch (const Error& error) {
+      throw Error("{}: {}", option.flags, error.what());
+    }
+  }
+}
+
+void apply_settings(const Setting& mapping, const Options& options, const Strings& other_keys) {
+  Strings keys = other_keys;
+  for (const Option& option : options) keys.push_back(option.key());
+  for (const Setting& entry : mapping.entries(keys)) {
+    for (const Option& option : options) {
+      if (option.key() == entry.key()) entry.apply(option.set);
+    }
+  }
+}
+
+}  // namespace shakedown

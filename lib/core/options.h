@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/core/setting.h"
+#include "lib/core/text.h"
+
+namespace shakedown {
+
+/// One choice that a user can make. A flag and a configuration key share the parser in `set`.
+struct Option {
+  /// "-e,--max-bytes". The long name with underscores is the configuration key. A bare name is positional.
+  std::string flags;
+  /// "SIZE"; empty for a switch, which is set with "true". A name that ends in "..." may be repeated.
+  std::string value_name;
+  std::string help;
+  std::function<void(const std::string&)> set;
+
+  [[nodiscard]] std::string key() const;
+};
+
+using Options = std::vector<Option>;
+
+class CommandLine {
+ public:
+  /// Throws Error on an unknown flag or a missing value. Sets no option yet.
+  CommandLine(const std::string& program, const std::string& description, const Options& options,
+              const Strings& arguments);
+
+  /// The text to print instead of running, for --help and --version.
+  [[nodiscard]] const std::optional<std::string>& answer() const { return answer_; }
+
+  /// Sets those of `options` that were given. Throws an Error that names the flag.
+  void apply(const Options& options) const;
+
+ private:
+  std::optional<std::string> answer_;
+  std::map<std::string, Strings> values_;
+};
+
+/// Sets options from a YAML mapping. `other_keys` are allowed and left to the caller.
+void apply_settings(const Setting& mapping, const Options& options, const Strings& other_keys = {});
+
+}  // namespace shakedown

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "lib/core/file.h"
+#include "lib/core/text.h"
+
+namespace shakedown {
+
+/// A child process. Destroying it kills it.
+class Process {
+ public:
+  struct Start {
+    /// Looked up on the PATH unless it has a slash.
+    std::string program;
+    Strings arguments;
+    Environment environment;
+    /// Become its descriptors 1, 2, 3 and so on. It inherits no other, and reads from /dev/null.
+    std::vector<int> descriptors;
+    bool own_group = false;
+  };
+
+  explicit Process(Start start);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  [[nodiscard]] pid_t id() const { return id_; }
+  /// "exited with status 1" or "was killed by signal 9 (Killed)", once it has ended.
+  std::optional<std::string> fate();
+  [[nodiscard]] bool succeeded() const { return status_ == 0; }
+
+ private:
+  pid_t id_ = 0;
+  std::optional<int> status_;
+};
+
+/// The fields of /proc/ID/stat that follow the name: the state, the parent and so on. None if it has gone.
+Strings process_status(pid_t id);
+
+/// Where the PATH has an executable of this name.
+std::optional<Path> find_program(const std::string& name);
+
+/// Replaces this process. Returns only by throwing.
+[[noreturn]] void become_program(const Path& program, Strings arguments, const Environment& environment);
+
+}  // namespace shakedown

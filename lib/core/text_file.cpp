@@ -1,0 +1,119 @@
+#include "lib/core/text_file.h"
+
+#include <fcntl.h>
+#include <iconv.h>
+
+#include <array>
+#include <memory>
+
+#include "lib/core/error.h"
+#include "lib/core/text.h"
+
+namespace shakedown {
+namespace {
+
+using namespace std::string_view_literals;
+
+const char* wide_encoding(std::string_view bytes) {
+  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
+  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
+  if (bytes.starts_with("\xff\xfe")) return "UTF-16LE";
+  if (bytes.starts_with("\xfe\xff")) return "UTF-16BE";
+  // Without a mark, UTF-16 shows as a zero in every other byte of the opening ASCII.
+  if (bytes.size() < 4) return nullptr;
+  if (bytes[0] != 0 && bytes[1] == 0 && bytes[2] != 0 && bytes[3] == 0) return "UTF-16LE";
+  if (bytes[0] == 0 && bytes[1] != 0 && bytes[2] == 0 && bytes[3] != 0) return "UTF-16BE";
+  return nullptr;
+}
+
+std::string to_utf8(std::string bytes, const char* encoding) {
+  iconv_t opened = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) throw_system_error(fmt::format("convert {}", encoding));
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string text(bytes.size() * 2, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t from_left = bytes.size();
+  std::size_t to_left = text.size();
+  iconv(converter.get(), &from, &from_left, &to, &to_left);
+  if (from_left != 0) {
+    throw Error("the text starts as {} but breaks off at byte {}", encoding, bytes.size() - from_left);
+  }
+  text.resize(text.size() - to_left);
+  return text;
+}
+
+struct Replacement {
+  std::string_view from;
+  std::string_view to;
+};
+
+constexpr std::array<Replacement, 7> replacements{{
+    {"\r\r\n", "\n"},
+    {"\r\n", "\n"},
+    {"\r", "\n"},
+    {"\xef\xbb\xbf", ""},   // byte order mark, also where files were joined
+    {"\xe2\x80\x8b", ""},   // zero-width space
+    {"\xc2\xa0", " "},      // no-break space
+    {"\xe2\x80\xaf", " "},  // narrow no-break space
+}};
+
+const Replacement* replacement_at(std::string_view rest) {
+  if (rest[0] != '\r' && static_cast<unsigned char>(rest[0]) < 0x80) return nullptr;
+  for (const Replacement& replacement : replacements) {
+    if (rest.starts_with(replacement.from)) return &replacement;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::string decode_text(std::string bytes) {
+  if (const char* encoding = wide_encoding(bytes)) bytes = to_utf8(std::move(bytes), encoding);
+  std::size_t kept = 0;
+  std::size_t line_start = 0;
+  for (std::size_t next = 0; next < bytes.size();) {
+    const std::string_view rest = std::string_view(bytes).substr(next);
+    const Replacement* replacement = replacement_at(rest);
+    for (const char c : replacement != nullptr ? replacement->to : rest.substr(0, 1)) {
+      bytes[kept++] = c;
+      if (c == '\n') line_start = kept;
+    }
+    next += replacement != nullptr ? replacement->from.size() : 1;
+    if (kept - line_start > max_line_bytes) {
+      throw Error("a line is longer than the limit of {}", format_size(max_line_bytes));
+    }
+  }
+  bytes.resize(kept);
+  return bytes;
+}
+
+std::string_view unfenced(std::string_view text) {
+  const std::string_view inner = trim(text);
+  const std::size_t first_end = inner.find('\n');
+  if (!text.starts_with("```") || !inner.ends_with("\n```")) return text;
+  return inner.substr(first_end, inner.size() - 3 - first_end);
+}
+
+std::string read_text_file(const Path& path, std::uint64_t max_bytes) {
+  const File file(path, O_RDONLY);
+  std::error_code not_regular;
+  const std::uintmax_t size = std::filesystem::file_size(path, not_regular);
+  bool too_large = !not_regular && size > max_bytes;
+  std::string bytes;
+  std::string block(64 * kib, '\0');
+  while (!too_large) {
+    const std::size_t count = file.read(block);
+    bytes.append(block, 0, count);
+    too_large = bytes.size() > max_bytes;
+    if (count < block.size()) break;
+  }
+  if (too_large) throw Error("{}: larger than the limit of {}", path.string(), format_size(max_bytes));
+  try {
+    return decode_text(std::move(bytes));
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace shakedown

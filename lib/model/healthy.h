@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "lib/model/ceiling.h"
+
+// What healthy machines reach, as opposed to what the links allow. docs/ceilings.md gives the sources.
+
+namespace shakedown {
+
+/// The bus bandwidth at large sizes; unknown where the links are.
+double healthy_busbw(std::string_view test, const Shape& shape, const NodeLinks& links);
+
+/// The time that a ring's steps take whatever the size. 0 for other collectives, and on one or two nodes,
+/// where nearly every step is over NVLink.
+double ring_latency_us(std::string_view test, const Shape& shape);
+
+/// What is left of `busbw_gb_s` at one size, when each operation takes `latency_us` longer.
+double with_latency(double busbw_gb_s, std::string_view test, const Shape& shape, std::uint64_t bytes,
+                    double latency_us);
+
+/// The least power of two at which bandwidth takes three quarters of the time on 400G rails, so that a slow
+/// fabric shows.
+std::uint64_t telling_size(std::string_view test, const Shape& shape);
+
+}  // namespace shakedown

@@ -1,0 +1,91 @@
+#include "lib/model/profile/profile.h"
+
+#include <array>
+#include <map>
+
+#include "lib/core/error.h"
+#include "lib/model/collective.h"
+
+namespace shakedown {
+
+constexpr int no_upper_bound = std::numeric_limits<int>::max();
+
+CountSet CountSet::parse(std::string_view text) {
+  CountSet set;
+  if (lower(text) == "any") return set;
+  for (const std::string& item : split(text, ",")) {
+    const std::size_t mark = item.find_first_of("-+", 1);
+    const int least = parse_integer(item.substr(0, mark), 1);
+    const bool open = mark + 1 == item.size() && item.back() == '+';
+    const int most = mark == std::string::npos ? least
+                     : open                    ? no_upper_bound
+                                               : parse_integer(item.substr(mark + 1), least);
+    set.ranges.push_back({least, most});
+  }
+  if (set.ranges.empty()) throw Error("the list is empty");
+  return set;
+}
+
+bool CountSet::includes(int count) const {
+  return ranges.empty() || std::any_of(ranges.begin(), ranges.end(),
+                                       [&](const Range& r) { return count >= r.least && count <= r.most; });
+}
+
+std::string CountSet::text() const {
+  Strings items;
+  for (const auto& [least, most] : ranges) {
+    items.push_back(std::to_string(least) + (most == least            ? ""
+                                             : most == no_upper_bound ? "+"
+                                                                      : fmt::format("-{}", most)));
+  }
+  return items.empty() ? "any" : join(items, ",");
+}
+
+bool Selector::matches(const std::string& test, const Shape& shape, const std::string& by_program) const {
+  return has(tests, test) && (program.empty() || program == by_program) && nodes.includes(shape.nodes) &&
+         gpus_per_node.includes(shape.gpus_per_node);
+}
+
+std::string Selector::describe(const std::string& test) const {
+  if (to_unsigned(nodes.text()) && to_unsigned(gpus_per_node.text())) {
+    return fmt::format("{} {}x{}", test, nodes.text(), gpus_per_node.text());
+  }
+  return test + (nodes.ranges.empty() ? "" : fmt::format(" on {} nodes", nodes.text())) +
+         (gpus_per_node.ranges.empty() ? "" : fmt::format(" with {} GPUs per node", gpus_per_node.text()));
+}
+
+namespace {
+
+/// In the order of Statistic::Kind.
+constexpr std::array<std::string_view, 4> statistic_names{"peak", "plateau", "smallest", "largest"};
+
+}  // namespace
+
+Statistic Statistic::parse(std::string_view text) {
+  for (std::size_t index = 0; index < statistic_names.size(); ++index) {
+    if (lower(text) == statistic_names.at(index)) return {static_cast<Kind>(index), 0};
+  }
+  if (text.empty() || text[0] < '0' || text[0] > '9') {
+    throw Error("'{}' is not peak, plateau, smallest, largest or a size such as 16G", text);
+  }
+  return {Kind::size, parse_size(text)};
+}
+
+Statistic Statistic::usual_for(std::string_view test) {
+  return {!is_rdma_test(test) ? Kind::peak : unit_of_test(test) == "us" ? Kind::smallest : Kind::largest, 0};
+}
+
+std::string Statistic::text() const {
+  return kind == Kind::size ? format_size(bytes)
+                            : std::string(statistic_names.at(static_cast<std::size_t>(kind)));
+}
+
+Rails Rails::parse(std::string_view text) {
+  const Strings parts = split(lower(text), "xg");
+  if (parts.size() != 2) throw Error("'{}' is not like 4x400 (rails per node x Gb/s each)", text);
+  return {parse_integer(parts[0], 1, 256), parse_positive(parts[1])};
+}
+
+std::string Rails::text() const { return fmt::format("{}x{:g}", count, gbit_s); }
+
+}  // namespace shakedown

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/core/text.h"
+#include "lib/core/units.h"
+#include "lib/model/metric.h"
+
+namespace shakedown {
+
+/// A set of counts, written like "8", "1,2", "3-4" or "5+". Empty means any.
+struct CountSet {
+  struct Range {
+    int least = 0;
+    int most = 0;
+  };
+  std::vector<Range> ranges;
+
+  static CountSet parse(std::string_view text);
+  [[nodiscard]] bool includes(int count) const;
+  [[nodiscard]] std::string text() const;
+};
+
+/// The cases that a limit or a requirement is about.
+struct Selector {
+  Strings tests;
+  CountSet nodes;
+  CountSet gpus_per_node;
+  /// Only the results of this program; empty for any.
+  std::string program;
+
+  [[nodiscard]] bool matches(const std::string& test, const Shape& shape,
+                             const std::string& by_program) const;
+  /// "allreduce 2x8", or "allreduce with 8 GPUs per node".
+  [[nodiscard]] std::string describe(const std::string& test) const;
+};
+
+/// Which figure of a size sweep is judged.
+struct Statistic {
+  enum class Kind { peak, plateau, smallest, largest, size };
+  Kind kind = Kind::peak;
+  std::uint64_t bytes = 0;
+
+  static Statistic parse(std::string_view text);
+  /// The peak of a collective, the largest size of an RDMA bandwidth, and the smallest of a latency.
+  static Statistic usual_for(std::string_view test);
+  [[nodiscard]] std::string text() const;
+  bool operator==(const Statistic&) const = default;
+};
+
+/// So many ports of one rate, written like "4x400".
+struct Rails {
+  int count = 0;
+  double gbit_s = 0;
+
+  static Rails parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
+  bool operator==(const Rails&) const = default;
+};
+
+struct Limit {
+  enum class Kind { at_least, at_most, share_of_ceiling };
+
+  Selector selector;
+  Kind kind = Kind::at_least;
+  /// In the test's unit, or a fraction of the ceiling.
+  double value = 0;
+  Statistic statistic;
+  /// A sweep that stops short of this size may not have reached its speed, so it can pass but not fail.
+  std::uint64_t from_bytes = 0;
+  /// The fraction by which a result may miss and still pass.
+  double tolerance = 0;
+  std::string source;
+  bool required = false;
+  /// Every pair of hosts must have been measured.
+  bool all_pairs = false;
+  /// It stands for "healthy", so it is lowered where the run's algorithm, rails or size make less healthy.
+  bool follows_run = false;
+  /// The rails that such a limit's figure was set for.
+  Rails for_rails;
+};
+
+/// The machines that a profile was written for. Zero or empty where it does not say.
+struct Hardware {
+  Strings pci_ids;
+  /// As the driver reports them less "NVIDIA", for inputs with no PCI id. A final * matches any ending.
+  Strings gpu_names;
+  int gpus_per_node = 0;
+  double nvlink_gb_s = 0;
+  bool nvlink_reduces = false;
+  double pcie_gb_s = 0;
+  Rails rails;
+  /// What node_check accepts. A final * matches any ending.
+  Strings drivers;
+  Strings vbios;
+};
+
+struct Profile {
+  std::string name;
+  std::string description;
+  /// Shown in every report that uses the profile.
+  std::string caution;
+  /// The variant that the limits gate.
+  std::string variant = "pxn_on";
+  /// A GPU profile says nothing about a rehearsal or the MPI backend, and never passes them.
+  bool needs_gpus = true;
+  /// May be picked by GPU model when none is named. A profile that the user names has this cleared.
+  bool automatic = false;
+  /// Whether large sizes that fall far below the peak fail a case, or are only reported.
+  bool collapse_fails = false;
+  /// What traffic between nodes must use: "rdma", "gpudirect", or empty for anything.
+  std::string transport;
+  Hardware hardware;
+  std::vector<Selector> required;
+  /// The items of node_check that must be tested.
+  Strings required_items;
+  /// Of the limits that match a case, the last one for each statistic applies.
+  std::vector<Limit> limits;
+};
+
+}  // namespace shakedown

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "lib/model/profile/profile.h"
+
+namespace shakedown {
+
+/// A built-in profile by name, or a YAML file, with all that it extends folded in.
+Profile load_profile(const std::string& name_or_path);
+
+/// Text that extends nothing but built-in profiles. `origin` names it in errors.
+Profile parse_profile(const std::string& text, const std::string& origin);
+
+/// Self-contained: it extends nothing.
+std::string to_yaml(const Profile& profile);
+
+}  // namespace shakedown

@@ -1,0 +1,170 @@
+#include "lib/model/transport.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+namespace shakedown {
+
+SHAKEDOWN_DEFINE_JSON(Transport, nccl_version, network, plugin, adapters, network_links, socket_links,
+                      gpudirect_links, pxn_links, p2p_links, shared_memory_links, nvls, collnet, settings,
+                      first_warning, adapters_found, domain_links, nvls_unavailable)
+
+namespace {
+
+constexpr std::size_t max_text = 200;
+constexpr std::size_t max_items = 64;
+
+std::optional<std::string_view> after(std::string_view text, std::string_view marker) {
+  const std::size_t at = text.find(marker);
+  return at == std::string_view::npos ? std::nullopt : std::optional(text.substr(at + marker.size()));
+}
+
+std::string until(std::string_view text, std::string_view stops) {
+  return std::string(trim(text.substr(0, std::min(text.find_first_of(stops), max_text))));
+}
+
+/// The host of "... host:pid:tid [device] ".
+std::string_view host_in(std::string_view prefix) {
+  prefix = prefix.substr(0, prefix.rfind(" ["));
+  for (int colon = 0; colon < 2; ++colon) prefix = prefix.substr(0, prefix.rfind(':'));
+  return prefix.substr(prefix.find_last_of(" :") + 1);
+}
+
+}  // namespace
+
+void Transport::merge(const Transport& other) {
+  if (nccl_version.empty()) nccl_version = other.nccl_version;
+  if (network.empty() || other.network == "Socket") network = other.network;
+  if (plugin.empty()) plugin = other.plugin;
+  if (first_warning.empty()) first_warning = other.first_warning;
+  for (const std::string& adapter : other.adapters) add_once(adapters, adapter);
+  network_links += other.network_links;
+  socket_links += other.socket_links;
+  gpudirect_links += other.gpudirect_links;
+  pxn_links += other.pxn_links;
+  p2p_links += other.p2p_links;
+  shared_memory_links += other.shared_memory_links;
+  domain_links += other.domain_links;
+  adapters_found = std::max(adapters_found, other.adapters_found);
+  nvls_unavailable = nvls_unavailable || other.nvls_unavailable;
+  nvls = nvls || other.nvls;
+  collnet = collnet || other.collnet;
+  settings.insert(other.settings.begin(), other.settings.end());
+}
+
+std::string Transport::summary() const {
+  Strings parts;
+  Strings sorted = adapters;
+  std::sort(sorted.begin(), sorted.end(), natural_less);
+  if (network_links > 0 || p2p_links + shared_memory_links == 0) {
+    parts.push_back((uses_sockets() ? "sockets" : network) +
+                    (sorted.empty() ? "" : " via " + join_some(sorted, 8)));
+  }
+  if (network_links > 0 && !uses_sockets()) {
+    parts.push_back(!lacks_gpudirect()     ? "GPUDirect"
+                    : gpudirect_links == 0 ? "no GPUDirect"
+                                           : fmt::format("GPUDirect on only {} of {} connections",
+                                                         gpudirect_links, network_links));
+  }
+  if (pxn_links > 0) {
+    parts.push_back(fmt::format("PXN on {} of {} network connections", pxn_links, network_links));
+  }
+  if (p2p_links > 0) parts.emplace_back("peer to peer");
+  if (shared_memory_links > 0) parts.emplace_back("host shared memory");
+  if (nvls) parts.emplace_back("NVLS");
+  if (collnet) parts.emplace_back("CollNet (SHARP)");
+  if (!plugin.empty()) parts.push_back("plugin " + plugin);
+  return join(parts, "; ");
+}
+
+void NcclLogReader::read_line(std::string_view line) {
+  if (const auto message = after(line, " NCCL INFO ")) {
+    read_message(host_in(line.substr(0, line.find(" NCCL INFO "))), trim(*message));
+  } else if (const auto warning = after(line, " NCCL WARN "); warning && transport_.first_warning.empty()) {
+    transport_.first_warning = until(*warning, "\n");
+  } else if (line.starts_with("NCCL version ")) {
+    read_message("", line);
+  }
+}
+
+void NcclLogReader::start_communicator() {
+  transport_ = {.nccl_version = transport_.nccl_version,
+                .network = transport_.network,
+                .plugin = transport_.plugin,
+                .adapters_found = transport_.adapters_found,
+                .nvls_unavailable = transport_.nvls_unavailable,
+                .settings = transport_.settings};
+}
+
+void NcclLogReader::read_message(std::string_view host, std::string_view message) {
+  Transport& seen = transport_;
+  if (const auto route = after(message, " via ");
+      route &&
+      (message.starts_with("Channel ") || message.starts_with("Ring ") || message.starts_with("CollNet "))) {
+    read_connection(host, *route);
+  } else if (const auto version = after(message, "NCCL version ")) {
+    seen.nccl_version = until(*version, "+ ");
+  } else if (const auto network = after(message, "Using network ")) {
+    hosts_.emplace(host);
+    if (seen.network != "Socket") seen.network = until(*network, "\n");
+  } else if (const auto list = after(message, "NET/IB : Using ")) {
+    read_adapters(host, *list);
+  } else if (const auto device = after(message, "Made virtual device [")) {
+    adapters_[std::string(host)][until(*device, "]")] = until(after(*device, "name=").value_or(""), " ");
+  } else if (const auto plugin = after(message, "Loaded net plugin ")) {
+    seen.plugin = until(*plugin, "(");
+  } else if (const auto value = after(message, " set by environment to ");
+             value && seen.settings.size() < max_items) {
+    std::string text = until(*value, "\n");
+    if (text.ends_with('.')) text.pop_back();
+    seen.settings[until(message, " ")] = text;
+  } else if (message.starts_with("Connected NVLS") || message.starts_with("NVLS comm ")) {
+    seen.nvls = true;
+  } else if (contains(message, "NVLS multicast support is not available") ||
+             contains(message, ", 0 nvls channels")) {
+    seen.nvls_unavailable = true;
+  } else if (contains(message, "Connected CollNet")) {
+    seen.collnet = true;
+  }
+}
+
+void NcclLogReader::read_connection(std::string_view host, std::string_view route) {
+  Transport& seen = transport_;
+  const Strings parts = split(route, "/");
+  if (parts.empty()) return;
+  if (parts[0] == "P2P") ++seen.p2p_links;
+  if (route.starts_with("P2P/MNNVL")) ++seen.domain_links;
+  if (parts[0] == "SHM" || parts[0] == "direct shared memory") ++seen.shared_memory_links;
+  if (parts[0] == "COLLNET") seen.collnet = true;
+  if (parts[0] != "NET" || parts.size() < 3) return;
+  ++seen.network_links;
+  if (seen.network.empty()) seen.network = until(parts[1], "\n");
+  if (parts[1] == "Socket") ++seen.socket_links;
+  if (contains(route, "/GDRDMA")) ++seen.gpudirect_links;
+  // The word PXN never appears: a relay shows as its rank in brackets after the device.
+  if (contains(parts[2], "(")) ++seen.pxn_links;
+  const auto listed = adapters_.find(host);
+  if (parts[1] == "Socket" || listed == adapters_.end()) return;
+  const auto adapter = listed->second.find(until(parts[2], "("));
+  if (adapter != listed->second.end() && seen.adapters.size() < max_items) {
+    add_once(seen.adapters, adapter->second);
+  }
+}
+
+void NcclLogReader::read_adapters(std::string_view host, std::string_view list) {
+  int found = 0;
+  for (const std::string& item : split(list.substr(0, list.find(';')), " ")) {
+    const auto name = after(item, "]");
+    if (!item.starts_with('[') || !name || name->empty()) continue;
+    adapters_[std::string(host)][until(item.substr(1), "]")] = until(*name, ":/");
+    // Two ports that NCCL has fused are "mlx5_0+mlx5_1", or "{[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
+    found += 1 + static_cast<int>(std::count(name->begin(), name->end(), '+'));
+  }
+  found = std::max(found, static_cast<int>(std::count(list.begin(), list.end(), '/')));
+  int& own = adapters_by_host_[std::string(host)];
+  own = std::max(own, found);
+  transport_.adapters_found = std::max(transport_.adapters_found, found);
+}
+
+}  // namespace shakedown

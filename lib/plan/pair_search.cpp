@@ -1,0 +1,134 @@
+#include "lib/plan/pair_search.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace shakedown {
+namespace {
+
+constexpr std::size_t enough_partners = 5;
+constexpr std::size_t enough_repeats = 3;
+/// With fewer results than this, a slow one cannot be told from noise.
+constexpr std::size_t enough_results = 24;
+
+struct HostRecord {
+  std::set<int> met;
+  int fast = 0;
+  int slow = 0;
+  bool taken = false;
+};
+
+/// Builds one round, a pair at a time.
+class Matchmaker {
+ public:
+  Matchmaker(int hosts, const std::vector<PairResult>& results, double cut)
+      : records_(static_cast<std::size_t>(hosts)) {
+    for (const PairResult& result : results) {
+      for (const auto& [host, other] :
+           {std::pair(result.first, result.second), std::pair(result.second, result.first)}) {
+        record(host).met.insert(other);
+        ++(result.value > 0 && result.value >= cut ? record(host).fast : record(host).slow);
+      }
+    }
+  }
+
+  HostRecord& record(int host) { return records_.at(static_cast<std::size_t>(host)); }
+
+  /// Every host, sorted by `key(record)`.
+  template <typename Key>
+  std::vector<int> hosts_by(Key key) {
+    std::vector<int> hosts(records_.size());
+    std::iota(hosts.begin(), hosts.end(), 0);
+    std::stable_sort(hosts.begin(), hosts.end(),
+                     [&](int a, int b) { return key(record(a)) < key(record(b)); });
+    return hosts;
+  }
+
+  std::vector<int> healthiest_first() {
+    return hosts_by([](const HostRecord& host) { return std::pair(host.fast == 0, host.slow); });
+  }
+
+  bool pair(int a, int b) {
+    if (a == b || record(a).taken || record(b).taken) return false;
+    record(a).taken = record(b).taken = true;
+    round_.push_back({std::min(a, b), std::max(a, b)});
+    return true;
+  }
+
+  void pair_with_stranger(int host, const std::vector<int>& candidates) {
+    for (const int other : candidates) {
+      if (record(host).taken || (!record(host).met.contains(other) && pair(host, other))) return;
+    }
+  }
+
+  /// The least tested choose first, so that with an odd count the same host is not left out twice.
+  void pair_the_rest() {
+    const std::vector<int> hosts = hosts_by([](const HostRecord& host) { return host.fast + host.slow; });
+    for (const int host : hosts) pair_with_stranger(host, hosts);
+    std::vector<int> left = hosts;
+    std::erase_if(left, [&](int host) { return record(host).taken; });
+    for (std::size_t i = 1; i < left.size(); i += 2) pair(left[i - 1], left[i]);
+  }
+
+  [[nodiscard]] const Round& round() const { return round_; }
+
+ private:
+  std::vector<HostRecord> records_;
+  Round round_;
+};
+
+}  // namespace
+
+std::vector<Round> opening_rounds(int hosts) {
+  std::vector<Round> rounds = tile_hosts(hosts, 2);
+  if (hosts < 3) return rounds;
+  std::vector<PairResult> planned;
+  for (const Round& round : rounds) {
+    for (const HostGroup& group : round) planned.push_back({group[0], group[1], 1});
+  }
+  Matchmaker third(hosts, planned, 0);
+  third.pair_the_rest();
+  rounds.push_back(third.round());
+  return rounds;
+}
+
+Round next_search_round(int hosts, const std::vector<PairResult>& results) {
+  const Blame blame = assign_blame(results);
+  Matchmaker next(hosts, results, blame.norm.cut);
+  const std::vector<int> healthy = next.healthiest_first();
+  const std::size_t wanted = std::min(enough_partners, static_cast<std::size_t>(hosts - 1));
+  for (const int host : next.hosts_by([](const HostRecord& record) { return record.fast - record.slow; })) {
+    if (next.record(host).slow > 0 && next.record(host).met.size() < wanted) {
+      next.pair_with_stranger(host, healthy);
+    }
+  }
+  for (const LinkBlame& link : blame.links) {
+    // A pair that failed is not repeated: it would cost a whole timeout, and its failure stands anyway.
+    if (link.value > 0 && link.measurements < enough_repeats) next.pair(link.first, link.second);
+  }
+  const bool doubtful = results.size() < enough_results &&
+                        std::any_of(results.begin(), results.end(), [&](const PairResult& result) {
+                          return result.value > 0 && result.value < blame.norm.cut;
+                        });
+  if (doubtful || !next.round().empty()) next.pair_the_rest();
+  return next.round();
+}
+
+Round narrowing_pairs(int hosts, const std::vector<PairResult>& results) {
+  const Blame blame = assign_blame(results);
+  Matchmaker next(hosts, results, blame.norm.cut);
+  std::vector<int> healthy = next.healthiest_first();
+  for (const HostBlame& suspect : blame.hosts) std::erase(healthy, suspect.host);
+  for (const LinkBlame& link : blame.links) next.pair(link.first, link.second);
+  for (const HostBlame& suspect : blame.hosts) {
+    for (const int other : healthy) {
+      if (next.pair(suspect.host, other)) break;
+    }
+  }
+  // Two hosts have no fleet to be compared with, but their rails can be compared with each other.
+  if (hosts == 2) next.pair(0, 1);
+  return next.round();
+}
+
+}  // namespace shakedown

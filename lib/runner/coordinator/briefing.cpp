@@ -1,0 +1,77 @@
+#include "lib/runner/coordinator/briefing.h"
+
+#include <fmt/format.h>
+
+#include "lib/cluster/differences.h"
+#include "lib/core/file.h"
+
+namespace shakedown {
+
+void print_briefing(const Manifest& manifest) {
+  const Cluster& cluster = manifest.cluster;
+  const Plan& plan = manifest.plan;
+  Strings hosts;
+  for (const Host& host : cluster.hosts) hosts.push_back(host.name);
+  const Gpu* gpu = cluster.first_gpu();
+  print_line(fmt::format("{} {}: {} x {} {} ({}), {} backend", manifest.program, manifest.version,
+                         counted(hosts.size(), "host"), cluster.ranks_per_host(),
+                         gpu != nullptr ? gpu->name : "ranks", join_some(hosts, 4), plan.backend));
+  if (cluster.rehearsal) {
+    print_line("REHEARSAL: the nodes are pretended, so the speeds say nothing about a cluster");
+  }
+  if (plan.runs_in_supervisor()) print_line("MPI BACKEND: host memory is measured, not GPUs");
+  if (plan.backend == "nccl" && gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {
+    std::vector<int> order;
+    for (const int slot : cluster.slot_order) {
+      order.push_back(
+          cluster.ranks[static_cast<std::size_t>(cluster.hosts[0].ranks[static_cast<std::size_t>(slot)])]
+              .gpu);
+    }
+    print_line(fmt::format("A shape of G GPUs per node uses the first G of GPUs {}", fmt::join(order, ",")));
+  }
+  for (const std::string& note : plan.notes) print_line("Note: " + note);
+  for (const std::string& warning : cluster.warnings) print_line("Warning: " + warning);
+  for (const Difference& difference : differences_between_hosts(cluster)) {
+    print_line(fmt::format("Warning: on {}, {}", join_some(difference.hosts), difference.message));
+  }
+  for (const std::string& omission : plan.omissions) print_line("Cannot run: " + omission);
+  Strings reasons;
+  for (const Case& planned : plan.cases) {
+    if (!planned.skip_reason.empty()) {
+      add_once(reasons,
+               (planned.readings ? planned.name() : planned.shape().name()) + ": " + planned.skip_reason);
+    }
+  }
+  for (const std::string& reason : reasons) print_line("Cannot run " + reason);
+  print_line(fmt::format("Plan: {}, estimated time {}", counted(plan.cases.size(), "case"),
+                         format_duration(plan.estimate_s())));
+}
+
+void print_cases(const Manifest& manifest, const Program& program) {
+  for (const Case& planned : manifest.plan.cases) {
+    if (!planned.skip_reason.empty()) {
+      print_line(fmt::format("  {:<28} skipped: {}", planned.name(), planned.skip_reason));
+      continue;
+    }
+    const Tiling& tiling = manifest.plan.tilings.at(planned.tiling);
+    Strings rounds;
+    if (!tiling.rounds.empty()) {
+      rounds.push_back(fmt::format("{} of {}", counted(tiling.rounds.size(), "round"),
+                                   counted(tiling.rounds[0].size(), "group")));
+    }
+    if (tiling.spare_rounds > 0) {
+      rounds.push_back(fmt::format("up to {} as needed", counted(tiling.spare_rounds, "round")));
+    }
+    const std::string covers = planned.also_covers.empty() ? "" : "  also for " + join(planned.also_covers);
+    print_line(
+        fmt::format("  {:<28} {:<22} {:<28} {:>7}{}", planned.name(), join(rounds), program.describe(planned),
+                    format_duration(planned.estimate_s * static_cast<double>(tiling.rounds.size())), covers));
+  }
+}
+
+void print_snapshot(const Cluster& cluster) {
+  print_line(cluster.hosts.size() > 1 ? "Most hosts have:" : "The host has:");
+  for (const auto& [name, value] : usual_traits(cluster)) print_line(fmt::format("  {:<24} {}", name, value));
+}
+
+}  // namespace shakedown

@@ -1,0 +1,170 @@
+#include "lib/runner/coordinator/case_runner.h"
+
+#include <set>
+
+namespace shakedown {
+
+std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
+  scheduled_ = &scheduled;
+  seats_.assign(manifest_.cluster.ranks.size(), {});
+  groups_.assign(scheduled.groups.size(), {});
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    int position = 0;
+    for (const int rank : scheduled.groups[group].ranks) {
+      seats_.at(static_cast<std::size_t>(rank)) = {group, position++};
+    }
+  }
+
+  const Step step{
+      "running " + planned().name(), options_.case_timeout_s(planned()),
+      [this](int rank) { return request_for(rank); },
+      [this](int rank, const std::string& type, const Json& letter) { on_letter(rank, type, letter); }};
+  const std::vector<int> silent = conductor_.take(step);
+  output_.sync_relayed();
+  if (!silent.empty()) abort_for_lost(silent, step.name, step.timeout_s + reply_grace_s);
+
+  std::vector<Trial> trials;
+  trials.reserve(groups_.size());
+  for (GroupState& state : groups_) trials.push_back(std::move(state.trial));
+  return trials;
+}
+
+void CaseRunner::clean_up(const std::vector<Trial>& trials) {
+  std::vector<int> witnesses;
+  for (const Trial& trial : trials) {
+    const auto waited = std::find_if(trial.mishaps.begin(), trial.mishaps.end(), [](const Mishap& mishap) {
+      return mishap.kind == EventKind::timed_out;
+    });
+    if (waited != trial.mishaps.end() && options_.evidence) witnesses.push_back(waited->rank);
+  }
+  if (!witnesses.empty()) {
+    const auto body = [&](int rank) { return Json(has(witnesses, rank)); };
+    for (const Json& reply :
+         conductor_.ask_all("asking NCCL about a hang", "inquire", body, inquiry_timeout_s)) {
+      if (reply.is_string()) print_line("    " + reply.get<std::string>());
+    }
+  }
+  if (std::all_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.mishaps.empty(); })) {
+    return;
+  }
+  // A step of its own, so that every old worker has gone before any new one opens its GPU.
+  conductor_.ask_all("discarding workers", "discard", [&](int rank) {
+    const Seat& seat = seats_[static_cast<std::size_t>(rank)];
+    return Json(seat.position >= 0 && !trials[seat.group].mishaps.empty());
+  });
+}
+
+std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
+  const Seat& seat = seats_[static_cast<std::size_t>(rank)];
+  Order order;
+  order.variant = planned().variant;
+  if (seat.position < 0) return {"idle", order};
+
+  const ScheduledGroup& group = scheduled_->groups[seat.group];
+  order.environment = environment_for(rank);
+  order.in_supervisor = manifest_.plan.runs_in_supervisor();
+  order.read_counters = options_.evidence && (planned().nodes > 1 || planned().variant == "verbs") &&
+                        seat.position % planned().gpus_per_node == 0 && !planned().diagnostic;
+  order.timeout_s = options_.case_timeout_s(planned());
+  order.case_index = scheduled_->case_index;
+  order.round = scheduled_->round;
+  order.group = group.index;
+  Job& job = order.job;
+  job.test = planned().test;
+  job.parameters = planned().parameters;
+  job.position = seat.position;
+  job.members = static_cast<int>(group.ranks.size());
+  if (order.in_supervisor) job.ranks = group.ranks;
+  if (const Gpu* gpu = manifest_.cluster.gpu_of(rank)) {
+    job.gpu_uuid = gpu->uuid;
+    job.cpus = gpu->near_cpus;
+  }
+  job.seed = output_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);
+  job.last_of_group = group.last;
+  if (planned().readings) job.series = planned().series;
+  job.own = program_.own_parameters(manifest_, planned(), rank);
+  return {"run", order};
+}
+
+Environment CaseRunner::environment_for(int rank) const {
+  const Cluster& cluster = manifest_.cluster;
+  Environment environment = manifest_.environment;
+  if (cluster.rehearsal) {
+    // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
+    const bool sharing = cluster.ranks_per_gpu > 1;
+    environment["NCCL_HOSTID"] =
+        sharing ? fmt::format("rehearsal-rank-{}", rank) : cluster.host_of(rank).name;
+    if (sharing) environment.try_emplace("NCCL_IB_DISABLE", "1");
+    if (cluster.hosts.front().machine == cluster.hosts.back().machine) {
+      environment.try_emplace("NCCL_SOCKET_IFNAME", "lo");
+    }
+  }
+  for (const auto& [name, value] : manifest_.plan.variant(planned().variant).environment) {
+    environment[name] = value;
+  }
+  return environment;
+}
+
+void CaseRunner::on_letter(int rank, const std::string& type, const Json& letter) {
+  if (type == "relay") {
+    output_.relay(rank, letter.at("entry").get<Entry>());
+    return;
+  }
+  const Seat& seat = seats_[static_cast<std::size_t>(rank)];
+  if (seat.position < 0) return;
+  GroupState& state = groups_[seat.group];
+  if (type == "share") {
+    if (!letter.at("value").is_null()) state.shared[seat.position] = letter.at("value");
+    if (++state.sharers < scheduled_->groups[seat.group].ranks.size()) return;
+    tell_group(seat.group, {{"type", "shared"}, {"values", std::exchange(state.shared, {})}});
+    state.sharers = 0;
+    return;
+  }
+  auto entry = letter.at("body").get<Entry>();
+  const bool healthy = state.trial.mishaps.empty();
+  state.trial.ranks.push_back(rank);
+  state.trial.add(entry.event, entry.details);
+  for (Sample& sample : entry.samples) {
+    sample.rank = static_cast<std::uint32_t>(rank);
+    state.trial.add(sample, planned());
+  }
+  if (healthy && !state.trial.mishaps.empty()) tell_group(seat.group, {{"type", "cancel"}});
+}
+
+void CaseRunner::tell_group(std::size_t group, const Json& message) {
+  for (const int rank : scheduled_->groups[group].ranks) conductor_.tell(rank, message);
+}
+
+void CaseRunner::abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s) {
+  const Cluster& cluster = manifest_.cluster;
+  std::string message = fmt::format("no word from it for {:g} s", waited_s);
+  const auto elsewhere = [&](int rank) { return &cluster.host_of(rank) != &cluster.host_of(0); };
+  if (cluster.host_count() > 2 && std::count_if(ranks.begin(), ranks.end(), elsewhere) ==
+                                      std::ssize(cluster.ranks) - cluster.ranks_per_host()) {
+    // One fault explains it, where otherwise every other host would have to have one.
+    ranks = {0};
+    message = fmt::format("it heard from no other host for {:g} s", waited_s);
+  }
+  // A lost host takes all its ranks with it. One record each would not fit, so hosts come before their ranks.
+  constexpr std::size_t max_records = 32;
+  std::set<const Host*> recorded;
+  Strings names;
+  for (const int rank : ranks) {
+    names.push_back(cluster.describe_rank(rank));
+    const bool first_of_its_host = recorded.insert(&cluster.host_of(rank)).second;
+    if (ranks.size() > max_records && (!first_of_its_host || recorded.size() > max_records)) continue;
+    const Seat& seat = seats_[static_cast<std::size_t>(rank)];
+    const ScheduledGroup& group = scheduled_->groups[seat.group];
+    Event lost;
+    lost.kind = EventKind::lost;
+    lost.subject = rank;
+    lost.members = seat.position < 0 ? 0 : static_cast<std::uint32_t>(group.ranks.size());
+    lost.trial = {scheduled_->case_index, scheduled_->round, group.index, output_.attempt()};
+    lost.unix_time = unix_time();
+    conductor_.own_supervisor().record({lost, {{"step", step}, {"message", message}}, {}});
+  }
+  throw JobAborted(ExitCode::fail,
+                   fmt::format("{} stopped answering while {}: {}", join_some(names), step, message));
+}
+
+}  // namespace shakedown

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/runner/coordinator/open_results.h"
+#include "lib/runner/coordinator/schedule.h"
+#include "lib/runner/program.h"
+
+namespace shakedown {
+
+/// Runs one round of one case on all its groups at once, from rank 0.
+class CaseRunner {
+ public:
+  CaseRunner(const Program& program, Conductor& conductor, Output& output, const RunOptions& options)
+      : program_(program),
+        conductor_(conductor),
+        output_(output),
+        options_(options),
+        manifest_(output.earlier().manifest) {}
+
+  /// Returns one trial for each group, after all of them are on disk. Throws JobAborted, after recording it,
+  /// if a supervisor is lost.
+  std::vector<Trial> run(const ScheduledCase& scheduled);
+
+  /// Follows `run`. Asks NCCL about each hang while the workers are still there, then discards those of every
+  /// group that failed: its communicator is beyond use, so the healthy members' workers go too.
+  void clean_up(const std::vector<Trial>& trials);
+
+ private:
+  struct Seat {
+    std::size_t group = 0;
+    int position = -1;
+  };
+  struct GroupState {
+    Trial trial;
+    std::map<int, Json> shared;
+    std::size_t sharers = 0;
+  };
+
+  [[nodiscard]] std::pair<std::string, Json> request_for(int rank) const;
+  [[nodiscard]] Environment environment_for(int rank) const;
+  void on_letter(int rank, const std::string& type, const Json& letter);
+  void tell_group(std::size_t group, const Json& message);
+  [[noreturn]] void abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s);
+  [[nodiscard]] const Case& planned() const { return manifest_.plan.cases.at(scheduled_->case_index); }
+
+  const Program& program_;
+  Conductor& conductor_;
+  Output& output_;
+  const RunOptions& options_;
+  const Manifest& manifest_;
+  const ScheduledCase* scheduled_ = nullptr;
+  std::vector<Seat> seats_;
+  std::vector<GroupState> groups_;
+};
+
+}  // namespace shakedown

@@ -1,0 +1,150 @@
+#include "lib/runner/coordinator/coordinator.h"
+
+#include "lib/core/process/environment.h"
+#include "lib/core/version.h"
+#include "lib/model/profile/profile_file.h"
+#include "lib/runner/coordinator/briefing.h"
+#include "lib/runner/coordinator/plan_runner.h"
+#include "lib/runner/supervisor/probe.h"
+
+namespace shakedown {
+namespace {
+
+std::vector<Sighting> probe_ranks(Conductor& conductor, bool needs_gpus, const Environment& environment) {
+  const Json order = probe_order(needs_gpus, environment, conductor.setup_timeout_s());
+  std::vector<Sighting> sightings;
+  for (const Json& reply :
+       conductor.ask_all("looking at the hosts", "probe", [&](int) { return Json(order); })) {
+    if (reply.contains("problem")) {
+      throw Error("{} {}", conductor.describe_rank(static_cast<int>(sightings.size())),
+                  reply.at("problem").get<std::string>());
+    }
+    sightings.push_back(reply.get<Sighting>());
+  }
+  return sightings;
+}
+
+/// For planning only: nothing is ever measured on these.
+Gpu assumed_gpu(std::size_t rank) {
+  Gpu gpu;
+  gpu.name = "H100 80GB (assumed)";
+  gpu.uuid = std::to_string(rank);
+  gpu.memory_bytes = 79 * gib;
+  return gpu;
+}
+
+std::vector<Sighting> assumed_sightings(const Shape& shape) {
+  std::vector<Sighting> sightings(static_cast<std::size_t>(shape.ranks()));
+  for (std::size_t rank = 0; rank < sightings.size(); ++rank) {
+    const int node = static_cast<int>(rank) / shape.gpus_per_node;
+    sightings[rank].machine_leader = node * shape.gpus_per_node;
+    sightings[rank].host.name = fmt::format("node{}", node);
+    for (int rail = 0; rail < shape.gpus_per_node; ++rail) {
+      sightings[rank].host.ports.push_back(
+          {fmt::format("rail{}", rail), 1, "ACTIVE", "LinkUp", "InfiniBand", 400});
+    }
+  }
+  return sightings;
+}
+
+/// A dry run should work on a login node, so it assumes the GPUs that it cannot see.
+Cluster assumed_cluster(std::vector<Sighting> sightings, const LaunchWishes& wishes) {
+  const bool none =
+      std::all_of(sightings.begin(), sightings.end(), [](const Sighting& s) { return s.host.gpus.empty(); });
+  if (wishes.gpus != GpuUse::one_each || !none) return check_launch(sightings, wishes);
+  for (std::size_t rank = 0; rank < sightings.size(); ++rank) sightings[rank].host.gpus = {assumed_gpu(rank)};
+  Cluster cluster = check_launch(sightings, wishes);
+  cluster.warnings.clear();
+  return cluster;
+}
+
+Cluster imagined_cluster(const Shape& shape, LaunchWishes wishes) {
+  if (wishes.gpus == GpuUse::if_present) wishes.gpus = GpuUse::one_each;
+  return assumed_cluster(assumed_sightings(shape), wishes);
+}
+
+Cluster find_cluster(const Program& program, const RunOptions& options, Conductor& conductor,
+                     const Environment& environment) {
+  const LaunchWishes wishes{program.gpu_use(), options.rehearsal, options.gpu_order};
+  if (options.plan_for) return imagined_cluster(*options.plan_for, wishes);
+  if (options.dry_run && options.rehearsal && conductor.ranks() == 1) {
+    return imagined_cluster(*options.rehearsal, wishes);
+  }
+  const std::vector<Sighting> sightings = probe_ranks(conductor, wishes.gpus != GpuUse::none, environment);
+  return options.dry_run ? assumed_cluster(sightings, wishes) : check_launch(sightings, wishes);
+}
+
+void print_dry_run(const Manifest& manifest, const Program& program, const RunOptions& options) {
+  if (options.resume) read_for_resume(options.output, manifest);
+  print_briefing(manifest);
+  print_cases(manifest, program);
+  if (!options.rehearsal) return;
+  const Plan real = program.plan(imagined_cluster(*options.rehearsal, {program.gpu_use(), {}, {}}));
+  print_line(fmt::format("On a real {} cluster the same flags give {}, estimated time {}",
+                         options.rehearsal->name(), counted(real.cases.size(), "case"),
+                         format_duration(real.estimate_s())));
+}
+
+void print_next_command(const Path& output) {
+  const std::string path = output.string().starts_with('-') ? "./" + output.string() : output.string();
+  print_line("Results are in " + path);
+  print_line("Judge them with: analyze " + shell_quoted(path));
+}
+
+/// Writes a file only when asked to, since it would move real results aside.
+ExitCode preflight(Manifest& manifest, const RunOptions& options) {
+  print_briefing(manifest);
+  print_snapshot(manifest.cluster);
+  print_line("The launch checks passed");
+  if (!options.output_named) return ExitCode::pass;
+  manifest.plan = {.backend = manifest.plan.backend, .omissions = {"--preflight measures nothing"}};
+  const Output snapshot(options, manifest);
+  print_next_command(options.output);
+  return ExitCode::pass;
+}
+
+ExitCode measure(const Program& program, const RunOptions& options, Conductor& conductor, Output& output) {
+  PlanRunner runner(program, conductor, output, options);
+  try {
+    output.attach(conductor, options.evidence);
+    const ExitCode code = runner.run();
+    print_next_command(options.output);
+    return code;
+  } catch (const std::exception& error) {
+    const auto* aborted = dynamic_cast<const JobAborted*>(&error);
+    const bool failed = runner.any_failed() || (aborted != nullptr && aborted->code() == ExitCode::fail);
+    print_line(
+        "The job ends early. Finished cases are kept, and the same command with --resume runs the rest");
+    print_next_command(options.output);
+    throw JobAborted(failed ? ExitCode::fail : ExitCode::incomplete, error.what());
+  }
+}
+
+}  // namespace
+
+ExitCode coordinate(const Program& program, const RunOptions& options, const std::string& command,
+                    Conductor& conductor) {
+  Manifest manifest;
+  manifest.program = program.name();
+  manifest.version = version;
+  manifest.command = command;
+  manifest.started_unix_time = unix_time();
+  manifest.environment = relevant_variables(process_environment());
+  if (!options.profile.empty()) manifest.profile = to_yaml(load_profile(options.profile));
+  manifest.cluster = find_cluster(program, options, conductor, manifest.environment);
+  manifest.plan = program.plan(manifest.cluster);
+  if (blocks_of(manifest.plan).empty() && !program.records_skips()) {
+    const Case& first = manifest.plan.cases.at(0);
+    throw Error("nothing in the plan can run. {}: {}", first.name(), first.skip_reason);
+  }
+  if (options.dry_run) {
+    print_dry_run(manifest, program, options);
+    return ExitCode::pass;
+  }
+  if (options.preflight) return preflight(manifest, options);
+  Output output(options, manifest);
+  print_briefing(manifest);
+  return measure(program, options, conductor, output);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "lib/results/ledger.h"
+#include "lib/results/lock.h"
+#include "lib/runner/coordinator/roll_call.h"
+#include "lib/runner/run_options.h"
+
+namespace shakedown {
+
+/// Rank 0's hold on the results file: creating or resuming it, attaching the ranks, and the relay.
+class Output {
+ public:
+  /// Throws Error, leaving any earlier file as it was, if the file cannot be created or resumed.
+  Output(const RunOptions& options, const Manifest& manifest);
+
+  /// Lets every rank find out whether it sees the file.
+  void attach(Conductor& conductor, bool evidence);
+
+  /// Writes for a rank that cannot. `sync_relayed` makes all such writes durable.
+  void relay(int rank, const Entry& entry);
+  void sync_relayed();
+
+  /// What earlier attempts recorded; nothing but the manifest for a new file.
+  [[nodiscard]] const Ledger& earlier() const { return earlier_; }
+  [[nodiscard]] std::uint32_t attempt() const { return earlier_.last_attempt + 1; }
+  [[nodiscard]] std::uint64_t token() const { return token_; }
+  [[nodiscard]] Path attempt_folder() const;
+
+ private:
+  Path path_;
+  ResultsLock lock_;
+  Ledger earlier_;
+  std::optional<File> file_;
+  std::uint64_t token_;
+  std::map<int, RankWriter> relayed_;
+};
+
+/// Reads the file to resume. Throws unless it was made for the same plan, settings, hosts and GPUs.
+Ledger read_for_resume(const Path& path, const Manifest& now);
+
+}  // namespace shakedown

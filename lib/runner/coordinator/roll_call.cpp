@@ -1,0 +1,80 @@
+#include "lib/runner/coordinator/roll_call.h"
+
+#include <set>
+
+namespace shakedown {
+
+std::vector<int> Conductor::take(const Step& step) {
+  std::set<int> awaited;
+  for (int rank = 0; rank < ranks(); ++rank) {
+    auto [type, body] = step.request(rank);
+    // Patience ends after this rank's own deadline, so that it is the first to speak if it is alive.
+    tell(rank, {{"type", type},
+                {"body", std::move(body)},
+                {"step", step.name},
+                {"patience_s", step.timeout_s + reply_grace_s + 2}});
+    awaited.insert(rank);
+  }
+  const Stopwatch running;
+  Stopwatch quiet;
+  Stopwatch silent;
+  while (!awaited.empty()) {
+    // For the user, and for whatever watches the launcher.
+    if (silent.seconds() > 120) {
+      print_line(fmt::format("    Still {}, after {}", step.name, format_duration(running.seconds())));
+      silent.restart();
+    }
+    // Read before looking at the mail: if this rank was itself held up, waiting replies still count.
+    const bool overdue = running.seconds() > step.timeout_s + reply_grace_s;
+    const bool busy = own_.poll();
+    if (const std::optional<Letter> letter = post_.receive(Mailbox::coordinator)) {
+      const std::string type = letter->body.at("type");
+      if (type == "trouble") {
+        throw JobAborted(ExitCode::incomplete, fmt::format("{}: {}", describe_rank(letter->sender),
+                                                           letter->body.at("message").get<std::string>()));
+      }
+      if (type == "reply") awaited.erase(letter->sender);
+      step.on_letter(letter->sender, type, letter->body);
+      quiet.restart();
+    } else if (busy) {
+      quiet.restart();
+    } else if (overdue) {
+      break;
+    } else {
+      own_.pause(quiet.seconds());
+    }
+  }
+  lost_a_host_ = holds_a_whole_host(awaited);
+  return {awaited.begin(), awaited.end()};
+}
+
+bool Conductor::holds_a_whole_host(const std::set<int>& awaited) const {
+  std::set<std::string> silent_hosts;
+  for (const int rank : awaited) silent_hosts.insert(post_.host_of(rank));
+  for (int rank = 0; rank < ranks() && !silent_hosts.empty(); ++rank) {
+    if (!awaited.contains(rank)) silent_hosts.erase(post_.host_of(rank));
+  }
+  return !silent_hosts.empty();
+}
+
+std::vector<Json> Conductor::ask_all(const std::string& name, const std::string& type,
+                                     const std::function<Json(int rank)>& body, double least_timeout_s) {
+  std::vector<Json> replies(static_cast<std::size_t>(ranks()));
+  const std::vector<int> silent = take({name, std::max(setup_timeout_s_, least_timeout_s),
+                                        [&](int rank) { return std::pair(type, body(rank)); },
+                                        [&](int rank, const std::string& kind, const Json& letter) {
+                                          if (kind == "reply") {
+                                            replies[static_cast<std::size_t>(rank)] = letter.at("body");
+                                          }
+                                        }});
+  if (silent.empty()) return replies;
+  Strings names;
+  for (const int rank : silent) names.push_back(describe_rank(rank));
+  throw JobAborted(ExitCode::fail, fmt::format("{} stopped answering while {}", join_some(names), name));
+}
+
+std::string Conductor::describe_rank(int rank) const {
+  return fmt::format("rank {} (host {})", rank, post_.host_of(rank));
+}
+
+}  // namespace shakedown

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/runner/messenger.h"
+#include "lib/runner/supervisor/supervisor.h"
+
+namespace shakedown {
+
+/// The job cannot go on, and its ranks cannot be brought to an orderly end.
+class JobAborted : public Error {
+ public:
+  JobAborted(ExitCode code, const std::string& message) : Error("{}", message), code_(code) {}
+  [[nodiscard]] ExitCode code() const { return code_; }
+
+ private:
+  ExitCode code_;
+};
+
+struct Step {
+  /// Worded to follow "stopped answering while".
+  std::string name;
+  double timeout_s = 0;
+  /// The type and body of the request for one rank.
+  std::function<std::pair<std::string, Json>(int rank)> request;
+  /// Receives every letter of the step, replies included.
+  std::function<void(int rank, const std::string& type, const Json& letter)> on_letter;
+};
+
+/// Rank 0's side of the protocol: takes all supervisors through one step at a time.
+class Conductor {
+ public:
+  Conductor(Post& post, Supervisor& own, double setup_timeout_s)
+      : post_(post), own_(own), setup_timeout_s_(setup_timeout_s) {}
+
+  /// Returns the ranks that did not reply in time. Throws JobAborted if a supervisor reports trouble.
+  [[nodiscard]] std::vector<int> take(const Step& step);
+
+  /// A step outside the measurements. Returns the replies by rank; throws JobAborted if one is missing.
+  std::vector<Json> ask_all(const std::string& name, const std::string& type,
+                            const std::function<Json(int rank)>& body, double least_timeout_s = 0);
+
+  /// A message that needs no reply.
+  void tell(int rank, Json message) { post_.send(rank, Mailbox::supervisor, std::move(message)); }
+
+  /// Whether no rank of some host replied in the last step.
+  [[nodiscard]] bool lost_a_host() const { return lost_a_host_; }
+  [[nodiscard]] double setup_timeout_s() const { return setup_timeout_s_; }
+  [[nodiscard]] int ranks() const { return post_.size(); }
+  [[nodiscard]] std::string describe_rank(int rank) const;
+  Supervisor& own_supervisor() { return own_; }
+
+ private:
+  [[nodiscard]] bool holds_a_whole_host(const std::set<int>& awaited) const;
+
+  Post& post_;
+  Supervisor& own_;
+  double setup_timeout_s_;
+  bool lost_a_host_ = false;
+};
+
+}  // namespace shakedown

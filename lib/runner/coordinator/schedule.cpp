@@ -1,0 +1,38 @@
+#include "lib/runner/coordinator/schedule.h"
+
+namespace shakedown {
+
+bool settled(const Ledger& ledger, std::size_t case_index, std::size_t round, std::size_t group) {
+  const std::vector<const Trial*> attempts = ledger.attempts(case_index, round, group);
+  return std::any_of(attempts.begin(), attempts.end(), [&](const Trial* trial) {
+    return trial->failed() || trial->whole(ledger.manifest.plan.cases[case_index]);
+  });
+}
+
+std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& block, std::size_t round,
+                                          const std::vector<std::vector<int>>& groups) {
+  std::vector<ScheduledCase> schedule;
+  std::vector<bool> needed_later(groups.size(), false);
+  for (std::size_t index = block.end_case; index-- > block.first_case;) {
+    ScheduledCase next{static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(round), {}};
+    for (std::uint32_t group = 0; group < groups.size(); ++group) {
+      if (settled(ledger, index, round, group)) continue;
+      next.groups.push_back({group, groups[group], !needed_later[group]});
+      needed_later[group] = true;
+    }
+    if (!next.groups.empty()) schedule.insert(schedule.begin(), std::move(next));
+  }
+  return schedule;
+}
+
+std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Block& block,
+                                             std::size_t round) {
+  const Tiling& tiling = manifest.plan.tiling_of(block);
+  std::vector<std::vector<int>> groups;
+  for (const HostGroup& hosts : tiling.rounds.at(round)) {
+    groups.push_back(ranks_of(manifest.cluster, hosts, tiling.slots));
+  }
+  return groups;
+}
+
+}  // namespace shakedown

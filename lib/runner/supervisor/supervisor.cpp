@@ -1,0 +1,238 @@
+#include "lib/runner/supervisor/supervisor.h"
+
+#include <fcntl.h>
+
+#include "lib/core/process/environment.h"
+#include "lib/runner/supervisor/probe.h"
+
+namespace shakedown {
+
+Supervisor::Supervisor(Post& post, const Program& program, Watchdog& watchdog, double first_patience_s)
+    : post_(post), program_(program), watchdog_(watchdog), patience_s_(first_patience_s) {
+  watchdog_.expect("waiting for rank 0", first_patience_s + 10);
+}
+
+ExitCode Supervisor::serve() {
+  // Staggered, so that one rank speaks: rank 1, or another host's first if rank 0's whole host is gone.
+  const double turn_s = post_.rank() == 1 ? 0 : post_.rank() == post_.machine_leader() ? 1 : 2;
+  Stopwatch quiet;
+  while (!exit_code_) {
+    if (poll()) {
+      quiet.restart();
+    } else if (since_request_.seconds() > patience_s_ + turn_s) {
+      give_up_on_coordinator();
+    } else {
+      pause(quiet.seconds());
+    }
+  }
+  return *exit_code_;
+}
+
+bool Supervisor::poll() {
+  bool busy = false;
+  try {
+    if (const std::optional<Letter> letter = post_.receive(Mailbox::supervisor)) {
+      busy = true;
+      handle(letter->body);
+    }
+    if (!run_) return busy;
+    const auto share = [&](const Json& value) {
+      busy = worker_awaits_group_ = true;
+      post_.send(0, Mailbox::coordinator, {{"type", "share"}, {"value", value}});
+    };
+    const auto store = [&](std::vector<Sample> samples) {
+      stored_ += samples.size();
+      record({event(EventKind::not_run), {}, std::move(samples)});
+    };
+    std::optional<Entry> outcome = run_->poll({share, store});
+    if (!outcome) return busy;
+    run_.reset();
+    if (!restart_after(*outcome)) conclude(std::move(*outcome));
+  } catch (const std::exception& error) {
+    run_.reset();
+    post_.send(0, Mailbox::coordinator, {{"type", "trouble"}, {"message", error.what()}});
+  }
+  return true;
+}
+
+void Supervisor::pause(double quiet_s) {
+  if (!run_) return sleep_seconds(polling_pause_s(quiet_s));
+  // A worker that is not waiting for its group wakes us itself, and each needless look can take its processor
+  // in the middle of a latency test.
+  worker_->channel().wait(worker_awaits_group_ ? polling_pause_s(quiet_s)
+                                               : std::clamp(quiet_s, 200e-6, 0.25));
+}
+
+void Supervisor::handle(const Json& request) {
+  const std::string type = request.at("type");
+  if (request.contains("patience_s")) {
+    since_request_.restart();
+    patience_s_ = request.at("patience_s");
+    step_ = request.at("step");
+    watchdog_.expect(step_, patience_s_ + 10);
+  }
+  if (type == "probe" || type == "run") {
+    start(request.at("body").get<Order>());
+  } else if (type == "idle") {
+    order_ = request.at("body").get<Order>();
+    if (order_.variant != worker_variant_) stop_worker();
+    reply();
+  } else if (type == "attach") {
+    attach(request.at("body").get<Attachment>());
+  } else if (type == "inquire") {
+    const bool asked = request.at("body").get<bool>() && evidence_;
+    reply(asked ? Json(evidence_->inquire(inquiry_timeout_s)) : Json());
+  } else if (type == "finish") {
+    order_ = {};
+    stop_worker();
+    reply();
+  } else if (type == "shared" && run_) {
+    worker_awaits_group_ = false;
+    worker_->channel().post(request);
+  } else if (type == "cancel" && run_) {
+    run_->cancel();
+  } else if (type == "discard") {
+    if (request.at("body")) {
+      worker_.reset();
+      restarts_left_ = max_restarts;
+    }
+    reply();
+  } else if (type == "exit") {
+    exit_code_ = static_cast<ExitCode>(request.at("code").get<int>());
+  }
+}
+
+void Supervisor::attach(const Attachment& attachment) {
+  attachment_ = attachment;
+  try {
+    File file(attachment.path, O_RDWR);
+    if (holds_launch_token(file, attachment.layout, attachment.token)) {
+      file_ = std::move(file);
+      writer_.emplace(*file_, attachment.layout, post_.rank(), attachment.used);
+    }
+  } catch (const Error&) {
+    if (post_.rank() == 0) throw;  // Any other rank falls back on the relay, and says so in its reply.
+  }
+  reply({{"shared", writer_.has_value()}});
+}
+
+void Supervisor::start(const Order& order) {
+  order_ = order;
+  stored_ = 0;
+  worker_awaits_group_ = false;
+  if (attachment_) record({event(EventKind::started), {}, {}});
+  if (order.variant != worker_variant_) stop_worker();
+  if (!worker_) start_worker(order);
+  if (order.read_counters) counters_before_ = read_counters();
+  run_.emplace(*worker_, order.job, order.timeout_s, since_request_);
+}
+
+void Supervisor::start_worker(const Order& order) {
+  worker_variant_ = order.variant;
+  if (order.in_supervisor) {
+    if (!post_.threaded()) {
+      throw Error("this MPI library lacks MPI_THREAD_MULTIPLE, which --backend mpi needs");
+    }
+    worker_ = start_worker_thread(program_.job_handler());
+    return;
+  }
+  Environment environment = worker_environment(process_environment(), order.environment);
+  if (attachment_ && !attachment_->evidence_folder.empty()) {
+    evidence_.emplace(attachment_->evidence_folder,
+                      fmt::format("rank{}.{}.{}", post_.rank(), order.variant, ++workers_started_));
+    evidence_->prepare(environment);
+  }
+  worker_ = start_worker_process(environment, evidence_ ? evidence_->stem() : Path());
+}
+
+bool Supervisor::restart_after(const Entry& outcome) {
+  // Its first step is to open the device, and involves no peer.
+  const bool never_began = outcome.event.kind == EventKind::error && outcome.event.progress <= 1;
+  restarts_left_ = never_began ? restarts_left_ - 1 : 0;
+  if (!never_began || restarts_left_ < 0) return false;
+  worker_.reset();
+  sleep_seconds(0.5);
+  start_worker(order_);
+  run_.emplace(*worker_, order_.job, order_.timeout_s, since_request_);
+  return true;
+}
+
+void Supervisor::conclude(Entry outcome) {
+  if (!attachment_) {
+    worker_.reset();
+    reply(probe_reply(outcome, post_));
+    return;
+  }
+  Event ending = event(outcome.event.kind);
+  ending.progress = outcome.event.progress;
+  outcome.event = ending;
+  if (evidence_) {
+    const std::string trial =
+        fmt::format("case{}.round{}.group{}", order_.case_index, order_.round, order_.group);
+    evidence_->collect(outcome.details, trial, order_.job.last_of_group);
+  }
+  if (order_.read_counters && !counters_before_.empty()) {
+    outcome.details["traffic"] = traffic_between(counters_before_, read_counters());
+  }
+  record(outcome);
+  // Rank 0 is not sent what was stored on the way, and must not miss it.
+  if (outcome.details.contains("readings")) {
+    outcome.details["readings"] = outcome.details["readings"].get<std::size_t>() - stored_;
+  }
+  reply(outcome);
+  // Should rank 0 be lost from here on, that is no failure of this case.
+  if (ending.kind == EventKind::completed) order_.job.ranks.clear();
+}
+
+void Supervisor::record(Entry entry) {
+  if (!writer_) {
+    post_.send(0, Mailbox::coordinator, {{"type", "relay"}, {"entry", entry}});
+    return;
+  }
+  const bool sync = entry.event.kind != EventKind::started;
+  writer_->append(std::move(entry));
+  if (sync) file_->sync();
+}
+
+void Supervisor::stop_worker() {
+  if (!worker_) return;
+  worker_->channel().finish_sending();
+  for (const Stopwatch waited; !worker_->fate() && waited.seconds() < 1;) sleep_seconds(0.001);
+  worker_.reset();
+}
+
+void Supervisor::reply(Json body) {
+  post_.send(0, Mailbox::coordinator, {{"type", "reply"}, {"body", std::move(body)}});
+}
+
+Event Supervisor::event(EventKind kind) const {
+  Event event;
+  event.kind = kind;
+  event.rank = static_cast<std::uint32_t>(post_.rank());
+  event.members = static_cast<std::uint32_t>(order_.job.members);
+  event.trial = {order_.case_index, order_.round, order_.group, attachment_->attempt};
+  event.unix_time = unix_time();
+  return event;
+}
+
+void Supervisor::give_up_on_coordinator() {
+  const std::string message = fmt::format("no word from it for {:.0f} s", since_request_.seconds());
+  print_problem(program_.name(),
+                fmt::format("rank 0 (host {}) stopped answering while {}: {}. Rank {} ends the job",
+                            post_.host_of(0), step_, message, post_.rank()));
+  watchdog_.expect("ending the job", 5);
+  if (writer_) {
+    Event lost = event(EventKind::lost);
+    lost.members = has(order_.job.ranks, 0) ? lost.members : 0;
+    lost.subject = 0;
+    try {
+      record({lost, {{"step", step_}, {"message", message}}, {}});
+    } catch (const Error& error) {
+      print_problem(program_.name(), error.what());
+    }
+  }
+  worker_.reset();
+  Post::abort(ExitCode::fail);
+}
+
+}  // namespace shakedown

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "lib/cluster/probe/counters.h"
+#include "lib/core/clock.h"
+#include "lib/runner/messenger.h"
+#include "lib/runner/program.h"
+#include "lib/runner/protocol.h"
+#include "lib/runner/supervisor/job_run.h"
+#include "lib/runner/supervisor/watchdog.h"
+#include "lib/runner/supervisor/worker_evidence.h"
+
+namespace shakedown {
+
+/// What every rank does: carry out the coordinator's requests, keep one worker, and record its results.
+class Supervisor {
+ public:
+  Supervisor(Post& post, const Program& program, Watchdog& watchdog, double first_patience_s);
+
+  /// The main loop of every rank but 0. Returns the job's exit code.
+  ExitCode serve();
+
+  /// Does what is ready and says whether there was anything. The coordinator calls these two on rank 0.
+  bool poll();
+  void pause(double quiet_s);
+
+  /// Writes an entry of this rank's, or sends it to rank 0 if the file is not visible from here.
+  void record(Entry entry);
+
+ private:
+  void handle(const Json& request);
+  void attach(const Attachment& attachment);
+  void start(const Order& order);
+  void start_worker(const Order& order);
+  /// A killed worker can leave its GPU refusing the next process for a moment: an MPS server turns away, for
+  /// good, whichever clients find it faulted. That is our own doing, so a replacement gets a few tries.
+  bool restart_after(const Entry& outcome);
+  void conclude(Entry outcome);
+  void stop_worker();
+  void reply(Json body = {});
+  [[nodiscard]] Event event(EventKind kind) const;
+  [[noreturn]] void give_up_on_coordinator();
+
+  Post& post_;
+  const Program& program_;
+  Watchdog& watchdog_;
+  Stopwatch since_request_;
+  double patience_s_;
+  std::string step_ = "starting";
+  std::optional<ExitCode> exit_code_;
+
+  std::optional<Attachment> attachment_;
+  std::optional<File> file_;
+  std::optional<RankWriter> writer_;
+
+  std::unique_ptr<Worker> worker_;
+  std::optional<WorkerEvidence> evidence_;
+  std::string worker_variant_;
+  int workers_started_ = 0;
+  static constexpr int max_restarts = 3;
+  int restarts_left_ = 0;
+  Order order_;
+  std::size_t stored_ = 0;
+  bool worker_awaits_group_ = false;
+  CounterReading counters_before_;
+  std::optional<JobRun> run_;
+};
+
+}  // namespace shakedown
