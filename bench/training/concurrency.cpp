@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
-#include "bench/training/crowd.h"
 #include "bench/training/mps.h"
+#include "bench/training/process_group.h"
 #include "bench/training/train_jobs.h"
 #include "lib/cluster/probe/topology.h"
 #include "lib/core/clock.h"
@@ -95,13 +95,14 @@ Json run_concurrency(const Job& job, JobContext& context, const SensorOpener& op
   if (!job.gpu_uuid.empty()) environment["CUDA_VISIBLE_DEVICES"] = job.gpu_uuid;
   const MpsSetting mps(settings.mps, environment);
   GpuWatch watch(open_sensors, settings.on_gpu ? job.gpu_uuid : "", recorder);
-  const std::unique_ptr<Crowd> crowd = settings.command.empty() ? start_workloads(job, cpus, environment)
-                                                                : start_commands(settings, cpus, environment);
+  const std::unique_ptr<ProcessGroup> group = settings.command.empty()
+                                                  ? start_workloads(job, cpus, environment)
+                                                  : start_commands(settings, cpus, environment);
 
   context.begin_step(fmt::format("running {} at once", level));
   std::optional<std::vector<ProcessOutcome>> outcomes;
-  while (!(outcomes = crowd->poll())) {
-    if (crowd->in_full_swing()) watch.look();
+  while (!(outcomes = group->poll())) {
+    if (group->in_full_swing()) watch.look();
     context.begin_operation();
     sleep_seconds(0.01);
   }

@@ -9,51 +9,51 @@
 
 namespace shakedown {
 
-SHAKEDOWN_DEFINE_JSON(Sighting, machine_leader, launch_cpus, host, gpu_problem)
+SHAKEDOWN_DEFINE_JSON(ProbeReport, machine_leader, launch_cpus, host, gpu_problem)
 
 namespace {
 
-using Sightings = std::vector<Sighting>;
+using ProbeReports = std::vector<ProbeReport>;
 
-const Sighting& seen_by(const Sightings& sightings, int rank) {
-  return sightings.at(static_cast<std::size_t>(rank));
+const ProbeReport& seen_by(const ProbeReports& probes, int rank) {
+  return probes.at(static_cast<std::size_t>(rank));
 }
 
 bool lists_gpu(const std::vector<Gpu>& gpus, const Gpu& wanted) {
   return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.uuid == wanted.uuid; });
 }
 
-void require_same_versions(const Sightings& sightings) {
+void require_same_versions(const ProbeReports& probes) {
   for (const char* fact : {"shakedown", "nccl"}) {
-    const auto version_on = [&](const Sighting& sighting) {
-      const auto found = sighting.host.facts.find(fact);
-      return found == sighting.host.facts.end() ? "none" : found->second;
+    const auto version_on = [&](const ProbeReport& probe) {
+      const auto found = probe.host.facts.find(fact);
+      return found == probe.host.facts.end() ? "none" : found->second;
     };
-    for (const Sighting& other : sightings) {
-      if (version_on(other) == version_on(sightings[0])) continue;
-      throw Error("the versions of {} differ: {} on host {}, {} on host {}", fact, version_on(sightings[0]),
-                  sightings[0].host.name, version_on(other), other.host.name);
+    for (const ProbeReport& other : probes) {
+      if (version_on(other) == version_on(probes[0])) continue;
+      throw Error("the versions of {} differ: {} on host {}, {} on host {}", fact, version_on(probes[0]),
+                  probes[0].host.name, version_on(other), other.host.name);
     }
   }
 }
 
 /// One host for each machine, with every GPU that any of its ranks sees.
-std::vector<Host> gather_machines(const Sightings& sightings) {
+std::vector<Host> gather_machines(const ProbeReports& probes) {
   std::vector<Host> machines;
   std::map<int, std::size_t> by_leader;
   std::map<std::string, int> name_uses;
-  for (int rank = 0; rank < static_cast<int>(sightings.size()); ++rank) {
-    const Sighting& sighting = seen_by(sightings, rank);
-    const auto [entry, first] = by_leader.emplace(sighting.machine_leader, machines.size());
+  for (int rank = 0; rank < static_cast<int>(probes.size()); ++rank) {
+    const ProbeReport& probe = seen_by(probes, rank);
+    const auto [entry, first] = by_leader.emplace(probe.machine_leader, machines.size());
     if (first) {
-      Host& added = machines.emplace_back(sighting.host);
+      Host& added = machines.emplace_back(probe.host);
       if (const int uses = ++name_uses[added.name]; uses > 1) added.name += fmt::format("#{}", uses);
       added.machine = added.name;
-      if (!sighting.gpu_problem.empty()) added.facts["gpu_problem"] = sighting.gpu_problem;
+      if (!probe.gpu_problem.empty()) added.facts["gpu_problem"] = probe.gpu_problem;
     }
     Host& machine = machines[entry->second];
     machine.ranks.push_back(rank);
-    for (const Gpu& gpu : sighting.host.gpus) {
+    for (const Gpu& gpu : probe.host.gpus) {
       if (!lists_gpu(machine.gpus, gpu)) machine.gpus.push_back(gpu);
     }
   }
@@ -64,13 +64,13 @@ std::vector<Host> gather_machines(const Sightings& sightings) {
   return machines;
 }
 
-void require_a_gpu_each(const Sightings& sightings) {
-  for (std::size_t rank = 0; rank < sightings.size(); ++rank) {
-    const Sighting& sighting = sightings[rank];
-    if (!sighting.host.gpus.empty()) continue;
+void require_a_gpu_each(const ProbeReports& probes) {
+  for (std::size_t rank = 0; rank < probes.size(); ++rank) {
+    const ProbeReport& probe = probes[rank];
+    if (!probe.host.gpus.empty()) continue;
     throw Error(
         "rank {} on host {} sees no GPU ({}). To measure with MPI on host memory instead, pass --backend mpi",
-        rank, sighting.host.name, sighting.gpu_problem);
+        rank, probe.host.name, probe.gpu_problem);
   }
 }
 
@@ -124,7 +124,7 @@ std::vector<int> choose_gpus(Cluster& cluster, const std::vector<int>& wished) {
   return order;
 }
 
-void assign_gpus(Cluster& cluster, const Sightings& sightings, const std::vector<int>& wished) {
+void assign_gpus(Cluster& cluster, const ProbeReports& probes, const std::vector<int>& wished) {
   const std::vector<int> order = choose_gpus(cluster, wished);
   std::vector<int> ascending = order;
   std::sort(ascending.begin(), ascending.end());
@@ -138,12 +138,12 @@ void assign_gpus(Cluster& cluster, const Sightings& sightings, const std::vector
     std::vector<int> idle = std::exchange(host.ranks, {});
     for (const int index : ascending) {
       const auto taker = std::find_if(idle.begin(), idle.end(), [&](int rank) {
-        return lists_gpu(seen_by(sightings, rank).host.gpus, host.gpus[static_cast<std::size_t>(index)]);
+        return lists_gpu(seen_by(probes, rank).host.gpus, host.gpus[static_cast<std::size_t>(index)]);
       });
       if (taker == idle.end()) {
         throw Error("host {}: no rank that is still free can see GPU {}", host.name, index);
       }
-      hidden_peers = hidden_peers || seen_by(sightings, *taker).host.gpus.size() < ascending.size();
+      hidden_peers = hidden_peers || seen_by(probes, *taker).host.gpus.size() < ascending.size();
       cluster.ranks[static_cast<std::size_t>(*taker)].gpu = index;
       host.ranks.push_back(*taker);
       idle.erase(taker);
@@ -158,12 +158,12 @@ void assign_gpus(Cluster& cluster, const Sightings& sightings, const std::vector
 }
 
 /// Each GPU goes to the first free rank that sees it. The ranks that get one take the first slots.
-void hand_out_gpus(Cluster& cluster, const Sightings& sightings) {
+void hand_out_gpus(Cluster& cluster, const ProbeReports& probes) {
   for (Host& host : cluster.hosts) {
     std::vector<int> idle = std::exchange(host.ranks, {});
     for (std::size_t index = 0; index < host.gpus.size(); ++index) {
       const auto taker = std::find_if(idle.begin(), idle.end(), [&](int rank) {
-        return lists_gpu(seen_by(sightings, rank).host.gpus, host.gpus[index]);
+        return lists_gpu(seen_by(probes, rank).host.gpus, host.gpus[index]);
       });
       if (taker == idle.end()) continue;
       cluster.ranks[static_cast<std::size_t>(*taker)].gpu = static_cast<int>(index);
@@ -174,10 +174,10 @@ void hand_out_gpus(Cluster& cluster, const Sightings& sightings) {
   }
 }
 
-void arrange_rehearsal(Cluster& cluster, const Sightings& sightings, const Shape& shape) {
-  if (static_cast<std::size_t>(shape.ranks()) != sightings.size()) {
+void arrange_rehearsal(Cluster& cluster, const ProbeReports& probes, const Shape& shape) {
+  if (static_cast<std::size_t>(shape.ranks()) != probes.size()) {
     throw Error("--rehearse {} needs {} ranks, and the job has {}", shape.name(), shape.ranks(),
-                sightings.size());
+                probes.size());
   }
   const std::vector<Host> machines = std::exchange(cluster.hosts, {});
   std::map<std::string, int> gpu_users;
@@ -191,7 +191,7 @@ void arrange_rehearsal(Cluster& cluster, const Sightings& sightings, const Shape
       Host& host = cluster.hosts.back();
       const int rank = machine.ranks[local];
       host.ranks.push_back(rank);
-      const std::vector<Gpu>& visible = seen_by(sightings, rank).host.gpus;
+      const std::vector<Gpu>& visible = seen_by(probes, rank).host.gpus;
       if (visible.empty()) continue;
       cluster.ranks[static_cast<std::size_t>(rank)].gpu = static_cast<int>(host.gpus.size());
       host.gpus.push_back(visible[local % visible.size()]);
@@ -203,26 +203,26 @@ void arrange_rehearsal(Cluster& cluster, const Sightings& sightings, const Shape
 
 }  // namespace
 
-Cluster check_launch(const Sightings& sightings, const LaunchWishes& wishes) {
+Cluster check_launch(const ProbeReports& probes, const LaunchWishes& wishes) {
   const bool needs_gpus = wishes.gpus == GpuUse::one_each;
-  if (needs_gpus) require_a_gpu_each(sightings);
-  require_same_versions(sightings);
+  if (needs_gpus) require_a_gpu_each(probes);
+  require_same_versions(probes);
   Cluster cluster;
-  cluster.hosts = gather_machines(sightings);
-  for (const Sighting& sighting : sightings) cluster.ranks.push_back({0, -1, sighting.launch_cpus});
+  cluster.hosts = gather_machines(probes);
+  for (const ProbeReport& probe : probes) cluster.ranks.push_back({0, -1, probe.launch_cpus});
   if (wishes.rehearsal) {
-    arrange_rehearsal(cluster, sightings, *wishes.rehearsal);
+    arrange_rehearsal(cluster, probes, *wishes.rehearsal);
   } else {
     require_even_hosts(cluster.hosts, needs_gpus);
   }
   cluster.slot_order.resize(cluster.hosts[0].ranks.size());
   std::iota(cluster.slot_order.begin(), cluster.slot_order.end(), 0);
   if (needs_gpus && !wishes.rehearsal) {
-    assign_gpus(cluster, sightings, wishes.gpu_order);
+    assign_gpus(cluster, probes, wishes.gpu_order);
   } else if (!wishes.gpu_order.empty()) {
     throw Error("--gpu-order has no meaning in a rehearsal or without GPUs, and is for nccl_matrix alone");
   } else if (wishes.gpus == GpuUse::if_present && !wishes.rehearsal) {
-    hand_out_gpus(cluster, sightings);
+    hand_out_gpus(cluster, probes);
   }
   for (int index = 0; index < cluster.host_count(); ++index) {
     for (const int rank : cluster.host(index).ranks) {

@@ -11,7 +11,7 @@
 namespace shakedown {
 
 /// What one rank found where it was started.
-struct Sighting {
+struct ProbeReport {
   /// The lowest rank that shares its memory.
   int machine_leader = 0;
   std::string launch_cpus;
@@ -21,7 +21,7 @@ struct Sighting {
   std::string gpu_problem;
 };
 
-SHAKEDOWN_DECLARE_JSON(Sighting);
+SHAKEDOWN_DECLARE_JSON(ProbeReport);
 
 enum class GpuUse {
   none,
@@ -38,7 +38,7 @@ struct LaunchWishes {
 };
 
 /// Gives every rank a host and a GPU. Throws if the launch could not give a meaningful result.
-Cluster check_launch(const std::vector<Sighting>& sightings, const LaunchWishes& wishes);
+Cluster check_launch(const std::vector<ProbeReport>& probes, const LaunchWishes& wishes);
 
 /// A complaint if the launcher started several tasks that MPI does not see as one job. Without `world_size`,
 /// before MPI starts, it catches only what would make MPI itself abort.

@@ -18,7 +18,8 @@ std::size_t count_gpus() {
   JobRun run(*worker, order.job, order.timeout_s, {});
   std::optional<Entry> outcome;
   while (!(outcome = run.poll({}))) worker->channel().wait(0.05);
-  return outcome->event.kind == EventKind::completed ? outcome->details.get<Sighting>().host.gpus.size() : 0;
+  return outcome->event.kind == EventKind::completed ? outcome->details.get<ProbeReport>().host.gpus.size()
+                                                     : 0;
 }
 
 }  // namespace

@@ -48,14 +48,14 @@ std::vector<std::string> exchange_host_names(int size) {
 
 }  // namespace
 
-struct Post::Transfers {
+struct Messenger::Transfers {
   /// Apart from the world: Open MPI's MPI_Comm_create_group sends there, and a wildcard would catch it.
   MPI_Comm communicator = MPI_COMM_NULL;
   std::list<PendingLetter> outgoing;
   std::list<PendingLetter> incoming;
 };
 
-Post::Post() : transfers_(std::make_unique<Transfers>()) {
+Messenger::Messenger() : transfers_(std::make_unique<Transfers>()) {
   allow_many_sockets();
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
@@ -74,16 +74,16 @@ Post::Post() : transfers_(std::make_unique<Transfers>()) {
   check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &transfers_->communicator), "MPI_Comm_dup");
 }
 
-Post::~Post() = default;
+Messenger::~Messenger() = default;
 
-std::string Post::library_version() {
+std::string Messenger::library_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
   MPI_Get_library_version(text.data(), &length);
   return split(text.data(), ",\n").at(0);
 }
 
-void Post::send(int rank, Mailbox mailbox, Json body) {
+void Messenger::send(int rank, Mailbox mailbox, Json body) {
   if (rank == rank_) {
     arrived_.at(static_cast<std::size_t>(mailbox)).push_back({rank, std::move(body)});
     return;
@@ -95,7 +95,7 @@ void Post::send(int rank, Mailbox mailbox, Json body) {
             "MPI_Isend");
 }
 
-std::optional<Letter> Post::receive(Mailbox mailbox) {
+std::optional<Letter> Messenger::receive(Mailbox mailbox) {
   std::deque<Letter>& letters = arrived_.at(static_cast<std::size_t>(mailbox));
   if (letters.empty()) {
     transfers_->outgoing.remove_if(finished);
@@ -129,13 +129,13 @@ std::optional<Letter> Post::receive(Mailbox mailbox) {
   return letter;
 }
 
-void Post::finalize() {
+void Messenger::finalize() {
   while (!transfers_->outgoing.empty()) transfers_->outgoing.remove_if(finished);
   MPI_Comm_free(&transfers_->communicator);
   MPI_Finalize();
 }
 
-void Post::abort(ExitCode code) {
+void Messenger::abort(ExitCode code) {
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
   ::_exit(static_cast<int>(code));
 }

@@ -22,12 +22,12 @@ struct Letter {
 
 /// Starts MPI and carries the control messages between ranks. Only the constructor and `finalize` are
 /// collective or can block.
-class Post {
+class Messenger {
  public:
-  Post();
-  ~Post();
-  Post(const Post&) = delete;
-  Post& operator=(const Post&) = delete;
+  Messenger();
+  ~Messenger();
+  Messenger(const Messenger&) = delete;
+  Messenger& operator=(const Messenger&) = delete;
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return static_cast<int>(host_names_.size()); }

@@ -44,7 +44,7 @@ struct Invocation {
 };
 
 ExitCode lead(Program& program, const Invocation& invocation, const std::string& command,
-              Conductor& conductor) {
+              RollCall& roll_call) {
   if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
   try {
     if (!invocation.options.config.empty()) {
@@ -52,10 +52,10 @@ ExitCode lead(Program& program, const Invocation& invocation, const std::string&
       program.configure(Setting::parse(config.text, config.origin));
       invocation.command_line->apply(program.options());
     }
-    return coordinate(program, invocation.options, command, conductor);
+    return coordinate(program, invocation.options, command, roll_call);
   } catch (const JobAborted& aborted) {
     print_problem(program.name(), aborted.what());
-    if (conductor.lost_a_host()) end_own_mpirun();
+    if (roll_call.lost_a_host()) end_own_mpirun();
     throw;
   } catch (const std::exception& error) {
     print_problem(program.name(), error.what());
@@ -97,30 +97,30 @@ ExitCode supervise(Program& program, const Strings& arguments) {
   const double setup_timeout_s = invocation.options.setup_timeout_s();
   Watchdog watchdog(program.name());
   watchdog.expect("starting MPI; a rank or a host may be missing", std::max(setup_timeout_s, 60.0));
-  Post post;
+  Messenger messenger;
   ExitCode code = ExitCode::usage;
   try {
-    Supervisor supervisor(post, program, watchdog, setup_timeout_s + reply_grace_s);
-    if (const auto complaint = launcher_mismatch(environment, post.size())) {
+    Supervisor supervisor(messenger, program, watchdog, setup_timeout_s + reply_grace_s);
+    if (const auto complaint = launcher_mismatch(environment, messenger.size())) {
       code = refuse_launcher(program, environment, *complaint);
-    } else if (post.rank() != 0) {
+    } else if (messenger.rank() != 0) {
       code = supervisor.serve();
     } else {
       std::string command = program.name();
       for (const std::string& argument : arguments) command += " " + shell_quoted(argument);
-      Conductor conductor(post, supervisor, setup_timeout_s);
-      code = lead(program, invocation, command, conductor);
-      for (int rank = 1; rank < post.size(); ++rank) {
-        conductor.tell(rank, {{"type", "exit"}, {"code", static_cast<int>(code)}});
+      RollCall roll_call(messenger, supervisor, setup_timeout_s);
+      code = lead(program, invocation, command, roll_call);
+      for (int rank = 1; rank < messenger.size(); ++rank) {
+        roll_call.tell(rank, {{"type", "exit"}, {"code", static_cast<int>(code)}});
       }
     }
   } catch (const JobAborted& aborted) {
     watchdog.expect("ending the job", 5, aborted.code());
-    Post::abort(aborted.code());
+    Messenger::abort(aborted.code());
   }
   static_cast<void>(std::fflush(stdout));
   watchdog.expect("ending MPI", 30, code);
-  post.finalize();
+  messenger.finalize();
   return code;
 }
 

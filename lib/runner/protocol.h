@@ -11,7 +11,7 @@
 // waits for one "reply" from each, so every step is also a roll call.
 //
 //   request   body        reply
-//   probe     Order       Sighting, or "problem"
+//   probe     Order       ProbeReport, or "problem"
 //   attach    Attachment  "shared": whether the rank sees the results file
 //   run       Order       the Entry that it recorded
 //   idle      Order       nothing; a worker of another variant is stopped

@@ -16,7 +16,7 @@ TEST_CASE("G of 8 GPUs sit beside distinct rails, unless the user says otherwise
 }
 
 TEST_CASE("fewer ranks than GPUs take the best GPUs, with a warning") {
-  std::vector<Sighting> sightings = simulated_sightings({1, 8}, 4);
+  std::vector<ProbeReport> sightings = simulated_sightings({1, 8}, 4);
   sightings.resize(2);
   const Cluster cluster = check_launch(sightings, {});
   CHECK(cluster.ranks[1].gpu == 2);
@@ -24,7 +24,7 @@ TEST_CASE("fewer ranks than GPUs take the best GPUs, with a warning") {
 }
 
 TEST_CASE("tasks that each see one GPU use that one, with a warning") {
-  std::vector<Sighting> sightings = simulated_sightings({1, 8}, 4);
+  std::vector<ProbeReport> sightings = simulated_sightings({1, 8}, 4);
   for (std::size_t rank = 0; rank < 8; ++rank) {
     sightings[rank].host.gpus = {sightings[rank].host.gpus[7 - rank]};
   }
@@ -35,7 +35,7 @@ TEST_CASE("tasks that each see one GPU use that one, with a warning") {
 }
 
 TEST_CASE("a launch that could not give a meaningful result is refused") {
-  std::vector<Sighting> sightings = simulated_sightings({2, 8}, 4);
+  std::vector<ProbeReport> sightings = simulated_sightings({2, 8}, 4);
   SECTION("a GPU is missing") {
     for (std::size_t rank = 8; rank < 16; ++rank) sightings[rank].host.gpus.pop_back();
     CHECK_THROWS_WITH(check_launch(sightings, {}), says("host node1 has 8 ranks but shows 7 GPUs"));

@@ -10,7 +10,7 @@
 namespace shakedown {
 
 TEST_CASE("every collective and type is right in both placements, whole and split into pieces") {
-  Post post;
+  Messenger post;
   Job job{.position = post.rank(),
           .members = post.size(),
           .ranks = std::vector<int>(static_cast<std::size_t>(post.size())),

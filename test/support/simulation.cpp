@@ -107,11 +107,11 @@ class SimulatedJob {
 
 }  // namespace
 
-std::vector<Sighting> simulated_sightings(const Shape& shape, int rails) {
-  std::vector<Sighting> sightings;
+std::vector<ProbeReport> simulated_sightings(const Shape& shape, int rails) {
+  std::vector<ProbeReport> sightings;
   for (int node = 0; node < shape.nodes; ++node) {
-    const Sighting sighting{node * shape.gpus_per_node, "0-7",
-                            simulated_host(node, shape.gpus_per_node, rails), ""};
+    const ProbeReport sighting{node * shape.gpus_per_node, "0-7",
+                               simulated_host(node, shape.gpus_per_node, rails), ""};
     sightings.insert(sightings.end(), static_cast<std::size_t>(shape.gpus_per_node), sighting);
   }
   return sightings;

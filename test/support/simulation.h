@@ -13,7 +13,7 @@
 namespace shakedown {
 
 /// Hosts node0, node1, ... of H100s, with each of `rails` 400G ports beside an equal share of the GPUs.
-std::vector<Sighting> simulated_sightings(const Shape& shape, int rails);
+std::vector<ProbeReport> simulated_sightings(const Shape& shape, int rails);
 Cluster simulated_cluster(const Shape& shape, int rails);
 
 /// A sweep from flags such as "--nodes 2 -e 1M".

@@ -19,8 +19,8 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
       "running " + planned().name(), options_.case_timeout_s(planned()),
       [this](int rank) { return request_for(rank); },
       [this](int rank, const std::string& type, const Json& letter) { on_letter(rank, type, letter); }};
-  const std::vector<int> silent = conductor_.take(step);
-  output_.sync_relayed();
+  const std::vector<int> silent = roll_call_.take(step);
+  results_.sync_relayed();
   if (!silent.empty()) abort_for_lost(silent, step.name, step.timeout_s + reply_grace_s);
 
   std::vector<Trial> trials;
@@ -40,7 +40,7 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
   if (!witnesses.empty()) {
     const auto body = [&](int rank) { return Json(has(witnesses, rank)); };
     for (const Json& reply :
-         conductor_.ask_all("asking NCCL about a hang", "inquire", body, inquiry_timeout_s)) {
+         roll_call_.ask_all("asking NCCL about a hang", "inquire", body, inquiry_timeout_s)) {
       if (reply.is_string()) print_line("    " + reply.get<std::string>());
     }
   }
@@ -48,7 +48,7 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
     return;
   }
   // A step of its own, so that every old worker has gone before any new one opens its GPU.
-  conductor_.ask_all("discarding workers", "discard", [&](int rank) {
+  roll_call_.ask_all("discarding workers", "discard", [&](int rank) {
     const Seat& seat = seats_[static_cast<std::size_t>(rank)];
     return Json(seat.position >= 0 && !trials[seat.group].mishaps.empty());
   });
@@ -79,7 +79,8 @@ std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
     job.gpu_uuid = gpu->uuid;
     job.cpus = gpu->near_cpus;
   }
-  job.seed = output_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);
+  job.seed =
+      results_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);
   job.last_of_group = group.last;
   if (planned().readings) job.series = planned().series;
   job.own = program_.own_parameters(manifest_, planned(), rank);
@@ -107,7 +108,7 @@ Environment CaseRunner::environment_for(int rank) const {
 
 void CaseRunner::on_letter(int rank, const std::string& type, const Json& letter) {
   if (type == "relay") {
-    output_.relay(rank, letter.at("entry").get<Entry>());
+    results_.relay(rank, letter.at("entry").get<Entry>());
     return;
   }
   const Seat& seat = seats_[static_cast<std::size_t>(rank)];
@@ -132,7 +133,7 @@ void CaseRunner::on_letter(int rank, const std::string& type, const Json& letter
 }
 
 void CaseRunner::tell_group(std::size_t group, const Json& message) {
-  for (const int rank : scheduled_->groups[group].ranks) conductor_.tell(rank, message);
+  for (const int rank : scheduled_->groups[group].ranks) roll_call_.tell(rank, message);
 }
 
 void CaseRunner::abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s) {
@@ -159,9 +160,9 @@ void CaseRunner::abort_for_lost(std::vector<int> ranks, const std::string& step,
     lost.kind = EventKind::lost;
     lost.subject = rank;
     lost.members = seat.position < 0 ? 0 : static_cast<std::uint32_t>(group.ranks.size());
-    lost.trial = {scheduled_->case_index, scheduled_->round, group.index, output_.attempt()};
+    lost.trial = {scheduled_->case_index, scheduled_->round, group.index, results_.attempt()};
     lost.unix_time = unix_time();
-    conductor_.own_supervisor().record({lost, {{"step", step}, {"message", message}}, {}});
+    roll_call_.own_supervisor().record({lost, {{"step", step}, {"message", message}}, {}});
   }
   throw JobAborted(ExitCode::fail,
                    fmt::format("{} stopped answering while {}: {}", join_some(names), step, message));

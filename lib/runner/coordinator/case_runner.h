@@ -11,12 +11,12 @@ namespace shakedown {
 /// Runs one round of one case on all its groups at once, from rank 0.
 class CaseRunner {
  public:
-  CaseRunner(const Program& program, Conductor& conductor, Output& output, const RunOptions& options)
+  CaseRunner(const Program& program, RollCall& roll_call, OpenResults& results, const RunOptions& options)
       : program_(program),
-        conductor_(conductor),
-        output_(output),
+        roll_call_(roll_call),
+        results_(results),
         options_(options),
-        manifest_(output.earlier().manifest) {}
+        manifest_(results.earlier().manifest) {}
 
   /// Returns one trial for each group, after all of them are on disk. Throws JobAborted, after recording it,
   /// if a supervisor is lost.
@@ -45,8 +45,8 @@ class CaseRunner {
   [[nodiscard]] const Case& planned() const { return manifest_.plan.cases.at(scheduled_->case_index); }
 
   const Program& program_;
-  Conductor& conductor_;
-  Output& output_;
+  RollCall& roll_call_;
+  OpenResults& results_;
   const RunOptions& options_;
   const Manifest& manifest_;
   const ScheduledCase* scheduled_ = nullptr;

@@ -10,18 +10,18 @@
 namespace shakedown {
 namespace {
 
-std::vector<Sighting> probe_ranks(Conductor& conductor, bool needs_gpus, const Environment& environment) {
-  const Json order = probe_order(needs_gpus, environment, conductor.setup_timeout_s());
-  std::vector<Sighting> sightings;
+std::vector<ProbeReport> probe_ranks(RollCall& roll_call, bool needs_gpus, const Environment& environment) {
+  const Json order = probe_order(needs_gpus, environment, roll_call.setup_timeout_s());
+  std::vector<ProbeReport> probes;
   for (const Json& reply :
-       conductor.ask_all("looking at the hosts", "probe", [&](int) { return Json(order); })) {
+       roll_call.ask_all("looking at the hosts", "probe", [&](int) { return Json(order); })) {
     if (reply.contains("problem")) {
-      throw Error("{} {}", conductor.describe_rank(static_cast<int>(sightings.size())),
+      throw Error("{} {}", roll_call.describe_rank(static_cast<int>(probes.size())),
                   reply.at("problem").get<std::string>());
     }
-    sightings.push_back(reply.get<Sighting>());
+    probes.push_back(reply.get<ProbeReport>());
   }
-  return sightings;
+  return probes;
 }
 
 /// For planning only: nothing is ever measured on these.
@@ -33,45 +33,45 @@ Gpu assumed_gpu(std::size_t rank) {
   return gpu;
 }
 
-std::vector<Sighting> assumed_sightings(const Shape& shape) {
-  std::vector<Sighting> sightings(static_cast<std::size_t>(shape.ranks()));
-  for (std::size_t rank = 0; rank < sightings.size(); ++rank) {
+std::vector<ProbeReport> assumed_probes(const Shape& shape) {
+  std::vector<ProbeReport> probes(static_cast<std::size_t>(shape.ranks()));
+  for (std::size_t rank = 0; rank < probes.size(); ++rank) {
     const int node = static_cast<int>(rank) / shape.gpus_per_node;
-    sightings[rank].machine_leader = node * shape.gpus_per_node;
-    sightings[rank].host.name = fmt::format("node{}", node);
+    probes[rank].machine_leader = node * shape.gpus_per_node;
+    probes[rank].host.name = fmt::format("node{}", node);
     for (int rail = 0; rail < shape.gpus_per_node; ++rail) {
-      sightings[rank].host.ports.push_back(
+      probes[rank].host.ports.push_back(
           {fmt::format("rail{}", rail), 1, "ACTIVE", "LinkUp", "InfiniBand", 400});
     }
   }
-  return sightings;
+  return probes;
 }
 
 /// A dry run should work on a login node, so it assumes the GPUs that it cannot see.
-Cluster assumed_cluster(std::vector<Sighting> sightings, const LaunchWishes& wishes) {
+Cluster assumed_cluster(std::vector<ProbeReport> probes, const LaunchWishes& wishes) {
   const bool none =
-      std::all_of(sightings.begin(), sightings.end(), [](const Sighting& s) { return s.host.gpus.empty(); });
-  if (wishes.gpus != GpuUse::one_each || !none) return check_launch(sightings, wishes);
-  for (std::size_t rank = 0; rank < sightings.size(); ++rank) sightings[rank].host.gpus = {assumed_gpu(rank)};
-  Cluster cluster = check_launch(sightings, wishes);
+      std::all_of(probes.begin(), probes.end(), [](const ProbeReport& s) { return s.host.gpus.empty(); });
+  if (wishes.gpus != GpuUse::one_each || !none) return check_launch(probes, wishes);
+  for (std::size_t rank = 0; rank < probes.size(); ++rank) probes[rank].host.gpus = {assumed_gpu(rank)};
+  Cluster cluster = check_launch(probes, wishes);
   cluster.warnings.clear();
   return cluster;
 }
 
 Cluster imagined_cluster(const Shape& shape, LaunchWishes wishes) {
   if (wishes.gpus == GpuUse::if_present) wishes.gpus = GpuUse::one_each;
-  return assumed_cluster(assumed_sightings(shape), wishes);
+  return assumed_cluster(assumed_probes(shape), wishes);
 }
 
-Cluster find_cluster(const Program& program, const RunOptions& options, Conductor& conductor,
+Cluster find_cluster(const Program& program, const RunOptions& options, RollCall& roll_call,
                      const Environment& environment) {
   const LaunchWishes wishes{program.gpu_use(), options.rehearsal, options.gpu_order};
   if (options.plan_for) return imagined_cluster(*options.plan_for, wishes);
-  if (options.dry_run && options.rehearsal && conductor.ranks() == 1) {
+  if (options.dry_run && options.rehearsal && roll_call.ranks() == 1) {
     return imagined_cluster(*options.rehearsal, wishes);
   }
-  const std::vector<Sighting> sightings = probe_ranks(conductor, wishes.gpus != GpuUse::none, environment);
-  return options.dry_run ? assumed_cluster(sightings, wishes) : check_launch(sightings, wishes);
+  const std::vector<ProbeReport> probes = probe_ranks(roll_call, wishes.gpus != GpuUse::none, environment);
+  return options.dry_run ? assumed_cluster(probes, wishes) : check_launch(probes, wishes);
 }
 
 void print_dry_run(const Manifest& manifest, const Program& program, const RunOptions& options) {
@@ -98,15 +98,16 @@ ExitCode preflight(Manifest& manifest, const RunOptions& options) {
   print_line("The launch checks passed");
   if (!options.output_named) return ExitCode::pass;
   manifest.plan = {.backend = manifest.plan.backend, .omissions = {"--preflight measures nothing"}};
-  const Output snapshot(options, manifest);
+  const OpenResults snapshot(options, manifest);
   print_next_command(options.output);
   return ExitCode::pass;
 }
 
-ExitCode measure(const Program& program, const RunOptions& options, Conductor& conductor, Output& output) {
-  PlanRunner runner(program, conductor, output, options);
+ExitCode measure(const Program& program, const RunOptions& options, RollCall& roll_call,
+                 OpenResults& results) {
+  PlanRunner runner(program, roll_call, results, options);
   try {
-    output.attach(conductor, options.evidence);
+    results.attach(roll_call, options.evidence);
     const ExitCode code = runner.run();
     print_next_command(options.output);
     return code;
@@ -123,7 +124,7 @@ ExitCode measure(const Program& program, const RunOptions& options, Conductor& c
 }  // namespace
 
 ExitCode coordinate(const Program& program, const RunOptions& options, const std::string& command,
-                    Conductor& conductor) {
+                    RollCall& roll_call) {
   Manifest manifest;
   manifest.program = program.name();
   manifest.version = version;
@@ -131,7 +132,7 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   manifest.started_unix_time = unix_time();
   manifest.environment = relevant_variables(process_environment());
   if (!options.profile.empty()) manifest.profile = to_yaml(load_profile(options.profile));
-  manifest.cluster = find_cluster(program, options, conductor, manifest.environment);
+  manifest.cluster = find_cluster(program, options, roll_call, manifest.environment);
   manifest.plan = program.plan(manifest.cluster);
   if (blocks_of(manifest.plan).empty() && !program.records_skips()) {
     const Case& first = manifest.plan.cases.at(0);
@@ -142,9 +143,9 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
     return ExitCode::pass;
   }
   if (options.preflight) return preflight(manifest, options);
-  Output output(options, manifest);
+  OpenResults results(options, manifest);
   print_briefing(manifest);
-  return measure(program, options, conductor, output);
+  return measure(program, options, roll_call, results);
 }
 
 }  // namespace shakedown

@@ -67,7 +67,7 @@ Ledger read_for_resume(const Path& path, const Manifest& now) {
   return ledger;
 }
 
-Output::Output(const RunOptions& options, const Manifest& manifest)
+OpenResults::OpenResults(const RunOptions& options, const Manifest& manifest)
     : path_(std::filesystem::absolute(options.output)),
       lock_(name_to_lock(options)),
       token_(std::uint64_t{std::random_device{}()} << 32U | std::random_device{}() | 1U) {
@@ -87,11 +87,13 @@ Output::Output(const RunOptions& options, const Manifest& manifest)
   write_launch_token(*file_, *earlier_.layout, token_);
 }
 
-Path Output::attempt_folder() const { return evidence_folder(path_) / fmt::format("attempt{}", attempt()); }
+Path OpenResults::attempt_folder() const {
+  return evidence_folder(path_) / fmt::format("attempt{}", attempt());
+}
 
-void Output::attach(Conductor& conductor, bool evidence) {
+void OpenResults::attach(RollCall& roll_call, bool evidence) {
   const Cluster& cluster = earlier_.manifest.cluster;
-  const std::vector<Json> replies = conductor.ask_all("opening the results file", "attach", [&](int rank) {
+  const std::vector<Json> replies = roll_call.ask_all("opening the results file", "attach", [&](int rank) {
     const Path logs = evidence ? attempt_folder() / cluster.host_of(rank).machine : Path();
     return Json(Attachment{path_, *earlier_.layout, earlier_.used.at(static_cast<std::size_t>(rank)), token_,
                            attempt(), logs});
@@ -109,9 +111,9 @@ void Output::attach(Conductor& conductor, bool evidence) {
   }
 }
 
-void Output::relay(int rank, const Entry& entry) { relayed_.at(rank).append(entry); }
+void OpenResults::relay(int rank, const Entry& entry) { relayed_.at(rank).append(entry); }
 
-void Output::sync_relayed() {
+void OpenResults::sync_relayed() {
   if (!relayed_.empty()) file_->sync();
 }
 

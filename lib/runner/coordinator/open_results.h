@@ -11,13 +11,13 @@
 namespace shakedown {
 
 /// Rank 0's hold on the results file: creating or resuming it, attaching the ranks, and the relay.
-class Output {
+class OpenResults {
  public:
   /// Throws Error, leaving any earlier file as it was, if the file cannot be created or resumed.
-  Output(const RunOptions& options, const Manifest& manifest);
+  OpenResults(const RunOptions& options, const Manifest& manifest);
 
   /// Lets every rank find out whether it sees the file.
-  void attach(Conductor& conductor, bool evidence);
+  void attach(RollCall& roll_call, bool evidence);
 
   /// Writes for a rank that cannot. `sync_relayed` makes all such writes durable.
   void relay(int rank, const Entry& entry);

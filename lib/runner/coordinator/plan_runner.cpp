@@ -2,16 +2,16 @@
 
 namespace shakedown {
 
-PlanRunner::PlanRunner(const Program& program, Conductor& conductor, Output& output,
+PlanRunner::PlanRunner(const Program& program, RollCall& roll_call, OpenResults& results,
                        const RunOptions& options)
     : program_(program),
-      conductor_(conductor),
-      output_(output),
-      manifest_(output.earlier().manifest),
-      history_(output.earlier()),
-      runner_(program, conductor, output, options),
-      failed_(output.earlier().lost.size()) {
-  for (const auto& [key, trial] : output.earlier().trials) {
+      roll_call_(roll_call),
+      results_(results),
+      manifest_(results.earlier().manifest),
+      history_(results.earlier()),
+      runner_(program, roll_call, results, options),
+      failed_(results.earlier().lost.size()) {
+  for (const auto& [key, trial] : results.earlier().trials) {
     failed_ += trial.failed() ? 1U : 0U;
     unfinished_ += trial.noted(&Notes::skipped).empty() ? 0U : 1U;
   }
@@ -30,7 +30,7 @@ void PlanRunner::expect(const std::vector<ScheduledCase>& schedule) {
 }
 
 ExitCode PlanRunner::run() {
-  if (output_.attempt() > 1) {
+  if (results_.attempt() > 1) {
     print_line(fmt::format("Resuming: {} to run; {} from earlier attempts kept", counted(steps_, "case"),
                            counted(failed_, "failure")));
   }
@@ -39,7 +39,7 @@ ExitCode PlanRunner::run() {
 
   const Plan& plan = manifest_.plan;
   const std::size_t missing =
-      unfinished_ + plan.omissions.size() + output_.earlier().damage.size() +
+      unfinished_ + plan.omissions.size() + results_.earlier().damage.size() +
       static_cast<std::size_t>(std::count_if(plan.cases.begin(), plan.cases.end(), [](const Case& planned) {
         return !planned.skip_reason.empty();
       }));
@@ -76,7 +76,7 @@ void PlanRunner::run_case(const ScheduledCase& scheduled) {
   if (manifest_.plan.tilings[manifest_.plan.cases[scheduled.case_index].tiling].spare_rounds == 0) return;
   for (std::size_t group = 0; group < trials.size(); ++group) {
     history_
-        .trials[{scheduled.case_index, scheduled.round, scheduled.groups[group].index, output_.attempt()}] =
+        .trials[{scheduled.case_index, scheduled.round, scheduled.groups[group].index, results_.attempt()}] =
         trials[group];
   }
 }
@@ -124,12 +124,12 @@ void PlanRunner::report(const ScheduledCase& scheduled, const std::vector<Trial>
 }
 
 void PlanRunner::finish() {
-  conductor_.ask_all("stopping the workers", "finish", [](int) { return Json(); });
+  roll_call_.ask_all("stopping the workers", "finish", [](int) { return Json(); });
   Event ended;
   ended.kind = EventKind::run_ended;
-  ended.trial.attempt = output_.attempt();
+  ended.trial.attempt = results_.attempt();
   ended.unix_time = unix_time();
-  conductor_.own_supervisor().record({ended, {}, {}});
+  roll_call_.own_supervisor().record({ended, {}, {}});
 }
 
 }  // namespace shakedown

@@ -8,7 +8,7 @@ namespace shakedown {
 /// Takes the job through all that the results file lacks, with a progress line for each case.
 class PlanRunner {
  public:
-  PlanRunner(const Program& program, Conductor& conductor, Output& output, const RunOptions& options);
+  PlanRunner(const Program& program, RollCall& roll_call, OpenResults& results, const RunOptions& options);
 
   /// Counts earlier attempts too, so a resumed run cannot exit better than its file reads.
   ExitCode run();
@@ -23,8 +23,8 @@ class PlanRunner {
   void finish();
 
   const Program& program_;
-  Conductor& conductor_;
-  Output& output_;
+  RollCall& roll_call_;
+  OpenResults& results_;
   const Manifest& manifest_;
   /// The earlier attempts, and this one's trials where spare rounds depend on them.
   Ledger history_;

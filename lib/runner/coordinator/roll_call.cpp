@@ -4,7 +4,7 @@
 
 namespace shakedown {
 
-std::vector<int> Conductor::take(const Step& step) {
+std::vector<int> RollCall::take(const Step& step) {
   std::set<int> awaited;
   for (int rank = 0; rank < ranks(); ++rank) {
     auto [type, body] = step.request(rank);
@@ -27,7 +27,7 @@ std::vector<int> Conductor::take(const Step& step) {
     // Read before looking at the mail: if this rank was itself held up, waiting replies still count.
     const bool overdue = running.seconds() > step.timeout_s + reply_grace_s;
     const bool busy = own_.poll();
-    if (const std::optional<Letter> letter = post_.receive(Mailbox::coordinator)) {
+    if (const std::optional<Letter> letter = messenger_.receive(Mailbox::coordinator)) {
       const std::string type = letter->body.at("type");
       if (type == "trouble") {
         throw JobAborted(ExitCode::incomplete, fmt::format("{}: {}", describe_rank(letter->sender),
@@ -48,17 +48,17 @@ std::vector<int> Conductor::take(const Step& step) {
   return {awaited.begin(), awaited.end()};
 }
 
-bool Conductor::holds_a_whole_host(const std::set<int>& awaited) const {
+bool RollCall::holds_a_whole_host(const std::set<int>& awaited) const {
   std::set<std::string> silent_hosts;
-  for (const int rank : awaited) silent_hosts.insert(post_.host_of(rank));
+  for (const int rank : awaited) silent_hosts.insert(messenger_.host_of(rank));
   for (int rank = 0; rank < ranks() && !silent_hosts.empty(); ++rank) {
-    if (!awaited.contains(rank)) silent_hosts.erase(post_.host_of(rank));
+    if (!awaited.contains(rank)) silent_hosts.erase(messenger_.host_of(rank));
   }
   return !silent_hosts.empty();
 }
 
-std::vector<Json> Conductor::ask_all(const std::string& name, const std::string& type,
-                                     const std::function<Json(int rank)>& body, double least_timeout_s) {
+std::vector<Json> RollCall::ask_all(const std::string& name, const std::string& type,
+                                    const std::function<Json(int rank)>& body, double least_timeout_s) {
   std::vector<Json> replies(static_cast<std::size_t>(ranks()));
   const std::vector<int> silent = take({name, std::max(setup_timeout_s_, least_timeout_s),
                                         [&](int rank) { return std::pair(type, body(rank)); },
@@ -73,8 +73,8 @@ std::vector<Json> Conductor::ask_all(const std::string& name, const std::string&
   throw JobAborted(ExitCode::fail, fmt::format("{} stopped answering while {}", join_some(names), name));
 }
 
-std::string Conductor::describe_rank(int rank) const {
-  return fmt::format("rank {} (host {})", rank, post_.host_of(rank));
+std::string RollCall::describe_rank(int rank) const {
+  return fmt::format("rank {} (host {})", rank, messenger_.host_of(rank));
 }
 
 }  // namespace shakedown

@@ -31,10 +31,10 @@ struct Step {
 };
 
 /// Rank 0's side of the protocol: takes all supervisors through one step at a time.
-class Conductor {
+class RollCall {
  public:
-  Conductor(Post& post, Supervisor& own, double setup_timeout_s)
-      : post_(post), own_(own), setup_timeout_s_(setup_timeout_s) {}
+  RollCall(Messenger& messenger, Supervisor& own, double setup_timeout_s)
+      : messenger_(messenger), own_(own), setup_timeout_s_(setup_timeout_s) {}
 
   /// Returns the ranks that did not reply in time. Throws JobAborted if a supervisor reports trouble.
   [[nodiscard]] std::vector<int> take(const Step& step);
@@ -44,19 +44,19 @@ class Conductor {
                             const std::function<Json(int rank)>& body, double least_timeout_s = 0);
 
   /// A message that needs no reply.
-  void tell(int rank, Json message) { post_.send(rank, Mailbox::supervisor, std::move(message)); }
+  void tell(int rank, Json message) { messenger_.send(rank, Mailbox::supervisor, std::move(message)); }
 
   /// Whether no rank of some host replied in the last step.
   [[nodiscard]] bool lost_a_host() const { return lost_a_host_; }
   [[nodiscard]] double setup_timeout_s() const { return setup_timeout_s_; }
-  [[nodiscard]] int ranks() const { return post_.size(); }
+  [[nodiscard]] int ranks() const { return messenger_.size(); }
   [[nodiscard]] std::string describe_rank(int rank) const;
   Supervisor& own_supervisor() { return own_; }
 
  private:
   [[nodiscard]] bool holds_a_whole_host(const std::set<int>& awaited) const;
 
-  Post& post_;
+  Messenger& messenger_;
   Supervisor& own_;
   double setup_timeout_s_;
   bool lost_a_host_ = false;

@@ -11,22 +11,22 @@ namespace {
 constexpr const char* probe_test = "probe";
 
 Json look_around(const Program& program, const Job& job, JobContext& context) {
-  Sighting sighting;
-  sighting.launch_cpus = allowed_cpus();
+  ProbeReport probe;
+  probe.launch_cpus = allowed_cpus();
   pin_to_cpus("");
   if (job.parameters.at("gpus")) {
     context.begin_step("looking for GPUs");
     try {
-      program.find_gpus(sighting.host);
+      program.find_gpus(probe.host);
     } catch (const Error& error) {
-      sighting.gpu_problem = error.what();
+      probe.gpu_problem = error.what();
     }
   }
   context.begin_step("reading the host's inventory");
-  add_system_snapshot(sighting.host);
-  add_process_snapshot(sighting.host);
-  add_locality(sighting.host);
-  return sighting;
+  add_system_snapshot(probe.host);
+  add_process_snapshot(probe.host);
+  add_locality(probe.host);
+  return probe;
 }
 
 }  // namespace
@@ -52,22 +52,22 @@ JobHandler worker_handler(const Program& program) {
   };
 }
 
-Json probe_reply(const Entry& outcome, const Post& post) {
+Json probe_reply(const Entry& outcome, const Messenger& messenger) {
   if (outcome.event.kind != EventKind::completed) {
     return {{"problem", fmt::format("failed while {}: {}", outcome.details.value("step", ""),
                                     outcome.details.value("message", ""))}};
   }
-  auto sighting = outcome.details.get<Sighting>();
-  sighting.machine_leader = post.machine_leader();
-  sighting.host.name = post.host_of(post.rank());
-  auto& facts = sighting.host.facts;
+  auto probe = outcome.details.get<ProbeReport>();
+  probe.machine_leader = messenger.machine_leader();
+  probe.host.name = messenger.host_of(messenger.rank());
+  auto& facts = probe.host.facts;
   facts["shakedown"] = version;
-  facts["mpi"] = Post::library_version();
-  if (post.rank() != post.machine_leader()) {
-    sighting.host.ports.clear();
+  facts["mpi"] = Messenger::library_version();
+  if (messenger.rank() != messenger.machine_leader()) {
+    probe.host.ports.clear();
     std::erase_if(facts, [](const auto& fact) { return fact.first != "shakedown" && fact.first != "nccl"; });
   }
-  return sighting;
+  return probe;
 }
 
 }  // namespace shakedown

@@ -15,7 +15,7 @@ Order probe_order(bool needs_gpus, const Environment& environment, double timeou
 /// The program's handler, extended to answer probes and to pin the worker near its GPU.
 JobHandler worker_handler(const Program& program);
 
-/// A Sighting, or {"problem": ...} if the probe itself failed.
-Json probe_reply(const Entry& outcome, const Post& post);
+/// A ProbeReport, or {"problem": ...} if the probe itself failed.
+Json probe_reply(const Entry& outcome, const Messenger& messenger);
 
 }  // namespace shakedown

@@ -7,14 +7,15 @@
 
 namespace shakedown {
 
-Supervisor::Supervisor(Post& post, const Program& program, Watchdog& watchdog, double first_patience_s)
-    : post_(post), program_(program), watchdog_(watchdog), patience_s_(first_patience_s) {
+Supervisor::Supervisor(Messenger& messenger, const Program& program, Watchdog& watchdog,
+                       double first_patience_s)
+    : messenger_(messenger), program_(program), watchdog_(watchdog), patience_s_(first_patience_s) {
   watchdog_.expect("waiting for rank 0", first_patience_s + 10);
 }
 
 ExitCode Supervisor::serve() {
   // Staggered, so that one rank speaks: rank 1, or another host's first if rank 0's whole host is gone.
-  const double turn_s = post_.rank() == 1 ? 0 : post_.rank() == post_.machine_leader() ? 1 : 2;
+  const double turn_s = messenger_.rank() == 1 ? 0 : messenger_.rank() == messenger_.machine_leader() ? 1 : 2;
   Stopwatch quiet;
   while (!exit_code_) {
     if (poll()) {
@@ -31,14 +32,14 @@ ExitCode Supervisor::serve() {
 bool Supervisor::poll() {
   bool busy = false;
   try {
-    if (const std::optional<Letter> letter = post_.receive(Mailbox::supervisor)) {
+    if (const std::optional<Letter> letter = messenger_.receive(Mailbox::supervisor)) {
       busy = true;
       handle(letter->body);
     }
     if (!run_) return busy;
     const auto share = [&](const Json& value) {
       busy = worker_awaits_group_ = true;
-      post_.send(0, Mailbox::coordinator, {{"type", "share"}, {"value", value}});
+      messenger_.send(0, Mailbox::coordinator, {{"type", "share"}, {"value", value}});
     };
     const auto store = [&](std::vector<Sample> samples) {
       stored_ += samples.size();
@@ -50,7 +51,7 @@ bool Supervisor::poll() {
     if (!restart_after(*outcome)) conclude(std::move(*outcome));
   } catch (const std::exception& error) {
     run_.reset();
-    post_.send(0, Mailbox::coordinator, {{"type", "trouble"}, {"message", error.what()}});
+    messenger_.send(0, Mailbox::coordinator, {{"type", "trouble"}, {"message", error.what()}});
   }
   return true;
 }
@@ -108,10 +109,10 @@ void Supervisor::attach(const Attachment& attachment) {
     File file(attachment.path, O_RDWR);
     if (holds_launch_token(file, attachment.layout, attachment.token)) {
       file_ = std::move(file);
-      writer_.emplace(*file_, attachment.layout, post_.rank(), attachment.used);
+      writer_.emplace(*file_, attachment.layout, messenger_.rank(), attachment.used);
     }
   } catch (const Error&) {
-    if (post_.rank() == 0) throw;  // Any other rank falls back on the relay, and says so in its reply.
+    if (messenger_.rank() == 0) throw;  // Any other rank falls back on the relay, and says so in its reply.
   }
   reply({{"shared", writer_.has_value()}});
 }
@@ -130,7 +131,7 @@ void Supervisor::start(const Order& order) {
 void Supervisor::start_worker(const Order& order) {
   worker_variant_ = order.variant;
   if (order.in_supervisor) {
-    if (!post_.threaded()) {
+    if (!messenger_.threaded()) {
       throw Error("this MPI library lacks MPI_THREAD_MULTIPLE, which --backend mpi needs");
     }
     worker_ = start_worker_thread(program_.job_handler());
@@ -139,7 +140,7 @@ void Supervisor::start_worker(const Order& order) {
   Environment environment = worker_environment(process_environment(), order.environment);
   if (attachment_ && !attachment_->evidence_folder.empty()) {
     evidence_.emplace(attachment_->evidence_folder,
-                      fmt::format("rank{}.{}.{}", post_.rank(), order.variant, ++workers_started_));
+                      fmt::format("rank{}.{}.{}", messenger_.rank(), order.variant, ++workers_started_));
     evidence_->prepare(environment);
   }
   worker_ = start_worker_process(environment, evidence_ ? evidence_->stem() : Path());
@@ -160,7 +161,7 @@ bool Supervisor::restart_after(const Entry& outcome) {
 void Supervisor::conclude(Entry outcome) {
   if (!attachment_) {
     worker_.reset();
-    reply(probe_reply(outcome, post_));
+    reply(probe_reply(outcome, messenger_));
     return;
   }
   Event ending = event(outcome.event.kind);
@@ -186,7 +187,7 @@ void Supervisor::conclude(Entry outcome) {
 
 void Supervisor::record(Entry entry) {
   if (!writer_) {
-    post_.send(0, Mailbox::coordinator, {{"type", "relay"}, {"entry", entry}});
+    messenger_.send(0, Mailbox::coordinator, {{"type", "relay"}, {"entry", entry}});
     return;
   }
   const bool sync = entry.event.kind != EventKind::started;
@@ -202,13 +203,13 @@ void Supervisor::stop_worker() {
 }
 
 void Supervisor::reply(Json body) {
-  post_.send(0, Mailbox::coordinator, {{"type", "reply"}, {"body", std::move(body)}});
+  messenger_.send(0, Mailbox::coordinator, {{"type", "reply"}, {"body", std::move(body)}});
 }
 
 Event Supervisor::event(EventKind kind) const {
   Event event;
   event.kind = kind;
-  event.rank = static_cast<std::uint32_t>(post_.rank());
+  event.rank = static_cast<std::uint32_t>(messenger_.rank());
   event.members = static_cast<std::uint32_t>(order_.job.members);
   event.trial = {order_.case_index, order_.round, order_.group, attachment_->attempt};
   event.unix_time = unix_time();
@@ -219,7 +220,7 @@ void Supervisor::give_up_on_coordinator() {
   const std::string message = fmt::format("no word from it for {:.0f} s", since_request_.seconds());
   print_problem(program_.name(),
                 fmt::format("rank 0 (host {}) stopped answering while {}: {}. Rank {} ends the job",
-                            post_.host_of(0), step_, message, post_.rank()));
+                            messenger_.host_of(0), step_, message, messenger_.rank()));
   watchdog_.expect("ending the job", 5);
   if (writer_) {
     Event lost = event(EventKind::lost);
@@ -232,7 +233,7 @@ void Supervisor::give_up_on_coordinator() {
     }
   }
   worker_.reset();
-  Post::abort(ExitCode::fail);
+  Messenger::abort(ExitCode::fail);
 }
 
 }  // namespace shakedown

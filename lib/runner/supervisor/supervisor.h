@@ -17,7 +17,7 @@ namespace shakedown {
 /// What every rank does: carry out the coordinator's requests, keep one worker, and record its results.
 class Supervisor {
  public:
-  Supervisor(Post& post, const Program& program, Watchdog& watchdog, double first_patience_s);
+  Supervisor(Messenger& messenger, const Program& program, Watchdog& watchdog, double first_patience_s);
 
   /// The main loop of every rank but 0. Returns the job's exit code.
   ExitCode serve();
@@ -43,7 +43,7 @@ class Supervisor {
   [[nodiscard]] Event event(EventKind kind) const;
   [[noreturn]] void give_up_on_coordinator();
 
-  Post& post_;
+  Messenger& messenger_;
   const Program& program_;
   Watchdog& watchdog_;
   Stopwatch since_request_;

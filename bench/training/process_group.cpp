@@ -1,4 +1,4 @@
-#include "bench/training/crowd.h"
+#include "bench/training/process_group.h"
 
 #include "bench/training/rate_reader.h"
 #include "bench/training/train_jobs.h"
@@ -11,9 +11,9 @@ namespace shakedown {
 
 namespace {
 
-class WorkloadCrowd final : public Crowd {
+class WorkloadGroup final : public ProcessGroup {
  public:
-  WorkloadCrowd(Job job, const Strings& cpus, const Environment& environment)
+  WorkloadGroup(Job job, const Strings& cpus, const Environment& environment)
       : duration_s_(job.parameters.get<TrainCase>().duration_s), outcomes_(cpus.size()) {
     job.test = training_process_test;
     job.position = 0;
@@ -82,9 +82,9 @@ class WorkloadCrowd final : public Crowd {
   std::optional<Stopwatch> started_;
 };
 
-class CommandCrowd final : public Crowd {
+class CommandGroup final : public ProcessGroup {
  public:
-  CommandCrowd(TrainCase settings, const Strings& cpus, Environment environment)
+  CommandGroup(TrainCase settings, const Strings& cpus, Environment environment)
       : settings_(std::move(settings)) {
     const std::string own_cpus = allowed_cpus();
     environment.try_emplace("PYTHONUNBUFFERED", "1");
@@ -175,13 +175,14 @@ class CommandCrowd final : public Crowd {
 
 }  // namespace
 
-std::unique_ptr<Crowd> start_workloads(const Job& job, const Strings& cpus, const Environment& environment) {
-  return std::make_unique<WorkloadCrowd>(job, cpus, environment);
+std::unique_ptr<ProcessGroup> start_workloads(const Job& job, const Strings& cpus,
+                                              const Environment& environment) {
+  return std::make_unique<WorkloadGroup>(job, cpus, environment);
 }
 
-std::unique_ptr<Crowd> start_commands(const TrainCase& settings, const Strings& cpus,
-                                      Environment environment) {
-  return std::make_unique<CommandCrowd>(settings, cpus, std::move(environment));
+std::unique_ptr<ProcessGroup> start_commands(const TrainCase& settings, const Strings& cpus,
+                                             Environment environment) {
+  return std::make_unique<CommandGroup>(settings, cpus, std::move(environment));
 }
 
 }  // namespace shakedown

@@ -19,12 +19,12 @@ struct ProcessOutcome {
 };
 
 /// The processes of one concurrency level, started together. Destroying it ends them.
-class Crowd {
+class ProcessGroup {
  public:
-  Crowd() = default;
-  Crowd(const Crowd&) = delete;
-  Crowd& operator=(const Crowd&) = delete;
-  virtual ~Crowd() = default;
+  ProcessGroup() = default;
+  ProcessGroup(const ProcessGroup&) = delete;
+  ProcessGroup& operator=(const ProcessGroup&) = delete;
+  virtual ~ProcessGroup() = default;
 
   /// Never waits. Returns the outcomes once the level is over.
   virtual std::optional<std::vector<ProcessOutcome>> poll() = 0;
@@ -33,8 +33,9 @@ class Crowd {
 };
 
 /// These start one process for each list of `cpus`.
-std::unique_ptr<Crowd> start_workloads(const Job& job, const Strings& cpus, const Environment& environment);
-std::unique_ptr<Crowd> start_commands(const TrainCase& settings, const Strings& cpus,
-                                      Environment environment);
+std::unique_ptr<ProcessGroup> start_workloads(const Job& job, const Strings& cpus,
+                                              const Environment& environment);
+std::unique_ptr<ProcessGroup> start_commands(const TrainCase& settings, const Strings& cpus,
+                                             Environment environment);
 
 }  // namespace shakedown
