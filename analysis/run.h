@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/action.h"
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/traffic.h"
+#include "lib/model/action.h"
 #include "lib/model/transport.h"
 #include "lib/plan/plan.h"
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "bench/collectives/data_type.h"
 #include "lib/core/hash.h"
-#include "lib/model/data_type.h"
 
 // Test data that any rank can compute for any other, so that checking needs no reference buffer. This header
 // serves the host and the GPU alike.

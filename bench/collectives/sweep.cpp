@@ -37,7 +37,7 @@ Options matrix_options(Sweep& sweep) {
        [&](Text text) {
          sweep.backend = lower(text);
          if (sweep.backend != "nccl" && sweep.backend != "mpi") {
-           throw Error("{}", unknown_name_message("backend", text, {"nccl", "mpi"}));
+           throw Error(unknown_name_message("backend", text, {"nccl", "mpi"}));
          }
        }},
       {"--collectives", "A,B", "Any of " + join(collective_names()) + " (all)",

@@ -38,11 +38,11 @@ std::vector<int> Cluster::slots_for(int gpus_per_node) const {
   return slots;
 }
 
-std::string Cluster::describe_rank(int rank) const {
+Message Cluster::describe_rank(int rank) const {
   const Gpu* gpu = gpu_of(rank);
-  if (gpu == nullptr) return fmt::format("rank {} (host {})", rank, host_of(rank).name);
-  return fmt::format("rank {} (host {}, GPU {} at {})", rank, host_of(rank).name,
-                     ranks[static_cast<std::size_t>(rank)].gpu, gpu->pci_bus_id);
+  if (gpu == nullptr) return tr("rank {} (host {})", rank, host_of(rank).name);
+  return tr("rank {} (host {}, GPU {} at {})", rank, host_of(rank).name,
+            ranks[static_cast<std::size_t>(rank)].gpu, gpu->pci_bus_id);
 }
 
 }  // namespace shakedown

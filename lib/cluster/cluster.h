@@ -63,7 +63,7 @@ struct Host {
   [[nodiscard]] const Port* port(const std::string& port_name) const;
   /// Why it shows no GPU.
   [[nodiscard]] std::string gpu_problem() const {
-    return facts.contains("gpu_problem") ? facts.at("gpu_problem") : "none is visible";
+    return facts.contains("gpu_problem") ? facts.at("gpu_problem") : stored_text("none is visible");
   }
 };
 
@@ -98,7 +98,7 @@ struct Cluster {
   /// The slots of a shape with `gpus_per_node`, ascending.
   [[nodiscard]] std::vector<int> slots_for(int gpus_per_node) const;
   /// "rank 11 (host n2, GPU 3 at 0000:5d:00.0)".
-  [[nodiscard]] std::string describe_rank(int rank) const;
+  [[nodiscard]] Message describe_rank(int rank) const;
 };
 
 SHAKEDOWN_DECLARE_JSON(Gpu);

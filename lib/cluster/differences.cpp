@@ -19,7 +19,8 @@ Census take_census(const Cluster& cluster) {
   for (auto& [name, values] : census) {
     for (std::size_t index = 0; index < all.size(); ++index) {
       const auto found = all[index].find(name);
-      values[found == all[index].end() ? "absent" : found->second].push_back(cluster.hosts[index].name);
+      values[found == all[index].end() ? stored_text("absent") : found->second].push_back(
+          cluster.hosts[index].name);
     }
   }
   return census;
@@ -45,7 +46,7 @@ void put_distinct(Traits& traits, const std::string& name, const std::vector<Ite
 
 std::string describe_rails(const Host& host) {
   const std::vector<Port> rails = usable_rails(host.ports);
-  if (rails.empty()) return "none";
+  if (rails.empty()) return stored_text("none");
   Strings names;
   for (const Port& rail : rails) names.push_back(rail.name());
   return fmt::format("{}x{:g}G {} ({})", rails.size(), rails[0].rate_gbit_s, rails[0].link_layer,
@@ -61,7 +62,7 @@ Traits traits_of(const Host& host) {
   traits["rails"] = describe_rails(host);
   put_distinct(traits, "rail_firmware", usable_rails(host.ports), &Port::firmware);
   for (const Port& port : host.ports) {
-    traits["port " + port.name()] = describe_port(port, host.ports);
+    traits["port " + port.name()] = describe_port(port, host.ports).english();
     if (!port.active()) continue;
     if (port.link_layer == "InfiniBand") {
       traits[fmt::format("port {} subnet_manager_lid", port.name())] = port.subnet_manager_lid;
@@ -86,8 +87,8 @@ std::vector<Difference> differences_between_hosts(const Cluster& cluster) {
     for (const auto& [value, hosts] : values) {
       if (value == usual) continue;
       differences.push_back(
-          {hosts, fmt::format("{} is {}, and {} on {}", name, value, usual,
-                              majority.size() == 1 ? majority[0] : counted(majority.size(), "other host"))});
+          {hosts, tr("{} is {}, and {} on {}", name, Message::stored(value), Message::stored(usual),
+                     majority.size() == 1 ? majority[0] : tr("{} other hosts", majority.size()))});
     }
   }
   return differences;

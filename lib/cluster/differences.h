@@ -22,7 +22,7 @@ std::string describe_rails(const Host& host);
 struct Difference {
   Strings hosts;
   /// "kernel is 6.5.0, and 6.8.0 on 15 other hosts".
-  std::string message;
+  Message message;
 };
 
 std::vector<Difference> differences_between_hosts(const Cluster& cluster);

@@ -113,12 +113,12 @@ std::vector<int> choose_gpus(Cluster& cluster, const std::vector<int>& wished) {
   }
   if (!unlike.empty()) {
     cluster.warnings.push_back(
-        fmt::format("the rails of {} lie differently from those of {}, whose GPU choice is used",
+        stored_text("the rails of {} lie differently from those of {}, whose GPU choice is used",
                     join_some(unlike), first.name));
   }
   if (order.size() < first.gpus.size()) {
     cluster.warnings.push_back(
-        fmt::format("only {} of the {} GPUs of each host are tested; start one rank per GPU", order.size(),
+        stored_text("only {} of the {} GPUs of each host are tested; start one rank per GPU", order.size(),
                     first.gpus.size()));
   }
   return order;
@@ -150,10 +150,9 @@ void assign_gpus(Cluster& cluster, const ProbeReports& probes, const std::vector
     }
   }
   if (hidden_peers) {
-    cluster.warnings.emplace_back(
-        "ranks cannot see each other's GPUs (--gpus-per-task?), which can rule out NVLink peer access; "
-        "prefer "
-        "--gpus-per-node");
+    cluster.warnings.push_back(
+        stored_text("ranks cannot see each other's GPUs (--gpus-per-task?), which can rule out NVLink peer "
+                    "access; prefer --gpus-per-node"));
   }
 }
 

@@ -71,10 +71,11 @@ std::vector<Port> usable_rails(const std::vector<Port>& ports) {
   return rails;
 }
 
-std::string describe_port(const Port& port, const std::vector<Port>& all) {
-  if (!port.active()) return fmt::format("{} ({})", lower(port.state), port.physical_state);
-  return fmt::format("{:g}G {}{}", port.rate_gbit_s, port.link_layer,
-                     port.rate_gbit_s < top_rate(all) ? ", slower than the rails" : " rail");
+Message describe_port(const Port& port, const std::vector<Port>& all) {
+  if (!port.active())
+    return tr("{} ({})", port.state == "DOWN" ? tr("down") : lower(port.state), port.physical_state);
+  if (port.rate_gbit_s >= top_rate(all)) return tr("{:g}G {} rail", port.rate_gbit_s, port.link_layer);
+  return tr("{:g}G {}, slower than the rails", port.rate_gbit_s, port.link_layer);
 }
 
 }  // namespace shakedown

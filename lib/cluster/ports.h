@@ -19,7 +19,7 @@ std::vector<Port> read_ports(const Path& root);
 std::vector<Port> usable_rails(const std::vector<Port>& ports);
 
 /// "400G InfiniBand rail", "25G Ethernet, slower than the rails", "down (Polling)".
-std::string describe_port(const Port& port, const std::vector<Port>& all);
+Message describe_port(const Port& port, const std::vector<Port>& all);
 
 /// Port 1 goes by its adapter's name: "mlx5_0:1" is "mlx5_0".
 inline std::string port_named(const std::string& text) {

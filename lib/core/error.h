@@ -1,12 +1,12 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cerrno>
 #include <stdexcept>
 #include <string_view>
 #include <system_error>
 #include <utility>
+
+#include "lib/core/message.h"
 
 namespace shakedown {
 
@@ -16,13 +16,24 @@ enum class ExitCode : int { pass = 0, fail = 1, usage = 2, incomplete = 3 };
 /// A failure whose message is written for the user.
 class Error : public std::runtime_error {
  public:
+  explicit Error(const Message& message) : std::runtime_error(message.english()), message_(message) {}
   template <typename... Args>
-  explicit Error(fmt::format_string<Args...> format, Args&&... args)
-      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+  explicit Error(Template<Args...> id, const Args&... arguments) : Error(tr(id, arguments...)) {}
+
+  /// Another library's failure is quoted.
+  friend Message message_of(const std::exception& error);
+
+ private:
+  Message message_;
 };
 
+inline Message message_of(const std::exception& error) {
+  const auto* own = dynamic_cast<const Error*>(&error);
+  return own != nullptr ? own->message_ : std::string(error.what());
+}
+
 [[noreturn]] inline void throw_system_error(std::string_view action, int code = errno) {
-  throw Error("cannot {}: {}", action, std::generic_category().message(code));
+  throw Error("cannot {}: {}", Message::stored(std::string(action)), std::generic_category().message(code));
 }
 
 }  // namespace shakedown

@@ -18,7 +18,7 @@ std::size_t fill_buffer(const Path& path, std::size_t size, ReadSome read_some) 
   while (done < size) {
     const ssize_t count = read_some(done);
     if (count == 0) break;
-    if (count < 0 && errno != EINTR) throw_system_error("read " + path.string());
+    if (count < 0 && errno != EINTR) throw_system_error(stored_text("read {}", path.string()));
     if (count > 0) done += static_cast<std::size_t>(count);
   }
   return done;
@@ -45,7 +45,7 @@ Descriptor::~Descriptor() {
 
 File::File(Path path, int open_flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), open_flags | O_CLOEXEC, 0666)) {
-  if (!descriptor_) throw_system_error("open " + path_.string());
+  if (!descriptor_) throw_system_error(stored_text("open {}", path_.string()));
 }
 
 std::size_t File::read(std::span<char> buffer) const {

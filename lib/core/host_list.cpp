@@ -97,11 +97,11 @@ Strings expand_hosts(std::string_view list) {
   return hosts;
 }
 
-std::string short_host_list(Strings hosts) {
+Message short_host_list(Strings hosts) {
   constexpr std::size_t max_length = 72;
   constexpr std::size_t first_few = 4;
   sort_distinct(hosts);
-  if (hosts.size() <= first_few) return join(hosts);
+  if (hosts.size() <= first_few) return join_some(hosts);
   const std::string folded = host_list(hosts);
   return folded.size() <= max_length ? folded : join_some(hosts, first_few);
 }

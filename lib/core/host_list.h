@@ -11,7 +11,7 @@ inline constexpr std::size_t max_listed_hosts = 100'000;
 std::string host_list(Strings hosts);
 
 /// The same for a sentence: a list that is still long after folding ends in "and 12 more".
-std::string short_host_list(Strings hosts);
+Message short_host_list(Strings hosts);
 
 /// The pieces between any of `separators`, except those inside a range's brackets.
 Strings split_outside_ranges(std::string_view text, std::string_view separators);

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/core/text.h"
+
 namespace shakedown {
 
 using Json = nlohmann::ordered_json;
@@ -17,6 +19,10 @@ std::string to_text(const Json& value, int indent = -1);
 
 /// Throws Error with the line and column, or when the nesting is deeper than any real document's.
 Json parse_json(std::string_view text);
+
+/// A message is written in English.
+inline void to_json(Json& json, const Message& value) { json = value.english(); }
+inline void from_json(const Json& json, Message& value) { value = json.get<std::string>(); }
 
 /// The number under `key`; NaN if there is none.
 double figure_of(const Json& object, const char* key);

@@ -49,7 +49,7 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
   } catch (const CLI::CallForVersion&) {
     answer_ = app.version() + "\n";
   } catch (const CLI::ExtrasError&) {
-    throw Error("{}", unknown_name_message("argument", app.remaining().front(), flags));
+    throw Error(unknown_name_message("argument", app.remaining().front(), flags));
   } catch (const CLI::ParseError& error) {
     throw Error("{} (see --help)", error.what());
   }

@@ -91,12 +91,6 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return result;
 }
 
-std::string join_some(const Strings& pieces, std::size_t most) {
-  if (pieces.size() <= most) return join(pieces);
-  const Strings first(pieces.begin(), pieces.begin() + static_cast<std::ptrdiff_t>(most));
-  return fmt::format("{} and {} more", join(first), pieces.size() - most);
-}
-
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -133,18 +127,18 @@ std::string shell_quoted(std::string_view word) {
   return result + "'";
 }
 
-std::string unknown_name_message(std::string_view kind, std::string_view name, const Strings& valid) {
+Message unknown_name_message(std::string_view kind, std::string_view name, const Strings& valid) {
   name = name.substr(0, 80);
-  if (valid.empty()) return fmt::format("unknown {} '{}'", kind, name);
+  if (valid.empty()) return tr("unknown {} '{}'", kind, name);
   const std::string typed = lower(name);
   const auto nearest = std::min_element(valid.begin(), valid.end(), [&](const auto& a, const auto& b) {
     return edit_distance(typed, a) < edit_distance(typed, b);
   });
-  return fmt::format("unknown {} '{}'; did you mean '{}'? (valid: {})", kind, name, *nearest, join(valid));
+  return tr("unknown {} '{}'; did you mean '{}'? (valid: {})", kind, name, *nearest, join(valid));
 }
 
 std::string one_of(std::string_view kind, const std::string& name, const Strings& valid) {
-  if (!has(valid, name)) throw Error("{}", unknown_name_message(kind, name, valid));
+  if (!has(valid, name)) throw Error(unknown_name_message(kind, name, valid));
   return name;
 }
 

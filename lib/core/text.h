@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "lib/core/message.h"
 
 namespace shakedown {
 
@@ -20,15 +23,18 @@ std::string lower(std::string_view text);
 Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& pieces, std::string_view separator = ", ");
 
-/// "a, b, c and 5 more".
-std::string join_some(const Strings& pieces, std::size_t most = 6);
-
-/// "1 host", "2 hosts".
+/// "1 host", "2 hosts", for a terminal. A report uses `tr_n`.
 std::string counted(std::size_t count, std::string_view noun);
 
 /// Shows control characters, direction overrides and invalid UTF-8 as escapes, so that text from a file or a
 /// host can neither drive a terminal nor forge a line.
 std::string printable(std::string_view text);
+
+/// Up to 40 small letters, digits and underscores, which need no quoting anywhere.
+inline bool is_plain_name(std::string_view text) {
+  return !text.empty() && text.size() <= 40 &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos;
+}
 
 bool is_utf8(std::string_view text);
 
@@ -36,9 +42,21 @@ bool is_utf8(std::string_view text);
 std::string shell_quoted(std::string_view word);
 
 /// "unknown KIND 'name'", with the nearest valid name and the full list.
-std::string unknown_name_message(std::string_view kind, std::string_view name, const Strings& valid);
+Message unknown_name_message(std::string_view kind, std::string_view name, const Strings& valid);
 /// `name`, if it is valid. Otherwise throws that message.
 std::string one_of(std::string_view kind, const std::string& name, const Strings& valid);
+/// These two go between an enumeration and its `names`, which are in its order.
+template <typename Enum, typename Names>
+Enum enum_named(std::string_view kind, const std::string& name, const Names& names) {
+  const Strings valid(names.begin(), names.end());
+  return static_cast<Enum>(std::find(valid.begin(), valid.end(), one_of(kind, name, valid)) - valid.begin());
+}
+
+template <typename Enum, typename Names>
+std::string name_in(const Names& names, Enum value) {
+  return names.at(static_cast<std::size_t>(value));
+}
+
 /// The items of a comma-separated list, in lower case and each once. Throws if it is empty or one is not
 /// valid.
 Strings some_of(std::string_view kind, std::string_view list, const Strings& valid);
@@ -67,7 +85,7 @@ bool has(const Range& range, const Value& value) {
 }
 
 template <typename Value>
-void add_once(std::vector<Value>& values, const Value& value) {
+void add_once(std::vector<Value>& values, const std::type_identity_t<Value>& value) {
   if (!has(values, value)) values.push_back(value);
 }
 

@@ -112,7 +112,7 @@ std::string read_text_file(const Path& path, std::uint64_t max_bytes) {
   try {
     return decode_text(std::move(bytes));
   } catch (const Error& error) {
-    throw Error("{}: {}", path.string(), error.what());
+    throw Error("{}: {}", path.string(), message_of(error));
   }
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
-#include "lib/core/units.h"
+#include "lib/model/collective.h"
 
 // What the hardware allows. docs/ceilings.md derives the formulas. Rates are GB/s in one direction.
 
@@ -43,14 +42,14 @@ struct Ceiling {
   double hard = unknown;
 };
 
-Ceiling ceiling_of(std::string_view test, const Shape& shape, const NodeLinks& links);
+Ceiling ceiling_of(const CollectiveTraits& traits, const Shape& shape, const NodeLinks& links);
 
 /// The rate across one node's boundary that `busbw_gb_s` implies.
-double wire_rate_gb_s(std::string_view test, const Shape& shape, double busbw_gb_s,
+double wire_rate_gb_s(const CollectiveTraits& traits, const Shape& shape, double busbw_gb_s,
                       const NodeLinks& links = {});
 
 /// The fewest rails of the same rate whose hard bound reaches the target; none if the GPUs' own links cannot.
-std::optional<int> rails_needed(std::string_view test, const Shape& shape, NodeLinks links,
+std::optional<int> rails_needed(const CollectiveTraits& traits, const Shape& shape, NodeLinks links,
                                 double target_gb_s);
 
 }  // namespace shakedown

@@ -1,26 +1,85 @@
 #include "lib/model/collective.h"
 
 #include "lib/core/error.h"
-#include "lib/core/units.h"
 
 namespace shakedown {
+
 namespace {
 
-template <typename Enum>
-std::optional<Enum> position_in(const Strings& names, const std::string& name) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
+constexpr auto one = CollectiveTraits::Blocks::one;
+constexpr auto each = CollectiveTraits::Blocks::one_for_each_rank;
+using enum CollectiveTraits::Flows;
+
+int from_the_first(int /*rank*/, int /*ranks*/) { return 0; }
+int to_the_root(int rank, int /*ranks*/) { return rank == 0 ? 0 : CollectiveTraits::nobody; }
+int from_the_one_before(int rank, int ranks) { return (rank + ranks - 1) % ranks; }
+
+double all_but_own(int ranks) { return (ranks - 1.0) / ranks; }
+double twice_all_but_own(int ranks) { return 2 * all_but_own(ranks); }
+constexpr auto whole = [](auto) { return 1.0; };
+constexpr auto no_figure = [](auto) { return unknown; };
+
+double once_for_each_node(const Shape& shape) {
+  return (shape.ranks() - 1.0) / (shape.ranks() - shape.gpus_per_node);
 }
+double once_for_each_gpu(const Shape& shape) {
+  return (shape.ranks() - 1.0) / (1.0 * shape.gpus_per_node * (shape.ranks() - shape.gpus_per_node));
+}
+
+// docs/ceilings.md gives the sources of these shares.
+double as_a_ring(const Shape& /*shape*/) { return 0.95; }
+double as_alltoall(const Shape& shape) { return shape.nodes <= 3 && shape.gpus_per_node <= 2 ? 0.55 : 0.80; }
+double as_sendrecv(const Shape& shape) { return shape.gpus_per_node > 4 && shape.nodes > 2 ? 0.30 : 0.50; }
 
 }  // namespace
 
-const Strings& collective_names() {
-  static const Strings names{"allreduce", "alltoall", "broadcast", "reducescatter", "allgather", "sendrecv"};
-  return names;
+std::span<const CollectiveTraits> collectives() {
+  // clang-format off
+  static const std::vector<CollectiveTraits> rows{
+      {.name = "allreduce", .call = Call::allreduce, .sends = one, .receives = one, .source = from_the_first,
+       .bus_factor = twice_all_but_own, .best_gain = once_for_each_node, .healthy_share = as_a_ring,
+       .ring_passes = 2, .sums = true, .beats_a_ring = true},
+      {.name = "alltoall", .call = Call::alltoall, .sends = each, .receives = each, .source = from_the_first,
+       .bus_factor = all_but_own, .best_gain = once_for_each_gpu, .healthy_share = as_alltoall,
+       .ring_passes = 0, .in_place = false},
+      {.name = "broadcast", .call = Call::broadcast, .sends = one, .receives = one, .source = from_the_first,
+       .bus_factor = whole, .best_gain = whole, .healthy_share = as_a_ring,
+       .ring_passes = 1, .rooted = true, .lopsided = true},
+      {.name = "reducescatter", .call = Call::reducescatter, .sends = each, .receives = one,
+       .source = from_the_first, .bus_factor = all_but_own, .best_gain = once_for_each_node,
+       .healthy_share = as_a_ring, .ring_passes = 1, .sums = true},
+      {.name = "allgather", .call = Call::allgather, .sends = one, .receives = each, .source = from_the_first,
+       .bus_factor = all_but_own, .best_gain = once_for_each_node, .healthy_share = as_a_ring, .ring_passes = 1},
+      {.name = "sendrecv", .call = Call::exchange, .sends = one, .receives = one, .source = from_the_one_before,
+       .bus_factor = whole, .best_gain = whole, .healthy_share = as_sendrecv,
+       .ring_passes = 0, .flows = only_one, .in_place = false, .lopsided = true},
+      {.name = "reduce", .call = std::nullopt, .sends = one, .receives = one, .source = to_the_root,
+       .bus_factor = whole, .best_gain = whole, .healthy_share = as_a_ring,
+       .ring_passes = 1, .sums = true, .rooted = true},
+      {.name = "gather", .call = std::nullopt, .sends = one, .receives = each, .source = to_the_root,
+       .bus_factor = all_but_own, .best_gain = once_for_each_node, .healthy_share = no_figure,
+       .ring_passes = 0, .flows = usually_one, .rooted = true},
+      {.name = "scatter", .call = std::nullopt, .sends = each, .receives = one, .source = from_the_first,
+       .bus_factor = all_but_own, .best_gain = once_for_each_node, .healthy_share = no_figure,
+       .ring_passes = 0, .flows = usually_one, .rooted = true},
+      {.name = "hypercube", .call = std::nullopt, .sends = one, .receives = each, .source = from_the_first,
+       .bus_factor = all_but_own, .best_gain = once_for_each_gpu, .healthy_share = no_figure, .ring_passes = 0},
+      {.name = "alltoallv", .call = std::nullopt, .sends = each, .receives = each, .source = from_the_first,
+       .bus_factor = all_but_own, .best_gain = once_for_each_gpu, .healthy_share = no_figure,
+       .ring_passes = 0, .in_place = false, .uneven = true},
+  };
+  // clang-format on
+  return rows;
 }
 
-const Strings& data_type_names() {
-  static const Strings names{"float", "half", "bfloat16", "double", "int32", "uint8"};
+const Strings& collective_names() {
+  static const Strings names = [] {
+    Strings run;
+    for (const CollectiveTraits& traits : collectives()) {
+      if (traits.call) run.emplace_back(traits.name);
+    }
+    return run;
+  }();
   return names;
 }
 
@@ -33,51 +92,17 @@ std::string canonical_test_name(std::string_view name) {
   return bare;
 }
 
-std::optional<Collective> find_collective(std::string_view name) {
-  return position_in<Collective>(collective_names(), canonical_test_name(name));
+const CollectiveTraits& parse_collective(std::string_view name) {
+  const CollectiveTraits& traits = traits_of_collective(canonical_test_name(name));
+  if (!traits.call) throw Error(unknown_name_message("collective", name, collective_names()));
+  return traits;
 }
 
-Collective parse_collective(std::string_view name) {
-  if (const auto collective = find_collective(name)) return *collective;
-  throw Error("{}", unknown_name_message("collective", name, collective_names()));
-}
-
-DataType parse_data_type(std::string_view name) {
-  if (const auto type = position_in<DataType>(data_type_names(), lower(name))) return *type;
-  throw Error("{}", unknown_name_message("type", name, data_type_names()));
-}
-
-const std::string& name_of(Collective collective) {
-  return collective_names().at(static_cast<std::size_t>(collective));
-}
-const std::string& name_of(DataType type) { return data_type_names().at(static_cast<std::size_t>(type)); }
-
-Geometry geometry_of(Collective collective, DataType type, std::uint64_t requested_bytes, int ranks) {
-  const std::uint64_t element = bytes_of(type);
-  const auto n = static_cast<std::uint64_t>(ranks);
-  const std::uint64_t whole = requested_bytes / element;
-  const std::uint64_t per_16_bytes = 16 / element;
-  const std::uint64_t block = whole / n / per_16_bytes * per_16_bytes;
-  switch (collective) {
-    case Collective::alltoall:
-      return {block, block * n, block * n, block * n * element};
-    case Collective::reducescatter:
-      return {block, block * n, block, block * n * element};
-    case Collective::allgather:
-      return {block, block, block * n, block * n * element};
-    default:
-      return {whole, whole, whole, whole * element};
-  }
-}
-
-double bus_factor(std::string_view test, int ranks) {
-  const double others = (ranks - 1.0) / ranks;
-  if (test == "allreduce") return 2 * others;
-  for (const std::string_view name :
-       {"alltoall", "alltoallv", "reducescatter", "allgather", "gather", "scatter", "hypercube"}) {
-    if (test == name) return others;
-  }
-  return test == "broadcast" || test == "sendrecv" || test == "reduce" ? 1 : unknown;
+const CollectiveTraits& traits_of_collective(std::string_view name) {
+  static const CollectiveTraits none{"",        std::nullopt, one,       one, from_the_first,
+                                     no_figure, no_figure,    no_figure, 0};
+  const auto found = std::ranges::find(collectives(), name, [](const auto& row) { return row.name.value; });
+  return found == collectives().end() ? none : *found;
 }
 
 }  // namespace shakedown

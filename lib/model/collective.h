@@ -2,45 +2,77 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
+#include "lib/core/required.h"
 #include "lib/core/text.h"
-#include "lib/model/data_type.h"
-
-// Sizes, counts and bandwidths are defined as in nccl-tests, so that the figures can be compared.
+#include "lib/core/units.h"
 
 namespace shakedown {
 
-enum class Collective { allreduce, alltoall, broadcast, reducescatter, allgather, sendrecv };
+/// What every backend can be asked to do. An exchange is one group of sends and receives, which follow from
+/// the collective's buffers and sources.
+enum class Call { allreduce, alltoall, broadcast, reduce, reducescatter, allgather, exchange };
 
-/// In the order of the enumeration.
+/// All that Shakedown knows of one collective. A new one is a row in collective.cpp, and nothing else. Sizes,
+/// counts and bandwidths are defined as in nccl-tests, so that the figures can be compared.
+struct CollectiveTraits {
+  /// How many blocks of `count` elements a buffer holds.
+  enum class Blocks { one, one_for_each_rank };
+  /// How many of a node's GPUs send across its boundary.
+  enum class Flows { every_gpu, usually_one, only_one };
+  /// A source, for a rank that receives nothing.
+  static constexpr int nobody = -1;
+
+  Required<const char*> name;
+  /// None for one that is only read from other tools' logs.
+  Required<std::optional<Call>> call;
+  Required<Blocks> sends;
+  Required<Blocks> receives;
+  /// The rank whose data fills a rank's first block; 0 for a sum.
+  Required<int (*)(int rank, int ranks)> source;
+  /// Bus bandwidth over algorithm bandwidth.
+  Required<double (*)(int ranks)> bus_factor;
+  /// Bus bandwidth for each GB/s across a node's boundary, when as few bytes as possible cross it.
+  Required<double (*)(const Shape&)> best_gain;
+  /// The share of that ceiling which healthy machines reach; unknown if there is no figure.
+  Required<double (*)(const Shape&)> healthy_share;
+  /// How often NCCL sends the data around a ring; 0 if it uses none.
+  Required<int> ring_passes;
+
+  Flows flows = Flows::every_gpu;
+  bool sums = false;
+  /// It takes a root, which is rank 0.
+  bool rooted = false;
+  /// Whether NCCL defines it in place.
+  bool in_place = true;
+  /// NCCL has trees, NVLS and SHARP for it. Otherwise a ring pushes its whole bus bandwidth over every
+  /// boundary.
+  bool beats_a_ring = false;
+  /// Some ranks finish early, and the rails are not loaded alike.
+  bool lopsided = false;
+  /// Its ranks differ in size, so a size and a time do not give its bandwidth.
+  bool uneven = false;
+
+  [[nodiscard]] bool divided() const { return sends != Blocks::one || receives != Blocks::one; }
+};
+
+/// In the order of a report.
+std::span<const CollectiveTraits> collectives();
+
+/// Those that nccl_matrix runs.
 const Strings& collective_names();
-const Strings& data_type_names();
 
 /// "All_Reduce_perf" and "all-reduce" both give "allreduce". Other names come back lower-cased and bare.
 std::string canonical_test_name(std::string_view name);
 
-std::optional<Collective> find_collective(std::string_view name);
-Collective parse_collective(std::string_view name);
-DataType parse_data_type(std::string_view name);
-const std::string& name_of(Collective collective);
-const std::string& name_of(DataType type);
+/// Throws unless nccl_matrix runs it.
+const CollectiveTraits& parse_collective(std::string_view name);
 
-/// A requested size, fitted to a collective. All but `bytes` are in elements.
-struct Geometry {
-  /// What the call is given; 0 if the size is too small to divide among the ranks.
-  std::uint64_t count = 0;
-  std::uint64_t send = 0;
-  std::uint64_t receive = 0;
-  /// The larger of the two buffers: the size that is reported.
-  std::uint64_t bytes = 0;
-};
-
-Geometry geometry_of(Collective collective, DataType type, std::uint64_t requested_bytes, int ranks);
-
-/// Bus bandwidth over algorithm bandwidth. Knows nccl-tests' other collectives too; unknown for any else.
-double bus_factor(std::string_view test, int ranks);
+/// For any other name, a row whose figures are all unknown.
+const CollectiveTraits& traits_of_collective(std::string_view name);
 
 inline double algbw_gb_s(std::uint64_t bytes, double time_us) {
   return static_cast<double>(bytes) / time_us / 1e3;

@@ -5,17 +5,29 @@
 
 namespace shakedown {
 
+constexpr std::array dcgm_status_names{"pass", "warn", "fail", "skip"};
+
+void to_json(Json& json, const DcgmStatus& value) { json = name_in(dcgm_status_names, value); }
+void from_json(const Json& json, DcgmStatus& value) {
+  value = enum_named<DcgmStatus>("status", json, dcgm_status_names);
+}
+
+std::optional<DcgmStatus> find_dcgm_status(std::string_view word) {
+  const std::string name = lower(word);
+  if (name == "skipped" || name == "not run") return DcgmStatus::skip;
+  return has(dcgm_status_names, name)
+             ? std::optional(enum_named<DcgmStatus>("status", name, dcgm_status_names))
+             : std::nullopt;
+}
+
 SHAKEDOWN_DEFINE_JSON(DcgmResult, category, test, gpu, status, message)
 
 namespace {
 
-std::string dcgm_status(const Json& result) {
-  std::string status = lower(result.at("status").get<std::string>());
-  if (has(Strings{"skip", "skipped", "not run"}, status)) return "skip";
-  if (!has(Strings{"pass", "warn", "fail"}, status)) {
-    throw Error("DCGM gives the unknown status '{}'", status);
-  }
-  return status;
+DcgmStatus dcgm_status(const Json& result) {
+  const std::string word = result.at("status");
+  if (const std::optional<DcgmStatus> status = find_dcgm_status(word)) return *status;
+  throw Error("DCGM gives the unknown status '{}'", lower(word));
 }
 
 /// They have been a string, a list of strings, and a list of objects.
@@ -43,7 +55,7 @@ std::vector<int> dcgm_gpus(const Json& result) {
 
 void read_dcgm_test(std::vector<DcgmResult>& results, const std::string& category, const Json& test) {
   const std::string name = test.at("name");
-  Strings statuses;
+  std::vector<DcgmStatus> statuses;
   for (const Json& result : test.value("results", Json::array())) {
     if (result.is_null()) continue;
     statuses.push_back(dcgm_status(result));
@@ -57,8 +69,8 @@ void read_dcgm_test(std::vector<DcgmResult>& results, const std::string& categor
   }
   // A failure that belongs to no one GPU shows only here.
   const Json& summary = test.at("test_summary");
-  const std::string status = dcgm_status(summary);
-  if (statuses.empty() || (status != "pass" && !has(statuses, status))) {
+  const DcgmStatus status = dcgm_status(summary);
+  if (statuses.empty() || (status != DcgmStatus::pass && !has(statuses, status))) {
     results.push_back({category, name, -1, status, dcgm_warnings(summary)});
   }
 }
@@ -76,8 +88,8 @@ std::vector<DcgmResult> read_dcgm_document(const Json& document) {
   for (const Json* holder : {&document, &diagnostic}) {
     // What it found before it stopped still stands.
     if (holder->contains("runtime_error")) {
-      results.push_back({"Deployment", "runtime", -1, "warn",
-                         "it could not finish: " + to_text(holder->at("runtime_error"))});
+      results.push_back({"Deployment", "runtime", -1, DcgmStatus::warn,
+                         tr("it could not finish: {}", to_text(holder->at("runtime_error")))});
     }
   }
   if (results.empty()) throw Error("DCGM's output holds no test");

@@ -5,15 +5,23 @@
 
 namespace shakedown {
 
+enum class DcgmStatus { pass, warn, fail, skip };
+SHAKEDOWN_DECLARE_JSON(DcgmStatus);
+
+/// By DCGM's word for it, in any case.
+std::optional<DcgmStatus> find_dcgm_status(std::string_view word);
+
 /// One test of DCGM's diagnostic on one GPU.
 struct DcgmResult {
   std::string category;
   std::string test;
   /// DCGM's own number for the GPU; -1 for a result about the whole host.
   int gpu = -1;
-  /// "pass", "warn", "fail" or "skip".
-  std::string status;
-  std::string message;
+  DcgmStatus status = DcgmStatus::skip;
+  Message message;
+
+  /// The EUD test needs a package of its own, which few machines have.
+  [[nodiscard]] bool excused() const { return status == DcgmStatus::skip && contains(lower(test), "eud"); }
 };
 SHAKEDOWN_DECLARE_JSON(DcgmResult);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "lib/model/ceiling.h"
 
@@ -10,18 +9,18 @@
 namespace shakedown {
 
 /// The bus bandwidth at large sizes; unknown where the links are.
-double healthy_busbw(std::string_view test, const Shape& shape, const NodeLinks& links);
+double healthy_busbw(const CollectiveTraits& traits, const Shape& shape, const NodeLinks& links);
 
 /// The time that a ring's steps take whatever the size. 0 for other collectives, and on one or two nodes,
 /// where nearly every step is over NVLink.
-double ring_latency_us(std::string_view test, const Shape& shape);
+double ring_latency_us(const CollectiveTraits& traits, const Shape& shape);
 
 /// What is left of `busbw_gb_s` at one size, when each operation takes `latency_us` longer.
-double with_latency(double busbw_gb_s, std::string_view test, const Shape& shape, std::uint64_t bytes,
-                    double latency_us);
+double with_latency(double busbw_gb_s, const CollectiveTraits& traits, const Shape& shape,
+                    std::uint64_t bytes, double latency_us);
 
 /// The least power of two at which bandwidth takes three quarters of the time on 400G rails, so that a slow
 /// fabric shows.
-std::uint64_t telling_size(std::string_view test, const Shape& shape);
+std::uint64_t telling_size(const CollectiveTraits& traits, const Shape& shape);
 
 }  // namespace shakedown

@@ -1,8 +1,13 @@
 #pragma once
 
-#include "lib/core/text.h"
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
 
-// Every test that a result can be of and that a profile may name.
+#include "lib/core/json.h"
+#include "lib/model/action.h"
+#include "lib/model/collective.h"
 
 namespace shakedown {
 
@@ -14,40 +19,108 @@ enum class Sense {
   coverage,  ///< How thorough a test was. Too little proves nothing, so a miss is a skip.
 };
 
-enum class Family { collective, rdma, training, node };
+/// What a figure is about: one host or a GPU of it, a group of GPUs, a link between two ports, or a workload.
+enum class Scope { node, collective, rdma, training };
 
-struct TestKind {
+/// The few built-in metrics that are read, judged or shown in a way of their own.
+enum class Role {
+  plain,
+  unnamed,  ///< A log does not say what it measured.
+  reach,
+  rdma_write,
+  rdma_read,
+  rdma_send,
+  concurrency,
+  batch,
+  parallel,
+  gpu_count,
+  gpu_identity,
+  rail_count,
+  rail_rate,
+  sustained_rate,
+};
+
+struct Advice {
+  /// Worded to follow "Likely causes:".
+  std::string cause;
+  std::string next_step;
+};
+
+/// One figure that a result can be of and that a profile may name. A check declares its own, and the results
+/// file keeps them. Built in are only those that `analyze` must know without: other tools' output, tables,
+/// the built-in profiles and the files of the first release all name them.
+struct Metric {
   std::string name;
   /// Empty for a plain count.
   std::string unit;
-  Sense sense = Sense::more;
-  Family family = Family::collective;
-  /// The item of node_check that it belongs to.
-  std::string item;
+  Required<Sense> sense;
+  Advice advice;
+  /// For a host that fails it.
+  Action remedy = Action::repair;
   /// Healthy machines can lack it, so a skip counts only against a profile that has a limit for it.
   bool optional = false;
+  Scope scope = Scope::node;
+  /// The check that measures it.
+  std::string item;
+  Role role = Role::plain;
 };
 
-/// The items of node_check, in the order of its report.
+/// A metric by its name, cheap to copy.
+class Test {
+ public:
+  /// A built-in one. A name that is not known is taken for a collective's.
+  Test(std::string_view name = "unknown");
+  Test(const std::string& name) : Test(std::string_view(name)) {}
+  Test(const char* name) : Test(std::string_view(name)) {}
+  /// Throws unless its name and unit are fit to stand in a report and a profile.
+  explicit Test(Metric declared);
+
+  const Metric* operator->() const { return metric_.get(); }
+  [[nodiscard]] const std::string& name() const { return metric_->name; }
+  [[nodiscard]] const CollectiveTraits& collective() const { return *collective_; }
+  [[nodiscard]] bool is(Scope scope) const { return metric_->scope == scope; }
+  [[nodiscard]] bool is(Role role) const { return metric_->role == role; }
+  [[nodiscard]] bool less_is_better() const {
+    return metric_->sense == Sense::less || metric_->sense == Sense::none;
+  }
+  [[nodiscard]] bool is_latency() const { return is(Scope::rdma) && metric_->sense == Sense::less; }
+  /// Whether other tools measure it too: collectives, and perftest's tests.
+  [[nodiscard]] bool has_peers() const {
+    return (is(Scope::collective) || is(Scope::rdma)) && !is(Role::reach) && !is(Role::unnamed);
+  }
+
+  /// What to multiply by to turn `unit` into its own. Throws if that measures something else.
+  [[nodiscard]] double unit_factor(std::string_view unit) const;
+
+  bool operator==(const Test& other) const { return name() == other.name(); }
+  auto operator<=>(const Test& other) const { return name() <=> other.name(); }
+
+ private:
+  std::shared_ptr<const Metric> metric_;
+  const CollectiveTraits* collective_ = &traits_of_collective("");
+};
+
+using Tests = std::vector<Test>;
+SHAKEDOWN_DECLARE_JSON(Test);
+
+/// In the order of a report.
+const Tests& built_in_tests();
+/// Among `declared` and the built-in ones; null if there is none of this name.
+const Test* find_test(std::string_view name, const Tests& declared = {});
+Strings names_of(const Tests& tests);
+/// Those that have peers.
+const Tests& tabled_tests();
+
+/// The built-in items of node_check, in the order of its report.
 const Strings& node_items();
 /// The number types that the compute item multiplies.
 const Strings& gemm_types();
 
-/// In the order of a report.
-const std::vector<TestKind>& test_kinds();
-const Strings& known_tests();
-/// Those that other tools measure too, and that a table may hold: collectives and perftest's.
-const Strings& tabled_tests();
-/// A name that is not known is taken for a collective's.
-const TestKind& kind_of(std::string_view test);
-
-inline bool is_collective(std::string_view test) { return kind_of(test).family == Family::collective; }
-inline bool is_rdma_test(std::string_view test) { return test.starts_with("ib_"); }
-inline const std::string& unit_of_test(std::string_view test) { return kind_of(test).unit; }
-inline bool less_is_better(std::string_view test) {
-  return kind_of(test).sense == Sense::less || kind_of(test).sense == Sense::none;
-}
-/// What to multiply by to turn `unit` into the test's own. Throws if it measures something else.
-double unit_factor(std::string_view unit, std::string_view test);
-
 }  // namespace shakedown
+
+template <>
+struct fmt::formatter<shakedown::Test> : fmt::formatter<std::string_view> {
+  auto format(const shakedown::Test& test, format_context& context) const {
+    return fmt::formatter<std::string_view>::format(test.name(), context);
+  }
+};

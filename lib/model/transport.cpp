@@ -53,29 +53,29 @@ void Transport::merge(const Transport& other) {
   settings.insert(other.settings.begin(), other.settings.end());
 }
 
-std::string Transport::summary() const {
-  Strings parts;
+Message Transport::summary() const {
+  Messages parts;
   Strings sorted = adapters;
   std::sort(sorted.begin(), sorted.end(), natural_less);
   if (network_links > 0 || p2p_links + shared_memory_links == 0) {
-    parts.push_back((uses_sockets() ? "sockets" : network) +
-                    (sorted.empty() ? "" : " via " + join_some(sorted, 8)));
+    const Message kind = uses_sockets() ? tr("sockets") : network;
+    parts.push_back(sorted.empty() ? kind : tr("{} via {}", kind, join_some(sorted, 8)));
   }
   if (network_links > 0 && !uses_sockets()) {
-    parts.push_back(!lacks_gpudirect()     ? "GPUDirect"
-                    : gpudirect_links == 0 ? "no GPUDirect"
-                                           : fmt::format("GPUDirect on only {} of {} connections",
-                                                         gpudirect_links, network_links));
+    parts.push_back(!lacks_gpudirect() ? tr("GPUDirect")
+                    : gpudirect_links == 0
+                        ? tr("no GPUDirect")
+                        : tr("GPUDirect on only {} of {} connections", gpudirect_links, network_links));
   }
   if (pxn_links > 0) {
-    parts.push_back(fmt::format("PXN on {} of {} network connections", pxn_links, network_links));
+    parts.push_back(tr("PXN on {} of {} network connections", pxn_links, network_links));
   }
-  if (p2p_links > 0) parts.emplace_back("peer to peer");
-  if (shared_memory_links > 0) parts.emplace_back("host shared memory");
-  if (nvls) parts.emplace_back("NVLS");
-  if (collnet) parts.emplace_back("CollNet (SHARP)");
-  if (!plugin.empty()) parts.push_back("plugin " + plugin);
-  return join(parts, "; ");
+  if (p2p_links > 0) parts.push_back(tr("peer to peer"));
+  if (shared_memory_links > 0) parts.push_back(tr("host shared memory"));
+  if (nvls) parts.push_back(tr("NVLS"));
+  if (collnet) parts.push_back(tr("CollNet (SHARP)"));
+  if (!plugin.empty()) parts.push_back(tr("plugin {}", plugin));
+  return join(parts, tr("; "));
 }
 
 void NcclLogReader::read_line(std::string_view line) {

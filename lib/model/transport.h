@@ -49,7 +49,7 @@ struct Transport {
   }
   [[nodiscard]] bool lacks_gpudirect() const { return gpudirect_links < network_links; }
   /// "IB via mlx5_0, mlx5_1; GPUDirect; PXN on 16 of 64 network connections".
-  [[nodiscard]] std::string summary() const;
+  [[nodiscard]] Message summary() const;
 };
 
 SHAKEDOWN_DECLARE_JSON(Transport);

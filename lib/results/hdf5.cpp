@@ -23,7 +23,7 @@ namespace {
     cause.erase(0, at + marker.size());
     cause = cause.substr(0, cause.find('\''));
   }
-  throw Error("cannot {}: {}", action, cause);
+  throw Error("cannot {}: {}", Message::stored(std::string(action)), cause);
 }
 
 template <typename Value>

@@ -14,8 +14,8 @@ template <typename Row>
 class Table {
  public:
   Table(hid_t file, const char* name, hid_t row_type, std::size_t ranks)
-      : dataset_(H5Dopen2(file, name, H5P_DEFAULT), fmt::format("open its dataset '{}'", name)),
-        space_(H5Dget_space(dataset_), "read it"),
+      : dataset_(H5Dopen2(file, name, H5P_DEFAULT), stored_text("open its dataset '{}'", name)),
+        space_(H5Dget_space(dataset_), stored_text("read it")),
         row_type_(row_type) {
     std::array<hsize_t, 2> size{};
     if (H5Sget_simple_extent_ndims(space_) != 2 ||
@@ -82,7 +82,7 @@ Manifest read_manifest(hid_t file) {
       found != format_version) {
     throw Error("it has format version {}, and this release reads up to {}", found, format_version);
   }
-  const h5::Handle dataset(H5Dopen2(file, "manifest", H5P_DEFAULT), "open its manifest");
+  const h5::Handle dataset(H5Dopen2(file, "manifest", H5P_DEFAULT), stored_text("open its manifest"));
   const std::size_t length = H5Tget_size(h5::Handle(H5Dget_type(dataset), "read it"));
   if (length > 256 * mib || H5Sget_simple_extent_npoints(h5::Handle(H5Dget_space(dataset), "read it")) != 1) {
     throw Error("its manifest is not one text of at most 256 MiB");
@@ -123,8 +123,8 @@ class LedgerReader {
       read_events(rank);
       read_samples(rank);
       if (bad_rows_ > 0) {
-        ledger_.damage.push_back(fmt::format("rank {} has {} with a bad checksum or out of place", rank,
-                                             counted(bad_rows_, "record")));
+        ledger_.damage.push_back(tr("rank {} has {} with a bad checksum or out of place", rank,
+                                    tr_n(bad_rows_, "{} record", "{} records")));
       }
     }
     ledger_.ended = ended_attempt_ > 0 && ended_attempt_ == ledger_.last_attempt;
@@ -161,7 +161,7 @@ class LedgerReader {
     if (event.kind == EventKind::run_ended) {
       ended_attempt_ = std::max(ended_attempt_, event.trial.attempt);
     } else if (event.kind == EventKind::overflow) {
-      ledger_.damage.push_back(fmt::format("rank {} ran out of reserved space", event.rank));
+      ledger_.damage.push_back(tr("rank {} ran out of reserved space", event.rank));
     } else if (event.kind == EventKind::not_run || event.kind > EventKind::run_ended ||
                (lost && static_cast<std::size_t>(event.subject) >= ranks_) ||
                (case_of(event.trial) == nullptr && !(lost && event.members == 0))) {
@@ -229,13 +229,13 @@ Ledger read_ledger(const Path& path, const std::string& name) {
     const h5::Handle access = h5::file_access();
     // Texts are small and far apart, so reading ahead around them would only cost time.
     h5::check(H5Pset_sieve_buf_size(access, 0), "start HDF5");
-    const h5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), "open it");
+    const h5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), stored_text("open it"));
     Ledger ledger;
     ledger.manifest = read_manifest(file);
     LedgerReader(file, ledger).read();
     return ledger;
   } catch (const std::exception& error) {
-    throw Error("{}: {}", name.empty() ? path.string() : name, error.what());
+    throw Error("{}: {}", name.empty() ? path.string() : name, message_of(error));
   }
 }
 

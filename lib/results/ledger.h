@@ -19,7 +19,7 @@ struct Ledger {
   /// Supervisors that stopped answering outside any trial of theirs.
   std::vector<Mishap> lost;
   /// Bad checksums and overflows. Any of these rules out a pass.
-  Strings damage;
+  Messages damage;
   std::vector<Extent> used;
   std::uint32_t last_attempt = 0;
   /// The last attempt reached its end.

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "lib/cluster/cluster.h"
+#include "lib/model/metric.h"
 #include "lib/plan/plan.h"
 
 namespace shakedown {
@@ -21,6 +22,8 @@ struct Manifest {
   std::string profile;
   Cluster cluster;
   Plan plan;
+  /// Those of its checks that are not built in.
+  Tests metrics;
 };
 
 SHAKEDOWN_DECLARE_JSON(Manifest);

@@ -16,8 +16,8 @@ std::vector<Mishap> mishaps_of_kind(const Trial& trial, std::initializer_list<Ev
   return found;
 }
 
-std::string name_ranks(const std::vector<Mishap>& mishaps, const Cluster& cluster) {
-  Strings names;
+Message name_ranks(const std::vector<Mishap>& mishaps, const Cluster& cluster) {
+  Messages names;
   for (const Mishap& mishap : mishaps) names.push_back(cluster.describe_rank(mishap.rank));
   return join_some(names, 4);
 }
@@ -29,20 +29,19 @@ std::vector<Mishap> furthest_behind(std::vector<Mishap> waiting) {
   return waiting;
 }
 
-std::string explain_hang(const Trial& trial, const Cluster& cluster) {
+Message explain_hang(const Trial& trial, const Cluster& cluster) {
   const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
   const std::vector<Mishap> behind = furthest_behind(waiting);
-  const std::string& step = behind.at(0).step;
+  const Message step = Message::stored(behind.at(0).step);
   if (ran_out_of_time(trial)) {
-    return fmt::format("timed out while {}, still making progress: raise --timeout or shorten the case",
-                       step);
+    return tr("timed out while {}, still making progress: raise --timeout or shorten the case", step);
   }
   if (behind.size() < trial.members || trial.members == 1) {
-    return fmt::format("{} hung while {}{}", name_ranks(behind, cluster), step,
-                       behind.size() < waiting.size() ? "; the others were waiting further on" : "");
+    return tr("{} hung while {}", name_ranks(behind, cluster), step) +
+           (behind.size() < waiting.size() ? tr("; the others were waiting further on") : "");
   }
-  return fmt::format("all {} ranks hung while {}, none behind the others: {}", behind.size(), step,
-                     name_ranks(behind, cluster));
+  return tr("all {} ranks hung while {}, none behind the others: {}", behind.size(), step,
+            name_ranks(behind, cluster));
 }
 
 }  // namespace
@@ -146,28 +145,38 @@ std::vector<int> ranks_at_fault(const Trial& trial) {
   return ranks;
 }
 
-std::string explain_failure(const Trial& trial, const Cluster& cluster) {
+Message explain_mishap(const Mishap& mishap, const Message& who) {
+  const Message step = Message::stored(mishap.step);
+  const Message what = Message::stored(mishap.message);
+  switch (mishap.kind) {
+    case EventKind::lost:
+      return tr("{} stopped answering while {}: {}", who, step, what);
+    case EventKind::crashed:
+      return tr("{} crashed while {}: {}", who, step, what);
+    case EventKind::frozen:
+      return tr("{} hung while {}: {}", who, step, what);
+    default:
+      return tr("{} failed while {}: {}", who, step, what);
+  }
+}
+
+Message explain_failure(const Trial& trial, const Cluster& cluster) {
   for (const TrialPoint& point : trial.points) {
     if (point.wrong == 0) continue;
-    return fmt::format("{}, first at {} on {}", counted(trial.wrong(), "wrong value"),
-                       format_size(point.bytes),
-                       cluster.describe_rank(static_cast<int>(point.first_wrong_rank)));
+    return tr("{}, first at {} on {}", wrong_values(trial.wrong()), format_size(point.bytes),
+              cluster.describe_rank(static_cast<int>(point.first_wrong_rank)));
   }
   for (const Sample& reading : trial.readings) {
     if (reading.wrong == 0) continue;
-    return fmt::format("{}, first on {}", counted(trial.wrong(), "wrong value"),
-                       cluster.describe_rank(static_cast<int>(reading.rank)));
+    return tr("{}, first on {}", wrong_values(trial.wrong()),
+              cluster.describe_rank(static_cast<int>(reading.rank)));
   }
-  if (trial.mishaps.empty()) return join_some(trial.noted(&Notes::faults), 3);
+  if (trial.mishaps.empty()) return join_some(stored(trial.noted(&Notes::faults)), 3);
   // Causes come before their effects: a dead rank makes its peers report errors, and errors make others wait.
-  using Cause = std::pair<EventKind, std::string_view>;
-  for (const auto& [kind, verb] :
-       {Cause{EventKind::lost, "stopped answering"}, Cause{EventKind::crashed, "crashed"},
-        Cause{EventKind::frozen, "hung"}, Cause{EventKind::error, "failed"}}) {
+  using enum EventKind;
+  for (const EventKind kind : {lost, crashed, frozen, error}) {
     const std::vector<Mishap> found = mishaps_of_kind(trial, {kind});
-    if (found.empty()) continue;
-    return fmt::format("{} {} while {}: {}", name_ranks(found, cluster), verb, found[0].step,
-                       found[0].message);
+    if (!found.empty()) return explain_mishap(found[0], name_ranks(found, cluster));
   }
   return explain_hang(trial, cluster);
 }

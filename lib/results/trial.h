@@ -77,9 +77,13 @@ struct Trial {
   [[nodiscard]] bool whole(const Case& planned) const;
 };
 
+inline Message wrong_values(std::uint64_t count) { return tr_n(count, "{} wrong value", "{} wrong values"); }
+
+Message explain_mishap(const Mishap& mishap, const Message& who);
+
 /// Why a failed trial failed: the rank, its host and GPU, and the step. A hang stalls the whole group, so
 /// this picks the rank that caused it where the records allow, and says so where they do not.
-std::string explain_failure(const Trial& trial, const Cluster& cluster);
+Message explain_failure(const Trial& trial, const Cluster& cluster);
 
 /// The ranks that are the cause beyond doubt: lost, crashed, frozen, or behind the others in a hang. None for
 /// a wrong value or an error, which a rank can also get from its peer.

@@ -74,8 +74,8 @@ Process::~Process() {
 std::optional<std::string> Process::fate() {
   if (int status = 0; !status_ && ::waitpid(id_, &status, WNOHANG) == id_) status_ = status;
   if (!status_) return std::nullopt;
-  if (!WIFSIGNALED(*status_)) return fmt::format("exited with status {}", WEXITSTATUS(*status_));
-  return fmt::format("was killed by signal {} ({})", WTERMSIG(*status_), sigdescr_np(WTERMSIG(*status_)));
+  if (!WIFSIGNALED(*status_)) return stored_text("exited with status {}", WEXITSTATUS(*status_));
+  return stored_text("was killed by signal {} ({})", WTERMSIG(*status_), sigdescr_np(WTERMSIG(*status_)));
 }
 
 Strings process_status(pid_t id) {

@@ -1,10 +1,8 @@
 #include "lib/model/profile/profile.h"
 
 #include <array>
-#include <map>
 
 #include "lib/core/error.h"
-#include "lib/model/collective.h"
 
 namespace shakedown {
 
@@ -41,17 +39,17 @@ std::string CountSet::text() const {
   return items.empty() ? "any" : join(items, ",");
 }
 
-bool Selector::matches(const std::string& test, const Shape& shape, const std::string& by_program) const {
+bool Selector::matches(const Test& test, const Shape& shape, const std::string& by_program) const {
   return has(tests, test) && (program.empty() || program == by_program) && nodes.includes(shape.nodes) &&
          gpus_per_node.includes(shape.gpus_per_node);
 }
 
-std::string Selector::describe(const std::string& test) const {
+Message Selector::describe(const Test& test) const {
   if (to_unsigned(nodes.text()) && to_unsigned(gpus_per_node.text())) {
     return fmt::format("{} {}x{}", test, nodes.text(), gpus_per_node.text());
   }
-  return test + (nodes.ranges.empty() ? "" : fmt::format(" on {} nodes", nodes.text())) +
-         (gpus_per_node.ranges.empty() ? "" : fmt::format(" with {} GPUs per node", gpus_per_node.text()));
+  const Message placed = nodes.ranges.empty() ? test.name() : tr("{} on {} nodes", test, nodes.text());
+  return gpus_per_node.ranges.empty() ? placed : tr("{} with {} GPUs per node", placed, gpus_per_node.text());
 }
 
 namespace {
@@ -71,8 +69,8 @@ Statistic Statistic::parse(std::string_view text) {
   return {Kind::size, parse_size(text)};
 }
 
-Statistic Statistic::usual_for(std::string_view test) {
-  return {!is_rdma_test(test) ? Kind::peak : unit_of_test(test) == "us" ? Kind::smallest : Kind::largest, 0};
+Statistic Statistic::usual_for(const Test& test) {
+  return {!test.is(Scope::rdma) ? Kind::peak : test.is_latency() ? Kind::smallest : Kind::largest, 0};
 }
 
 std::string Statistic::text() const {

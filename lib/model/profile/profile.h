@@ -25,16 +25,17 @@ struct CountSet {
 
 /// The cases that a limit or a requirement is about.
 struct Selector {
-  Strings tests;
+  Tests tests;
   CountSet nodes;
   CountSet gpus_per_node;
   /// Only the results of this program; empty for any.
   std::string program;
+  /// Its test is one that only that program can declare, and no results of the program are at hand.
+  bool undeclared = false;
 
-  [[nodiscard]] bool matches(const std::string& test, const Shape& shape,
-                             const std::string& by_program) const;
+  [[nodiscard]] bool matches(const Test& test, const Shape& shape, const std::string& by_program) const;
   /// "allreduce 2x8", or "allreduce with 8 GPUs per node".
-  [[nodiscard]] std::string describe(const std::string& test) const;
+  [[nodiscard]] Message describe(const Test& test) const;
 };
 
 /// Which figure of a size sweep is judged.
@@ -45,7 +46,7 @@ struct Statistic {
 
   static Statistic parse(std::string_view text);
   /// The peak of a collective, the largest size of an RDMA bandwidth, and the smallest of a latency.
-  static Statistic usual_for(std::string_view test);
+  static Statistic usual_for(const Test& test);
   [[nodiscard]] std::string text() const;
   bool operator==(const Statistic&) const = default;
 };

@@ -6,11 +6,17 @@
 
 namespace shakedown {
 
+/// The metrics that programs have declared, in their code or in their results files.
+struct Declarations {
+  Tests tests;
+  Strings programs;
+};
+
 /// A built-in profile by name, or a YAML file, with all that it extends folded in.
-Profile load_profile(const std::string& name_or_path);
+Profile load_profile(const std::string& name_or_path, const Declarations& declared = {});
 
 /// Text that extends nothing but built-in profiles. `origin` names it in errors.
-Profile parse_profile(const std::string& text, const std::string& origin);
+Profile parse_profile(const std::string& text, const std::string& origin, const Declarations& declared = {});
 
 /// Self-contained: it extends nothing.
 std::string to_yaml(const Profile& profile);

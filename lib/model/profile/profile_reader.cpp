@@ -1,7 +1,6 @@
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
 #include "lib/core/options.h"
-#include "lib/model/collective.h"
 #include "lib/model/profile/profile_file.h"
 
 namespace shakedown {
@@ -22,76 +21,84 @@ double parse_fraction(Text text) {
   throw Error("'{}' is not a share such as 2% or 0.02", text);
 }
 
-Strings parse_tests(Text text) {
-  Strings tests;
-  for (Text item : split(text, ",")) {
-    const std::string name = has(known_tests(), lower(item)) ? lower(item) : canonical_test_name(item);
-    if (!has(known_tests(), name)) throw Error("{}", unknown_name_message("test", item, known_tests()));
-    add_once(tests, name);
-  }
-  return tests;
-}
-
-Strings parse_items(Text text) {
+Strings parse_items(Text text, const Declarations& declared) {
+  Strings known = node_items();
+  for (const Test& test : declared.tests) add_once(known, test->item);
   Strings items = split(lower(text), ",");
-  for (Text item : items) one_of("item", item, node_items());
+  for (Text item : items) one_of("item", item, known);
   return items;
 }
 
-Options selector_keys(Selector& selector) {
-  return {key("test", [&](Text text) { selector.tests = parse_tests(text); }),
-          key("nodes", [&](Text text) { selector.nodes = CountSet::parse(text); }),
-          key("gpus_per_node", [&](Text text) { selector.gpus_per_node = CountSet::parse(text); }),
-          key("program", [&](Text text) {
-            selector.program =
-                one_of("program", text, {"nccl_matrix", "rdma_matrix", "node_check", "train_scaling"});
-          })};
+/// One profile serves every program, and each knows only its own metrics. So a test that is not known is
+/// taken on trust if it names its program, until that program or its results can confirm it.
+void read_tests(const Setting& setting, Text text, Selector& selector, const Declarations& declared) {
+  const bool trusted = !selector.program.empty() && !has(declared.programs, selector.program);
+  for (Text item : split(text, ",")) {
+    const Test* test = find_test(lower(item), declared.tests);
+    if (test == nullptr) test = find_test(canonical_test_name(item));
+    if (test == nullptr && !trusted) {
+      throw Error(unknown_name_message("test", item, names_of(built_in_tests())) +
+                  tr(". A test of your own needs 'program' too, and results that hold it"));
+    }
+    const Setting* unit = setting.find("unit");
+    selector.undeclared = selector.undeclared || test == nullptr;
+    add_once(selector.tests, test != nullptr
+                                 ? *test
+                                 : Test(Metric{lower(item), unit != nullptr ? unit->text() : "",
+                                               setting.find("max") != nullptr ? Sense::less : Sense::more}));
+  }
 }
 
-void check_selector(const Setting& setting, const Selector& selector) {
+/// `keys` are those that `setting` may have beside a selector's.
+void read_selector(const Setting& setting, Selector& selector, const Declarations& declared, Options keys,
+                   const Strings& other_keys = {}) {
+  if (const Setting* program = setting.find("program")) selector.program = program->text();
+  keys.insert(keys.begin(),
+              {key("test", [&](Text text) { read_tests(setting, text, selector, declared); }),
+               key("nodes", [&](Text text) { selector.nodes = CountSet::parse(text); }),
+               key("gpus_per_node", [&](Text text) { selector.gpus_per_node = CountSet::parse(text); }),
+               key("program", [](Text) {})});
+  apply_settings(setting, keys, other_keys);
+  if (const Setting* program = setting.find("program")) {
+    Strings programs{"nccl_matrix", "rdma_matrix", "node_check", "train_scaling"};
+    for (Text name : declared.programs) add_once(programs, name);
+    program->apply([&](Text text) {
+      one_of("program", text, selector.undeclared && is_plain_name(text) ? Strings{text} : programs);
+    });
+  }
   if (selector.tests.empty()) setting.reject("'test' is missing");
   const bool shaped = !selector.nodes.ranges.empty() || !selector.gpus_per_node.ranges.empty();
-  for (Text test : selector.tests) {
-    if (shaped && is_rdma_test(test)) setting.reject("an RDMA test has no 'nodes' or 'gpus_per_node'");
-    if (shaped && !is_collective(test) && test != "parallel") {
-      setting.reject(test + " has no 'nodes' or 'gpus_per_node'");
-    }
+  for (const Test& test : selector.tests) {
+    if (shaped && test.is(Scope::rdma)) setting.reject("an RDMA test has no 'nodes' or 'gpus_per_node'");
+    if (shaped && !test.is(Scope::collective) && !test.is(Role::parallel))
+      setting.reject(test.name() + " has no 'nodes' or 'gpus_per_node'");
   }
 }
 
 /// Whether the bound is of the kind that suits each test.
 void check_bound(const Setting& setting, const Limit& limit) {
-  for (Text test : limit.selector.tests) {
-    const TestKind& kind = kind_of(test);
-    if (less_is_better(test) != (limit.kind == Limit::Kind::at_most) ||
-        (limit.kind == Limit::Kind::share_of_ceiling && kind.family != Family::collective &&
-         kind.family != Family::rdma)) {
+  for (const Test& test : limit.selector.tests) {
+    if (test.less_is_better() != (limit.kind == Limit::Kind::at_most) ||
+        (limit.kind == Limit::Kind::share_of_ceiling && !test.is(Scope::collective) &&
+         !test.is(Scope::rdma))) {
       setting.reject(fmt::format("{} is {}, so its limit is a '{}'", test,
-                                 kind.unit.empty() ? "a count" : "in " + kind.unit,
-                                 less_is_better(test) ? "max" : "min"));
+                                 test->unit.empty() ? "a count" : "in " + test->unit,
+                                 test.less_is_better() ? "max" : "min"));
     }
-    if (kind.unit != unit_of_test(limit.selector.tests[0])) {
-      setting.reject("the tests of a limit must share a unit");
+    if (test->unit != limit.selector.tests[0]->unit) setting.reject("the tests of a limit must share a unit");
+    if (limit.value == 0 && (test->unit == "us" || limit.kind != Limit::Kind::at_most)) {
+      setting.reject(test->unit == "us" ? "this limit could never be met"
+                                        : "this limit could never be missed");
     }
-    if (limit.value == 0 && (kind.unit == "us" || limit.kind != Limit::Kind::at_most)) {
-      setting.reject(kind.unit == "us" ? "this limit could never be met"
-                                       : "this limit could never be missed");
-    }
+    const bool of_two_nodes =
+        (test.is(Scope::collective) || test.is(Role::parallel)) && limit.selector.nodes.includes(2);
+    if (limit.all_pairs && !test.is(Scope::rdma) && !of_two_nodes)
+      setting.reject("'pairs: all' is for an RDMA test, or for a collective on 2 nodes");
   }
   if (limit.tolerance >= 1) setting.reject("this limit could never be missed");
 }
 
-void check_pairs(const Setting& setting, const Limit& limit) {
-  if (!limit.all_pairs) return;
-  for (Text test : limit.selector.tests) {
-    if (!is_rdma_test(test) &&
-        !((is_collective(test) || test == "parallel") && limit.selector.nodes.includes(2))) {
-      setting.reject("'pairs: all' is for an RDMA test, or for a collective on 2 nodes");
-    }
-  }
-}
-
-Limit read_limit(const Setting& setting) {
+Limit read_limit(const Setting& setting, const Declarations& declared) {
   Limit limit;
   int bounds = 0;
   const auto bound = [&](Limit::Kind kind, double value) {
@@ -99,9 +106,8 @@ Limit read_limit(const Setting& setting) {
     limit.value = value;
     ++bounds;
   };
-  Options keys = selector_keys(limit.selector);
-  keys.insert(
-      keys.end(),
+  read_selector(
+      setting, limit.selector, declared,
       {key("min", [&](Text text) { bound(Limit::Kind::at_least, parse_positive(text)); }),
        key("max",
            [&](Text text) { bound(Limit::Kind::at_most, to_number(text) == 0 ? 0 : parse_positive(text)); }),
@@ -117,19 +123,17 @@ Limit read_limit(const Setting& setting) {
              limit.all_pairs = one_of("value", lower(text), {"all", "any"}) == "all";
            }),
        key("follows_run", [&](Text text) { limit.follows_run = parse_switch(text); }),
-       key("for_rails", [&](Text text) { limit.for_rails = Rails::parse(text); })});
-  apply_settings(setting, keys, {"unit"});
-  check_selector(setting, limit.selector);
+       key("for_rails", [&](Text text) { limit.for_rails = Rails::parse(text); })},
+      {"unit"});
   if (setting.find("statistic") == nullptr) limit.statistic = Statistic::usual_for(limit.selector.tests[0]);
   if (bounds != 1) setting.reject("a limit has exactly one of 'min', 'max' and 'share_of_ceiling'");
   check_bound(setting, limit);
-  check_pairs(setting, limit);
   const Setting* unit = setting.find("unit");
   if (limit.kind == Limit::Kind::share_of_ceiling) {
     if (unit != nullptr) unit->reject("a share of the ceiling has no unit");
   } else if (unit != nullptr) {
-    unit->apply([&](Text text) { limit.value *= unit_factor(text, limit.selector.tests[0]); });
-  } else if (Text own = unit_of_test(limit.selector.tests[0]); !own.empty()) {
+    unit->apply([&](Text text) { limit.value *= limit.selector.tests[0].unit_factor(text); });
+  } else if (Text own = limit.selector.tests[0]->unit; !own.empty()) {
     setting.reject(fmt::format("'unit' is missing, such as 'unit: {}'", own));
   }
   return limit;
@@ -154,7 +158,7 @@ std::string parse_transport(Text text) {
 }
 
 /// `chain` holds the profiles that led here. Without `files`, only built-in profiles can be extended.
-Profile read_profile(const ConfigText& config, Strings chain, bool files) {
+Profile read_profile(const ConfigText& config, Strings chain, bool files, const Declarations& declared) {
   constexpr std::size_t max_chain = 16;
   const Setting root = Setting::parse(config.text, config.origin);
   Profile profile;
@@ -168,45 +172,45 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files) {
       if (has(chain, extended.origin) || chain.size() > max_chain) {
         throw Error("these profiles extend each other in a circle");
       }
-      profile = read_profile(extended, chain, files);
+      profile = read_profile(extended, chain, files, declared);
     });
   }
   profile.name = Path(config.origin).stem();
   profile.description.clear();
   profile.automatic = false;
-  apply_settings(root,
-                 {key("name", [&](Text text) { profile.name = text; }),
-                  key("description", [&](Text text) { profile.description = text; }),
-                  key("caution", [&](Text text) { profile.caution = text; }),
-                  key("variant", [&](Text text) { profile.variant = text; }),
-                  key("needs_gpus", [&](Text text) { profile.needs_gpus = parse_switch(text); }),
-                  key("collapse_fails", [&](Text text) { profile.collapse_fails = parse_switch(text); }),
-                  key("automatic", [&](Text text) { profile.automatic = parse_switch(text); }),
-                  key("required_items", [&](Text text) { profile.required_items = parse_items(text); }),
-                  key("transport", [&](Text text) { profile.transport = parse_transport(text); })},
-                 {"extends", "hardware", "required", "limits"});
+  apply_settings(
+      root,
+      {key("name", [&](Text text) { profile.name = text; }),
+       key("description", [&](Text text) { profile.description = text; }),
+       key("caution", [&](Text text) { profile.caution = text; }),
+       key("variant", [&](Text text) { profile.variant = text; }),
+       key("needs_gpus", [&](Text text) { profile.needs_gpus = parse_switch(text); }),
+       key("collapse_fails", [&](Text text) { profile.collapse_fails = parse_switch(text); }),
+       key("automatic", [&](Text text) { profile.automatic = parse_switch(text); }),
+       key("required_items", [&](Text text) { profile.required_items = parse_items(text, declared); }),
+       key("transport", [&](Text text) { profile.transport = parse_transport(text); })},
+      {"extends", "hardware", "required", "limits"});
   if (const Setting* hardware = root.find("hardware")) read_hardware(*hardware, profile.hardware);
   if (const Setting* required = root.find("required")) {
     profile.required.clear();
     for (const Setting& item : required->items()) {
-      apply_settings(item, selector_keys(profile.required.emplace_back()));
-      check_selector(item, profile.required.back());
+      read_selector(item, profile.required.emplace_back(), declared, {});
     }
   }
   if (const Setting* limits = root.find("limits")) {
-    for (const Setting& item : limits->items()) profile.limits.push_back(read_limit(item));
+    for (const Setting& item : limits->items()) profile.limits.push_back(read_limit(item, declared));
   }
   return profile;
 }
 
 }  // namespace
 
-Profile load_profile(const std::string& name_or_path) {
-  return read_profile(find_config("profile", name_or_path), {}, true);
+Profile load_profile(const std::string& name_or_path, const Declarations& declared) {
+  return read_profile(find_config("profile", name_or_path), {}, true, declared);
 }
 
-Profile parse_profile(const std::string& text, const std::string& origin) {
-  return read_profile({origin, text}, {}, false);
+Profile parse_profile(const std::string& text, const std::string& origin, const Declarations& declared) {
+  return read_profile({origin, text}, {}, false, declared);
 }
 
 }  // namespace shakedown

@@ -16,8 +16,8 @@ std::string yaml_list(const Strings& items) {
 }
 
 Strings selector_fields(const Selector& selector) {
-  Strings fields{"test: " +
-                 (selector.tests.size() == 1 ? selector.tests[0] : "[" + join(selector.tests) + "]")};
+  Strings fields{"test: " + (selector.tests.size() == 1 ? selector.tests[0].name()
+                                                        : "[" + join(names_of(selector.tests)) + "]")};
   const auto counts = [](const CountSet& set) {
     return set.ranges.size() == 1 ? set.text() : "[" + set.text() + "]";
   };
@@ -40,7 +40,7 @@ Strings limit_fields(const Limit& limit) {
     fields.push_back(fmt::format("share_of_ceiling: {:.12g}%", limit.value * 100));
   } else {
     fields.push_back(fmt::format("{}: {}", limit.kind == Limit::Kind::at_least ? "min" : "max", limit.value));
-    const std::string& unit = unit_of_test(limit.selector.tests.at(0));
+    const std::string& unit = limit.selector.tests.at(0)->unit;
     if (!unit.empty()) fields.push_back("unit: " + (unit == "%" ? yaml_string(unit) : unit));
   }
   const bool sized = limit.statistic.kind == Statistic::Kind::size;

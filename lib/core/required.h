@@ -1,0 +1,30 @@
+#pragma once
+
+#include <initializer_list>
+#include <type_traits>
+#include <utility>
+
+namespace shakedown {
+
+/// A member that an aggregate's initialiser must give. It has no default, so leaving it out does not compile.
+template <typename Value>
+struct Required : Value {
+  template <typename From>
+  requires std::is_convertible_v<From, Value> Required(From&& from)
+      : Value(std::forward<From>(from)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+
+  template <typename List = Value>
+  Required(std::initializer_list<typename List::value_type> items) : Value(items) {}
+};
+
+template <typename Value>
+requires std::is_scalar_v<Value>
+struct Required<Value> {
+  template <typename From>
+  requires std::is_convertible_v<From, Value> Required(From from) : value(from) {}
+  operator Value() const { return value; }
+
+  Value value;
+};
+
+}  // namespace shakedown

@@ -1,0 +1,171 @@
+#include "lib/model/metric.h"
+
+namespace shakedown {
+
+namespace {
+
+Advice advice_for_ports() {
+  return {stored_text("the port, its cable, its switch port, or the fabric's routing"),
+          stored_text("Check both ends with ibstat, then the cable and the switch's log")};
+}
+
+/// A test under the item's own name carries a crash or a skip of the item as a whole.
+void add_item(Tests& tests, const std::string& item, const Advice& advice, std::vector<Metric> metrics) {
+  metrics.insert(metrics.begin(), {item, "", Sense::none});
+  for (Metric& metric : metrics) {
+    metric.item = item;
+    metric.advice = advice;
+    tests.emplace_back(std::move(metric));
+  }
+}
+
+Metric may_be_absent(Metric metric) {
+  metric.optional = true;
+  return metric;
+}
+
+Metric with_role(Role role, Metric metric) {
+  metric.role = role;
+  return metric;
+}
+
+void add_readings_at_rest(Tests& tests) {
+  using enum Sense;
+  // A reset clears the faults that have this remedy, or completes them. If they come back, it is a repair.
+  using enum Action;
+  add_item(tests, "info",
+           {stored_text("a missing or different GPU, a badly seated card, or a changed setting"),
+            stored_text("Compare nvidia-smi -q with the order, and with a good node")},
+           {with_role(Role::gpu_count, {"gpu_count", "", more}),
+            with_role(Role::gpu_identity, {"gpu_identity", "", none, {}, configure}),
+            {"gpus_unlike", "", none},
+            {"gpu_memory", "GiB", more},
+            {"pcie_generation", "", more},
+            {"pcie_width", "", more},
+            {"power_limit", "W", more, {}, configure}});
+  add_item(
+      tests, "health",
+      {stored_text("a fault that the driver has recorded, or a setting"),
+       stored_text(
+           "Read nvidia-smi -q and the kernel log, and send nvidia-bug-report.sh's output to the vendor")},
+      {may_be_absent({"ecc_disabled", "", none, {}, configure}),
+       may_be_absent({"ecc_uncorrected", "", none, {}, reboot}),
+       may_be_absent({"ecc_corrected", "", less}),
+       may_be_absent({"remap_faults", "", none, {}, reboot}),
+       may_be_absent({"remapped_rows", "", less}),
+       may_be_absent({"pcie_replays", "", less}),
+       {"temperature", "C", less},
+       {"throttled", "", none},
+       may_be_absent({"persistence_off", "", less, {}, configure}),
+       may_be_absent({"mig_enabled", "", none, {}, configure}),
+       {"other_processes", "", none, {}, configure},
+       may_be_absent({"xid_events", "", none, {}, reboot}),
+       may_be_absent({"xid_logged", "", none, {}, reboot})});
+}
+
+void add_readings_under_load(Tests& tests) {
+  using enum Sense;
+  add_item(tests, "memory",
+           {stored_text("throttled or faulty memory, a degraded PCIe link, or a far NUMA node"),
+            stored_text("Check the memory clock, the PCIe link and the IOMMU mode")},
+           {{"hbm_read", "GB/s", more},
+            {"hbm_write", "GB/s", more},
+            {"hbm_copy", "GB/s", more},
+            {"host_to_device", "GB/s", more},
+            {"device_to_host", "GB/s", more},
+            {"host_both_ways", "GB/s", more},
+            {"transfer_errors", "", none},
+            {"pattern_errors", "", none},
+            {"pattern_coverage", "%", coverage}});
+  add_item(tests, "nvlink",
+           {stored_text("an inactive NVLink, the fabric manager, or a throttled GPU"),
+            stored_text("Check nvidia-smi nvlink --status and the throttle reasons")},
+           {{"nvlink_active", "", more},
+            may_be_absent({"nvlink_speed", "GB/s", more}),
+            may_be_absent({"nvlink_errors", "", none}),
+            may_be_absent({"nvlink_replays", "", less}),
+            may_be_absent({"nvlink_crc_errors", "", less}),
+            may_be_absent({"fabric_faults", "", none, {}, Action::configure}),
+            {"peer_bandwidth", "GB/s", more},
+            {"peer_errors", "", none}});
+  add_item(tests, "dcgm",
+           {stored_text("what DCGM's message names"),
+            stored_text("Read dcgmi's whole output; node_check keeps it in the evidence folder")},
+           {{"dcgm_level", "", coverage}});
+  std::vector<Metric> products;
+  for (const std::string& type : gemm_types()) {
+    for (const char* ending : {"_burst", ""})
+      products.push_back(may_be_absent({"gemm_" + type + ending, type == "int8" ? "TOPS" : "TFLOPS", more}));
+  }
+  products.insert(products.end(), {{"gemm_errors", "", none}, {"gemm_spread", "%", less}});
+  add_item(tests, "compute",
+           {stored_text("a clock held down by power or heat, or a limit above what the card sustains"),
+            stored_text("Compare the clock and the power with a good node's")},
+           products);
+  add_item(tests, "nccl", {}, {});
+  add_item(tests, "stress",
+           {stored_text("cooling, power delivery, or a limit that healthy cards miss too"),
+            stored_text("Read the time series, and check the airflow and the power supplies")},
+           {{"stress_duration", "s", coverage},
+            {"stress_errors", "", none},
+            with_role(Role::sustained_rate, {"stress_tflops", "TFLOPS", more}),
+            {"stress_temperature", "C", less},
+            {"stress_temperature_spread", "C", less},
+            {"stress_power_cap", "%", less, {}, Action::configure},
+            {"stress_throttled", "%", none}});
+  add_item(tests, "rdma", advice_for_ports(),
+           {with_role(Role::rail_count, {"rail_count", "", more}),
+            with_role(Role::rail_rate, {"rail_rate", "Gb/s", more}),
+            {"port_rate", "Gb/s", more}});
+  add_item(
+      tests, "training",
+      {stored_text("a slow GPU or NVLink, or other work on the host"),
+       stored_text("Run train_scaling parallel, which names a slow GPU")},
+      {{"training_tflops", "TFLOPS", more}, {"training_jitter", "%", less}, {"training_faults", "", none}});
+}
+
+Tests make_built_in_tests() {
+  Tests tests;
+  const auto add = [&](Scope scope, Role role, Metric metric) {
+    metric.scope = scope;
+    tests.emplace_back(with_role(role, std::move(metric)));
+  };
+  for (const CollectiveTraits& traits : collectives())
+    add(Scope::collective, Role::plain, {traits.name.value, "GB/s", Sense::more});
+  add(Scope::rdma, Role::reach, {"ib_reach", "", Sense::none, advice_for_ports()});
+  for (const auto& [verb, role] : {std::pair{"write", Role::rdma_write},
+                                   {"read", Role::rdma_read},
+                                   {"send", Role::rdma_send},
+                                   {"atomic", Role::plain}}) {
+    add(Scope::rdma, role, {fmt::format("ib_{}_bw", verb), "GB/s", Sense::more, advice_for_ports()});
+    add(Scope::rdma, role, {fmt::format("ib_{}_lat", verb), "us", Sense::less, advice_for_ports()});
+  }
+  const Advice smaller{stored_text("too little memory for this configuration, or a fault in the program"),
+                       stored_text("Read the message, and try fewer processes or a smaller batch")};
+  add(Scope::training, Role::concurrency, {"concurrency", "it/s", Sense::more, smaller});
+  add(Scope::training, Role::batch, {"batch", "samples/s", Sense::more, smaller});
+  add(Scope::training, Role::parallel, {"parallel", "samples/s", Sense::more, smaller});
+  add_readings_at_rest(tests);
+  add_readings_under_load(tests);
+  return tests;
+}
+
+}  // namespace
+
+const Tests& built_in_tests() {
+  static const Tests tests = make_built_in_tests();
+  return tests;
+}
+
+const Strings& node_items() {
+  static const Strings items{"info",    "health", "memory", "nvlink", "dcgm",
+                             "compute", "nccl",   "stress", "rdma",   "training"};
+  return items;
+}
+
+const Strings& gemm_types() {
+  static const Strings types{"fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"};
+  return types;
+}
+
+}  // namespace shakedown
