@@ -22,22 +22,37 @@ enum class Status { pass, evidence, skip, error, fail };
 /// From this share of the healthy figure up, a result is normal.
 inline constexpr double normal_share = 0.85;
 
+/// A share of a profile, which the results of one program answer for.
+struct Part {
+  enum Kind { dcgm, rdma, collectives, node_figures, nodes, training, own_checks };
+
+  Part(Kind of, std::string by = "") : kind(of), program(std::move(by)) {}
+  /// That of the program which measures it.
+  explicit Part(const Test& test);
+  [[nodiscard]] Message name() const;
+  auto operator<=>(const Part&) const = default;
+
+  Kind kind;
+  std::string program;
+};
+
 /// One figure against another.
 struct Comparison {
-  std::string against;
+  enum class Outcome { better, worse, same };
+
+  Message against;
   double other = unknown;
   double ratio = unknown;
   /// The least relative difference that counts as one.
   double noise = unknown;
-  /// "better", "worse" or "no difference".
-  std::string outcome;
+  Outcome outcome = Outcome::same;
 };
 
 struct GroupVerdict {
   Status status = Status::skip;
   double value = unknown;
   /// Kept only if it did not pass.
-  std::string reason;
+  Message reason;
   Action action = Action::accept;
   /// Its figure met or missed a limit.
   bool judged = false;
@@ -56,7 +71,7 @@ struct Result {
   const Group* group = nullptr;
 
   Status status = Status::skip;
-  std::string reason;
+  Message reason;
   Statistic statistic;
   double value = unknown;
   /// The point that `value` came from.
@@ -71,7 +86,7 @@ struct Result {
   bool doubtful_miss = false;
   /// The last of the profile's limits that is about its case, whether or not it was applied.
   const Limit* limit = nullptr;
-  std::string reason_not_gated;
+  Message reason_not_gated;
   /// Counts towards what the profile requires: the gating variant, on the hardware that the profile is for.
   bool gated = false;
   /// A skip would not make the verdict INCOMPLETE: nothing requires it.
@@ -99,20 +114,23 @@ struct Result {
   /// One for each baseline that has the case.
   std::vector<Comparison> against_baselines;
 
-  Strings causes;
-  std::string next_step;
+  Messages causes;
+  Message next_step;
 
-  void conclude(Status outcome, std::string why) {
+  void conclude(Status outcome, Message why) {
     status = outcome;
     reason = std::move(why);
   }
 
   /// "allreduce 2x8", or "ib_write_bw mlx5_0".
   [[nodiscard]] std::string subject() const;
-  /// "collectives", "RDMA", "training", "nodes", "node figures" from a table, or "DCGM".
-  [[nodiscard]] std::string part() const;
+  /// The same with its variant.
+  [[nodiscard]] std::string case_name() const {
+    return subject() + (measurement->variant.empty() ? "" : " " + measurement->variant);
+  }
+  [[nodiscard]] Part part() const;
   [[nodiscard]] double least_accepted() const { return threshold * (1 - tolerance); }
-  [[nodiscard]] std::string unit() const { return unit_of_test(measurement->test); }
+  [[nodiscard]] std::string unit() const { return measurement->test->unit; }
   [[nodiscard]] double noise() const { return point != nullptr ? point->noise : unknown; }
   [[nodiscard]] double share_of_ceiling() const { return value / ceiling.expected; }
 };
@@ -123,7 +141,7 @@ struct Shortfall {
   Status status = Status::fail;
   /// Of the worst GPU or port.
   double value = unknown;
-  std::string text;
+  Message text;
   /// All those that fell short.
   Strings endpoints;
 };
@@ -137,7 +155,7 @@ struct ItemVerdict {
 
 struct NodeVerdict {
   std::string host;
-  /// In the order of `node_items()`.
+  /// In the order of the report's `items`.
   std::vector<ItemVerdict> items;
 
   [[nodiscard]] std::ptrdiff_t passed() const;
@@ -149,9 +167,9 @@ struct HostVerdict {
   ExitCode status = ExitCode::pass;
   Action action = Action::accept;
   /// Failures first. None for a pass.
-  Strings reasons;
+  Messages reasons;
   /// By part, with a skip for whatever is incomplete.
-  std::map<std::string, Status> parts;
+  std::map<Part, Status> parts;
 };
 
 struct Tally {
@@ -172,7 +190,7 @@ struct Coverage {
 /// Something that keeps the hosts of a run from passing. With no run, it keeps all.
 struct Gap {
   const Run* run = nullptr;
-  std::string text;
+  Message text;
 };
 
 struct Report {
@@ -185,19 +203,21 @@ struct Report {
   /// Without one, correctness alone is judged.
   std::optional<Profile> profile;
   /// How the profile was chosen, or why there is none.
-  std::string profile_note;
+  Message profile_note;
   /// What the verdict covers.
-  std::string scope;
+  Message scope;
   /// Said in every format: rehearsals, the MPI backend, assumptions.
-  Strings cautions;
+  Messages cautions;
   /// Why the verdict is FAIL or INCOMPLETE, beyond the results' own statuses.
-  Strings failures;
-  Strings missing;
+  Messages failures;
+  Messages missing;
   /// Those of `missing` that no requirement or finding accounts for.
   std::vector<Gap> gaps;
   bool rails_guessed = false;
   std::vector<Result> results;
   std::vector<Finding> findings;
+  /// Those of node_check, with any that the inputs declare.
+  Strings items = node_items();
   std::vector<NodeVerdict> nodes;
   /// Suspect hosts, in the form that `sbatch --exclude` takes.
   std::string exclude;
@@ -208,21 +228,21 @@ struct Report {
   /// Keeps one finding for each kind and subject: the one with the most confidence.
   void add_suspect(const Finding& finding);
   void drop_findings(const std::function<bool(const Finding&)>& unwanted);
-  void add_gap(const Run* run, const std::string& text);
+  void add_gap(const Run* run, const Message& text);
 
   /// "PASS", or "PASS (speed not judged)".
-  [[nodiscard]] std::string headline() const;
+  [[nodiscard]] Message headline() const;
 
  private:
   /// Where each finding is, by its kind, its subject and, but for a suspect, its message.
-  std::map<std::string, std::size_t> finding_places_;
+  std::map<std::tuple<FindingKind, Message, Message>, std::size_t> finding_places_;
 };
 
 /// Its own, or else the usual one for its kind.
 Action action_of(const Finding& finding);
 
-/// The part of a profile that a test belongs to: that of the program which measures it.
-std::string part_of(const std::string& test);
+/// The worse of the two, but that a pass outranks evidence, since it says more.
+Status worse_of(Status a, Status b);
 std::string name_of(Status status);
 std::string name_of(ExitCode verdict);
 

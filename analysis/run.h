@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "analysis/figures.h"
+#include "analysis/finding.h"
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/traffic.h"
-#include "lib/model/action.h"
+#include "lib/model/metric.h"
 #include "lib/model/transport.h"
 #include "lib/plan/plan.h"
 
@@ -60,7 +62,7 @@ struct KnownError {
   Blames blames = Blames::peer;
   Action action = Action::retest;
   bool survivable = false;
-  std::string meaning;
+  Message meaning;
   std::string check;
 };
 
@@ -71,7 +73,7 @@ struct ErrorSighting {
   std::string device;
   std::string quote;
   /// What the adapter's own code means, if the line has one that is known.
-  std::string vendor_code;
+  Message vendor_code;
 };
 
 /// One set of hosts running one case once.
@@ -84,23 +86,22 @@ struct Group {
   Strings endpoints;
   std::vector<Point> points;
   Health health = Health::sound;
-  std::string reason;
+  Message reason;
   /// Something in the input that rules out a pass, though a failure would still stand.
-  std::string doubt;
+  Message doubt;
   Trouble trouble = Trouble::other;
   /// The hosts that the record itself shows to have broken it, such as one that was lost.
   Strings culprits;
   std::vector<ErrorSighting> errors;
   /// What lies behind its figure, such as which Xid was counted.
-  std::string note;
-  /// Further figures and the settings in force, by name.
-  Json figures;
+  Message note;
+  Figures figures;
   Transport transport;
   /// By host.
   std::map<std::string, HostTraffic> traffic;
 
   /// Keeps the worst state and its first reason.
-  void worsen(Health state, const std::string& why, Trouble kind = Trouble::other) {
+  void worsen(Health state, const Message& why, Trouble kind = Trouble::other) {
     if (state <= health) return;
     trouble = kind;
     health = state;
@@ -108,9 +109,20 @@ struct Group {
   }
 };
 
-/// One case: a test at a shape in a variant.
+/// The identity of a case, by which results are looked up and grouped.
+struct CaseKey {
+  Test test;
+  Shape shape;
+  std::string variant;
+  std::string device;
+  std::string label;
+
+  auto operator<=>(const CaseKey&) const = default;
+};
+
+/// What was measured of one case.
 struct Measurement {
-  std::string test;
+  Test test;
   /// Zeros where the input does not say, and for RDMA tests.
   Shape shape;
   /// Empty where the input does not say.
@@ -121,7 +133,7 @@ struct Measurement {
   bool diagnostic = false;
 
   std::vector<Group> groups;
-  Strings notes;
+  Messages notes;
   /// What tells it from others of its test that have no shape or device, such as a batch size.
   std::string label;
   /// The number of processes, for a concurrency level.
@@ -135,6 +147,7 @@ struct Measurement {
   /// Rows of tables with the same key are one measurement, whichever files they are in.
   std::string row_key;
 
+  [[nodiscard]] CaseKey key() const { return {test, shape, variant, device, label}; }
   [[nodiscard]] bool stands_for(const std::string& name) const {
     return variant == name || has(also_covers, name);
   }
@@ -144,22 +157,25 @@ struct Measurement {
   }
 };
 
-struct Finding {
-  std::string kind;
-  std::string subject;
-  std::string message;
-  /// For suspects: "high", "medium" or "low".
-  std::string confidence;
-  /// The hosts it concerns: one set for a fault in a host, and one for each side of a fault between hosts.
-  std::vector<Strings> sides;
-  /// The port of a `suspect_rail` in one host.
-  std::string port;
-  /// Where it is not the usual one for its kind.
-  std::optional<Action> action;
-  /// Set if it shows a fault in results that no limit judged: the hosts that cannot pass because of it. Empty
-  /// for results that name none.
-  std::optional<Strings> withholds;
+/// What made a run. `own_checks` is any other program on our runner, and `log` a log with only errors.
+enum class Tool {
+  nccl_matrix,
+  rdma_matrix,
+  node_check,
+  train_scaling,
+  own_checks,
+  nccl_tests,
+  perftest,
+  dcgmi,
+  table,
+  results_json,
+  nccl_log,
+  log,
+  accept
 };
+inline constexpr std::array tool_names{
+    "nccl_matrix", "rdma_matrix", "node_check",   "train_scaling", "",    "nccl-tests", "perftest",
+    "dcgmi",       "table",       "results.json", "NCCL log",      "log", "accept"};
 
 /// One launch of one program.
 struct Run {
@@ -168,9 +184,9 @@ struct Run {
   /// For text: the file alone, and the line at which the run begins.
   std::string file;
   std::size_t line = 0;
-  /// "nccl_matrix", "nccl-tests", "perftest", "dcgmi", "table", "NCCL log", or "log" for one with only
-  /// errors.
-  std::string program;
+  Tool tool = Tool::log;
+  /// Of `own_checks`.
+  std::string own_name;
   std::string command;
   std::string backend;
   bool rehearsal = false;
@@ -184,8 +200,8 @@ struct Run {
   /// Of a log that holds no measurements.
   Transport transport;
   /// What went wrong outside any one case: `failures` make the verdict FAIL, `gaps` INCOMPLETE.
-  Strings failures;
-  Strings gaps;
+  Messages failures;
+  Messages gaps;
   std::vector<Finding> findings;
   std::vector<ErrorSighting> errors;
   /// The hosts that stopped answering.
@@ -197,13 +213,21 @@ struct Run {
   /// Names that stand for a host only within its file.
   std::set<std::string> vague_hosts;
   /// What was read and is no result, such as a table's totals.
-  Strings notes;
+  Messages notes;
 
+  /// The metrics that its file declares.
+  Tests metrics;
+
+  [[nodiscard]] std::string program() const {
+    return tool == Tool::own_checks ? own_name : name_in(tool_names, tool);
+  }
   /// Whether its speeds are those of real GPUs on a real network.
   [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi" && backend != "cpu"; }
   /// What it was instead.
-  [[nodiscard]] std::string pretence() const {
-    return backend == "mpi" ? "the MPI backend" : backend == "cpu" ? "the CPU path" : "a rehearsal";
+  [[nodiscard]] Message pretence() const {
+    return backend == "mpi"   ? tr("the MPI backend")
+           : backend == "cpu" ? tr("the CPU path")
+                              : tr("a rehearsal");
   }
 };
 
@@ -214,7 +238,7 @@ inline constexpr std::string_view csv_report_start =
 struct Inputs {
   std::vector<Run> runs;
   /// One message for each file or row that was not read, and may hold a result or tell of a failure.
-  Strings unreadable;
+  Messages unreadable;
   /// Files in folders and archives that are plainly something else.
   Strings ignored;
 };

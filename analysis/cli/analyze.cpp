@@ -5,7 +5,6 @@
 #include "analysis/import/inputs.h"
 #include "analysis/judge/derive.h"
 #include "analysis/report/document.h"
-#include "analysis/report/translate.h"
 #include "analysis/verdict/assess.h"
 #include "lib/core/built_in.h"
 #include "lib/core/options.h"
@@ -18,12 +17,10 @@ namespace {
 std::string render(const Report& report, const std::string& format, const std::string& language) {
   if (format == "json") return render_json(report);
   if (format == "csv") return render_csv(report);
-  Document document = format == "text" ? compose(report) : compose_handover(report);
-  std::set<std::string> hosts;
-  for (const HostVerdict& host : report.hosts) hosts.insert(host.name);
-  translate(document, language, hosts);
-  if (format == "html") return render_html(document, report.verdict, language);
-  return format == "text" ? render_text(document) : render_markdown(document);
+  const Language say(language);
+  if (format == "text") return render_text(compose(report), say);
+  if (format == "html") return render_html(compose_handover(report), report.verdict, say);
+  return render_markdown(compose_handover(report), say);
 }
 
 struct AnalyzeOptions {
@@ -63,7 +60,7 @@ struct AnalyzeOptions {
         {"-o,--output", "FILE", "Write the report here", [this](Text text) { output = text; }},
         {"--collective", "NAME", "For nccl-tests logs that do not show theirs",
          [this](Text text) {
-           hints.collective = one_of("collective", canonical_test_name(text), tabled_tests());
+           hints.collective = one_of("collective", canonical_test_name(text), names_of(tabled_tests()));
          }},
         {"--shape", "NxG", "For nccl-tests logs whose device list is missing or misleading",
          [this](Text text) { hints.shape = parse_shape(text); }},
@@ -121,7 +118,7 @@ void protect_inputs(const AnalyzeOptions& options) {
 
 Inputs read_some(const std::vector<Path>& paths, const ImportHints& hints) {
   Inputs inputs = read_inputs(paths, hints);
-  for (const std::string& message : inputs.unreadable) print_problem("analyze", message);
+  for (const Message& message : inputs.unreadable) print_problem("analyze", message.english());
   return inputs;
 }
 
@@ -165,7 +162,8 @@ ExitCode run_analyze(const Strings& arguments) {
     deliver(render(report, options.format, options.language), options.output);
   }
   if (!options.output.empty()) {
-    print_line(fmt::format("Verdict: {}. The report is in {}", report.headline(), options.output.string()));
+    print_line(fmt::format("Verdict: {}. The report is in {}", report.headline().english(),
+                           options.output.string()));
   }
   return report.verdict;
 }

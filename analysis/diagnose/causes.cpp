@@ -17,14 +17,13 @@ class Explanation {
   void explain() {
     for (const ErrorSighting& seen : group_.errors) {
       if (seen.error->blames != KnownError::Blames::peer)
-        add(seen.error->meaning, "Check: " + seen.error->check);
+        add(seen.error->meaning, tr("Check: {}", seen.error->check));
     }
     if (group_.trouble == Trouble::lost) {
-      return add("the host went down, or lost the network that MPI uses",
-                 "Check that host, then run the same command with --resume");
+      return add(tr("the host went down, or lost the network that MPI uses"),
+                 tr("Check that host, then run the same command with --resume"));
     }
-    if (const Family family = kind_of(result_.measurement->test).family;
-        family == Family::node || family == Family::training) {
+    if (const Test& test = result_.measurement->test; test.is(Scope::node) || test.is(Scope::training)) {
       explain_on_a_node();
     } else if (group_.health == Health::failed) {
       explain_breakage();
@@ -34,7 +33,7 @@ class Explanation {
   }
 
  private:
-  void add(const std::string& cause, const std::string& next_step) {
+  void add(const Message& cause, const Message& next_step) {
     constexpr std::size_t max_causes = 5;
     if (result_.causes.empty()) result_.next_step = next_step;
     if (result_.causes.size() < max_causes) add_once(result_.causes, cause);
@@ -43,130 +42,98 @@ class Explanation {
   [[nodiscard]] bool between_nodes() const { return result_.measurement->shape.nodes != 1; }
 
   void explain_on_a_node() {
-    using Advice = std::pair<const char*, const char*>;
-    static const std::map<std::string, Advice> by_item{
-        {"info",
-         {"a missing or different GPU, a badly seated card, or a changed setting",
-          "Compare nvidia-smi -q with the order, and with a good node"}},
-        {"health",
-         {"a fault that the driver has recorded, or a setting",
-          "Read nvidia-smi -q and the kernel log, and send nvidia-bug-report.sh's output to the vendor"}},
-        {"memory",
-         {"throttled or faulty memory, a degraded PCIe link, or a far NUMA node",
-          "Check the memory clock, the PCIe link and the IOMMU mode"}},
-        {"nvlink",
-         {"an inactive NVLink, the fabric manager, or a throttled GPU",
-          "Check nvidia-smi nvlink --status and the throttle reasons"}},
-        {"dcgm",
-         {"what DCGM's message names",
-          "Read dcgmi's whole output; node_check keeps it in the evidence folder"}},
-        {"compute",
-         {"a clock held down by power or heat, or a limit above what the card sustains",
-          "Compare the clock and the power with a good node's"}},
-        {"stress",
-         {"cooling, power delivery, or a limit that healthy cards miss too",
-          "Read the time series, and check the airflow and the power supplies"}},
-        {"training",
-         {"a slow GPU or NVLink, or other work on the host",
-          "Run train_scaling parallel, which names a slow GPU"}},
-        {"",
-         {"too little memory for this configuration, or a fault in the program",
-          "Read the message, and try fewer processes or a smaller batch"}},
-        {"rdma",
-         {"the port, its cable, its switch port, or the fabric's routing",
-          "Check both ends with ibstat, then the cable and the switch's log"}}};
     if (group_.trouble == Trouble::wrong_data) add_corruption();
-    if (const auto advice = by_item.find(result_.measurement->item); advice != by_item.end()) {
-      add(advice->second.first, advice->second.second);
-    }
+    add_advice();
+  }
+
+  void add_advice() {
+    const Advice& advice = result_.measurement->test->advice;
+    if (!advice.cause.empty()) add(Message::stored(advice.cause), Message::stored(advice.next_step));
   }
 
   void add_corruption() {
-    add("data was corrupted in a GPU's memory or on a link",
-        "Take the hosts out of service, and check their kernel logs for Xid and ECC errors");
+    add(tr("data was corrupted in a GPU's memory or on a link"),
+        tr("Take the hosts out of service, and check their kernel logs for Xid and ECC errors"));
   }
 
   void explain_breakage() {
     if (group_.trouble == Trouble::wrong_data) add_corruption();
-    if (is_rdma_test(result_.measurement->test)) {
-      add("the port, its cable, its switch port, or the fabric's routing",
-          "Check both ends with ibstat, then the cable and the switch's log");
-      return;
-    }
+    if (result_.measurement->test.is(Scope::rdma)) return add_advice();
     if (group_.trouble == Trouble::too_slow) add_transport();
     if (!group_.transport.first_warning.empty()) {
-      add("NCCL warned: " + group_.transport.first_warning,
-          "Read the NCCL log of the rank that is named, in the evidence folder");
+      add(tr("NCCL warned: {}", group_.transport.first_warning),
+          tr("Read the NCCL log of the rank that is named, in the evidence folder"));
     }
     if (const auto& versus = result_.measurement->variant; !versus.empty() && other_variant_was_sound()) {
-      add(fmt::format("the settings of {}, since the case ran in another variant", versus),
-          "Compare the NCCL logs of the two variants");
+      add(tr("the settings of {}, since the case ran in another variant", versus),
+          tr("Compare the NCCL logs of the two variants"));
     }
     add_suspects();
-    add("a fault in the rank or host that is named, or in a link of its group",
-        "Check that host's kernel log, then run nccl_matrix --locate");
+    add(tr("a fault in the rank or host that is named, or in a link of its group"),
+        tr("Check that host's kernel log, then run nccl_matrix --locate"));
   }
 
   void explain_shortfall() {
     add_transport();
     add_nvls();
     if (unreachable(result_)) {
-      add("the target is above what this hardware can carry",
-          "Agree a target that fits the hardware, or add rails");
+      add(tr("the target is above what this hardware can carry"),
+          tr("Agree a target that fits the hardware, or add rails"));
     }
     if (marginal(result_)) {
-      add("the difference between one run and the next",
-          "Repeat the case, and agree a tolerance for the limit");
+      add(tr("the difference between one run and the next"),
+          tr("Repeat the case, and agree a tolerance for the limit"));
     }
-    if (is_collective(result_.measurement->test)) add_overrides();
+    if (result_.measurement->test.is(Scope::collective)) add_overrides();
     add_suspects();
     if (find_collapse(group_, result_.measurement->test) != nullptr) {
-      add("congestion or retransmission, since only large sizes are slow",
-          "Read the port counters and the switches' routing and congestion control");
+      add(tr("congestion or retransmission, since only large sizes are slow"),
+          tr("Read the port counters and the switches' routing and congestion control"));
     }
-    if (is_rdma_test(result_.measurement->test)) {
-      add("the adapter's PCIe link or settings, the distance to its CPU, or the path through the switches",
-          "Check the adapter's PCIe width and speed, and repeat the test on another rail");
+    if (result_.measurement->test.is(Scope::rdma)) {
+      add(tr("the adapter's PCIe link or settings, the distance to its CPU, or the path through the "
+             "switches"),
+          tr("Check the adapter's PCIe width and speed, and repeat the test on another rail"));
     } else if (between_nodes()) {
-      add("a slow host, rail or link, or congestion in the fabric",
-          "Run nccl_matrix --locate, then --config deep");
+      add(tr("a slow host, rail or link, or congestion in the fabric"),
+          tr("Run nccl_matrix --locate, then --config deep"));
     } else {
-      add("an inactive NVLink, the fabric manager, or a throttled GPU",
-          "Check nvidia-smi nvlink --status and the throttle reasons");
+      add(tr("an inactive NVLink, the fabric manager, or a throttled GPU"),
+          tr("Check nvidia-smi nvlink --status and the throttle reasons"));
     }
   }
 
   void add_transport() {
     const Transport& used = group_.transport;
     if (between_nodes() && used.uses_sockets()) {
-      add("NCCL used TCP sockets and not RDMA",
-          "Check NCCL_IB_DISABLE, NCCL_IB_HCA, the verbs libraries and the ports' state");
+      add(tr("NCCL used TCP sockets and not RDMA"),
+          tr("Check NCCL_IB_DISABLE, NCCL_IB_HCA, the verbs libraries and the ports' state"));
     } else if (between_nodes() && used.lacks_gpudirect()) {
-      add("NCCL ran without GPUDirect RDMA",
-          "Check nvidia_peermem or dma-buf support, NCCL_NET_GDR_LEVEL and PCIe ACS");
+      add(tr("NCCL ran without GPUDirect RDMA"),
+          tr("Check nvidia_peermem or dma-buf support, NCCL_NET_GDR_LEVEL and PCIe ACS"));
     }
     if (used.shared_memory_links > 0) {
-      add("GPUs of one host talked through host memory and not NVLink",
-          "Check NCCL_P2P_DISABLE, and that each rank can see all GPUs of its host");
+      add(tr("GPUs of one host talked through host memory and not NVLink"),
+          tr("Check NCCL_P2P_DISABLE, and that each rank can see all GPUs of its host"));
     }
   }
 
   void add_nvls() {
     const Conditions& conditions = result_.conditions;
     if (like_nvls_off(result_)) {
-      add("NVLS is off or a ring is forced, since healthy GPUs give this figure then",
-          "Repeat the case with NCCL_DEBUG=INFO, and check NCCL_NVLS_ENABLE, NCCL_ALGO and the fabric "
-          "manager");
+      add(tr("NVLS is off or a ring is forced, since healthy GPUs give this figure then"),
+          tr("Repeat the case with NCCL_DEBUG=INFO, and check NCCL_NVLS_ENABLE, NCCL_ALGO and the fabric "
+             "manager"));
     } else if (!conditions.nvls_off.empty() && conditions.ring.empty() && result_.links.nvlink_reduces &&
                result_.measurement->shape.gpus_per_node > 2) {
-      add(fmt::format("NVLS is off ({})", conditions.nvls_off),
-          "Repeat the case with NVLS on, and check the fabric manager");
+      add(tr("NVLS is off ({})", conditions.nvls_off),
+          tr("Repeat the case with NVLS on, and check the fabric manager"));
     }
     if (conditions.adapters > 0 &&
         conditions.adapters < std::min(result_.rails_required, result_.measurement->shape.gpus_per_node) &&
         between_nodes()) {
-      add(fmt::format("NCCL had only {} of {} adapters", conditions.adapters, result_.rails_required),
-          "Check NCCL_IB_HCA and ibstat, or pass --rails if that is the design");
+      add(tr("NCCL had only {} of {} adapters", conditions.adapters, result_.rails_required),
+          tr("Check NCCL_IB_HCA and ibstat, or pass --rails if that is the design"));
     }
   }
 
@@ -177,8 +144,8 @@ class Explanation {
                              "NCCL_P2P_LEVEL", "NCCL_P2P_DISABLE", "NCCL_NET_GDR_LEVEL", "NCCL_NVLS_ENABLE",
                              "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS", "NCCL_CROSS_NIC"}) {
       if (!settings.contains(name)) continue;
-      add(fmt::format("{}={} overrides NCCL's own choice", name, settings.at(name)),
-          fmt::format("Repeat the case without {}", name));
+      add(tr("{}={} overrides NCCL's own choice", name, settings.at(name)),
+          tr("Repeat the case without {}", name));
     }
   }
 
@@ -195,14 +162,16 @@ class Explanation {
             return std::find_first_of(side.begin(), side.end(), group_.hosts.begin(), group_.hosts.end()) !=
                    side.end();
           });
-      const bool other_rail =
-          is_rdma_test(result_.measurement->test) && !group_.endpoints.empty() &&
-          !contains(finding.subject + " ", group_.hosts.front() + " " + group_.endpoints.front() + " ") &&
-          !contains(finding.subject + " ", group_.hosts.back() + " " + group_.endpoints.back() + " ");
+      const bool other_rail = result_.measurement->test.is(Scope::rdma) && !group_.endpoints.empty() &&
+                              !contains(finding.subject.english() + " ",
+                                        group_.hosts.front() + " " + group_.endpoints.front() + " ") &&
+                              !contains(finding.subject.english() + " ",
+                                        group_.hosts.back() + " " + group_.endpoints.back() + " ");
       if (!between_nodes() || other_rail || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
-      add(fmt::format("{} {}", finding.kind, finding.subject),
-          finding.kind == "suspect_host" ? "Repeat the run without that host, and have it checked"
-                                         : "Have that path checked: cables, ports and switches");
+      add(tr("{} {}", name_of(finding.kind), finding.subject),
+          finding.kind == FindingKind::suspect_host
+              ? tr("Repeat the run without that host, and have it checked")
+              : tr("Have that path checked: cables, ports and switches"));
     }
   }
 

@@ -18,9 +18,8 @@ void diagnose(Report& report, const JudgeOptions& options) {
 
 void sort_findings(Report& report) {
   const auto urgency = [](const Finding& finding) {
-    static const Strings first{"known_error", "transport_downgrade", "target_unreachable", "suspect"};
-    const std::string kind = finding.kind.starts_with("suspect") ? "suspect" : finding.kind;
-    return std::find(first.begin(), first.end(), kind) - first.begin();
+    return finding.is_suspect() ? FindingKind::suspect_host
+                                : std::min(finding.kind, FindingKind::environment_differs);
   };
   std::stable_sort(report.findings.begin(), report.findings.end(),
                    [&](const Finding& a, const Finding& b) { return urgency(a) < urgency(b); });

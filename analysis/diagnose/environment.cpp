@@ -7,26 +7,27 @@
 namespace shakedown {
 namespace {
 
-constexpr const char* differs = "environment_differs";
+constexpr FindingKind differs = FindingKind::environment_differs;
 
 void compare_with_profile(Report& report, const Run& run) {
   const Profile& profile = *report.profile;
   const Hardware& hardware = profile.hardware;
-  const auto note = [&](const std::string& assumed, const std::string& found) {
-    report.add_finding({differs, "profile " + profile.name,
-                        fmt::format("it was written for {}, and the hosts have {}", assumed, found)});
+  const auto note = [&](const Message& assumed, const Message& found) {
+    report.add_finding({differs, tr("profile {}", profile.name),
+                        tr("it was written for {}, and the hosts have {}", assumed, found)});
   };
   if (!gpus_match(run, hardware).value_or(true)) {
-    note(hardware.gpu_names.empty() ? join(hardware.pci_ids, " or ") : hardware.gpu_names[0], run.gpu_name);
+    note(hardware.gpu_names.empty() ? join(verbatim(hardware.pci_ids), tr(" or ")) : hardware.gpu_names[0],
+         run.gpu_name);
   }
   if (!run.cluster || !run.real_hardware()) return;
   const Host& host = run.cluster->hosts[0];
   if (hardware.gpus_per_node > 0 && !host.gpus.empty() && std::ssize(host.gpus) != hardware.gpus_per_node) {
-    note(fmt::format("{} GPUs per node", hardware.gpus_per_node), std::to_string(host.gpus.size()));
+    note(tr("{} GPUs per node", hardware.gpus_per_node), std::to_string(host.gpus.size()));
   }
   const std::string rails = usual_traits(*run.cluster).at("rails");
   if (hardware.rails.count > 0 && !rails.starts_with(hardware.rails.text() + "G")) {
-    note(hardware.rails.text() + "G rails", rails);
+    note(tr("{}G rails", hardware.rails.text()), Message::stored(rails));
   }
 }
 
@@ -64,7 +65,7 @@ Traits traits_of_inputs(const Inputs& inputs) {
 }  // namespace
 
 void diagnose_changes(Report& report, const Inputs& baseline, const std::string& name) {
-  const std::string called = name.empty() ? "baseline" : "baseline " + name;
+  const Message called = name.empty() ? tr("baseline") : tr("baseline {}", name);
   const Traits before = traits_of_inputs(baseline);
   const Traits now = traits_of_inputs(*report.inputs);
   const auto inventoried = [](const Inputs& inputs) {
@@ -82,7 +83,8 @@ void diagnose_changes(Report& report, const Inputs& baseline, const std::string&
     };
     if (silent || value(before) == value(now)) continue;
     report.add_finding(
-        {differs, called, fmt::format("{} was {} and is now {}", trait, value(before), value(now))});
+        {differs, called,
+         tr("{} was {} and is now {}", trait, Message::stored(value(before)), Message::stored(value(now)))});
   }
 }
 
@@ -94,7 +96,7 @@ void diagnose_environment(Report& report) {
       report.add_finding({differs, host_list(difference.hosts), difference.message});
     }
     for (const std::string& warning : run.cluster->warnings) {
-      report.add_finding({"launch_warning", run.source, warning});
+      report.add_finding({FindingKind::launch_warning, run.source, Message::stored(warning)});
     }
   }
 }

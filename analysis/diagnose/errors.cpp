@@ -7,16 +7,15 @@ class ErrorFindings {
  public:
   /// `hosts` are those of the launch, for an error that names none.
   void add(const ErrorSighting& seen, const Strings& hosts, bool withholds) {
-    const std::string subject = seen.host.empty()
-                                    ? (hosts.empty() ? "the job" : join_some(hosts, 2))
-                                    : seen.host + (seen.device.empty() ? "" : " " + seen.device);
-    const std::string message =
-        fmt::format("{}{}. Check: {}. The log says: {}", seen.error->meaning,
-                    seen.vendor_code.empty() ? "" : "; " + seen.vendor_code, seen.error->check, seen.quote);
+    const Message subject = seen.host.empty() ? (hosts.empty() ? tr("the job") : join_some(hosts, 2))
+                                              : seen.host + (seen.device.empty() ? "" : " " + seen.device);
+    const Message message =
+        tr("{}{}. Check: {}. The log says: {}", seen.error->meaning,
+           seen.vendor_code.empty() ? "" : tr("; {}", seen.vendor_code), seen.error->check, seen.quote);
     Finding& finding = findings_[{subject, seen.error->id}];
     // The same whichever input comes first.
     if (finding.message.empty() || message < finding.message) finding.message = message;
-    finding.kind = "known_error";
+    finding.kind = FindingKind::known_error;
     finding.subject = subject;
     finding.action = seen.error->action;
     if (!withholds) return;
@@ -31,7 +30,7 @@ class ErrorFindings {
   }
 
  private:
-  std::map<std::pair<std::string, std::string>, Finding> findings_;
+  std::map<std::pair<Message, std::string>, Finding> findings_;
 };
 
 }  // namespace
@@ -56,10 +55,10 @@ void diagnose_errors(Report& report) {
       findings.add(seen, hosts, !seen.error->survivable || (speed_unknown && !run.rehearsal));
     }
     for (const std::string& host : run.lost_hosts) {
-      report.add_suspect({.kind = "suspect_host",
+      report.add_suspect({.kind = FindingKind::suspect_host,
                           .subject = host,
-                          .message = "it stopped answering during the run",
-                          .confidence = run.cluster->host_count() > 2 ? "high" : "medium",
+                          .message = tr("it stopped answering during the run"),
+                          .confidence = run.cluster->host_count() > 2 ? Confidence::high : Confidence::medium,
                           .sides = {{host}},
                           .action = Action::reboot});
     }

@@ -9,25 +9,23 @@
 namespace shakedown {
 namespace {
 
-std::string rails_of(const Result& result) { return result.links.rails_text() + " rails"; }
+Message rails_of(const Result& result) { return tr("{} rails", result.links.rails_text()); }
 
-std::string explain_unreachable(const Result& result) {
+Message explain_unreachable(const Result& result) {
   const Measurement& measurement = *result.measurement;
-  const std::string target =
-      fmt::format("the target of {} GB/s can never be met", format_figure(result.threshold));
-  if (is_rdma_test(measurement.test)) {
-    return fmt::format("{}: a rail carries at most {}", target, format_figure(result.ceiling.hard));
+  const Message target = tr("the target of {} GB/s can never be met", format_figure(result.threshold));
+  if (measurement.test.is(Scope::rdma)) {
+    return tr("{}: a rail carries at most {}", target, format_figure(result.ceiling.hard));
   }
   const std::optional<int> needed =
-      rails_needed(measurement.test, measurement.shape, result.links, result.least_accepted());
+      rails_needed(measurement.test.collective(), measurement.shape, result.links, result.least_accepted());
   if (!needed) {
-    return fmt::format("{}: the GPUs' own links allow at most {}, with any network", target,
-                       format_figure(result.ceiling.hard));
+    return tr("{}: the GPUs' own links allow at most {}, with any network", target,
+              format_figure(result.ceiling.hard));
   }
-  return fmt::format(
-      "{}: {}{} allow at most {}. It needs {} rails, and no routing or tuning can make up for them", target,
-      rails_of(result), result.links.other_ports_gb_s > 0 ? " and the slower ports" : "",
-      format_figure(result.ceiling.hard), *needed);
+  return tr("{}: {}{} allow at most {}. It needs {} rails, and no routing or tuning can make up for them",
+            target, rails_of(result), result.links.other_ports_gb_s > 0 ? tr(" and the slower ports") : "",
+            format_figure(result.ceiling.hard), *needed);
 }
 
 void report_collapse(Report& report, const Result& result) {
@@ -40,17 +38,17 @@ void report_collapse(Report& report, const Result& result) {
     const bool unjudged = result.groups[index].status == Status::evidence && !measurement.diagnostic;
     if (low == nullptr || (++shown > 8 && !unjudged)) continue;
     const Point* peak = pick_point(group, measurement.test, {});
-    report.add_finding({"bandwidth_collapse",
-                        result.subject(),
-                        fmt::format("{} peaks at {} GB/s at {}, but falls to {} at {}",
-                                    group.hosts.empty() ? result.run->source : join_some(group.hosts, 4),
-                                    format_figure(peak->value), format_size(peak->bytes),
-                                    format_figure(low->value), format_size(low->bytes)),
-                        "",
-                        {},
-                        "",
-                        {},
-                        unjudged ? std::optional(group.hosts) : std::nullopt});
+    report.add_finding(
+        {FindingKind::bandwidth_collapse,
+         result.subject(),
+         tr("{} peaks at {} GB/s at {}, but falls to {} at {}",
+            group.hosts.empty() ? result.run->source : join_some(group.hosts, 4), format_figure(peak->value),
+            format_size(peak->bytes), format_figure(low->value), format_size(low->bytes)),
+         {},
+         {},
+         "",
+         {},
+         unjudged ? std::optional(group.hosts) : std::nullopt});
   }
 }
 
@@ -58,29 +56,29 @@ void report_collapse(Report& report, const Result& result) {
 void report_low_shares(Report& report) {
   constexpr double small_share = 0.20;
   struct Low {
+    std::string name;
     const GroupVerdict* worst = nullptr;
     Strings hosts;
   };
-  std::map<std::pair<std::string, bool>, Low> by_case;
+  std::map<std::pair<CaseKey, bool>, Low> by_case;
   for (const Result& result : report.results) {
     for (std::size_t index = 0; index < result.groups.size() && !result.measurement->diagnostic; ++index) {
       const GroupVerdict& verdict = result.groups[index];
       if (verdict.status != Status::evidence || !(verdict.known_share < small_share)) continue;
       const Strings& hosts = result.measurement->groups[index].hosts;
-      const std::string& variant = result.measurement->variant;
-      Low& low = by_case[{result.subject() + (variant.empty() ? "" : " " + variant), hosts.empty()}];
+      Low& low = by_case[{result.measurement->key(), hosts.empty()}];
+      low.name = result.case_name();
       if (low.worst == nullptr || verdict.known_share < low.worst->known_share) low.worst = &verdict;
       low.hosts.insert(low.hosts.end(), hosts.begin(), hosts.end());
     }
   }
   for (const auto& [key, low] : by_case) {
-    report.add_finding(
-        {.kind = "low_share",
-         .subject = key.first,
-         .message = fmt::format("{} GB/s is {} of the ceiling{}, far below any healthy machine",
-                                format_figure(low.worst->value), format_percent(low.worst->known_share),
-                                low.hosts.empty() ? "" : " on " + short_host_list(low.hosts)),
-         .withholds = low.hosts});
+    report.add_finding({.kind = FindingKind::low_share,
+                        .subject = low.name,
+                        .message = tr("{} GB/s is {} of the ceiling{}, far below any healthy machine",
+                                      format_figure(low.worst->value), format_percent(low.worst->known_share),
+                                      low.hosts.empty() ? "" : tr(" on {}", short_host_list(low.hosts))),
+                        .withholds = low.hosts});
   }
 }
 
@@ -91,7 +89,7 @@ void report_lost_nvls(Report& report) {
   bool others_have_it = false;
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
-    if (measurement.test != "allreduce" || measurement.shape.gpus_per_node < 8 ||
+    if (!measurement.test.collective().beats_a_ring || measurement.shape.gpus_per_node < 8 ||
         !result.links.nvlink_reduces)
       continue;
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
@@ -107,10 +105,10 @@ void report_lost_nvls(Report& report) {
   }
   if (!hosts) return;
   report.add_finding(
-      {.kind = "nvls_off",
-       .subject = hosts->empty() ? "allreduce" : short_host_list(*hosts),
-       .message = "NCCL found NVLS unavailable, which costs allreduce about a quarter of its speed. Check "
-                  "the fabric manager, and whether a virtual machine hides the NVSwitches",
+      {.kind = FindingKind::nvls_off,
+       .subject = hosts->empty() ? std::string("allreduce") : short_host_list(*hosts),
+       .message = tr("NCCL found NVLS unavailable, which costs allreduce about a quarter of its speed. Check "
+                     "the fabric manager, and whether a virtual machine hides the NVSwitches"),
        .withholds = others_have_it ? hosts : std::nullopt});
 }
 
@@ -118,13 +116,11 @@ void report_lost_nvls(Report& report) {
 bool explain_high_busbw(Report& report, const Result& result) {
   const double summed = result.links.rails * result.links.rail_gb_s;
   if (result.measurement->shape.nodes < 2 || summed <= 0 || !(result.value > summed)) return false;
-  report.add_finding(
-      {"busbw_above_rails", result.subject(),
-       fmt::format("{} GB/s is above the {} that {} sum to, and that is normal: data is reduced inside each "
-                   "node first. "
-                   "On the wire it is {} GB/s, {} of the ceiling",
-                   format_figure(result.value), format_figure(summed), rails_of(result),
-                   format_figure(result.wire_gb_s), format_percent(result.share_of_ceiling()))});
+  report.add_finding({FindingKind::busbw_above_rails, result.subject(),
+                      tr("{} GB/s is above the {} that {} sum to, and that is normal: data is reduced inside "
+                         "each node first. On the wire it is {} GB/s, {} of the ceiling",
+                         format_figure(result.value), format_figure(summed), rails_of(result),
+                         format_figure(result.wire_gb_s), format_percent(result.share_of_ceiling()))});
   return true;
 }
 
@@ -136,23 +132,22 @@ void diagnose_limits(Report& report) {
   std::set<std::string> explained;
   for (const Result& result : report.results) {
     if (unreachable(result)) {
-      report.add_finding({"target_unreachable", result.subject(), explain_unreachable(result)});
+      report.add_finding({FindingKind::target_unreachable, result.subject(), explain_unreachable(result)});
     }
     if (marginal(result)) {
-      report.add_finding(
-          {"marginal", result.subject(),
-           fmt::format("{} misses {} {} by {}, which is within {}. It fails as the profile says, and another "
-                       "run could pass",
-                       format_figure(result.value), format_figure(result.threshold), result.unit(),
-                       format_percent(std::abs(result.value / result.threshold - 1)),
-                       result.noise() > 0.01 ? "the noise of " + format_percent(result.noise())
-                                             : "1% of the limit")});
+      report.add_finding({FindingKind::marginal, result.subject(),
+                          tr("{} misses {} {} by {}, which is within {}. It fails as the profile says, and "
+                             "another run could pass",
+                             format_figure(result.value), format_figure(result.threshold), result.unit(),
+                             format_percent(std::abs(result.value / result.threshold - 1)),
+                             result.noise() > 0.01 ? tr("the noise of {}", format_percent(result.noise()))
+                                                   : tr("1% of the limit"))});
     }
     if (exceeds_hard_bound(result)) {
-      report.add_finding({"inconsistent_input", result.subject(),
-                          fmt::format("{} GB/s is above the hard bound of {}: the inventory or --rails "
-                                      "understates the hardware, or the timing is wrong",
-                                      format_figure(result.value), format_figure(result.ceiling.hard))});
+      report.add_finding({FindingKind::inconsistent_input, result.subject(),
+                          tr("{} GB/s is above the hard bound of {}: the inventory or --rails understates "
+                             "the hardware, or the timing is wrong",
+                             format_figure(result.value), format_figure(result.ceiling.hard))});
     } else if (!explained.contains(result.subject()) && explain_high_busbw(report, result)) {
       explained.insert(result.subject());
     }

@@ -13,11 +13,12 @@ bool rdma_expected(const Report& report, const Run& run, const JudgeOptions& opt
                      [](const Host& host) { return !host.ports.empty(); });
 }
 
-std::string downgrade_of(const Transport& used) {
-  if (used.uses_sockets()) return "NCCL used TCP sockets and not RDMA";
+Message downgrade_of(const Transport& used) {
+  if (used.uses_sockets()) return tr("NCCL used TCP sockets and not RDMA");
   if (!used.lacks_gpudirect()) return "";
-  return used.gpudirect_links == 0 ? "NCCL ran without GPUDirect RDMA, so data was staged through host memory"
-                                   : "some of NCCL's network connections ran without GPUDirect RDMA";
+  return used.gpudirect_links == 0
+             ? tr("NCCL ran without GPUDirect RDMA, so data was staged through host memory")
+             : tr("some of NCCL's network connections ran without GPUDirect RDMA");
 }
 
 void report_downgrades(Report& report, const JudgeOptions& options) {
@@ -33,7 +34,7 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
       withheld->insert(withheld->end(), hosts.begin(), hosts.end());
     }
   };
-  std::map<std::string, Affected> by_cause;
+  std::map<Message, Affected> by_cause;
   for (const Result& result : report.results) {
     if (!result.run->real_hardware() || result.measurement->shape.nodes == 1 ||
         !rdma_expected(report, *result.run, options)) {
@@ -41,22 +42,22 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
     }
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const Group& group = result.measurement->groups[index];
-      const std::string what = downgrade_of(group.transport);
+      const Message what = downgrade_of(group.transport);
       if (what.empty()) continue;
       by_cause[what].subjects.insert(result.subject());
       if (result.groups[index].status == Status::evidence) by_cause[what].withhold(group.hosts);
     }
   }
   for (const Run& run : report.inputs->runs) {
-    const std::string what = downgrade_of(run.transport);
+    const Message what = downgrade_of(run.transport);
     if (what.empty()) continue;
     by_cause[what].subjects.insert(run.source);
     // On one host, NCCL names a network that it never uses.
     if (run.transport.network_links > 0 || run.hosts.size() > 1) by_cause[what].withhold(run.hosts);
   }
   for (const auto& [what, affected] : by_cause) {
-    report.add_finding({.kind = "transport_downgrade",
-                        .subject = join_some({affected.subjects.begin(), affected.subjects.end()}, 3),
+    report.add_finding({.kind = FindingKind::transport_downgrade,
+                        .subject = join_some(Strings(affected.subjects.begin(), affected.subjects.end()), 3),
                         .message = what,
                         .withholds = affected.withheld});
   }
@@ -83,11 +84,11 @@ void report_port_errors(Report& report) {
   for (const auto& [port, total] : totals) {
     if (counter(total, "errors") + counter(total, "retransmits") == 0) continue;
     report.add_finding(
-        {"port_errors",
+        {FindingKind::port_errors,
          port.first + " " + port.second,
-         fmt::format("its error counters rose by {} and its retransmission counters by {} during the run",
-                     counter(total, "errors"), counter(total, "retransmits")),
-         "",
+         tr("its error counters rose by {} and its retransmission counters by {} during the run",
+            counter(total, "errors"), counter(total, "retransmits")),
+         {},
          {{port.first}}});
   }
 }
@@ -95,8 +96,7 @@ void report_port_errors(Report& report) {
 /// With a GPU for every rail, a symmetric collective should load the rails alike.
 void report_imbalance(Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
-  if (!result.run->cluster || measurement.test == "sendrecv" || measurement.test == "broadcast" ||
-      result.group->traffic.empty()) {
+  if (!result.run->cluster || measurement.test.collective().lopsided || result.group->traffic.empty()) {
     return;
   }
   for (const Host& host : result.run->cluster->hosts) {
@@ -116,13 +116,12 @@ void report_imbalance(Report& report, const Result& result) {
         loads.back().first < 64 * mib || 2 * loads[0].first > loads.back().first) {
       continue;
     }
-    report.add_finding(
-        {"rail_imbalance",
-         fmt::format("{} {}", host.name, loads[0].second),
-         fmt::format("in {} it sent {}, and {} sent {}", result.subject(), format_size(loads[0].first),
-                     loads.back().second, format_size(loads.back().first)),
-         "",
-         {{host.name}}});
+    report.add_finding({FindingKind::rail_imbalance,
+                        fmt::format("{} {}", host.name, loads[0].second),
+                        tr("in {} it sent {}, and {} sent {}", result.subject(), format_size(loads[0].first),
+                           loads.back().second, format_size(loads.back().first)),
+                        {},
+                        {{host.name}}});
   }
 }
 
@@ -132,11 +131,11 @@ void diagnose_network(Report& report, const JudgeOptions& options) {
   for (const Run& run : report.inputs->runs) {
     for (const auto& [host, adapters] : run.short_of_adapters) {
       report.add_suspect(
-          {"suspect_host",
+          {FindingKind::suspect_host,
            host,
-           fmt::format("NCCL found {} adapters on it, and {} on another host. Check its ports with ibstat",
-                       adapters, run.measurements[0].groups[0].transport.adapters_found),
-           "high",
+           tr("NCCL found {} adapters on it, and {} on another host. Check its ports with ibstat", adapters,
+              run.measurements[0].groups[0].transport.adapters_found),
+           Confidence::high,
            {{host}},
            "",
            Action::repair,

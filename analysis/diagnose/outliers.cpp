@@ -17,7 +17,7 @@ double least_departure(const std::string& unit, double typical) {
 }
 
 struct Outlier {
-  Strings texts;
+  Messages texts;
   std::optional<Strings> withholds;
 };
 
@@ -34,33 +34,33 @@ void find_outliers(std::map<std::string, Outlier>& by_subject, const Result& res
   for (std::size_t index = 0; index < result.groups.size() && std::isfinite(least); ++index) {
     const Group& group = measurement.groups[index];
     const double value = result.groups[index].value;
-    if (!((less_is_better(measurement.test) ? value - typical : typical - value) > margin)) continue;
+    if (!((measurement.test.less_is_better() ? value - typical : typical - value) > margin)) continue;
     const std::string subject = join(group.hosts) + (group.endpoints.empty() ? "" : " " + group.endpoints[0]);
     if (result.groups[index].status == Status::evidence && result.unit() != "C" &&
         value < far_behind * typical) {
       by_subject[subject].withholds = group.hosts;
     }
-    by_subject[subject].texts.push_back(fmt::format("{} is {} where {} is typical", result.subject(),
-                                                    format_quantity(value, result.unit()),
-                                                    format_figure(typical)));
+    by_subject[subject].texts.push_back(tr("{} is {} where {} is typical", result.subject(),
+                                           format_quantity(value, result.unit()), format_figure(typical)));
   }
 }
 
 /// A collective within one node has no partner to share the blame.
 void find_slow_nodes(Report& report) {
-  std::map<std::string, std::vector<std::pair<const Result*, std::size_t>>> alike;
+  using Likeness = std::tuple<CaseKey, std::string, std::string, std::uint64_t, Message>;
+  std::map<Likeness, std::vector<std::pair<const Result*, std::size_t>>> alike;
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
-    if (!is_collective(measurement.test) || measurement.shape.nodes != 1 || measurement.shape.ranks() < 2 ||
-        !measurement.item.empty() || !result.run->real_hardware()) {
+    if (!measurement.test.is(Scope::collective) || measurement.shape.nodes != 1 ||
+        measurement.shape.ranks() < 2 || !measurement.item.empty() || !result.run->real_hardware()) {
       continue;
     }
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const Group& group = measurement.groups[index];
       if (group.hosts.size() != 1 || group.health != Health::sound || !(result.groups[index].value > 0))
         continue;
-      alike[fmt::format("{} {} {} {} {} {}", result.subject(), result.run->gpu_name, measurement.variant,
-                        measurement.data_type, largest_size(group), result.conditions.nvls_off)]
+      alike[{measurement.key(), result.run->gpu_name, measurement.data_type, largest_size(group),
+             result.conditions.nvls_off}]
           .emplace_back(&result, index);
     }
   }
@@ -73,11 +73,11 @@ void find_slow_nodes(Report& report) {
       const GroupVerdict& verdict = result->groups[index];
       if (values.size() < 3 || verdict.value >= cut) continue;
       const Strings& host = result->measurement->groups[index].hosts;
-      report.add_suspect({"suspect_host",
+      report.add_suspect({FindingKind::suspect_host,
                           host[0],
-                          fmt::format("in {} it reached {} GB/s where {} is typical", result->subject(),
-                                      format_figure(verdict.value), format_figure(typical)),
-                          "high",
+                          tr("in {} it reached {} GB/s where {} is typical", result->subject(),
+                             format_figure(verdict.value), format_figure(typical)),
+                          Confidence::high,
                           {host},
                           "",
                           {},
@@ -98,7 +98,7 @@ void diagnose_outliers(Report& report) {
     }
   }
   for (const auto& [subject, outlier] : by_subject) {
-    report.add_finding({.kind = "outlier",
+    report.add_finding({.kind = FindingKind::outlier,
                         .subject = subject,
                         .message = join_some(outlier.texts, 3),
                         .withholds = outlier.withholds});

@@ -6,14 +6,14 @@ namespace shakedown {
 namespace {
 
 /// GPUs that are further from their rail, or share it with more others, are slower when healthy too.
-std::string gpu_class(const Run& run, const Group& group) {
-  if (!run.cluster || group.gpus.size() != 1) return "";
+std::pair<int, std::ptrdiff_t> gpu_class(const Run& run, const Group& group) {
+  if (!run.cluster || group.gpus.size() != 1) return {-1, 0};
   const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
-  if (group.gpus[0] >= std::ssize(gpus)) return "";
+  if (group.gpus[0] >= std::ssize(gpus)) return {-1, 0};
   const Gpu& gpu = gpus[static_cast<std::size_t>(group.gpus[0])];
   const auto sharers = std::count_if(gpus.begin(), gpus.end(),
                                      [&](const Gpu& other) { return other.near_rails == gpu.near_rails; });
-  return fmt::format("{} {}", gpu.rail_distance, sharers);
+  return {gpu.rail_distance, sharers};
 }
 
 /// The plateau, since a collapse hides behind a peak. Nothing for a pair that was never given its chance.
@@ -30,14 +30,15 @@ std::optional<Point> pair_point(const Measurement& measurement, const Group& gro
 }
 
 /// Our own runs are never mixed. Logs are pooled if they ran with the same settings.
-std::string case_key(const Result& result) {
+auto likeness_of(const Result& result, const Group& group) {
   Environment settings = result.run->environment;
   std::erase_if(settings, [](const auto& setting) {
     return setting.first.starts_with("NCCL_DEBUG") || setting.first == "NCCL_HOSTID";
   });
-  return fmt::format("{} {} {} {} {}", result.subject(), result.measurement->variant,
-                     result.measurement->diagnostic, result.run->rehearsal,
-                     result.run->cluster ? result.run->source : to_text(settings));
+  const Run& run = *result.run;
+  return std::tuple(result.measurement->key(), result.measurement->diagnostic, run.rehearsal,
+                    run.cluster ? run.source : "", run.cluster ? Environment{} : settings,
+                    gpu_class(run, group));
 }
 
 struct MeasuredPair {
@@ -96,18 +97,19 @@ PairSet set_of(std::vector<MeasuredPair> pairs) {
 
 std::vector<PairSet> gather_pairs(const Report& report) {
   // By case, and then by the sweep's length, since sweeps of different lengths are not comparable.
-  std::map<std::string, std::map<std::uint64_t, std::vector<MeasuredPair>>> cases;
-  std::map<std::string, std::vector<MeasuredPair>> failures;
+  using Likeness = decltype(likeness_of({}, {}));
+  std::map<Likeness, std::map<std::uint64_t, std::vector<MeasuredPair>>> cases;
+  std::map<Likeness, std::vector<MeasuredPair>> failures;
   for (const Result& result : report.results) {
-    if (result.measurement->shape.nodes != 2 || !is_collective(result.measurement->test)) continue;
-    const std::string key = case_key(result);
+    if (result.measurement->shape.nodes != 2 || !result.measurement->test.is(Scope::collective)) continue;
+
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const Group& group = result.measurement->groups[index];
       const std::optional<Point> point = pair_point(*result.measurement, group);
       if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
       const MeasuredPair pair{&result, index, *point,
                               std::minmax(group.hosts[0], group.hosts[1], natural_less)};
-      const std::string kind = key + gpu_class(*result.run, group);
+      const Likeness kind = likeness_of(result, group);
       (point->value > 0 ? cases[kind][result.run->cluster ? 0 : largest_size(group)] : failures[kind])
           .push_back(pair);
     }

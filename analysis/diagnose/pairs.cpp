@@ -11,12 +11,12 @@ namespace {
 /// Gathers the evidence from every set of pairs, so that each suspect is named once.
 class Suspects {
  public:
-  void add(const PairSet& set, const std::string& kind, const std::string& subject,
-           std::vector<Strings> sides, Confidence confidence, const std::string& evidence) {
+  void add(const PairSet& set, FindingKind kind, const Message& subject, std::vector<Strings> sides,
+           Confidence confidence, const Message& evidence) {
     Suspect& suspect = suspects_[{kind, subject}];
     suspect.unjudged = suspect.unjudged || set.unjudged;
     if (suspect.cases++ > 0 && confidence <= suspect.confidence) return;
-    suspect.finding = {kind, subject, evidence, name_of(confidence), std::move(sides)};
+    suspect.finding = {kind, subject, evidence, confidence, std::move(sides)};
     suspect.confidence = confidence;
   }
 
@@ -24,7 +24,7 @@ class Suspects {
   void take_as_known(const Strings& hosts) { known_.insert(hosts.begin(), hosts.end()); }
 
   [[nodiscard]] bool names_host(const std::string& host, Confidence at_least = Confidence::low) const {
-    const auto found = suspects_.find({"suspect_host", host});
+    const auto found = suspects_.find({FindingKind::suspect_host, host});
     return known_.contains(host) || (found != suspects_.end() && found->second.confidence >= at_least);
   }
 
@@ -33,7 +33,8 @@ class Suspects {
       for (const auto& [key, suspect] : suspects_) {
         if (suspect.confidence != confidence) continue;
         Finding finding = suspect.finding;
-        if (suspect.cases > 1) finding.message += ". Also in " + counted(suspect.cases - 1, "other case");
+        if (suspect.cases > 1)
+          finding.message += tr(". Also in {}", tr_n(suspect.cases - 1, "{} other case", "{} other cases"));
         if (suspect.unjudged) finding.withholds.emplace();
         for (const Strings& side : suspect.unjudged ? finding.sides : std::vector<Strings>{}) {
           finding.withholds->insert(finding.withholds->end(), side.begin(), side.end());
@@ -52,7 +53,7 @@ class Suspects {
     bool unjudged = false;
   };
   std::set<std::string> known_;
-  std::map<std::pair<std::string, std::string>, Suspect> suspects_;
+  std::map<std::pair<FindingKind, Message>, Suspect> suspects_;
 };
 
 Strings names_of(const PairSet& set, const std::vector<int>& hosts) {
@@ -61,12 +62,12 @@ Strings names_of(const PairSet& set, const std::vector<int>& hosts) {
   return names;
 }
 
-std::string against_typical(double value, const Norm& norm) {
-  return fmt::format("{} GB/s where {} is typical", format_figure(value), format_figure(norm.typical));
+Message against_typical(double value, const Norm& norm) {
+  return tr("{} GB/s where {} is typical", format_figure(value), format_figure(norm.typical));
 }
 
-std::string outcome_of(double value, const Norm& norm) {
-  return value == 0 ? "crashed or hung" : "reached " + against_typical(value, norm);
+Message outcome_of(double value, const Norm& norm) {
+  return value == 0 ? tr("crashed or hung") : tr("reached {}", against_typical(value, norm));
 }
 
 std::vector<Strings> link_ends(const PairSet& set, int a, int b) { return {{set.host(a)}, {set.host(b)}}; }
@@ -84,34 +85,35 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
       islands.push_back(host_list(sides.emplace_back(names_of(set, island))));
     }
     std::sort(islands.begin(), islands.end(), natural_less);
-    suspects.add(set, "suspect_link", "between " + join_some(islands, 4), sides, Confidence::high,
-                 fmt::format("in {} these groups of hosts are fast within and slow between: {}. Look at the "
-                             "switches that join them",
-                             set.subject, against_typical(blame.value_between_islands, blame.norm)));
+    suspects.add(set, FindingKind::suspect_link, tr("between {}", join_some(islands, 4)), sides,
+                 Confidence::high,
+                 tr("in {} these groups of hosts are fast within and slow between: {}. Look at the switches "
+                    "that join them",
+                    set.subject, against_typical(blame.value_between_islands, blame.norm)));
   }
   for (const HostBlame& host : blame.hosts) {
-    Strings what;
+    Messages what;
     if (host.failed < host.cleared.size()) what.push_back(against_typical(host.value, blame.norm));
-    if (host.failed > 0) what.push_back(fmt::format("{} crashed or hung", host.failed));
-    suspects.add(
-        set, "suspect_host", set.host(host.host), {{set.host(host.host)}}, host.confidence,
-        fmt::format("in {} it fell short with {} of its {} partners ({}), and they were fine with others: {}",
-                    set.subject, host.cleared.size(), host.partners, join(what, "; "),
+    if (host.failed > 0) what.push_back(tr("{} crashed or hung", host.failed));
+    suspects.add(set, FindingKind::suspect_host, set.host(host.host), {{set.host(host.host)}},
+                 host.confidence,
+                 tr("in {} it fell short with {} of its {} partners ({}), and they were fine with others: {}",
+                    set.subject, host.cleared.size(), host.partners, join(what, tr("; ")),
                     join_some(names_of(set, host.cleared), 5)));
   }
 }
 
 void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
-  const auto cannot_tell = [&](int a, int b, const std::string& what) {
+  const auto cannot_tell = [&](int a, int b, const Message& what) {
     suspects.add(
-        set, "suspect_link", link_name(set, a, b), link_ends(set, a, b), Confidence::low,
-        fmt::format(
-            "in {} the pair {}. {} cannot tell which of the two hosts, or the link between them, is at fault",
-            set.subject, what, set.hosts.size() == 2 ? "With only two hosts, the test" : "These results"));
+        set, FindingKind::suspect_link, link_name(set, a, b), link_ends(set, a, b), Confidence::low,
+        tr("in {} the pair {}. {} cannot tell which of the two hosts, or the link between them, is at fault",
+           set.subject, what,
+           set.hosts.size() == 2 ? tr("With only two hosts, the test") : tr("These results")));
   };
   if (set.hosts.size() == 2 && blame.links.empty() && set.missed_limit && !suspects.names_host(set.host(0)) &&
       !suspects.names_host(set.host(1))) {
-    cannot_tell(0, 1, "missed its limit");
+    cannot_tell(0, 1, tr("missed its limit"));
   }
   for (const LinkBlame& link : blame.links) {
     const Confidence confidence = !link.hosts_cleared || link.measurements < 2 ? Confidence::low
@@ -122,15 +124,15 @@ void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
         suspects.names_host(set.host(link.second), confidence))
       continue;
     if (link.value > 0 && link.measurements < 2 && !set.separate_runs) continue;
-    const std::string what = outcome_of(link.value, blame.norm);
+    const Message what = outcome_of(link.value, blame.norm);
     if (!link.hosts_cleared) {
       cannot_tell(link.first, link.second, what);
       continue;
     }
-    suspects.add(set, "suspect_link", link_name(set, link.first, link.second),
+    suspects.add(set, FindingKind::suspect_link, link_name(set, link.first, link.second),
                  link_ends(set, link.first, link.second), confidence,
-                 fmt::format("in {} the pair {}, in {}, and both hosts were fine with others", set.subject,
-                             what, counted(link.measurements, "run")));
+                 tr("in {} the pair {}, in {}, and both hosts were fine with others", set.subject, what,
+                    tr_n(link.measurements, "{} run", "{} runs")));
   }
 }
 
@@ -163,15 +165,16 @@ void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
       if (fast(entry)) continue;
       const auto& [endpoint, record] = entry;
       const int partner = *record.partners.begin();
-      const std::string evidence =
-          fmt::format("alone it {}, while other GPUs of the host were fine", outcome_of(record.best, norm));
+      const Message evidence =
+          tr("alone it {}, while other GPUs of the host were fine", outcome_of(record.best, norm));
       if (record.partners.size() > 1 || (set.narrowing && suspects.names_host(set.host(host)))) {
-        suspects.add(set, "suspect_rail", fmt::format("{} {}", set.host(host), endpoint), {{set.host(host)}},
-                     Confidence::medium, evidence);
+        suspects.add(set, FindingKind::suspect_rail, fmt::format("{} {}", set.host(host), endpoint),
+                     {{set.host(host)}}, Confidence::medium, evidence);
       } else if (set.narrowing && !suspects.names_host(set.host(partner)) && host < partner) {
-        suspects.add(set, "suspect_rail", fmt::format("{} {}", link_name(set, host, partner), endpoint),
+        suspects.add(set, FindingKind::suspect_rail,
+                     fmt::format("{} {}", link_name(set, host, partner), endpoint),
                      link_ends(set, host, partner), Confidence::low,
-                     evidence + ". The test cannot tell which of the two hosts has the fault");
+                     tr("{}. The test cannot tell which of the two hosts has the fault", evidence));
       }
     }
   }
@@ -181,12 +184,12 @@ void report_noise(Report& report, const PairSet& set, const Norm& norm) {
   constexpr std::size_t least_pairs = 4;
   if (set.rehearsal || set.narrowing || set.pairs.size() < least_pairs || !(norm.cut < 0.75 * norm.typical))
     return;
-  report.add_suspect({.kind = "too_noisy",
-                      .subject = "the pairs",
-                      .message = fmt::format("in {} they differ so much that a host could be {} slow and not "
-                                             "stand out. Repeat the run when the fabric is quiet",
-                                             set.subject, format_percent(1 - norm.cut / norm.typical)),
-                      .confidence = "low"});
+  report.add_suspect({.kind = FindingKind::too_noisy,
+                      .subject = tr("the pairs"),
+                      .message = tr("in {} they differ so much that a host could be {} slow and not stand "
+                                    "out. Repeat the run when the fabric is quiet",
+                                    set.subject, format_percent(1 - norm.cut / norm.typical)),
+                      .confidence = Confidence::low});
 }
 
 }  // namespace
@@ -196,7 +199,7 @@ void diagnose_pairs(Report& report) {
   std::vector<Blame> blames;
   Suspects suspects;
   for (const Finding& finding : report.findings) {
-    if (finding.kind == "suspect_host") suspects.take_as_known({finding.subject});
+    if (finding.kind == FindingKind::suspect_host) suspects.take_as_known(finding.sides[0]);
   }
   for (const PairSet& set : sets) {
     blames.push_back(set.narrowing ? Blame{.norm = norm_of(set.pairs)} : assign_blame(set.pairs));

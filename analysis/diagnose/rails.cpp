@@ -21,11 +21,11 @@ std::string name_of(const RailEnd& end) {
 /// All that was measured between two ends, in either direction. In loopback they are the same.
 struct RailLink {
   std::string rail;
-  std::string failure;
+  Message failure;
   /// By the end that the data left: how many figures there are, and how many are poor.
   std::map<RailEnd, std::pair<int, int>> bandwidths;
   std::pair<int, int> latencies;
-  std::string slowness;
+  Message slowness;
   double worst_share = 1;
   /// A figure from a launch of its own was poor, which no other launch can undo.
   bool poor_alone = false;
@@ -43,7 +43,7 @@ struct RailLink {
            std::any_of(bandwidths.begin(), bandwidths.end(),
                        [&](const auto& entry) { return mostly(entry.second); });
   }
-  [[nodiscard]] const std::string& evidence() const { return failure.empty() ? slowness : failure; }
+  [[nodiscard]] const Message& evidence() const { return failure.empty() ? slowness : failure; }
 };
 
 using RailLinks = std::map<std::pair<RailEnd, RailEnd>, RailLink>;
@@ -74,8 +74,8 @@ RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group&
 /// Sets figures that were measured alike against the better of them, since half of the rails may be the bad
 /// ones.
 void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
-  const std::string& test = figures[0].measurement->test;
-  const bool latency = less_is_better(test);
+  const Test& test = figures[0].measurement->test;
+  const bool latency = test.less_is_better();
   std::sort(figures.begin(), figures.end(), [&](const RailFigure& a, const RailFigure& b) {
     return latency ? a.point->value < b.point->value : a.point->value > b.point->value;
   });
@@ -89,7 +89,7 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   for (const auto& [measurement, group, point, result, judged] : figures) {
     RailLink& link = link_of(links, *measurement, *group);
     std::pair<int, int>& tally =
-        latency ? link.latencies : link.bandwidths[end_of(*measurement, *group, !contains(test, "read"))];
+        latency ? link.latencies : link.bandwidths[end_of(*measurement, *group, !test.is(Role::rdma_read))];
     const double share = latency ? typical / point->value : point->value / typical;
     ++tally.first;
     if (!(share < cut)) continue;
@@ -102,22 +102,22 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
                           (!result->run->cluster || result->healthy > 0 || share < beyond_any_scatter));
     if (share >= link.worst_share) continue;
     link.worst_share = share;
-    link.slowness = fmt::format("{} gave {} {} where {} is typical", test, format_figure(point->value),
-                                unit_of_test(test), format_figure(typical));
+    link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,
+                       format_figure(typical));
   }
 }
 
 /// Our own runs have an order, and the first failure tells most. Imported ones have none.
-void note_failure(std::string& failure, const Result& result, const Group& group) {
+void note_failure(Message& failure, const Result& result, const Group& group) {
   if (failure.empty() || (!result.run->cluster && group.reason < failure)) failure = group.reason;
 }
 
 RailLinks gather_links(const Report& report) {
   RailLinks links;
-  std::map<std::string, std::vector<RailFigure>> alike;
+  std::map<std::tuple<std::string, CaseKey, std::uint64_t>, std::vector<RailFigure>> alike;
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
-    if (!is_rdma_test(measurement.test) || measurement.diagnostic) continue;
+    if (!measurement.test.is(Scope::rdma) || measurement.diagnostic) continue;
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const Group& group = measurement.groups[index];
       if (group.hosts.empty() || !group.culprits.empty()) continue;
@@ -129,8 +129,9 @@ RailLinks gather_links(const Report& report) {
           has(Strings{"all_rails", "bidirectional"}, measurement.variant)) {
         continue;
       }
-      alike[fmt::format("{} {} {} {}", result.run->cluster ? result.run->source : "", measurement.test,
-                        measurement.variant, point->bytes)]
+      alike[{result.run->cluster ? result.run->source : "",
+             {measurement.test, {}, measurement.variant},
+             point->bytes}]
           .push_back({&measurement, &group, point, &result, result.groups[index].status != Status::evidence});
     }
   }
@@ -161,12 +162,12 @@ class RailBlame {
         const Port* port = host.port(rail.ports[index]);
         const RailEnd end{host.name, rail.ports[index]};
         if (port == nullptr) {
-          name_end(end, "high", fmt::format("it has no port on the rail {}", rail.name));
+          name_end(end, Confidence::high, tr("it has no port on the rail {}", rail.name));
         } else if (!port->active()) {
-          name_end(end, "high", "the port is " + describe_port(*port, host.ports));
+          name_end(end, Confidence::high, tr("the port is {}", describe_port(*port, host.ports)));
         } else if (port->rate_gbit_s < best) {
-          name_end(end, "high",
-                   fmt::format("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best),
+          name_end(end, Confidence::high,
+                   tr("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best),
                    !report_.speed_judged);
         }
       }
@@ -174,11 +175,11 @@ class RailBlame {
     }
     for (const auto& [ports, why] :
          {std::pair{&slower,
-                    "slower than the rails or of another kind, and so taken for storage or management"},
-          {&down, "down on every host, and so taken to be unused"}}) {
+                    tr("slower than the rails or of another kind, and so taken for storage or management")},
+          {&down, tr("down on every host, and so taken to be unused")}}) {
       if (!ports->empty()) {
-        report_.add_finding({"port_not_a_rail", join(*ports),
-                             fmt::format("{}. To test one as a rail, name it with --devices", why)});
+        report_.add_finding({FindingKind::port_not_a_rail, join(*ports),
+                             tr("{}. To test one as a rail, name it with --devices", why)});
       }
     }
   }
@@ -188,24 +189,23 @@ class RailBlame {
     for (const auto& [ends, link] : links_) {
       const Tally& rail = rails_[link.rail];
       if (ends.first != ends.second || !link.bad() || (rail.good == 0 && rail.bad > 2)) continue;
-      name_end(ends.first, link.loopback ? "high" : "medium",
-               (link.loopback ? "in loopback, " : "") + link.evidence(), link.unjudged);
+      name_end(ends.first, link.loopback ? Confidence::high : Confidence::medium,
+               (link.loopback ? tr("in loopback, ") : "") + link.evidence(), link.unjudged);
     }
     for (const auto& [ends, link] : links_) {
       const auto& [a, b] = ends;
       if (!link.bad() || named_.contains(a) || named_.contains(b)) continue;
       if (const Tally& rail = rails_[link.rail]; rail.good == 0 && rail.bad > 2) {
         if (named_.insert({"", link.rail}).second) {
-          report_.add_finding(
-              {"suspect_rail",
-               link.rail,
-               fmt::format("all {} of this rail are poor, so look at what they share. In one, {}",
-                           counted(rail.bad, "link"), link.evidence()),
-               "high",
-               {},
-               "",
-               {},
-               link.unjudged ? std::optional(Strings{}) : std::nullopt});
+          report_.add_finding({FindingKind::suspect_rail,
+                               link.rail,
+                               tr("all {} of this rail are poor, so look at what they share. In one, {}",
+                                  tr_n(rail.bad, "{} link", "{} links"), link.evidence()),
+                               Confidence::high,
+                               {},
+                               "",
+                               {},
+                               link.unjudged ? std::optional(Strings{}) : std::nullopt});
         }
       } else {
         blame_link(a, b, link);
@@ -219,10 +219,9 @@ class RailBlame {
     std::size_t bad = 0;
   };
 
-  void name_end(const RailEnd& end, const std::string& confidence, const std::string& message,
-                bool withholds = false) {
+  void name_end(const RailEnd& end, Confidence confidence, const Message& message, bool withholds = false) {
     named_.insert(end);
-    report_.add_suspect({"suspect_rail",
+    report_.add_suspect({FindingKind::suspect_rail,
                          name_of(end),
                          message,
                          confidence,
@@ -237,16 +236,16 @@ class RailBlame {
     const bool b_cleared = ends_[b].good > 0;
     if (a_cleared != b_cleared) {
       const RailEnd& poor = a_cleared ? b : a;
-      return name_end(poor, ends_[poor].bad > 1 ? "high" : "medium",
-                      fmt::format("it is poor with every partner, and {} is not: {}",
-                                  name_of(a_cleared ? a : b), link.evidence()),
-                      link.unjudged);
+      return name_end(
+          poor, ends_[poor].bad > 1 ? Confidence::high : Confidence::medium,
+          tr("it is poor with every partner, and {} is not: {}", name_of(a_cleared ? a : b), link.evidence()),
+          link.unjudged);
     }
-    report_.add_finding({a_cleared ? "suspect_link" : "suspect_rail",
+    report_.add_finding({a_cleared ? FindingKind::suspect_link : FindingKind::suspect_rail,
                          fmt::format("{} - {}", name_of(a), name_of(b)),
-                         a_cleared ? "each end does well with another partner: " + link.evidence()
-                                   : "the fault is at either end or between them: " + link.evidence(),
-                         "medium",
+                         a_cleared ? tr("each end does well with another partner: {}", link.evidence())
+                                   : tr("the fault is at either end or between them: {}", link.evidence()),
+                         Confidence::medium,
                          {{a.first}, {b.first}},
                          "",
                          a_cleared ? Action::repair : Action::retest,

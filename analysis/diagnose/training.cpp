@@ -17,46 +17,44 @@ void conclude_levels(Report& report, const GpuSweep& sweep) {
     return step.value * (1 + worthwhile_gain) >= best.value;
   });
   const int level = best.result->measurement->concurrency;
-  const std::string scale =
-      std::isfinite(sweep.single()) ? fmt::format(", {:.2f}x one process", best.value / sweep.single()) : "";
-  const std::string flat = &enough == &sound.back()
-                               ? "It is still gaining there, so try higher levels"
-                               : fmt::format("Gains flatten at {}: no higher level adds 5%",
-                                             enough.result->measurement->concurrency);
-  report.add_finding({"best_concurrency", sweep.name,
-                      fmt::format("the best level is {}, with {} it/s in all{}. {}", level,
-                                  format_figure(best.value), scale, flat)});
+  const Message scale =
+      std::isfinite(sweep.single()) ? tr(", {:.2f}x one process", best.value / sweep.single()) : "";
+  const Message flat = &enough == &sound.back() ? tr("It is still gaining there, so try higher levels")
+                                                : tr("Gains flatten at {}: no higher level adds 5%",
+                                                     enough.result->measurement->concurrency);
+  report.add_finding(
+      {FindingKind::best_concurrency, sweep.name,
+       tr("the best level is {}, with {} it/s in all{}. {}", level, format_figure(best.value), scale, flat)});
 }
 
 void conclude_batches(Report& report, const GpuSweep& sweep) {
   const std::vector<SweepStep> sound = sweep.sound_steps();
   if (sound.size() < 2) return;
-  const auto seconds = [](const SweepStep& step) { return figure_of(step.group->figures, "seconds"); };
+  const auto seconds = [](const SweepStep& step) { return step.group->figures.number("seconds"); };
   const SweepStep& best = sweep.best();
   const SweepStep& slowest = *std::min_element(
       sound.begin(), sound.end(), [](const SweepStep& a, const SweepStep& b) { return a.value < b.value; });
   const double speedup = best.value / slowest.value;
-  report.add_finding({"fastest_batch", sweep.name,
-                      speedup < 1 + worthwhile_gain
-                          ? "no configuration processes samples 5% faster than another"
-                          : fmt::format("{} processes samples {:.2f}x as fast as {}, and gets through the "
-                                        "buffer {:.2f}x as fast. Their final losses are {} and {}",
-                                        best.result->measurement->label, speedup,
-                                        slowest.result->measurement->label, seconds(slowest) / seconds(best),
-                                        format_figure(figure_of(best.group->figures, "final_loss")),
-                                        format_figure(figure_of(slowest.group->figures, "final_loss")))});
+  report.add_finding(
+      {FindingKind::fastest_batch, sweep.name,
+       speedup < 1 + worthwhile_gain
+           ? tr("no configuration processes samples 5% faster than another")
+           : tr("{} processes samples {:.2f}x as fast as {}, and gets through the buffer {:.2f}x as fast. "
+                "Their final losses are {} and {}",
+                best.result->measurement->label, speedup, slowest.result->measurement->label,
+                seconds(slowest) / seconds(best), format_figure(best.group->figures.number("final_loss")),
+                format_figure(slowest.group->figures.number("final_loss")))});
 }
 
 /// A GPU is judged in the case where most of its fellows were at work too.
 void find_slow_gpus(Report& report, const Result& result) {
-  std::vector<const Json*> ranks;
+  std::vector<Figures> ranks;
   std::vector<double> times_ms;
   for (const Group& group : result.measurement->groups) {
-    if (!group.figures.contains("ranks")) continue;
-    for (const Json& rank : group.figures.at("ranks")) {
-      if (!(figure_of(rank, "compute_ms") > 0)) continue;
-      ranks.push_back(&rank);
-      times_ms.push_back(figure_of(rank, "compute_ms"));
+    for (const Figures& rank : group.figures.list("ranks")) {
+      if (!(rank.number("compute_ms") > 0)) continue;
+      ranks.push_back(rank);
+      times_ms.push_back(rank.number("compute_ms"));
     }
   }
   if (ranks.size() < 2) return;
@@ -66,31 +64,31 @@ void find_slow_gpus(Report& report, const Result& result) {
       typical_ms + std::max(0.1 * typical_ms, ranks.size() > 4 ? 4 * robust_deviation(times_ms) : 0);
   Strings named;
   for (std::size_t index = 0; index < ranks.size(); ++index) {
-    const std::string host = ranks[index]->at("host");
-    const std::string subject = fmt::format("{} GPU {}", host, to_text(ranks[index]->at("gpu")));
+    const std::string host = ranks[index].text("host");
+    const std::string subject = fmt::format("{} GPU {}", host, ranks[index].number("gpu"));
     if (times_ms[index] <= limit_ms || has(named, subject)) continue;
     named.push_back(subject);
-    report.add_suspect({"suspect_gpu",
-                        subject,
-                        fmt::format("alone it takes {} ms for a training step where {} is typical, and every "
-                                    "other rank waits for it",
-                                    format_figure(times_ms[index]), format_figure(typical_ms)),
-                        ranks.size() > 2 ? "high" : "medium",
-                        {{host}},
-                        "",
-                        {},
-                        result.status == Status::evidence ? std::optional(Strings{host}) : std::nullopt});
+    report.add_suspect(
+        {FindingKind::suspect_gpu,
+         subject,
+         tr("alone it takes {} ms for a training step where {} is typical, and every other rank waits for it",
+            format_figure(times_ms[index]), format_figure(typical_ms)),
+         ranks.size() > 2 ? Confidence::high : Confidence::medium,
+         {{host}},
+         "",
+         {},
+         result.status == Status::evidence ? std::optional(Strings{host}) : std::nullopt});
   }
 }
 
 }  // namespace
 
 void diagnose_training(Report& report) {
-  for (const GpuSweep& sweep : gpu_sweeps(report.results, "concurrency")) conclude_levels(report, sweep);
-  for (const GpuSweep& sweep : gpu_sweeps(report.results, "batch")) conclude_batches(report, sweep);
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::concurrency)) conclude_levels(report, sweep);
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::batch)) conclude_batches(report, sweep);
   std::map<const Run*, const Result*> widest;
   for (const Result& result : report.results) {
-    if (result.measurement->test != "parallel" || !result.run->real_hardware() ||
+    if (!result.measurement->test.is(Role::parallel) || !result.run->real_hardware() ||
         result.group->points.empty()) {
       continue;
     }

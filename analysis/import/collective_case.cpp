@@ -6,7 +6,7 @@ namespace shakedown {
 namespace {
 
 Point to_point(const TrialPoint& measured, const Case& planned) {
-  const double factor = bus_factor(planned.test, planned.shape().ranks());
+  const double factor = traits_of_collective(planned.test).bus_factor(planned.shape().ranks());
   Point point;
   point.bytes = measured.bytes;
   point.in_place = planned.series.at(measured.series) == "in_place";
@@ -25,9 +25,10 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
   for (const int rank : outcome.ranks) {
     const Gpu* gpu = cluster.gpu_of(rank);
     if (gpu == nullptr || planned.gpus_per_node > 1) continue;
-    group.endpoints.push_back(
-        fmt::format("GPU {}{}", cluster.ranks[static_cast<std::size_t>(rank)].gpu,
-                    gpu->near_rails.empty() ? "" : " beside " + join(gpu->near_rails, " or ")));
+    const int index = cluster.ranks[static_cast<std::size_t>(rank)].gpu;
+    group.endpoints.push_back(gpu->near_rails.empty()
+                                  ? fmt::format("GPU {}", index)
+                                  : stored_text("GPU {} beside {}", index, join(gpu->near_rails, " or ")));
   }
   if (outcome.trial == nullptr) return group;
   group.points.reserve(outcome.trial->points.size());
@@ -35,8 +36,7 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
     if (point.ranks != outcome.ranks.size()) continue;
     group.points.push_back(to_point(point, planned));
     if (!point.valid) {
-      group.worsen(Health::unreliable,
-                   fmt::format("a rank has no valid time at {}", format_size(point.bytes)));
+      group.worsen(Health::unreliable, tr("a rank has no valid time at {}", format_size(point.bytes)));
     }
   }
   return group;

@@ -7,11 +7,9 @@
 namespace shakedown {
 namespace {
 
-/// "pass", "warn", "fail" or "skip" for a cell that begins with one of DCGM's words; else empty.
-std::string status_at_start(std::string_view cell) {
-  const std::string word = lower(trim(cell.substr(0, cell.find(" -"))));
-  if (word == "not run") return "skip";
-  return has(Strings{"pass", "warn", "fail", "skip"}, word) ? word : "";
+/// For a cell that begins with one of DCGM's words.
+std::optional<DcgmStatus> status_at_start(std::string_view cell) {
+  return find_dcgm_status(trim(cell.substr(0, cell.find(" -"))));
 }
 
 /// -1 for anything else.
@@ -48,8 +46,7 @@ class DcgmTable {
     } else if (!name.empty()) {
       end_test();
       test_ = name;
-      if (!read_status(cell))
-        problem_ = fmt::format("DCGM gives the unknown status '{}'", cell.substr(0, 60));
+      if (!read_status(cell)) problem_ = tr("DCGM gives the unknown status '{}'", cell.substr(0, 60));
     } else if (!read_status(cell)) {
       continue_cell(cell);
     }
@@ -59,9 +56,9 @@ class DcgmTable {
 
   Run finish(const std::string& source) {
     end_test();
-    if (!closed_) problem_ = "the table lacks its closing line: the run was killed or the log is cut off";
-    if (!problem_.empty()) results_.push_back({"Deployment", "runtime", -1, "warn", problem_});
-    Run run{.source = source, .line = line_, .program = "dcgmi"};
+    if (!closed_) problem_ = tr("the table lacks its closing line: the run was killed or the log is cut off");
+    if (!problem_.empty()) results_.push_back({"Deployment", "runtime", -1, DcgmStatus::warn, problem_});
+    Run run{.source = source, .line = line_, .tool = Tool::dcgmi};
     for (const std::string& host : hosts_.empty() ? Strings{""} : hosts_) {
       add_dcgm_results(run.measurements, results_, host.empty() ? Strings{} : Strings{host},
                        whole_host_ ? 0 : gpus_);
@@ -72,13 +69,13 @@ class DcgmTable {
  private:
   bool read_status(std::string_view cell) {
     const std::size_t colon = cell.find(':');
-    if (const std::string status = status_at_start(cell); !status.empty()) {
+    if (const auto status = status_at_start(cell)) {
       if (colon == std::string_view::npos) summary_ = status;
-      listed_status_ = status;
+      listed_status_ = *status;
       if (colon != std::string_view::npos) add_gpus(cell.substr(colon + 1));
-    } else if (const std::string own = status_at_start(cell.substr(colon + 1)); !own.empty()) {
+    } else if (const auto own = status_at_start(cell.substr(colon + 1))) {
       open_.push_back(
-          {category_, test_, cell.starts_with("GPU") ? gpu_numbered(cell.substr(3, colon - 3)) : -1, own});
+          {category_, test_, cell.starts_with("GPU") ? gpu_numbered(cell.substr(3, colon - 3)) : -1, *own});
     } else {
       return false;
     }
@@ -95,7 +92,7 @@ class DcgmTable {
     in_ = name.starts_with("Info") ? In::information : In::warning;
     if (in_ == In::information) return;
     if (test_.empty()) test_ = "error";
-    if (name.starts_with("Error") && open_.empty()) summary_ = "fail";
+    if (name.starts_with("Error") && open_.empty()) summary_ = DcgmStatus::fail;
     message_ += fmt::format("{}{}", message_.empty() ? "" : "; ", cell);
   }
 
@@ -104,27 +101,29 @@ class DcgmTable {
     if (in_ == In::warning && message_.size() < max_message) message_ += fmt::format(" {}", cell);
     if (in_ != In::status || cell.empty()) return;
     if (cell.find_first_not_of("0123456789, ") == std::string_view::npos) return add_gpus(cell);
-    problem_ = fmt::format("DCGM gives the unknown status '{}'", cell.substr(0, 60));
+    problem_ = tr("DCGM gives the unknown status '{}'", cell.substr(0, 60));
   }
 
   /// A failure that belongs to no one GPU shows only in the test's own line.
   void end_test() {
-    const auto any_has = [&](const std::string& status) {
+    const auto any_has = [&](std::optional<DcgmStatus> status) {
       return std::any_of(open_.begin(), open_.end(),
                          [&](const DcgmResult& result) { return result.status == status; });
     };
     if (!test_.empty() &&
-        (open_.empty() || (!summary_.empty() && summary_ != "pass" && !any_has(summary_)))) {
+        (open_.empty() || (summary_ && summary_ != DcgmStatus::pass && !any_has(summary_)))) {
       whole_host_ = whole_host_ || (open_.empty() && category_ != "Deployment");
-      open_.push_back({category_, test_, -1, summary_.empty() ? "warn" : summary_});
+      open_.push_back({category_, test_, -1, summary_.value_or(DcgmStatus::warn)});
     }
-    const bool all_passed = !any_has("fail") && !any_has("warn") && !any_has("skip");
+    const bool all_passed = std::ranges::all_of(
+        open_, [](const DcgmResult& result) { return result.status == DcgmStatus::pass; });
     for (DcgmResult& result : open_) {
-      if (all_passed || result.status != "pass") result.message = message_;
+      if (all_passed || result.status != DcgmStatus::pass) result.message = message_;
       results_.push_back(std::move(result));
     }
     open_.clear();
-    test_ = summary_ = message_ = "";
+    summary_.reset();
+    test_ = message_ = "";
   }
 
   enum class In { status, warning, information };
@@ -135,14 +134,14 @@ class DcgmTable {
   /// "Pass - All" names no GPU, and covers them all.
   bool whole_host_ = false;
   bool closed_ = false;
-  std::string problem_;
+  Message problem_;
   std::vector<DcgmResult> results_;
 
   // The test that is being read.
   std::string category_;
   std::string test_;
-  std::string summary_;
-  std::string listed_status_;
+  std::optional<DcgmStatus> summary_;
+  DcgmStatus listed_status_ = DcgmStatus::warn;
   std::string message_;
   In in_ = In::status;
   std::vector<DcgmResult> open_;

@@ -24,20 +24,19 @@ void for_each_name(Run& run, const std::function<void(std::string&, Group*)>& vi
 }
 
 void refuse_garbled_names(Run& run, Inputs& inputs) {
-  std::string first;
+  Message first;
   for_each_name(run, [&](std::string& host, Group* group) {
     // U+FFFD is what an earlier program made of such bytes.
     if (is_utf8(host) && !contains(host, "\xef\xbf\xbd")) return;
     host = printable(host);
-    const std::string message = fmt::format(
-        "the host name '{}' is not valid UTF-8: the file has another encoding, such as GBK or Windows-1252. "
-        "Save "
-        "it as UTF-8",
-        host);
+    const Message message =
+        tr("the host name '{}' is not valid UTF-8: the file has another encoding, such as GBK or "
+           "Windows-1252. Save it as UTF-8",
+           host);
     if (group != nullptr) group->doubt = message;
     if (first.empty()) first = message;
   });
-  if (!first.empty()) inputs.unreadable.push_back(fmt::format("{}: {}", run.source, first));
+  if (!first.empty()) inputs.unreadable.push_back(tr("{}: {}", run.source, first));
 }
 
 /// Tools differ in whether they print the domain. A short name stands for a long one only if there is just

@@ -80,8 +80,9 @@ class InputReader {
     unpacked_bytes_ = 0;
     read(path, true, 0);
     if (before == counted_inputs() && seen_.size() > seen_before && !repeated_) {
-      inputs_.unreadable.push_back(fmt::format("{}: this {} holds no results", path.string(),
-                                               fs::is_directory(path) ? "folder" : "archive"));
+      inputs_.unreadable.push_back(fs::is_directory(path)
+                                       ? tr("{}: this folder holds no results", path.string())
+                                       : tr("{}: this archive holds no results", path.string()));
     }
     repeated_ = false;
   }
@@ -107,7 +108,7 @@ class InputReader {
       work();
     } catch (const std::exception& error) {
       inputs_.unreadable.push_back(
-          contains(error.what(), name + ":") ? error.what() : fmt::format("{}: {}", name, error.what()));
+          contains(error.what(), name + ":") ? message_of(error) : tr("{}: {}", name, message_of(error)));
     }
   }
 
@@ -194,7 +195,7 @@ class InputReader {
   }
 
   void leave(const Origin& origin, const Unread& unread) {
-    if (origin.named || unread.matters) throw Error("{}", unread.why);
+    if (origin.named || unread.matters) throw Error(unread.why);
     inputs_.ignored.push_back(origin.name);
   }
 
@@ -220,7 +221,7 @@ class InputReader {
     const std::set<Path> names = names_in(open());
     if (names.contains("[Content_Types].xml") || names.contains("META-INF/manifest.xml")) {
       const bool prose = names.contains("word/document.xml") || names.contains("ppt/presentation.xml");
-      leave(origin, {"a workbook or document; save its table as CSV", !prose});
+      leave(origin, {tr("a workbook or document; save its table as CSV"), !prose});
       return false;
     }
     Archive archive = open();

@@ -21,12 +21,6 @@ Strings texts_under(const Setting& entry, std::string_view key) {
   return texts;
 }
 
-template <typename Enum>
-Enum one_under(const Setting& entry, std::string_view key, const Strings& names) {
-  const std::string name = one_of(key, entry.find(key)->text(), names);
-  return static_cast<Enum>(std::find(names.begin(), names.end(), name) - names.begin());
-}
-
 bool is_digit_at(std::string_view text, std::size_t at) {
   return at < text.size() && text[at] >= '0' && text[at] <= '9';
 }
@@ -80,10 +74,11 @@ class Catalogue {
       const Setting* survivable = entry.find("survivable");
       errors_.push_back({entry.find("id")->text(), texts_under(entry, "signs"),
                          texts_under(entry, "host_after"), texts_under(entry, "device_after"),
-                         one_under<KnownError::Blames>(entry, "blames", {"host", "path", "peer", "job"}),
-                         one_under<Action>(entry, "action", action_names()),
+                         enum_named<KnownError::Blames>("blames", entry.find("blames")->text(),
+                                                        Strings{"host", "path", "peer", "job"}),
+                         enum_named<Action>("action", entry.find("action")->text(), action_names),
                          survivable != nullptr && parse_switch(survivable->text()),
-                         entry.find("meaning")->text(), entry.find("check")->text()});
+                         Message::stored(entry.find("meaning")->text()), entry.find("check")->text()});
       errors_.back().device_after.emplace_back("hca ");
       for (const std::string& sign : errors_.back().signs) slots_.emplace_back(slots_of(sign));
     }
@@ -107,11 +102,12 @@ class Catalogue {
     return nullptr;
   }
 
-  [[nodiscard]] std::string vendor_meaning(std::string_view line) const {
+  [[nodiscard]] Message vendor_meaning(std::string_view line) const {
     const std::string code =
         word_after(line, {"vendor err ", "vendor_err=", "vendor_err ", "syndrom ", "vend ", "vendor code "});
     const auto found = vendor_codes_.find(std::strtoul(code.c_str(), nullptr, 0));
-    return found == vendor_codes_.end() ? "" : fmt::format("vendor code {} means {}", code, found->second);
+    return found == vendor_codes_.end() ? ""
+                                        : tr("vendor code {} means {}", code, Message::stored(found->second));
   }
 
  private:

@@ -10,7 +10,7 @@ Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> r
   const Cluster& cluster = ledger.manifest.cluster;
   const Case& planned = ledger.manifest.plan.cases[key.case_index];
   const std::vector<const Trial*> attempts = ledger.attempts(key.case_index, key.round, key.group);
-  if (attempts.empty()) return {key.round, std::move(ranks), nullptr, Health::not_run, "not run"};
+  if (attempts.empty()) return {key.round, std::move(ranks), nullptr, Health::not_run, tr("not run")};
 
   // A failure stands, whatever a later attempt shows.
   const auto failed =
@@ -22,13 +22,13 @@ Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> r
     outcome.reason = explain_failure(trial, cluster);
   } else if (trial.completed < trial.ranks.size() || trial.completed == 0) {
     outcome.health = Health::not_run;
-    outcome.reason = "started, but interrupted or still running";
+    outcome.reason = tr("started, but interrupted or still running");
   } else if (!trial.whole(planned) || trial.members != outcome.ranks.size()) {
     const auto absent = std::find_if(outcome.ranks.begin(), outcome.ranks.end(),
                                      [&](int rank) { return !has(trial.ranks, rank); });
     outcome.health = Health::unreliable;
-    outcome.reason = absent == outcome.ranks.end() ? "some of its rows are missing"
-                                                   : cluster.describe_rank(*absent) + " left no record";
+    outcome.reason = absent == outcome.ranks.end() ? tr("some of its rows are missing")
+                                                   : tr("{} left no record", cluster.describe_rank(*absent));
   }
   return outcome;
 }
@@ -37,7 +37,8 @@ Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> r
 
 std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index) {
   const Case& planned = ledger.manifest.plan.cases[case_index];
-  if (!planned.skip_reason.empty()) return {{0, {}, nullptr, Health::not_run, planned.skip_reason}};
+  if (!planned.skip_reason.empty())
+    return {{0, {}, nullptr, Health::not_run, Message::stored(planned.skip_reason)}};
 
   std::vector<Outcome> outcomes;
   const Tiling& tiling = ledger.manifest.plan.tilings[planned.tiling];
@@ -123,9 +124,9 @@ Json RankReadings::data(const std::string& key) const {
 }
 
 void RankReadings::apply_notes(const std::string& key, Group& group) const {
-  if (notes_->skipped.contains(key)) group.worsen(Health::not_run, notes_->skipped.at(key));
-  if (notes_->faults.contains(key)) group.worsen(Health::failed, notes_->faults.at(key));
-  if (notes_->about.contains(key)) group.note = notes_->about.at(key);
+  if (notes_->skipped.contains(key)) group.worsen(Health::not_run, Message::stored(notes_->skipped.at(key)));
+  if (notes_->faults.contains(key)) group.worsen(Health::failed, Message::stored(notes_->faults.at(key)));
+  if (notes_->about.contains(key)) group.note = Message::stored(notes_->about.at(key));
 }
 
 }  // namespace shakedown

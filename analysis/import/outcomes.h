@@ -15,7 +15,7 @@ struct Outcome {
   const Trial* trial = nullptr;
   /// Of the run as a whole. Wrong values and noted faults are left to the readings that carry them.
   Health health = Health::sound;
-  std::string reason;
+  Message reason;
 };
 
 /// One for each group of each round. A skipped case has one, with no ranks.

@@ -40,7 +40,7 @@ std::optional<PerftestColumns> read_perftest_header(std::string header) {
     return PerftestColumns{std::min<std::size_t>(names.size(), 5),
                            *average,
                            {},
-                           unit_factor(unit == "MB/sec" ? "MiB/s" : unit, "ib_write_bw"),
+                           Test("ib_write_bw").unit_factor(unit == "MB/sec" ? "MiB/s" : unit),
                            false,
                            position("MsgRate[Mpps]")};
   }
@@ -48,7 +48,7 @@ std::optional<PerftestColumns> read_perftest_header(std::string header) {
   if (!latency) return std::nullopt;
   const std::optional<std::size_t> p99 = position("99%");
   return PerftestColumns{std::max(*latency, p99.value_or(0)) + 1, *latency, p99,
-                         unit_factor(split(names[*latency], "[]").back(), "ib_write_lat"), true};
+                         Test("ib_write_lat").unit_factor(split(names[*latency], "[]").back()), true};
 }
 
 bool tells_of_failure(std::string_view text) {
@@ -98,7 +98,7 @@ class PerftestParser {
     measurement.groups = {Group{}};
     runs_.push_back({.source = runs_.empty() ? source_ : fmt::format("{}:{}", source_, line),
                      .line = line,
-                     .program = "perftest"});
+                     .tool = Tool::perftest});
     runs_.back().gpu_name = gpu_name_;
     runs_.back().measurements.push_back(std::move(measurement));
     columns_.reset();
@@ -117,30 +117,30 @@ class PerftestParser {
 
   /// A further table under the same title, or a table whose title was not copied.
   void begin_untitled(std::size_t line) {
-    begin(runs_.empty() ? Measurement{.test = "unknown"} : runs_.back().measurements[0], line);
+    begin(runs_.empty() ? Measurement{} : runs_.back().measurements[0], line);
   }
 
   bool read_failure(std::string_view text, std::size_t line) {
     if (!tells_of_failure(text)) return false;
     // A launch that fails early prints no title.
-    if (runs_.empty() || closed_) begin({.test = "unknown"}, line);
-    group().worsen(Health::failed, fmt::format("perftest failed: {}", text.substr(0, 200)));
+    if (runs_.empty() || closed_) begin({}, line);
+    group().worsen(Health::failed, tr("perftest failed: {}", text.substr(0, 200)));
     return true;
   }
 
   void read_row(const Strings& words) {
     if (words.size() < 2 || !to_unsigned(words[0]) || !to_unsigned(words[1])) return;
     if (words.size() < std::max(columns_->count, columns_->value + 1)) {
-      group().worsen(Health::unreliable, fmt::format("the row for {} bytes is cut short", words[0]));
+      group().worsen(Health::unreliable, tr("the row for {} bytes is cut short", words[0]));
       return;
     }
     Point point{.bytes = *to_unsigned(words[0]),
                 .value = to_number(words[columns_->value]).value_or(unknown) * columns_->factor};
     if (columns_->p99) point.p99_us = to_number(words[*columns_->p99]).value_or(unknown) * columns_->factor;
     if (!std::isfinite(point.value) || point.value < 0 || (columns_->latency && point.value == 0) ||
-        columns_->latency != (unit_of_test(runs_.back().measurements[0].test) == "us")) {
+        columns_->latency != (runs_.back().measurements[0].test.is_latency())) {
       point.value = unknown;
-      group().worsen(Health::unreliable, fmt::format("the figure for {} bytes is not valid", words[0]));
+      group().worsen(Health::unreliable, tr("the figure for {} bytes is not valid", words[0]));
     }
     if (columns_->message_rate && *columns_->message_rate < words.size()) {
       check_message_rate(point, words[*columns_->message_rate]);
@@ -155,26 +155,26 @@ class PerftestParser {
     const double slack =
         0.02 * point.value + rounding_of(millions_per_s) * gb_per_million + 0.01 * columns_->factor;
     if (!(std::abs(implied - point.value) > slack) || !group().doubt.empty()) return;
-    group().doubt = fmt::format("at {} the log prints {} GB/s, but its message rate gives {}",
-                                format_size(point.bytes), format_figure(point.value), format_figure(implied));
-    runs_.back().findings.push_back({"inconsistent_input", runs_.back().source, group().doubt});
+    group().doubt = tr("at {} the log prints {} GB/s, but its message rate gives {}",
+                       format_size(point.bytes), format_figure(point.value), format_figure(implied));
+    runs_.back().findings.push_back({FindingKind::inconsistent_input, runs_.back().source, group().doubt});
   }
 
   void end_run() {
     if (runs_.empty()) return;
     Group& ended = group();
-    if (runs_.back().measurements[0].test == "unknown" && ended.health != Health::failed) {
+    if (runs_.back().measurements[0].test.is(Role::unnamed) && ended.health != Health::failed) {
       ended.health = Health::sound;
       ended.worsen(Health::unreliable,
-                   "the table has no title such as 'RDMA_Write BW Test' to say what it measured");
+                   tr("the table has no title such as 'RDMA_Write BW Test' to say what it measured"));
     }
     if (ended.points.empty()) {
       ended.worsen(Health::unreliable,
-                   "there are no result rows; for read and latency tests, give the client's output");
+                   tr("there are no result rows; for read and latency tests, give the client's output"));
     }
     if (!closed_) {
       ended.worsen(Health::unreliable,
-                   "the table lacks its closing line: the run was killed or the log is cut off");
+                   tr("the table lacks its closing line: the run was killed or the log is cut off"));
     }
   }
 

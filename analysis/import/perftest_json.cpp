@@ -30,7 +30,7 @@ void read_bandwidth(Fields& fields, Point& point, Group& group) {
   const double gb_per_million = static_cast<double>(point.bytes) / 1e3;
   const double implied = to_number(fields["MsgRate"]).value_or(unknown) * gb_per_million;
   for (const char* unit : {"MiB/s", "Gb/s"}) {
-    const double factor = unit_factor(unit, "ib_write_bw");
+    const double factor = Test("ib_write_bw").unit_factor(unit);
     const double slack = 0.02 * implied + rounding_of(fields["MsgRate"]) * gb_per_million +
                          rounding_of(fields["BW_average"]) * factor;
     if (std::isnan(point.value) && std::abs(printed * factor - implied) <= slack)
@@ -39,7 +39,7 @@ void read_bandwidth(Fields& fields, Point& point, Group& group) {
   if (std::isnan(point.value)) {
     group.worsen(
         Health::unreliable,
-        "its unit is unknown: BW_average agrees with MsgSize and MsgRate neither in Gb/s nor in MiB/s");
+        tr("its unit is unknown: BW_average agrees with MsgSize and MsgRate neither in Gb/s nor in MiB/s"));
   }
 }
 
@@ -55,19 +55,18 @@ Run import_perftest_json(std::string_view text, const std::string& source) {
   Group& group = measurement.groups.emplace_back();
   const double size = to_number(fields["MsgSize"]).value_or(0);
   Point point{.bytes = size > 0 && size < 0x1p60 ? static_cast<std::uint64_t>(size) : 0};
-  if (unit_of_test(measurement.test) == "us") {
+  if (measurement.test.is_latency()) {
     point.value = to_number(fields[fields.contains("avg_lat") ? "avg_lat" : "t_avg"]).value_or(unknown);
     point.p99_us = to_number(fields["percentile_99"]).value_or(unknown);
   } else {
     read_bandwidth(fields, point, group);
   }
-  if (!std::isfinite(point.value) || point.value < 0 ||
-      (point.value == 0 && unit_of_test(measurement.test) == "us")) {
+  if (!std::isfinite(point.value) || point.value < 0 || (point.value == 0 && measurement.test.is_latency())) {
     point.value = unknown;
-    group.worsen(Health::unreliable, "it has no valid figure");
+    group.worsen(Health::unreliable, tr("it has no valid figure"));
   }
   group.points = {point};
-  return {.source = source, .program = "perftest", .measurements = {measurement}};
+  return {.source = source, .tool = Tool::perftest, .measurements = {measurement}};
 }
 
 }  // namespace shakedown

@@ -52,12 +52,12 @@ class FlowImporter {
     for (const int rank : outcome.ranks) {
       const RankReadings& own = readings.emplace_back(outcome.trial, planned_, rank);
       own.apply_notes(std::to_string(flow_), group);
-      if (const Json used = own.data(std::to_string(flow_)); used.is_object()) group.figures = used;
+      if (const Json used = own.data(std::to_string(flow_)); used.is_object()) group.figures.json = used;
     }
     for (const std::uint64_t bytes : settings_.sizes) add_point(group, readings, bytes);
-    if (!group.points.empty() && planned_.test != "ib_reach") {
-      const bool counted = planned_.test.ends_with("_lat") && settings_.iterations > 0;
-      group.figures[counted ? "iterations" : "duration_s"] =
+    if (!group.points.empty() && !test_.is(Role::reach)) {
+      const bool counted = test_.is_latency() && settings_.iterations > 0;
+      group.figures.json[counted ? "iterations" : "duration_s"] =
           counted ? Json(settings_.iterations) : Json(settings_.duration_s);
     }
     return group;
@@ -78,10 +78,10 @@ class FlowImporter {
   void add_point(Group& group, const std::vector<RankReadings>& readings, std::uint64_t bytes) const {
     const std::vector<const Sample*> means = find(readings, "mean", bytes);
     if (means.size() != (settings_.both_ways() ? 2U : 1U)) {
-      if (group.health == Health::sound) group.worsen(Health::unreliable, "some of its rows are missing");
+      if (group.health == Health::sound) group.worsen(Health::unreliable, tr("some of its rows are missing"));
       return;
     }
-    const bool reach = planned_.test == "ib_reach";
+    const bool reach = test_.is(Role::reach);
     Point point{.bytes = reach ? 0 : bytes, .value = 0, .wrong = 0};
     for (const Sample* sample : means) {
       point.value += sample->value;
@@ -89,14 +89,14 @@ class FlowImporter {
       point.wrong = point.wrong.value_or(0) + sample->wrong;
       if (reach || (sample->iterations > 0 && sample->value > 0 && std::isfinite(sample->value))) continue;
       point.value = unknown;
-      group.worsen(Health::unreliable, fmt::format("the figure for {} is not valid", format_size(bytes)));
+      group.worsen(Health::unreliable, tr("the figure for {} is not valid", format_size(bytes)));
     }
     for (const auto& [series, field] :
          {std::pair{"median", &Point::median_us}, {"p99", &Point::p99_us}, {"max", &Point::max_us}}) {
       for (const Sample* sample : find(readings, series, bytes)) point.*field = sample->value;
     }
     if (const std::uint64_t wrong = point.wrong.value_or(0); wrong > 0) {
-      group.worsen(Health::failed, fmt::format("{} at {}", counted(wrong, "wrong value"), format_size(bytes)),
+      group.worsen(Health::failed, tr("{} at {}", wrong_values(wrong), format_size(bytes)),
                    Trouble::wrong_data);
     }
     group.points.push_back(point);
@@ -104,6 +104,7 @@ class FlowImporter {
 
   const Manifest& manifest_;
   const Case& planned_;
+  Test test_ = planned_.test;
   const RdmaCase& settings_;
   std::size_t flow_;
 };

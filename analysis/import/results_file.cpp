@@ -1,8 +1,8 @@
 #include "analysis/import/results_file.h"
 
+#include "analysis/import/check_cases.h"
 #include "analysis/import/known_errors.h"
 #include "analysis/import/losses.h"
-#include "analysis/import/node_cases.h"
 #include "analysis/import/own_cases.h"
 #include "lib/core/error.h"
 #include "lib/model/collective.h"
@@ -12,24 +12,35 @@
 namespace shakedown {
 namespace {
 
+/// For the cases that are not a check's own, by what their figures are about.
 std::vector<Measurement> import_case(const Manifest& manifest, const Case& planned,
                                      const std::vector<Outcome>& outcomes) {
-  if (is_rdma_test(planned.test)) return import_rdma_case(manifest, planned, outcomes);
+  const Test test = planned.test;
+  if (test.is(Scope::rdma)) return import_rdma_case(manifest, planned, outcomes);
   if (!planned.readings) return {import_collective_case(manifest, planned, outcomes)};
-  if (kind_of(planned.test).family == Family::training) {
-    return {import_training_case(manifest, planned, outcomes)};
+  if (test.is(Scope::training)) return {import_training_case(manifest, planned, outcomes)};
+  throw Error("it holds the test '{}', which this release does not know", test);
+}
+
+void name_program(const Manifest& manifest, Run& run) {
+  const auto* const name = std::find(
+      tool_names.begin(), &tool_names.at(static_cast<std::size_t>(Tool::own_checks)), manifest.program);
+  run.tool = static_cast<Tool>(name - tool_names.begin());
+  run.own_name = manifest.program;
+  for (const Test& test : manifest.metrics) {
+    Metric metric = *test;
+    metric.program = manifest.program;
+    run.metrics.emplace_back(std::move(metric));
   }
-  throw Error("it holds the test '{}', which this release does not know", planned.test);
 }
 
 void import_cases(Ledger& ledger, Run& run) {
   const Manifest& manifest = ledger.manifest;
-  std::optional<NodeImporter> nodes;
-  if (manifest.program == "node_check") nodes.emplace(manifest);
+  CheckImporter checks(manifest, run.metrics);
   for (std::uint32_t index = 0; index < manifest.plan.cases.size(); ++index) {
     const Case& planned = manifest.plan.cases[index];
     const std::vector<Outcome> outcomes = outcomes_of(ledger, index);
-    const bool taken = nodes && nodes->add(planned, outcomes);
+    const bool taken = !planned.item.empty() && checks.add(planned, outcomes);
     for (Measurement& measurement :
          taken ? std::vector<Measurement>{} : import_case(manifest, planned, outcomes)) {
       measurement.diagnostic = planned.diagnostic;
@@ -43,21 +54,21 @@ void import_cases(Ledger& ledger, Run& run) {
     ledger.trials.erase(ledger.trials.lower_bound({index, 0, 0, 0}),
                         ledger.trials.lower_bound({index + 1, 0, 0, 0}));
   }
-  if (!nodes) return;
-  for (Measurement& measurement : nodes->finish()) run.measurements.push_back(std::move(measurement));
+
+  for (Measurement& measurement : checks.finish()) run.measurements.push_back(std::move(measurement));
 }
 
 /// In what a worker noted of its own port or GPU, and in what NCCL warned of. `group_of` has seen to the
 /// errors that ended a worker's job.
 void recognise_errors(const Measurement& measurement, Group& group) {
   for (const std::string& text :
-       {group.errors.empty() ? group.reason : "", " NCCL WARN " + group.transport.first_warning}) {
+       {group.errors.empty() ? group.reason.english() : "", " NCCL WARN " + group.transport.first_warning}) {
     std::optional<ErrorSighting> seen = recognise_error(text);
     if (!seen) continue;
     seen->host = group.hosts.size() == 1    ? group.hosts[0]
                  : group.errors.size() == 1 ? group.errors[0].host
                                             : "";
-    if (is_rdma_test(measurement.test) && !group.endpoints.empty() &&
+    if (measurement.test.is(Scope::rdma) && !group.endpoints.empty() &&
         (group.hosts.size() == 1 || seen->error->blames == KnownError::Blames::path)) {
       seen->host = group.hosts[0];
       seen->device = group.endpoints[0];
@@ -88,9 +99,10 @@ Run import_results_file(const Path& path, const std::string& source) {
   Ledger ledger = read_ledger(path, source);
   Manifest& manifest = ledger.manifest;
   Run run{.source = source,
-          .program = manifest.program,
+
           .command = manifest.command,
           .backend = manifest.plan.backend};
+  name_program(manifest, run);
   run.rehearsal = manifest.cluster.rehearsal;
   run.environment = manifest.environment;
   run.profile = manifest.profile;
@@ -101,21 +113,20 @@ Run import_results_file(const Path& path, const std::string& source) {
   recognise_errors(manifest.cluster, run);
 
   for (const Mishap& lost : ledger.lost) {
-    run.failures.push_back(fmt::format("{} stopped answering while {}: {}",
-                                       manifest.cluster.describe_rank(lost.rank), lost.step, lost.message));
+    run.failures.push_back(explain_mishap(lost, manifest.cluster.describe_rank(lost.rank)));
   }
   const std::vector<Tiling>& tilings = manifest.plan.tilings;
   if (manifest.cluster.hosts.size() == 2 &&
       std::any_of(tilings.begin(), tilings.end(), [](const Tiling& t) { return t.spare_rounds > 0; })) {
-    run.findings.push_back({"cannot_locate", run.source,
-                            "with only two hosts there is no fleet to compare with: if the pair is slow, the "
-                            "search cannot tell which host is at fault. Add a third"});
+    run.findings.push_back({FindingKind::cannot_locate, run.source,
+                            tr("with only two hosts there is no fleet to compare with: if the pair is slow, "
+                               "the search cannot tell which host is at fault. Add a third")});
   }
-  run.gaps = manifest.plan.omissions;
-  if (!ledger.damage.empty()) run.gaps.push_back("the file is damaged: " + join_some(ledger.damage, 3));
+  run.gaps = stored(manifest.plan.omissions);
+  if (!ledger.damage.empty()) run.gaps.push_back(tr("the file is damaged: {}", join_some(ledger.damage, 3)));
   if (!ledger.ended && !manifest.plan.cases.empty()) {
     run.gaps.emplace_back(
-        "the run has not ended: it was interrupted, or is still going. --resume completes it");
+        tr("the run has not ended: it was interrupted, or is still going. --resume completes it"));
   }
   run.cluster = std::move(manifest.cluster);
   return run;

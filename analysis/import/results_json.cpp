@@ -42,14 +42,14 @@ class LevelReader {
   Group read() {
     const int launched = json_count(raw_, "total_launched", level_);
     double total = std::fmax(json_figure(row_, "total_it_s"), json_figure(raw_, "total_it_s"));
-    group_.figures = {{"cores_per_process", json_figure(row_, "cores_per")},
-                      {"gpu_utilization_percent", json_figure(row_, "gpu_util", {"%"})},
-                      {"memory_used_bytes", json_figure(row_, "vram_used", {"gib", "gb"}) * gib},
-                      {"launched", launched},
-                      {"mean_it_per_s", total / launched}};
+    group_.figures.json = {{"cores_per_process", json_figure(row_, "cores_per")},
+                           {"gpu_utilization_percent", json_figure(row_, "gpu_util", {"%"})},
+                           {"memory_used_bytes", json_figure(row_, "vram_used", {"gib", "gb"}) * gib},
+                           {"launched", launched},
+                           {"mean_it_per_s", total / launched}};
     const int completed = json_count(raw_, "completed", launched);
     if (raw_.contains("per_process_it_s")) total = read_rates(launched, completed);
-    if (launched != level_) complain(fmt::format("it says that {} were launched", launched), true);
+    if (launched != level_) complain(tr("it says that {} were launched", launched), true);
 
     const std::string status =
         row_.contains("status") ? std::string(trim(row_.at("status").get<std::string>())) : "OK";
@@ -57,22 +57,21 @@ class LevelReader {
       throw Error("the status '{}' is neither OK nor CRASHED", status);
     }
     if (completed < launched) {
-      group_.worsen(Health::failed,
-                    fmt::format("CRASHED: {} of {} did not complete", launched - completed, launched));
+      group_.worsen(Health::failed, tr("CRASHED: {} of {} did not complete", launched - completed, launched));
     }
-    if (lower(status) == "crashed") group_.worsen(Health::failed, "CRASHED");
+    if (lower(status) == "crashed") group_.worsen(Health::failed, tr("CRASHED"));
     if (total > 0) {
       group_.points = {{.value = total}};
     } else {
-      group_.worsen(Health::unreliable, "it has no valid rate");
+      group_.worsen(Health::unreliable, tr("it has no valid rate"));
     }
     return group_;
   }
 
  private:
-  void complain(const std::string& message, bool doubtful) {
-    run_.findings.push_back({"inconsistent_input", fmt::format("concurrency {}", level_),
-                             fmt::format("in {}, {}", run_.source, message)});
+  void complain(const Message& message, bool doubtful) {
+    run_.findings.push_back({FindingKind::inconsistent_input, fmt::format("concurrency {}", level_),
+                             tr("in {}, {}", run_.source, message)});
     if (doubtful) group_.doubt = message;
   }
 
@@ -85,7 +84,7 @@ class LevelReader {
     }
     describe_level(group_, launched, rates);
     if (std::ssize(rates) != completed) {
-      complain(fmt::format("{} completed, but it has {}", completed, counted(rates.size(), "rate")), true);
+      complain(tr("{} completed, but it has {}", completed, tr_n(rates.size(), "{} rate", "{} rates")), true);
     }
     const double total = std::accumulate(rates.begin(), rates.end(), 0.0);
     for (const Json* holder : {&raw_, &row_}) {
@@ -95,8 +94,8 @@ class LevelReader {
             0.05 * static_cast<double>(rates.size()) + (stated == std::round(stated) ? 0.5 : 0.05))) {
         continue;
       }
-      complain(fmt::format("the {} sum to {:.1f} it/s and not to the stated {:g}. The sum is used",
-                           counted(rates.size(), "rate"), total, stated),
+      complain(tr("the {} sum to {:.1f} it/s and not to the stated {:g}. The sum is used",
+                  tr_n(rates.size(), "{} rate", "{} rates"), total, stated),
                false);
       break;
     }
@@ -134,7 +133,7 @@ Run read_results_json(Json document, const std::string& source) {
     document.erase(measured);
   }
 
-  Run run{.source = source, .program = "results.json"};
+  Run run{.source = source, .tool = Tool::results_json};
   // Its GPU's name must not pick a profile: one folder holds the files of many models.
   for (const auto& [level, parts] : levels) {
     Measurement& measurement = run.measurements.emplace_back();
@@ -143,7 +142,7 @@ Run read_results_json(Json document, const std::string& source) {
     measurement.concurrency = level;
     measurement.label = std::to_string(level);
     measurement.groups = {LevelReader(run, level, parts.first, parts.second).read()};
-    measurement.groups[0].figures["about"] = document;
+    measurement.groups[0].figures.json["about"] = document;
   }
   return run;
 }

@@ -46,7 +46,7 @@ std::optional<std::string> take_documents(std::string_view text, const std::stri
       if (!run) continue;
       found.runs.push_back(std::move(*run));
     } catch (const std::exception& error) {
-      found.unreadable.push_back(fmt::format("{}: {}", source, error.what()));
+      found.unreadable.push_back(tr("{}: {}", source, message_of(error)));
     }
     if (!document.closed) continue;
     if (!rest) rest = text;
@@ -61,7 +61,7 @@ std::optional<Run> import_nccl_log(std::string_view text, const std::string& sou
   NcclLogReader reader;
   for_each_log_line(text, [&](const LogLine& line) { reader.read_line(line.text); });
   if (!reader.transport().known()) return std::nullopt;
-  Run run{.source = source, .program = "NCCL log", .transport = reader.transport()};
+  Run run{.source = source, .tool = Tool::nccl_log, .transport = reader.transport()};
   run.environment = run.transport.settings;
   for (const std::string& host : reader.hosts()) {
     if (!is_placeholder(host)) run.hosts.push_back(host);
@@ -121,8 +121,8 @@ void add_dead_jobs(std::vector<ErrorSighting> errors, const Strings& deaths, con
   const auto job_on = [&](const std::string& host, const std::string& words) -> Run& {
     return by_host
         .try_emplace(host, Run{.source = source,
-                               .program = "log",
-                               .gaps = {"a job died without a result: " + words},
+                               .tool = Tool::log,
+                               .gaps = {tr("a job died without a result: {}", words)},
                                .hosts = host.empty() ? Strings{} : Strings{host}})
         .first->second;
   };
@@ -140,7 +140,7 @@ void add_dead_jobs(std::vector<ErrorSighting> errors, const Strings& deaths, con
 void attach_errors(std::string_view text, const std::string& source, std::vector<Run>& runs) {
   constexpr std::size_t max_deaths = 2048;
   const bool blank = runs.empty();
-  if (blank) runs.push_back({.source = source, .program = "log"});
+  if (blank) runs.push_back({.source = source, .tool = Tool::log});
   std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.line < b.line; });
   std::vector<Strings> deaths(runs.size());
   std::size_t current = 0;
@@ -174,9 +174,9 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
   Inputs found;
   // What accept leaves in place of a stage's results.
   if (text.starts_with("Not measured by ")) {
-    Run& note = found.runs.emplace_back(Run{.source = source, .program = "accept"});
-    note.gaps.push_back(split(text, "\n")[0].substr(0, 600));
-    if (auto seen = recognise_error(note.gaps[0])) note.errors = {*seen};
+    Run& note = found.runs.emplace_back(Run{.source = source, .tool = Tool::accept});
+    note.gaps.push_back(Message::stored(split(text, "\n")[0].substr(0, 600)));
+    if (auto seen = recognise_error(note.gaps[0].english())) note.errors = {*seen};
     return found;
   }
   if (is_own_report(text)) return found;
@@ -195,9 +195,9 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
   }
   attach_errors(rest, source, found.runs);
   // With no error that is known, all there is to say of such a file is that it holds no result.
-  if (found.runs.size() == 1 && found.runs[0].program == "log" && found.runs[0].errors.empty() &&
+  if (found.runs.size() == 1 && found.runs[0].tool == Tool::log && found.runs[0].errors.empty() &&
       found.runs[0].hosts.empty()) {
-    found.unreadable.push_back(fmt::format("{}: {}", source, found.runs[0].gaps[0]));
+    found.unreadable.push_back(tr("{}: {}", source, found.runs[0].gaps[0]));
     found.runs.clear();
   }
   for (Run& run : found.runs) run.file = source;

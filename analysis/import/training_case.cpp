@@ -20,7 +20,7 @@ Json figures_of(const RankReadings& readings, const Case& planned) {
 void set_rate(Group& group, double rate, double noise = unknown) {
   const bool valid = std::isfinite(rate) && rate > 0;
   if (valid) group.points = {{.value = rate, .noise = noise, .wrong = 0}};
-  if (!valid && group.health == Health::sound) group.worsen(Health::unreliable, "it has no valid rate");
+  if (!valid && group.health == Health::sound) group.worsen(Health::unreliable, tr("it has no valid rate"));
 }
 
 void fill_level(Group& group, const RankReadings& readings, const Json& parameters, const Gpu* gpu) {
@@ -31,15 +31,16 @@ void fill_level(Group& group, const RankReadings& readings, const Json& paramete
 
   const bool on_gpu = gpu != nullptr && parameters.value("on_gpu", true);
   const double fraction = parameters.value("memory_fraction", 0.0);
-  Json& about = group.figures["about"];
+  Json& about = group.figures.json["about"];
   about = {
       {"gpu", on_gpu ? Json(gpu->name) : Json()},
       {"vram", on_gpu ? Json(fmt::format("{:.0f}GB", std::ceil(static_cast<double>(gpu->memory_bytes) / gib)))
                       : Json()},
       {"mem_fraction", fraction > 0 ? Json(fraction) : Json()},
       {"steps_per_test", nullptr},
-      {"cores_total",
-       group.figures.contains("cores_total") ? Json(std::lround(readings.value("cores_total"))) : Json()},
+      {"cores_total", group.figures.json.contains("cores_total")
+                          ? Json(std::lround(readings.value("cores_total")))
+                          : Json()},
       {"mps", parameters.value("mps", false)}};
   if (const Json own = parameters.value("metadata", Json()); own.is_object()) about.update(own);
 }
@@ -50,13 +51,13 @@ Group single_gpu_group(const Cluster& cluster, const Case& planned, const Outcom
   Group group = group_of(outcome, cluster, rank);
   if (group.endpoints.empty() && outcome.ranks.size() > 1) group.endpoints = {fmt::format("rank {}", rank)};
   readings.apply_notes(planned.test, group);
-  group.figures = figures_of(readings, planned);
-  if (planned.test == "concurrency") {
+  group.figures.json = figures_of(readings, planned);
+  if (Test(planned.test).is(Role::concurrency)) {
     fill_level(group, readings, planned.parameters, cluster.gpu_of(rank));
     return group;
   }
-  group.figures.update({{"batch_size", planned.parameters.at("workload").at("batch")},
-                        {"epochs", planned.parameters.at("epochs")}});
+  group.figures.json.update({{"batch_size", planned.parameters.at("workload").at("batch")},
+                             {"epochs", planned.parameters.at("epochs")}});
   const std::vector<const Sample*>& rate = readings.of("processed_samples_per_s");
   set_rate(group, readings.value("processed_samples_per_s"), rate.empty() ? unknown : rate[0]->spread);
   return group;
@@ -69,8 +70,8 @@ Group parallel_group(const Cluster& cluster, const Case& planned, const Outcome&
   for (const int rank : outcome.ranks) {
     const RankReadings readings(outcome.trial, planned, rank);
     if (readings.notes().faults.contains(planned.test)) {
-      group.worsen(Health::failed, fmt::format("{}: {}", cluster.describe_rank(rank),
-                                               readings.notes().faults.at(planned.test)));
+      group.worsen(Health::failed, tr("{}: {}", cluster.describe_rank(rank),
+                                      Message::stored(readings.notes().faults.at(planned.test))));
     }
     const double rate = readings.value("samples_per_s");
     if (!std::isnan(slowest) && !(rate >= slowest)) slowest = rate;
@@ -80,7 +81,7 @@ Group parallel_group(const Cluster& cluster, const Case& planned, const Outcome&
                                         {"gpu", cluster.ranks[static_cast<std::size_t>(rank)].gpu}});
     own.update(figures_of(readings, planned));
   }
-  group.figures = {{"workload", planned.parameters.value("workload", Json())}, {"ranks", ranks}};
+  group.figures.json = {{"workload", planned.parameters.value("workload", Json())}, {"ranks", ranks}};
   set_rate(group, slowest * static_cast<double>(outcome.ranks.size()));
   return group;
 }
@@ -89,16 +90,16 @@ Group parallel_group(const Cluster& cluster, const Case& planned, const Outcome&
 
 void describe_level(Group& group, int launched, const std::vector<double>& rates) {
   const double total = std::accumulate(rates.begin(), rates.end(), 0.0);
-  group.figures.update({{"launched", launched},
-                        {"completed", rates.size()},
-                        {"per_process_it_per_s", rates},
-                        {"mean_it_per_s", total / static_cast<double>(rates.size())}});
+  group.figures.json.update({{"launched", launched},
+                             {"completed", rates.size()},
+                             {"per_process_it_per_s", rates},
+                             {"mean_it_per_s", total / static_cast<double>(rates.size())}});
 }
 
 Measurement import_training_case(const Manifest& manifest, const Case& planned,
                                  const std::vector<Outcome>& outcomes) {
   Measurement measurement{.test = planned.test};
-  if (planned.test == "parallel") {
+  if (Test(planned.test).is(Role::parallel)) {
     measurement.shape = planned.shape();
     for (const Outcome& outcome : outcomes) {
       measurement.groups.push_back(parallel_group(manifest.cluster, planned, outcome));
@@ -106,7 +107,7 @@ Measurement import_training_case(const Manifest& manifest, const Case& planned,
     return measurement;
   }
   measurement.label = planned.label;
-  if (planned.test == "concurrency") {
+  if (Test(planned.test).is(Role::concurrency)) {
     measurement.variant = planned.variant;
     measurement.concurrency = planned.parameters.at("level");
     measurement.label = std::to_string(measurement.concurrency);

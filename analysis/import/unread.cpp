@@ -9,8 +9,11 @@
 namespace shakedown {
 namespace {
 
-constexpr std::string_view unknown_format =
-    "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, a results.json or a table";
+Message unknown_format() {
+  return tr(
+      "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, a results.json or a "
+      "table");
+}
 
 std::string ending_of(const std::string& name) {
   const Path path(lower(name));
@@ -72,16 +75,17 @@ class FigureFinder {
 };
 
 /// "line 3 tells of a failure: ...", or empty.
-std::string first_telling_line(std::string_view text) {
-  std::string found;
+Message first_telling_line(std::string_view text) {
+  Message found;
   FigureFinder figures;
   for_each_log_line(text, [&](const LogLine& line) {
     if (!found.empty()) return;
-    const char* what = speaks_of_failure(line.raw)      ? "tells of a failure"
-                       : figures.shows_figure(line.raw) ? "holds a figure in no form that is known"
-                                                        : nullptr;
-    if (what != nullptr)
-      found = fmt::format("line {} {}: {}", line.number, what, trim(line.raw).substr(0, 120));
+    const std::string_view quote = trim(line.raw).substr(0, 120);
+    if (speaks_of_failure(line.raw)) {
+      found = tr("line {} tells of a failure: {}", line.number, quote);
+    } else if (figures.shows_figure(line.raw)) {
+      found = tr("line {} holds a figure in no form that is known: {}", line.number, quote);
+    }
   });
   return found;
 }
@@ -90,13 +94,13 @@ std::string first_telling_line(std::string_view text) {
 
 std::optional<Unread> describe_binary(std::string_view start) {
   using namespace std::string_view_literals;
-  if (start.starts_with("\xd0\xcf\x11\xe0")) return Unread{"a workbook; save the table as CSV", true};
+  if (start.starts_with("\xd0\xcf\x11\xe0")) return Unread{tr("a workbook; save the table as CSV"), true};
   if (start.starts_with("7z\xbc\xaf") || start.starts_with("Rar!") || start.starts_with("\x04\x22\x4d\x18")) {
-    return Unread{"an archive of a kind that is not read; unpack it first", true};
+    return Unread{tr("an archive of a kind that is not read; unpack it first"), true};
   }
   for (const std::string_view mark : {"%PDF"sv, "\x89PNG"sv, "\177ELF"sv, "\xff\xd8\xff"sv, "GIF8"sv,
                                       "RIFF"sv, "b0VIM"sv, "\0\5\26\7"sv, "\0\0\0\1Bud1"sv}) {
-    if (start.starts_with(mark)) return Unread{"not a text file"};
+    if (start.starts_with(mark)) return Unread{tr("not a text file")};
   }
   return std::nullopt;
 }
@@ -118,26 +122,27 @@ bool is_documentation(std::string_view text, const std::string& name) {
          has(Strings{".svg", ".sh", ".py", ".sbatch"}, ending_of(name));
 }
 
-std::string missing_header_help(std::string_view text) {
+Message missing_header_help(std::string_view text) {
   if (!is_utf8(text.substr(0, text.find('\n', 4096)))) {
-    return "No header was found, and the text is not valid UTF-8: the file has another encoding, such as "
-           "GBK. Save it as UTF-8";
+    return tr(
+        "No header was found, and the text is not valid UTF-8: the file has another encoding, such as GBK. "
+        "Save it as UTF-8");
   }
-  return "No header was found. A table needs the columns collective, nodes, gpus_per_node and busbw_gb_s, or "
-         "else "
-         "test, value and unit";
+  return tr(
+      "No header was found. A table needs the columns collective, nodes, gpus_per_node and busbw_gb_s, or "
+      "else test, value and unit");
 }
 
 Unread describe_text(std::string_view text, const std::string& name) {
-  if (is_own_report(text)) return {"this is analyze's own report; give the results that it was made from"};
+  if (is_own_report(text))
+    return {tr("this is analyze's own report; give the results that it was made from")};
   // Only results have these names, and a job that died early leaves just such a file.
   const bool expected = has(Strings{".h5", ".log", ".csv", ".tsv"}, ending_of(name));
   if (trim(text).empty())
-    return {"the file is empty", expected || has(Strings{".out", ".json"}, ending_of(name))};
-  if (is_documentation(text, name)) return {std::string(unknown_format)};
-  const std::string telling = first_telling_line(text);
-  std::string why =
-      telling.empty() ? std::string(unknown_format) : fmt::format("{}; {}", unknown_format, telling);
+    return {tr("the file is empty"), expected || has(Strings{".out", ".json"}, ending_of(name))};
+  if (is_documentation(text, name)) return {unknown_format()};
+  const Message telling = first_telling_line(text);
+  Message why = telling.empty() ? unknown_format() : tr("{}; {}", unknown_format(), telling);
   if (has(Strings{".csv", ".tsv"}, ending_of(name))) why = missing_header_help(text);
   return {why, expected || !telling.empty()};
 }

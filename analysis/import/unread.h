@@ -9,7 +9,7 @@
 namespace shakedown {
 
 struct Unread {
-  std::string why;
+  Message why;
   /// It holds a measurement or tells of a failed run, or may.
   bool matters = false;
 };
@@ -21,7 +21,7 @@ std::optional<Unread> describe_binary(std::string_view start);
 Unread describe_text(std::string_view text, const std::string& name);
 
 /// What a table's header needs, or that the text's encoding hides it.
-std::string missing_header_help(std::string_view text);
+Message missing_header_help(std::string_view text);
 
 /// A report of analyze has lost what made its rows fail, so reading it back could turn a failure into a pass.
 bool is_own_report(std::string_view text);

@@ -16,7 +16,7 @@ namespace {
 std::vector<const Limit*> limits_for(const Profile& profile, const Run& run, const Measurement& measurement) {
   std::vector<const Limit*> limits;
   for (const Limit& limit : profile.limits) {
-    if (!limit.selector.matches(measurement.test, measurement.shape, run.program)) continue;
+    if (!limit.selector.matches(measurement.test, measurement.shape, run.program())) continue;
     std::erase_if(limits, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
     limits.insert(limits.begin(), &limit);
   }
@@ -24,44 +24,44 @@ std::vector<const Limit*> limits_for(const Profile& profile, const Run& run, con
 }
 
 /// Why the profile's limits are not for this case; empty if they are.
-std::string reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile,
-                             const std::vector<const Limit*>& limits) {
+Message reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile,
+                         const std::vector<const Limit*>& limits) {
   if (profile.needs_gpus && !run.real_hardware()) {
-    return run.rehearsal && run.backend != "mpi" ? "a rehearsal's speeds say nothing about a cluster"
-                                                 : run.pretence() + " does not measure GPUs";
+    return run.rehearsal && run.backend != "mpi" ? tr("a rehearsal's speeds say nothing about a cluster")
+                                                 : tr("{} does not measure GPUs", run.pretence());
   }
   if (profile.automatic && !gpus_match(run, profile.hardware).value_or(true)) {
-    return fmt::format("{} is not for {}", profile.name, run.gpu_name);
+    return tr("{} is not for {}", profile.name, run.gpu_name);
   }
-  if (measurement.diagnostic) return "measured only to find a fault";
+  if (measurement.diagnostic) return tr("measured only to find a fault");
   // Groups that run side by side share the rails, which only a limit that follows the run allows for.
   const bool fair_to_a_split =
-      measurement.variant == "split" && run.program == "nccl-tests" && !limits.empty() &&
+      measurement.variant == "split" && run.tool == Tool::nccl_tests && !limits.empty() &&
       std::all_of(limits.begin(), limits.end(), [](const Limit* limit) { return limit->follows_run; });
   return measurement.gated_with(profile.variant) || fair_to_a_split
              ? ""
-             : fmt::format("the limits are not for the variant {}", measurement.variant);
+             : tr("the limits are not for the variant {}", measurement.variant);
 }
 
 /// Anyone can type anything into a table's column, and it may mean an ordinary run.
 bool has_a_strange_variant(const Run& run, const Measurement& measurement) {
-  return run.program == "table" && !has(Strings{"", "pxn_on", "pxn_off", "loopback", "all_rails",
-                                                "cross_rail", "bidirectional", "split"},
-                                        measurement.variant);
+  return run.tool == Tool::table && !has(Strings{"", "pxn_on", "pxn_off", "loopback", "all_rails",
+                                                 "cross_rail", "bidirectional", "split"},
+                                         measurement.variant);
 }
 
 bool exceeds(const Result& result, double hard_bound) {
-  // nccl-tests averages the ranks' times, and in these two some ranks finish early.
-  const bool flattered = result.run->program == "nccl-tests" &&
-                         (result.measurement->test == "sendrecv" || result.measurement->test == "broadcast");
+  // nccl-tests averages the ranks' times, and in these some ranks finish early.
+  const bool flattered =
+      result.run->tool == Tool::nccl_tests && result.measurement->test.collective().lopsided;
   return result.value > hard_bound * (flattered ? 1.10 : 1.01);
 }
 
 /// What a figure for large sizes comes to at the size that the result is judged at.
 double at_its_size(double busbw_gb_s, const Result& result) {
   const Measurement& measurement = *result.measurement;
-  return with_latency(busbw_gb_s, measurement.test, measurement.shape, judged_size(result),
-                      ring_latency_us(measurement.test, measurement.shape));
+  return with_latency(busbw_gb_s, measurement.test.collective(), measurement.shape, judged_size(result),
+                      ring_latency_us(measurement.test.collective(), measurement.shape));
 }
 
 void take_point(Result& result, const Statistic& statistic, const Point* point) {
@@ -88,15 +88,15 @@ class GroupJudge {
     take_links(result);
     const Statistic usual = Statistic::usual_for(measurement_.test);
     take_point(result, usual, pick_point(group, measurement_.test, usual));
-    result.conclude(Status::evidence, !profile_             ? "no profile"
+    result.conclude(Status::evidence, !profile_             ? tr("no profile")
                                       : !not_gated_.empty() ? not_gated_
-                                                            : "the profile has no limit for it");
-    if (kind_of(measurement_.test).sense == Sense::none) judge_count(result);
+                                                            : tr("the profile has no limit for it"));
+    if (measurement_.test->sense == Sense::none) judge_count(result);
     if (profile_ && result.gated) apply_hardware(result, *profile_, fabric_.stated());
     if (result.gated) apply_limits(result);
     if (!result.gated && has_a_strange_variant(run_, measurement_)) try_limits(result);
     if (result.point == nullptr && result.status != Status::skip) {
-      result.conclude(Status::error, "it has no out-of-place figure");
+      result.conclude(Status::error, tr("it has no out-of-place figure"));
     }
     if (result.point != nullptr && result.status != Status::fail) apply_conditions(result);
     if (group.health != Health::sound) {
@@ -106,11 +106,12 @@ class GroupJudge {
                                                         : Status::error,
                       group.reason);
     }
-    if (run_.real_hardware() && is_collective(measurement_.test)) {
-      result.wire_gb_s = wire_rate_gb_s(measurement_.test, measurement_.shape, result.value, result.links);
+    if (run_.real_hardware() && measurement_.test.is(Scope::collective)) {
+      result.wire_gb_s =
+          wire_rate_gb_s(measurement_.test.collective(), measurement_.shape, result.value, result.links);
     }
     if (run_.real_hardware() &&
-        !(fabric_.emulated() && is_rdma_test(measurement_.test) && result.links.rail_gb_s < 2)) {
+        !(fabric_.emulated() && measurement_.test.is(Scope::rdma) && result.links.rail_gb_s < 2)) {
       result.healthy = at_its_size(healthy_for(measurement_, result.usual_links), result);
     }
     return result;
@@ -123,7 +124,7 @@ class GroupJudge {
     verdict.judged = verdict.missed || (result.status == Status::pass && result.limit != nullptr);
     verdict.marginal = marginal(result);
     verdict.unreachable = unreachable(result);
-    const bool rdma = is_rdma_test(measurement_.test);
+    const bool rdma = measurement_.test.is(Scope::rdma);
     const bool guessed = fabric_.source() == Fabric::Source::guess && measurement_.shape.nodes != 1;
     if (run_.real_hardware() && !guessed && reaches(*result.group, rdma ? 64 * kib : 256 * mib) &&
         (!rdma || result.healthy > 0)) {
@@ -150,12 +151,12 @@ class GroupJudge {
   /// Anything amiss fails, unless a limit then allows it.
   static void judge_count(Result& result) {
     if (result.point == nullptr) return;
-    const std::string& note = result.group->note;
+    const Message& note = result.group->note;
     result.threshold = 0;
     result.conclude(result.value > 0 ? Status::fail : Status::pass,
-                    result.value == 0 ? "nothing is amiss"
+                    result.value == 0 ? tr("nothing is amiss")
                     : note.empty()
-                        ? format_quantity(result.value, result.unit()) + " where there should be none"
+                        ? tr("{} where there should be none", format_quantity(result.value, result.unit()))
                         : note);
   }
 
@@ -163,50 +164,52 @@ class GroupJudge {
     Result trial = result;
     apply_limits(trial);
     if (!trial.missed && !trial.doubtful_miss) return;
-    result.conclude(Status::error,
-                    fmt::format("the variant '{}' is not known, and an ordinary run would be {}",
-                                measurement_.variant, trial.reason));
+    result.conclude(Status::error, tr("the variant '{}' is not known, and an ordinary run would be {}",
+                                      measurement_.variant, trial.reason));
   }
 
   /// The first limit that is missed is the one shown, or else the first that could be applied.
   void apply_limits(Result& result) const {
-    if (measurement_.shape.nodes == 0 && is_collective(measurement_.test) && !profile_->limits.empty()) {
-      result.conclude(Status::error, "its shape is unknown, so no limit can be chosen; pass --shape");
+    if (measurement_.shape.nodes == 0 && measurement_.test.is(Scope::collective) &&
+        !profile_->limits.empty()) {
+      result.conclude(Status::error, tr("its shape is unknown, so no limit can be chosen; pass --shape"));
       return;
     }
     std::optional<Result> shown;
     int shown_rank = 0;
-    std::string passed_over;
-    Strings other_misses;
+    Message passed_over;
+    Messages other_misses;
     for (const Limit* limit : limits_) {
       const Result trial = against(*limit, result);
       // A sweep that lacks a limit's size can still pass by the other limits, unless that one is required.
       const bool excused = trial.point == nullptr && !limit->required;
       const int rank = trial.status == Status::fail ? 4 : trial.status == Status::pass ? 2 : excused ? 1 : 3;
       if (excused) {
-        passed_over += fmt::format("; the limit at {} was not applied, since that size was not measured",
-                                   limit->statistic.text());
+        passed_over += tr("; the limit at {} was not applied, since that size was not measured",
+                          limit->statistic.text());
       }
       if (trial.missed && shown_rank == 4) {
-        other_misses.push_back(fmt::format("at {}, {} is {}", limit->statistic.text(),
-                                           format_figure(trial.value), trial.reason));
+        other_misses.push_back(
+            tr("at {}, {} is {}", limit->statistic.text(), format_figure(trial.value), trial.reason));
       }
       if (rank <= shown_rank) continue;
       shown = trial;
       shown_rank = rank;
     }
-    if (!shown || (result.status == Status::fail && measurement_.test.starts_with("gpu_"))) return;
+    if (!shown || (result.status == Status::fail &&
+                   (measurement_.test.is(Role::gpu_count) || measurement_.test.is(Role::gpu_identity))))
+      return;
     if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
     result = *shown;
     result.reason += result.status == Status::pass ? passed_over : further_misses(result, other_misses);
   }
 
   /// node_check's collectives have limits at two sizes, so a miss says which.
-  [[nodiscard]] std::string further_misses(const Result& result, const Strings& others) const {
+  [[nodiscard]] Message further_misses(const Result& result, const Messages& others) const {
     const bool sized =
         result.missed && result.statistic.kind == Statistic::Kind::size && !measurement_.item.empty();
-    return (sized ? " at " + result.statistic.text() : "") +
-           (others.empty() ? "" : "; " + join(others, "; "));
+    return (sized ? tr(" at {}", result.statistic.text()) : "") +
+           (others.empty() ? "" : tr("; {}", join(others, tr("; "))));
   }
 
   [[nodiscard]] Result against(const Limit& limit, Result result) const {
@@ -220,51 +223,50 @@ class GroupJudge {
     result.tolerance = limit.tolerance;
     result.limit_source = limit.source;
     if (std::isnan(result.threshold)) {
-      result.conclude(
-          Status::error,
-          "its limit is a share of the ceiling, which is unknown; pass --rails, or give the profile its "
-          "hardware");
+      result.conclude(Status::error, tr("its limit is a share of the ceiling, which is unknown; pass "
+                                        "--rails, or give the profile its hardware"));
     } else if (result.point == nullptr) {
       result.conclude(Status::skip,
-                      fmt::format("the limit is for {}, which was not measured", limit.statistic.text()));
+                      tr("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
-      compare(result, limit, threshold.basis.empty() ? "" : " (" + join(threshold.basis) + ")");
+      compare(result, limit, threshold.basis.empty() ? "" : tr(" ({})", join(threshold.basis)));
     }
     if (result.missed && !threshold.miss_doubt.empty() && result.value >= threshold.sure_fail) {
       result.missed = false;
       result.doubtful_miss = true;
-      result.conclude(Status::error, result.reason + "; " + threshold.miss_doubt);
+      result.conclude(Status::error, tr("{}; {}", result.reason, threshold.miss_doubt));
     } else if (result.status == Status::pass && result.value < threshold.sure_pass * (1 - limit.tolerance)) {
-      result.conclude(Status::error, result.reason + "; " + threshold.pass_doubt);
+      result.conclude(Status::error, tr("{}; {}", result.reason, threshold.pass_doubt));
     }
     return result;
   }
 
-  static void compare(Result& result, const Limit& limit, const std::string& basis) {
+  static void compare(Result& result, const Limit& limit, const Message& basis) {
     const bool upper = limit.kind == Limit::Kind::at_most;
     const double miss =
         result.value == result.threshold ? 0 : (result.value / result.threshold - 1) * (upper ? 1 : -1);
-    const std::string target = format_quantity(result.threshold, result.unit()) + basis;
+    const Message target = format_quantity(result.threshold, result.unit()) + basis;
     // A share of a count, a percentage or a temperature would only confuse.
     const bool relative = result.threshold > 0 && !has(Strings{"", "%", "C"}, result.unit());
-    const std::string missing =
-        fmt::format("{}{} {}", relative ? format_percent(miss) + " " : "", upper ? "above" : "below", target);
+    const Message missing = !relative ? (upper ? tr("above {}", target) : tr("below {}", target))
+                            : upper   ? tr("{} above {}", format_percent(miss), target)
+                                      : tr("{} below {}", format_percent(miss), target);
     constexpr double arithmetic_slack = 1e-12;
-    if (miss <= arithmetic_slack) return result.conclude(Status::pass, "meets " + target);
+    if (miss <= arithmetic_slack) return result.conclude(Status::pass, tr("meets {}", target));
     if (miss <= limit.tolerance + arithmetic_slack) {
-      return result.conclude(Status::pass, missing + ", within the tolerance");
+      return result.conclude(Status::pass, tr("{}, within the tolerance", missing));
     }
     if (!reaches(*result.group, limit.from_bytes)) {
-      return result.conclude(
-          Status::skip, fmt::format("the sweep stops at {}, and the limit needs {} to be fair",
-                                    format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
+      return result.conclude(Status::skip,
+                             tr("the sweep stops at {}, and the limit needs {} to be fair",
+                                format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
     }
-    if (kind_of(result.measurement->test).sense == Sense::coverage) {
-      return result.conclude(Status::skip, missing + ", which the profile needs");
+    if (result.measurement->test->sense == Sense::coverage) {
+      return result.conclude(Status::skip, tr("{}, which the profile needs", missing));
     }
     result.missed = true;
-    const std::string& note = result.group->note;
-    result.conclude(Status::fail, note.empty() ? missing : fmt::format("{} ({})", missing, note));
+    const Message& note = result.group->note;
+    result.conclude(Status::fail, note.empty() ? missing : tr("{} ({})", missing, note));
   }
 
   void apply_assumed_bound(Result& result) const {
@@ -273,8 +275,8 @@ class GroupJudge {
     if (!exceeds(result, bound)) return;
     result.conclude(
         Status::error,
-        fmt::format("above the {} GB/s that the profile's {}G rails allow: check the unit, or pass --rails",
-                    format_figure(bound), profile_->hardware.rails.text()));
+        tr("above the {} GB/s that the profile's {}G rails allow: check the unit, or pass --rails",
+           format_figure(bound), profile_->hardware.rails.text()));
   }
 
   /// What rules out a pass even though the figure is good enough.
@@ -283,28 +285,28 @@ class GroupJudge {
     if (!group.doubt.empty()) result.conclude(Status::error, group.doubt);
     if (exceeds_hard_bound(result)) {
       result.conclude(Status::error,
-                      fmt::format("above the hard bound of {} GB/s: the inventory or the timing is wrong",
-                                  format_figure(result.ceiling.hard)));
+                      tr("above the hard bound of {} GB/s: the inventory or the timing is wrong",
+                         format_figure(result.ceiling.hard)));
     }
     if (result.rails_assumed && !exceeds_hard_bound(result)) apply_assumed_bound(result);
     if (!result.gated) return;
     if (const Point* low = profile_->collapse_fails && measurement_.shape.ranks() != 1
                                ? find_collapse(group, measurement_.test)
                                : nullptr) {
-      result.conclude(Status::fail, fmt::format("falls to {} GB/s at {}", format_figure(low->value),
-                                                format_size(low->bytes)));
+      result.conclude(Status::fail,
+                      tr("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)));
     }
-    if (profile_->transport.empty() || !is_collective(measurement_.test) || measurement_.shape.nodes < 2) {
+    if (profile_->transport.empty() || !measurement_.test.is(Scope::collective) ||
+        measurement_.shape.nodes < 2) {
       return;
     }
     const Transport& used = group.transport;
     if (used.uses_sockets() || (profile_->transport == "gpudirect" && used.lacks_gpudirect())) {
-      result.conclude(Status::fail, fmt::format("the profile requires {}, and NCCL used {}",
-                                                profile_->transport, used.summary()));
+      result.conclude(Status::fail,
+                      tr("the profile requires {}, and NCCL used {}", profile_->transport, used.summary()));
     } else if (used.network_links == 0 && result.status != Status::fail) {
-      result.conclude(
-          Status::error,
-          fmt::format("the profile requires {}, and there is no NCCL log to show it", profile_->transport));
+      result.conclude(Status::error, tr("the profile requires {}, and there is no NCCL log to show it",
+                                        profile_->transport));
     }
   }
 
@@ -312,13 +314,13 @@ class GroupJudge {
   const Measurement& measurement_;
   const std::optional<Profile>& profile_;
   const Fabric& fabric_;
-  std::string not_gated_;
+  Message not_gated_;
   std::vector<const Limit*> limits_;
 };
 
 /// A broken group is worse than a slow one.
 auto badness(const Result& result) {
-  const double slowness = less_is_better(result.measurement->test) ? result.value : -result.value;
+  const double slowness = result.measurement->test.less_is_better() ? result.value : -result.value;
   return std::tuple(result.status, result.group->health,
                     std::isnan(slowness) ? std::numeric_limits<double>::infinity() : slowness);
 }
@@ -354,7 +356,7 @@ Result judge_case(const Run& run, const Measurement& measurement, const std::opt
   }
   worst.groups = std::move(verdicts);
   if (measurement.groups.size() > 1 && worst.status > Status::evidence) {
-    worst.reason += fmt::format(" ({} of {} groups)", tally[worst.status], measurement.groups.size());
+    worst.reason += tr(" ({} of {} groups)", tally[worst.status], measurement.groups.size());
   }
   return worst;
 }

@@ -12,12 +12,12 @@ namespace {
 
 /// Compares at the same statistic, and only over sizes that both measured: a longer sweep is not a faster
 /// one.
-std::optional<Comparison> compare(const Result& result, const Result& other, std::string against) {
+std::optional<Comparison> compare(const Result& result, const Result& other, Message against) {
   const Point* mine = result.point;
   const Point* theirs = pick_point(*other.group, other.measurement->test, result.statistic);
   const std::uint64_t common = std::min(largest_size(*result.group), largest_size(*other.group));
   if (common > 0 && largest_size(*result.group) != largest_size(*other.group) &&
-      !less_is_better(result.measurement->test)) {
+      !result.measurement->test.less_is_better()) {
     mine = pick_point(*result.group, result.measurement->test, {Statistic::Kind::size, common});
     theirs = pick_point(*other.group, other.measurement->test, {Statistic::Kind::size, common});
   }
@@ -26,10 +26,10 @@ std::optional<Comparison> compare(const Result& result, const Result& other, std
   const auto noise_of = [](const Point& point) { return std::isnan(point.noise) ? 0.01 : point.noise; };
   Comparison comparison{std::move(against), theirs->value, mine->value / theirs->value,
                         std::max(0.01, 2 * std::hypot(noise_of(*mine), noise_of(*theirs)))};
-  const bool better = (comparison.ratio > 1) == (!less_is_better(result.measurement->test));
-  comparison.outcome = std::abs(comparison.ratio - 1) <= comparison.noise ? "no difference"
-                       : better                                           ? "better"
-                                                                          : "worse";
+  const bool better = (comparison.ratio > 1) == (!result.measurement->test.less_is_better());
+  comparison.outcome = std::abs(comparison.ratio - 1) <= comparison.noise ? Comparison::Outcome::same
+                       : better                                           ? Comparison::Outcome::better
+                                                                          : Comparison::Outcome::worse;
   return comparison;
 }
 
@@ -63,7 +63,7 @@ void add_scaling(std::vector<Result>& results) {
 
 void compare_variants(std::vector<Result>& results, const std::string& reference) {
   const auto differs = [&](const Result& result) {
-    return comparable(result) && is_collective(result.measurement->test) &&
+    return comparable(result) && result.measurement->test.is(Scope::collective) &&
            !result.measurement->variant.empty() && result.measurement->variant != reference;
   };
   if (std::none_of(results.begin(), results.end(), differs)) return;
@@ -83,19 +83,20 @@ void compare_with_baseline(Report& report, const std::vector<Result>& baseline, 
     return index.find(result, Counterparts::variant_of(result),
                       [&](const Shape& shape) { return shape == result.measurement->shape; });
   };
-  const std::string called = name.empty() ? "baseline" : "baseline " + name;
+  const Message called = name.empty() ? tr("baseline") : tr("baseline {}", name);
   for (Result& result : report.results) {
     const Result* before = comparable(result) ? counterpart(earlier, result) : nullptr;
     const std::optional<Comparison> change =
         before != nullptr ? compare(result, *before, called) : std::nullopt;
     if (!change) continue;
     result.against_baselines.push_back(*change);
-    if (change->outcome == "no difference") continue;
+    if (change->outcome == Comparison::Outcome::same) continue;
     report.add_finding(
-        {change->outcome == "worse" ? "regression" : "improvement", result.subject(),
-         fmt::format("{} {} against the baseline's {}{}: {}", format_figure(change->other * change->ratio),
-                     result.unit(), format_figure(change->other), name.empty() ? "" : " (" + name + ")",
-                     describe(*change))});
+        {change->outcome == Comparison::Outcome::worse ? FindingKind::regression : FindingKind::improvement,
+         result.subject(),
+         tr("{} {} against the baseline's {}{}: {}", format_figure(change->other * change->ratio),
+            result.unit(), format_figure(change->other), name.empty() ? "" : tr(" ({})", name),
+            describe(*change))});
   }
   std::set<std::string> gone;
   for (const Result& before : baseline) {
@@ -103,22 +104,27 @@ void compare_with_baseline(Report& report, const std::vector<Result>& baseline, 
   }
   if (!gone.empty()) {
     report.add_finding(
-        {"not_compared", called, "these have no sound result now: " + join_some({gone.begin(), gone.end()})});
+        {FindingKind::not_compared, called,
+         tr("these have no sound result now: {}", join_some(Strings(gone.begin(), gone.end())))});
   }
 }
 
 std::optional<Comparison> worst_against_baseline(const Result& result) {
   const std::vector<Comparison>& all = result.against_baselines;
-  const double sign = less_is_better(result.measurement->test) ? -1 : 1;
+  const double sign = result.measurement->test.less_is_better() ? -1 : 1;
   const auto worst = std::min_element(all.begin(), all.end(), [&](const Comparison& a, const Comparison& b) {
     return sign * a.ratio < sign * b.ratio;
   });
   return worst == all.end() ? std::nullopt : std::optional(*worst);
 }
 
-std::string describe(const Comparison& comparison) {
-  return fmt::format("{:.2f}x, {} (noise {})", comparison.ratio, comparison.outcome,
-                     format_percent(comparison.noise));
+Message name_of(Comparison::Outcome outcome) {
+  return std::array{tr("better"), tr("worse"), tr("no difference")}.at(static_cast<std::size_t>(outcome));
+}
+
+Message describe(const Comparison& comparison) {
+  return tr("{:.2f}x, {} (noise {})", comparison.ratio, name_of(comparison.outcome),
+            format_percent(comparison.noise));
 }
 
 }  // namespace shakedown

@@ -19,7 +19,9 @@ void compare_variants(std::vector<Result>& results, const std::string& reference
 void compare_with_baseline(Report& report, const std::vector<Result>& baseline, const std::string& name);
 std::optional<Comparison> worst_against_baseline(const Result& result);
 
+Message name_of(Comparison::Outcome outcome);
+
 /// "0.81x, worse (noise 1.4%)".
-std::string describe(const Comparison& comparison);
+Message describe(const Comparison& comparison);
 
 }  // namespace shakedown

@@ -6,11 +6,11 @@ namespace shakedown {
 namespace {
 
 /// What a list such as "Ring", "^NVLS,NVLSTree" or "tree;allreduce:ring" leaves of `all` for one collective.
-Strings allowed_by(const std::string& list, const std::string& test, const Strings& all) {
+Strings allowed_by(const std::string& list, const Test& test, const Strings& all) {
   Strings allowed = all;
   for (const std::string& clause : split(lower(list), ";")) {
     const std::size_t colon = clause.find(':');
-    if (colon != std::string::npos && trim(clause.substr(0, colon)) != test) continue;
+    if (colon != std::string::npos && trim(clause.substr(0, colon)) != test.name()) continue;
     const std::string names(trim(clause.substr(colon + 1)));
     const Strings listed = split(names, "^, ");
     allowed = all;
@@ -40,7 +40,7 @@ Environment settings_of(const Run& run, const Measurement& measurement, const Gr
 }
 
 Conditions conditions_of(const Run& run, const Measurement& measurement, const Group& group) {
-  if (!is_collective(measurement.test)) return {};
+  if (!measurement.test.is(Scope::collective)) return {};
   Environment settings = settings_of(run, measurement, group);
   const Transport& used = group.transport;
   const auto quoted = [&](const std::string& name) { return name + "=" + settings[name]; };
@@ -52,7 +52,7 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
   if (!has(allowed_by(settings["NCCL_PROTO"], measurement.test, {"simple"}), "simple")) {
     conditions.unmodelled = quoted("NCCL_PROTO");
   }
-  if (measurement.test != "allreduce") return conditions;
+  if (!measurement.test.collective().beats_a_ring) return conditions;
 
   const Strings algorithms =
       allowed_by(settings["NCCL_ALGO"], measurement.test,
@@ -67,7 +67,7 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
   } else if (!algorithms.empty() && !allows("nvls") && !allows("nvlstree")) {
     conditions.nvls_off = quoted("NCCL_ALGO");
   } else if (used.nvls_unavailable && !used.nvls) {
-    conditions.nvls_off = "NCCL found it unavailable";
+    conditions.nvls_off = tr("NCCL found it unavailable");
   }
   return conditions;
 }

@@ -8,7 +8,7 @@ namespace shakedown {
 struct Conditions {
   /// Each is the setting or the words that show it, such as "NCCL_ALGO=Ring"; empty if it does not hold.
   std::string ring;
-  std::string nvls_off;
+  Message nvls_off;
   /// A setting that slows NCCL by an amount that is not known.
   std::string unmodelled;
   bool sharp = false;

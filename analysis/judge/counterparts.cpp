@@ -8,7 +8,7 @@ namespace {
 /// What a counterpart might share with a result, the most telling first.
 std::array<std::string, 5> likenesses(const Result& result) {
   Strings hosts = result.group->hosts;
-  if (!is_rdma_test(result.measurement->test)) std::sort(hosts.begin(), hosts.end());
+  if (!result.measurement->test.is(Scope::rdma)) std::sort(hosts.begin(), hosts.end());
   const std::string type = "\n" + result.measurement->data_type;
   const std::string place = "\n" + join(hosts, "\n");
   const std::string launch = result.run->cluster ? result.run->source : "";
@@ -44,11 +44,15 @@ std::string Counterparts::variant_of(const Result& result) {
   return result.measurement->variant.empty() ? "pxn_on" : result.measurement->variant;
 }
 
-std::string Counterparts::family_of(const Result& result, const std::string& variant) const {
+Counterparts::Family Counterparts::family_of(const Result& result, const std::string& variant) const {
   const Measurement& measurement = *result.measurement;
-  return fmt::format("{} {} {} {}\n{}\n{}", measurement.test, result.run->backend == "mpi",
-                     result.run->rehearsal, variant, match_device_ ? measurement.device : "",
-                     match_device_ ? measurement.label : "");
+  return {{measurement.test,
+           {},
+           variant,
+           match_device_ ? measurement.device : "",
+           match_device_ ? measurement.label : ""},
+          result.run->backend == "mpi",
+          result.run->rehearsal};
 }
 
 const Result* Counterparts::find(const Result& result, const std::string& variant,

@@ -29,10 +29,13 @@ class Counterparts {
   /// By what they have in common, from `likenesses`.
   using Alike = std::map<std::string, std::vector<const Result*>>;
 
-  [[nodiscard]] std::string family_of(const Result& result, const std::string& variant) const;
+  /// The case less its shape, and whether it ran on MPI and as a rehearsal.
+  using Family = std::tuple<CaseKey, bool, bool>;
+
+  [[nodiscard]] Family family_of(const Result& result, const std::string& variant) const;
 
   bool match_device_;
-  std::map<std::string, std::map<Shape, Alike>> families_;
+  std::map<Family, std::map<Shape, Alike>> families_;
 };
 
 }  // namespace shakedown

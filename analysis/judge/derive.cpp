@@ -31,8 +31,8 @@ void require_known_good(const Inputs& inputs, const std::vector<Result>& results
 /// Levels and batch sizes differ by design, and a limit cannot tell them apart.
 bool is_a_speed(const Measurement& measurement) {
   if (measurement.diagnostic || !measurement.label.empty()) return false;
-  if (is_collective(measurement.test)) return measurement.shape.ranks() > 1;
-  return has(Strings{"GB/s", "us", "TFLOPS", "TOPS", "samples/s"}, unit_of_test(measurement.test));
+  if (measurement.test.is(Scope::collective)) return measurement.shape.ranks() > 1;
+  return has(Strings{"GB/s", "us", "TFLOPS", "TOPS", "samples/s"}, measurement.test->unit);
 }
 
 Limit limit_from(const Result& result, double tolerance) {
@@ -40,7 +40,7 @@ Limit limit_from(const Result& result, double tolerance) {
   const auto only = [](int count) { return count > 0 ? CountSet{{{count, count}}} : CountSet{}; };
   Limit limit{
       .selector = {{measurement.test}, only(measurement.shape.nodes), only(measurement.shape.gpus_per_node)}};
-  limit.kind = less_is_better(measurement.test) ? Limit::Kind::at_most : Limit::Kind::at_least;
+  limit.kind = measurement.test.less_is_better() ? Limit::Kind::at_most : Limit::Kind::at_least;
   // Five digits, rounded so that the run itself passes even with no tolerance.
   const double scale = std::pow(10.0, 4 - std::floor(std::log10(result.value)));
   limit.value = (limit.kind == Limit::Kind::at_most ? std::ceil(result.value * scale)
@@ -69,7 +69,7 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
   try {
     require_known_good(inputs, results);
   } catch (const Error& error) {
-    throw Error("a profile needs a known-good run: {}", error.what());
+    throw Error("a profile needs a known-good run: {}", message_of(error));
   }
   Profile profile{.name = name, .description = "Derived from a known-good run"};
   const auto covers = [&](const Result& result) { return result.measurement->gated_with(profile.variant); };
@@ -77,13 +77,13 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
     profile.variant = results[0].measurement->variant;
   }
   // Where a case was measured more than once, the worst of the good results sets its limit.
-  std::map<std::pair<std::string, Shape>, std::size_t> known;
+  std::map<CaseKey, std::size_t> known;
   for (const Result& result : results) {
     const Measurement& measurement = *result.measurement;
     if (!covers(result) || !is_a_speed(measurement) || !(result.value > 0)) continue;
     const Limit limit = limit_from(result, tolerance);
     const auto [entry, added] =
-        known.emplace(std::pair(measurement.test, measurement.shape), profile.limits.size());
+        known.emplace(CaseKey{measurement.test, measurement.shape}, profile.limits.size());
     if (added) profile.limits.push_back(limit);
     Limit& kept = profile.limits[entry->second];
     if ((limit.value < kept.value) == (limit.kind == Limit::Kind::at_least)) kept = limit;

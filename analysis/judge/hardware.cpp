@@ -15,49 +15,49 @@ void judge_gpu_count(Result& result, int expected) {
   result.conclude(result.value == result.threshold ? Status::pass
                   : lone                           ? Status::skip
                                                    : Status::fail,
-                  fmt::format("the profile expects {}{}", expected,
-                              lone ? ", so this is judged as one card and not as a node" : ""));
+                  tr("the profile expects {}{}", expected,
+                     lone ? tr(", so this is judged as one card and not as a node") : ""));
 }
 
-void judge_identity(Result& result, const Json& found, const Hardware& hardware) {
-  const bool by_id = !hardware.pci_ids.empty() && !found.value("pci_id", "").empty();
+void judge_identity(Result& result, const Figures& found, const Hardware& hardware) {
+  const bool by_id = !hardware.pci_ids.empty() && !found.text("pci_id").empty();
   for (const auto& [trait, wanted] :
        {std::pair{by_id ? "pci_id" : "model", by_id ? &hardware.pci_ids : &hardware.gpu_names},
         {"driver", &hardware.drivers},
         {"vbios", &hardware.vbios}}) {
-    const std::string value = without_vendor(found.value(trait, ""));
+    const std::string value = without_vendor(found.text(trait));
     if (wanted->empty() || matches_any(value, *wanted)) continue;
     result.value = 1;
-    result.conclude(Status::fail,
-                    fmt::format("{} is {}, and the profile expects {}", trait, value, join(*wanted, " or ")));
+    result.conclude(Status::fail, tr("{} is {}, and the profile expects {}", trait, value,
+                                     join(verbatim(*wanted), tr(" or "))));
   }
 }
 
 }  // namespace
 
 void apply_hardware(Result& result, const Profile& profile, const std::optional<Rails>& stated) {
-  const std::string& test = result.measurement->test;
+  const Test& test = result.measurement->test;
   const Run& run = *result.run;
-  if (test == "gpu_count" && profile.hardware.gpus_per_node > 0) {
+  if (test.is(Role::gpu_count) && profile.hardware.gpus_per_node > 0) {
     judge_gpu_count(result, profile.hardware.gpus_per_node);
   }
-  if (test == "gpu_identity" && result.group->figures.is_object()) {
+  if (test.is(Role::gpu_identity) && result.group->figures.json.is_object()) {
     judge_identity(result, result.group->figures, profile.hardware);
   }
-  if (test != "rail_count" || !run.cluster) return;
+  if (!test.is(Role::rail_count) || !run.cluster) return;
   if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], profile, stated)) {
     result.conclude(profile.automatic && !stated ? Status::error : Status::fail, *complaint);
   }
 }
 
-std::optional<std::string> too_few_rails(const Run& run, const Host& host, const Profile& profile,
-                                         const std::optional<Rails>& stated) {
+std::optional<Message> too_few_rails(const Run& run, const Host& host, const Profile& profile,
+                                     const std::optional<Rails>& stated) {
   const std::ptrdiff_t expected = stated.value_or(profile.hardware.rails).count;
   const std::ptrdiff_t rails =
       std::count_if(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return !rail.side; });
   if (rails >= expected || (profile.automatic && !stated && fewer_by_design(rails, expected, host)))
     return std::nullopt;
-  return fmt::format(
+  return tr(
       "there are {} rails, and the profile expects {}. If that is the design, pass --rails or set the "
       "profile's rails",
       rails, expected);

@@ -14,7 +14,7 @@ void apply_hardware(Result& result, const Profile& profile, const std::optional<
 /// missing. Returns the complaint, or nothing. A profile that was picked automatically does not know the
 /// design, and accepts fewer rails if they divide the GPUs evenly and no ports that are down could make up
 /// the rest.
-std::optional<std::string> too_few_rails(const Run& run, const Host& host, const Profile& profile,
-                                         const std::optional<Rails>& stated);
+std::optional<Message> too_few_rails(const Run& run, const Host& host, const Profile& profile,
+                                     const std::optional<Rails>& stated);
 
 }  // namespace shakedown

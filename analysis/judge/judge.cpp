@@ -14,14 +14,13 @@ namespace {
 
 /// Tests in their usual order, shapes ascending. RDMA results keep the order of the inputs.
 void sort_results(std::vector<Result>& results) {
-  const Strings& tests = known_tests();
+  const Tests& tests = built_in_tests();
   std::vector<std::tuple<std::ptrdiff_t, Shape, std::size_t>> order;
   for (const Result& result : results) {
-    const std::string& test = result.measurement->test;
-    order.emplace_back(
-        std::find(tests.begin(), tests.end(), is_rdma_test(test) || !has(tests, test) ? "ib_reach" : test) -
-            tests.begin(),
-        result.measurement->shape, order.size());
+    const Test& test = result.measurement->test;
+    const auto place =
+        std::ranges::find(tests, test.is(Scope::rdma) || test.is(Role::unnamed) ? "ib_reach" : test);
+    order.emplace_back(place - tests.begin(), result.measurement->shape, order.size());
   }
   std::sort(order.begin(), order.end());
   std::vector<Result> sorted;
@@ -33,51 +32,52 @@ void sort_results(std::vector<Result>& results) {
 /// Says where the profile is not for this run, or has to assume something of it.
 void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
   if (report.profile->needs_gpus && !run.real_hardware()) {
-    report.add_gap(&run, fmt::format("{} cannot pass {}, a profile for real GPUs", run.pretence(),
-                                     report.profile->name));
+    report.add_gap(&run,
+                   tr("{} cannot pass {}, a profile for real GPUs", run.pretence(), report.profile->name));
   }
   if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
-    report.add_gap(&run, fmt::format("no profile judges its {}; give it to analyze by itself", run.gpu_name));
+    report.add_gap(&run, tr("no profile judges its {}; give it to analyze by itself", run.gpu_name));
   }
   // node_check has a result for it. With --devices the user has chosen the rails.
   const bool unused_ports =
       std::any_of(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return rail.side; });
-  if (run.program == "rdma_matrix" && run.cluster && unused_ports) {
+  if (run.tool == Tool::rdma_matrix && run.cluster && unused_ports) {
     if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], *report.profile, options.rails)) {
       report.add_gap(&run, *complaint);
     }
   }
   const bool networked =
       std::any_of(run.measurements.begin(), run.measurements.end(),
-                  [](const Measurement& m) { return m.shape.nodes > 1 || is_rdma_test(m.test); });
+                  [](const Measurement& m) { return m.shape.nodes > 1 || m.test.is(Scope::rdma); });
   if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
     report.rails_guessed = true;
-    add_once(report.cautions, fmt::format("The inputs do not say what rails the nodes have, so the limits "
-                                          "assume {}G. Pass --rails if that is wrong",
-                                          report.profile->hardware.rails.text()));
+    add_once(report.cautions, tr("The inputs do not say what rails the nodes have, so the limits assume {}G. "
+                                 "Pass --rails if that is wrong",
+                                 report.profile->hardware.rails.text()));
   }
 }
 
 void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
   for (const Run& run : inputs.runs) {
-    for (const std::string& failure : run.failures) {
-      report.failures.push_back(fmt::format("{}: {}", run.source, failure));
+    for (const Message& failure : run.failures) {
+      report.failures.push_back(tr("{}: {}", run.source, failure));
     }
-    for (const std::string& gap : run.gaps) report.add_gap(&run, gap);
+    for (const Message& gap : run.gaps) report.add_gap(&run, gap);
     if (run.rehearsal) {
-      add_once(report.cautions, std::string("REHEARSAL: the nodes were pretended or shared GPUs, so the "
-                                            "speeds say nothing about a cluster"));
+      add_once(report.cautions, tr("REHEARSAL: the nodes were pretended or shared GPUs, so the speeds say "
+                                   "nothing about a cluster"));
     }
     if (run.backend == "mpi") {
-      add_once(report.cautions, std::string("MPI BACKEND: host memory was measured, not GPUs"));
+      add_once(report.cautions, tr("MPI BACKEND: host memory was measured, not GPUs"));
     }
     if (run.backend == "cpu") {
-      add_once(report.cautions, std::string("CPU PATH: the training ran on CPUs, not GPUs"));
+      add_once(report.cautions, tr("CPU PATH: the training ran on CPUs, not GPUs"));
     }
     if (report.profile) check_fit(report, run, options);
   }
-  for (const std::string& message : inputs.unreadable) report.add_gap(nullptr, "unreadable: " + message);
-  if (report.profile && !report.profile->caution.empty()) report.cautions.push_back(report.profile->caution);
+  for (const Message& message : inputs.unreadable) report.add_gap(nullptr, tr("unreadable: {}", message));
+  if (report.profile && !report.profile->caution.empty())
+    report.cautions.push_back(Message::stored(report.profile->caution));
 }
 
 /// Tables and perftest never check data, and nccl-tests can be told not to.
@@ -85,19 +85,30 @@ void note_unchecked(Report& report) {
   const auto unchecked =
       std::count_if(report.results.begin(), report.results.end(), [](const Result& result) {
         const std::vector<Point>& points = result.group->points;
-        return has(tabled_tests(), result.measurement->test) && !points.empty() &&
+        return result.measurement->test.has_peers() && !points.empty() &&
                std::none_of(points.begin(), points.end(),
                             [](const Point& point) { return point.wrong.has_value(); });
       });
   if (unchecked == 0) return;
-  report.cautions.push_back(fmt::format("For {} of {}, the input does not show that the data was checked",
-                                        unchecked, counted(report.results.size(), "result")));
+  report.cautions.push_back(tr("For {} of {}, the input does not show that the data was checked", unchecked,
+                               tr_n(report.results.size(), "{} result", "{} results")));
+}
+
+/// Nothing has confirmed the names in such a limit, so a slip in them must not go unseen.
+void note_undeclared(Report& report) {
+  for (const Limit& limit : report.profile->limits) {
+    if (!limit.selector.undeclared) continue;
+    add_once(report.cautions, tr("The limit on {} was not applied: no input is from {}",
+                                 join(names_of(limit.selector.tests)), limit.selector.program));
+  }
 }
 
 /// "a, b and c".
-std::string list_of(const std::set<std::string>& parts) {
-  const Strings but_last(parts.begin(), std::prev(parts.end()));
-  return (but_last.empty() ? "" : join(but_last) + " and ") + *parts.rbegin();
+Message list_of(const std::set<Part>& parts) {
+  Messages names;
+  for (const Part& part : parts) names.push_back(part.name());
+  return names.size() == 1 ? names[0]
+                           : tr("{} and {}", join({names.begin(), names.end() - 1}, tr(", ")), names.back());
 }
 
 }  // namespace
@@ -124,7 +135,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   add_training_scaling(report.results);
   compare_variants(report.results, report.profile ? report.profile->variant : "pxn_on");
 
-  std::set<std::string> parts;
+  std::set<Part> parts;
   std::set<std::string> hosts;
   for (const Result& result : report.results) {
     parts.insert(result.part());
@@ -135,18 +146,19 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
     }
   }
-  report.scope = fmt::format("{}: {}{}",
-                             options.complete ? "every part of the profile"
-                             : parts.empty()  ? "nothing"
-                                              : list_of(parts),
-                             counted(report.results.size(), "case"),
-                             hosts.empty() ? "" : " on " + counted(hosts.size(), "host"));
+  report.scope = tr("{}: {}{}",
+                    options.complete ? tr("every part of the profile")
+                    : parts.empty()  ? tr("nothing")
+                                     : list_of(parts),
+                    tr_n(report.results.size(), "{} case", "{} cases"),
+                    hosts.empty() ? "" : tr(" on {}", tr_n(hosts.size(), "{} host", "{} hosts")));
   describe_runs(report, inputs, options);
   note_unchecked(report);
+  if (report.profile) note_undeclared(report);
   judge_suites(report);
   if (options.complete && !report.profile)
-    report.add_gap(nullptr, "--complete needs a profile, and there is none");
-  if (report.results.empty()) report.add_gap(nullptr, "the inputs hold no measurement");
+    report.add_gap(nullptr, tr("--complete needs a profile, and there is none"));
+  if (report.results.empty()) report.add_gap(nullptr, tr("the inputs hold no measurement"));
   return report;
 }
 

@@ -23,11 +23,28 @@ void mark_built_in_limits(Profile& stored) {
   }
 }
 
-bool choose_stored(Report& report, const Inputs& inputs) {
+/// Throws if two files mean different things by one name, since no limit could then be right for both.
+Declarations declarations_of(const Inputs& inputs) {
+  Declarations declared;
+  for (const Run& run : inputs.runs) {
+    if (run.cluster) add_once(declared.programs, run.program());
+    for (const Test& test : run.metrics) {
+      add_once(declared.tests, test);
+      const Test& first = *find_test(test.name(), declared.tests);
+      if (first->unit == test->unit && first->sense == test->sense && first->program == test->program)
+        continue;
+      throw Error("{} gives the metric '{}' another meaning than it has elsewhere; judge it by itself",
+                  run.source, test);
+    }
+  }
+  return declared;
+}
+
+bool choose_stored(Report& report, const Inputs& inputs, const Declarations& declared) {
   const Run* holder = nullptr;
   for (const Run& run : inputs.runs) {
     if (run.profile.empty() || (holder != nullptr && holder->profile == run.profile)) continue;
-    Profile stored = parse_profile(run.profile, "the profile in " + run.source);
+    Profile stored = parse_profile(run.profile, "the profile in " + run.source, declared);
     if (!contains(run.profile, "follows_run")) mark_built_in_limits(stored);
     if (holder != nullptr && to_yaml(stored) != to_yaml(*report.profile)) {
       throw Error("{} and {} hold different profiles; name one with --profile", holder->source, run.source);
@@ -35,7 +52,7 @@ bool choose_stored(Report& report, const Inputs& inputs) {
     holder = &run;
     report.profile = std::move(stored);
   }
-  if (holder != nullptr) report.profile_note = "stored in " + holder->source;
+  if (holder != nullptr) report.profile_note = tr("stored in {}", holder->source);
   return holder != nullptr;
 }
 
@@ -53,14 +70,13 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
                   join_some(models));
     }
     report.profile = profile;
-    report.profile_note =
-        "picked by GPU model: " + std::find_if(inputs.runs.begin(), inputs.runs.end(), matches)->gpu_name;
+    report.profile_note = tr("picked by GPU model: {}",
+                             std::find_if(inputs.runs.begin(), inputs.runs.end(), matches)->gpu_name);
   }
   if (report.profile) return;
-  report.profile_note =
-      fmt::format("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
-                  models.empty() ? "none was named and the inputs name no GPU"
-                                 : "none is built in for " + join_some(models));
+  report.profile_note = tr("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
+                           models.empty() ? tr("none was named and the inputs name no GPU")
+                                          : tr("none is built in for {}", join_some(models)));
 }
 
 }  // namespace
@@ -86,11 +102,12 @@ std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
 }
 
 void choose_profile(Report& report, const Inputs& inputs, const std::string& named) {
+  const Declarations declared = declarations_of(inputs);
   if (!named.empty()) {
-    report.profile = load_profile(named);
+    report.profile = load_profile(named, declared);
     report.profile->automatic = false;
-    report.profile_note = "named on the command line";
-  } else if (!choose_stored(report, inputs)) {
+    report.profile_note = tr("named on the command line");
+  } else if (!choose_stored(report, inputs, declared)) {
     choose_by_gpu(report, inputs);
   }
 }

@@ -7,14 +7,12 @@
 namespace shakedown {
 namespace {
 
-Action node_remedy(const std::string& test, const std::string& reason) {
-  static const Strings settings{"gpu_identity", "power_limit",     "ecc_disabled",  "persistence_off",
-                                "mig_enabled",  "other_processes", "fabric_faults", "stress_power_cap"};
-  if (has(settings, test) || contains(lower(reason), "persistence mode")) return Action::configure;
-  // A reset clears these or completes them. If they come back, it is a repair.
-  const bool resettable = has(Strings{"ecc_uncorrected", "xid_events", "xid_logged"}, test) ||
-                          (test == "remap_faults" && !contains(reason, "fail"));
-  return resettable ? Action::reboot : Action::repair;
+/// The driver's and DCGM's own words can show that a fault is not of its usual kind.
+Action node_remedy(const Result& result) {
+  const Action usual = result.measurement->test->remedy;
+  const std::string note = lower(result.group->note.english());
+  if (contains(note, "persistence mode")) return Action::configure;
+  return usual == Action::reboot && contains(note, "has failed") ? Action::repair : usual;
 }
 
 bool slowed_by_a_setting(const Result& result) {
@@ -42,17 +40,18 @@ Action remedy_for(const Result& result) {
     if (!seen.error->survivable) known = std::max(known, seen.error->action);
   }
   if (known != Action::accept) return known;
-  const std::string& test = result.measurement->test;
-  const bool of_a_port = is_rdma_test(test) || test == "rail_rate";
+  const Test& test = result.measurement->test;
+  const bool of_a_port = test.is(Scope::rdma) || test.is(Role::rail_rate);
   if (group.health != Health::sound)
     return group.health == Health::failed && of_a_port ? Action::repair : Action::retest;
-  if (unreachable(result) || (is_collective(test) && slowed_by_a_setting(result))) return Action::configure;
+  if (unreachable(result) || (test.is(Scope::collective) && slowed_by_a_setting(result)))
+    return Action::configure;
   if (result.status != Status::fail || marginal(result)) return Action::retest;
-  return kind_of(test).family == Family::node ? node_remedy(test, result.reason) : Action::repair;
+  return test.is(Scope::node) ? node_remedy(result) : Action::repair;
 }
 
 bool unreachable(const Result& result) {
-  return !less_is_better(result.measurement->test) && result.least_accepted() > result.ceiling.hard;
+  return !result.measurement->test.less_is_better() && result.least_accepted() > result.ceiling.hard;
 }
 
 bool marginal(const Result& result) {
@@ -61,7 +60,7 @@ bool marginal(const Result& result) {
 }
 
 bool like_nvls_off(const Result& result) {
-  if (result.measurement->test != "allreduce" || !result.conditions.nvls_off.empty() ||
+  if (!result.measurement->test.collective().beats_a_ring || !result.conditions.nvls_off.empty() ||
       result.group->transport.nvls)
     return false;
   NodeLinks without = result.usual_links;

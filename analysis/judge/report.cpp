@@ -8,19 +8,32 @@ namespace shakedown {
 std::string Result::subject() const {
   if (measurement->shape.nodes > 0) return fmt::format("{} {}", measurement->test, measurement->shape.name());
   const std::string& which = measurement->device.empty() ? measurement->label : measurement->device;
-  return which.empty() ? measurement->test : measurement->test + " " + which;
+  return measurement->test.name() + (which.empty() ? "" : " " + which);
 }
 
-std::string part_of(const std::string& test) {
-  constexpr std::array parts{"collectives", "RDMA", "training", "nodes"};
-  return parts.at(static_cast<std::size_t>(kind_of(test).family));
+Part::Part(const Test& test)
+    : kind(std::array{nodes, collectives, rdma, training}.at(static_cast<std::size_t>(test->scope))) {
+  if (!test->program.empty() && test->program != name_in(tool_names, Tool::node_check))
+    *this = {own_checks, test->program};
 }
 
-std::string Result::part() const {
-  if (run->program == "dcgmi") return "DCGM";
-  if (run->program == "table" && !measurement->item.empty()) return "node figures";
+Message Part::name() const {
+  return std::array<Message, 7>{
+      tr("DCGM"), tr("RDMA"), tr("collectives"), tr("node figures"), tr("nodes"), tr("training"), program}
+      .at(kind);
+}
+
+Part Result::part() const {
+  if (run->tool == Tool::dcgmi) return Part::dcgm;
+  if (run->tool == Tool::own_checks) return {Part::own_checks, run->own_name};
   // What node_check measures of collectives and RDMA says nothing of the fabric.
-  return measurement->item.empty() ? part_of(measurement->test) : "nodes";
+  return measurement->item.empty()  ? Part(measurement->test)
+         : run->tool == Tool::table ? Part::node_figures
+                                    : Part::nodes;
+}
+
+Status worse_of(Status a, Status b) {
+  return a == Status::evidence ? b : b == Status::evidence ? a : std::max(a, b);
 }
 
 std::ptrdiff_t NodeVerdict::passed() const {
@@ -41,12 +54,8 @@ std::string format_quantity(double value, const std::string& unit) {
 
 namespace {
 
-std::string key_of(const Finding& finding) {
-  return join({finding.kind, finding.subject, finding.confidence.empty() ? finding.message : ""}, "\n");
-}
-
-int strength_of(const Finding& finding) {
-  return finding.confidence == "high" ? 2 : finding.confidence == "medium" ? 1 : 0;
+auto key_of(const Finding& finding) {
+  return std::tuple(finding.kind, finding.subject, finding.confidence ? "" : finding.message);
 }
 
 }  // namespace
@@ -59,7 +68,7 @@ void Report::add_suspect(const Finding& finding) {
   add_finding(finding);
   Finding& known = findings[finding_places_.at(key_of(finding))];
   const std::optional<Strings> withholds = known.withholds ? known.withholds : finding.withholds;
-  if (strength_of(finding) > strength_of(known)) known = finding;
+  if (finding.confidence > known.confidence) known = finding;
   known.withholds = withholds;
 }
 
@@ -70,35 +79,30 @@ void Report::drop_findings(const std::function<bool(const Finding&)>& unwanted) 
   }
 }
 
-void Report::add_gap(const Run* run, const std::string& text) {
-  missing.push_back(run == nullptr ? text : fmt::format("{}: {}", run->source, text));
+void Report::add_gap(const Run* run, const Message& text) {
+  missing.push_back(run == nullptr ? text : tr("{}: {}", run->source, text));
   gaps.push_back({run, missing.back()});
 }
 
-std::string Report::headline() const {
-  return name_of(verdict) + (verdict == ExitCode::pass && !speed_judged ? " (speed not judged)" : "");
+Message Report::headline() const {
+  if (verdict != ExitCode::pass) return verdict == ExitCode::fail ? tr("FAIL") : tr("INCOMPLETE");
+  return speed_judged ? tr("PASS") : tr("PASS (speed not judged)");
 }
 
 Action action_of(const Finding& finding) {
+  using enum FindingKind;
   if (finding.action) return *finding.action;
-  if (finding.kind.starts_with("suspect_"))
-    return finding.confidence == "low" ? Action::retest : Action::repair;
-  static const std::map<std::string, Action> usual{{"target_unreachable", Action::configure},
-                                                   {"transport_downgrade", Action::configure},
-                                                   {"environment_differs", Action::configure},
-                                                   {"launch_warning", Action::configure},
-                                                   {"nvls_off", Action::configure},
-                                                   {"busbw_above_rails", Action::accept},
-                                                   {"best_concurrency", Action::accept},
-                                                   {"fastest_batch", Action::accept},
-                                                   {"port_not_a_rail", Action::accept},
-                                                   {"improvement", Action::accept}};
-  return usual.contains(finding.kind) ? usual.at(finding.kind) : Action::retest;
+  if (finding.is_suspect()) return finding.confidence == Confidence::low ? Action::retest : Action::repair;
+  const auto among = [&](std::initializer_list<FindingKind> kinds) { return has(kinds, finding.kind); };
+  if (among({target_unreachable, transport_downgrade, environment_differs, launch_warning, nvls_off}))
+    return Action::configure;
+  return among({busbw_above_rails, best_concurrency, fastest_batch, port_not_a_rail, improvement})
+             ? Action::accept
+             : Action::retest;
 }
 
 std::string name_of(Status status) {
-  constexpr std::array names{"PASS", "EVIDENCE", "SKIP", "ERROR", "FAIL"};
-  return names.at(static_cast<std::size_t>(status));
+  return name_in(std::array{"PASS", "EVIDENCE", "SKIP", "ERROR", "FAIL"}, status);
 }
 
 std::string name_of(ExitCode verdict) {

@@ -24,8 +24,8 @@ const Point* greatest(const Group& group, Key key, Accept accept) {
 
 }  // namespace
 
-const Point* pick_point(const Group& group, const std::string& test, const Statistic& statistic) {
-  const double sign = less_is_better(test) ? -1 : 1;
+const Point* pick_point(const Group& group, const Test& test, const Statistic& statistic) {
+  const double sign = test.less_is_better() ? -1 : 1;
   const auto any = [](const Point&) { return true; };
   const auto best = [&](const Point& point) { return std::pair(sign * point.value, point.bytes); };
   // Where a size was measured more than once, its worst figure counts.
@@ -75,11 +75,11 @@ bool reaches(const Group& group, std::uint64_t bytes) {
   return largest == 0 || largest >= bytes || about(largest, bytes);
 }
 
-const Point* find_collapse(const Group& group, const std::string& test) {
+const Point* find_collapse(const Group& group, const Test& test) {
   const Point* peak = pick_point(group, test, {});
-  if (peak == nullptr || less_is_better(test)) return nullptr;
+  if (peak == nullptr || test.less_is_better()) return nullptr;
   // Below these, a dip is a change of protocol or a hiccup of the host, and tells little about the fabric.
-  const std::uint64_t large = is_rdma_test(test) ? mib : 250 * mib;
+  const std::uint64_t large = test.is(Scope::rdma) ? mib : 250 * mib;
   return greatest(
       group, [](const Point& point) { return -point.value; },
       [&](const Point& point) {

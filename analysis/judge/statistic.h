@@ -6,7 +6,7 @@
 namespace shakedown {
 
 /// The out-of-place point that a statistic picks; null if the sweep has none such.
-const Point* pick_point(const Group& group, const std::string& test, const Statistic& statistic);
+const Point* pick_point(const Group& group, const Test& test, const Statistic& statistic);
 
 /// The largest size measured; 0 where the input gives no sizes.
 std::uint64_t largest_size(const Group& group);
@@ -16,6 +16,6 @@ bool reaches(const Group& group, std::uint64_t bytes);
 
 /// The slowest large size that lies beyond the peak and has less than half its bandwidth, or lies before it
 /// and takes more than twice as long.
-const Point* find_collapse(const Group& group, const std::string& test);
+const Point* find_collapse(const Group& group, const Test& test);
 
 }  // namespace shakedown

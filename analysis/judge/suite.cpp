@@ -9,21 +9,23 @@ namespace {
 bool is_dispensable(const Result& result) {
   const Measurement& measurement = *result.measurement;
   if (measurement.diagnostic) return true;
-  return kind_of(measurement.test).optional && result.limit == nullptr;
+  return measurement.test->optional && result.limit == nullptr;
 }
 
 /// "hbm_read on GPU 3 is 2100.00 GB/s: 19.2% below 2600.00 GB/s".
-std::string describe_shortfall(const Result& result, const Group& group, const GroupVerdict& verdict) {
+Message describe_shortfall(const Result& result, const Group& group, const GroupVerdict& verdict) {
   const Measurement& measurement = *result.measurement;
-  Strings words;
-  if (measurement.test != measurement.item || !measurement.label.empty()) words.push_back(result.subject());
+  Message what;
+  if (measurement.test.name() != measurement.item || !measurement.label.empty()) what = result.subject();
   if (!group.endpoints.empty() && measurement.device.empty()) {
-    words.push_back((words.empty() ? "" : "on ") + group.endpoints[0]);
+    const Message place = Message::stored(group.endpoints[0]);
+    what = what.empty() ? place : tr("{} on {}", what, place);
   }
-  const bool figure = group.health == Health::sound && std::isfinite(verdict.value) &&
-                      kind_of(measurement.test).sense != Sense::none;
-  if (figure) words.push_back("is " + format_quantity(verdict.value, result.unit()));
-  return words.empty() ? verdict.reason : fmt::format("{}: {}", join(words, " "), verdict.reason);
+  if (group.health == Health::sound && std::isfinite(verdict.value) &&
+      measurement.test->sense != Sense::none) {
+    what = tr("{} is {}", what, format_quantity(verdict.value, result.unit()));
+  }
+  return what.empty() ? verdict.reason : tr("{}: {}", what, verdict.reason);
 }
 
 /// A pass needs a profile: without one only the counts of faults were judged.
@@ -42,7 +44,7 @@ void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, boo
   if (status <= Status::evidence) return;
 
   const Group& group = measurement.groups[index];
-  const std::string text = describe_shortfall(result, group, verdict);
+  const Message text = describe_shortfall(result, group, verdict);
   const auto same_case = [&](const Shortfall& known) {
     return known.result == &result && known.status == status;
   };
@@ -51,7 +53,7 @@ void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, boo
     item.shortfalls.push_back({&result, status, verdict.value, text, group.endpoints});
   } else {
     for (const std::string& endpoint : group.endpoints) add_once(known->endpoints, endpoint);
-    if (less_is_better(measurement.test) ? verdict.value > known->value : verdict.value < known->value) {
+    if (measurement.test.less_is_better() ? verdict.value > known->value : verdict.value < known->value) {
       known->value = verdict.value;
       known->text = text;
     }
@@ -65,7 +67,7 @@ class SuiteBuilder {
   void add(const Result& result) {
     const Measurement& measurement = *result.measurement;
     const auto item = static_cast<std::size_t>(
-        std::find(node_items().begin(), node_items().end(), measurement.item) - node_items().begin());
+        std::find(report_.items.begin(), report_.items.end(), measurement.item) - report_.items.begin());
     for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
       // A case that was skipped as a whole names no host.
       Strings hosts = measurement.groups[index].hosts;
@@ -80,7 +82,7 @@ class SuiteBuilder {
 
   NodeVerdict& node(const std::string& host) {
     const auto [entry, added] = places_.emplace(host, report_.nodes.size());
-    if (added) report_.nodes.push_back({host, std::vector<ItemVerdict>(node_items().size())});
+    if (added) report_.nodes.push_back({host, std::vector<ItemVerdict>(report_.items.size())});
     return report_.nodes[entry->second];
   }
 
@@ -94,13 +96,18 @@ class SuiteBuilder {
 void judge_suites(Report& report) {
   SuiteBuilder suites(report);
   for (const Run& run : report.inputs->runs) {
-    if (run.program != "node_check" || !run.cluster) continue;
+    if (run.tool != Tool::node_check) continue;
+    for (const Test& test : run.metrics) add_once(report.items, test->item);
+  }
+  for (const Run& run : report.inputs->runs) {
+    if (run.tool != Tool::node_check || !run.cluster) continue;
     for (const Host& host : run.cluster->hosts) suites.node(host.name);
   }
   for (Result& result : report.results) {
     const std::string& item = result.measurement->item;
-    if (item.empty() || result.run->program != "node_check") continue;
+    if (item.empty() || !result.run->cluster) continue;
     result.dispensable = is_dispensable(result);
+    if (result.run->tool != Tool::node_check) continue;
     suites.add(result);
     // The item still shows as skipped, but the verdict does not wait for it.
     if (report.profile && !report.profile->required_items.empty() &&

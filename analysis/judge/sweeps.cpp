@@ -34,11 +34,11 @@ double GpuSweep::single() const {
   return found == steps.end() ? unknown : found->value;
 }
 
-std::vector<GpuSweep> gpu_sweeps(const std::vector<Result>& results, const std::string& test) {
+std::vector<GpuSweep> gpu_sweeps(const std::vector<Result>& results, Role role) {
   std::vector<GpuSweep> sweeps;
   std::map<std::pair<const Run*, std::string>, std::size_t> places;
   for (const Result& result : results) {
-    if (result.measurement->test != test) continue;
+    if (!result.measurement->test.is(role)) continue;
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const Group& group = result.measurement->groups[index];
       if (group.hosts.empty() && result.run->cluster) continue;  // Skipped, on no GPU in particular.
@@ -53,7 +53,7 @@ std::vector<GpuSweep> gpu_sweeps(const std::vector<Result>& results, const std::
 }
 
 void add_training_scaling(std::vector<Result>& results) {
-  for (const GpuSweep& sweep : gpu_sweeps(results, "concurrency")) {
+  for (const GpuSweep& sweep : gpu_sweeps(results, Role::concurrency)) {
     for (const SweepStep& step : sweep.sound_steps()) {
       if (step.group != step.result->group) continue;
       Result& result = results[static_cast<std::size_t>(step.result - results.data())];
@@ -62,7 +62,7 @@ void add_training_scaling(std::vector<Result>& results) {
     }
   }
   const auto is_parallel = [](const Result& result) {
-    return result.measurement->test == "parallel" && result.group->health == Health::sound;
+    return result.measurement->test.is(Role::parallel) && result.group->health == Health::sound;
   };
   const auto each = [](const Result& result) { return result.value / result.measurement->shape.ranks(); };
   for (Result& result : results) {

@@ -25,7 +25,7 @@ struct GpuSweep {
   [[nodiscard]] double single() const;
 };
 
-std::vector<GpuSweep> gpu_sweeps(const std::vector<Result>& results, const std::string& test);
+std::vector<GpuSweep> gpu_sweeps(const std::vector<Result>& results, Role role);
 
 /// Sets the scale of the concurrency levels, and the efficiency of parallel training against one GPU.
 void add_training_scaling(std::vector<Result>& results);

@@ -16,29 +16,27 @@ class ThresholdMaker {
         fabric_(fabric),
         links_(as_used(fabric.links_for_limits(*result.group), result.conditions, measurement_)),
         share_(limit.kind == Limit::Kind::share_of_ceiling),
-        networked_(is_rdma_test(measurement_.test) || measurement_.shape.nodes > 1) {}
+        networked_(measurement_.test.is(Scope::rdma) || measurement_.shape.nodes > 1) {}
 
   Threshold make() {
     made_.value = figure_for(links_);
     if (share_) {
       made_.basis = {
-          fmt::format("{:.4g}% of the ceiling{}", 100 * share(),
-                      networked_ && fabric_.rails_assumed() ? " of an assumed " + links_.rails_text() : "")};
+          tr("{:.4g}% of the ceiling{}", 100 * share(),
+             networked_ && fabric_.rails_assumed() ? tr(" of an assumed {}", links_.rails_text()) : "")};
     } else if (made_.value < limit_.value) {
-      made_.basis = {fmt::format("{} scaled to this run", format_figure(limit_.value))};
+      made_.basis = {tr("{} scaled to this run", format_figure(limit_.value))};
     }
     if (networked_ && fabric_.source() == Fabric::Source::guess && (share_ || limit_.follows_run)) {
-      made_.miss_doubt =
-          fmt::format("the rails are a guess ({}), so pass --rails for a verdict", links_.rails_text());
+      made_.miss_doubt = tr("the rails are a guess ({}), so pass --rails for a verdict", links_.rails_text());
     }
     if (!limit_.follows_run) return made_;
     if (networked_) follow_rails();
-    if (is_collective(measurement_.test)) follow_size();
+    if (measurement_.test.is(Scope::collective)) follow_size();
     if (const std::string& setting = result_.conditions.unmodelled;
         !setting.empty() && made_.miss_doubt.empty()) {
       made_.sure_fail = made_.value / 4;
-      made_.miss_doubt =
-          fmt::format("no healthy figure is known with {}, so repeat the run without it", setting);
+      made_.miss_doubt = tr("no healthy figure is known with {}, so repeat the run without it", setting);
     }
     return made_;
   }
@@ -56,7 +54,7 @@ class ThresholdMaker {
     links.sharp_used = links.sharp_used && !limit_.follows_run;
     if (share_) return share() * ceiling_for(measurement_, links).expected;
     if (!limit_.follows_run) return limit_.value;
-    if (measurement_.test == "rail_rate")
+    if (measurement_.test.is(Role::rail_rate))
       return std::min(limit_.value, fabric_.stated().value_or(limit_.for_rails).gbit_s);
     NodeLinks usual{.pcie_gb_s = links.pcie_gb_s,
                     .nvlink_gb_s = links.nvlink_gb_s,
@@ -77,29 +75,30 @@ class ThresholdMaker {
       used.rails = conditions.adapters;
       used.near_rails.reset();
       made_.sure_pass = std::exchange(made_.value, figure_for(used));
-      made_.basis = {"for " + counted(static_cast<std::size_t>(used.rails), "adapter")};
-      made_.pass_doubt = fmt::format("NCCL had only {} of {} adapters. If that is the design, pass --rails",
-                                     used.rails, links_.rails);
+      made_.basis = {tr("for {}", tr_n(static_cast<std::size_t>(used.rails), "{} adapter", "{} adapters"))};
+      made_.pass_doubt = tr("NCCL had only {} of {} adapters. If that is the design, pass --rails",
+                            used.rails, links_.rails);
       if (fabric_.rails_assumed()) {
-        made_.miss_doubt = fmt::format("the log shows {} of unknown rate, so pass --rails for a verdict",
-                                       counted(static_cast<std::size_t>(used.rails), "adapter"));
+        made_.miss_doubt = tr("the log shows {} of unknown rate, so pass --rails for a verdict",
+                              tr_n(static_cast<std::size_t>(used.rails), "{} adapter", "{} adapters"));
       }
     } else if (const Rails& wanted = profile_.hardware.rails;
                source == Fabric::Source::inventory && wanted.count > 0 && measurement_.item.empty()) {
       used = with_rails(links_, {fabric_.rails_required(), wanted.gbit_s});
       if (used.rails != links_.rails) used.near_rails.reset();
       made_.sure_pass = figure_for(used);
-      made_.pass_doubt = fmt::format(
-          "the hosts have {} rails, and the profile expects {}G. If that is the design, pass --rails",
-          links_.rails_text(), wanted.text());
+      made_.pass_doubt =
+          tr("the hosts have {} rails, and the profile expects {}G. If that is the design, pass --rails",
+             links_.rails_text(), wanted.text());
     }
   }
 
   void follow_size() {
-    const double latency_us = ring_latency_us(measurement_.test, measurement_.shape);
+    const double latency_us = ring_latency_us(measurement_.test.collective(), measurement_.shape);
     const std::uint64_t bytes = judged_size(result_);
     const auto slowed = [&](double value, std::uint64_t size, double times) {
-      return with_latency(value, measurement_.test, measurement_.shape, size, times * latency_us);
+      return with_latency(value, measurement_.test.collective(), measurement_.shape, size,
+                          times * latency_us);
     };
     // Where latency is a small part, so is the doubt about it.
     constexpr double negligible = 0.9;
@@ -107,15 +106,16 @@ class ThresholdMaker {
     const double lowered = slowed(made_.value, bytes > 0 ? bytes : 4 * gib, 1);
     if (lowered < negligible * made_.value && made_.miss_doubt.empty()) {
       made_.sure_fail = bytes > 0 ? slowed(made_.value, bytes, slower_steps) : lowered;
+      const std::string size =
+          format_size(std::max(2 * bytes, telling_size(measurement_.test.collective(), measurement_.shape)));
       made_.miss_doubt =
-          fmt::format("at {} ranks a ring's latency may explain that, so {} {}", measurement_.shape.ranks(),
-                      bytes > 0 ? "measure up to" : "give the size, or measure up to",
-                      format_size(std::max(2 * bytes, telling_size(measurement_.test, measurement_.shape))));
+          tr("at {} ranks a ring's latency may explain that, so {}", measurement_.shape.ranks(),
+             bytes > 0 ? tr("measure up to {}", size) : tr("give the size, or measure up to {}", size));
     }
     if (bytes == 0 || !(lowered < made_.value)) return;
     made_.value = lowered;
     made_.sure_pass = made_.sure_pass > 0 ? slowed(made_.sure_pass, bytes, 1) : 0;
-    made_.basis.emplace_back("less a ring's latency");
+    made_.basis.emplace_back(tr("less a ring's latency"));
   }
 
   const Limit& limit_;
@@ -137,17 +137,19 @@ Threshold threshold_for(const Limit& limit, const Result& result, const Profile&
 }
 
 Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links) {
-  if (is_collective(measurement.test)) return ceiling_of(measurement.test, measurement.shape, links);
-  if (!is_rdma_test(measurement.test) || links.rails == 0 || less_is_better(measurement.test)) return {};
+  if (measurement.test.is(Scope::collective))
+    return ceiling_of(measurement.test.collective(), measurement.shape, links);
+  if (!measurement.test.is(Scope::rdma) || links.rails == 0 || measurement.test.less_is_better()) return {};
   const double rate = links.rail_gb_s * (measurement.variant == "bidirectional" ? 2 : 1);
   // Loopback never reaches the wire, so the rate is no bound on it.
   return {rate, measurement.variant == "loopback" ? unknown : rate};
 }
 
 double healthy_for(const Measurement& measurement, const NodeLinks& links) {
-  if (is_collective(measurement.test)) return healthy_busbw(measurement.test, measurement.shape, links);
+  if (measurement.test.is(Scope::collective))
+    return healthy_busbw(measurement.test.collective(), measurement.shape, links);
   constexpr double share_of_the_line = 0.97;
-  const bool streams = has(Strings{"ib_write_bw", "ib_read_bw", "ib_send_bw"}, measurement.test);
+  const bool streams = measurement.test.is(Scope::rdma) && !measurement.test.is(Role::plain);
   return streams ? share_of_the_line * ceiling_for(measurement, links).expected : unknown;
 }
 

@@ -9,13 +9,13 @@ namespace shakedown {
 struct Threshold {
   double value = unknown;
   /// How it was reached, such as "70% of the ceiling"; empty for a figure as written.
-  Strings basis;
+  Messages basis;
   /// With `pass_doubt`, a result passes only from here up.
   double sure_pass = 0;
-  std::string pass_doubt;
+  Message pass_doubt;
   /// With `miss_doubt`, a result fails only below this.
   double sure_fail = 0;
-  std::string miss_doubt;
+  Message miss_doubt;
 };
 
 /// A limit applies as written unless it follows the run. `result` has its conditions and its point.

@@ -9,8 +9,8 @@ struct Blocker {
   /// Who can remove it.
   enum class Owner { user, network, hardware };
 
-  std::string text;
-  std::string next_step;
+  Message text;
+  Message next_step;
   Owner owner = Owner::user;
   /// The worst result behind it, if any.
   const Result* result = nullptr;

@@ -74,7 +74,7 @@ std::string draw_line(const LineChart::Line& line, std::string_view colour, cons
                      colour, line.dashed ? R"( stroke-dasharray="5 4")" : "", marks);
 }
 
-std::string draw(const LineChart& chart) {
+std::string draw(const LineChart& chart, const Language& say) {
   constexpr double left = 54;
   constexpr double right = 462;
   constexpr double top = 22;
@@ -90,8 +90,8 @@ std::string draw(const LineChart& chart) {
   const Axis x(x_range.first, x_range.second, chart.x_scale != LineChart::Scale::linear, left, right);
   const Axis y(y_range.first, y_range.second, false, bottom, top);
 
-  std::string svg = svg_label(0, 10, "start", chart.y_title) +
-                    svg_label((left + right) / 2, bottom + 32, "middle", chart.x_title);
+  std::string svg = svg_label(0, 10, "start", say(chart.y_title)) +
+                    svg_label((left + right) / 2, bottom + 32, "middle", say(chart.x_title));
   for (const double tick : y.ticks()) {
     svg += fmt::format(R"(<path d="M{} {:.1f}H{}" class="rule"/>)", left, y.px(tick), right) +
            svg_label(left - 6, y.px(tick) + 4, "end", format_tick(tick));
@@ -108,11 +108,11 @@ std::string draw(const LineChart& chart) {
     svg += draw_line(line, colour, x, y);
     if (line.name.empty()) continue;
     legend += fmt::format(R"(<span><i style="border-top:3px {} {}"></i>{}</span> )",
-                          line.dashed ? "dotted" : "solid", colour, html_text(line.name));
+                          line.dashed ? "dotted" : "solid", colour, html_text(say(line.name)));
   }
   return fmt::format(
       R"(<figure><h3>{}</h3><svg viewBox="0 0 490 250" role="img">{}</svg><figcaption>{}</figcaption></figure>)",
-      html_text(chart.title), svg, legend);
+      html_text(say(chart.title)), svg, legend);
 }
 
 struct Shade {
@@ -139,7 +139,7 @@ std::string shortened(const std::string& name) {
   return (cut > 0 ? "…" : "") + text.substr(cut);
 }
 
-std::string draw(const HeatMap& map) {
+std::string draw(const HeatMap& map, const Language& say) {
   const auto rows = static_cast<double>(map.rows.size());
   const auto columns = static_cast<double>(map.columns.size());
   const bool wide = map.columns.size() > 16;
@@ -183,14 +183,14 @@ std::string draw(const HeatMap& map) {
   }
   return fmt::format(
       R"(<figure{}><h3>{}</h3><svg viewBox="0 0 {} {:.0f}" role="img">{}</svg><figcaption>{}<br>{}</figcaption></figure>)",
-      wide ? R"( class="wide")" : "", html_text(map.title), width, top + rows * cell_height + 4, svg, legend,
-      html_text(map.caption));
+      wide ? R"( class="wide")" : "", html_text(say(map.title)), width, top + rows * cell_height + 4, svg,
+      legend, html_text(say(map.caption)));
 }
 
 }  // namespace
 
-std::string render_chart(const Chart& chart) {
-  return std::visit([](const auto& kind) { return draw(kind); }, chart);
+std::string render_chart(const Chart& chart, const Language& say) {
+  return std::visit([&](const auto& kind) { return draw(kind, say); }, chart);
 }
 
 std::string html_text(const std::string& raw) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <variant>
 
-#include "lib/core/text.h"
+#include "analysis/report/language.h"
 #include "lib/core/units.h"
 
 // Plots as data. Their text is plain, as in the rest of a document.
@@ -15,7 +15,7 @@ struct LineChart {
   enum class Scale { linear, doubling, bytes };
 
   struct Line {
-    std::string name;
+    Message name;
     /// x ascending.
     std::vector<std::pair<double, double>> points;
     bool dashed = false;
@@ -23,9 +23,9 @@ struct LineChart {
     std::optional<std::size_t> colour;
   };
 
-  std::string title;
-  std::string x_title;
-  std::string y_title;
+  Message title;
+  Message x_title;
+  Message y_title;
   Scale x_scale = Scale::linear;
   std::vector<Line> lines;
   bool from_zero = true;
@@ -37,7 +37,7 @@ struct HeatMap {
     bool broken = false;
   };
 
-  std::string title;
+  Message title;
   std::string unit;
   bool less_is_better = false;
   /// What the colours are relative to.
@@ -46,13 +46,13 @@ struct HeatMap {
   Strings columns;
   /// Those that were measured, by row and column.
   std::map<std::pair<std::size_t, std::size_t>, Cell> cells;
-  std::string caption;
+  Message caption;
 };
 
 using Chart = std::variant<LineChart, HeatMap>;
 
 /// An HTML figure with the chart as SVG.
-std::string render_chart(const Chart& chart);
+std::string render_chart(const Chart& chart, const Language& say);
 
 /// Text that can stand in an element or a quoted attribute.
 std::string html_text(const std::string& raw);

@@ -31,14 +31,14 @@ std::string render_csv(const Report& report) {
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const bool sized = result.point != nullptr && result.point->bytes > 0;
-    out += join({csv_text(measurement.test),
+    out += join({csv_text(measurement.test.name()),
                  csv_count(measurement.shape.nodes),
                  csv_count(measurement.shape.gpus_per_node),
                  csv_text(measurement.variant),
                  csv_text(measurement.device),
                  csv_text(join(result.group->hosts, " ")),
                  csv_number(result.value),
-                 result.unit(),
+                 csv_text(result.unit()),
                  result.statistic.text(),
                  sized ? std::to_string(result.point->bytes) : "",
                  csv_number(result.noise()),
@@ -51,7 +51,7 @@ std::string render_csv(const Report& report) {
                  csv_number(result.node_scale),
                  csv_number(result.node_efficiency),
                  name_of(result.status),
-                 csv_text(result.reason),
+                 csv_text(result.reason.english()),
                  csv_text(result.run->backend),
                  result.run->rehearsal ? "true" : "false",
                  csv_text(result.run->source),

@@ -11,37 +11,35 @@ namespace shakedown {
 /// All text in a document is plain. Each renderer escapes it for its own medium.
 struct TextTable {
   struct Column {
-    std::string title;
+    Message title;
     bool numeric = false;
   };
   std::vector<Column> columns;
-  std::vector<Strings> rows;
+  std::vector<Messages> rows;
 
   /// Removes the columns in which no row has anything but "" or "-".
   void drop_empty_columns();
 };
 
 struct Bullet {
-  std::string text;
-  Strings details;
+  Message text;
+  Messages details;
   /// The hand-over report says it elsewhere.
   bool repeated = false;
 };
 
-inline constexpr const char* command_prefix = "    ";
-
 struct Section {
   enum class List { plain, numbered, checklist };
 
-  std::string title;
+  Message title;
   List list = List::plain;
   std::vector<Bullet> bullets;
   TextTable table;
   std::vector<Chart> charts;
-  /// Lines to be copied out and sent. Those that begin with `command_prefix` are commands.
-  Strings letter;
+  /// Lines to be copied out and sent.
+  Messages letter;
   /// Shown after the rest.
-  Strings remarks;
+  Messages remarks;
 
   [[nodiscard]] bool empty() const {
     return bullets.empty() && table.rows.empty() && charts.empty() && letter.empty() && remarks.empty();
@@ -57,9 +55,9 @@ Document compose(const Report& report);
 /// vendors.
 Document compose_handover(const Report& report);
 
-std::string render_text(const Document& document);
-std::string render_markdown(const Document& document);
-std::string render_html(const Document& document, ExitCode verdict, const std::string& language);
+std::string render_text(const Document& document, const Language& say);
+std::string render_markdown(const Document& document, const Language& say);
+std::string render_html(const Document& document, ExitCode verdict, const Language& say);
 
 /// These two carry every result and every figure, for programs.
 std::string render_json(const Report& report);

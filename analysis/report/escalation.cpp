@@ -30,17 +30,20 @@ Strings commands_for(const Result& result) {
   const Measurement& measurement = *result.measurement;
   const Group& group = *result.group;
   if (!measurement.item.empty()) {
-    return {fmt::format("ssh {} node_check --only {}", shell_quoted(hosts_for_command(group, 1)[0]),
-                        measurement.item)};
+    return {
+        fmt::format("ssh {} {} --only {}", shell_quoted(hosts_for_command(group, 1)[0]),
+                    result.run->tool == Tool::own_checks ? shell_quoted(result.run->own_name) : "node_check",
+                    measurement.item)};
   }
-  if (is_collective(measurement.test)) {
+  if (measurement.test.is(Scope::collective)) {
     const Shape shape = measurement.shape;
     return {fmt::format("{} nccl_matrix --collectives {} --nodes {} --gpus {}",
                         mpirun_on(hosts_for_command(group, shape.nodes), shape.gpus_per_node),
-                        shell_quoted(measurement.test), shape.nodes, shape.gpus_per_node)};
+                        shell_quoted(measurement.test.name()), shape.nodes, shape.gpus_per_node)};
   }
   const Strings hosts = hosts_for_command(group, 2);
-  const std::string test = measurement.test == "ib_reach" ? "ib_write_lat" : shell_quoted(measurement.test);
+  const std::string test =
+      measurement.test.is(Role::reach) ? "ib_write_lat" : shell_quoted(measurement.test.name());
   const Strings ports = group.endpoints.size() == 2
                             ? group.endpoints
                             : Strings(2, measurement.device.empty() ? "DEVICE" : measurement.device);
@@ -56,57 +59,60 @@ Strings commands_for(const Result& result) {
           fmt::format("{} & sleep 2; {} {}", perftest(1), perftest(0), shell_quoted(hosts[1]))};
 }
 
-std::string describe_cluster(const Report& report) {
+Message describe_cluster(const Report& report) {
   for (const Run& run : report.inputs->runs) {
     if (!run.cluster) continue;
     Traits usual = usual_traits(*run.cluster);
-    Strings facts{counted(run.cluster->hosts.size(), "host")};
+    Messages facts{tr_n(run.cluster->hosts.size(), "{} host", "{} hosts")};
     if (usual.contains("gpus")) facts.push_back(usual["gpus"] + " x " + usual["gpu_model"]);
     for (const char* name : {"rails", "rail_firmware", "driver", "nccl"}) {
-      if (usual.contains(name)) facts.push_back(fmt::format("{} {}", name, usual[name]));
+      if (usual.contains(name)) facts.push_back(tr("{} {}", name, Message::stored(usual[name])));
     }
-    return "The cluster: " + join(facts, "; ");
+    return tr("The cluster: {}", join(facts, tr("; ")));
   }
   return "";
 }
 
 Section letter_to(Blocker::Owner owner, const Report& report, const std::vector<Blocker>& blockers) {
   const bool network = owner == Blocker::Owner::network;
-  Section section{.title = network ? "Request to the network vendor" : "Request to the hardware vendor"};
-  Strings points;
+  Section section{.title =
+                      network ? tr("Request to the network vendor") : tr("Request to the hardware vendor")};
+  Messages points;
   Strings commands;
+  const std::string indent(4, ' ');
   for (const Blocker& blocker : blockers) {
     if (blocker.owner != owner) continue;
-    points.push_back(fmt::format("{}. {}", points.size() + 1, blocker.text));
+    points.push_back(tr("{}. {}", points.size() + 1, blocker.text));
     for (const std::string& command : blocker.result != nullptr ? commands_for(*blocker.result) : Strings{}) {
-      add_once(commands, command_prefix + command);
+      add_once(commands, indent + command);
     }
   }
   if (points.empty()) return section;
   for (const Result& result : report.results) {
-    if (!network || !unreachable(result) || !is_collective(result.measurement->test)) continue;
-    points.push_back(fmt::format("{}. {} is {}: {}", points.size() + 1, result.subject(),
-                                 format_quantity(result.value, result.unit()), result.reason));
-    add_once(commands, command_prefix + commands_for(result)[0]);
+    if (!network || !unreachable(result) || !result.measurement->test.is(Scope::collective)) continue;
+    points.push_back(tr("{}. {} is {}: {}", points.size() + 1, result.subject(),
+                        format_quantity(result.value, result.unit()), result.reason));
+    add_once(commands, indent + commands_for(result)[0]);
   }
 
-  Strings& lines = section.letter;
-  lines = {
-      network ? "Subject: The fabric does not meet acceptance" : "Subject: The nodes do not meet acceptance",
-      ""};
-  if (const std::string cluster = describe_cluster(report); !cluster.empty()) lines.push_back(cluster);
-  if (report.profile) lines.push_back("The limits are those of the profile " + report.profile->name);
-  lines.insert(lines.end(), {"", "We cannot accept it until these are resolved:"});
+  Messages& lines = section.letter;
+  lines = {network ? tr("Subject: The fabric does not meet acceptance")
+                   : tr("Subject: The nodes do not meet acceptance"),
+           ""};
+  if (const Message cluster = describe_cluster(report); !cluster.empty()) lines.push_back(cluster);
+  if (report.profile) lines.push_back(tr("The limits are those of the profile {}", report.profile->name));
+  lines.insert(lines.end(), {"", tr("We cannot accept it until these are resolved:")});
   lines.insert(lines.end(), points.begin(), points.end());
-  if (!commands.empty()) lines.insert(lines.end(), {"", "To reproduce them:"});
+  if (!commands.empty()) lines.insert(lines.end(), {"", tr("To reproduce them:")});
   lines.insert(lines.end(), commands.begin(), commands.end());
-  lines.insert(lines.end(), {"",
-                             network ? "Please check the ports, cables and switches named above, and send us "
-                                       "their error and congestion counters. Where a target is above what "
-                                       "the rails can carry, please confirm the design or correct the target."
-                                     : "Please repair or replace the parts named above, or show us that the "
-                                       "figures are within the specification.",
-                             "We can send the results, the logs and each host's inventory."});
+  lines.insert(lines.end(),
+               {"",
+                network ? tr("Please check the ports, cables and switches named above, and send us their "
+                             "error and congestion counters. Where a target is above what the rails can "
+                             "carry, please confirm the design or correct the target.")
+                        : tr("Please repair or replace the parts named above, or show us that the figures "
+                             "are within the specification."),
+                tr("We can send the results, the logs and each host's inventory.")});
   return section;
 }
 

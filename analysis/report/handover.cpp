@@ -11,18 +11,18 @@ namespace {
 constexpr std::size_t first_screen_blockers = 6;
 
 Section blocker_section(const std::vector<Blocker>& blockers) {
-  Section section{.title = "Blockers", .list = Section::List::numbered};
+  Section section{.title = tr("Blockers"), .list = Section::List::numbered};
   for (std::size_t index = 0; index < std::min(blockers.size(), first_screen_blockers); ++index) {
     section.bullets.push_back({blockers[index].text});
   }
   if (blockers.size() > first_screen_blockers) {
-    section.remarks = {fmt::format("The closure checklist has all {}.", blockers.size())};
+    section.remarks = {tr("The closure checklist has all {}.", blockers.size())};
   }
   return section;
 }
 
 Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
-  Strings steps;
+  Messages steps;
   for (const Blocker& blocker : blockers) {
     if (!blocker.next_step.empty() && steps.size() < first_screen_blockers - 1) {
       add_once(steps, blocker.next_step);
@@ -30,39 +30,42 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
   }
   if (std::any_of(blockers.begin(), blockers.end(),
                   [](const Blocker& blocker) { return blocker.owner != Blocker::Owner::user; })) {
-    steps.emplace_back("Send the vendor the request near the end of this report");
+    steps.emplace_back(tr("Send the vendor the request near the end of this report"));
   }
   if (blockers.empty()) {
-    steps.emplace_back(
-        report.speed_judged
-            ? "Check that the scope is all that you are signing for, and keep the results with this report"
-            : "Judge the speeds too, with --profile");
+    steps.emplace_back(report.speed_judged ? tr("Check that the scope is all that you are signing for, and "
+                                                "keep the results with this report")
+                                           : tr("Judge the speeds too, with --profile"));
   }
-  Section section{.title = "Next steps", .list = Section::List::numbered};
-  for (const std::string& step : steps) section.bullets.push_back({step});
+  Section section{.title = tr("Next steps"), .list = Section::List::numbered};
+  for (const Message& step : steps) section.bullets.push_back({step});
   return section;
 }
 
-/// A pass outranks evidence here, since it says more.
-void worsen(std::optional<Status>& status, Status next) {
-  const auto rank = [](Status of) { return of == Status::evidence ? -1 : static_cast<int>(of); };
-  if (!status || rank(next) > rank(*status)) status = next;
-}
-
 Section scope_section(const Report& report) {
-  Section section{.title = "Status by scope"};
-  section.table.columns = {{"Scope"},      {"Status"},      {"PASS", true}, {"EVIDENCE", true},
-                           {"SKIP", true}, {"ERROR", true}, {"FAIL", true}};
-  for (const std::string part : {"nodes", "node figures", "DCGM", "RDMA", "collectives", "training"}) {
+  Section section{.title = tr("Status by scope")};
+  section.table.columns = {{tr("Scope")},
+                           {tr("Status")},
+                           {name_of(Status::pass), true},
+                           {name_of(Status::evidence), true},
+                           {name_of(Status::skip), true},
+                           {name_of(Status::error), true},
+                           {name_of(Status::fail), true}};
+  std::vector<Part> parts{Part::nodes, Part::node_figures, Part::dcgm,
+                          Part::rdma,  Part::collectives,  Part::training};
+  for (const Result& result : report.results) add_once(parts, result.part());
+  for (const Part& part : parts) {
     std::optional<Status> worst;
     std::array<int, 5> tally{};
     for (const Result& result : report.results) {
       if (result.part() != part) continue;
       ++tally.at(static_cast<std::size_t>(result.status));
-      if (result.status != Status::skip || !result.dispensable) worsen(worst, result.status);
+      if (result.status != Status::skip || !result.dispensable)
+        worst = worse_of(worst.value_or(result.status), result.status);
     }
-    if (!worst && (part == "DCGM" || part == "node figures" || part == "training")) continue;
-    Strings& row = section.table.rows.emplace_back(Strings{part, worst ? name_of(*worst) : "not measured"});
+    if (!worst && (part == Part::dcgm || part == Part::node_figures || part == Part::training)) continue;
+    Messages& row =
+        section.table.rows.emplace_back(Messages{part.name(), worst ? name_of(*worst) : tr("not measured")});
     for (const int count : tally) row.push_back(count > 0 ? std::to_string(count) : "");
   }
   section.table.drop_empty_columns();
@@ -70,9 +73,9 @@ Section scope_section(const Report& report) {
 }
 
 Section environment_section(const Report& report) {
-  Section section{.title = "Environment and transport"};
-  section.table.columns = {{"Case"}, {"What NCCL used"}};
-  std::map<std::string, Strings> by_transport;
+  Section section{.title = tr("Environment and transport")};
+  section.table.columns = {{tr("Case")}, {tr("What NCCL used")}};
+  std::map<Message, Strings> by_transport;
   for (const Result& result : report.results) {
     if (result.group->transport.known() && result.measurement->shape.ranks() != 1) {
       add_once(by_transport[result.group->transport.summary()],
@@ -83,18 +86,19 @@ Section environment_section(const Report& report) {
     section.table.rows.push_back({join_some(cases, 8), transport});
   }
   for (const Finding& finding : report.findings) {
-    if (finding.kind == "environment_differs") {
-      section.bullets.push_back({fmt::format("{}: {}", finding.subject, finding.message)});
+    if (finding.kind == FindingKind::environment_differs) {
+      section.bullets.push_back({tr("{}: {}", finding.subject, finding.message)});
     }
   }
   const bool inventoried = std::any_of(report.inputs->runs.begin(), report.inputs->runs.end(),
                                        [](const Run& run) { return run.cluster.has_value(); });
   if (section.bullets.empty()) {
-    section.remarks.emplace_back(inventoried ? "No difference between the hosts was found."
-                                             : "The inputs hold no inventory of the hosts.");
+    section.remarks.emplace_back(inventoried ? tr("No difference between the hosts was found.")
+                                             : tr("The inputs hold no inventory of the hosts."));
   }
   if (by_transport.empty()) {
-    section.remarks.emplace_back("No NCCL log shows traffic between GPUs, so the transport is not known.");
+    section.remarks.emplace_back(
+        tr("No NCCL log shows traffic between GPUs, so the transport is not known."));
   }
   cap_bullets(section);
   cap_rows(section);
@@ -102,36 +106,35 @@ Section environment_section(const Report& report) {
 }
 
 Section checklist(const std::vector<Blocker>& blockers) {
-  Section section{.title = "Closure checklist", .list = Section::List::checklist};
+  Section section{.title = tr("Closure checklist"), .list = Section::List::checklist};
   for (const Blocker& blocker : blockers) {
     section.bullets.push_back(
-        {blocker.text, blocker.next_step.empty() ? Strings{} : Strings{blocker.next_step}});
+        {blocker.text, blocker.next_step.empty() ? Messages{} : Messages{blocker.next_step}});
   }
   cap_bullets(section);
-  for (const char* step : {"The profile holds the limits that were agreed",
-                           "A full run of accept, after the last repair, gives PASS",
-                           "The bundle is kept, and sha256sum -c MANIFEST.sha256 verifies it"}) {
+  for (const Message& step : {tr("The profile holds the limits that were agreed"),
+                              tr("A full run of accept, after the last repair, gives PASS"),
+                              tr("The bundle is kept, and sha256sum -c MANIFEST.sha256 verifies it")}) {
     section.bullets.push_back({step});
   }
   return section;
 }
 
 Section glossary() {
-  Section section{.title = "Glossary"};
-  section.table.columns = {{"Term"}, {"Meaning"}};
+  Section section{.title = tr("Glossary")};
+  section.table.columns = {{tr("Term")}, {tr("Meaning")}};
   section.table.rows = {
-      {"algbw", "The size of a collective's data over its time."},
-      {"busbw",
-       "algbw scaled by how much each GPU must send, so that it can be compared with a link's speed at any "
-       "number of GPUs."},
-      {"rail", "One network port in each node, and the switches that join those ports."},
-      {"PXN",
-       "NCCL passing data over NVLink to the GPU that is beside the right rail, and sending it from there."},
-      {"GPUDirect",
-       "The network adapter reading and writing GPU memory itself, with no copy through the host."},
-      {"SHARP", "InfiniBand switches adding up the data of an allreduce as it passes through them."},
-      {"ceiling", "The most that the links can be expected to carry for a case."},
-      {"EVIDENCE", "Measured and correct, with no limit to meet."}};
+      {tr("algbw"), tr("The size of a collective's data over its time.")},
+      {tr("busbw"), tr("algbw scaled by how much each GPU must send, so that it can be compared with a "
+                       "link's speed at any number of GPUs.")},
+      {tr("rail"), tr("One network port in each node, and the switches that join those ports.")},
+      {tr("PXN"), tr("NCCL passing data over NVLink to the GPU that is beside the right rail, and sending it "
+                     "from there.")},
+      {tr("GPUDirect"),
+       tr("The network adapter reading and writing GPU memory itself, with no copy through the host.")},
+      {tr("SHARP"), tr("InfiniBand switches adding up the data of an allreduce as it passes through them.")},
+      {tr("ceiling"), tr("The most that the links can be expected to carry for a case.")},
+      {tr("EVIDENCE"), tr("Measured and correct, with no limit to meet.")}};
   return section;
 }
 

@@ -23,8 +23,8 @@ class HostBins {
 
   [[nodiscard]] std::size_t of(const std::string& host) const { return bins_.at(host); }
   [[nodiscard]] const Strings& names() const { return names_; }
-  [[nodiscard]] std::string remark() const {
-    return each_ > 1 ? fmt::format(". Each cell is the worst of {} hosts, from the one named", each_) : "";
+  [[nodiscard]] Message remark() const {
+    return each_ > 1 ? tr(". Each cell is the worst of {} hosts, from the one named", each_) : "";
   }
 
  private:
@@ -44,39 +44,47 @@ void add_cell(HeatMap& map, std::vector<double>& values, std::size_t row, std::s
 
 void keep(std::vector<Chart>& charts, HeatMap map, const std::vector<double>& values, const HostBins& bins) {
   map.typical = median(values);
-  map.caption = fmt::format("Colours are against the median of {} {}, and black is a failure{}",
-                            format_figure(map.typical), map.unit, bins.remark());
+  map.caption = tr("Colours are against the median of {} {}, and black is a failure{}",
+                   format_figure(map.typical), map.unit, bins.remark());
   if (map.cells.size() > 1) charts.emplace_back(std::move(map));
 }
 
 /// Of the case that was run on the most pairs.
 void plot_pairs(std::vector<Chart>& charts, const Report& report) {
-  std::map<std::string, std::vector<std::pair<const Group*, double>>> by_case;
+  std::map<CaseKey, std::vector<std::pair<const Group*, double>>> by_case;
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     if (!is_main_variant(report, result) ||
-        (measurement.test != "ib_write_bw" && !is_collective(measurement.test))) {
+        !(measurement.test.is(Scope::collective) ||
+          (measurement.test.is(Role::rdma_write) && !measurement.test.is_latency()))) {
       continue;
     }
     for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
       if (measurement.groups[index].hosts.size() != 2) continue;
-      by_case[is_collective(measurement.test) ? result.subject() : measurement.test].emplace_back(
-          &measurement.groups[index], result.groups[index].value);
+      by_case[{measurement.test, measurement.shape}].emplace_back(&measurement.groups[index],
+                                                                  result.groups[index].value);
     }
   }
   for (const bool rdma : {false, true}) {
     // Allreduce first, and then the most GPUs.
     const auto merit = [&](const auto& entry) {
-      return std::tuple(is_rdma_test(entry.first) == rdma, entry.second.size(),
-                        entry.first.starts_with("allreduce"), entry.first);
+      return std::tuple(entry.first.test.is(Scope::rdma) == rdma, entry.second.size(),
+                        entry.first.test.collective().beats_a_ring, entry.first);
     };
     const auto best = std::max_element(by_case.begin(), by_case.end(),
                                        [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
-    if (best == by_case.end() || is_rdma_test(best->first) != rdma) continue;
+    if (best == by_case.end() || best->first.test.is(Scope::rdma) != rdma) continue;
     std::set<std::string> hosts;
     for (const auto& [group, value] : best->second) hosts.insert(group->hosts.begin(), group->hosts.end());
     const HostBins bins({hosts.begin(), hosts.end()}, 64);
-    HeatMap map{best->first + ", host by host", "GB/s", false, unknown, bins.names(), bins.names()};
+    HeatMap map{
+        tr("{}, host by host",
+           best->first.test.name() + (best->first.shape.nodes > 0 ? " " + best->first.shape.name() : "")),
+        "GB/s",
+        false,
+        unknown,
+        bins.names(),
+        bins.names()};
     std::vector<double> values;
     for (const auto& [group, value] : best->second) {
       const std::size_t from = bins.of(group->hosts[0]);
@@ -93,14 +101,14 @@ void plot_rails(std::vector<Chart>& charts, const Report& report) {
   const bool between_hosts =
       std::any_of(grids.begin(), grids.end(), [](const RailGrid& grid) { return grid.variant.empty(); });
   for (const RailGrid& grid : grids) {
-    if (grid.variant != (between_hosts ? "" : "loopback") || grid.test == "ib_reach" ||
-        contains(grid.test, "send")) {
+    if (grid.variant != (between_hosts ? "" : "loopback") || grid.test.is(Role::reach) ||
+        grid.test.is(Role::rdma_send)) {
       continue;
     }
     const HostBins bins(grid.hosts, 128);
-    HeatMap map{grid.test + ", host by rail",
-                unit_of_test(grid.test),
-                less_is_better(grid.test),
+    HeatMap map{tr("{}, host by rail", grid.test),
+                grid.test->unit,
+                grid.test.less_is_better(),
                 unknown,
                 grid.rails,
                 bins.names()};

@@ -20,59 +20,59 @@ std::string status_in(const std::string& text) {
   return "";
 }
 
-std::string html_table(const TextTable& table) {
+std::string html_table(const TextTable& table, const Language& say) {
   std::string html = "<div class=\"table\"><table><thead><tr>";
   for (const TextTable::Column& column : table.columns) {
-    html += fmt::format("<th{}>{}</th>", column.numeric ? " class=\"number\"" : "", html_text(column.title));
+    html +=
+        fmt::format("<th{}>{}</th>", column.numeric ? " class=\"number\"" : "", html_text(say(column.title)));
   }
   html += "</tr></thead><tbody>\n";
-  for (const Strings& row : table.rows) {
+  for (const Messages& row : table.rows) {
     html += "<tr>";
     for (std::size_t index = 0; index < row.size(); ++index) {
       const std::string kind = fmt::format("{} {}",
-                                           table.columns[index].numeric ? "number"
-                                           : row[index].size() > 40     ? "prose"
-                                                                        : "",
-                                           status_in(row[index]));
+                                           table.columns[index].numeric  ? "number"
+                                           : say(row[index]).size() > 40 ? "prose"
+                                                                         : "",
+                                           status_in(row[index].english()));
       html += fmt::format("<td{}>{}</td>", trim(kind).empty() ? "" : fmt::format(" class=\"{}\"", trim(kind)),
-                          html_text(row[index]));
+                          html_text(say(row[index])));
     }
     html += "</tr>\n";
   }
   return html + "</tbody></table></div>\n";
 }
 
-std::string html_list(const Section& section) {
+std::string html_list(const Section& section, const Language& say) {
   const char* tag = section.list == Section::List::numbered ? "ol" : "ul";
   std::string html =
       fmt::format("<{}{}>\n", tag, section.list == Section::List::checklist ? " class=\"checklist\"" : "");
   for (const Bullet& bullet : section.bullets) {
-    html += "<li>" + html_text(bullet.text);
-    for (const std::string& detail : bullet.details) html += "<div>" + html_text(detail) + "</div>";
+    html += "<li>" + html_text(say(bullet.text));
+    for (const Message& detail : bullet.details) html += "<div>" + html_text(say(detail)) + "</div>";
     html += "</li>\n";
   }
   return html + fmt::format("</{}>\n", tag);
 }
 
-std::string html_body(const Section& section) {
-  std::string html = section.bullets.empty() ? "" : html_list(section);
-  if (!section.table.rows.empty()) html += html_table(section.table);
+std::string html_body(const Section& section, const Language& say) {
+  std::string html = section.bullets.empty() ? "" : html_list(section, say);
+  if (!section.table.rows.empty()) html += html_table(section.table, say);
   if (!section.charts.empty()) html += "<div class=\"charts\">\n";
-  for (const Chart& chart : section.charts) html += render_chart(chart) + "\n";
+  for (const Chart& chart : section.charts) html += render_chart(chart, say) + "\n";
   if (!section.charts.empty()) html += "</div>\n";
   if (!section.letter.empty()) html += "<pre>";
-  for (const std::string& line : section.letter) html += html_text(line) + "\n";
+  for (const Message& line : section.letter) html += html_text(say(line)) + "\n";
   if (!section.letter.empty()) html += "</pre>\n";
-  for (const std::string& remark : section.remarks) html += "<p>" + html_text(remark) + "</p>\n";
+  for (const Message& remark : section.remarks) html += "<p>" + html_text(say(remark)) + "</p>\n";
   return html;
 }
 
 }  // namespace
 
-std::string render_html(const Document& document, ExitCode verdict, const std::string& language) {
+std::string render_html(const Document& document, ExitCode verdict, const Language& say) {
   // The policy forbids every script and request, should an escape ever be missed.
-  std::string html =
-      fmt::format(R"(<!DOCTYPE html>
+  std::string html = fmt::format(R"(<!DOCTYPE html>
 <html lang="{0}"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">
@@ -82,12 +82,13 @@ std::string render_html(const Document& document, ExitCode verdict, const std::s
 {5}</header>
 <main>
 )",
-                  language == "zh" ? "zh-Hans" : "en", html_text(document[0].title),
-                  built_in_configs().at("report/style"), name_of(verdict), version, html_body(document[0]));
+                                 say.code() == "zh" ? "zh-Hans" : "en", html_text(say(document[0].title)),
+                                 built_in_configs().at("report/style"), name_of(verdict), version,
+                                 html_body(document[0], say));
   for (const Section& section : std::span(document).subspan(1)) {
     html += fmt::format("<section{}><h2>{}</h2>\n{}</section>\n",
                         section.list == Section::List::numbered ? " class=\"lead\"" : "",
-                        html_text(section.title), html_body(section));
+                        html_text(say(section.title)), html_body(section, say));
   }
   return html + "</main></body></html>\n";
 }

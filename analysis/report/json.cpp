@@ -26,7 +26,7 @@ Json object(std::initializer_list<Member> members) {
   return object;
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json text_or_null(const Message& text) { return text.empty() ? Json() : Json(text); }
 
 template <typename Count>
 Json count_or_null(Count count) {
@@ -46,7 +46,7 @@ Json comparison_json(const std::optional<Comparison>& comparison) {
           {"value", comparison->other},
           {"ratio", comparison->ratio},
           {"noise", comparison->noise},
-          {"outcome", comparison->outcome}};
+          {"outcome", name_of(comparison->outcome)}};
 }
 
 Json sizes_json(const Result& result) {
@@ -54,7 +54,7 @@ Json sizes_json(const Result& result) {
   for (const Point& point : result.group->points) {
     if (point.bytes == 0) continue;
     const Json wrong = point.wrong ? Json(*point.wrong) : Json();
-    sizes.push_back(is_rdma_test(result.measurement->test)
+    sizes.push_back(result.measurement->test.is(Scope::rdma)
                         ? object({{"bytes", point.bytes},
                                   {"value", point.value},
                                   {"median_us", point.median_us},
@@ -89,7 +89,7 @@ Json groups_json(const Result& result) {
                              {"status", name_of(verdict.status)},
                              {"reason", text_or_null(verdict.reason)},
                              {"endpoints", group.endpoints},
-                             {"figures", group.figures}}));
+                             {"figures", group.figures.json}}));
   }
   return groups;
 }
@@ -101,7 +101,7 @@ Json result_json(const Result& result) {
   Json baselines = Json::array();
   for (const Comparison& comparison : result.against_baselines)
     baselines.push_back(comparison_json(comparison));
-  return object({{"test", measurement.test},
+  return object({{"test", measurement.test.name()},
                  {"nodes", count_or_null(measurement.shape.nodes)},
                  {"gpus_per_node", count_or_null(measurement.shape.gpus_per_node)},
                  {"variant", text_or_null(measurement.variant)},
@@ -118,7 +118,7 @@ Json result_json(const Result& result) {
                  {"label", text_or_null(measurement.label)},
                  {"concurrency", count_or_null(measurement.concurrency)},
                  {"item", text_or_null(measurement.item)},
-                 {"figures", result.group->figures},
+                 {"figures", result.group->figures.json},
                  {"data_type", text_or_null(measurement.data_type)},
                  {"statistic", result.statistic.text()},
                  {"bytes", count_or_null(point.bytes)},
@@ -147,19 +147,19 @@ Json result_json(const Result& result) {
                  {"sizes", sizes_json(result)}});
 }
 
-Json node_json(const NodeVerdict& node) {
+Json node_json(const NodeVerdict& node, const Strings& names) {
   Json items = Json::object();
   for (std::size_t index = 0; index < node.items.size(); ++index) {
-    Strings reasons;
+    Messages reasons;
     for (const Shortfall& shortfall : node.items[index].shortfalls) reasons.push_back(shortfall.text);
-    items[node_items()[index]] = {{"status", name_of(node.items[index].status)}, {"reasons", reasons}};
+    items[names[index]] = {{"status", name_of(node.items[index].status)}, {"reasons", reasons}};
   }
   return {{"host", node.host}, {"passed", node.passed()}, {"items", items}};
 }
 
 Json run_json(const Run& run) {
   return object({{"source", run.source},
-                 {"program", run.program},
+                 {"program", run.program()},
                  {"command", text_or_null(run.command)},
                  {"backend", text_or_null(run.backend)},
                  {"rehearsal", run.rehearsal},
@@ -200,13 +200,14 @@ std::string render_json(const Report& report) {
             {"results", Json::array()},
             {"nodes", Json::array()},
             {"inputs", Json::array()}};
-  for (const NodeVerdict& node : report.nodes) json["nodes"].push_back(node_json(node));
+  for (const NodeVerdict& node : report.nodes) json["nodes"].push_back(node_json(node, report.items));
   for (const Finding& finding : report.findings) {
-    json["findings"].push_back({{"kind", finding.kind},
-                                {"subject", finding.subject},
-                                {"message", finding.message},
-                                {"confidence", text_or_null(finding.confidence)},
-                                {"action", name_of(action_of(finding))}});
+    json["findings"].push_back(
+        {{"kind", name_of(finding.kind)},
+         {"subject", finding.subject},
+         {"message", finding.message},
+         {"confidence", finding.confidence ? Json(name_of(*finding.confidence)) : Json()},
+         {"action", name_of(action_of(finding))}});
   }
   for (const HostVerdict& host : report.hosts) {
     json["hosts"].push_back(object({{"name", host.name},

@@ -30,22 +30,23 @@ std::string markdown_text(const std::string& raw) {
 }
 
 /// Indented and not fenced, since no text can end that early.
-std::string markdown_letter(const Strings& lines) {
+std::string markdown_letter(const Messages& lines, const Language& say) {
   std::string out;
-  for (const std::string& line : lines) out += line.empty() ? "\n" : "    " + printable(line) + "\n";
+  for (const Message& line : lines) out += line.empty() ? "\n" : "    " + printable(say(line)) + "\n";
   return out;
 }
 
-std::string markdown_table(const TextTable& table) {
+std::string markdown_table(const TextTable& table, const Language& say) {
   Strings titles;
   Strings rules;
   for (const TextTable::Column& column : table.columns) {
-    titles.push_back(markdown_text(column.title));
+    titles.push_back(markdown_text(say(column.title)));
     rules.emplace_back(column.numeric ? "---:" : "---");
   }
   std::string out = fmt::format("| {} |\n| {} |\n", join(titles, " | "), join(rules, " | "));
-  for (Strings row : table.rows) {
-    for (std::string& cell : row) cell = markdown_text(cell);
+  for (const Messages& cells : table.rows) {
+    Strings row;
+    for (const Message& cell : cells) row.push_back(markdown_text(say(cell)));
     out += fmt::format("| {} |\n", join(row, " | "));
   }
   return out;
@@ -53,24 +54,25 @@ std::string markdown_table(const TextTable& table) {
 
 }  // namespace
 
-std::string render_markdown(const Document& document) {
+std::string render_markdown(const Document& document, const Language& say) {
   Strings blocks;
   for (const Section& section : document) {
     if (!section.charts.empty()) continue;
-    blocks.push_back(fmt::format("{} {}\n", blocks.empty() ? "#" : "##", section.title));
+    blocks.push_back(fmt::format("{} {}\n", blocks.empty() ? "#" : "##", say(section.title)));
     std::string list;
     for (const Bullet& bullet : section.bullets) {
       const std::string mark = section.list == Section::List::numbered
                                    ? fmt::format("{}.", &bullet - section.bullets.data() + 1)
                                    : "-";
       list += fmt::format("{} {}{}\n", mark, section.list == Section::List::checklist ? "[ ] " : "",
-                          markdown_text(bullet.text));
-      for (const std::string& detail : bullet.details) list += fmt::format("  - {}\n", markdown_text(detail));
+                          markdown_text(say(bullet.text)));
+      for (const Message& detail : bullet.details)
+        list += fmt::format("  - {}\n", markdown_text(say(detail)));
     }
     if (!list.empty()) blocks.push_back(list);
-    if (!section.table.rows.empty()) blocks.push_back(markdown_table(section.table));
-    if (!section.letter.empty()) blocks.push_back(markdown_letter(section.letter));
-    for (const std::string& remark : section.remarks) blocks.push_back(markdown_text(remark) + "\n");
+    if (!section.table.rows.empty()) blocks.push_back(markdown_table(section.table, say));
+    if (!section.letter.empty()) blocks.push_back(markdown_letter(section.letter, say));
+    for (const Message& remark : section.remarks) blocks.push_back(markdown_text(say(remark)) + "\n");
   }
   return join(blocks, "\n");
 }

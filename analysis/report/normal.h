@@ -8,7 +8,7 @@ namespace shakedown {
 
 /// One sentence: what was measured, what a healthy machine of this kind gives, and why they differ. Empty for
 /// a result that is no bandwidth of real hardware.
-std::string is_it_normal(const Result& result);
+Message is_it_normal(const Result& result);
 
 /// That sentence for the worst result of the few cases that matter most.
 Section normal_section(const Report& report);

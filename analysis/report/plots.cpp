@@ -32,7 +32,7 @@ Points by_size(const Group& group) {
 }
 
 /// The largest shapes first.
-std::vector<const Result*> results_of(const Report& report, const std::string& test) {
+std::vector<const Result*> results_of(const Report& report, const Test& test) {
   std::vector<const Result*> found;
   for (auto result = report.results.rbegin(); result != report.results.rend(); ++result) {
     if (result->measurement->test == test && is_main_variant(report, *result) && result->value > 0) {
@@ -43,11 +43,12 @@ std::vector<const Result*> results_of(const Report& report, const std::string& t
 }
 
 void plot_sizes(Charts& charts, const Report& report) {
-  for (const std::string& test : tabled_tests()) {
-    LineChart chart{test + " against size", "Message size", unit_of_test(test), LineChart::Scale::bytes};
+  for (const Test& test : tabled_tests()) {
+    LineChart chart{tr("{} against size", test), tr("Message size"), test->unit, LineChart::Scale::bytes};
     Strings names;
     for (const Result* result : results_of(report, test)) {
-      const std::string name = result->subject().substr(std::min(test.size() + 1, result->subject().size()));
+      const std::string name =
+          result->subject().substr(std::min(test.name().size() + 1, result->subject().size()));
       if (has(names, name) || names.size() == max_lines || by_size(*result->group).size() < 2) continue;
       names.push_back(name);
       chart.lines.push_back({name, by_size(*result->group)});
@@ -57,7 +58,7 @@ void plot_sizes(Charts& charts, const Report& report) {
 }
 
 void plot_scaling(Charts& charts, const Report& report) {
-  for (const std::string test : {"allreduce", "alltoall", "parallel"}) {
+  for (const Test test : {"allreduce", "alltoall", "parallel"}) {
     std::map<int, std::array<std::map<double, double>, 3>> by_nodes;
     for (const Result* result : results_of(report, test)) {
       const Shape shape = result->measurement->shape;
@@ -67,28 +68,29 @@ void plot_scaling(Charts& charts, const Report& report) {
         by_nodes[shape.nodes].at(kind).emplace(shape.gpus_per_node, figures.at(kind));
       }
     }
-    LineChart chart{test + " against GPUs per node", "GPUs per node", unit_of_test(test),
+    LineChart chart{tr("{} against GPUs per node", test), tr("GPUs per node"), test->unit,
                     LineChart::Scale::doubling};
     const auto line_of = [](const std::map<double, double>& figures) {
       return Points(figures.begin(), figures.end());
     };
     for (const auto& [nodes, figures] : by_nodes) {
       if (chart.lines.size() < max_lines - 2) {
-        chart.lines.push_back({counted(static_cast<std::size_t>(nodes), "node"), line_of(figures[0])});
+        chart.lines.push_back(
+            {tr_n(static_cast<std::size_t>(nodes), "{} node", "{} nodes"), line_of(figures[0])});
       }
     }
     if (by_nodes.empty()) continue;
     const auto& [nodes, figures] = *by_nodes.rbegin();
-    chart.lines.push_back(
-        {"limit at " + counted(static_cast<std::size_t>(nodes), "node"), line_of(figures[1]), true, 3});
-    chart.lines.push_back(
-        {"ceiling at " + counted(static_cast<std::size_t>(nodes), "node"), line_of(figures[2]), true, 7});
+    chart.lines.push_back({tr("limit at {}", tr_n(static_cast<std::size_t>(nodes), "{} node", "{} nodes")),
+                           line_of(figures[1]), true, 3});
+    chart.lines.push_back({tr("ceiling at {}", tr_n(static_cast<std::size_t>(nodes), "{} node", "{} nodes")),
+                           line_of(figures[2]), true, 7});
     keep(charts, chart);
   }
 }
 
 void plot_pxn(Charts& charts, const Report& report) {
-  for (const std::string test : {"allreduce", "alltoall"}) {
+  for (const Test test : {"allreduce", "alltoall"}) {
     std::map<Shape, std::map<std::string, Points>> by_shape;
     for (const Result& result : report.results) {
       const Measurement& measurement = *result.measurement;
@@ -99,34 +101,34 @@ void plot_pxn(Charts& charts, const Report& report) {
     std::erase_if(by_shape, [](const auto& entry) { return entry.second.size() < 2; });
     if (by_shape.empty()) continue;
     auto& [shape, lines] = *by_shape.rbegin();
-    keep(charts, {fmt::format("{} {}, PXN on against off", test, shape.name()),
-                  "Message size",
-                  "GB/s",
-                  LineChart::Scale::bytes,
-                  {{"pxn_on", lines["pxn_on"]}, {"pxn_off", lines["pxn_off"], true}}});
+    keep(charts,
+         {tr("{} {}, PXN on against off", test, shape.name()),
+          tr("Message size"),
+          test->unit,
+          LineChart::Scale::bytes,
+          {{std::string("pxn_on"), lines["pxn_on"]}, {std::string("pxn_off"), lines["pxn_off"], true}}});
   }
 }
 
 Points over_time(const Group& group, const char* series) {
   Points points;
-  if (!group.figures.contains(series) || !group.figures.contains("time_s")) return points;
-  const Json& times = group.figures.at("time_s");
-  const Json& values = group.figures.at(series);
-  for (std::size_t tick = 0; tick < std::min(times.size(), values.size()); ++tick) {
-    if (times[tick].is_number() && values[tick].is_number()) points.emplace_back(times[tick], values[tick]);
-  }
+  const std::vector<double> times = group.figures.numbers("time_s");
+  const std::vector<double> values = group.figures.numbers(series);
+  for (std::size_t tick = 0; tick < std::min(times.size(), values.size()); ++tick)
+    points.emplace_back(times[tick], values[tick]);
   return points;
 }
 
 /// Of the host with the slowest GPU.
 void plot_stress(Charts& charts, const Report& report) {
   for (const Result& result : report.results) {
-    if (result.measurement->test != "stress_tflops" || result.group->hosts.empty()) continue;
-    for (const auto& [series, title, unit] : {std::tuple{"temperature_c", "Temperature", "°C"},
-                                              {"power_w", "Power", "W"},
-                                              {"sm_clock_mhz", "Clock", "MHz"},
-                                              {"tflops", "Throughput", "TFLOPS"}}) {
-      LineChart chart{fmt::format("{} under stress on {}", title, result.group->hosts[0]), "Seconds", unit};
+    if (!result.measurement->test.is(Role::sustained_rate) || result.group->hosts.empty()) continue;
+    for (const auto& [series, title, unit] : {std::tuple{"temperature_c", tr("Temperature"), "°C"},
+                                              {"power_w", tr("Power"), "W"},
+                                              {"sm_clock_mhz", tr("Clock"), "MHz"},
+                                              {"tflops", tr("Throughput"), "TFLOPS"}}) {
+      LineChart chart{tr("{} under stress on {}", title, result.group->hosts[0]), tr("Seconds"),
+                      std::string(unit)};
       chart.from_zero = series == std::string("power_w");
       for (const Group& group : result.measurement->groups) {
         if (group.hosts == result.group->hosts) {
@@ -140,19 +142,19 @@ void plot_stress(Charts& charts, const Report& report) {
 }
 
 void plot_training(Charts& charts, const Report& report) {
-  for (LineChart chart : {LineChart{"concurrency", "Processes", "it/s"},
-                          LineChart{"batch", "Batch", "samples/s", LineChart::Scale::doubling}}) {
-    const bool levels = chart.title == "concurrency";
-    for (const GpuSweep& sweep : gpu_sweeps(report.results, chart.title)) {
+  for (const bool levels : {true, false}) {
+    LineChart chart = levels ? LineChart{tr("Total rate against processes"), tr("Processes"), tr("it/s")}
+                             : LineChart{tr("Processed samples against batch size"), tr("Batch"),
+                                         tr("samples/s"), LineChart::Scale::doubling};
+    for (const GpuSweep& sweep : gpu_sweeps(report.results, levels ? Role::concurrency : Role::batch)) {
       if (chart.lines.size() == max_lines) break;
       LineChart::Line& line = chart.lines.emplace_back(LineChart::Line{sweep.name});
       for (const SweepStep& step : sweep.sound_steps()) {
         line.points.emplace_back(
-            levels ? step.result->measurement->concurrency : figure_of(step.group->figures, "batch_size"),
+            levels ? step.result->measurement->concurrency : step.group->figures.number("batch_size"),
             step.value);
       }
     }
-    chart.title = levels ? "Total rate against processes" : "Processed samples against batch size";
     keep(charts, chart);
   }
 }
@@ -165,7 +167,7 @@ bool is_main_variant(const Report& report, const Result& result) {
 }
 
 Section plot_section(const Report& report) {
-  Section section{.title = "Plots"};
+  Section section{.title = tr("Plots")};
   for (const auto plot : {plot_sizes, plot_scaling, plot_pxn, add_heat_maps, plot_stress, plot_training}) {
     plot(section.charts, report);
   }

@@ -12,7 +12,7 @@ void add_to_grid(RailGrid& grid, std::map<std::string, std::size_t>& hosts, cons
       std::find(grid.rails.begin(), grid.rails.end(), measurement.device) - grid.rails.begin());
   if (!measurement.diagnostic) grid.threshold = std::fmax(grid.threshold, result.threshold);
   // These have no direction, so both hosts share the figure.
-  const bool mutual = measurement.test == "ib_reach" || measurement.variant == "bidirectional";
+  const bool mutual = measurement.test.is(Role::reach) || measurement.variant == "bidirectional";
   for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
     const Group& group = measurement.groups[index];
     const GroupVerdict& verdict = result.groups[index];
@@ -24,8 +24,8 @@ void add_to_grid(RailGrid& grid, std::map<std::string, std::size_t>& hosts, cons
       std::vector<RailGrid::Cell>& row = grid.cells[entry->second];
       row.resize(std::max(row.size(), column + 1));
       RailGrid::Cell& cell = row[column];
-      cell = {less_is_better(grid.test) ? std::fmax(cell.value, verdict.value)
-                                        : std::fmin(cell.value, verdict.value),
+      cell = {grid.test.less_is_better() ? std::fmax(cell.value, verdict.value)
+                                         : std::fmin(cell.value, verdict.value),
               std::max(cell.status, verdict.status), true, cell.broken || group.health == Health::failed};
     }
   }
@@ -35,12 +35,11 @@ void add_to_grid(RailGrid& grid, std::map<std::string, std::size_t>& hosts, cons
 
 std::vector<RailGrid> rail_grids(const Report& report) {
   std::vector<RailGrid> grids;
-  std::map<std::pair<std::string, std::string>, std::pair<std::size_t, std::map<std::string, std::size_t>>>
-      known;
+  std::map<CaseKey, std::pair<std::size_t, std::map<std::string, std::size_t>>> known;
   for (const Result& result : report.results) {
     if (!is_on_a_grid(result)) continue;
     const Measurement& measurement = *result.measurement;
-    const auto [entry, added] = known.try_emplace({measurement.test, measurement.variant});
+    const auto [entry, added] = known.try_emplace({measurement.test, {}, measurement.variant});
     if (added) {
       entry->second.first = grids.size();
       grids.push_back({measurement.test, measurement.variant});

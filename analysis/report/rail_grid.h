@@ -15,7 +15,7 @@ struct RailGrid {
     bool broken = false;
   };
 
-  std::string test;
+  Test test;
   std::string variant;
   double threshold = unknown;
   Strings rails;
@@ -28,7 +28,7 @@ std::vector<RailGrid> rail_grids(const Report& report);
 
 /// Whether a result is shown in one of the grids.
 inline bool is_on_a_grid(const Result& result) {
-  return !result.run->rails.empty() && is_rdma_test(result.measurement->test);
+  return !result.run->rails.empty() && result.measurement->test.is(Scope::rdma);
 }
 
 }  // namespace shakedown

@@ -11,7 +11,7 @@ constexpr std::size_t hosts_listed_whole = 8;
 
 std::string cell_text(const RailGrid& grid, const RailGrid::Cell& cell) {
   if (!cell.tested) return "-";
-  if (grid.test == "ib_reach" || cell.broken || std::isnan(cell.value)) return name_of(cell.status);
+  if (grid.test.is(Role::reach) || cell.broken || std::isnan(cell.value)) return name_of(cell.status);
   return format_figure(cell.value) + (cell.status > Status::evidence ? " " + name_of(cell.status) : "");
 }
 
@@ -27,10 +27,10 @@ std::vector<RailGrid::Cell> median_row(const RailGrid& grid) {
   return row;
 }
 
-void add_grid_row(TextTable& table, const Strings& rails, const RailGrid& grid, const std::string& host,
+void add_grid_row(TextTable& table, const Strings& rails, const RailGrid& grid, const Message& host,
                   const std::vector<RailGrid::Cell>& cells) {
-  Strings row{grid.test, unit_of_test(grid.test),
-              grid.test == "ib_reach" ? "" : format_figure(grid.threshold), host};
+  Messages row{grid.test.name(), grid.test->unit,
+               grid.test.is(Role::reach) ? "" : format_figure(grid.threshold), host};
   double total = 0;
   for (const std::string& rail : rails) {
     const auto column =
@@ -44,25 +44,25 @@ void add_grid_row(TextTable& table, const Strings& rails, const RailGrid& grid, 
 }
 
 Section pattern_section(const std::vector<RailGrid>& grids, const std::string& variant) {
-  static const std::map<std::string, std::string> titles{{"", "RDMA, one rail at a time"},
-                                                         {"all_rails", "RDMA, all rails at once"},
-                                                         {"bidirectional", "RDMA, both directions added"},
-                                                         {"cross_rail", "RDMA, across rails"},
-                                                         {"loopback", "RDMA, loopback"}};
-  Section section{.title = titles.contains(variant) ? titles.at(variant) : "RDMA"};
+  static const std::map<std::string, Message> titles{{"", tr("RDMA, one rail at a time")},
+                                                     {"all_rails", tr("RDMA, all rails at once")},
+                                                     {"bidirectional", tr("RDMA, both directions added")},
+                                                     {"cross_rail", tr("RDMA, across rails")},
+                                                     {"loopback", tr("RDMA, loopback")}};
+  Section section{.title = titles.contains(variant) ? titles.at(variant) : tr("RDMA")};
   Strings rails;
   for (const RailGrid& grid : grids) {
     for (const std::string& rail : grid.variant == variant ? grid.rails : Strings{}) add_once(rails, rail);
   }
-  section.table.columns = {{"Test"}, {"Unit"}, {"Limit", true}, {"From"}};
+  section.table.columns = {{tr("Test")}, {tr("Unit")}, {tr("Limit"), true}, {tr("From")}};
   for (const std::string& rail : rails) section.table.columns.push_back({rail, true});
-  section.table.columns.push_back({"Total", true});
+  section.table.columns.push_back({tr("Total"), true});
 
   for (const RailGrid& grid : grids) {
     if (grid.variant != variant) continue;
     const bool many = grid.hosts.size() > hosts_listed_whole;
-    if (many && grid.test != "ib_reach") {
-      add_grid_row(section.table, rails, grid, "(median)", median_row(grid));
+    if (many && !grid.test.is(Role::reach)) {
+      add_grid_row(section.table, rails, grid, tr("(median)"), median_row(grid));
     }
     std::size_t listed = 0;
     for (std::size_t host = 0; host < grid.hosts.size(); ++host) {
@@ -74,8 +74,8 @@ Section pattern_section(const std::vector<RailGrid>& grids, const std::string& v
       }
     }
     if (many) {
-      add_once(section.remarks, std::string("Of the hosts, up to 16 that did not pass are listed for each "
-                                            "test; --format json has them all."));
+      add_once(section.remarks, tr("Of the hosts, up to 16 that did not pass are listed for each test; "
+                                   "--format json has them all."));
     }
   }
   section.table.drop_empty_columns();
@@ -101,10 +101,10 @@ void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
   for (const Host& host : cluster.hosts) {
     for (const Port& port : host.ports) {
       PortTraffic& total = totals[{host.name, port.name()}];
-      Strings row{host.name, port.name(), describe_port(port, host.ports)};
+      Messages row{host.name, port.name(), describe_port(port, host.ports)};
       for (const std::string name : {"sent_bytes", "received_bytes", "errors", "retransmits", "xmit_wait",
                                      "ecn_marks", "cnps", "pfc_pauses"}) {
-        row.push_back(!total.contains(name)      ? "-"
+        row.push_back(!total.contains(name)      ? std::string("-")
                       : name.ends_with("_bytes") ? format_size(total[name])
                                                  : std::to_string(total[name]));
       }
@@ -116,23 +116,23 @@ void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
 }
 
 Section port_section(const Report& report) {
-  Section section{.title = "Ports, and how far their counters rose"};
-  section.table.columns = {{"Host"},
-                           {"Port"},
-                           {"State"},
-                           {"Sent", true},
-                           {"Received", true},
-                           {"Errors", true},
-                           {"Retransmits", true},
-                           {"Waits", true},
-                           {"ECN", true},
-                           {"CNP", true},
-                           {"PFC", true}};
+  Section section{.title = tr("Ports, and how far their counters rose")};
+  section.table.columns = {{tr("Host")},
+                           {tr("Port")},
+                           {tr("State")},
+                           {tr("Sent"), true},
+                           {tr("Received"), true},
+                           {tr("Errors"), true},
+                           {tr("Retransmits"), true},
+                           {tr("Waits"), true},
+                           {tr("ECN"), true},
+                           {tr("CNP"), true},
+                           {tr("PFC"), true}};
   for (const Run& run : report.inputs->runs) {
-    if (run.program != "rdma_matrix" || !run.cluster) continue;
+    if (run.tool != Tool::rdma_matrix || !run.cluster) continue;
     add_ports(section.table, run, *run.cluster);
     if (run.cluster->hosts.size() > hosts_listed_whole) {
-      section.remarks = {"Only ports with errors or retransmissions are listed."};
+      section.remarks = {tr("Only ports with errors or retransmissions are listed.")};
     }
   }
   section.table.drop_empty_columns();

@@ -18,8 +18,8 @@ Json results_json_of(const GpuSweep& sweep) {
   Json rows = Json::array();
   Json raws = Json::object();
   for (const SweepStep& step : sweep.steps) {
-    const Json& figures = step.group->figures;
-    const auto figure = [&](const char* key) { return figure_of(figures, key); };
+    const Json& figures = step.group->figures.json;
+    const auto figure = [&](const char* key) { return step.group->figures.number(key); };
     const Health health = step.group->health;
     if (health != Health::sound && health != Health::failed) continue;
     if (json.empty() || health == Health::sound) json = figures.value("about", json);
@@ -56,7 +56,7 @@ Json results_json_of(const GpuSweep& sweep) {
 
 std::map<std::string, std::string> render_results_json(const Report& report) {
   std::map<std::string, std::string> files;
-  for (const GpuSweep& sweep : gpu_sweeps(report.results, "concurrency")) {
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::concurrency)) {
     std::string folder = sweep.name.substr(0, 200);
     std::replace_if(
         folder.begin(), folder.end(),

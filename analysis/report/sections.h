@@ -13,13 +13,15 @@ inline constexpr std::size_t max_bullets = 40;
 void cap_bullets(Section& section);
 void cap_rows(Section& section);
 
+Message word_for(Action action);
+
 /// "1.25x", or "-".
 std::string format_ratio(double value);
 
 /// "3 of 4 hosts, 4 of 6 pairs, 1 of 8 rails".
-std::string describe_coverage(const Coverage& coverage);
+Message describe_coverage(const Coverage& coverage);
 /// "3 PASS, 1 FAIL (n3)".
-std::string tally_hosts(const Report& report);
+Message tally_hosts(const Report& report);
 /// Each host's status, action and reasons, said once for those that share them.
 Section host_verdicts(const Report& report);
 /// Host by item and part.

@@ -15,10 +15,11 @@ std::size_t width_of(const std::string& text) {
   return width;
 }
 
-void append_table(std::string& out, const TextTable& table) {
+void append_table(std::string& out, const TextTable& table, const Language& say) {
   std::vector<Strings> rows(1);
-  for (const TextTable::Column& column : table.columns) rows[0].push_back(column.title);
-  rows.insert(rows.end(), table.rows.begin(), table.rows.end());
+  for (const TextTable::Column& column : table.columns) rows[0].push_back(say(column.title));
+  for (const Messages& row : table.rows)
+    std::ranges::transform(row, std::back_inserter(rows.emplace_back()), std::cref(say));
   std::vector<std::size_t> widths(table.columns.size());
   for (Strings& row : rows) {
     for (std::size_t index = 0; index < row.size(); ++index) {
@@ -39,16 +40,16 @@ void append_table(std::string& out, const TextTable& table) {
 
 }  // namespace
 
-std::string render_text(const Document& document) {
+std::string render_text(const Document& document, const Language& say) {
   std::string out;
   for (const Section& section : document) {
-    out += fmt::format("{}{}\n", out.empty() ? "" : "\n", section.title);
+    out += fmt::format("{}{}\n", out.empty() ? "" : "\n", say(section.title));
     for (const Bullet& bullet : section.bullets) {
-      out += fmt::format("  {}\n", printable(bullet.text));
-      for (const std::string& detail : bullet.details) out += fmt::format("      {}\n", printable(detail));
+      out += fmt::format("  {}\n", printable(say(bullet.text)));
+      for (const Message& detail : bullet.details) out += fmt::format("      {}\n", printable(say(detail)));
     }
-    if (!section.table.rows.empty()) append_table(out, section.table);
-    for (const std::string& remark : section.remarks) out += fmt::format("  {}\n", printable(remark));
+    if (!section.table.rows.empty()) append_table(out, section.table, say);
+    for (const Message& remark : section.remarks) out += fmt::format("  {}\n", printable(say(remark)));
   }
   return out;
 }

@@ -19,23 +19,28 @@ std::string range_of(const std::vector<double>& values) {
 }
 
 Section concurrency_section(const Report& report) {
-  Section section{.title = "Concurrent training"};
-  section.table.columns = {
-      {"Where"},      {"Processes", true}, {"Completed", true}, {"Cores each", true}, {"Total it/s", true},
-      {"Mean", true}, {"Range", true},     {"Scale", true},     {"GPU use", true},    {"Memory", true},
-      {"Status"}};
-  for (const GpuSweep& sweep : gpu_sweeps(report.results, "concurrency")) {
+  Section section{.title = tr("Concurrent training")};
+  section.table.columns = {{tr("Where")},
+                           {tr("Processes"), true},
+                           {tr("Completed"), true},
+                           {tr("Cores each"), true},
+                           {tr("Total it/s"), true},
+                           {tr("Mean"), true},
+                           {tr("Range"), true},
+                           {tr("Scale"), true},
+                           {tr("GPU use"), true},
+                           {tr("Memory"), true},
+                           {tr("Status")}};
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::concurrency)) {
     for (const SweepStep& step : sweep.steps) {
-      const auto figure = [&](const char* key) { return figure_of(step.group->figures, key); };
-      const Json& figures = step.group->figures;
+      const auto figure = [&](const char* key) { return step.group->figures.number(key); };
+
       const bool sound = step.group->health == Health::sound;
       section.table.rows.push_back(
           {sweep.name, step.result->measurement->label, format_whole(figure("completed")),
            format_count(figure("cores_per_process")), format_figure(step.value),
            format_figure(figure("mean_it_per_s")),
-           range_of(figures.contains("per_process_it_per_s")
-                        ? figures.at("per_process_it_per_s").get<std::vector<double>>()
-                        : std::vector<double>{}),
+           range_of(step.group->figures.numbers("per_process_it_per_s")),
            format_ratio(sound ? step.value / sweep.single() : unknown),
            format_percent(figure("gpu_utilization_percent") / 100), format_bytes(figure("memory_used_bytes")),
            step.group->health == Health::failed ? "CRASHED"
@@ -47,21 +52,21 @@ Section concurrency_section(const Report& report) {
 }
 
 Section batch_section(const Report& report) {
-  Section section{.title = "Batch sizes"};
-  section.table.columns = {{"Where"},
-                           {"Batch", true},
-                           {"Epochs", true},
-                           {"Updates", true},
-                           {"Seconds", true},
-                           {"it/s", true},
-                           {"Buffer samples/s", true},
-                           {"Processed samples/s", true},
-                           {"Peak memory", true},
-                           {"Final loss", true},
-                           {"Status"}};
-  for (const GpuSweep& sweep : gpu_sweeps(report.results, "batch")) {
+  Section section{.title = tr("Batch sizes")};
+  section.table.columns = {{tr("Where")},
+                           {tr("Batch"), true},
+                           {tr("Epochs"), true},
+                           {tr("Updates"), true},
+                           {tr("Seconds"), true},
+                           {tr("it/s"), true},
+                           {tr("Buffer samples/s"), true},
+                           {tr("Processed samples/s"), true},
+                           {tr("Peak memory"), true},
+                           {tr("Final loss"), true},
+                           {tr("Status")}};
+  for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::batch)) {
     for (const SweepStep& step : sweep.steps) {
-      const auto figure = [&](const char* key) { return figure_of(step.group->figures, key); };
+      const auto figure = [&](const char* key) { return step.group->figures.number(key); };
       section.table.rows.push_back({sweep.name, format_whole(figure("batch_size")),
                                     format_whole(figure("epochs")), format_whole(figure("updates")),
                                     format_figure(figure("seconds")), format_figure(figure("it_per_s")),
@@ -74,25 +79,22 @@ Section batch_section(const Report& report) {
 }
 
 Section parallel_section(const Report& report) {
-  Section section{.title = "Data-parallel training"};
-  section.table.columns = {{"Shape"},
-                           {"Samples/s", true},
-                           {"Efficiency", true},
-                           {"it/s", true},
-                           {"TFLOPS each", true},
-                           {"Compute ms", true},
-                           {"Exposed ms", true},
-                           {"Jitter %", true},
-                           {"Final loss", true},
-                           {"Status"}};
+  Section section{.title = tr("Data-parallel training")};
+  section.table.columns = {{tr("Shape")},
+                           {tr("Samples/s"), true},
+                           {tr("Efficiency"), true},
+                           {tr("it/s"), true},
+                           {tr("TFLOPS each"), true},
+                           {tr("Compute ms"), true},
+                           {tr("Exposed ms"), true},
+                           {tr("Jitter %"), true},
+                           {tr("Final loss"), true},
+                           {tr("Status")}};
   for (const Result& result : report.results) {
-    if (result.measurement->test != "parallel") continue;
+    if (!result.measurement->test.is(Role::parallel)) continue;
     const auto over_ranks = [&](const char* key) {
       std::vector<double> values;
-      const Json& figures = result.group->figures;
-      for (const Json& rank : figures.contains("ranks") ? figures.at("ranks") : Json::array()) {
-        values.push_back(figure_of(rank, key));
-      }
+      for (const Figures& rank : result.group->figures.list("ranks")) values.push_back(rank.number(key));
       std::erase_if(values, [](double value) { return std::isnan(value); });
       return range_of(values);
     };
@@ -101,8 +103,8 @@ Section parallel_section(const Report& report) {
                                   over_ranks("training_tflops"), over_ranks("compute_ms"),
                                   over_ranks("exposed_ms"), over_ranks("training_jitter"),
                                   over_ranks("final_loss"), name_of(result.status)});
-    section.remarks = {
-        "Ranges are over the ranks. Efficiency is the rate of one rank against that in the smallest shape."};
+    section.remarks = {tr(
+        "Ranges are over the ranks. Efficiency is the rate of one rank against that in the smallest shape.")};
   }
   return section;
 }

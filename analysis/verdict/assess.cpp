@@ -14,13 +14,14 @@ void enter_gaps(const Report& report, HostLedger& ledger) {
   for (const Run& run : report.inputs->runs) {
     for (const std::string& host : run.lost_hosts) {
       ledger.charge(ledger.id_of(host),
-                    {ExitCode::fail, Action::reboot, "it stopped answering during the run"});
+                    {ExitCode::fail, Action::reboot, tr("it stopped answering during the run")});
     }
   }
   std::map<const Run*, Strings> hosts_of;
   for (const Gap& gap : report.gaps) {
     const auto [entry, added] = hosts_of.try_emplace(gap.run);
-    if (added && gap.run != nullptr && gap.run->program != "accept") entry->second = hosts_named_by(*gap.run);
+    if (added && gap.run != nullptr && gap.run->tool != Tool::accept)
+      entry->second = hosts_named_by(*gap.run);
     ledger.charge(entry->second, {.reason = gap.text});
   }
 }
@@ -29,14 +30,14 @@ void enter_gaps(const Report& report, HostLedger& ledger) {
 void enter_findings(Report& report, HostLedger& ledger) {
   for (const Finding& finding : report.findings) {
     if (!finding.withholds) continue;
-    const std::string text = fmt::format("{}: {}: {}", finding.kind, finding.subject, finding.message);
-    ledger.charge(*finding.withholds, {ExitCode::incomplete, action_of(finding), text});
+
+    ledger.charge(*finding.withholds, {ExitCode::incomplete, action_of(finding), finding.text()});
     const std::vector<HostId> hosts = ledger.ids_of(*finding.withholds);
     const bool moot =
         std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return ledger.has_failed(host); });
-    if (finding.kind != "known_error" && !moot) {
+    if (finding.kind != FindingKind::known_error && !moot) {
       report.missing.push_back(
-          fmt::format("no limit judges what {} shows of {}", finding.kind, finding.subject));
+          tr("no limit judges what {} shows of {}", name_of(finding.kind), finding.subject));
     }
   }
 }
@@ -44,11 +45,11 @@ void enter_findings(Report& report, HostLedger& ledger) {
 void list_suspects(Report& report, const HostLedger& ledger) {
   Strings hosts;
   for (Finding& finding : report.findings) {
-    if (finding.kind != "suspect_host") continue;
-    hosts.push_back(finding.subject);
+    if (finding.kind != FindingKind::suspect_host) continue;
+    hosts.push_back(finding.sides[0][0]);
     // One that lags the fleet and still meets its limits needs no repair.
     if (!finding.action)
-      finding.action = std::max(report.hosts[ledger.id_of(finding.subject)].action, Action::retest);
+      finding.action = std::max(report.hosts[ledger.id_of(hosts.back())].action, Action::retest);
   }
   report.exclude = host_list(hosts);
 }
@@ -61,8 +62,8 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
   for (const Baseline& baseline : baselines) {
     compare_with_baseline(report, judge_cases(baseline.inputs, report.profile, options.rails), baseline.name);
     diagnose_changes(report, baseline.inputs, baseline.name);
-    for (const std::string& message : baseline.inputs.unreadable)
-      report.add_finding({"not_compared", "baseline", "unreadable: " + message});
+    for (const Message& message : baseline.inputs.unreadable)
+      report.add_finding({FindingKind::not_compared, tr("baseline"), tr("unreadable: {}", message)});
   }
 
   HostLedger ledger(inputs);

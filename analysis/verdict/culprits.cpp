@@ -17,7 +17,7 @@ std::vector<End> ends_of(const Trace& trace, const HostLedger& ledger) {
   const Measurement& measurement = *trace.result->measurement;
   const Group& group = trace.group();
   std::vector<End> ends;
-  if (!is_rdma_test(measurement.test)) {
+  if (!measurement.test.is(Scope::rdma)) {
     for (const HostId host : ledger.ids_of(group.hosts)) ends.push_back({host});
     return ends;
   }
@@ -39,7 +39,7 @@ void Culprits::Record::add_pair(const End& partner, const Trace& trace) {
 
 Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(ledger) {
   // Only the cases in which something fell short need a record.
-  std::set<std::string> troubled;
+  std::set<Test> troubled;
   for (const Result& result : report.results) {
     if (result.status > Status::evidence) troubled.insert(result.measurement->test);
   }
@@ -53,14 +53,13 @@ Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(led
   for (const auto& [end, sure] : blamed_) slowing_.insert(end.host);
 }
 
-std::string Culprits::key_of(const Result& result, const Shape& shape) {
-  return fmt::format("{} {} {}", result.measurement->test, shape.name(),
-                     result.gated ? "" : "other " + result.measurement->variant);
+CaseKey Culprits::key_of(const Result& result, const Shape& shape) {
+  return {result.measurement->test, shape, result.gated ? "" : "other " + result.measurement->variant};
 }
 
 void Culprits::add(const Trace& trace) {
   const Measurement& measurement = *trace.result->measurement;
-  const bool rdma = is_rdma_test(measurement.test);
+  const bool rdma = measurement.test.is(Scope::rdma);
   if (trace.group().hosts.empty() || (!trace.good() && !trace.fell_short()) ||
       (!rdma && measurement.shape.nodes == 0))
     return;
@@ -72,7 +71,7 @@ void Culprits::add(const Trace& trace) {
     return;
   }
   Case& measured = cases_[key_of(*trace.result, measurement.shape)];
-  measured.subject = rdma ? measurement.test : trace.result->subject();
+  measured.subject = rdma ? measurement.test.name() : trace.result->subject();
   for (const End& end : ends) {
     Record& record = measured.records[end];
     if (ends.size() != 2) {
@@ -86,11 +85,11 @@ void Culprits::add(const Trace& trace) {
 
 void Culprits::take_suspects(const Report& report) {
   for (const Finding& finding : report.findings) {
-    const bool of_a_port = finding.kind == "suspect_rail" && !finding.port.empty();
-    if (finding.kind != "suspect_host" && !of_a_port) continue;
+    const bool of_a_port = finding.kind == FindingKind::suspect_rail && !finding.port.empty();
+    if (finding.kind != FindingKind::suspect_host && !of_a_port) continue;
     const End end{ledger_.id_of(finding.sides[0][0]), port_name(finding.port)};
     // One poor link with no other measurement of this end is not enough to clear the other.
-    if (of_a_port && finding.confidence != "high") continue;
+    if (of_a_port && finding.confidence != Confidence::high) continue;
     blamed_[end] = true;
   }
 }
@@ -140,7 +139,7 @@ std::vector<HostId> Culprits::of(const Trace& trace) const {
   if (!trace.group().culprits.empty()) return ledger_.ids_of(trace.group().culprits);
   std::vector<HostId> hosts;
   if (!trace.fell_short() || trace.verdict().unreachable) return hosts;
-  const bool rdma = is_rdma_test(trace.result->measurement->test);
+  const bool rdma = trace.result->measurement->test.is(Scope::rdma);
   // A suspect that passes with others is not needed to explain what one that never passes does.
   std::vector<HostId> never_good;
   for (const End& end : ends_of(trace, ledger_)) {

@@ -80,7 +80,7 @@ class Culprits {
     std::map<End, Record> records;
   };
 
-  static std::string key_of(const Result& result, const Shape& shape);
+  static CaseKey key_of(const Result& result, const Shape& shape);
   [[nodiscard]] const Record* record_of(const Trace& trace, const Shape& shape, const End& end) const;
   [[nodiscard]] bool did_well_in_pairs(const Trace& trace, const End& end) const;
   void add(const Trace& trace);
@@ -93,7 +93,7 @@ class Culprits {
   }
 
   const HostLedger& ledger_;
-  std::map<std::string, Case> cases_;
+  std::map<CaseKey, Case> cases_;
   /// With whether it is sure.
   std::map<End, bool> blamed_;
   /// Hosts that would slow any collective: one of their ports is blamed, or they are slow by themselves.

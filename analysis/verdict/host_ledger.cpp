@@ -7,13 +7,6 @@ namespace {
 
 constexpr std::size_t max_reasons = 12;
 
-/// A pass outranks evidence here, since it says more.
-void worsen_part(std::map<std::string, Status>& parts, const std::string& part, Status status) {
-  const auto rank = [](Status of) { return of == Status::evidence ? -1 : static_cast<int>(of); };
-  Status& known = parts.try_emplace(part, status).first->second;
-  if (rank(status) > rank(known)) known = status;
-}
-
 }  // namespace
 
 Strings hosts_named_by(const Run& run) {
@@ -67,15 +60,16 @@ void HostLedger::charge(HostId host, const Charge& charge) {
   strongest = std::max({strongest, charge.action, Action::retest});
   account.charges.emplace(!failed, charge.reason);
   if (account.charges.size() > max_reasons) account.charges.erase(std::prev(account.charges.end()));
-  if (!charge.part.empty()) worsen_part(account.parts, charge.part, failed ? Status::fail : Status::skip);
+  if (charge.part) credit(host, *charge.part, failed ? Status::fail : Status::skip);
 }
 
 void HostLedger::charge(const Strings& hosts, const Charge& charge) {
   for (const HostId host : ids_of(hosts)) this->charge(host, charge);
 }
 
-void HostLedger::credit(HostId host, const std::string& part, Status status) {
-  worsen_part(accounts_.at(host).parts, part, status);
+void HostLedger::credit(HostId host, const Part& part, Status status) {
+  Status& known = accounts_.at(host).parts.try_emplace(part, status).first->second;
+  known = worse_of(known, status);
 }
 
 std::vector<HostVerdict> HostLedger::verdicts() const {
@@ -86,8 +80,8 @@ std::vector<HostVerdict> HostLedger::verdicts() const {
     HostVerdict& verdict = verdicts.emplace_back(HostVerdict{.name = names_[host], .parts = account.parts});
     for (const auto& [minor, reason] : account.charges) verdict.reasons.push_back(reason);
     if (!anyone.charges.empty()) {
-      verdict.reasons.push_back("this names no host, and may be about any: " +
-                                anyone.charges.begin()->second);
+      verdict.reasons.push_back(
+          tr("this names no host, and may be about any: {}", anyone.charges.begin()->second));
     }
     if (has_failed(host)) {
       verdict.status = ExitCode::fail;

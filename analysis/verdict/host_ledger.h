@@ -21,9 +21,9 @@ class HostLedger {
   struct Charge {
     ExitCode status = ExitCode::incomplete;
     Action action = Action::retest;
-    std::string reason;
+    Message reason;
     /// The part of the profile that it is about, if one.
-    std::string part;
+    std::optional<Part> part;
   };
 
   explicit HostLedger(const Inputs& inputs);
@@ -43,7 +43,7 @@ class HostLedger {
   void fail_cluster() { cluster_ = ExitCode::fail; }
   void hold_cluster();
   /// That the host has a result in this part which stands.
-  void credit(HostId host, const std::string& part, Status status);
+  void credit(HostId host, const Part& part, Status status);
 
   [[nodiscard]] bool is_charged(HostId host) const { return !accounts_.at(host).charges.empty(); }
   [[nodiscard]] bool has_failed(HostId host) const { return accounts_.at(host).to_mend != Action::accept; }
@@ -53,11 +53,11 @@ class HostLedger {
  private:
   struct Account {
     /// Failures first, and then by their text. Only the first few are kept.
-    std::set<std::pair<bool, std::string>> charges;
+    std::set<std::pair<bool, Message>> charges;
     /// The strongest for failures, and for the rest.
     Action to_mend = Action::accept;
     Action to_complete = Action::accept;
-    std::map<std::string, Status> parts;
+    std::map<Part, Status> parts;
   };
 
   Strings names_;

@@ -38,26 +38,24 @@ class OutcomeBook {
 
  private:
   /// "allreduce 2x8 with n4 is 200.00 GB/s: 54.5% below 440.00 GB/s".
-  [[nodiscard]] std::string describe(const Trace& trace, std::optional<HostId> host) const {
+  [[nodiscard]] Message describe(const Trace& trace, std::optional<HostId> host) const {
     const Measurement& measurement = *trace.result->measurement;
     const Group& group = trace.group();
-    std::string text = trace.result->subject();
-    if (!trace.result->gated && !measurement.variant.empty()) text += " " + measurement.variant;
+    Message text = trace.result->gated ? trace.result->subject() : trace.result->case_name();
     if (group.hosts.size() <= 1 && !group.endpoints.empty() && measurement.device.empty())
-      text += " on " + group.endpoints[0];
+      text = tr("{} on {}", text, Message::stored(group.endpoints[0]));
     if (host && group.hosts.size() == 2 && group.hosts[0] != group.hosts[1] && group.culprits.empty() &&
         trace.fell_short()) {
-      text += " with " + group.hosts[ledger_.id_of(group.hosts[0]) == *host ? 1 : 0];
+      text = tr("{} with {}", text, group.hosts[ledger_.id_of(group.hosts[0]) == *host ? 1 : 0]);
     }
     const double value = trace.verdict().value;
-    if (group.health == Health::sound && std::isfinite(value) &&
-        kind_of(measurement.test).sense != Sense::none) {
-      text += " is " + format_quantity(value, trace.result->unit());
+    if (group.health == Health::sound && std::isfinite(value) && measurement.test->sense != Sense::none) {
+      text = tr("{} is {}", text, format_quantity(value, trace.result->unit()));
     }
     const auto cause = std::find_if(group.errors.begin(), group.errors.end(), [](const ErrorSighting& seen) {
       return seen.error->blames != KnownError::Blames::peer && !seen.error->survivable;
     });
-    return text + ": " + (cause != group.errors.end() ? cause->error->meaning : trace.verdict().reason);
+    return tr("{}: {}", text, cause != group.errors.end() ? cause->error->meaning : trace.verdict().reason);
   }
 
   [[nodiscard]] HostLedger::Charge charge_of(const Trace& trace, Action action,
@@ -82,8 +80,8 @@ class OutcomeBook {
       ledger_.charge(culprit,
                      charge_of(trace, sure || action != Action::repair ? action : Action::retest, culprit));
     }
-    const std::string spoilt = fmt::format("{} ran only with {}, which is at fault", trace.result->subject(),
-                                           short_host_list(names));
+    const Message spoilt =
+        tr("{} ran only with {}, which is at fault", trace.result->subject(), short_host_list(names));
     for (const End& end : ends) {
       if (end.host == ledger_.nameless() ||
           std::find(culprits.begin(), culprits.end(), end.host) != culprits.end() ||
@@ -108,17 +106,17 @@ class OutcomeBook {
     } else if (with_others && trace.fell_short() && trace.group().hosts.size() == 2 &&
                culprits_.did_well(trace, end)) {
       charge.status = ExitCode::incomplete;
-      charge.reason += ". It did well with others, so the fault may be its partner's or the link's";
+      charge.reason += tr(". It did well with others, so the fault may be its partner's or the link's");
     } else if (trace.fell_short() && culprits_.partner_is_doubted(trace, end)) {
       charge.status = ExitCode::incomplete;
-      charge.reason += ". Its partner fell short with a sound host too";
+      charge.reason += tr(". Its partner fell short with a sound host too");
     }
     ledger_.charge(end.host, charge);
   }
 
   HostLedger& ledger_;
   Culprits culprits_;
-  std::string part_;
+  Part part_ = Part::nodes;
 };
 
 /// A host a little under its limit does not stand out from the fleet, so no comparison has named it.
@@ -129,20 +127,19 @@ void name_culprits(Report& report, const Culprits& culprits, const HostLedger& l
     Strings partners;
     for (const HostId partner : found.partners) partners.push_back(ledger.name_of(partner));
     const std::string& host = ledger.name_of(found.end.host);
-    const bool of_a_port = is_rdma_test(found.subject);
+    const bool of_a_port = Test(found.subject).is(Scope::rdma);
     named.insert(host);
-    report.add_suspect(
-        {of_a_port ? "suspect_rail" : "suspect_host",
-         found.end.port.empty() ? host : host + " " + found.end.port,
-         fmt::format("in {} it missed its limit with every partner, and they passed with others: {}",
-                     found.subject, join_some(partners, 5)),
-         partners.size() > 2 ? "high" : "medium",
-         {{host}},
-         found.end.port});
+    report.add_suspect({of_a_port ? FindingKind::suspect_rail : FindingKind::suspect_host,
+                        found.end.port.empty() ? host : host + " " + found.end.port,
+                        tr("in {} it missed its limit with every partner, and they passed with others: {}",
+                           found.subject, join_some(partners, 5)),
+                        partners.size() > 2 ? Confidence::high : Confidence::medium,
+                        {{host}},
+                        found.end.port});
   }
   // What could not tell two hosts apart is settled now.
   report.drop_findings([&](const Finding& finding) {
-    return finding.confidence == "low" && finding.sides.size() == 2 &&
+    return finding.confidence == Confidence::low && finding.sides.size() == 2 &&
            (named.contains(finding.sides[0][0]) || named.contains(finding.sides[1][0]));
   });
 }

@@ -20,18 +20,36 @@ void keep_worst(std::optional<Tally>& kept, const Tally& next) {
   if (!kept || next.done * kept->wanted < kept->done * next.wanted) kept = next;
 }
 
+/// What a host lacks of a requirement.
+struct Lack {
+  /// `only_spoilt`: it has only results with a host that is at fault.
+  enum Kind { none, some_devices, everything, named_pairs, only_spoilt, some_pairs };
+
+  Kind kind = none;
+  /// "1 of 8 rails".
+  Message devices;
+  bool of_rails = false;
+
+  explicit operator bool() const { return kind != none; }
+  auto operator<=>(const Lack&) const = default;
+  /// To follow "covers".
+  [[nodiscard]] Message covered() const {
+    return kind == named_pairs ? tr("no pair that is named") : devices;
+  }
+};
+
 class RequirementBook {
  public:
   RequirementBook(Report& report, HostLedger& ledger)
       : report_(report), ledger_(ledger), covered_(ledger.count(), true) {}
 
   void enter(const Requirement& requirement) {
-    name_ = join({requirement.names.begin(), requirement.names.end()}, " or ");
+    name_ = join({requirement.names.begin(), requirement.names.end()}, tr(" or "));
     // By what they lack, so that it is said once for all of them.
-    std::map<std::string, std::vector<HostId>> lacking;
+    std::map<Lack, std::vector<HostId>> lacking;
     for (HostId host = 0; host <= ledger_.count(); ++host) {
       if (host == ledger_.nameless() && !nameless_owes(requirement)) continue;
-      if (const std::string gap = check(requirement, host); !gap.empty()) lacking[gap].push_back(host);
+      if (const Lack gap = check(requirement, host)) lacking[gap].push_back(host);
     }
     for (const auto& [gap, hosts] : lacking) say(requirement, gap, hosts);
     if (requirement.kind != Requirement::Kind::part) count_pairs(requirement);
@@ -54,30 +72,29 @@ class RequirementBook {
       }
       lacking.try_emplace(absent);
       lacks_items_.insert(host);
-      ledger_.charge(host,
-                     {.reason = "it lacks these items of node_check: " + join(absent), .part = "nodes"});
+      ledger_.charge(
+          host, {.reason = tr("it lacks these items of node_check: {}", join(absent)), .part = Part::nodes});
     }
     for (const auto& [items, hosts] : lacking) {
       report_.missing.push_back(
-          fmt::format("{} requires these items of node_check: {}{}", profile.name, join(items),
-                      hosts.size() == ledger_.count() ? "" : " (on " + short_host_list(hosts) + ")"));
+          tr("{} requires these items of node_check: {}{}", profile.name, join(items),
+             hosts.size() == ledger_.count() ? "" : tr(" (on {})", short_host_list(hosts))));
     }
   }
 
   void finish() {
     if (!absent_.empty()) {
-      report_.missing.push_back(
-          fmt::format("{} requires {}{}", report_.profile->name, join(absent_), absent_excuse_));
+      report_.missing.push_back(tr("{} requires {}{}", report_.profile->name, join(absent_), absent_excuse_));
     }
     for (const auto& [who, names] : uncovered_) {
-      report_.missing.push_back(fmt::format("no judged result for {} covers {}", join_some(names, 4), who));
+      report_.missing.push_back(tr("no judged result for {} covers {}", join_some(names, 4), who));
     }
     const auto covered = static_cast<std::size_t>(std::count(covered_.begin(), covered_.end(), true));
     report_.coverage.hosts = {report_.speed_judged ? covered : 0, ledger_.count()};
   }
 
   /// The parts in which some result names no host.
-  std::set<std::string> nameless_parts;
+  std::set<Part> nameless_parts;
 
  private:
   /// Results that name no host owe what they would owe alone, since no named host can stand in for them.
@@ -88,120 +105,122 @@ class RequirementBook {
 
   [[nodiscard]] Strings absent_items(const NodeVerdict* node) const {
     Strings absent;
-    for (std::size_t item = 0; item < node_items().size(); ++item) {
-      if (has(report_.profile->required_items, node_items()[item]) &&
+    for (std::size_t item = 0; item < report_.items.size(); ++item) {
+      if (has(report_.profile->required_items, report_.items[item]) &&
           (node == nullptr || !node->items[item].tested))
-        absent.push_back(node_items()[item]);
+        absent.push_back(report_.items[item]);
     }
     return absent;
   }
 
-  /// "1 of 8 rails", "no judged result", or empty.
-  [[nodiscard]] static std::string shortfall(const Requirement& requirement, const Devices& devices) {
-    if (devices.empty()) return std::string(nothing);
-    Strings gaps;
-    if (devices.size() < requirement.devices) {
-      gaps.push_back(fmt::format("{} of {} {}", devices.size(), requirement.devices,
-                                 requirement.of_rails ? "rails" : "GPUs"));
-    }
-    if (requirement.both_ways && fewest_directions(devices) < 2) gaps.emplace_back("1 of 2 directions");
-    return join(gaps, " and ");
+  [[nodiscard]] static Lack shortfall(const Requirement& requirement, const Devices& devices) {
+    if (devices.empty()) return {Lack::everything};
+    Messages gaps;
+    const bool too_few = devices.size() < requirement.devices;
+    if (too_few)
+      gaps.push_back(requirement.of_rails ? tr("{} of {} rails", devices.size(), requirement.devices)
+                                          : tr("{} of {} GPUs", devices.size(), requirement.devices));
+    if (requirement.both_ways && fewest_directions(devices) < 2) gaps.push_back(tr("1 of 2 directions"));
+    return {gaps.empty() ? Lack::none : Lack::some_devices, join(gaps, tr(" and ")),
+            too_few && requirement.of_rails};
   }
 
   /// A host that lacks a test also lacks its case and its part, and is told so once.
-  bool is_said_already(const Requirement& requirement, HostId host, const std::string& gap) {
-    if (requirement.part == "nodes" && requirement.kind == Requirement::Kind::seen &&
+  bool is_said_already(const Requirement& requirement, HostId host, const Lack& gap) {
+    if (requirement.part == Part::nodes && requirement.kind == Requirement::Kind::seen &&
         lacks_items_.contains(host))
       return true;
     const bool said = said_.contains({host, requirement.part, requirement.test, gap});
     if (requirement.kind == Requirement::Kind::stated)
       said_.emplace(host, requirement.part, requirement.test, gap);
     // With --complete, a part that never ran is worth its own line.
-    if (!requirement.shown.empty()) said_.emplace(host, requirement.part, "", gap);
+    if (!requirement.shown.empty()) said_.emplace(host, requirement.part, std::nullopt, gap);
     return said && requirement.kind != Requirement::Kind::stated;
   }
 
   /// Charges the host, and returns what it lacks if no result of its own has said so already.
-  std::string check(const Requirement& requirement, HostId host) {
+  Lack check(const Requirement& requirement, HostId host) {
     static const Requirement::Shown blank;
     const auto found = requirement.shown.find(host);
     const Requirement::Shown& shown = found == requirement.shown.end() ? blank : found->second;
-    if (requirement.of_rails && requirement.part == "RDMA") {
+    if (requirement.of_rails && requirement.part == Part::rdma) {
       keep_worst(report_.coverage.rails, {shown.judged.size(), requirement.devices});
       if (!shown.judged.empty() && host != ledger_.nameless()) {
         keep_worst(report_.coverage.directions, {fewest_directions(shown.judged), 2});
       }
     }
-    std::string gap = shortfall(requirement, shown.judged);
-    if (gap.empty() && requirement.all_pairs && host != ledger_.nameless() &&
+    Lack gap = shortfall(requirement, shown.judged);
+    if (!gap && requirement.all_pairs && host != ledger_.nameless() &&
         shown.partners.size() + 1 < ledger_.count()) {
-      gap = some_pairs;
+      gap = {Lack::some_pairs};
     }
-    if (requirement.all_pairs && host == ledger_.nameless() && ledger_.count() == 0 && gap.empty())
-      gap = unknown_pairs;
-    if (!gap.empty() && host < ledger_.count()) covered_[host] = false;
-    if (gap == nothing && shown.attempted && ledger_.is_charged(host)) return "";
-    if (!gap.empty() && is_said_already(requirement, host, gap)) return "";
+    if (requirement.all_pairs && host == ledger_.nameless() && ledger_.count() == 0 && !gap)
+      gap = {Lack::named_pairs};
+    if (gap && host < ledger_.count()) covered_[host] = false;
+    if (gap.kind == Lack::everything && shown.attempted && ledger_.is_charged(host)) return {};
+    if (gap && is_said_already(requirement, host, gap)) return {};
     // Pairs can clear a host of a larger group's miss, but cannot meet a requirement in its place.
     const bool must_pass = requirement.kind == Requirement::Kind::stated || requirement.of_rails;
-    if (gap.empty() && must_pass && !ledger_.is_charged(host) &&
-        !shortfall(requirement, shown.passed).empty())
-      gap = only_spoilt;
-    if (!gap.empty())
+    if (!gap && must_pass && !ledger_.is_charged(host) && shortfall(requirement, shown.passed))
+      gap = {Lack::only_spoilt};
+    if (gap)
       ledger_.charge(host, {.reason = reason_for(requirement, gap, shown, host), .part = requirement.part});
     return gap;
   }
 
-  [[nodiscard]] std::string reason_for(const Requirement& requirement, const std::string& gap,
-                                       const Requirement::Shown& shown, HostId host) const {
-    if (gap == nothing) return fmt::format("it has no judged result for {}{}", name_, excuse_of(requirement));
-    if (gap == only_spoilt) return fmt::format("some of {} ran only with a host that is at fault", name_);
-    if (gap != some_pairs) return fmt::format("{} covers {}", name_, gap);
+  [[nodiscard]] Message reason_for(const Requirement& requirement, const Lack& gap,
+                                   const Requirement::Shown& shown, HostId host) const {
+    if (gap.kind == Lack::everything)
+      return tr("it has no judged result for {}{}", name_, excuse_of(requirement));
+    if (gap.kind == Lack::only_spoilt) return tr("some of {} ran only with a host that is at fault", name_);
+    if (gap.kind != Lack::some_pairs) return tr("{} covers {}", name_, gap.covered());
     constexpr std::size_t named = 3;
     Strings unmet;
     for (HostId other = 0; other < ledger_.count() && unmet.size() < named; ++other) {
       if (other != host && !shown.partners.contains(other)) unmet.push_back(ledger_.name_of(other));
     }
     const std::size_t more = ledger_.count() - 1 - shown.partners.size() - unmet.size();
-    return fmt::format("{} was not measured with {}{}", name_, join(unmet),
-                       more > 0 ? fmt::format(" and {} more", more) : "");
+    return tr("{} was not measured with {}{}", name_, join(unmet), more > 0 ? tr(" and {} more", more) : "");
   }
 
-  static std::string excuse_of(const Requirement& requirement) {
-    return requirement.excuses.empty() ? "" : ": " + *requirement.excuses.begin();
+  static Message excuse_of(const Requirement& requirement) {
+    return requirement.excuses.empty() ? "" : tr(": {}", *requirement.excuses.begin());
   }
 
-  void say(const Requirement& requirement, const std::string& gap, const std::vector<HostId>& hosts) {
+  void say(const Requirement& requirement, const Lack& gap, const std::vector<HostId>& hosts) {
     Strings names;
-    for (const HostId host : hosts)
-      names.push_back(host == ledger_.nameless() ? "the results that name no host" : ledger_.name_of(host));
+    for (const HostId host : hosts) {
+      if (host != ledger_.nameless()) names.push_back(ledger_.name_of(host));
+    }
     const bool everyone = hosts.size() >= ledger_.count() &&
                           std::none_of(requirement.shown.begin(), requirement.shown.end(),
                                        [](const auto& entry) { return !entry.second.judged.empty(); });
-    const std::string who = short_host_list(names);
-    if (gap == nothing && everyone && requirement.kind == Requirement::Kind::stated) {
+    Messages parties;
+    if (!names.empty()) parties.push_back(short_host_list(names));
+    if (names.size() < hosts.size()) parties.push_back(tr("the results that name no host"));
+    const Message who = join(parties);
+    if (gap.kind == Lack::everything && everyone && requirement.kind == Requirement::Kind::stated) {
       if (absent_excuse_.empty()) absent_excuse_ = excuse_of(requirement);
       return add_once(absent_, name_);
     }
-    if (gap == nothing && requirement.kind != Requirement::Kind::part) {
+    if (gap.kind == Lack::everything && requirement.kind != Requirement::Kind::part) {
       return add_once(uncovered_[who + excuse_of(requirement)], name_);
     }
-    std::string text = fmt::format("{} covers {} on {}", name_, gap, who);
-    if (gap == nothing && requirement.kind == Requirement::Kind::part && everyone &&
+    Message text = tr("{} covers {} on {}", name_, gap.covered(), who);
+    if (gap.kind == Lack::everything && requirement.kind == Requirement::Kind::part && everyone &&
         !requirement.shown.empty() && requirement.excuses.empty()) {
-      text = fmt::format("no limit of {} applies to the results for {}", report_.profile->name, name_);
-    } else if (gap == nothing) {
-      text = fmt::format(
-          "no {}result for {} covers {}{}",
-          requirement.kind == Requirement::Kind::part && requirement.excuses.empty() ? "" : "judged ", name_,
-          who, excuse_of(requirement));
-    } else if (gap == only_spoilt) {
-      text = fmt::format("on {}, some of {} ran only with a host that is at fault", who, name_);
-    } else if (gap == some_pairs) {
-      text = fmt::format("{} requires {} on every pair, and some pairs of {} were not measured",
-                         report_.profile->name, name_, who);
+      text = tr("no limit of {} applies to the results for {}", report_.profile->name, name_);
+    } else if (gap.kind == Lack::everything) {
+      text = requirement.kind == Requirement::Kind::part && requirement.excuses.empty()
+                 ? tr("no result for {} covers {}", name_, who)
+                 : tr("no judged result for {} covers {}", name_, who + excuse_of(requirement));
+    } else if (gap.kind == Lack::only_spoilt) {
+      text = tr("on {}, some of {} ran only with a host that is at fault", who, name_);
+    } else if (gap.kind == Lack::some_pairs) {
+      text = tr("{} requires {} on every pair, and some pairs of {} were not measured", report_.profile->name,
+                name_, who);
     }
-    if (contains(gap, "rails") && report_.rails_guessed) text += ". If the hosts have fewer, pass --rails";
+    if (gap.of_rails && report_.rails_guessed) text += tr(". If the hosts have fewer, pass --rails");
     add_once(report_.missing, text);
   }
 
@@ -219,20 +238,15 @@ class RequirementBook {
     }
   }
 
-  static constexpr std::string_view nothing = "no judged result";
-  static constexpr std::string_view some_pairs = "some pairs";
-  static constexpr std::string_view unknown_pairs = "no pair that is named";
-  static constexpr std::string_view only_spoilt = "only results with a host at fault";
-
   Report& report_;
   HostLedger& ledger_;
   std::vector<bool> covered_;
-  std::string name_;
+  Message name_;
   /// The requirements that some hosts lack, by those hosts; and those that all lack.
-  std::map<std::string, Strings> uncovered_;
-  Strings absent_;
-  std::string absent_excuse_;
-  std::set<std::tuple<HostId, std::string, std::string, std::string>> said_;
+  std::map<Message, Messages> uncovered_;
+  Messages absent_;
+  Message absent_excuse_;
+  std::set<std::tuple<HostId, Part, std::optional<Test>, Lack>> said_;
   std::set<HostId> lacks_items_;
   bool pairs_required_ = false;
 };

@@ -4,8 +4,8 @@ namespace shakedown {
 namespace {
 
 /// What node_check measures of collectives and RDMA does not stand for the fabric.
-std::string part_asked_by(const Selector& selector, const std::string& test) {
-  return selector.program == "node_check" ? "nodes" : part_of(test);
+Part part_asked_by(const Selector& selector, const Test& test) {
+  return selector.program == name_in(tool_names, Tool::node_check) ? Part::nodes : Part(test);
 }
 
 unsigned directions_shown(const Requirement& requirement, const std::vector<End>& ends, const End& end) {
@@ -19,7 +19,7 @@ class ScopeBuilder {
       : report_(report), profile_(*report.profile), options_(options), ledger_(ledger) {}
 
   std::vector<Requirement> build() {
-    std::set<std::string> parts;
+    std::set<Part> parts;
     for (const Result& result : report_.results) parts.insert(result.part());
     for (const Selector& selector : profile_.required) state(selector, false, parts);
     for (const Limit& limit : profile_.limits) {
@@ -27,10 +27,10 @@ class ScopeBuilder {
     }
     if (options_.complete) add_parts_of_the_profile(parts);
     // DCGM judges itself, and the training sweeps describe a machine: neither needs a limit.
-    for (const std::string& part : parts) {
-      if (part == "DCGM" || (part == "training" && !whole_.contains(part)) || profile_.limits.empty())
+    for (const Part& part : parts) {
+      if (part == Part::dcgm || (part == Part::training && !whole_.contains(part)) || profile_.limits.empty())
         continue;
-      by_part_[part] = {.kind = Requirement::Kind::part, .part = part, .names = {part}};
+      by_part_[part] = {.kind = Requirement::Kind::part, .part = part, .names = {part.name()}};
     }
     for (const Result& result : report_.results) {
       if (!result.measurement->diagnostic) add(result);
@@ -38,9 +38,8 @@ class ScopeBuilder {
 
     std::vector<Requirement> all;
     for (Stated& stated : stated_) all.push_back(std::move(stated.requirement));
-    for (auto* some : {&by_case_, &by_part_}) {
-      for (auto& [key, requirement] : *some) all.push_back(std::move(requirement));
-    }
+    for (auto& [key, requirement] : by_case_) all.push_back(std::move(requirement));
+    for (auto& [key, requirement] : by_part_) all.push_back(std::move(requirement));
     for (Requirement& requirement : all) count_devices(requirement);
     return all;
   }
@@ -48,34 +47,34 @@ class ScopeBuilder {
  private:
   struct Stated {
     const Selector* selector;
-    std::string test;
+    Test test;
     Requirement requirement;
   };
 
-  void state(const Selector& selector, bool all_pairs, const std::set<std::string>& parts,
-             bool required = true) {
-    for (const std::string& test : selector.tests) {
-      const std::string part = part_asked_by(selector, test);
-      if (!options_.complete && !parts.contains(part) && !(part == "nodes" && parts.contains("node figures")))
+  void state(const Selector& selector, bool all_pairs, const std::set<Part>& parts, bool required = true) {
+    for (const Test& test : selector.tests) {
+      const Part part = part_asked_by(selector, test);
+      if (!options_.complete && !parts.contains(part) &&
+          !(part == Part::nodes && parts.contains(Part::node_figures)))
         continue;
       stated_.push_back({&selector,
                          test,
                          {.part = part,
                           .test = test,
                           .names = {selector.describe(test)},
-                          .of_rails = is_rdma_test(test),
-                          .both_ways = part == "RDMA" && required,
+                          .of_rails = test.is(Scope::rdma),
+                          .both_ways = part == Part::rdma && required,
                           .all_pairs = all_pairs}});
     }
   }
 
-  void add_parts_of_the_profile(std::set<std::string>& parts) {
-    if (!profile_.required_items.empty()) whole_ = {"nodes", "RDMA", "collectives"};
+  void add_parts_of_the_profile(std::set<Part>& parts) {
+    if (!profile_.required_items.empty()) whole_ = {Part::nodes, Part::rdma, Part::collectives};
     for (const Limit& limit : profile_.limits) {
-      for (const std::string& test : limit.selector.tests) whole_.insert(part_asked_by(limit.selector, test));
+      for (const Test& test : limit.selector.tests) whole_.insert(part_asked_by(limit.selector, test));
     }
-    if (ledger_.count() < 2) whole_.erase("RDMA");
-    if (profile_.required_items.empty() && parts.contains("node figures")) whole_.erase("nodes");
+    if (ledger_.count() < 2) whole_.erase(Part::rdma);
+    if (profile_.required_items.empty() && parts.contains(Part::node_figures)) whole_.erase(Part::nodes);
     parts.insert(whole_.begin(), whole_.end());
   }
 
@@ -87,50 +86,50 @@ class ScopeBuilder {
 
   [[nodiscard]] Requirement* case_of(const Result& result) {
     const Measurement& measurement = *result.measurement;
-    const bool optional_item = result.run->program == "node_check" && result.dispensable &&
+    const bool optional_item = result.run->tool == Tool::node_check && result.dispensable &&
                                result.status != Status::pass && result.status != Status::fail;
-    const bool unrequired_item = result.run->program == "node_check" && !profile_.required_items.empty() &&
+    const bool unrequired_item = result.run->tool == Tool::node_check && !profile_.required_items.empty() &&
                                  !has(profile_.required_items, measurement.item);
     if (result.limit == nullptr || optional_item || unrequired_item ||
         (profile_.needs_gpus && !result.run->real_hardware())) {
       return nullptr;
     }
-    const std::string part = result.part();
-    Requirement& requirement =
-        by_case_[fmt::format("{} {} {} {} {}", part, measurement.test, measurement.shape.gpus_per_node,
-                             measurement.shape.nodes > 1, result.limit - profile_.limits.data())];
+    const Part part = result.part();
+    Requirement& requirement = by_case_[{part, measurement.test, measurement.shape.gpus_per_node,
+                                         measurement.shape.nodes > 1, result.limit}];
     requirement.kind = Requirement::Kind::seen;
     requirement.part = part;
     requirement.test = measurement.test;
-    requirement.of_rails = is_rdma_test(measurement.test);
-    requirement.names.insert(measurement.shape.nodes > 0 ? result.subject() : measurement.test);
+    requirement.of_rails = measurement.test.is(Scope::rdma);
+    requirement.names.insert(measurement.shape.nodes > 0 ? result.subject() : measurement.test.name());
     return &requirement;
   }
 
   void add(const Result& result) {
     const Measurement& measurement = *result.measurement;
-    const std::string part = result.part();
+    const Part part = result.part();
     const bool stands = result.gated && !shirks_the_fabric(result);
     const auto enter = [&](Requirement& requirement, bool counts) {
       if (!result.gated && !result.reason_not_gated.empty())
         requirement.excuses.insert(result.reason_not_gated);
-      if (requirement.of_rails && requirement.part == "RDMA") ask_for_rails(requirement, result);
+      if (requirement.of_rails && requirement.part == Part::rdma) ask_for_rails(requirement, result);
       for (std::size_t index = 0; index < result.groups.size(); ++index)
         show(requirement, {&result, index}, counts);
     };
     for (Stated& stated : stated_) {
-      const bool same_part =
-          part == stated.requirement.part || (part == "node figures" && stated.requirement.part == "nodes");
+      const bool same_part = part == stated.requirement.part ||
+                             (part == Part::node_figures && stated.requirement.part == Part::nodes);
       if (measurement.test == stated.test && same_part &&
-          stated.selector->matches(measurement.test, measurement.shape, result.run->program)) {
+          stated.selector->matches(measurement.test, measurement.shape, result.run->program())) {
         enter(stated.requirement, stands);
       }
     }
     if (Requirement* requirement = case_of(result)) enter(*requirement, stands);
     if (const auto found = by_part_.find(part); found != by_part_.end()) {
-      const bool alone = whole_.contains(part) && part == "collectives" && !profile_.required_items.empty() &&
-                         measurement.shape.nodes == 1 && ledger_.count() > 1;
-      enter(found->second, stands && !alone && measurement.test != "ib_reach");
+      const bool alone = whole_.contains(part) && part == Part::collectives &&
+                         !profile_.required_items.empty() && measurement.shape.nodes == 1 &&
+                         ledger_.count() > 1;
+      enter(found->second, stands && !alone && !measurement.test.is(Role::reach));
     }
   }
 
@@ -146,8 +145,8 @@ class ScopeBuilder {
     const GroupVerdict& verdict = trace.verdict();
     // A crash settles a case whether or not it has a limit.
     const bool judged = counts && (verdict.status == Status::pass || verdict.status == Status::fail);
-    const bool by_gpu = requirement.part == "node figures" && requirement.kind == Requirement::Kind::seen &&
-                        !group.endpoints.empty();
+    const bool by_gpu = requirement.part == Part::node_figures &&
+                        requirement.kind == Requirement::Kind::seen && !group.endpoints.empty();
     const bool of_a_pair = ends.size() == 2 && ends[0].host != ends[1].host;
     for (const End& end : ends) {
       Requirement::Shown& shown = requirement.shown[end.host];
@@ -177,10 +176,11 @@ class ScopeBuilder {
   const JudgeOptions& options_;
   const HostLedger& ledger_;
   /// The parts that --complete asks for.
-  std::set<std::string> whole_;
+  std::set<Part> whole_;
   std::vector<Stated> stated_;
-  std::map<std::string, Requirement> by_case_;
-  std::map<std::string, Requirement> by_part_;
+  /// By part, test, GPUs per node, whether between nodes, and limit.
+  std::map<std::tuple<Part, Test, int, bool, const Limit*>, Requirement> by_case_;
+  std::map<Part, Requirement> by_part_;
 };
 
 }  // namespace

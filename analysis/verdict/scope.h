@@ -28,13 +28,13 @@ struct Requirement {
   };
 
   Kind kind = Kind::stated;
-  std::string part;
-  /// Empty for a whole part.
-  std::string test;
+  Part part = Part::nodes;
+  /// None for a whole part.
+  std::optional<Test> test;
   /// "allreduce 2x8"; several if one limit governs them all.
-  std::set<std::string> names;
+  std::set<Message> names;
   /// Why results that might have met it were not judged.
-  std::set<std::string> excuses;
+  std::set<Message> excuses;
   bool of_rails = false;
   /// How many rails or GPUs each host must show.
   std::size_t devices = 1;

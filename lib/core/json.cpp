@@ -44,11 +44,6 @@ Json parse_json(std::string_view text) {
   }
 }
 
-double figure_of(const Json& object, const char* key) {
-  return object.contains(key) && object.at(key).is_number() ? object.at(key).get<double>()
-                                                            : std::numeric_limits<double>::quiet_NaN();
-}
-
 std::vector<std::uint8_t> to_wire(const Json& value) { return Json::to_cbor(value); }
 
 Json from_wire(std::span<const std::uint8_t> bytes) {

@@ -24,9 +24,6 @@ Json parse_json(std::string_view text);
 inline void to_json(Json& json, const Message& value) { json = value.english(); }
 inline void from_json(const Json& json, Message& value) { value = json.get<std::string>(); }
 
-/// The number under `key`; NaN if there is none.
-double figure_of(const Json& object, const char* key);
-
 /// The form that travels between processes. Unlike text it keeps NaN and raw bytes.
 std::vector<std::uint8_t> to_wire(const Json& value);
 Json from_wire(std::span<const std::uint8_t> bytes);

@@ -10,7 +10,7 @@
 namespace shakedown {
 
 /// Text for a person: an id, which is its English template, and typed arguments. It is put into the reader's
-/// language last of all (lib/core/catalogue.h). Messages compare by their English.
+/// language last of all (analysis/report/language.h). Messages compare by their English.
 class Message {
  public:
   using Argument = std::variant<long long, unsigned long long, double, Message>;

@@ -60,7 +60,7 @@ const Tests& tabled_tests() {
 
 // Only a check's own metrics are stored, and those have no role.
 void to_json(Json& json, const Test& value) {
-  const Metric& metric = *value.operator->();
+  const Metric& metric = *value;
   json = {{"name", metric.name},
           {"unit", metric.unit},
           {"sense", name_in(sense_names, metric.sense.value)},

@@ -63,6 +63,8 @@ struct Metric {
   /// The check that measures it.
   std::string item;
   Role role = Role::plain;
+  /// The program that declared it; empty for a built-in one.
+  std::string program;
 };
 
 /// A metric by its name, cheap to copy.
@@ -76,6 +78,7 @@ class Test {
   explicit Test(Metric declared);
 
   const Metric* operator->() const { return metric_.get(); }
+  const Metric& operator*() const { return *metric_; }
   [[nodiscard]] const std::string& name() const { return metric_->name; }
   [[nodiscard]] const CollectiveTraits& collective() const { return *collective_; }
   [[nodiscard]] bool is(Scope scope) const { return metric_->scope == scope; }
@@ -110,6 +113,8 @@ const Test* find_test(std::string_view name, const Tests& declared = {});
 Strings names_of(const Tests& tests);
 /// Those that have peers.
 const Tests& tabled_tests();
+
+inline Message wrong_values(std::uint64_t count) { return tr_n(count, "{} wrong value", "{} wrong values"); }
 
 /// The built-in items of node_check, in the order of its report.
 const Strings& node_items();

@@ -8,6 +8,7 @@
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/traffic.h"
 #include "lib/core/json.h"
+#include "lib/model/metric.h"
 #include "lib/model/transport.h"
 #include "lib/plan/plan.h"
 #include "lib/results/notes.h"
@@ -76,8 +77,6 @@ struct Trial {
   /// Every rank completed, and recorded each of the case's points.
   [[nodiscard]] bool whole(const Case& planned) const;
 };
-
-inline Message wrong_values(std::uint64_t count) { return tr_n(count, "{} wrong value", "{} wrong values"); }
 
 Message explain_mishap(const Mishap& mishap, const Message& who);
 

@@ -28,12 +28,10 @@ class RowImporter {
     if (!std::isfinite(point.value) || point.value < 0 ||
         (!printed_.cpu_time && !(point.time_us >= 0 && std::isfinite(point.time_us)))) {
       point.value = unknown;
-      group.worsen(Health::unreliable,
-                   fmt::format("the figures at {} are not valid numbers", format_size(row.bytes)));
+      group.worsen(Health::unreliable, tr("the figures at {} are not valid numbers", format_size(row.bytes)));
     }
     if (half.wrong.value_or(0) > 0) {
-      group.worsen(Health::failed,
-                   fmt::format("{} at {}", counted(*half.wrong, "wrong value"), format_size(row.bytes)),
+      group.worsen(Health::failed, tr("{} at {}", wrong_values(*half.wrong), format_size(row.bytes)),
                    Trouble::wrong_data);
     }
     group.points.push_back(point);
@@ -45,9 +43,9 @@ class RowImporter {
     const double stated = *printed_.average_busbw;
     if (!(std::abs(total_ / count_ - stated) > rounding_ / count_ + 1e-3 * stated)) return;
     run_.findings.push_back(
-        {"inconsistent_input", run_.source,
-         fmt::format("the rows average {} GB/s, but the footer says {}: rows are missing or were edited",
-                     format_figure(total_ / count_), format_figure(stated))});
+        {FindingKind::inconsistent_input, run_.source,
+         tr("the rows average {} GB/s, but the footer says {}: rows are missing or were edited",
+            format_figure(total_ / count_), format_figure(stated))});
   }
 
  private:
@@ -67,10 +65,9 @@ class RowImporter {
     if (printed_.cpu_time || (!too_high && !too_low)) return half.busbw.value;
     if (!std::exchange(complained_, true)) {
       run_.findings.push_back(
-          {"inconsistent_input", run_.source,
-           fmt::format(
-               "at {} the log prints {} GB/s, but its bytes, time and ranks give {}; the lower is used",
-               format_size(row.bytes), format_figure(stated.value), format_figure(implied(time.value)))});
+          {FindingKind::inconsistent_input, run_.source,
+           tr("at {} the log prints {} GB/s, but its bytes, time and ranks give {}; the lower is used",
+              format_size(row.bytes), format_figure(stated.value), format_figure(implied(time.value)))});
     }
     return half.busbw.value * (too_high ? implied(time.value) / stated.value : 1);
   }
@@ -85,28 +82,28 @@ class RowImporter {
 };
 
 void judge_ending(const PrintedRun& printed, Group& group) {
-  if (!printed.error.empty()) group.worsen(Health::failed, "the run crashed: " + printed.error);
+  if (!printed.error.empty()) group.worsen(Health::failed, tr("the run crashed: {}", printed.error));
   if (printed.out_of_bounds.value_or(0) > 0) {
-    group.worsen(Health::failed, "the log reports out-of-bounds values", Trouble::wrong_data);
+    group.worsen(Health::failed, tr("the log reports out-of-bounds values"), Trouble::wrong_data);
   }
   if (!printed.out_of_bounds) {
     group.worsen(Health::unreliable,
                  printed.rows.empty()
-                     ? "the log ends before its first result: the run hung, was killed or is cut off"
-                     : "the log ends before its footer: the run hung, was killed or is cut off",
+                     ? tr("the log ends before its first result: the run hung, was killed or is cut off")
+                     : tr("the log ends before its footer: the run hung, was killed or is cut off"),
                  Trouble::cut_off);
   }
   if (printed.lost_rows > 0) {
-    group.worsen(Health::unreliable, fmt::format("{} torn by other output could not be rejoined",
-                                                 counted(printed.lost_rows, "row")));
+    group.worsen(Health::unreliable, tr("{} torn by other output could not be rejoined",
+                                        tr_n(printed.lost_rows, "{} row", "{} rows")));
   }
-  if (group.points.empty()) group.worsen(Health::unreliable, "the table is empty");
+  if (group.points.empty()) group.worsen(Health::unreliable, tr("the table is empty"));
 }
 
 /// What all the cases of a launch have in common.
 Measurement blank_case(const PrintedRun& printed, const Placement& placement, const NamedCollective& named) {
   Measurement common{.test = named.test, .shape = placement.shape, .notes = placement.notes};
-  if (!named.how.empty()) common.notes.push_back("the collective is " + named.how);
+  if (!named.how.empty()) common.notes.push_back(tr("the collective is {}", named.how));
   if (const auto pxn = printed.environment.find("NCCL_PXN_DISABLE"); pxn != printed.environment.end()) {
     common.variant = pxn->second == "0" ? "pxn_on" : "pxn_off";
     if (common.shape.nodes == 1 || common.shape.gpus_per_node == 1) {
@@ -125,7 +122,7 @@ Run interpret_at(const Placement& placement, const PrintedRun& printed, const st
   const NamedCollective named = name_collective(printed, placement.ranks, file, hints);
   Run run{.source = printed.source,
           .line = printed.line,
-          .program = "nccl-tests",
+          .tool = Tool::nccl_tests,
           .backend = "nccl",
           .rehearsal = placement.shares_gpus};
   run.gpu_name = printed.gpu_name;
@@ -143,9 +140,10 @@ Run interpret_at(const Placement& placement, const PrintedRun& printed, const st
 
   // One launch can sweep types and reductions, and each is a case of its own. alltoallv's ranks differ in
   // size.
-  RowImporter importer(
-      printed, run,
-      placement.ranks > 0 && named.test != "alltoallv" ? bus_factor(named.test, placement.ranks) : unknown);
+  RowImporter importer(printed, run,
+                       placement.ranks > 0 && !named.test.collective().uneven
+                           ? named.test.collective().bus_factor(placement.ranks)
+                           : unknown);
   std::map<std::string, std::size_t> sweeps;
   constexpr std::size_t max_sweeps = 256;
   for (const PrintedRun::Row& row : printed.rows) {
@@ -166,10 +164,10 @@ Run interpret_at(const Placement& placement, const PrintedRun& printed, const st
   for (Measurement& measurement : run.measurements) {
     judge_ending(printed, measurement.groups[0]);
     if (!run.findings.empty()) {
-      measurement.groups[0].doubt = "the log contradicts itself: " + run.findings[0].message;
+      measurement.groups[0].doubt = tr("the log contradicts itself: {}", run.findings[0].message);
     }
-    if (named.test == "unknown") {
-      measurement.groups[0].worsen(Health::unreliable, "the collective is " + named.how);
+    if (named.test.is(Role::unnamed)) {
+      measurement.groups[0].worsen(Health::unreliable, tr("the collective is {}", named.how));
     }
   }
   return run;

@@ -8,45 +8,21 @@
 namespace shakedown {
 namespace {
 
-/// How a collective shows in a table.
-struct Signature {
-  std::string_view test;
-  bool reduces;
-  bool rooted;
-  /// The count is one rank's share of the size.
-  bool divided;
-  bool checked_in_place;
-};
-
-constexpr std::array<Signature, 10> signatures{{
-    {"allreduce", true, false, false, true},
-    {"reduce", true, true, false, true},
-    {"reducescatter", true, false, true, true},
-    {"broadcast", false, true, false, true},
-    {"sendrecv", false, false, false, false},
-    {"allgather", false, false, true, true},
-    {"hypercube", false, false, true, true},
-    {"alltoall", false, false, true, false},
-    {"gather", false, true, true, true},
-    {"scatter", false, true, true, true},
-}};
-
 std::uint64_t element_bytes(const std::string& type) {
   if (type == "double" || type.ends_with("64")) return 8;
   if (type == "float" || type == "int" || type.ends_with("32")) return 4;
   return type == "half" || type == "bfloat16" ? 2 : 1;
 }
 
-bool fits(const Signature& signature, const PrintedRun::Row& row, int ranks, bool old_columns) {
-  if (signature.rooted != (row.root >= 0)) return false;
+bool fits(const CollectiveTraits& signature, const PrintedRun::Row& row, int ranks, bool old_columns) {
+  if (signature.uneven || signature.rooted != (row.root >= 0)) return false;
   // sendrecv and some releases of alltoall print a reduction that they do not use.
   const bool prints_reduction = !row.redop.empty() && row.redop != "none";
-  if (signature.reduces != prints_reduction && (signature.reduces || signature.checked_in_place)) {
+  if (signature.sums != prints_reduction && (signature.sums || signature.in_place)) {
     return false;
   }
-  if (ranks != 1 && signature.divided != (row.count * element_bytes(row.type) < row.bytes)) return false;
-  if (row.out_of_place && row.out_of_place->wrong &&
-      signature.checked_in_place != row.in_place.wrong.has_value()) {
+  if (ranks != 1 && signature.divided() != (row.count * element_bytes(row.type) < row.bytes)) return false;
+  if (row.out_of_place && row.out_of_place->wrong && signature.in_place != row.in_place.wrong.has_value()) {
     return false;
   }
   const PrintedRun::Half& half = row.in_place;
@@ -55,11 +31,11 @@ bool fits(const Signature& signature, const PrintedRun::Row& row, int ranks, boo
     return !(std::abs(half.algbw.value * factor - half.busbw.value) >
              2 * half.algbw.rounding + half.busbw.rounding + 1e-3 * half.busbw.value);
   };
+  const std::string_view name = signature.name.value;
   // hypercube has the factor in its algbw already, and so had these two until 2021.
-  if (signature.test == "hypercube") return !old_columns && has_factor(1);
-  return has_factor(bus_factor(signature.test, ranks)) ||
-         (old_columns && (signature.test == "allgather" || signature.test == "reducescatter") &&
-          has_factor(1));
+  if (name == "hypercube") return !old_columns && has_factor(1);
+  return has_factor(signature.bus_factor(ranks)) ||
+         (old_columns && (name == "allgather" || name == "reducescatter") && has_factor(1));
 }
 
 Strings candidates_by_figures(const PrintedRun& printed, int ranks) {
@@ -68,8 +44,8 @@ Strings candidates_by_figures(const PrintedRun& printed, int ranks) {
   const auto largest =
       std::max_element(printed.rows.begin(), printed.rows.end(),
                        [](const PrintedRun::Row& a, const PrintedRun::Row& b) { return a.bytes < b.bytes; });
-  for (const Signature& signature : signatures) {
-    if (fits(signature, *largest, ranks, printed.old_columns)) candidates.emplace_back(signature.test);
+  for (const CollectiveTraits& signature : collectives()) {
+    if (fits(signature, *largest, ranks, printed.old_columns)) candidates.emplace_back(signature.name);
   }
   return candidates;
 }
@@ -81,11 +57,13 @@ std::string collective_mentioned_in(std::string_view text) {
   std::erase_if(bare, [](char c) { return c == '_' || c == '-'; });
   Strings found;
   // Longer names first: "reduce" is part of two others.
-  for (const std::string_view name : {"reducescatter", "alltoallv", "allreduce", "allgather", "broadcast",
-                                      "hypercube", "alltoall", "sendrecv", "scatter", "gather", "reduce"}) {
+  Strings names;
+  for (const CollectiveTraits& traits : collectives()) names.emplace_back(traits.name);
+  std::ranges::stable_sort(names, std::greater(), &std::string::size);
+  for (const std::string& name : names) {
     for (std::size_t at = bare.find(name); at != std::string::npos; at = bare.find(name)) {
       bare.replace(at, name.size(), " ");
-      add_once(found, std::string(name));
+      add_once(found, name);
     }
   }
   return found.size() == 1 ? found[0] : "";
@@ -95,17 +73,18 @@ NamedCollective name_collective(const PrintedRun& printed, int ranks, const std:
                                 const ImportHints& hints) {
   if (const std::string named = collective_mentioned_in(printed.name); !named.empty()) return {named, ""};
   const Strings candidates = candidates_by_figures(printed, ranks);
-  if (!hints.collective.empty()) return {hints.collective, "taken from --collective"};
-  if (candidates.size() == 1) return {candidates[0], "inferred from its figures"};
+  if (!hints.collective.empty()) return {hints.collective, tr("taken from --collective")};
+  if (candidates.size() == 1) return {candidates[0], tr("inferred from its figures")};
   for (const NamedCollective& hint :
-       {NamedCollective{printed.name_in_command, "taken from the command line in the log"},
+       {NamedCollective{printed.name_in_command, tr("taken from the command line in the log")},
         NamedCollective{collective_mentioned_in(Path(file).filename().string()),
-                        "taken from the file name"}}) {
-    if (!hint.test.empty() && (candidates.empty() || has(candidates, hint.test))) return hint;
+                        tr("taken from the file name")}}) {
+    if (!hint.test.is(Role::unnamed) && (candidates.empty() || has(candidates, hint.test.name())))
+      return hint;
   }
-  return {"unknown", candidates.empty() ? "not named, and the figures do not show it; pass --collective"
-                                        : fmt::format("not named, and could be {}; pass --collective",
-                                                      join(candidates, " or "))};
+  return {"unknown", candidates.empty() ? tr("not named, and the figures do not show it; pass --collective")
+                                        : tr("not named, and could be {}; pass --collective",
+                                             join(verbatim(candidates), tr(" or ")))};
 }
 
 }  // namespace shakedown

@@ -59,7 +59,7 @@ void tell_hosts_apart(Devices& devices, const Environment& settings, Placement& 
   }
   if (!placement.vague_hosts.empty()) {
     placement.notes.emplace_back(
-        "its hosts share a name or were redacted, so they are not matched with other files' hosts");
+        tr("its hosts share a name or were redacted, so they are not matched with other files' hosts"));
   }
 }
 
@@ -81,7 +81,7 @@ Placement placement_of(const PrintedRun& printed) {
       continue;
     }
     if (counts[device.host]++ == 0) placement.hosts.push_back(device.host);
-    placement.endpoints.push_back("the GPU at " + device.bus.substr(0, 40));
+    placement.endpoints.push_back(stored_text("the GPU at {}", device.bus.substr(0, 40)));
     ++placement.ranks;
   }
   std::copy_if(others.begin(), others.end(), std::back_inserter(placement.other_hosts),
@@ -93,12 +93,12 @@ Placement placement_of(const PrintedRun& printed) {
   if (placement.ranks != nodes || printed.devices_elided) placement.endpoints.clear();
   if (printed.devices_elided) {
     placement.ranks = 0;
-    placement.notes.emplace_back("the device list has gaps");
+    placement.notes.emplace_back(tr("the device list has gaps"));
   } else if (nodes > 0 && even) {
     placement.shape = {nodes, placement.ranks / nodes};
   } else {
-    placement.notes.emplace_back(nodes == 0 ? "the log lists no devices"
-                                            : "the hosts have unequal numbers of GPUs");
+    placement.notes.emplace_back(nodes == 0 ? tr("the log lists no devices")
+                                            : tr("the hosts have unequal numbers of GPUs"));
   }
   return placement;
 }
@@ -113,7 +113,7 @@ Placement placement_as_stated(Placement listed, const Shape& shape) {
   listed.shape = shape;
   listed.ranks = shape.ranks();
   listed.shares_gpus = false;
-  listed.notes = {"the shape is taken from --shape"};
+  listed.notes = {tr("the shape is taken from --shape")};
   return listed;
 }
 

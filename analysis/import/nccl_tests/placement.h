@@ -20,7 +20,7 @@ struct Placement {
   Strings other_hosts;
   /// Those of `hosts` that were redacted or share a name.
   std::set<std::string> vague_hosts;
-  Strings notes;
+  Messages notes;
 };
 
 /// As the device list shows it.

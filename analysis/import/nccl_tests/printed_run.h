@@ -78,9 +78,9 @@ Run interpret(const PrintedRun& printed, const std::string& file, const ImportHi
 
 struct NamedCollective {
   /// "unknown" if nothing settles it.
-  std::string test;
+  Test test;
   /// How it was settled; empty if the log names it.
-  std::string how;
+  Message how;
 };
 
 NamedCollective name_collective(const PrintedRun& printed, int ranks, const std::string& file,

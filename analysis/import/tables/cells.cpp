@@ -56,22 +56,14 @@ bool is_figure_cell(const std::string& cell) {
          number.find_first_not_of("0123456789.,' ", number.find_first_not_of("+-~")) == std::string::npos;
 }
 
-const Strings& tests_in_tables() {
-  static const Strings tests = [] {
-    Strings names = tabled_tests();
-    for (const TestKind& kind : test_kinds()) {
-      if (kind.family == Family::node && kind.name != kind.item && kind.name != "gpu_identity")
-        names.push_back(kind.name);
-    }
-    return names;
-  }();
-  return tests;
-}
-
 std::string test_in_cell(std::string_view cell) {
   static const std::map<std::string, std::string> by_bare_name = [] {
     std::map<std::string, std::string> names;
-    for (const std::string& test : tests_in_tables()) names[canonical_test_name(test)] = test;
+    for (const Test& test : built_in_tests()) {
+      const bool of_a_node =
+          test.is(Scope::node) && test.name() != test->item && !test.is(Role::gpu_identity);
+      if (test.has_peers() || of_a_node) names[canonical_test_name(test.name())] = test.name();
+    }
     return names;
   }();
   const auto found =

@@ -22,10 +22,8 @@ std::pair<std::string, std::string> split_unit(const std::string& cell);
 /// Whether it is a number, in any convention, with or without a unit.
 bool is_figure_cell(const std::string& cell);
 
-/// The tests that a table may hold: collectives, perftest's, and node_check's figures.
-const Strings& tests_in_tables();
-
-/// The test that a cell names, however it is spelt; empty if none.
+/// The test that a cell names, however it is spelt; empty if none. A table may hold collectives, perftest's
+/// tests and node_check's figures.
 std::string test_in_cell(std::string_view cell);
 
 /// Whether a note beside a table says that a run went wrong.

@@ -69,7 +69,7 @@ std::vector<CsvRow> read_csv(std::string_view text, char separator, std::size_t 
     ++at;
     if (c == '"' && cell.size() < 64 && trim(cell).empty()) {
       const std::size_t end = read_quoted(text, at, cell).value_or(at);
-      if (end == at) row.problem = "a quote is never closed";
+      if (end == at) row.problem = tr("a quote is never closed");
       line += static_cast<std::size_t>(std::count(text.begin() + at, text.begin() + end, '\n'));
       at = end;
     } else if (c == '[') {
@@ -83,7 +83,7 @@ std::vector<CsvRow> read_csv(std::string_view text, char separator, std::size_t 
       cell += c;
     }
     if (row.cells.size() > max_cells) {
-      row.problem = fmt::format("more than the limit of {} columns", max_cells);
+      row.problem = tr("more than the limit of {} columns", max_cells);
       row.cells.pop_back();
     }
     if (c != '\n') continue;

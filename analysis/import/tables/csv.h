@@ -14,7 +14,7 @@ struct CsvRow {
   /// Unquoted and trimmed.
   Strings cells;
   /// Why the line could not be split.
-  std::string problem;
+  Message problem;
 };
 
 /// Splits by RFC 4180, allowing spaces around quotes. Rows with no content are dropped. A space as the

@@ -134,7 +134,7 @@ void place_columns(TableHeader& header) {
     const auto [first, added] = header.positions.emplace(*column, position);
     // A second name for the same thing, such as "source" beside "from", is some other column.
     if (!added && (*column == Column::value || bare_name(name) == bare_name(header.names[first->second]))) {
-      header.problem = fmt::format("the header has two columns like '{}'", name);
+      header.problem = tr("the header has two columns like '{}'", name);
     } else if (!added) {
       others.push_back(position);
     }
@@ -162,7 +162,7 @@ void settle_value_column(TableHeader& header) {
         {position, "", unit,
          contains(name, "/") || contains(lower(name), "gb") || !split_bracket(name).second.empty()}};
   } catch (const Error& error) {
-    header.problem = error.what();
+    header.problem = message_of(error);
   }
 }
 
@@ -186,8 +186,8 @@ std::optional<TableHeader> as_header(std::string_view line, char separator) {
     return std::nullopt;
   }
   if (!complete) {
-    header.problem = lacks(Column::test) ? "the header has no column 'collective' or 'test'"
-                                         : "the header has no column 'busbw_gb_s' or 'value'";
+    header.problem = lacks(Column::test) ? tr("the header has no column 'collective' or 'test'")
+                                         : tr("the header has no column 'busbw_gb_s' or 'value'");
   } else if (!wide) {
     settle_value_column(header);
   }

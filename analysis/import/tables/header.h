@@ -53,7 +53,7 @@ struct TableHeader {
   /// "mb" for "size (MB)".
   std::string size_unit;
   /// Why it cannot be used, though it is plainly meant as a header.
-  std::string problem;
+  Message problem;
 };
 
 /// Nothing for a line that is no header.

@@ -143,18 +143,18 @@ void RowReader::place(Measurement& read) {
     throw Error("the rows name more than the limit of {} hosts", max_hosts_named);
   const Strings ends{cell(Column::from), cell(Column::to)};
   const bool loop = ends[0] == ends[1] && (!is_placeholder(ends[0]) || ends[0] == "localhost");
-  if (loop && is_rdma_test(read.test) && read.variant.empty()) read.variant = "loopback";
+  if (loop && read.test.is(Scope::rdma) && read.variant.empty()) read.variant = "loopback";
   if (group.hosts.empty()) {
     std::copy_if(ends.begin(), ends.end(), std::back_inserter(group.hosts),
                  [](const std::string& end) { return !is_placeholder(end); });
   }
-  const bool of_node = kind_of(read.test).family == Family::node;
+  const bool of_node = read.test.is(Scope::node);
   if (of_node && !read.device.empty()) {
     group.endpoints = {(to_unsigned(read.device) ? "GPU " : "") + std::exchange(read.device, "")};
   }
   const std::size_t nodes = of_node || read.variant == "loopback" ? 1
-                            : is_rdma_test(read.test)             ? 2
-                                                      : static_cast<std::size_t>(read.shape.nodes);
+                            : read.test.is(Scope::rdma)           ? 2
+                                                        : static_cast<std::size_t>(read.shape.nodes);
   const bool from_list = !cell(Column::hosts).empty();
   if (nodes == 1 && from_list && !group.hosts.empty()) {
     for (const std::string& host : std::exchange(group.hosts, {}))
@@ -164,61 +164,58 @@ void RowReader::place(Measurement& read) {
   if (!loop && (group.hosts.size() > nodes ||
                 (!from_list && contains(ends[0] + ends[1], "[") && expand_hosts(join(ends)).size() > 2 &&
                  !contains(join(ends, ""), " ")))) {
-    group.doubt =
-        fmt::format("line {} names more hosts than the {} that one such run has", row_->line, nodes);
+    group.doubt = tr("line {} names more hosts than the {} that one such run has", row_->line, nodes);
   }
   read.groups = {group};
 }
 
 /// The header, the unit column and the cell itself may each give the unit, and must agree.
-double RowReader::factor_of(const Figures& column, const std::string& test,
-                            const std::string& own_unit) const {
+double RowReader::factor_of(const Figures& column, const Test& test, const std::string& own_unit) const {
   Strings units{own_unit, cell(Column::unit)};
   std::erase(units, "");
   const std::string& usual = unit_.empty() ? column.unit : unit_;
   if (!usual.empty() && (units.empty() || column.explicit_unit)) units.push_back(usual);
   if (column.explicit_unit && !column.unit.empty()) units.push_back(column.unit);
-  if (units.empty() && kind_of(test).family == Family::node) return 1;
+  if (units.empty() && test.is(Scope::node)) return 1;
   if (units.empty()) throw Error("the unit is missing");
   for (const std::string& unit : units) {
-    if (unit_factor(unit, test) != unit_factor(units[0], test)) {
+    if (test.unit_factor(unit) != test.unit_factor(units[0])) {
       throw Error("the unit is given as both {} and {}", units[0], unit);
     }
   }
-  return unit_factor(units[0], test);
+  return test.unit_factor(units[0]);
 }
 
-void RowReader::read_point(const Figures& column, const std::string& test, Group& group) const {
+void RowReader::read_point(const Figures& column, const Test& test, Group& group) const {
   const auto [number, own_unit] = split_unit(cell(column.position));
   if (!is_good_status(cell(Column::status))) {
-    group.doubt = fmt::format("line {} gives its status as '{}'", row_->line, cell(Column::status));
+    group.doubt = tr("line {} gives its status as '{}'", row_->line, cell(Column::status));
   }
   if (!cell(Column::wrong).empty() && lower(cell(Column::wrong)) != "n/a") {
     const double wrong = numbers_.read(cell(Column::wrong));
     group.points.emplace_back().wrong = wrong == 0                   ? 0
                                         : wrong >= 1 && wrong < 1e18 ? static_cast<std::uint64_t>(wrong)
                                                                      : 1;
-    if (wrong != 0)
-      group.worsen(Health::failed, counted(*group.points[0].wrong, "wrong value"), Trouble::wrong_data);
+    if (wrong != 0) group.worsen(Health::failed, wrong_values(*group.points[0].wrong), Trouble::wrong_data);
   }
   if (number.empty() || has(Strings{"n/a", "na", "#n/a", "-", "null", "none"}, lower(number))) {
     group.points.clear();
-    return group.worsen(Health::not_run, fmt::format("line {} has no figure", row_->line));
+    return group.worsen(Health::not_run, tr("line {} has no figure", row_->line));
   }
   group.points.resize(1);
   Point& point = group.points[0];
   point.value = numbers_.read(number) * factor_of(column, test, own_unit);
-  const bool of_node = kind_of(test).family == Family::node;
+  const bool of_node = test.is(Scope::node);
   if (!cell(Column::size).empty() && !of_node) {
     point.bytes = parse_size(cell(Column::size) + (to_number(cell(Column::size)) ? header_.size_unit : ""));
   }
-  const bool needs_more = !of_node && (point.bytes == 0 || unit_of_test(test) == "us");
+  const bool needs_more = !of_node && (point.bytes == 0 || test->unit == "us");
   // Far beyond any GPU, as when MB/s or GFLOPS are typed without their unit.
   constexpr double beyond_any_node = 50'000;
   const bool impossible =
-      of_node && point.value > beyond_any_node && has(Strings{"GB/s", "TFLOPS", "TOPS"}, unit_of_test(test));
+      of_node && point.value > beyond_any_node && has(Strings{"GB/s", "TFLOPS", "TOPS"}, test->unit);
   if (impossible || !std::isfinite(point.value) || point.value < 0 || (point.value == 0 && needs_more)) {
-    group.worsen(Health::unreliable, fmt::format("'{}' on line {} is not a measurement", number, row_->line));
+    group.worsen(Health::unreliable, tr("'{}' on line {} is not a measurement", number, row_->line));
     point.value = unknown;
   }
 }
@@ -226,9 +223,9 @@ void RowReader::read_point(const Figures& column, const std::string& test, Group
 /// A node's figures are one measurement with a group for each row. Other rows are one sweep if they differ
 /// only in their size and their figures.
 std::string RowReader::key_of(const Measurement& read) const {
-  if (!read.item.empty()) return read.test + "\n" + read.variant;
+  if (!read.item.empty()) return read.test.name() + "\n" + read.variant;
   if (cell(Column::size).empty()) return "";
-  Strings parts{read.test,           read.shape.name(),  read.variant,     read.device,
+  Strings parts{read.test.name(),    read.shape.name(),  read.variant,     read.device,
                 cell(Column::hosts), cell(Column::from), cell(Column::to), to_text(read.settings)};
   for (const std::size_t position : header_.labels) {
     if (!is_figure_cell(cell(position)) || cell(position).find_first_of(".,") == std::string::npos)
@@ -240,9 +237,9 @@ std::string RowReader::key_of(const Measurement& read) const {
 Measurement RowReader::read_figure(const Figures& column) {
   Measurement read{.test = column.test.empty() ? test_in_cell(cell(Column::test)) : column.test,
                    .device = cell(Column::device)};
-  if (cell(Column::test).empty() && read.test.empty()) throw Error("the test is missing");
-  if (read.test.empty()) {
-    Strings near = tabled_tests();
+  if (cell(Column::test).empty() && read.test.is(Role::unnamed)) throw Error("the test is missing");
+  if (read.test.is(Role::unnamed)) {
+    Strings near = names_of(tabled_tests());
     near.insert(near.end(), {"gemm_bf16", "hbm_read"});
     throw Error("{}, and the other figures of node_check",
                 unknown_name_message("test", cell(Column::test), near));
@@ -253,9 +250,9 @@ Measurement RowReader::read_figure(const Figures& column) {
   if (has(Strings{"default", "auto", "-"}, lower(cell(Column::algorithm)))) read.settings.erase("NCCL_ALGO");
   if (!cell(Column::nvls).empty() && !parse_switch(cell(Column::nvls)))
     read.settings["NCCL_NVLS_ENABLE"] = "0";
-  read.item = kind_of(read.test).item;
-  if (is_collective(read.test)) read.shape = shape();
-  if (is_collective(read.test) && (read.shape.nodes == 1 || read.shape.gpus_per_node == 1) &&
+  read.item = read.test->item;
+  if (read.test.is(Scope::collective)) read.shape = shape();
+  if (read.test.is(Scope::collective) && (read.shape.nodes == 1 || read.shape.gpus_per_node == 1) &&
       read.variant.starts_with("pxn_")) {
     read.also_covers = {read.variant == "pxn_on" ? "pxn_off" : "pxn_on"};
   }
@@ -274,7 +271,7 @@ bool RowReader::read(const CsvRow& row, Run& run) {
   }
   if (!is_a_result()) return false;
   if (is_total(cell(Column::test)) || (is_total(cell(0)) && test_in_cell(cell(Column::test)).empty())) {
-    run.notes.push_back(fmt::format("line {} is a total, and is not judged", row.line));
+    run.notes.push_back(tr("line {} is a total, and is not judged", row.line));
     return true;
   }
   refuse_stray_cells();

@@ -26,9 +26,8 @@ class RowReader {
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] std::string variant() const;
   void place(Measurement& read);
-  [[nodiscard]] double factor_of(const Figures& column, const std::string& test,
-                                 const std::string& own_unit) const;
-  void read_point(const Figures& column, const std::string& test, Group& group) const;
+  [[nodiscard]] double factor_of(const Figures& column, const Test& test, const std::string& own_unit) const;
+  void read_point(const Figures& column, const Test& test, Group& group) const;
   [[nodiscard]] std::string key_of(const Measurement& read) const;
   Measurement read_figure(const Figures& column);
 

@@ -62,7 +62,7 @@ std::vector<TablePart> parts_of(std::string_view text) {
 class TableImporter {
  public:
   TableImporter(const std::string& source, Inputs& found)
-      : found_(found), run_{.source = source, .program = "table"} {}
+      : found_(found), run_{.source = source, .tool = Tool::table} {}
 
   void import(const std::vector<TablePart>& parts) {
     const bool alone = found_.runs.empty();
@@ -85,10 +85,10 @@ class TableImporter {
     }
     if (unread_ > max_complaints) {
       found_.unreadable.push_back(
-          fmt::format("{}: and {} more rows were not read", run_.source, unread_ - max_complaints));
+          tr("{}: and {} more rows were not read", run_.source, unread_ - max_complaints));
     }
     if (any_usable && alone && run_.measurements.empty() && unread_ == 0)
-      run_.gaps.emplace_back("the table has a header and no rows");
+      run_.gaps.emplace_back(tr("the table has a header and no rows"));
     if (!run_.measurements.empty() || !run_.gaps.empty()) found_.runs.push_back(std::move(run_));
   }
 
@@ -118,16 +118,16 @@ class TableImporter {
       const std::string text = lower(name);
       if (!header.figures[0].test.empty() && (text.starts_with("gemm") || text.starts_with("hbm") ||
                                               contains(text, "b/s") || contains(text, "flops"))) {
-        complain(line, fmt::format("the column '{}' holds figures, and names no test that is known", name));
+        complain(line, tr("the column '{}' holds figures, and names no test that is known", name));
       }
     }
     if (!header.other_columns.empty())
-      add_once(run_.notes, "these columns are not read: " + join_some(header.other_columns));
+      add_once(run_.notes, tr("these columns are not read: {}", join_some(header.other_columns)));
   }
 
-  void complain(std::size_t line, std::string_view message) {
+  void complain(std::size_t line, const Message& message) {
     if (++unread_ <= max_complaints)
-      found_.unreadable.push_back(fmt::format("{}: line {}: {}", run_.source, line, message));
+      found_.unreadable.push_back(tr("{}: line {}: {}", run_.source, line, message));
   }
 
   void read_rows(const TableHeader& header, std::string_view body, std::size_t first_line) {
@@ -138,12 +138,12 @@ class TableImporter {
     RowReader reader(header, rows);
     for (const CsvRow& row : rows) {
       try {
-        if (!row.problem.empty()) throw Error("{}", row.problem);
+        if (!row.problem.empty()) throw Error(row.problem);
         if (!reader.read(row, run_) && only_tables_ && notes_a_failure(join(row.cells, " "))) {
           throw Error("it tells of a failure: {}", trim(join(row.cells, " ")).substr(0, 120));
         }
       } catch (const Error& error) {
-        complain(row.line, error.what());
+        complain(row.line, message_of(error));
       }
     }
   }
@@ -161,9 +161,9 @@ class TableImporter {
         read_rows(*below, line, number);
       } else if (looks_like_a_row(line) ||
                  (of_speeds && contains(line, "|") && has_figures({TableHeader{'|'}, number, line}))) {
-        complain(number, fmt::format("no header says what this row holds: {}", trim(line).substr(0, 120)));
+        complain(number, tr("no header says what this row holds: {}", trim(line).substr(0, 120)));
       } else if (only_tables_ && notes_a_failure(line)) {
-        complain(number, fmt::format("it tells of a failure: {}", trim(line).substr(0, 120)));
+        complain(number, tr("it tells of a failure: {}", trim(line).substr(0, 120)));
       }
     }
   }
@@ -188,7 +188,7 @@ void separate_repeats(Measurement& sweep) {
   constexpr std::size_t most_runs = 2;
   std::vector<Group> runs;
   for (Group& group : sweep.groups) {
-    const double sign = less_is_better(sweep.test) ? -1 : 1;
+    const double sign = sweep.test.less_is_better() ? -1 : 1;
     std::map<std::uint64_t, std::vector<Point>> by_size;
     for (const Point& point : std::exchange(group.points, {})) by_size[point.bytes].push_back(point);
     std::array<Group, most_runs> both{group, group};
@@ -214,7 +214,7 @@ void import_tables(std::string_view text, const std::string& source, Inputs& fou
   if (text.size() > max_table_bytes) {
     if (parts.size() > 1) {
       found.unreadable.push_back(
-          fmt::format("{}: the table is larger than the limit of {}", source, format_size(max_table_bytes)));
+          tr("{}: the table is larger than the limit of {}", source, format_size(max_table_bytes)));
     }
     return;
   }
@@ -228,7 +228,7 @@ void import_tables(std::string_view text, const std::string& source, Inputs& fou
   TableImporter(source, found).import(parts);
   if (headed || !found.runs.empty() || found.unreadable.size() == before) return;
   found.unreadable.resize(before + 1);
-  found.unreadable.back() += ". " + missing_header_help(text);
+  found.unreadable.back() = tr("{}. {}", found.unreadable.back(), missing_header_help(text));
 }
 
 void join_table_rows(std::vector<Run>& runs) {

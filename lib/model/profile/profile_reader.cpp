@@ -42,10 +42,13 @@ void read_tests(const Setting& setting, Text text, Selector& selector, const Dec
     }
     const Setting* unit = setting.find("unit");
     selector.undeclared = selector.undeclared || test == nullptr;
-    add_once(selector.tests, test != nullptr
-                                 ? *test
-                                 : Test(Metric{lower(item), unit != nullptr ? unit->text() : "",
-                                               setting.find("max") != nullptr ? Sense::less : Sense::more}));
+    add_once(selector.tests,
+             test != nullptr
+                 ? *test
+                 : Test(Metric{.name = lower(item),
+                               .unit = unit != nullptr ? unit->text() : "",
+                               .sense = setting.find("max") != nullptr ? Sense::less : Sense::more,
+                               .program = selector.program}));
   }
 }
 

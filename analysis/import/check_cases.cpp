@@ -1,4 +1,4 @@
-#include "analysis/import/node_cases.h"
+#include "analysis/import/check_cases.h"
 
 #include <numeric>
 
@@ -13,10 +13,10 @@ namespace shakedown {
 namespace {
 
 /// The sum of the counts, or else the worst of the figures.
-void take_readings(Group& group, const std::string& test, const std::vector<const Sample*>& samples) {
-  const bool count = kind_of(test).sense == Sense::none;
+void take_readings(Group& group, const Test& test, const std::vector<const Sample*>& samples) {
+  const bool count = test->sense == Sense::none;
   const auto worse = [&](const Sample* a, const Sample* b) {
-    return less_is_better(test) ? a->value > b->value : a->value < b->value;
+    return test.less_is_better() ? a->value > b->value : a->value < b->value;
   };
   const Sample& worst = **std::min_element(samples.begin(), samples.end(), worse);
   Point point{.value = count ? 0 : worst.value, .noise = worst.spread};
@@ -25,19 +25,19 @@ void take_readings(Group& group, const std::string& test, const std::vector<cons
     if (count) point.value += sample->value;
     wrong += sample->wrong;
     if (!std::isfinite(sample->value) || sample->value < 0) {
-      group.worsen(Health::unreliable, "the reading is not valid");
+      group.worsen(Health::unreliable, tr("the reading is not valid"));
     }
     if (sample->peer >= 0 && !count) {
-      group.figures["pairs"].push_back({sample->device, sample->peer, sample->value});
+      group.figures.json["pairs"].push_back({sample->device, sample->peer, sample->value});
     }
   }
   if (worst.peer >= 0) {
     group.gpus = {worst.device, worst.peer};
-    group.endpoints = {fmt::format("GPU {} to GPU {}", worst.device, worst.peer)};
+    group.endpoints = {stored_text("GPU {} to GPU {}", worst.device, worst.peer)};
   }
   if (wrong > 0) {
     group.worsen(Health::failed,
-                 counted(wrong, "wrong value") + (group.note.empty() ? "" : ": " + group.note),
+                 group.note.empty() ? wrong_values(wrong) : tr("{}: {}", wrong_values(wrong), group.note),
                  Trouble::wrong_data);
   }
   group.points = {point};
@@ -51,7 +51,7 @@ Json series_over_time(const RankReadings& readings, const Case& planned) {
     trace["time_s"].push_back(std::round(10 * (tick->unix_time - ticks[0]->unix_time)) / 10);
   }
   for (const std::string& series : planned.series) {
-    if (kind_of(series).family == Family::node) continue;
+    if (find_test(series) != nullptr) continue;
     for (const Sample* tick : readings.of(series)) trace[series].push_back(std::round(10 * tick->value) / 10);
   }
   return trace;
@@ -71,64 +71,61 @@ Extremes extremes_of(std::vector<const Group*> groups) {
   return {*least, *most};
 }
 
-std::string from_to(const std::string& test, const Extremes& ends) {
-  return fmt::format("{} runs from {} on {} to {} on {}", test, format_figure(ends.first->points[0].value),
-                     ends.first->endpoints[0], format_figure(ends.second->points[0].value),
-                     ends.second->endpoints[0]);
+Message from_to(const Test& test, const Extremes& ends) {
+  return tr("{} runs from {} on {} to {} on {}", test, format_figure(ends.first->points[0].value),
+            ends.first->endpoints[0], format_figure(ends.second->points[0].value), ends.second->endpoints[0]);
 }
 
-Strings unlike_traits(const std::vector<const Group*>& identities) {
-  Strings unlike;
+Messages unlike_traits(const std::vector<const Group*>& identities) {
+  Messages unlike;
   for (const char* trait : {"model", "pci_id", "vbios"}) {
-    const auto of = [&](const Group* group) {
-      return group->figures.is_object() ? group->figures.value(trait, "") : "";
-    };
+    const auto of = [&](const Group* group) { return group->figures.text(trait); };
     const auto other = std::find_if(identities.begin(), identities.end(),
                                     [&](const Group* group) { return of(group) != of(identities[0]); });
     if (other == identities.end()) continue;
-    unlike.push_back(fmt::format("{} is {} on {} and {} on {}", trait, of(identities[0]),
-                                 join(identities[0]->endpoints), of(*other), join((*other)->endpoints)));
+    unlike.push_back(tr("{} is {} on {} and {} on {}", trait, of(identities[0]),
+                        join(identities[0]->endpoints), of(*other), join((*other)->endpoints)));
   }
   return unlike;
 }
 
 }  // namespace
 
-Group& NodeImporter::add_group(const std::string& test, Group group) {
+Group& CheckImporter::add_group(const Test& test, Group group) {
   Measurement& measurement = by_test_[test];
   measurement.test = test;
-  measurement.item = kind_of(test).item;
+  measurement.item = test->item;
   return measurement.groups.emplace_back(std::move(group));
 }
 
-void NodeImporter::add_figure(const std::string& test, const Host& host, double value,
-                              const std::string& note) {
+void CheckImporter::add_figure(const Test& test, const Host& host, double value, const Message& note) {
   add_group(test, {.hosts = {host.name}, .points = {{.value = value}}, .note = note});
 }
 
-bool NodeImporter::add(const Case& planned, const std::vector<Outcome>& outcomes) {
+bool CheckImporter::add(const Case& planned, const std::vector<Outcome>& outcomes) {
   if (planned.skip_reason.empty()) add_once(items_, planned.item);
   for (const Outcome& outcome : outcomes) {
     for (const int rank : outcome.ranks) {
       gather_xids(RankReadings(outcome.trial, planned, rank), rank, planned.item);
     }
   }
-  if (!planned.readings || is_rdma_test(planned.test)) return false;
-  if (planned.item.empty() || !has(node_items(), planned.item)) {
+  if (!planned.readings || Test(planned.test).is(Scope::rdma)) return false;
+  const Test* item = find_test(planned.item, declared_);
+  if (item == nullptr || (*item)->item != planned.item) {
     throw Error("it holds the item '{}', which this release does not know", planned.item);
   }
 
   for (const Outcome& outcome : outcomes) {
-    if (outcome.health != Health::sound) add_group(planned.item, group_of(outcome, cluster_)).gpus.clear();
+    if (outcome.health != Health::sound) add_group(*item, group_of(outcome, cluster_)).gpus.clear();
     for (const int rank : outcome.ranks) add_rank(planned, outcome, rank);
   }
   return true;
 }
 
-void NodeImporter::gather_xids(const RankReadings& readings, int rank, const std::string& item) {
+void CheckImporter::gather_xids(const RankReadings& readings, int rank, const std::string& item) {
   const auto note = [&](int of, const Json& xids) {
-    Strings& seen = xids_[of];
-    for (const Json& xid : xids) seen.push_back(fmt::format("Xid {} during {}", to_text(xid), item));
+    Messages& seen = xids_[of];
+    for (const Json& xid : xids) seen.push_back(tr("Xid {} during {}", to_text(xid), item));
   };
   if (const Json xids = readings.data("xids"); xids.is_array()) note(rank, xids);
   for (const Json& other : readings.data("xids_of_others")) {
@@ -140,49 +137,48 @@ void NodeImporter::gather_xids(const RankReadings& readings, int rank, const std
   }
 }
 
-void NodeImporter::add_rank(const Case& planned, const Outcome& outcome, int rank) {
+void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int rank) {
   const RankReadings readings(outcome.trial, planned, rank);
   // What it recorded before a failure stands by itself, and the failure is in the item's own measurement.
   const Group blank = group_of({outcome.round, {rank}}, cluster_, rank);
   if (readings.notes().skipped.contains(planned.test)) {
-    return readings.apply_notes(
-        planned.test,
-        add_group(planned.item, planned.gpus_per_node > 1 ? blank : Group{.hosts = blank.hosts}));
+    return readings.apply_notes(planned.test,
+                                add_group(*find_test(planned.item, declared_),
+                                          planned.gpus_per_node > 1 ? blank : Group{.hosts = blank.hosts}));
   }
-  if (planned.test == "dcgm") add_dcgm(readings, cluster_.host_of(rank));
+  add_dcgm(readings, cluster_.host_of(rank));
 
   const Json unsupported = readings.data("unsupported");
   for (const std::string& series : planned.series) {
-    const bool trace = series == "stress_tflops" && !readings.of("tflops").empty();
-    if (kind_of(series).family != Family::node ||
-        (readings.of(series).empty() && outcome.health != Health::sound && !trace)) {
-      continue;
-    }
-    Group& group = add_group(series, blank);
+    const Test* test = find_test(series, declared_);
+    if (test == nullptr || !test->is(Scope::node)) continue;
+    const bool trace = test->is(Role::sustained_rate) && !readings.of("tflops").empty();
+    if (readings.of(series).empty() && outcome.health != Health::sound && !trace) continue;
+    Group& group = add_group(*test, blank);
     readings.apply_notes(series, group);
-    group.figures = trace ? series_over_time(readings, planned) : readings.data(series);
+    group.figures.json = trace ? series_over_time(readings, planned) : readings.data(series);
     if (!readings.of(series).empty()) {
-      take_readings(group, series, readings.of(series));
+      take_readings(group, *test, readings.of(series));
     } else if (has(unsupported, series) || outcome.health != Health::sound) {
       group.worsen(Health::not_run, outcome.health != Health::sound
-                                        ? "it did not get this far"
-                                        : "this GPU, driver or user cannot measure it");
+                                        ? tr("it did not get this far")
+                                        : tr("this GPU, driver or user cannot measure it"));
     } else if (group.health == Health::sound) {
-      group.worsen(Health::unreliable, "there is no reading");
+      group.worsen(Health::unreliable, tr("there is no reading"));
     }
   }
 }
 
-void NodeImporter::add_dcgm(const RankReadings& readings, const Host& host) {
+void CheckImporter::add_dcgm(const RankReadings& readings, const Host& host) {
   if (const Json results = readings.data("dcgm_results"); results.is_array()) {
     add_dcgm_results(dcgm_, results.get<std::vector<DcgmResult>>(), {host.name}, host.gpus.size());
   }
   if (const Json error = readings.data("dcgm_error"); error.is_string()) {
-    add_group("dcgm", {.hosts = {host.name}}).worsen(Health::unreliable, error.get<std::string>());
+    add_group("dcgm", {.hosts = {host.name}}).worsen(Health::unreliable, Message::stored(error));
   }
 }
 
-void NodeImporter::add_xids() {
+void CheckImporter::add_xids() {
   for (int rank = 0; rank < std::ssize(cluster_.ranks); ++rank) {
     const auto seen = xids_.find(rank);
     if (cluster_.gpu_of(rank) == nullptr ||
@@ -191,7 +187,7 @@ void NodeImporter::add_xids() {
     }
     Group& group = add_group("xid_events", group_of({0, {rank}}, cluster_, rank));
     if (seen == xids_.end()) {
-      group.worsen(Health::not_run, "this GPU, driver or user cannot measure it");
+      group.worsen(Health::not_run, tr("this GPU, driver or user cannot measure it"));
     } else {
       group.points = {{.value = static_cast<double>(seen->second.size())}};
       group.note = join_some(seen->second, 4);
@@ -199,7 +195,7 @@ void NodeImporter::add_xids() {
   }
 }
 
-void NodeImporter::add_inventory(const Host& host, std::size_t index) {
+void CheckImporter::add_inventory(const Host& host, std::size_t index) {
   if (has(items_, "info")) add_figure("gpu_count", host, static_cast<double>(host.gpus.size()));
   if (!has(items_, "rdma")) return;
   double rails = 0;
@@ -215,15 +211,14 @@ void NodeImporter::add_inventory(const Host& host, std::size_t index) {
     Group& own = add_group("rail_rate", rate);
     if (port->rate_gbit_s < best) {
       own.worsen(Health::failed,
-                 fmt::format("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best));
+                 tr("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best));
     }
   }
   add_figure("rail_count", host, rails);
 }
 
-void NodeImporter::compare_gpus(const Host& host,
-                                const std::map<std::string, std::vector<const Group*>>& groups) {
-  const auto of = [&](const std::string& test) {
+void CheckImporter::compare_gpus(const Host& host, const std::map<Test, std::vector<const Group*>>& groups) {
+  const auto of = [&](const Test& test) {
     return groups.contains(test) ? groups.at(test) : std::vector<const Group*>{};
   };
   const auto gap = [](const Extremes& ends) {
@@ -231,7 +226,7 @@ void NodeImporter::compare_gpus(const Host& host,
   };
 
   double widest = unknown;
-  std::string note;
+  Message note;
   for (const std::string& type : gemm_types()) {
     const Extremes ends = extremes_of(of("gemm_" + type));
     if (ends.first == nullptr || 100 * gap(ends) / ends.second->points[0].value <= widest) continue;
@@ -244,24 +239,24 @@ void NodeImporter::compare_gpus(const Host& host,
   }
 
   if (of("gpu_identity").size() < 2) return;
-  Strings unlike = unlike_traits(of("gpu_identity"));
-  for (const char* test : {"gpu_memory", "power_limit"}) {
+  Messages unlike = unlike_traits(of("gpu_identity"));
+  for (const Test test : {"gpu_memory", "power_limit"}) {
     const Extremes ends = extremes_of(of(test));
     if (ends.first != nullptr && gap(ends) > 0.01 * ends.second->points[0].value) {
       unlike.push_back(from_to(test, ends));
     }
   }
-  add_figure("gpus_unlike", host, static_cast<double>(unlike.size()), join(unlike, "; "));
+  add_figure("gpus_unlike", host, static_cast<double>(unlike.size()), join(unlike, tr("; ")));
 }
 
-std::vector<Measurement> NodeImporter::finish() {
+std::vector<Measurement> CheckImporter::finish() {
   add_xids();
   for (std::size_t index = 0; index < cluster_.hosts.size(); ++index) {
     add_inventory(cluster_.hosts[index], index);
   }
 
   // Comparing adds only to tests that are not among these, so the pointers stay valid.
-  std::map<std::string, std::map<std::string, std::vector<const Group*>>> by_host;
+  std::map<std::string, std::map<Test, std::vector<const Group*>>> by_host;
   for (const auto& [test, measurement] : by_test_) {
     for (const Group& group : measurement.groups) {
       if (!group.hosts.empty()) by_host[group.hosts[0]][test].push_back(&group);

@@ -4,33 +4,34 @@
 
 namespace shakedown {
 
-/// Gathers node_check's cases into one measurement for each test, with a group for each GPU or host.
-class NodeImporter {
+/// Gathers the cases of checks into one measurement for each test, with a group for each GPU or host.
+class CheckImporter {
  public:
-  explicit NodeImporter(const Manifest& manifest) : manifest_(manifest), cluster_(manifest.cluster) {}
+  CheckImporter(const Manifest& manifest, const Tests& declared)
+      : manifest_(manifest), cluster_(manifest.cluster), declared_(declared) {}
 
-  /// Sees every case, since any can report an Xid. Returns false for those that the other programs' importers
-  /// read.
+  /// Sees every case, since any can report an Xid. Returns false for one whose figures are not a host's own.
   bool add(const Case& planned, const std::vector<Outcome>& outcomes);
   /// Adds what follows from the inventory, and from comparing the GPUs of a host.
   std::vector<Measurement> finish();
 
  private:
-  Group& add_group(const std::string& test, Group group);
-  void add_figure(const std::string& test, const Host& host, double value, const std::string& note = "");
+  Group& add_group(const Test& test, Group group);
+  void add_figure(const Test& test, const Host& host, double value, const Message& note = "");
   void gather_xids(const RankReadings& readings, int rank, const std::string& item);
   void add_rank(const Case& planned, const Outcome& outcome, int rank);
   void add_dcgm(const RankReadings& readings, const Host& host);
   void add_xids();
   void add_inventory(const Host& host, std::size_t index);
-  void compare_gpus(const Host& host, const std::map<std::string, std::vector<const Group*>>& groups);
+  void compare_gpus(const Host& host, const std::map<Test, std::vector<const Group*>>& groups);
 
   const Manifest& manifest_;
   const Cluster& cluster_;
-  std::map<std::string, Measurement> by_test_;
+  const Tests& declared_;
+  std::map<Test, Measurement> by_test_;
   std::vector<Measurement> dcgm_;
   /// By rank, for those whose worker could watch.
-  std::map<int, Strings> xids_;
+  std::map<int, Messages> xids_;
   Strings items_;
 };
 

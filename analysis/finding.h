@@ -1,0 +1,49 @@
+#pragma once
+
+#include "lib/model/action.h"
+#include "lib/plan/blame.h"
+
+namespace shakedown {
+
+/// Causes come before what they may have caused, and findings are listed so down to the suspects.
+// clang-format off
+enum class FindingKind {
+  known_error, transport_downgrade, target_unreachable, suspect_host, suspect_link, suspect_rail, suspect_gpu,
+  environment_differs, launch_warning, nvls_off, busbw_above_rails, best_concurrency, fastest_batch,
+  port_not_a_rail, improvement, regression, not_compared, bandwidth_collapse, low_share, marginal,
+  inconsistent_input, port_errors, rail_imbalance, outlier, too_noisy, cannot_locate,
+};
+inline constexpr std::array finding_names{
+  "known_error", "transport_downgrade", "target_unreachable", "suspect_host", "suspect_link", "suspect_rail", "suspect_gpu",
+  "environment_differs", "launch_warning", "nvls_off", "busbw_above_rails", "best_concurrency", "fastest_batch",
+  "port_not_a_rail", "improvement", "regression", "not_compared", "bandwidth_collapse", "low_share", "marginal",
+  "inconsistent_input", "port_errors", "rail_imbalance", "outlier", "too_noisy", "cannot_locate",
+};
+// clang-format on
+static_assert(finding_names.size() == static_cast<std::size_t>(FindingKind::cannot_locate) + 1);
+
+inline std::string name_of(FindingKind kind) { return name_in(finding_names, kind); }
+
+struct Finding {
+  FindingKind kind = FindingKind::known_error;
+  Message subject;
+  Message message;
+  /// For suspects.
+  std::optional<Confidence> confidence;
+  /// The hosts it concerns: one set for a fault in a host, and one for each side of a fault between hosts.
+  std::vector<Strings> sides;
+  /// The port of a `suspect_rail` in one host.
+  std::string port;
+  /// Where it is not the usual one for its kind.
+  std::optional<Action> action;
+  /// Set if it shows a fault in results that no limit judged: the hosts that cannot pass because of it. Empty
+  /// for results that name none.
+  std::optional<Strings> withholds;
+
+  [[nodiscard]] bool is_suspect() const {
+    return kind >= FindingKind::suspect_host && kind <= FindingKind::suspect_gpu;
+  }
+  [[nodiscard]] Message text() const { return tr("{}: {}: {}", name_of(kind), subject, message); }
+};
+
+}  // namespace shakedown
