@@ -78,6 +78,11 @@ std::optional<std::string> Process::fate() {
   return stored_text("was killed by signal {} ({})", WTERMSIG(*status_), sigdescr_np(WTERMSIG(*status_)));
 }
 
+int Process::exit_status() const {
+  const int status = status_.value();
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 Strings process_status(pid_t id) {
   const std::string stat = read_system_file(fmt::format("/proc/{}/stat", id)).value_or("");
   return split(stat.substr(stat.rfind(')') + 1), " ");

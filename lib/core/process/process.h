@@ -31,6 +31,8 @@ class Process {
   /// "exited with status 1" or "was killed by signal 9 (Killed)", once it has ended.
   std::optional<std::string> fate();
   [[nodiscard]] bool succeeded() const { return status_ == 0; }
+  /// As a shell gives it: 128 and the number of a signal that killed it. Only once it has a fate.
+  [[nodiscard]] int exit_status() const;
 
  private:
   pid_t id_ = 0;
