@@ -3,7 +3,9 @@
 import json
 import os
 import shlex
+import shutil
 import signal
+import socket
 
 import pytest
 from harness import TEST_FOLDER, has_test_hosts, query_gpus
@@ -15,19 +17,25 @@ pytestmark = pytest.mark.skipif(bool(query_gpus("uuid")), reason="these are for 
 IMPOSSIBLE = "needs_gpus: false\nlimits: [{test: allreduce, nodes: 2, min: 900, unit: GB/s}]\n"
 
 
+def stand_in(here, program, script):
+    """The variables under which a shell script takes the place of `program`."""
+    path = here.path / program
+    path.write_text(f"#!/bin/sh\nPATH={shlex.quote(here.environment['PATH'])}\n{script}\n")
+    path.chmod(0o755)
+    return {"PATH": f"{here.path}:{here.environment['PATH']}"}
+
+
+def headings(job):
+    return [line[3:] for line in job.output.splitlines() if line.startswith("== ")]
+
+
 def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
     if not has_test_hosts():
         pytest.skip("test hosts need root, iproute2 and network namespaces")
     (here.path / "hosts").write_bytes(b"\xef\xbb\xbfn1 slots=8\r\n# a rack\r\nn[1-2,2]")
     (here.path / "my limits.yaml").write_text(IMPOSSIBLE)
-    output = here.run(f"with-hosts 2 {ACCEPT} --quick --hostfile hosts --profile 'my limits.yaml'", code=1).output
-    assert [line[3:] for line in output.splitlines() if line.startswith("== ")] == [
-        "preflight",
-        "node_check",
-        "rdma_matrix",
-        "nccl_matrix",
-        "locate",
-    ]
+    job = here.run(f"with-hosts 2 {ACCEPT} --quick --hostfile hosts --profile 'my limits.yaml'", code=1)
+    assert headings(job) == ["preflight", "node_check", "rdma_matrix", "nccl_matrix", "locate"]
     (bundle,) = here.path.glob("acceptance-2*.tar.gz")
     name = bundle.name.removesuffix(".tar.gz")
     here.run(f"sh -c 'rm -r {name} my*; mkdir away; tar xf {bundle} -C away; cd away/*; sha256sum -c MANIFEST.sha256'")
@@ -44,9 +52,14 @@ def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
 
 
 def test_a_second_call_resumes_after_an_interruption(here):
-    command = f"{ACCEPT} --quick --nccl-flags '--budget 0.3 -e 16M'"
-    job = here.start(command)
-    job.wait_for("[1/6]")
+    # The stand-in for NCCL can hang, so the stage cannot end before the signal comes.
+    programs = here.path / "programs"
+    programs.mkdir()
+    (programs / "nccl_matrix").symlink_to(shutil.which("nccl_matrix_cpu"))
+    flags = "--backend nccl --collectives allreduce,alltoall -b 4K -e 4K -n 3"
+    command = f"env SHAKEDOWN_BIN=programs {ACCEPT} --quick -o run --nccl-flags '{flags}'"
+    job = here.start(command, FAULT=f"hang GPU-{socket.gethostname()}-0 alltoall")
+    job.wait_for("[1/2]")
     os.kill(job.process.pid, signal.SIGTERM)
     assert "The same command runs the rest" in job.finish(3).output
     job.assert_nothing_left()
@@ -54,44 +67,80 @@ def test_a_second_call_resumes_after_an_interruption(here):
     again = here.run(command, code=3).output
     assert "node_check has finished" in again
     assert "Resuming: " in again
-    (folder,) = [path for path in here.path.glob("acceptance-*") if path.is_dir()]
-    assert not [gap for gap in here.analyze(str(folder))["missing"] if "has not ended" in gap]
-    assert "other options" in here.run(f"{ACCEPT} -o {folder}", code=2).output
+    assert not [gap for gap in here.analyze("run")["missing"] if "has not ended" in gap]
+    assert "other options (preset: quick; " in here.run(f"{ACCEPT} -o run", code=2).output
 
 
-def test_an_unfinished_folder_of_other_hosts_is_left_alone(here):
-    job = here.start(f"{ACCEPT} --quick")
-    job.wait_for("== preflight")
-    os.kill(job.process.pid, signal.SIGTERM)
-    job.finish(3)
-    assert "Resuming" not in here.run(f"{ACCEPT} --quick", code=3, SLURM_JOB_NODELIST="other[1-2]").output
+def test_a_log_cannot_change_what_has_finished(here):
+    script = 'case "$*" in *node_check*) exec mpirun "$@" ;; *) echo "Finished in 1 s: every case ran" ;; esac'
+    boastful = stand_in(here, "mpirun", script)
+    here.run(f"{ACCEPT} --quick -o run", code=3, **boastful)
+    run = here.path / "run"
+    (run / "logs/node_check.txt").unlink()
+    # A snapshot is a results file that never ended.
+    shutil.copy(run / "snapshots/hosts.h5", run / "results/nccl_matrix.h5")
+
+    job = here.run(f"{ACCEPT} --quick -o run", code=3, **boastful)
+    assert headings(job) == ["node_check has finished", "rdma_matrix", "nccl_matrix"]
+    assert not (run / "logs/finished").exists()
+
+
+def test_an_unfinished_folder_is_locked_and_is_for_the_same_hosts_only(here):
+    waiting = stand_in(here, "mpirun", 'case "$*" in *--preflight*) echo waiting; sleep 600 ;; esac')
+    job = here.start(f"{ACCEPT} --quick", **waiting)
+    job.wait_for("waiting")
+    (folder,) = here.path.glob("acceptance-*")
+    assert "another accept is using" in here.run(f"{ACCEPT} --quick", code=2, **waiting).output
+    os.kill(job.process.pid, signal.SIGHUP)
+    job.finish(3).assert_nothing_left()
+
+    idle = stand_in(here, "mpirun", "")
+    assert f"Resuming {folder.name}" in here.run(f"{ACCEPT} --quick", code=3, **idle).output
+    assert "Resuming" not in here.run(f"{ACCEPT} --quick", code=3, SLURM_JOB_NODELIST="other[1-2]", **idle).output
 
 
 def test_a_stuck_launcher_is_ended_and_loses_no_other_stage(here):
-    (here.path / "mpirun").write_text(
-        f"""#!/bin/sh
-case "$*" in *node_check\\ --config*) trap '' TERM; while :; do sleep 1; done ;; esac
-PATH={shlex.quote(here.environment["PATH"])} exec mpirun "$@"
-"""
-    )
-    (here.path / "mpirun").chmod(0o755)
-    job = here.run(f"{ACCEPT} --quick --patience 4 -o run", code=3, PATH=f"{here.path}:{here.environment['PATH']}")
+    # Nothing real runs under so short a patience, since a busy machine can be silent for as long.
+    stuck = stand_in(here, "mpirun", """case "$*" in *node_check\\ --config*) trap '' TERM; sleep 600 ;; esac""")
+    job = here.run(f"{ACCEPT} --quick --patience 1 -o run", code=3, **stuck)
     job.assert_nothing_left()
-    report = here.analyze("run")
-    assert len(report["results"]) == 6
-    assert any("Not measured by node_check: accept: the launcher was silent" in gap for gap in report["missing"])
+    assert headings(job) == ["preflight", "node_check", "rdma_matrix", "nccl_matrix"]
+    missing = here.analyze("run")["missing"]
+    assert any("Not measured by node_check: accept: the launcher was silent" in gap for gap in missing)
+
+
+def test_options_count_in_their_order_and_are_stored_in_a_fixed_form(here):
+    (here.path / "hosts").write_text("b:8  # first\r\na slots=8\r\n", encoding="utf-16")
+    flags = "--full --preset=quick --hosts c --hostfile hosts --hosts=a,d[09-10] --node-flags= --rdma-flags '-n 3'"
+    refusing = stand_in(here, "mpirun", "echo 'rdma_matrix: no'; exit 2")
+    here.run(f"{ACCEPT} {flags} --gpus-per-node 4 -o run", code=3, **refusing)
+    run = here.path / "run"
+    assert (run / "configs/accept.txt").read_text() == (
+        "preset: quick\nprofile: \nhosts: c b a d09 d10\nGPUs: 4\nnode flags: \nrdma flags: -n 3\nnccl flags: \n"
+    )
+    assert "-np 20 --host c:4,b:4,a:4,d09:4,d10:4 " in (run / "configs/nccl_matrix.command").read_text()
+    assert (run / "results/rdma_matrix.txt").read_text() == "Not measured by rdma_matrix: no\n"
+    assert (run / "logs/finished").exists()
+
+
+@pytest.mark.parametrize(("visible", "count"), [("-u CUDA_VISIBLE_DEVICES", 3), ("CUDA_VISIBLE_DEVICES=0,2", 2)])
+def test_the_gpus_are_counted_whatever_else_the_launcher_prints(here, visible, count):
+    stand_in(here, "nvidia-smi", "printf 'GPU %s\\n' 0 1 2")
+    probe = f'echo 99; for last; do :; done; case "$*" in *"sh -c"*) PATH={here.path}:$PATH sh -c "$last" ;; esac'
+    here.run(f"env {visible} {ACCEPT} -o run", code=3, **stand_in(here, "mpirun", probe))
+    assert f"GPUs: {count}\n" in (here.path / "run/configs/accept.txt").read_text()
 
 
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
-        ("--preset slow", "quick or full"),
+        ("--preset slow", "valid: quick, full"),
         ("--hosts a,$(b)", "not the name of a host"),
         ("--hosts a[3-1]", "not a range of hosts"),
-        ("--hostfile nowhere", "cannot read"),
+        ("--hostfile nowhere", "cannot open nowhere"),
         ("--profile h100", "unknown profile"),
         ("--launcher srun", "allocation"),
-        ("--output", "needs a value"),
+        ("--output", "FOLDER missing"),
     ],
 )
 def test_bad_usage_leaves_nothing(here, flags, complaint):

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+
+#include "lib/core/error.h"
+#include "lib/core/process/process.h"
+
+namespace shakedown {
+
+namespace fs = std::filesystem;
+
+/// A variable of the environment. An empty one counts as unset.
+std::string variable(const std::string& name, const std::string& otherwise = "");
+/// Where one of our programs is: in SHAKEDOWN_BIN, or else beside this one.
+std::string our_program(const std::string& name);
+/// Byte for byte; empty if there is no such file.
+std::string content_of(const Path& path);
+
+/// From here on, SIGINT, SIGTERM and SIGHUP only make `interrupted` true.
+void defer_signals();
+bool interrupted();
+
+/// Returns the exit status. While it runs, `wanted` is asked often; at a no, its process group is ended.
+int run_child(Strings command, int output, int errors, const std::function<bool()>& wanted = {});
+
+/// Where ranks start, and by what.
+struct Launcher {
+  /// With none: the Slurm allocation, or else this machine.
+  Strings hosts;
+  std::string name = variable("SHAKEDOWN_LAUNCHER", "mpirun");
+
+  [[nodiscard]] int nodes() const;
+  /// The command that starts `program` so many times on every node. Throws if this launcher cannot.
+  [[nodiscard]] Strings command(int ranks_per_node, const Strings& program) const;
+};
+
+/// What the user asked for.
+struct Request {
+  Launcher launcher;
+  std::string preset = "full";
+  std::string profile;
+  /// The profile as YAML, with all that it extends.
+  std::string limits;
+  std::optional<int> gpus;
+  std::optional<int> patience_s;
+  std::string folder;
+  bool start_anew = false;
+  std::string node_flags, rdma_flags, nccl_flags;
+};
+
+/// Nothing, once it has answered --help or --version.
+std::optional<Request> read_request(const Strings& arguments);
+/// The most that any host shows, so that one which has lost a GPU stands out.
+int count_gpus(const Request& request);
+
+/// Chooses the folder, makes it the working one, and returns the lock on it.
+File open_run_folder(Request& request);
+/// Runs the stages that have not finished, and says whether a further call would have nothing to do.
+bool measure(const Request& request);
+/// Writes the reports and the bundle, and returns the verdict's code.
+int hand_over(const std::string& folder);
+
+}  // namespace shakedown

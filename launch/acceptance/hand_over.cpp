@@ -1,0 +1,43 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "launch/acceptance/acceptance.h"
+
+namespace shakedown {
+
+int hand_over(const std::string& folder) {
+  constexpr int incomplete = static_cast<int>(ExitCode::incomplete);
+  const auto analyze = [](const std::string& flags, const File& output) {
+    Strings command = split("results --complete " + flags, " ");
+    command.insert(command.begin(), our_program("analyze"));
+    return run_child(command, output.descriptor(), STDERR_FILENO);
+  };
+  int verdict = analyze("", File("reports/report.txt", O_WRONLY | O_CREAT | O_TRUNC));
+  for (const char* form : {"json -o reports/report.json", "csv -o reports/report.csv",
+                           "html -o reports/report.html", "html --lang zh -o reports/report.zh.html",
+                           "markdown -o reports/report.md", "markdown --lang zh -o reports/report.zh.md"}) {
+    const int status = analyze(fmt::format("--format {}", form), File("/dev/null", O_WRONLY));
+    if (status != verdict && verdict != static_cast<int>(ExitCode::fail)) verdict = incomplete;
+  }
+  const std::string report = content_of("reports/report.txt");
+  std::cout << fmt::format("\n{}\n\nThe report is {}/reports/report.html\n",
+                           report.substr(0, report.find("\n\n")), folder)
+            << std::flush;
+
+  const std::string pack = R"(
+      find . -type f ! -path ./MANIFEST.sha256 -printf '%P\0' | sort -z | xargs -0 sha256sum -- >MANIFEST.sha256 &&
+      tar -czf "../$0.tar.gz.partial" -C .. -- "$0" && mv -- "../$0.tar.gz"{.partial,})";
+  if (run_child({"bash", "-o", "pipefail", "-c", pack, fs::current_path().filename()}, STDOUT_FILENO,
+                STDERR_FILENO) != 0) {
+    print_problem("accept", "the bundle could not be written; the run folder has everything");
+    return verdict == 0 ? incomplete : verdict;
+  }
+  print_line(
+      "The bundle is " + folder.substr(0, folder.find_last_not_of('/') + 1) +
+      ".tar.gz. 'analyze BUNDLE --complete' judges it; unpacked, 'sha256sum -c MANIFEST.sha256' verifies it");
+  return verdict;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,33 @@
+#include "launch/acceptance/acceptance.h"
+#include "lib/core/process/environment.h"
+#include "lib/core/units.h"
+
+int main(int argc, char** argv) {
+  using namespace shakedown;
+  ExitCode on_error = ExitCode::usage;
+  try {
+    const Strings arguments(argv + 1, argv + argc);
+    // For shakedown-run: --on-nodes RANKS_PER_NODE PROGRAM [FLAG...] becomes the launcher.
+    if (argc > 3 && arguments[0] == "--on-nodes") {
+      const Strings command =
+          Launcher().command(parse_integer(arguments[1], 1, 999), {argv + 3, argv + argc});
+      become_program(find_program(command[0]).value_or(command[0]), command, process_environment());
+    }
+    std::optional<Request> request = read_request(arguments);
+    if (!request) return 0;
+    // A launcher that cannot be used is refused before there is a folder.
+    static_cast<void>(request->launcher.command(1, {our_program("node_check")}));
+    defer_signals();
+    if (!request->gpus) request->gpus = count_gpus(*request);
+    const File lock = open_run_folder(*request);
+    on_error = ExitCode::incomplete;
+    const bool finished = measure(*request);
+    if (finished) write_file("logs/finished", "");
+    const int verdict = hand_over(request->folder);
+    if (!finished) print_line("Not every stage finished. The same command runs the rest");
+    return verdict;
+  } catch (const std::exception& error) {
+    print_problem("accept", error.what());
+    return static_cast<int>(on_error);
+  }
+}

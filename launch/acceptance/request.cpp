@@ -1,0 +1,97 @@
+#include <set>
+
+#include "launch/acceptance/acceptance.h"
+#include "lib/core/host_list.h"
+#include "lib/core/options.h"
+#include "lib/core/text_file.h"
+#include "lib/model/profile/profile_file.h"
+
+namespace shakedown {
+namespace {
+
+/// Without a count of slots, as in "gpu01:8".
+std::string checked_host(const std::string& word) {
+  const std::size_t colon = word.find(':');
+  std::string host = colon == word.find_last_not_of("0123456789") ? word.substr(0, colon) : word;
+  const auto allowed = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_.-", {&c, 1});
+  };
+  if (host.find_first_not_of(".-") == 0 && std::ranges::all_of(host, allowed)) return host;
+  throw Error("'{}' is not the name of a host", word);
+}
+
+/// Each host once, in the order given. What follows a name and a blank, such as "slots=8", is dropped.
+void add_hosts(Strings& hosts, const std::string& text) {
+  std::set<std::string> listed(hosts.begin(), hosts.end());
+  for (const std::string& line : split(text, "\n")) {
+    for (const std::string& entry : split_outside_ranges(line.substr(0, line.find('#')), ",")) {
+      if (trim(entry).empty()) continue;
+      for (const std::string& word : expand_hosts(split_outside_ranges(entry, " \t").front())) {
+        if (const auto [host, added] = listed.insert(checked_host(word)); added) hosts.push_back(*host);
+      }
+      if (hosts.size() > max_listed_hosts) throw Error("more than the limit of {} hosts", max_listed_hosts);
+    }
+  }
+  if (hosts.empty()) throw Error("the list of hosts is empty");
+}
+
+Options options_of(Request& request) {
+  using Text = const std::string&;
+  const auto keep = [](std::string& member) { return [&member](Text text) { member = text; }; };
+  const auto count = [](std::optional<int>& member, int most) {
+    return [&member, most](Text text) {
+      member = text.empty() ? std::nullopt : std::optional(parse_integer(text, 1, most));
+    };
+  };
+  return {
+      {"--preset", "quick|full", "About five minutes, or about an hour (full)", keep(request.preset)},
+      {"--quick", "", "--preset quick", [&](Text) { request.preset = "quick"; }},
+      {"--full", "", "--preset full", [&](Text) { request.preset = "full"; }},
+      {"--profile", "NAME|FILE", "The limits (picked by GPU model)", keep(request.profile)},
+      {"--hostfile", "FILE", "One host on each line (the Slurm allocation, or else this machine)",
+       [&](Text text) { add_hosts(request.launcher.hosts, read_text_file(text, max_config_bytes)); }},
+      {"--hosts", "A,B[1-4]", "Hosts, beside or instead of a hostfile",
+       [&](Text text) { add_hosts(request.launcher.hosts, decode_text(text)); }},
+      {"--gpus-per-node", "N", "GPUs on each host (as many as the hosts show)", count(request.gpus, 999)},
+      {"--launcher", "mpirun|srun", "(SHAKEDOWN_LAUNCHER, or else mpirun)", keep(request.launcher.name)},
+      {"-o,--output", "FOLDER", "(acceptance-DATE-TIME, or the last here if unfinished)",
+       keep(request.folder)},
+      {"--new", "", "Start a new folder even so", [&](Text) { request.start_anew = true; }},
+      {"--patience", "SECONDS", "End a launcher that has printed nothing for so long (600)",
+       count(request.patience_s, 999'999'999)},
+      {"--node-flags", "FLAGS", "For node_check", keep(request.node_flags)},
+      {"--rdma-flags", "FLAGS", "For rdma_matrix", keep(request.rdma_flags)},
+      {"--nccl-flags", "FLAGS", "For nccl_matrix", keep(request.nccl_flags)},
+  };
+}
+
+}  // namespace
+
+std::optional<Request> read_request(const Strings& arguments) {
+  const std::string description =
+      "Checks every node, every rail and the fabric, and writes the reports and a bundle of the evidence.\n"
+      "Called again for the same folder, it runs only what has not finished.\n"
+      "Exits with 0 for PASS, 1 for FAIL, 2 for bad usage, and 3 for INCOMPLETE.\n";
+  Request request;
+  const Options options = options_of(request);
+  // One flag at a time, since their order counts: the last preset wins, and hosts keep their order.
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    Strings flag{*next++};
+    if (const std::size_t equals = flag[0].find('='); equals != std::string::npos) {
+      flag = {flag[0].substr(0, equals), flag[0].substr(equals + 1)};
+    } else if (next != arguments.end() && !has(Strings{"--quick", "--full", "--new"}, flag[0])) {
+      flag.push_back(*next++);
+    }
+    const CommandLine command_line("accept", description, options, flag);
+    if (command_line.answer()) {
+      fmt::print("{}", *command_line.answer());
+      return std::nullopt;
+    }
+    command_line.apply(options);
+  }
+  one_of("preset", request.preset, {"quick", "full"});
+  if (!request.profile.empty()) request.limits = to_yaml(load_profile(request.profile));
+  return request;
+}
+
+}  // namespace shakedown
