@@ -1,5 +1,172 @@
-#include "analysis/cli/analyze.h"
-#include "lib/core/file.h"
+#include <cstdio>
+
+#include "analysis/import/inputs.h"
+#include "analysis/judge/judge.h"
+#include "analysis/report/document.h"
+#include "analysis/verdict/assess.h"
+#include "lib/core/built_in.h"
+#include "lib/core/options.h"
+#include "lib/model/collective.h"
+#include "lib/model/profile/profile_file.h"
+
+namespace shakedown {
+namespace {
+
+std::string render(const Report& report, const std::string& format, const std::string& language) {
+  if (format == "json") return render_json(report);
+  if (format == "csv") return render_csv(report);
+  const Language say(language);
+  if (format == "text") return render_text(compose(report), say);
+  if (format == "html") return render_html(compose_handover(report), report.verdict, say);
+  return render_markdown(compose_handover(report), say);
+}
+
+struct AnalyzeOptions {
+  std::vector<Path> inputs;
+  std::vector<Path> baseline;
+  JudgeOptions judging;
+  ImportHints hints;
+  std::string format = "text";
+  std::string language = "en";
+  Path output;
+  std::string derived_name;
+  double derived_tolerance = 0.05;
+  bool show_profile = false;
+
+  Options options() {
+    using Text = const std::string&;
+    const Strings formats{"text", "markdown", "html", "json", "csv", "results-json"};
+    return {
+        {"inputs", "INPUT ...",
+         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; or folders "
+         "and archives of them",
+         [this](Text text) { inputs.emplace_back(text); }},
+        {"--profile", "NAME|FILE",
+         "The limits to apply: " + join(built_in_names("profile")) + ", or a YAML file",
+         [this](Text text) { judging.profile = text; }},
+        {"--rails", "NxGBIT", "Each node's rails, such as 4x400, for inputs with no inventory",
+         [this](Text text) { judging.rails = Rails::parse(text); }},
+        {"--baseline", "INPUT ...", "An earlier run to compare with; repeat it for several",
+         [this](Text text) { baseline.emplace_back(text); }},
+        {"--complete", "", "Require every part of the profile", [this](Text) { judging.complete = true; }},
+        {"--format", "FORMAT", join(formats) + " (text)",
+         [this, formats](Text text) { format = one_of("format", lower(text), formats); }},
+        {"--lang", "en|zh", "The language of text, markdown and html (en)",
+         [this](Text text) {
+           language = one_of("language", lower(text), {"en", "zh"});
+         }},
+        {"-o,--output", "FILE", "Write the report here", [this](Text text) { output = text; }},
+        {"--collective", "NAME", "For nccl-tests logs that do not show theirs",
+         [this](Text text) {
+           hints.collective = one_of("collective", canonical_test_name(text), names_of(tabled_tests()));
+         }},
+        {"--shape", "NxG", "For nccl-tests logs whose device list is missing or misleading",
+         [this](Text text) { hints.shape = parse_shape(text); }},
+        {"--derive-profile", "NAME", "Write a profile from the inputs, a known-good run, instead of a report",
+         [this](Text text) { derived_name = text; }},
+        {"--tolerance", "PERCENT", "How far a result may fall short of a derived limit (5)",
+         [this](Text text) {
+           derived_tolerance = to_number(text.substr(0, text.find('%'))).value_or(-1) / 100;
+           if (!(derived_tolerance >= 0 && derived_tolerance < 1)) {
+             throw Error("'{}' is not a percentage below 100", text);
+           }
+         }},
+        {"--show-profile", "", "Print the profile named by --profile, with all that it extends",
+         [this](Text) { show_profile = true; }},
+    };
+  }
+};
+
+void deliver(const std::string& text, const Path& output) {
+  if (!output.empty()) return write_file(output, text);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw_system_error("write the report");
+  }
+}
+
+/// Several go into a folder each, as results.json.
+void deliver_each(const std::map<std::string, std::string>& files, const Path& output) {
+  if (files.size() == 1 && !std::filesystem::is_directory(output)) {
+    return deliver(files.begin()->second, output);
+  }
+  if (output.empty() || std::filesystem::is_regular_file(output)) {
+    throw Error("there are {} sweeps, one for each GPU and MPS setting; name a folder for them with -o",
+                files.size());
+  }
+  for (const auto& [name, text] : files) {
+    std::filesystem::create_directories(output / name);
+    write_file(output / name / "results.json", text);
+  }
+}
+
+/// A slip such as `analyze results.h5 -o results.h5` must not cost the measurements.
+void protect_inputs(const AnalyzeOptions& options) {
+  std::error_code ignored;
+  const auto is_output = [&](const Path& path) {
+    return std::filesystem::equivalent(path, options.output, ignored);
+  };
+  const bool results = std::filesystem::is_regular_file(options.output, ignored) &&
+                       read_system_file(options.output).value_or("").starts_with("\x89HDF");
+  if (results || is_output(options.judging.profile) ||
+      std::any_of(options.inputs.begin(), options.inputs.end(), is_output) ||
+      std::any_of(options.baseline.begin(), options.baseline.end(), is_output)) {
+    throw Error("-o would overwrite {}, which holds results or a profile in use", options.output.string());
+  }
+}
+
+Inputs read_some(const std::vector<Path>& paths, const ImportHints& hints) {
+  Inputs inputs = read_inputs(paths, hints);
+  for (const Message& message : inputs.unreadable) print_problem("analyze", message.english());
+  return inputs;
+}
+
+/// Throws Error for bad usage, or when no input can be read.
+ExitCode run_analyze(const Strings& arguments) {
+  AnalyzeOptions options;
+  const CommandLine command_line(
+      "analyze",
+      "Judges stored results: pass or fail, which part is at fault, and which target is out of reach.\n"
+      "Exits with 0 for PASS, 1 for FAIL, 2 for bad usage or unreadable input, and 3 for INCOMPLETE.\n",
+      options.options(), arguments);
+  if (command_line.answer()) {
+    deliver(*command_line.answer(), {});
+    return ExitCode::pass;
+  }
+  command_line.apply(options.options());
+  protect_inputs(options);
+  if (options.show_profile) {
+    if (options.judging.profile.empty()) throw Error("--show-profile needs --profile");
+    deliver(to_yaml(load_profile(options.judging.profile)), options.output);
+    return ExitCode::pass;
+  }
+  if (options.inputs.empty()) throw Error("name a results file, a log or a folder (see --help)");
+
+  const Inputs inputs = read_some(options.inputs, options.hints);
+  std::vector<Baseline> baselines;
+  for (const Path& path : options.baseline) {
+    baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_some({path}, options.hints)});
+    if (baselines.back().inputs.runs.empty()) return ExitCode::usage;
+  }
+  if (inputs.runs.empty()) return ExitCode::usage;
+  if (!options.derived_name.empty()) {
+    deliver(to_yaml(derive_profile(inputs, options.derived_name, options.derived_tolerance)), options.output);
+    return ExitCode::pass;
+  }
+  const Report report = assess(inputs, options.judging, baselines);
+  if (options.format == "results-json") {
+    deliver_each(render_results_json(report), options.output);
+  } else {
+    deliver(render(report, options.format, options.language), options.output);
+  }
+  if (!options.output.empty()) {
+    print_line(fmt::format("Verdict: {}. The report is in {}", report.headline().english(),
+                           options.output.string()));
+  }
+  return report.verdict;
+}
+
+}  // namespace
+}  // namespace shakedown
 
 int main(int argc, char** argv) {
   try {

@@ -1,7 +1,6 @@
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/profile_choice.h"
 #include "lib/cluster/differences.h"
-#include "lib/cluster/ports.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {

@@ -21,9 +21,7 @@ std::optional<Point> pair_point(const Measurement& measurement, const Group& gro
   if (group.trouble == Trouble::lost) return std::nullopt;
   if (group.health == Health::failed) return Point{.value = 0};
   // A log that breaks off is what a hang leaves. In our own files a hang is recorded as one.
-  if (group.trouble == Trouble::cut_off) {
-    return Point{.value = 0};
-  }
+  if (group.trouble == Trouble::cut_off) return Point{.value = 0};
   const Point* point = pick_point(group, measurement.test, {Statistic::Kind::plateau, 0});
   if (group.health != Health::sound || point == nullptr) return std::nullopt;
   return *point;

@@ -1,4 +1,3 @@
-#include <cmath>
 #include <set>
 
 #include "analysis/diagnose/diagnose.h"

@@ -263,9 +263,8 @@ class RailBlame {
 
 void diagnose_rails(Report& report) {
   RailBlame blame(report, gather_links(report));
-  for (const Run& run : report.inputs->runs) {
+  for (const Run& run : report.inputs->runs)
     if (run.cluster) blame.blame_ports(run, *run.cluster);
-  }
   blame.blame_links();
 }
 

@@ -1,9 +1,6 @@
 #include "analysis/import/check_cases.h"
 
-#include <numeric>
-
-#include "analysis/import/dcgm_output.h"
-#include "lib/cluster/ports.h"
+#include "analysis/import/readers.h"
 #include "lib/core/error.h"
 #include "lib/model/metric.h"
 #include "lib/plan/rails.h"

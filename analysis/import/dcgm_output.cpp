@@ -1,5 +1,4 @@
-#include "analysis/import/dcgm_output.h"
-
+#include "analysis/import/readers.h"
 #include "lib/core/error.h"
 
 namespace shakedown {

@@ -1,6 +1,6 @@
-#include "analysis/import/dcgm_output.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/log_lines.h"
+#include "analysis/import/readers.h"
 #include "lib/core/error.h"
 #include "lib/core/host_list.h"
 

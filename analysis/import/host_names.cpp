@@ -57,9 +57,8 @@ std::map<std::string, std::string> short_names(std::vector<Run>& runs) {
       long_forms[first].push_back(name);
   }
   std::map<std::string, std::string> shortened;
-  for (const auto& [first, forms] : long_forms) {
+  for (const auto& [first, forms] : long_forms)
     if (forms.size() == 1) shortened[forms[0]] = first;
-  }
   return shortened;
 }
 

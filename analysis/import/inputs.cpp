@@ -8,9 +8,8 @@
 
 #include "analysis/import/archive.h"
 #include "analysis/import/host_names.h"
-#include "analysis/import/results_file.h"
+#include "analysis/import/readers.h"
 #include "analysis/import/tables/tables.h"
-#include "analysis/import/text.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
 #include "lib/core/text_file.h"

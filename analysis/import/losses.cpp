@@ -1,6 +1,6 @@
-#include "analysis/import/losses.h"
-
 #include <set>
+
+#include "analysis/import/own_cases.h"
 
 namespace shakedown {
 

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "analysis/import/outcomes.h"
-
-// Each turns one case of a results file into measurements.
+#include "lib/results/ledger.h"
 
 namespace shakedown {
 
@@ -16,5 +15,9 @@ Measurement import_training_case(const Manifest& manifest, const Case& planned,
 
 /// Adds the figures of a concurrency level, from the rates of the processes that completed.
 void describe_level(Group& group, int launched, const std::vector<double>& rates);
+
+/// When a link breaks, each side records the other as lost. This keeps only the records that name the fewest
+/// hosts which explain them all, and returns those hosts.
+Strings settle_losses(Ledger& ledger);
 
 }  // namespace shakedown

@@ -1,11 +1,8 @@
-#include "analysis/import/perftest.h"
-
 #include <cmath>
 #include <optional>
 
 #include "analysis/import/log_lines.h"
-#include "lib/core/error.h"
-#include "lib/model/profile/profile.h"
+#include "analysis/import/readers.h"
 
 namespace shakedown {
 namespace {

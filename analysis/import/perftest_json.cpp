@@ -1,5 +1,5 @@
 #include "analysis/import/log_lines.h"
-#include "analysis/import/perftest.h"
+#include "analysis/import/readers.h"
 #include "lib/core/error.h"
 #include "lib/model/metric.h"
 

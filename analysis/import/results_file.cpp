@@ -1,11 +1,8 @@
-#include "analysis/import/results_file.h"
-
 #include "analysis/import/check_cases.h"
 #include "analysis/import/known_errors.h"
-#include "analysis/import/losses.h"
 #include "analysis/import/own_cases.h"
+#include "analysis/import/readers.h"
 #include "lib/core/error.h"
-#include "lib/model/collective.h"
 #include "lib/model/metric.h"
 #include "lib/results/ledger.h"
 

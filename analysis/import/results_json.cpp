@@ -1,8 +1,7 @@
-#include "analysis/import/results_json.h"
-
 #include <numeric>
 
 #include "analysis/import/own_cases.h"
+#include "analysis/import/readers.h"
 #include "lib/core/error.h"
 
 namespace shakedown {

@@ -1,15 +1,9 @@
-#include "analysis/import/text.h"
-
-#include <set>
-
-#include "analysis/import/dcgm_output.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/json_documents.h"
 #include "analysis/import/known_errors.h"
 #include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests/printed_run.h"
-#include "analysis/import/perftest.h"
-#include "analysis/import/results_json.h"
+#include "analysis/import/readers.h"
 #include "analysis/import/tables/tables.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
@@ -63,9 +57,8 @@ std::optional<Run> import_nccl_log(std::string_view text, const std::string& sou
   if (!reader.transport().known()) return std::nullopt;
   Run run{.source = source, .tool = Tool::nccl_log, .transport = reader.transport()};
   run.environment = run.transport.settings;
-  for (const std::string& host : reader.hosts()) {
+  for (const std::string& host : reader.hosts())
     if (!is_placeholder(host)) run.hosts.push_back(host);
-  }
   return run;
 }
 

@@ -1,7 +1,5 @@
 #include "analysis/import/unread.h"
 
-#include <fmt/format.h>
-
 #include "analysis/import/log_lines.h"
 #include "analysis/run.h"
 #include "lib/core/file.h"

@@ -5,7 +5,6 @@
 
 #include "analysis/judge/counterparts.h"
 #include "analysis/judge/statistic.h"
-#include "lib/core/statistics.h"
 
 namespace shakedown {
 namespace {

@@ -25,9 +25,8 @@ bool comparable(const Result& result) {
 Counterparts::Counterparts(const std::vector<Result>& results, bool match_device)
     : match_device_(match_device) {
   std::vector<const Result*> by_value;
-  for (const Result& result : results) {
+  for (const Result& result : results)
     if (comparable(result)) by_value.push_back(&result);
-  }
   std::stable_sort(by_value.begin(), by_value.end(),
                    [](const Result* a, const Result* b) { return a->value < b->value; });
   for (const Result* result : by_value) {

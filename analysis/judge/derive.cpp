@@ -1,7 +1,6 @@
-#include "analysis/judge/derive.h"
-
 #include <cmath>
 
+#include "analysis/judge/judge.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/statistic.h"
 #include "lib/core/file.h"
@@ -91,9 +90,7 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
   if (profile.limits.empty()) throw Error("the inputs hold no result that a limit could be made from");
   const Run& first = *results[0].run;
   profile.needs_gpus = profile.collapse_fails = first.real_hardware();
-  if (!first.gpu_name.empty()) {
-    profile.hardware.gpu_names = {without_vendor(first.gpu_name)};
-  }
+  if (!first.gpu_name.empty()) profile.hardware.gpu_names = {without_vendor(first.gpu_name)};
   if (const Gpu* gpu = first.cluster ? first.cluster->first_gpu() : nullptr;
       gpu != nullptr && !gpu->pci_id.empty()) {
     profile.hardware.pci_ids = {gpu->pci_id};

@@ -41,9 +41,8 @@ Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const std:
     gpu_links_.nvlink_reduces = hardware.nvlink_reduces;
     assumed_ = hardware.rails;
   }
-  if (run.cluster) {
+  if (run.cluster)
     for (const Host& host : run.cluster->hosts) add_host(host);
-  }
   if (stated) gpu_links_ = with_rails(gpu_links_, *stated);
   source_ = stated               ? Source::flag
             : best_ != nullptr   ? Source::inventory

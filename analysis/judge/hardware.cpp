@@ -1,7 +1,5 @@
 #include "analysis/judge/hardware.h"
 
-#include <fmt/format.h>
-
 #include "analysis/judge/fabric.h"
 #include "analysis/judge/profile_choice.h"
 

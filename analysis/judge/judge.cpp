@@ -6,7 +6,6 @@
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/hardware.h"
 #include "analysis/judge/profile_choice.h"
-#include "analysis/judge/suite.h"
 #include "analysis/judge/sweeps.h"
 
 namespace shakedown {
@@ -59,9 +58,7 @@ void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
 
 void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
   for (const Run& run : inputs.runs) {
-    for (const Message& failure : run.failures) {
-      report.failures.push_back(tr("{}: {}", run.source, failure));
-    }
+    for (const Message& failure : run.failures) report.failures.push_back(tr("{}: {}", run.source, failure));
     for (const Message& gap : run.gaps) report.add_gap(&run, gap);
     if (run.rehearsal) {
       add_once(report.cautions, tr("REHEARSAL: the nodes were pretended or shared GPUs, so the speeds say "
@@ -70,9 +67,7 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
     if (run.backend == "mpi") {
       add_once(report.cautions, tr("MPI BACKEND: host memory was measured, not GPUs"));
     }
-    if (run.backend == "cpu") {
-      add_once(report.cautions, tr("CPU PATH: the training ran on CPUs, not GPUs"));
-    }
+    if (run.backend == "cpu") add_once(report.cautions, tr("CPU PATH: the training ran on CPUs, not GPUs"));
     if (report.profile) check_fit(report, run, options);
   }
   for (const Message& message : inputs.unreadable) report.add_gap(nullptr, tr("unreadable: {}", message));

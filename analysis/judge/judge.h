@@ -21,4 +21,11 @@ Report judge(const Inputs& inputs, const JudgeOptions& options);
 std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
                                 const std::optional<Rails>& rails);
 
+/// Marks the skips of node_check that nothing requires, and gives each node a status for each item.
+void judge_suites(Report& report);
+
+/// A profile that requires every case of a known-good run to come within `tolerance` of it. Throws if any
+/// case failed, is unfinished or collapses, since the profile would then accept that fault.
+Profile derive_profile(const Inputs& inputs, const std::string& name, double tolerance);
+
 }  // namespace shakedown

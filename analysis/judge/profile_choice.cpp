@@ -58,9 +58,8 @@ bool choose_stored(Report& report, const Inputs& inputs, const Declarations& dec
 
 void choose_by_gpu(Report& report, const Inputs& inputs) {
   Strings models;
-  for (const Run& run : inputs.runs) {
+  for (const Run& run : inputs.runs)
     if (!run.gpu_name.empty()) add_once(models, run.gpu_name);
-  }
   for (const std::string& name : built_in_names("profile")) {
     const Profile profile = load_profile(name);
     const auto matches = [&](const Run& run) { return gpus_match(run, profile.hardware).value_or(false); };

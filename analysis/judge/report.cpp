@@ -74,9 +74,8 @@ void Report::add_suspect(const Finding& finding) {
 
 void Report::drop_findings(const std::function<bool(const Finding&)>& unwanted) {
   finding_places_.clear();
-  for (const Finding& finding : std::exchange(findings, {})) {
+  for (const Finding& finding : std::exchange(findings, {}))
     if (!unwanted(finding)) add_finding(finding);
-  }
 }
 
 void Report::add_gap(const Run* run, const Message& text) {

@@ -1,6 +1,4 @@
-#include "analysis/judge/suite.h"
-
-#include <fmt/format.h>
+#include "analysis/judge/judge.h"
 
 namespace shakedown {
 

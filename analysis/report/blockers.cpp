@@ -1,7 +1,5 @@
 #include "analysis/report/blockers.h"
 
-#include <fmt/format.h>
-
 #include "analysis/judge/remedy.h"
 
 namespace shakedown {
@@ -12,9 +10,7 @@ using Owner = Blocker::Owner;
 
 Owner owner_of(const Result& result) {
   const Measurement& measurement = *result.measurement;
-  if (measurement.test.is(Scope::training) || !result.run->real_hardware()) {
-    return Owner::user;
-  }
+  if (measurement.test.is(Scope::training) || !result.run->real_hardware()) return Owner::user;
   if (result.group->trouble == Trouble::lost) return Owner::hardware;
   return measurement.item.empty() && measurement.shape.nodes != 1 ? Owner::network : Owner::hardware;
 }
@@ -75,9 +71,8 @@ void add_items(std::vector<Blocker>& blockers, const Report& report, Accept acce
 void add_findings(std::vector<Blocker>& blockers, const Report& report, FindingKind kind,
                   const Message& next_step, Owner owner, std::size_t most) {
   std::vector<const Finding*> found;
-  for (const Finding& finding : report.findings) {
+  for (const Finding& finding : report.findings)
     if (finding.kind == kind) found.push_back(&finding);
-  }
   for (std::size_t index = 0; index < std::min(found.size(), most); ++index) {
     blockers.push_back({found[index]->text() + (index + 1 == most ? and_others(found.size() - index) : ""),
                         next_step, owner});

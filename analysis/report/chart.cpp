@@ -126,9 +126,8 @@ constexpr const char* broken_colour = "#2b2b2b";
 
 const char* colour_of(const HeatMap& map, const HeatMap::Cell& cell) {
   const double share = map.less_is_better ? map.typical / cell.value : cell.value / map.typical;
-  for (const Shade& shade : shades) {
+  for (const Shade& shade : shades)
     if (!cell.broken && share >= shade.from_share) return shade.colour;
-  }
   return broken_colour;
 }
 

@@ -2,7 +2,6 @@
 
 #include "analysis/judge/comparison.h"
 #include "analysis/report/document.h"
-#include "analysis/report/normal.h"
 #include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
 #include "lib/cluster/differences.h"

@@ -1,8 +1,7 @@
-#include "analysis/report/escalation.h"
-
 #include <fmt/format.h>
 
 #include "analysis/judge/remedy.h"
+#include "analysis/report/sections.h"
 #include "lib/cluster/differences.h"
 
 namespace shakedown {

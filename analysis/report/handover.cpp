@@ -1,8 +1,5 @@
-#include <fmt/format.h>
 
-#include "analysis/report/escalation.h"
 #include "analysis/report/sections.h"
-#include "lib/cluster/differences.h"
 
 namespace shakedown {
 

@@ -26,9 +26,8 @@ Message tally_hosts(const Report& report) {
   Messages counts;
   for (const ExitCode status : {ExitCode::pass, ExitCode::fail, ExitCode::incomplete}) {
     Strings hosts;
-    for (const HostVerdict& host : report.hosts) {
+    for (const HostVerdict& host : report.hosts)
       if (host.status == status) hosts.push_back(host.name);
-    }
     if (hosts.empty()) continue;
     counts.push_back(fmt::format("{} {}", hosts.size(), name_of(status)) +
                      (status == ExitCode::fail ? tr(" ({})", short_host_list(hosts)) : ""));

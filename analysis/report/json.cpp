@@ -1,8 +1,6 @@
-#include <cmath>
 
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/statistic.h"
-#include "analysis/report/normal.h"
 #include "analysis/report/sections.h"
 #include "lib/cluster/differences.h"
 #include "lib/core/version.h"

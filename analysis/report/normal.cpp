@@ -1,8 +1,7 @@
-#include "analysis/report/normal.h"
-
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/remedy.h"
 #include "analysis/judge/threshold.h"
+#include "analysis/report/sections.h"
 
 namespace shakedown {
 namespace {

@@ -1,5 +1,4 @@
 
-#include "analysis/judge/statistic.h"
 #include "analysis/judge/sweeps.h"
 #include "analysis/report/sections.h"
 

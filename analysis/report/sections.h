@@ -1,8 +1,7 @@
 #pragma once
 
+#include "analysis/report/blockers.h"
 #include "analysis/report/document.h"
-
-// The parts of a document that compose() does not write itself. One with nothing to show comes out empty.
 
 namespace shakedown {
 
@@ -38,5 +37,15 @@ void add_heat_maps(std::vector<Chart>& charts, const Report& report);
 
 /// Whether a result is of the variant that the profile gates, which is the one that is plotted.
 bool is_main_variant(const Report& report, const Result& result);
+
+/// A letter to the network's vendor and one to the hardware's, each only if a blocker is theirs.
+std::vector<Section> escalation_sections(const Report& report, const std::vector<Blocker>& blockers);
+
+/// One sentence: what was measured, what a healthy machine of this kind gives, and why they differ. Empty for
+/// a result that is no bandwidth of real hardware.
+Message is_it_normal(const Result& result);
+
+/// That sentence for the worst result of the few cases that matter most.
+Section normal_section(const Report& report);
 
 }  // namespace shakedown

@@ -2,8 +2,6 @@
 
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/comparison.h"
-#include "analysis/verdict/outcomes.h"
-#include "analysis/verdict/requirements.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/judge/judge.h"
+#include "analysis/verdict/host_ledger.h"
 
 namespace shakedown {
 
@@ -14,5 +15,13 @@ struct Baseline {
 /// The whole judgement: results, findings, each host's verdict and the cluster's. A pure function of what was
 /// stored. The report points into `inputs`.
 Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vector<Baseline>& baselines = {});
+
+/// Enters every result against the hosts that it is about. One that fell short counts against all its hosts,
+/// until the evidence blames one of them. Adds a finding for each culprit that has none.
+void enter_outcomes(Report& report, HostLedger& ledger);
+
+/// Charges each host with every requirement in scope for which it lacks a judged result of its own, says in
+/// the report what is missing, and sets its coverage.
+void enter_requirements(Report& report, const JudgeOptions& options, HostLedger& ledger);
 
 }  // namespace shakedown

@@ -104,9 +104,8 @@ void Culprits::blame(const Case& measured, const End& end, const std::vector<End
 
 void Culprits::blame_those_never_good(Case& measured) {
   std::set<End> proven;
-  for (const auto& [end, record] : measured.records) {
+  for (const auto& [end, record] : measured.records)
     if (record.proven()) proven.insert(end);
-  }
   for (auto& [end, record] : measured.records) {
     std::vector<End> partners;
     for (const auto& [partner, fell_short] : record.pairs) {

@@ -1,5 +1,4 @@
-#include "analysis/verdict/outcomes.h"
-
+#include "analysis/verdict/assess.h"
 #include "analysis/verdict/culprits.h"
 #include "lib/core/host_list.h"
 

@@ -1,5 +1,4 @@
-#include "analysis/verdict/requirements.h"
-
+#include "analysis/verdict/assess.h"
 #include "analysis/verdict/scope.h"
 #include "lib/core/host_list.h"
 
@@ -189,9 +188,8 @@ class RequirementBook {
 
   void say(const Requirement& requirement, const Lack& gap, const std::vector<HostId>& hosts) {
     Strings names;
-    for (const HostId host : hosts) {
+    for (const HostId host : hosts)
       if (host != ledger_.nameless()) names.push_back(ledger_.name_of(host));
-    }
     const bool everyone = hosts.size() >= ledger_.count() &&
                           std::none_of(requirement.shown.begin(), requirement.shown.end(),
                                        [](const auto& entry) { return !entry.second.judged.empty(); });

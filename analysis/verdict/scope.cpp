@@ -32,9 +32,8 @@ class ScopeBuilder {
         continue;
       by_part_[part] = {.kind = Requirement::Kind::part, .part = part, .names = {part.name()}};
     }
-    for (const Result& result : report_.results) {
+    for (const Result& result : report_.results)
       if (!result.measurement->diagnostic) add(result);
-    }
 
     std::vector<Requirement> all;
     for (Stated& stated : stated_) all.push_back(std::move(stated.requirement));

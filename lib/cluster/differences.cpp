@@ -35,9 +35,8 @@ template <typename Item>
 void put_distinct(Traits& traits, const std::string& name, const std::vector<Item>& items,
                   std::string Item::*field) {
   Strings values;
-  for (const Item& item : items) {
+  for (const Item& item : items)
     if (!(item.*field).empty()) add_once(values, item.*field);
-  }
   std::sort(values.begin(), values.end());
   if (!values.empty()) traits[name] = join(values, " and ");
 }

@@ -53,9 +53,8 @@ std::vector<Host> gather_machines(const ProbeReports& probes) {
     }
     Host& machine = machines[entry->second];
     machine.ranks.push_back(rank);
-    for (const Gpu& gpu : probe.host.gpus) {
+    for (const Gpu& gpu : probe.host.gpus)
       if (!lists_gpu(machine.gpus, gpu)) machine.gpus.push_back(gpu);
-    }
   }
   for (Host& machine : machines) {
     std::stable_sort(machine.gpus.begin(), machine.gpus.end(),

@@ -79,9 +79,8 @@ void apply_settings(const Setting& mapping, const Options& options, const String
   Strings keys = other_keys;
   for (const Option& option : options) keys.push_back(option.key());
   for (const Setting& entry : mapping.entries(keys)) {
-    for (const Option& option : options) {
+    for (const Option& option : options)
       if (option.key() == entry.key()) entry.apply(option.set);
-    }
   }
 }
 

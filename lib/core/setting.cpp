@@ -137,9 +137,8 @@ const std::vector<Setting>& Setting::items() const {
 }
 
 const Setting* Setting::find(std::string_view key) const {
-  for (const Setting& entry : entries()) {
+  for (const Setting& entry : entries())
     if (entry.key_ == key) return &entry;
-  }
   return nullptr;
 }
 

@@ -75,9 +75,8 @@ std::span<const CollectiveTraits> collectives() {
 const Strings& collective_names() {
   static const Strings names = [] {
     Strings run;
-    for (const CollectiveTraits& traits : collectives()) {
+    for (const CollectiveTraits& traits : collectives())
       if (traits.call) run.emplace_back(traits.name);
-    }
     return run;
   }();
   return names;

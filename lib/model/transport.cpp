@@ -67,9 +67,7 @@ Message Transport::summary() const {
                         ? tr("no GPUDirect")
                         : tr("GPUDirect on only {} of {} connections", gpudirect_links, network_links));
   }
-  if (pxn_links > 0) {
-    parts.push_back(tr("PXN on {} of {} network connections", pxn_links, network_links));
-  }
+  if (pxn_links > 0) parts.push_back(tr("PXN on {} of {} network connections", pxn_links, network_links));
   if (p2p_links > 0) parts.push_back(tr("peer to peer"));
   if (shared_memory_links > 0) parts.push_back(tr("host shared memory"));
   if (nvls) parts.push_back(tr("NVLS"));

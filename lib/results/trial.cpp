@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lib/core/error.h"
-
 namespace shakedown {
 namespace {
 
@@ -100,9 +98,8 @@ std::uint64_t Trial::wrong() const {
 
 Strings Trial::noted(Notes::Texts Notes::*kind) const {
   Strings texts;
-  for (const auto& [rank, said] : notes) {
+  for (const auto& [rank, said] : notes)
     for (const auto& [key, text] : said.*kind) add_once(texts, text);
-  }
   return texts;
 }
 

@@ -27,7 +27,7 @@ TEST_CASE("dcgmi's table of version 4 names the GPU that failed") {
   const Judged judged = judge_text(NcclTestsLog{.busbw_gb_s = {480}}.text() + table);
   CHECK(judged.report.verdict == ExitCode::fail);
   CHECK(judged.result("dcgm pcie").group->gpus == std::vector{1});
-  CHECK_THAT(judged.result("dcgm pcie").reason, says("The link runs at half its width"));
+  CHECK_THAT(judged.result("dcgm pcie").reason.english(), says("The link runs at half its width"));
   CHECK(judged.result("allreduce 2x8").status == Status::pass);
 }
 

@@ -18,11 +18,11 @@ TEST_CASE("a downgraded transport is the first cause, and an override comes befo
       judge_text(info_line("NCCL_TOPO_FILE set by environment to /t.xml") +
                      info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/Socket/0") + slow,
                  {.rails = Rails{8, 400}});
-  CHECK(sockets.report.findings.at(0).kind == "transport_downgrade");
-  const Strings& causes = sockets.report.results[0].causes;
-  CHECK_THAT(causes.at(0), says("TCP sockets"));
-  CHECK_THAT(causes.at(1), says("NCCL_TOPO_FILE=/t.xml"));
-  CHECK_THAT(sockets.report.results[0].next_step, says("NCCL_IB_DISABLE"));
+  CHECK(sockets.report.findings.at(0).kind == FindingKind::transport_downgrade);
+  const Messages& causes = sockets.report.results[0].causes;
+  CHECK_THAT(causes.at(0).english(), says("TCP sockets"));
+  CHECK_THAT(causes.at(1).english(), says("NCCL_TOPO_FILE=/t.xml"));
+  CHECK_THAT(sockets.report.results[0].next_step.english(), says("NCCL_IB_DISABLE"));
   CHECK_THAT(judge_text(info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0") + slow)
                  .report.results[0]
                  .causes.at(0),
@@ -107,7 +107,7 @@ TEST_CASE("a baseline shows changes beyond noise, and what else changed") {
   };
   const Inputs before = run("2.21.5", 480, 80);
   const Judged judged = judge_inputs(run("2.28.9", 476, 60), {}, &before);
-  CHECK(judged.result("allreduce 2x8").against_baselines.at(0).outcome == "no difference");
+  CHECK(judged.result("allreduce 2x8").against_baselines.at(0).outcome == Comparison::Outcome::same);
   CHECK(judged.subjects("regression") == Strings{"alltoall 2x8"});
   CHECK(judged.messages("environment_differs") == "nccl was 2.21.5 and is now 2.28.9\n");
 }

@@ -1,7 +1,7 @@
 // Each host's verdict: what it must show, and who is blamed.
 
-#include "analysis/cli/analyze.h"
 #include "analysis/report/sections.h"
+#include "analysis/verdict/assess.h"
 #include "lib/core/text_file.h"
 #include "lib/model/healthy.h"
 #include "test/support/catch.h"
@@ -38,7 +38,7 @@ TEST_CASE("a slow host fails, and its partners pass") {
   CHECK(judged.report.verdict == ExitCode::fail);
   CHECK(judged.hosts() == "a, b, c FAIL repair, d");
   CHECK(judged.report.exclude == "c");
-  CHECK_THAT(judged.host("c").reasons.at(0), says("allreduce 2x8 with a is 200.00 GB/s"));
+  CHECK_THAT(judged.host("c").reasons.at(0).english(), says("allreduce 2x8 with a is 200.00 GB/s"));
   CHECK(host_table(judged.report).table.rows.at(3) == Strings{"d", "PASS", "accept", "PASS"});
 }
 
@@ -132,7 +132,7 @@ TEST_CASE("'pairs: all' wants every pair") {
   Strings rows{"a b,480", "c d,480", "a c,480", "b d,480"};
   const Judged some = judge_text(pair_table(rows), all);
   CHECK(some.report.verdict == ExitCode::incomplete);
-  CHECK_THAT(describe_coverage(some.report.coverage), says("4 of 6 pairs"));
+  CHECK_THAT(describe_coverage(some.report.coverage).english(), says("4 of 6 pairs"));
   CHECK(some.host("a").reasons == Strings{"allreduce on 2 nodes was not measured with d"});
   rows.insert(rows.end(), {"d a,480", "b a,480"});
   CHECK(judge_text(pair_table(rows), all).hosts() == "a, b INCOMPLETE retest, c INCOMPLETE retest, d");
@@ -237,21 +237,22 @@ class Acceptance {
     if (program == "rdma_matrix") return simulate_rdma_matrix(path, cluster, "--patterns basic " + flags);
     const auto busbw = [](const Case& planned, const std::vector<int>&) {
       const NodeLinks links{.rails = 8, .rail_gb_s = 50, .nvlink_gb_s = 450, .nvlink_reduces = true};
-      return planned.shape().ranks() == 1 ? 1000 : healthy_busbw(planned.test, planned.shape(), links);
+      return planned.shape().ranks() == 1
+                 ? 1000
+                 : healthy_busbw(parse_collective(planned.test), planned.shape(), links);
     };
     simulate_run(path, simulated_manifest(cluster, "--pxn on -b 16G"), {busbw, {}});
   }
 
   /// The hosts that do not pass, having checked that the exit code agrees.
   [[nodiscard]] Strings held_back() const {
-    const ExitCode code =
-        run_analyze({folder_ / "results", "--complete", "--format", "json", "-o", folder_ / "r.json"});
-    const Json report = parse_json(read_text_file(folder_ / "r.json", gib));
+    const Inputs inputs = read_inputs({folder_ / "results"}, {});
+    const Report report = assess(inputs, {.complete = true});
     Strings hosts;
-    for (const Json& host : report.at("hosts")) {
-      if (host.at("status") != "PASS") hosts.push_back(host.at("name"));
+    for (const HostVerdict& host : report.hosts) {
+      if (host.status != ExitCode::pass) hosts.push_back(host.name);
     }
-    CHECK(code == (hosts.empty() ? ExitCode::pass : ExitCode::incomplete));
+    CHECK(report.verdict == (hosts.empty() ? ExitCode::pass : ExitCode::incomplete));
     return hosts;
   }
 

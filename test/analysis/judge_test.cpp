@@ -1,6 +1,7 @@
+#include "analysis/judge/judge.h"
+
 #include <cmath>
 
-#include "analysis/judge/derive.h"
 #include "lib/model/profile/profile_file.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
@@ -25,7 +26,7 @@ Judged judge_simulated(const Manifest& manifest, const std::function<double(cons
     const NodeLinks links{.rails = 8, .rail_gb_s = 50, .nvlink_gb_s = 450, .nvlink_reduces = true};
     return planned.shape().ranks() == 1
                ? 1000
-               : share(planned) * ceiling_of(planned.test, planned.shape(), links).expected;
+               : share(planned) * ceiling_of(parse_collective(planned.test), planned.shape(), links).expected;
   };
   simulate_run(scratch / "r.h5", manifest, {busbw, {}});
   return judge_file(scratch / "r.h5", options);
@@ -98,8 +99,8 @@ TEST_CASE("limits gate one variant, and a case measured once is the baseline of 
   CHECK(off.status == Status::evidence);
   CHECK(off.scale == Approx(37.5 / 40));
   CHECK(off.against_variant->ratio == Approx(0.5));
-  CHECK(off.against_variant->outcome == "worse");
-  CHECK(judged.result("allreduce 2x8", "pxn_off").against_variant->outcome == "no difference");
+  CHECK(off.against_variant->outcome == Comparison::Outcome::worse);
+  CHECK(judged.result("allreduce 2x8", "pxn_off").against_variant->outcome == Comparison::Outcome::same);
   CHECK(std::isnan(judged.result("allreduce 1x1").scale));
   CHECK(judged.result("allreduce 1x2").scale == 1);
   CHECK(judged.result("allreduce 2x8", "pxn_on").node_scale == Approx(750.0 / 700));

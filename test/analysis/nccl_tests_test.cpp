@@ -90,7 +90,7 @@ TEST_CASE("rows torn by NCCL's messages are rejoined, even by a host whose name 
 
   const Judged lost = judge_text(replaced(log, "[1,0]<stdout>:    52.43   20.00   10.00    N/A\n", ""));
   CHECK(lost.report.results[0].status == Status::error);
-  CHECK_THAT(lost.report.results[0].reason, says("1 row torn"));
+  CHECK_THAT(lost.report.results[0].reason.english(), says("1 row torn"));
 }
 
 TEST_CASE("wrong values, crashes and figures that are not numbers never pass") {
@@ -129,7 +129,8 @@ TEST_CASE("a log with rows or ranks cut out, or with a dead job after it, does n
     const std::size_t start = text.rfind('\n', text.rfind(part));
     return text.erase(start, text.find('\n', start + 1) - start);
   };
-  CHECK_THAT(judge_text(without_line(log, " 20.00 ")).report.results[0].reason, says("rows are missing"));
+  CHECK_THAT(judge_text(without_line(log, " 20.00 ")).report.results[0].reason.english(),
+             says("rows are missing"));
 
   const std::string good = NcclTestsLog{.busbw_gb_s = {470}}.text();
   REQUIRE(judge_text("Test timeout: 600 s\n" + good).report.verdict == ExitCode::pass);
@@ -137,7 +138,7 @@ TEST_CASE("a log with rows or ranks cut out, or with a dead job after it, does n
             .report.verdict == ExitCode::incomplete);
   const Judged elided = judge_text(without_line(good, "Rank  5 "));
   CHECK(elided.report.results[0].value == 470);
-  CHECK_THAT(elided.report.results[0].reason, says("pass --shape"));
+  CHECK_THAT(elided.report.results[0].reason.english(), says("pass --shape"));
   CHECK(
       inputs_of(without_line(good, "Rank  5 "), "x", {.shape = Shape{2, 8}}).runs[0].measurements[0].shape ==
       Shape{2, 8});

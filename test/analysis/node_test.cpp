@@ -38,7 +38,7 @@ TEST_CASE(
   for (const NodeVerdict& node : judged.report.nodes) {
     CHECK(items_with(node, Status::fail) == Strings{"compute", "nccl", "stress", "rdma"});
   }
-  const std::string text = render_text(compose(judged.report));
+  const std::string text = render_text(compose(judged.report), Language("en"));
   for (const char* part :
        {"0012: Suite: 6/10 PASS", "0016: Suite: 6/10 PASS", "FAIL compute: gemm_tf32_burst on GPU 7 is",
         "below 444.00 TFLOPS", "gemm_spread is 4.20%: above 3.00%", "below 405.00 GB/s at 1 MiB; at 2 GiB",
@@ -66,8 +66,8 @@ TEST_CASE("one bad figure fails its item on its node, names its GPU, and touches
       judge_nodes(simulated_cluster({2, 8}, 8), "--nccl-stepfactor 2048", on_one_gpu(name, value));
   CHECK(judged.report.verdict == ExitCode::fail);
   CHECK(judged.report.nodes[0].passed() == 10);
-  CHECK(items_with(judged.report.nodes[1], Status::fail) == Strings{kind_of(name).item});
-  CHECK_THAT(render_text(compose(judged.report)), says(name + " on GPU 5"));
+  CHECK(items_with(judged.report.nodes[1], Status::fail) == Strings{Test(name)->item});
+  CHECK_THAT(render_text(compose(judged.report), Language("en")), says(name + " on GPU 5"));
 }
 
 TEST_CASE("a GPU that passes but lags the fleet is an outlier") {
@@ -102,7 +102,7 @@ TEST_CASE("what was not measured never passes") {
     CHECK(items_with(judged.report.nodes[0], Status::error) == Strings{"compute"});
   }
   SECTION("the fabric, by node_check's own collectives") {
-    CHECK_THAT(join(judge_nodes(cluster, "", {}, {.complete = true}).report.missing),
+    CHECK_THAT(join(judge_nodes(cluster, "", {}, {.complete = true}).report.missing).english(),
                says("requires allreduce"));
   }
 }
@@ -119,9 +119,9 @@ TEST_CASE("a host that has lost a GPU or a rail, or has another VBIOS, fails") {
         }
       });
   CHECK(items_with(judged.report.nodes[0], Status::fail) == Strings{"rdma"});
-  CHECK_THAT(judged.result("gpu_count").reason, says("the profile expects 8"));
+  CHECK_THAT(judged.result("gpu_count").reason.english(), says("the profile expects 8"));
   CHECK(judged.result("gpu_count").group->hosts == Strings{"node1"});
-  CHECK_THAT(judged.result("gpus_unlike").reason, says("96.00.00.00.01 on GPU 4"));
+  CHECK_THAT(judged.result("gpus_unlike").reason.english(), says("96.00.00.00.01 on GPU 4"));
 }
 
 TEST_CASE("a rail that is down on the only host is missed") {
@@ -140,7 +140,7 @@ TEST_CASE("an acceptance is complete only if every host was in every part") {
   const Scratch scratch;
   simulate_node_check(scratch / "nodes.h5", simulated_cluster({2, 8}, 8), "--nccl-stepfactor 2048");
   simulate_rdma_matrix(scratch / "rails.h5", simulated_cluster({3, 8}, 8), "--tests ib_write_bw");
-  const std::string missing = join(judge_file(scratch.root(), {.complete = true}).report.missing, "; ");
+  const std::string missing = join(judge_file(scratch.root(), {.complete = true}).report.missing).english();
   CHECK_THAT(missing, says("no result for nodes covers node2"));
   CHECK_THAT(missing, says("no result for collectives covers node0, node1, node2"));
   CHECK_THAT(missing, !says("for RDMA"));
@@ -178,7 +178,7 @@ TEST_CASE("DCGM's output passes only where its hardware tests ran and passed") {
   const Judged failed = judge_file(fixture("dcgm.json"));
   CHECK(failed.result("dcgm software").status == Status::pass);
   CHECK(failed.result("dcgm targeted_power").group->gpus == std::vector{1});
-  CHECK_THAT(failed.result("dcgm targeted_power").reason, says("too hot"));
+  CHECK_THAT(failed.result("dcgm targeted_power").reason.english(), says("too hot"));
 }
 
 }  // namespace

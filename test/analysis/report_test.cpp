@@ -31,8 +31,8 @@ TEST_CASE("text from an input stays text in every format") {
       "test,from,to,device,value,unit\nib_write_bw,\"=cmd|'x'\",\"<img src=x>\n# "
       "[a](http://b)\",\x1b[2J\xff,1,GB/s\n",
       {.profile = "h100-pdf"});
-  const std::string text = render_text(compose(judged.report));
-  const std::string markdown = render_markdown(compose(judged.report));
+  const std::string text = render_text(compose(judged.report), Language("en"));
+  const std::string markdown = render_markdown(compose(judged.report), Language("en"));
   const std::string csv = render_csv(judged.report);
   const std::string json = render_json(judged.report);
   for (const std::string& output : {text, markdown, csv, json}) {

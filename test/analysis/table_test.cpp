@@ -112,7 +112,7 @@ TEST_CASE("a row is read or named, and the other rows stand") {
     CAPTURE(row);
     const Judged judged = judge_text(header + good + row, sxm);
     CHECK(judged.report.verdict == ExitCode::incomplete);
-    CHECK_THAT(judged.inputs->unreadable.at(0), says("line 3"));
+    CHECK_THAT(judged.inputs->unreadable.at(0).english(), says("line 3"));
   }
   CHECK(verdict("allreduce 2x8 results, 26 Dec 2026\n" + header + good +
                 "# exported by Ann, rack 7\nChecked, twice\n") == ExitCode::pass);
@@ -168,7 +168,7 @@ TEST_CASE("hosts may be ranges, columns may be Chinese, and a name in another en
   CHECK(judge_text(header + "xxx xxx,480\n").report.hosts.empty());
   const Judged garbled = judge_text(header + "\xbd\xda\xb5\xe3 b,480\n");
   CHECK(garbled.report.verdict == ExitCode::incomplete);
-  CHECK_THAT(garbled.inputs->unreadable.at(0), says("not valid UTF-8") && says("encoding"));
+  CHECK_THAT(garbled.inputs->unreadable.at(0).english(), says("not valid UTF-8") && says("encoding"));
   CHECK_THROWS_WITH(inputs_of("\xb2\xe2\xca\xd4,\xb9\xe6\xc4\xa3,\xb4\xf8\xbf\xed\nallreduce,2x8,480\n"),
                     says("encoding"));
 }

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "analysis/report/document.h"
-#include "analysis/report/translate.h"
 #include "lib/core/process/environment.h"
 #include "lib/core/text_file.h"
 #include "lib/model/profile/profile_file.h"
@@ -27,13 +26,13 @@ void report_on(Inputs inputs) {
   const Judged judged = judge_inputs(std::move(inputs), {.profile = profile, .rails = Rails{4, 400}});
   render_json(judged.report);
   render_csv(judged.report);
-  Document document = compose_handover(judged.report);
-  translate(document, "zh", {});
-  render_markdown(document);
-  if (contains(render_html(document, judged.report.verdict, "zh"), "<script")) {
+  static const Language chinese("zh");
+  const Document document = compose_handover(judged.report);
+  render_markdown(document, chinese);
+  if (contains(render_html(document, judged.report.verdict, chinese), "<script")) {
     throw std::logic_error("a script reached the page");
   }
-  if (contains(render_text(compose(judged.report)), "\x1b")) {
+  if (contains(render_text(compose(judged.report), Language("en")), "\x1b")) {
     throw std::logic_error("an escape reached the terminal");
   }
 }

@@ -8,9 +8,21 @@ using Catch::Approx;
 #include <catch2/catch.hpp>
 #endif
 
+#include <ostream>
 #include <string>
 
+#include "lib/core/message.h"
+
 namespace shakedown {
+
+inline std::ostream& operator<<(std::ostream& out, const Message& message) {
+  return out << message.english();
+}
+
+inline bool operator==(const Message& message, const char* english) { return message.english() == english; }
+inline bool operator==(const Messages& messages, const std::vector<std::string>& english) {
+  return messages == verbatim(english);
+}
 
 /// Matches text that contains `part`.
 inline auto says(const std::string& part) {

@@ -1,6 +1,6 @@
 #include "test/support/judged.h"
 
-#include "analysis/import/text.h"
+#include "analysis/import/readers.h"
 #include "analysis/verdict/assess.h"
 #include "lib/core/text_file.h"
 
@@ -20,14 +20,15 @@ const Result& Judged::result(const std::string& subject, const std::string& vari
 Strings Judged::subjects(const std::string& kind) const {
   Strings found;
   for (const Finding& finding : report.findings) {
-    if (finding.kind == kind) found.push_back(finding.subject);
+    if (name_of(finding.kind) == kind) found.push_back(finding.subject.english());
   }
   return found;
 }
 
 std::string Judged::messages(const std::string& kind) const {
   std::string found;
-  for (const Finding& finding : report.findings) found += finding.kind == kind ? finding.message + "\n" : "";
+  for (const Finding& finding : report.findings)
+    found += name_of(finding.kind) == kind ? finding.message.english() + "\n" : "";
   return found;
 }
 

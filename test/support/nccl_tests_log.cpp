@@ -48,7 +48,7 @@ std::string NcclTestsLog::text() const {
   std::uint64_t size = 16 * gib >> (busbw_gb_s.size() - 1);
   for (const double busbw : busbw_gb_s) {
     const Geometry geometry = geometry_of(parse_collective(test), DataType::float32, size, ranks);
-    const double algbw = busbw / bus_factor(test, ranks);
+    const double algbw = busbw / parse_collective(test).bus_factor(ranks);
     const std::string half = fmt::format("  {:7.1f}  {:6.2f}  {:6.2f}",
                                          static_cast<double>(geometry.bytes) / algbw / 1e3, algbw, busbw);
     out += fmt::format("{:12}  {:12}     float{}{}  {:>6}{}  {:>6}\n", geometry.bytes, geometry.count,

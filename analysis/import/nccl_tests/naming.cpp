@@ -3,7 +3,6 @@
 #include "analysis/import/nccl_tests/printed_run.h"
 #include "lib/core/error.h"
 #include "lib/model/collective.h"
-#include "lib/model/profile/profile.h"
 
 namespace shakedown {
 namespace {
@@ -18,9 +17,7 @@ bool fits(const CollectiveTraits& signature, const PrintedRun::Row& row, int ran
   if (signature.uneven || signature.rooted != (row.root >= 0)) return false;
   // sendrecv and some releases of alltoall print a reduction that they do not use.
   const bool prints_reduction = !row.redop.empty() && row.redop != "none";
-  if (signature.sums != prints_reduction && (signature.sums || signature.in_place)) {
-    return false;
-  }
+  if (signature.sums != prints_reduction && (signature.sums || signature.in_place)) return false;
   if (ranks != 1 && signature.divided() != (row.count * element_bytes(row.type) < row.bytes)) return false;
   if (row.out_of_place && row.out_of_place->wrong && signature.in_place != row.in_place.wrong.has_value()) {
     return false;

@@ -3,7 +3,6 @@
 #include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests/commands.h"
 #include "analysis/import/nccl_tests/printed_run.h"
-#include "lib/core/error.h"
 
 namespace shakedown {
 namespace {

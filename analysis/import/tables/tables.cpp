@@ -7,7 +7,6 @@
 #include "analysis/import/tables/rows.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
-#include "lib/model/metric.h"
 
 namespace shakedown {
 namespace {
@@ -132,9 +131,8 @@ class TableImporter {
 
   void read_rows(const TableHeader& header, std::string_view body, std::size_t first_line) {
     std::vector<CsvRow> rows = read_csv(body, header.separator, first_line);
-    for (CsvRow& row : rows) {
+    for (CsvRow& row : rows)
       for (std::string& cell : row.cells) cell = plain_cell(cell);
-    }
     RowReader reader(header, rows);
     for (const CsvRow& row : rows) {
       try {

@@ -5,7 +5,6 @@
 #include <sys/resource.h>
 
 #include "lib/cluster/ports.h"
-#include "lib/core/error.h"
 #include "lib/core/process/environment.h"
 
 namespace shakedown {

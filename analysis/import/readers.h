@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/import/inputs.h"
+#include "analysis/run.h"
+#include "lib/core/file.h"
+#include "lib/model/dcgm.h"
+
+namespace shakedown {
+
+// One reader for each format. `source` is the input's name for the user.
+
+/// A results file of any of our programs.
+Run import_results_file(const Path& path, const std::string& source);
+
+/// All that decoded text holds: every reader gets a look, since people paste several tools' output together.
+/// Nothing at all if it is in no format that we know.
+Inputs import_text(const std::string& text, const std::string& source, const ImportHints& hints);
+
+/// Adds one host's results to `measurements`: one for each of DCGM's tests, with a group for each GPU.
+/// The host has `gpus`; 0 if that is not known.
+void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<DcgmResult>& results,
+                      const Strings& hosts, std::size_t gpus);
+
+/// Saved output of `dcgmi diag -j`. Output that cannot be understood gives an ERROR result.
+Run import_dcgm(std::string_view text, const std::string& source);
+
+/// The same without -j: one run for each table in the text.
+std::vector<Run> import_dcgm_tables(std::string_view text, const std::string& source);
+
+/// One run for each table; none if the text is not perftest's.
+std::vector<Run> import_perftest(std::string_view text, const std::string& source);
+
+/// What --out_json writes. Throws if it is broken.
+bool looks_like_perftest_json(std::string_view text);
+Run import_perftest_json(std::string_view text, const std::string& source);
+
+/// The test and the variant that a title such as "RDMA_Write BW Test" stands for.
+Measurement perftest_case(std::string_view title);
+
+bool looks_like_results_json(std::string_view text);
+
+/// Reads the per-GPU results.json of a concurrency sweep. Where it has each process's rate, the totals are
+/// computed again, and a difference is reported.
+Run import_results_json(std::string_view text, const std::string& source);
+
+}  // namespace shakedown
