@@ -6,6 +6,8 @@ import os
 import subprocess
 from contextlib import contextmanager
 
+from harness import BACKSTOP_S
+
 
 class Page:
     def __init__(self, requests, answers):
@@ -80,4 +82,4 @@ def browser_page(profile):
         os.close(requests)
         os.close(answers)
         browser.terminate()
-        browser.wait(30)
+        browser.wait(BACKSTOP_S)

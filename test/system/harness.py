@@ -1,4 +1,5 @@
 import functools
+import itertools
 import json
 import os
 import shlex
@@ -15,6 +16,12 @@ from results_file import read_results
 TEST_FOLDER = Path(__file__).parents[1]
 FIXTURES = TEST_FOLDER / "fixtures"
 MPIRUN = "mpirun --oversubscribe --bind-to none"
+
+# Tests wait for events. This ends a wait for one that will never come, and a healthy run is nowhere near it.
+BACKSTOP_S = 400
+# For a deadline of the program that must expire. Its healthy steps have the same one, and need a second or two on a
+# busy machine. Tests that plant no hang leave the program's deadlines as they are.
+HANG_S = 15
 
 
 @functools.cache
@@ -47,10 +54,16 @@ def on_hosts(hosts, ranks_each, program, before=""):
     return f"with-hosts {hosts} sh -c {shlex.quote(launch)}"
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+def throttled(hosts, rate, **others):
+    """HOSTS_SLOW for all of n1, n2, ... at `rate`, but for those named. The links then set the pace, not the load."""
+    rates = {f"n{k}": rate for k in range(1, hosts + 1)} | others
+    return " ".join(f"{host}={own}" for host, own in rates.items())
+
+
+def wait_until(condition, explain=str):
+    deadline = time.monotonic() + BACKSTOP_S
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, f"waited in vain\n{explain()}"
         time.sleep(0.01)
     return value
 
@@ -61,7 +74,9 @@ class Job:
     def __init__(self, workspace, command, variables):
         self.log = workspace.path / f"job{len(workspace.jobs)}.txt"
         self.tag = f"SHAKEDOWN_TEST_JOB={self.log}".encode()
-        environment = workspace.environment | variables | {"SHAKEDOWN_TEST_JOB": str(self.log)}
+        # Launches that share Open MPI's folder in /tmp remove it from under each other.
+        own = {"SHAKEDOWN_TEST_JOB": str(self.log), "OMPI_MCA_orte_tmpdir_base": str(self.log.with_suffix(".mpi"))}
+        environment = workspace.environment | variables | own
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 shlex.split(command),
@@ -76,12 +91,14 @@ class Job:
     def output(self):
         return self.log.read_text(errors="replace")
 
-    def wait_for(self, text, seconds=60):
-        wait_until(lambda: text in self.output or self.process.poll() is not None, seconds)
+    def wait_for(self, text):
+        wait_until(lambda: text in self.output or self.process.poll() is not None, lambda: self.output)
         assert text in self.output
 
-    def finish(self, code=None, seconds=120):
-        self.process.wait(seconds)
+    def finish(self, code=None, seconds=BACKSTOP_S):
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+        assert self.process.returncode is not None, f"waited in vain\n{self.output}"
         assert code is None or self.process.returncode == code, self.output
         return self
 
@@ -95,25 +112,29 @@ class Job:
                     found[int(folder.name)] = variables
         return found
 
-    def process_with(self, text):
-        """The one process whose environment has a variable that contains `text`."""
-        (found,) = [
+    def processes_with(self, text):
+        """The processes whose environment has a variable that contains `text`."""
+        return [
             pid for pid, variables in self.processes().items() if any(text.encode() in v + b"\n" for v in variables)
         ]
+
+    def process_with(self, text):
+        (found,) = self.processes_with(text)
         return found
 
     def supervisor(self, rank):
         return self.process_with(f"OMPI_COMM_WORLD_RANK={rank}\n")
 
     def kill_everything(self):
+        """All are stopped first, so that none lives to record the death of another."""
         while processes := self.processes():
-            for pid in processes:
+            for sent, pid in itertools.product((signal.SIGSTOP, signal.SIGKILL), processes):
                 with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+                    os.kill(pid, sent)
         self.process.wait()
 
     def assert_nothing_left(self):
-        wait_until(lambda: not self.processes(), 5)
+        wait_until(lambda: not self.processes(), lambda: list(self.processes()))
 
 
 class Workspace:
@@ -128,6 +149,10 @@ class Workspace:
             "OMPI_MCA_btl_vader_backing_directory": str(path),
             # mpirun would wait a second between each of the signals with which it ends a failed job.
             "OMPI_MCA_odls_base_sigkill_timeout": "0",
+            # It would choose the same, after looking for other adapters for 0.2 s at every launch.
+            "OMPI_MCA_pml": "ob1",
+            "HOSTS_TIMEOUT": str(2 * BACKSTOP_S),
+            "CLUSTER_TIMEOUT": str(2 * BACKSTOP_S),
         }
 
     def start(self, command, **variables):
@@ -160,6 +185,10 @@ class Workspace:
 
 def subjects(report, kind):
     return [finding["subject"] for finding in report["findings"] if finding["kind"] == kind]
+
+
+def suspects(report):
+    return [(found["kind"], found["subject"]) for found in report["findings"] if found["kind"].startswith("suspect")]
 
 
 def host_statuses(report):

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(
 # sbatch --wait takes ten seconds to notice.
 HELPERS = """
 set -e
-await() { while squeue -h | grep -q .; do sleep 0.2; done; }
+await() { until jobs=$(squeue -h) && [ -z "$jobs" ]; do sleep 0.2; done; }
 """
 SMALL = "--backend mpi -b 4K -e 4K -n 3"
 
@@ -24,7 +24,9 @@ def in_cluster(here, script):
     path = ":".join(part for part in here.environment["PATH"].split(":") if os.environ["SHAKEDOWN_BUILD"] not in part)
     (here.path / "script").write_text(HELPERS + script)
     job = here.start("with-slurm bash script", PATH=path, SHAKEDOWN_BIN=f"{os.environ['SHAKEDOWN_BUILD']}/bin")
-    return job.finish(0, seconds=400).output
+    job.finish(0)
+    for output in sorted(here.path.glob("*.out")):
+        print(output.read_text())  # Shown if the test fails.
 
 
 def test_every_template_is_accepted_and_starts_its_program(here):
