@@ -1,5 +1,7 @@
 """Launches that must be refused: at once, with one message, and without touching earlier results."""
 
+import socket
+
 import pytest
 from harness import MPIRUN, has_test_hosts, on_hosts, subjects
 
@@ -68,7 +70,7 @@ def test_a_full_disk(here):
 
 
 def test_a_second_job_cannot_take_the_file_of_a_running_one(here):
-    running = here.start(f"nccl_matrix {TINY} -n 100000000")
+    running = here.start("nccl_matrix_cpu -b 1K -e 1K --timeout 86400", FAULT=f"hang GPU-{socket.gethostname()}-0")
     running.wait_for("Plan:")
     assert "another job is writing" in here.run(f"nccl_matrix {TINY}", code=2).output
     assert here.analyze()["verdict"] == "INCOMPLETE"

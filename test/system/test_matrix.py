@@ -8,7 +8,7 @@ import pytest
 from harness import MPIRUN, on_hosts, with_status
 
 COLLECTIVES = ["allreduce", "alltoall", "broadcast", "reducescatter", "allgather", "sendrecv"]
-SMALL = "nccl_matrix --backend mpi -b 1K -e 64K -f 8"
+SMALL = "nccl_matrix --backend mpi -b 1K -e 64K -f 8 --budget 0.01"
 
 
 def test_sixteen_ranks_on_two_hosts_run_every_shape_and_collective(here):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import MPIRUN, query_gpus, select, wait_until
+from harness import HANG_S, MPIRUN, query_gpus, select, wait_until
 
 ITEMS = ["info", "health", "memory", "nvlink", "dcgm", "compute", "nccl", "stress", "rdma", "training"]
 STAND_IN = "node_check_cpu --skip nccl,rdma,training"
@@ -75,7 +75,8 @@ def test_what_the_sensors_show_fails_its_item(here, node, fault, item, reason):
 
 @pytest.mark.parametrize(("fault", "words"), [("crash:memory", "crashed"), ("hang:memory", "hung")])
 def test_an_item_that_crashes_or_hangs_does_not_stop_the_others(here, node, fault, words):
-    here.run(f"{MPIRUN} -np 4 {STAND_IN},dcgm --timeout 2", code=1, FAULT=f"{fault}@1")
+    deadline = f"--timeout {HANG_S}" if words == "hung" else ""
+    here.run(f"{MPIRUN} -np 4 {STAND_IN},dcgm {deadline}", code=1, FAULT=f"{fault}@1")
     items = node()
     assert having(items, "PASS") == ["info", "health", "nvlink", "compute", "stress"]
     assert items["memory"][0] == "FAIL"
@@ -114,13 +115,14 @@ def test_dcgm_must_cover_every_gpu_and_each_is_watched_meanwhile(here, node):
         (f"echo '{dcgm_says('Skip')}'", 3, "SKIP", "DCGM skipped it"),
         (f"echo '{dcgm_says('Pass')}'; exit 1", 3, "ERROR", "though it shows no failure"),
         ("echo '{\"version\": 9}'", 3, "ERROR", "not the output of DCGM 3 or 4"),
-        ("sleep 600", 1, "FAIL", "did not end within"),
+        ("sleep infinity", 1, "FAIL", "did not end within"),
     ],
     ids=["pass", "fail", "skip", "bad exit", "unknown schema", "hang"],
 )
 def test_dcgm_is_run_and_read(here, node, script, code, status, reason):
     install_dcgmi(here, script)
-    job = here.run("node_check_cpu --only dcgm --dcgm-level 2 --dcgm-timeout 1", code=code, FAKE_GPUS="1")
+    deadline = "--dcgm-timeout 1" if script.startswith("sleep") else ""
+    job = here.run(f"node_check_cpu --only dcgm --dcgm-level 2 {deadline}", code=code, FAKE_GPUS="1")
     job.assert_nothing_left()
     assert node()["dcgm"][0] == status
     assert reason in node()["dcgm"][1]

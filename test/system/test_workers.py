@@ -3,9 +3,10 @@
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
-from harness import MPIRUN, on_hosts, wait_until, with_status
+from harness import HANG_S, MPIRUN, on_hosts, wait_until, with_status
 
 SIZES = "-b 4K -e 8K -n 3"
 MATRIX = f"nccl_matrix_cpu {SIZES} --nodes 2 --gpus 2"
@@ -24,7 +25,8 @@ HOST = socket.gethostname()
 )
 def test_a_failed_worker_is_named_and_replaced(here, fault, words):
     """The fault strikes alltoall with PXN on only."""
-    job = here.run(on_hosts(2, 2, f"{MATRIX} --timeout 3"), code=1, FAULT=f"{fault} GPU-n2-1 alltoall 0")
+    deadline = f"--timeout {HANG_S}" if fault in ("hang", "stop") else ""
+    job = here.run(on_hosts(2, 2, f"{MATRIX} {deadline}"), code=1, FAULT=f"{fault} GPU-n2-1 alltoall 0")
     job.assert_nothing_left()
     report = here.analyze()
     (failed,) = with_status(report, "FAIL")
@@ -36,12 +38,14 @@ def test_a_failed_worker_is_named_and_replaced(here, fault, words):
 
 
 def test_the_deadline_covers_start_up(here):
-    job = here.run(f"{REHEARSAL} --collectives allreduce --pxn on --timeout 2", code=1, FAULT=f"stall GPU-{HOST}-2")
+    job = here.run(
+        f"{REHEARSAL} --collectives allreduce --pxn on --timeout {HANG_S}", code=1, FAULT=f"stall GPU-{HOST}-2"
+    )
     assert f"rank 2 (host {HOST}/1, GPU 0 at ffff:02:00.0) hung while making the communicator's id" in job.output
 
 
 def test_a_crash_does_not_wait_for_the_deadline(here):
-    here.start(f"{REHEARSAL} --timeout 300", FAULT=f"crash GPU-{HOST}-0 broadcast").finish(1, seconds=60)
+    here.run(f"{REHEARSAL} --timeout 86400", code=1, FAULT=f"crash GPU-{HOST}-0 broadcast")
     assert len(with_status(here.analyze(), "FAIL")) == 2
 
 
@@ -85,8 +89,9 @@ def test_a_worker_is_freed_from_the_single_core_of_its_launcher(here):
 
 
 def test_even_a_stopped_worker_dies_with_its_supervisor(here):
-    job = here.start(REHEARSAL, FAULT=f"stop GPU-{HOST}-3")
-    wait_until(lambda: len(list(here.path.glob("results.h5.evidence/*/*/*.nccl.log"))) == 4)
+    job = here.start(f"{REHEARSAL} --timeout 86400", FAULT=f"stop GPU-{HOST}-3")
+    (worker,) = wait_until(lambda: job.processes_with("rank3.pxn_on.1.nccl.log"))
+    wait_until(lambda: "T (stopped)" in Path(f"/proc/{worker}/status").read_text())
     os.kill(job.supervisor(3), signal.SIGKILL)
     job.finish()
     job.assert_nothing_left()
