@@ -9,19 +9,35 @@ from harness import FIXTURES, MPIRUN, select, subjects, wait_until
 
 SMALL = "--device cpu --inputs 24 --width 16 --samples 512 --duration 0.1"
 
+# `meet NAME` returns when every process of the level has called it, so that they overlap however late one starts.
+MEET = r"""
+meet() {
+  echo >>$1.$SHAKEDOWN_CONCURRENCY
+  until [ $(wc -l <$1.$SHAKEDOWN_CONCURRENCY) = $SHAKEDOWN_CONCURRENCY ]; do sleep 0.02; done
+}
+"""
+
 # 120 it/s are shared among the processes, up to 50 each. The first fifth of the readings is far slower.
 KNOWN_RATE = r"""
 rate=$((120 / SHAKEDOWN_CONCURRENCY > 50 ? 50 : 120 / SHAKEDOWN_CONCURRENCY))
 printf '\r0/10 [00:00<?, ?it/s]\r1/10 [00:01<00:09, 4.00s/it]\r2/10 [00:01<00:09, 4.00s/it]' >&2
+meet began
 for step in 3 4 5 6 7 8 9 10; do
   sleep 0.05
   printf '\r%s/10 [00:01<00:01, %s.00it/s]' $step $rate >&2
 done
+meet ended
+"""
+
+ONE_DIES = r"""
+echo sps=7.5; meet began
+sleep 0.1; echo sps=7.5; meet ended
+if [ $SHAKEDOWN_CONCURRENCY$SHAKEDOWN_PROCESS = 21 ]; then echo out of memory; kill -9 $$; fi
 """
 
 
 def test_a_command_of_known_rate(here):
-    (here.path / "train.sh").write_text(KNOWN_RATE)
+    (here.path / "train.sh").write_text(MEET + KNOWN_RATE)
     here.run(
         "train_scaling concurrency --levels 1,2,4,6 --command 'sh train.sh' --meta experiment=a=b --meta steps=5000"
     )
@@ -44,8 +60,8 @@ def test_a_command_of_known_rate(here):
 
 
 def test_a_command_that_dies_spoils_only_its_level(here):
-    command = "[ $SHAKEDOWN_CONCURRENCY$SHAKEDOWN_PROCESS = 21 ] && { echo out of memory; kill -9 $$; }; printf sps=7.5"
-    here.run(f"train_scaling concurrency --levels 1-3 --command '{command}' --rate-pattern 'sps=([0-9.]+)'", code=1)
+    (here.path / "train.sh").write_text(MEET + ONE_DIES)
+    here.run("train_scaling concurrency --levels 1-3 --command '. ./train.sh' --rate-pattern 'sps=([0-9.]+)'", code=1)
     levels = here.analyze()["results"]
     assert [(level["status"], level["value"]) for level in levels] == [
         ("EVIDENCE", 7.5),
@@ -58,26 +74,27 @@ def test_a_command_that_dies_spoils_only_its_level(here):
 
 
 @pytest.mark.parametrize(
-    ("command", "complaint"), [("echo hello", "printed no rate"), ("echo 0.00it/s", "no iteration")]
+    ("command", "complaint"), [("echo hello", "printed no rate"), ("printf 0.00it/s", "no iteration")]
 )
 def test_a_command_with_no_rate_does_not_pass(here, command, complaint):
     assert complaint in here.run(f"train_scaling concurrency --levels 1 --command '{command}'", code=1).output
 
 
 def test_processes_that_hang_or_take_turns_are_not_added_up(here):
-    hanging = "--levels 1 --duration 0.5 --command 'echo 9it/s; sleep 60'"
+    hanging = "--levels 1 --duration 0.5 --command 'echo 9it/s; sleep infinity'"
     assert "it hung" in here.run(f"train_scaling concurrency {hanging}", code=1).output
     in_turns = """--levels 2 --command 'flock . sh -c "echo 9it/s; sleep 1.2"'"""
     assert "cannot be added up" in here.run(f"train_scaling concurrency {in_turns}", code=3).output
 
 
 def test_an_endless_command_is_ended_with_all_that_it_started(here):
-    script = "sleep 600 & touch began; while sleep 0.05; do echo 5it/s; done"
+    script = "sleep infinity & touch began; while sleep 0.05; do echo 5it/s; done"
     endless = f"train_scaling concurrency --levels 2 --command '{script}'"
-    here.run(f"{endless} --duration 0.3").assert_nothing_left()
+    # Silence for half the duration would count as a hang.
+    here.run(f"{endless} --duration 10").assert_nothing_left()
     assert here.analyze()["results"][0]["value"] == 10
     (here.path / "began").unlink()
-    job = here.start(endless)
+    job = here.start(f"{endless} --duration 86400")
     wait_until((here.path / "began").exists)
     os.kill(job.process.pid, signal.SIGKILL)
     job.finish().assert_nothing_left()
