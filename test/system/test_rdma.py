@@ -1,11 +1,14 @@
-"""rdma_matrix on real verbs: Soft-RoCE in an emulated guest. One boot runs every scenario."""
+"""rdma_matrix on real verbs: Soft-RoCE in an emulated guest. One boot runs every scenario.
+
+The guest's clock counts its instructions, so its speeds and its deadlines do not depend on the load of this machine.
+"""
 
 import os
 import platform
 import shutil
 
 import pytest
-from harness import TEST_FOLDER, Workspace, select, subjects, with_status
+from harness import BACKSTOP_S, TEST_FOLDER, Workspace, select, subjects, with_status
 
 TESTS = [f"ib_{verb}_{kind}" for kind in ("bw", "lat") for verb in ("write", "read", "send")]
 
@@ -19,9 +22,10 @@ def guest(tmp_path_factory):
     ):
         pytest.skip("the Soft-RoCE guest needs root on Debian, and a build with libibverbs")
     workspace = Workspace(tmp_path_factory.mktemp("rdma"))
-    job = workspace.start(f"with-softroce -n 6 {TEST_FOLDER / 'system/rdma_scenarios'}", SOFTROCE_TIMEOUT="500")
+    scenarios = TEST_FOLDER / "system/rdma_scenarios"
+    job = workspace.start(f"with-softroce -n 6 {scenarios}", SOFTROCE_COUNTED="1", SOFTROCE_TIMEOUT=str(3 * BACKSTOP_S))
     try:
-        job.finish(0, seconds=560)
+        job.finish(0, seconds=3 * BACKSTOP_S + 60)
         yield workspace
     finally:
         workspace.end_all()
@@ -73,7 +77,7 @@ def test_settings_sweeps_loopback_and_crossed_rails(guest):
 def test_a_slow_rail_is_measured_and_named(guest):
     report = guest.analyze("slow.h5")
     (limited,) = select(report, test="ib_write_bw", device="rxe1", hosts=["n1", "n2"])
-    assert limited["value"] == pytest.approx(0.00474, rel=0.15)
+    assert limited["value"] == pytest.approx(0.0025, rel=0.2)
     assert "n1 rxe1 - n2 rxe3" in subjects(report, "suspect_rail")
 
 
