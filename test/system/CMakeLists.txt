@@ -6,11 +6,33 @@ function(has_test_modules result python)
 endfunction()
 find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py and pytest")
 
+set(quick analyze example golden layers matrix messages node)
+# The longest start first. These are about their seconds.
+set(cost_rdma 100)
+set(cost_locate 220)
+set(cost_lost 120)
+set(cost_workers 60)
+set(cost_slurm 50)
+set(cost_accept 50)
+
+# All can run side by side: each test has its own folder, and each bed its own namespaces or guest.
 file(GLOB system_tests CONFIGURE_DEPENDS test_*.py)
 foreach(file ${system_tests})
-  get_filename_component(name ${file} NAME_WE)
-  string(REPLACE "test_" "system_" name ${name})
+  get_filename_component(stem ${file} NAME_WE)
+  string(REGEX REPLACE "^test_" "" topic ${stem})
+  set(name system_${topic})
   add_test(NAME ${name} COMMAND ${SHAKEDOWN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT_MODIFICATION
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1500 ENVIRONMENT_MODIFICATION
                        "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin;PATH=path_list_prepend:${PROJECT_BINARY_DIR}/test/bin;SHAKEDOWN_BUILD=set:${PROJECT_BINARY_DIR}")
+  if(topic IN_LIST quick)
+    set_tests_properties(${name} PROPERTIES LABELS quick)
+  endif()
+  if(DEFINED cost_${topic})
+    set_tests_properties(${name} PROPERTIES COST ${cost_${topic}})
+  endif()
 endforeach()
+
+# These measure the GPU, and fill its memory.
+set_tests_properties(system_gpu system_gpu_node PROPERTIES RUN_SERIAL ON)
+# Both install from the build tree, which writes its manifest there.
+set_tests_properties(system_analyze system_install PROPERTIES RESOURCE_LOCK build_tree)
