@@ -7,13 +7,10 @@ endfunction()
 find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py and pytest")
 
 set(quick analyze example golden layers matrix messages node)
-# The longest start first. These are about their seconds.
-set(cost_rdma 100)
-set(cost_locate 220)
-set(cost_lost 120)
-set(cost_workers 60)
-set(cost_slurm 50)
-set(cost_accept 50)
+# The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.
+set(cost_rdma 3000)
+set(cost_locate 2000)
+set(cost_lost 1000)
 
 # All can run side by side: each test has its own folder, and each bed its own namespaces or guest.
 file(GLOB system_tests CONFIGURE_DEPENDS test_*.py)
