@@ -1,10 +1,10 @@
 function(has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import h5py, pytest, yaml" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
   if(failed)
     set(${result} FALSE PARENT_SCOPE)
   endif()
 endfunction()
-find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py and pytest")
+find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py, pytest and PyYAML")
 
 set(quick analyze example golden layers matrix messages node)
 # The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.

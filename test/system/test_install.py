@@ -15,9 +15,7 @@ from harness import TEST_FOLDER
 def test_the_main_job_runs_from_a_package(here, kind, unpack):
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True, check=False).returncode != 0:
         pytest.skip("hiding the build tree needs root")
-    here.start(f"cpack -G {kind} --config {os.environ['SHAKEDOWN_BUILD']}/CPackConfig.cmake -B {here.path}").finish(
-        0, seconds=300
-    )
+    here.start(f"cpack -G {kind} --config {os.environ['SHAKEDOWN_BUILD']}/CPackConfig.cmake -B {here.path}").finish(0)
     script = f"""
         {unpack} && mkdir work && cd work && mount -t tmpfs tmpfs {shlex.quote(str(TEST_FOLDER.parent))} &&
         PATH={here.path}/prefix/bin:$PATH shakedown-accept --quick --profile h100-sxm -o run
