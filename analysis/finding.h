@@ -43,7 +43,8 @@ struct Finding {
   [[nodiscard]] bool is_suspect() const {
     return kind >= FindingKind::suspect_host && kind <= FindingKind::suspect_gpu;
   }
-  [[nodiscard]] Message text() const { return tr("{}: {}: {}", name_of(kind), subject, message); }
+  [[nodiscard]] Message label() const { return Message::stored(name_of(kind)); }
+  [[nodiscard]] Message text() const { return tr("{}: {}: {}", label(), subject, message); }
 };
 
 }  // namespace shakedown

@@ -168,7 +168,7 @@ class Explanation {
                               !contains(finding.subject.english() + " ",
                                         group_.hosts.back() + " " + group_.endpoints.back() + " ");
       if (!between_nodes() || other_rail || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
-      add(tr("{} {}", name_of(finding.kind), finding.subject),
+      add(tr("{} {}", finding.label(), finding.subject),
           finding.kind == FindingKind::suspect_host
               ? tr("Repeat the run without that host, and have it checked")
               : tr("Have that path checked: cables, ports and switches"));

@@ -9,7 +9,9 @@
 namespace shakedown {
 namespace {
 
-Message rails_of(const Result& result) { return tr("{} rails", result.links.rails_text()); }
+Message rails_of(const Result& result) {
+  return tr("{}x{:g}G rails", result.links.rails, result.links.rail_gb_s * 8);
+}
 
 Message explain_unreachable(const Result& result) {
   const Measurement& measurement = *result.measurement;

@@ -40,7 +40,7 @@ void verify_gzip(const ByteSource& source) {
       status = inflate(&stream, Z_NO_FLUSH);
       if (status < Z_OK || status == Z_NEED_DICT) {
         throw Error("the gzip data is damaged, or other data follows it: {}",
-                    stream.msg != nullptr ? stream.msg : "no cause is given");
+                    stream.msg != nullptr ? std::string(stream.msg) : tr("no cause is given"));
       }
     }
   }
@@ -70,7 +70,8 @@ Archive::Archive(std::string_view bytes) : Archive() {
 void Archive::check(long status) const {
   if (status >= ARCHIVE_OK || status == ARCHIVE_WARN) return;
   const char* cause = archive_error_string(handle_.get());
-  throw Error("the archive is damaged or cut off: {}", cause != nullptr ? cause : "no cause is given");
+  throw Error("the archive is damaged or cut off: {}",
+              cause != nullptr ? std::string(cause) : tr("no cause is given"));
 }
 
 std::optional<Archive::Member> Archive::next() {

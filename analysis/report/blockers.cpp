@@ -61,8 +61,10 @@ void add_items(std::vector<Blocker>& blockers, const Report& report, Accept acce
     if (first == nullptr) continue;
     const bool failed = first->status == Status::fail;
     blockers.push_back(
-        {failed ? tr("{} fails on {}: {}", report.items[item], join_some(hosts, 2), first->text)
-                : tr("{} is unproven on {}: {}", report.items[item], join_some(hosts, 2), first->text),
+        {failed
+             ? tr("{} fails on {}: {}", Message::stored(report.items[item]), join_some(hosts, 2), first->text)
+             : tr("{} is unproven on {}: {}", Message::stored(report.items[item]), join_some(hosts, 2),
+                  first->text),
          failed ? first->result->next_step : tr("Run node_check where all of its items can be tested"),
          failed ? owner_of(*first->result) : Owner::user, first->result});
   }

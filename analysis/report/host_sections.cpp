@@ -9,16 +9,14 @@ int gravity(ExitCode status) { return status == ExitCode::fail ? 0 : status == E
 }  // namespace
 
 Message describe_coverage(const Coverage& coverage) {
-  Messages parts;
-  const auto add = [&](const std::optional<Tally>& tally, Message (*whole)(std::size_t)) {
-    if (tally) parts.push_back(tr("{} of {}", tally->done, whole(tally->wanted)));
-  };
-  add(coverage.hosts, [](std::size_t count) { return tr_n(count, "{} host", "{} hosts"); });
-  if (coverage.hosts.wanted == 0) parts = {tr("the inputs name no host")};
-  add(coverage.pairs, [](std::size_t count) { return tr_n(count, "{} pair", "{} pairs"); });
-  add(coverage.rails, [](std::size_t count) { return tr_n(count, "{} rail", "{} rails"); });
-  add(coverage.directions, [](std::size_t count) { return tr_n(count, "{} direction", "{} directions"); });
-  add(coverage.items, [](std::size_t count) { return tr_n(count, "{} node item", "{} node items"); });
+  const auto& [hosts, pairs, rails, directions, items] = coverage;
+  Messages parts{hosts.wanted == 0 ? tr("the inputs name no host")
+                                   : tr_n(hosts.wanted, "{1} of {0} host", "{1} of {0} hosts", hosts.done)};
+  if (pairs) parts.push_back(tr_n(pairs->wanted, "{1} of {0} pair", "{1} of {0} pairs", pairs->done));
+  if (rails) parts.push_back(tr_n(rails->wanted, "{1} of {0} rail", "{1} of {0} rails", rails->done));
+  if (directions) parts.push_back(tr("{} of {} directions", directions->done, directions->wanted));
+  if (items)
+    parts.push_back(tr_n(items->wanted, "{1} of {0} node item", "{1} of {0} node items", items->done));
   return join(parts);
 }
 
@@ -69,7 +67,7 @@ Section host_table(const Report& report) {
   for (const NodeVerdict& node : report.nodes) nodes[node.host] = &node;
   Section section{.title = tr("Status by node")};
   section.table.columns = {{tr("Host")}, {tr("Status")}, {tr("Action")}};
-  for (const std::string& item : report.items) section.table.columns.push_back({item});
+  for (const Message& item : stored(report.items)) section.table.columns.push_back({item});
   section.table.columns.insert(section.table.columns.end(), {{tr("rails")}, {tr("collectives")}});
   std::map<std::pair<int, Messages>, Strings> alike;
   for (const HostVerdict& host : report.hosts) {

@@ -40,6 +40,17 @@ std::optional<Strings> arguments_of(std::string_view id, std::string_view text) 
   return rest;
 }
 
+/// A template has spaces around a slot in case it gets Latin text. Between Chinese characters there are none.
+std::string tightened(std::string text) {
+  const auto wide = [&](std::size_t at) {
+    return at < text.size() && static_cast<unsigned char>(text[at]) >= 0x80;
+  };
+  for (std::size_t at = text.find(' '); at != std::string::npos; at = text.find(' ', at + 1)) {
+    if (wide(at - 1) && wide(at + 1)) text.erase(at, 1);
+  }
+  return text;
+}
+
 }  // namespace
 
 Language::Language(const std::string& code) : code_(code) {
@@ -57,9 +68,9 @@ std::string Language::operator()(const Message& message) const {
   for (Message::Argument& argument : arguments) {
     if (auto* part = std::get_if<Message>(&argument)) sequence += (*part = (*this)(*part)).english();
   }
-  if (form->kind == Message::Form::Kind::sequence) return sequence;
+  if (form->kind == Message::Form::Kind::sequence) return tightened(sequence);
   const auto found = sentences_.find(form->id);
-  return fill_template(found != sentences_.end() ? found->second : form->id, arguments);
+  return tightened(fill_template(found != sentences_.end() ? found->second : form->id, arguments));
 }
 
 /// A results file holds English, so the id of its sentence is the stored template that gives the whole of it;
@@ -81,7 +92,7 @@ std::string Language::recall(std::string_view stored, int depth) const {
   for (const std::string& text : texts) arguments.emplace_back(recall(text, depth + 1));
   // Its numbers are formatted already.
   static const std::regex specification(R"(:[^{}]*\})");
-  return fill_template(std::regex_replace(best->second, specification, "}"), arguments);
+  return tightened(fill_template(std::regex_replace(best->second, specification, "}"), arguments));
 }
 
 }  // namespace shakedown

@@ -8,15 +8,16 @@ namespace {
 constexpr std::size_t nodes_listed_whole = 16;
 
 Bullet describe_node(const Report& report, const NodeVerdict& node, const Message& name) {
-  std::map<Status, Strings, std::greater<>> by_status;
+  std::map<Status, Messages, std::greater<>> by_status;
   Bullet bullet;
   for (std::size_t index = 0; index < node.items.size(); ++index) {
     const ItemVerdict& item = node.items[index];
-    by_status[item.status].push_back(report.items[index]);
+    const Message item_name = Message::stored(report.items[index]);
+    by_status[item.status].push_back(item_name);
     for (const Shortfall& shortfall : item.shortfalls) {
       const std::size_t places = shortfall.endpoints.size();
       bullet.details.push_back(
-          tr("{} {}: {}{}", name_of(shortfall.status), report.items[index], shortfall.text,
+          tr("{} {}: {}{}", name_of(shortfall.status), item_name, shortfall.text,
              places > 1 ? tr(" (the worst of {})", join_some(shortfall.endpoints, 8)) : ""));
     }
   }
@@ -91,7 +92,7 @@ Section figure_section(const Report& report) {
     Strings place =
         report.nodes.size() > 1 || result.run->tool == Tool::own_checks ? result.group->hosts : Strings{};
     place.insert(place.end(), result.group->endpoints.begin(), result.group->endpoints.end());
-    section.table.rows.push_back({measurement.item, result.subject(), shown(result.value),
+    section.table.rows.push_back({Message::stored(measurement.item), result.subject(), shown(result.value),
                                   values.size() > 1 ? shown(median(values)) : "", kind.unit,
                                   shown(result.threshold), join(stored(place), std::string(" ")),
                                   conditions_of(*result.group), name_of(result.status)});

@@ -16,7 +16,7 @@ Messages particulars_of(const Result& result) {
     const double gbit_s = links.rail_gb_s * 8;
     const bool one = measurement.test.is(Scope::rdma);
     particulars.push_back(!result.rails_assumed
-                              ? (one ? tr("a {:g}G rail", gbit_s) : tr("{} rails", links.rails_text()))
+                              ? (one ? tr("a {:g}G rail", gbit_s) : tr("{}x{:g}G rails", links.rails, gbit_s))
                           : one ? tr("an assumed {:g}G rail", gbit_s)
                                 : tr("an assumed {} rails", links.rails_text()));
   }

@@ -34,8 +34,7 @@ void enter_findings(Report& report, HostLedger& ledger) {
     const bool moot =
         std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return ledger.has_failed(host); });
     if (finding.kind != FindingKind::known_error && !moot) {
-      report.missing.push_back(
-          tr("no limit judges what {} shows of {}", name_of(finding.kind), finding.subject));
+      report.missing.push_back(tr("no limit judges what {} shows of {}", finding.label(), finding.subject));
     }
   }
 }

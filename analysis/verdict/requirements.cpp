@@ -71,12 +71,12 @@ class RequirementBook {
       }
       lacking.try_emplace(absent);
       lacks_items_.insert(host);
-      ledger_.charge(
-          host, {.reason = tr("it lacks these items of node_check: {}", join(absent)), .part = Part::nodes});
+      ledger_.charge(host, {.reason = tr("it lacks these items of node_check: {}", join(stored(absent))),
+                            .part = Part::nodes});
     }
     for (const auto& [items, hosts] : lacking) {
       report_.missing.push_back(
-          tr("{} requires these items of node_check: {}{}", profile.name, join(items),
+          tr("{} requires these items of node_check: {}{}", profile.name, join(stored(items)),
              hosts.size() == ledger_.count() ? "" : tr(" (on {})", short_host_list(hosts))));
     }
   }

@@ -82,9 +82,11 @@ Message tr(Template<Args...> id, const Args&... arguments) {
   return make_message({text.data(), text.size()}, {argument_from(arguments)...});
 }
 
-/// "1 host", "2 hosts".
-inline Message tr_n(std::size_t count, Template<std::size_t> one, Template<std::size_t> many) {
-  return tr(count == 1 ? one : many, count);
+/// "1 host", "2 hosts". The count is the first argument.
+template <typename... Args>
+Message tr_n(std::size_t count, Template<std::size_t, Args...> one, Template<std::size_t, Args...> many,
+             const Args&... others) {
+  return tr(count == 1 ? one : many, count, others...);
 }
 
 /// A sentence for a results file, which holds plain English. Its template goes into the catalogue as well.

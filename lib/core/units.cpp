@@ -47,7 +47,7 @@ double parse_positive(std::string_view text) {
   const std::optional<double> value = to_number(text);
   if (value && std::isfinite(*value) && *value > 0) return *value;
   throw Error("'{}' is not a number above 0{}", text,
-              contains(text, ",") ? "; write decimals with a point and no thousands separator" : "");
+              contains(text, ",") ? tr("; write decimals with a point and no thousands separator") : "");
 }
 
 bool parse_switch(std::string_view text) {

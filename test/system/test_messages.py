@@ -48,9 +48,12 @@ def extracted(files, *keywords):
 
 
 def configured():
+    """What is listed as data: known errors, profiles' cautions, the kinds of finding and the node items."""
     errors = yaml.safe_load((ROOT / "configs/errors/known.yaml").read_text())
     profiles = [yaml.safe_load(path.read_text()) for path in sorted((ROOT / "configs/profiles").glob("*.yaml"))]
     texts = [entry["meaning"] for entry in errors["errors"] + errors["vendor_codes"]]
+    for path, name in (("analysis/finding.h", "finding_names"), ("lib/model/built_in_metrics.cpp", "Strings items")):
+        texts += re.findall(r'"(\w+)"', re.search(name + "{.*?}", (ROOT / path).read_text(), re.DOTALL)[0])
     return [(text,) for text in texts + [profile["caution"] for profile in profiles if "caution" in profile]]
 
 
