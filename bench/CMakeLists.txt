@@ -7,15 +7,34 @@ function(program name folder)
 endfunction()
 
 program(nccl_matrix collectives)
-shakedown_sources_if(shakedown_has_gpu bench_collectives collectives/nccl)
 
 program(rdma_matrix rdma $<TARGET_NAME_IF_EXISTS:shakedown_verbs>)
 shakedown_sources_if(Verbs_FOUND bench_rdma rdma/verbs)
 
 program(train_scaling training $<TARGET_NAME_IF_EXISTS:shakedown_cublas>)
-shakedown_sources_if(shakedown_has_gpu bench_training training/cuda)
 # For the CPU trainer's loops. It needs no OpenMP runtime.
 target_compile_options(bench_training PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 
-program(node_check node bench_collectives bench_rdma bench_training)
-shakedown_sources_if(shakedown_has_gpu bench_node node/cuda)
+# The checks register themselves and nothing refers to them, so from a static library the linker would drop them.
+add_library(node_checks OBJECT)
+shakedown_sources(node_checks node/checks)
+target_link_libraries(node_checks PUBLIC bench_collectives bench_rdma bench_training)
+program(node_check node node_checks)
+target_link_libraries(bench_node INTERFACE $<TARGET_OBJECTS:node_checks>)
+
+if(shakedown_has_gpu)
+  shakedown_sources(bench_collectives collectives/nccl)
+  shakedown_sources(bench_training training/cuda)
+  shakedown_sources(bench_node node/cuda)
+endif()
+
+# Any other folder with a main.cpp is a program of the folder's name, which is not installed.
+file(GLOB mains CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */main.cpp)
+foreach(main ${mains})
+  get_filename_component(folder ${main} DIRECTORY)
+  if(NOT TARGET bench_${folder})
+    add_executable(${folder} ${main})
+    shakedown_sources(${folder} ${folder})
+    target_link_libraries(${folder} PRIVATE shakedown_device)
+  endif()
+endforeach()

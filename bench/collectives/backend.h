@@ -1,31 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <vector>
 
-#include "bench/collectives/pattern.h"
-#include "lib/model/collective.h"
+#include "bench/collectives/operation.h"
 #include "lib/runner/worker/job.h"
 
 namespace shakedown {
-
-/// One call of a collective, on memory that the backend gave out.
-struct Operation {
-  Collective collective = Collective::allreduce;
-  DataType type = DataType::float32;
-  std::uint64_t count = 0;
-  std::byte* send = nullptr;
-  std::byte* receive = nullptr;
-  bool in_place = false;
-};
-
-struct Buffers {
-  std::byte* send = nullptr;
-  std::byte* receive = nullptr;
-};
 
 using Work = std::function<void()>;
 
@@ -65,10 +45,39 @@ class CollectiveBackend {
 
   /// Records what `work` enqueues as a graph, and returns the work of launching that.
   virtual Work as_graph(const Work& work) = 0;
-  [[nodiscard]] virtual bool defines_in_place(Collective collective) const = 0;
+  [[nodiscard]] virtual bool defines_in_place(const CollectiveTraits& traits) const {
+    return traits.in_place;
+  }
 };
 
-/// Only workers call it. In a build without CUDA and NCCL it throws, saying so.
+using BackendMaker = std::unique_ptr<CollectiveBackend> (*)(const Job&);
+
+/// Only workers call it, and only a build with CUDA has it.
 std::unique_ptr<CollectiveBackend> make_nccl_backend(const Job& job);
+
+/// The collectives by MPI on host memory. It must run in a supervisor, where MPI is initialised.
+/// MPI counts are ints, so an operation on more than `max_count` elements is split into several calls.
+std::unique_ptr<CollectiveBackend> make_mpi_backend(std::uint64_t max_count = std::uint64_t{1} << 30U);
+
+/// The parameters of a case of the matrix, as stored in the plan.
+struct MeasureSettings {
+  std::string type = "float";
+  /// As requested, ascending. Each is fitted to the collective.
+  std::vector<std::uint64_t> sizes;
+  /// Timed operations for each size; 0 to fill `budget_s`, with at least three.
+  std::uint32_t iterations = 0;
+  double budget_s = 0;
+  std::uint32_t warmups = 1;
+  bool in_place = false;
+  bool graph = false;
+  bool register_buffers = false;
+};
+
+SHAKEDOWN_DECLARE_JSON(MeasureSettings);
+
+/// The measuring loop. It keeps the communicator from one job to the next until a job says it is the last.
+/// `traits_of` finds the row of a job's test.
+JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(const Job&)> make_backend,
+                              decltype(&parse_collective) traits_of = parse_collective);
 
 }  // namespace shakedown

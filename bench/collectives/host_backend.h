@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "bench/collectives/backend.h"
 #include "lib/core/clock.h"
 

@@ -1,7 +1,3 @@
-#include "bench/collectives/matrix_program.h"
-#include "lib/device/cuda/platform.h"
+#include "bench/collectives/matrix.h"
 
-int main(int argc, char** argv) {
-  shakedown::MatrixProgram program({shakedown::find_cuda_gpus, shakedown::make_nccl_backend});
-  return shakedown::run_program(program, argc, argv);
-}
+int main(int argc, char** argv) { return shakedown::run_program(shakedown::matrix_program(), argc, argv); }

@@ -1,15 +1,51 @@
-#include "bench/collectives/matrix_plan.h"
-
 #include <bit>
-#include <set>
 
-#include "bench/collectives/estimate.h"
-#include "lib/core/error.h"
+#include "bench/collectives/matrix.h"
+#include "lib/cluster/ports.h"
+#include "lib/model/ceiling.h"
 #include "lib/model/healthy.h"
 #include "lib/plan/pair_search.h"
 
 namespace shakedown {
 namespace {
+
+// A rough model of how long things take. It sets the default deadlines and the first guess at the time
+// remaining, and never enters a result.
+
+double likely_busbw_gb_s(const CollectiveTraits& traits, const Shape& shape, const Cluster& cluster) {
+  NodeLinks links;
+  const std::vector<Port> rails = usable_rails(cluster.hosts[0].ports);
+  links.rails = rails.empty() ? 4 : static_cast<int>(rails.size());
+  links.rail_gb_s = rails.empty() ? 50 : rails[0].rate_gbit_s / 8;
+  links.nvlink_gb_s = 450;
+  const double share = traits.ring_passes > 0 ? 0.85 : 0.6;
+  return shape.ranks() == 1 ? 1000 : share * ceiling_of(traits, shape, links).expected;
+}
+
+double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const MeasureSettings& settings,
+                       const Cluster& cluster, bool on_host) {
+  const bool sockets = on_host || cluster.rehearsal;
+  const double busbw_gb_s = sockets ? 2.0 / shape.ranks() : likely_busbw_gb_s(traits, shape, cluster);
+  const double factor = std::max(traits.bus_factor(shape.ranks()), 0.5);
+  // Ranks that share a GPU take turns on it, a time slice each.
+  const double latency_s = cluster.ranks_per_gpu > 1 ? 1e-3 * shape.ranks() * shape.ranks()
+                           : sockets                 ? 30e-6 * shape.ranks()
+                                                     : 20e-6;
+  double total_s = on_host ? 0.02 : 0.2;
+  for (const std::uint64_t size : settings.sizes) {
+    const double each_s = latency_s + static_cast<double>(size) * factor / (busbw_gb_s * 1e9);
+    const double timed_s = settings.iterations > 0
+                               ? settings.iterations * each_s
+                               : 3 * each_s + (6 * each_s < settings.budget_s ? settings.budget_s : 0);
+    total_s +=
+        (timed_s + std::max(settings.warmups, 1U) * each_s + 2 * latency_s) * (settings.in_place ? 2 : 1);
+  }
+  return total_s;
+}
+
+double estimate_communicator_s(const Shape& shape, const Cluster& cluster) {
+  return cluster.rehearsal ? 1 : 1 + std::log2(shape.ranks()) + 0.005 * shape.ranks();
+}
 
 /// The largest buffer of which two fit beside NCCL's own memory. It depends on the GPUs' sizes and not on
 /// what is free, so the plan is the same each time, and a GPU that is in use gives an error, not less
@@ -41,7 +77,7 @@ Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
   }
   sweep.nodes = {2};
   if (sweep.gpus.empty()) sweep.gpus = {all_available};
-  const std::uint64_t usual = cluster.rehearsal || sweep.backend == "mpi" ? mib : 4 * gib;
+  const std::uint64_t usual = cluster.rehearsal || sweep.backend == Backend::mpi ? mib : 4 * gib;
   if (!sweep.min_bytes) sweep.min_bytes = sweep.max_bytes.value_or(usual);
   if (!sweep.max_bytes) sweep.max_bytes = std::max(usual, *sweep.min_bytes);
   if (sweep.settings.budget_s == 0) sweep.settings.budget_s = 0.2;
@@ -51,7 +87,7 @@ Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
 class MatrixPlanner {
  public:
   MatrixPlanner(const Sweep& sweep, const Cluster& cluster) : sweep_(sweep), cluster_(cluster) {
-    plan_.backend = sweep.backend;
+    plan_.backend = name_of(sweep.backend);
   }
 
   Plan build() {
@@ -89,13 +125,13 @@ class MatrixPlanner {
     if (least > most) throw Error("-b {} is larger than -e {}", format_size(least), format_size(most));
     if (cluster_.rehearsal && !sweep_.max_bytes) {
       plan_.notes.push_back(
-          fmt::format("a rehearsal stops at {} unless -e says otherwise", format_size(most)));
+          stored_text("a rehearsal stops at {} unless -e says otherwise", format_size(most)));
     }
     const std::uint64_t limit = on_host() ? 16 * gib : memory_limit(cluster_);
     for (std::uint64_t size = least;; size *= sweep_.factor) {
       if (size > limit) {
         (sweep_.max_bytes ? plan_.omissions : plan_.notes)
-            .push_back(fmt::format("sizes from {} up are left out: memory allows buffers of {}",
+            .push_back(stored_text("sizes from {} up are left out: memory allows buffers of {}",
                                    format_size(size), format_size(limit)));
         return;
       }
@@ -109,12 +145,12 @@ class MatrixPlanner {
   std::vector<std::uint64_t> sizes_for(const Case& planned) {
     std::vector<std::uint64_t> sizes = sizes_;
     if (on_host() || sizes.empty() || sizes.back() < gib || (sweep_.max_bytes && !sweep_.grow)) return sizes;
-    const std::uint64_t size =
-        std::min(telling_size(planned.test, planned.shape()), std::bit_floor(memory_limit(cluster_)));
+    const std::uint64_t size = std::min(telling_size(parse_collective(planned.test), planned.shape()),
+                                        std::bit_floor(memory_limit(cluster_)));
     if (size <= sizes.back()) return sizes;
     sizes.push_back(size);
     add_once(plan_.notes,
-             fmt::format("at {} the ring collectives go on to {}, where latency does not hide a slow fabric",
+             stored_text("at {} the ring collectives go on to {}, where latency does not hide a slow fabric",
                          planned.shape().name(), format_size(size)));
     return sizes;
   }
@@ -125,18 +161,13 @@ class MatrixPlanner {
         sweep_.every_variant || (!on_host() && shape.nodes > 1 && shape.gpus_per_node > 1);
     const bool of_pxn = variant < sweep_.pxn.size();
     if (!pxn_matters && of_pxn && variant > 0) {
-      add_once(plan_.notes,
-               std::string(on_host() ? "PXN cannot matter to MPI, so each case is measured once"
-                                     : "PXN cannot matter on one node or with one GPU per node, so those "
-                                       "cases are measured once"));
+      add_once(plan_.notes, on_host() ? stored_text("PXN cannot matter to MPI, so each case is measured once")
+                                      : stored_text("PXN cannot matter on one node or with one GPU per node, "
+                                                    "so those cases are measured once"));
       return;
     }
     for (const std::string& test : sweep_.collectives) {
-      Case& planned = plan_.cases.emplace_back();
-      planned.test = test;
-      planned.nodes = shape.nodes;
-      planned.gpus_per_node = shape.gpus_per_node;
-      planned.variant = plan_.variants[variant].name;
+      Case& planned = plan_.add({test, shape.nodes, shape.gpus_per_node, plan_.variants[variant].name});
       if (!pxn_matters && of_pxn) planned.also_covers = {sweep_.pxn[0] ? "pxn_off" : "pxn_on"};
       fill_case(planned);
     }
@@ -155,31 +186,28 @@ class MatrixPlanner {
 
   void fill_case(Case& planned) {
     const Shape shape = planned.shape();
-    if (shape.nodes > cluster_.host_count() || shape.gpus_per_node > cluster_.ranks_per_host()) {
-      planned.skip_reason = fmt::format("the job has {} with {} each", counted(cluster_.hosts.size(), "host"),
-                                        counted(cluster_.hosts[0].ranks.size(), "rank"));
-      return;
-    }
+    planned.skip_reason = misfit_of(shape, cluster_);
+    if (!planned.skip_reason.empty()) return;
+    const CollectiveTraits& traits = parse_collective(planned.test);
     MeasureSettings settings = sweep_.settings;
     if (settings.budget_s == 0) settings.budget_s = on_host() || cluster_.rehearsal ? 0.01 : 0.08;
     std::uint64_t previous_bytes = 0;
     for (const std::uint64_t size : sizes_for(planned)) {
       const std::uint64_t bytes =
-          geometry_of(parse_collective(planned.test), parse_data_type(settings.type), size, shape.ranks())
-              .bytes;
+          geometry_of(traits, parse_data_type(settings.type), size, shape.ranks()).bytes;
       if (std::exchange(previous_bytes, bytes) != bytes) settings.sizes.push_back(size);
     }
     if (settings.sizes.empty()) {
-      planned.skip_reason = sizes_.empty()
-                                ? "no size fits in memory"
-                                : "every size is too small to give each rank its 16 bytes; raise -e";
+      planned.skip_reason =
+          sizes_.empty() ? stored_text("no size fits in memory")
+                         : stored_text("every size is too small to give each rank its 16 bytes; raise -e");
       return;
     }
     planned.series = settings.in_place ? Strings{"out_of_place", "in_place"} : Strings{"out_of_place"};
     planned.points = settings.sizes.size() * planned.series.size();
     planned.parameters = settings;
     planned.tiling = tiling_for(shape);
-    planned.estimate_s = estimate_case_s(planned.test, shape, settings, cluster_, on_host());
+    planned.estimate_s = estimate_case_s(traits, shape, settings, cluster_, on_host());
     if (planned.test == sweep_.collectives.front() && !on_host()) {
       planned.estimate_s += estimate_communicator_s(shape, cluster_);
     }

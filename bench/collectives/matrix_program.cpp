@@ -1,29 +1,33 @@
-#include "bench/collectives/matrix_program.h"
-
-#include "bench/collectives/matrix_plan.h"
-#include "bench/collectives/mpi_backend.h"
-#include "bench/collectives/spare_rounds.h"
+#include "bench/collectives/matrix.h"
+#include "lib/plan/pair_search.h"
 
 namespace shakedown {
+namespace {
 
-std::string MatrixProgram::description() const {
-  return "Measures and checks six collectives over GPUs per node, node counts, PXN and message sizes.\n"
-         "Start one rank per GPU: mpirun -np 16 nccl_matrix\n";
+/// The results of a case's rounds before `end_round`, at its largest size.
+std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_index, std::size_t end_round) {
+  const Cluster& cluster = ledger.manifest.cluster;
+  const Case& planned = ledger.manifest.plan.cases[case_index];
+  std::vector<PairResult> results;
+  for (const auto& [key, trial] : ledger.trials) {
+    if (key.case_index != case_index || key.round >= end_round || !(trial.failed() || trial.whole(planned))) {
+      continue;
+    }
+    std::vector<int> hosts;
+    for (const int rank : trial.ranks) add_once(hosts, cluster.ranks.at(static_cast<std::size_t>(rank)).host);
+    if (hosts.size() != 2) continue;
+    PairResult& result =
+        results.emplace_back(PairResult{std::min(hosts[0], hosts[1]), std::max(hosts[0], hosts[1])});
+    for (const TrialPoint& point : trial.points) {
+      if (trial.failed() || point.series != 0 || !point.valid) continue;
+      result.value = algbw_gb_s(point.bytes, point.slowest_us);
+      result.noise = point.spread;
+    }
+  }
+  return results;
 }
 
-Plan MatrixProgram::plan(const Cluster& cluster) const { return plan_matrix(sweep_, cluster); }
-
-std::vector<std::vector<int>> MatrixProgram::spare_round(const Ledger& ledger, const Block& block,
-                                                         std::size_t round) const {
-  return search_round(ledger, block, round);
-}
-
-std::string MatrixProgram::describe(const Case& planned) const {
-  return describe_sizes(planned.parameters.get<MeasureSettings>().sizes);
-}
-
-std::string MatrixProgram::summarize_collective(const Case& planned,
-                                                const std::vector<const Trial*>& trials) {
+std::string summarize_collective(const Case& planned, const Trials& trials) {
   double worst = std::numeric_limits<double>::infinity();
   for (const Trial* trial : trials) {
     double peak = 0;
@@ -34,15 +38,56 @@ std::string MatrixProgram::summarize_collective(const Case& planned,
   }
   const int ranks = planned.shape().ranks();
   if (ranks == 1) return fmt::format("{:>8} GB/s algbw", format_figure(worst));
-  return fmt::format("{:>8} GB/s busbw{}", format_figure(worst * bus_factor(planned.test, ranks)),
-                     trials.size() > 1 ? fmt::format(", worst of {}", trials.size()) : "");
+  return fmt::format("{:>8} GB/s busbw{}",
+                     format_figure(worst * parse_collective(planned.test).bus_factor(ranks)),
+                     worst_of(trials));
 }
 
-JobHandler MatrixProgram::job_handler() const {
-  return collective_handler([this](const Job& job) {
-    // Only a job that runs in the supervisor comes with its group's MPI ranks.
-    return job.ranks.empty() ? platform_.make_backend(job) : make_mpi_backend();
-  });
+}  // namespace
+
+std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& block, std::size_t round) {
+  const Cluster& cluster = ledger.manifest.cluster;
+  const Plan& plan = ledger.manifest.plan;
+  const Case& planned = plan.cases[block.first_case];
+  const std::vector<int>& slots = plan.tilings[planned.tiling].slots;
+  std::vector<std::vector<int>> groups;
+  if (!planned.diagnostic) {
+    for (const HostGroup& pair :
+         next_search_round(cluster.host_count(), pair_results(ledger, block.first_case, round))) {
+      groups.push_back(ranks_of(cluster, pair, slots));
+    }
+    return groups;
+  }
+  const std::vector<PairResult> results =
+      pair_results(ledger, blocks_of(plan).front().first_case, std::numeric_limits<std::size_t>::max());
+  for (const HostGroup& pair : narrowing_pairs(cluster.host_count(), results)) {
+    for (const int slot : slots) groups.push_back(ranks_of(cluster, pair, {slot}));
+  }
+  return groups;
+}
+
+Program matrix_program(BackendMaker make_backend) {
+  const auto sweep = std::make_shared<Sweep>();
+  // Only a job that runs in the supervisor comes with its group's MPI ranks.
+  const auto either = [=](const Job& job) {
+    return job.ranks.empty() ? make_backend(job) : make_mpi_backend();
+  };
+  return {
+      .name = "nccl_matrix",
+      .description =
+          "Measures and checks six collectives over GPUs per node, node counts, PXN and message sizes.\n"
+          "Start one rank per GPU: mpirun -np 16 nccl_matrix\n",
+      .options = sweep->options(),
+      .sweep_folder = "",
+      .configure = [sweep](const Setting& config) { sweep->configure(config); },
+      .gpu_use = [sweep] { return sweep->backend == Backend::nccl ? GpuUse::one_each : GpuUse::none; },
+      .plan = [sweep](const Cluster& cluster) { return plan_matrix(*sweep, cluster); },
+      .spare_round = search_round,
+      .describe =
+          [](const Case& planned) { return describe_sizes(planned.parameters.get<MeasureSettings>().sizes); },
+      .summarize = summarize_collective,
+      .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
+      .job_handler = collective_handler(either)};
 }
 
 }  // namespace shakedown

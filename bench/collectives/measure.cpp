@@ -1,11 +1,7 @@
-#include "bench/collectives/measure.h"
-
 #include <cmath>
-#include <numeric>
 
-#include "bench/collectives/expectation.h"
+#include "bench/collectives/backend.h"
 #include "lib/core/clock.h"
-#include "lib/core/error.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
@@ -31,32 +27,31 @@ struct Timing {
 /// Checks and times one size in one placement.
 class PointRun {
  public:
-  PointRun(CollectiveBackend& backend, JobContext& context, const Job& job, const MeasureSettings& settings,
-           const Buffers& buffers, std::uint64_t requested_bytes, bool in_place)
+  PointRun(CollectiveBackend& backend, JobContext& context, const Job& job, const CollectiveTraits& traits,
+           const MeasureSettings& settings, Buffers buffers, std::uint64_t requested_bytes, bool in_place)
       : backend_(backend), context_(context), job_(job), settings_(settings) {
-    const Collective collective = parse_collective(job.test);
     const DataType type = parse_data_type(settings.type);
-    geometry_ = geometry_of(collective, type, requested_bytes, job.members);
-    expected_ = expectation_of(collective, type, geometry_, job.position, job.members,
+    geometry_ = geometry_of(traits, type, requested_bytes, job.members);
+    expected_ = expectation_of(traits, type, geometry_, job.position, job.members,
                                job.seed + 2 * requested_bytes + (in_place ? 1 : 0));
-    operation_ = {collective,      type,    geometry_.count, in_place ? buffers.receive : buffers.send,
-                  buffers.receive, in_place};
-    const std::uint64_t own_block =
-        static_cast<std::uint64_t>(job.position) * geometry_.count * bytes_of(type);
-    if (in_place && collective == Collective::allgather) operation_.send += own_block;
-    if (in_place && collective == Collective::reducescatter) operation_.receive += own_block;
-    label_ = fmt::format("{} of {}{}", job.test, format_size(geometry_.bytes), in_place ? " in place" : "");
+    const std::uint64_t block_bytes = geometry_.count * bytes_of(type);
+    if (in_place) buffers = in_place_within(buffers.receive, traits, block_bytes, job.position);
+    routes_ = routes_of(traits, block_bytes, job.position, job.members, in_place);
+    operation_ = {&traits, type, geometry_.count, buffers.send, buffers.receive, in_place, routes_};
+    const std::string size = format_size(geometry_.bytes);
+    label_ =
+        in_place ? stored_text("{} of {} in place", job.test, size) : stored_text("{} of {}", job.test, size);
   }
 
   /// NCCL connects on first use, which is slow and is where a bad link shows first.
   void connect() {
-    context_.begin_step("connecting for " + job_.test);
+    context_.begin_step(stored_text("connecting for {}", job_.test));
     run_once();
   }
 
   Sample measure() {
     const double probe_s = check();
-    context_.begin_step("timing " + label_);
+    context_.begin_step(stored_text("timing {}", label_));
     for (std::uint32_t warmup = 1; warmup < settings_.warmups; ++warmup) run_once();
     const Timing timing =
         settings_.iterations > 0 ? time(settings_.iterations, probe_s) : time_to_budget(probe_s);
@@ -73,7 +68,7 @@ class PointRun {
     sample.time_us = timing.each_s() * 1e6;
     sample.it_per_s = 1 / timing.each_s();
     sample.algbw_gb_s = algbw_gb_s(sample.bytes, sample.time_us);
-    sample.busbw_gb_s = sample.algbw_gb_s * bus_factor(job_.test, job_.members);
+    sample.busbw_gb_s = sample.algbw_gb_s * operation_.traits->bus_factor(job_.members);
     sample.spread = timing.spread;
     sample.unix_time = unix_time();
     return sample;
@@ -81,7 +76,7 @@ class PointRun {
 
  private:
   [[nodiscard]] bool checkable() const {
-    return !operation_.in_place || backend_.defines_in_place(operation_.collective);
+    return !operation_.in_place || backend_.defines_in_place(*operation_.traits);
   }
 
   void run_once() {
@@ -97,14 +92,12 @@ class PointRun {
 
   /// One checked operation, which is also the first warm-up. Returns how long it took.
   double check() {
-    context_.begin_step("preparing " + label_);
+    context_.begin_step(stored_text("preparing {}", label_));
     // In place the input overwrites some or all of the poison, so it is written second.
     backend_.write(expected_.output, operation_.receive, true);
-    if (operation_.collective != Collective::broadcast || job_.position == 0) {
-      backend_.write(expected_.input, operation_.send, false);
-    }
+    backend_.write(expected_.input, operation_.send, false);
     backend_.wait();
-    context_.begin_step("checking " + label_);
+    context_.begin_step(stored_text("checking {}", label_));
     const Stopwatch probe;
     run_once();
     const double probe_s = probe.seconds();
@@ -180,6 +173,7 @@ class PointRun {
   const MeasureSettings& settings_;
   Geometry geometry_;
   Expectation expected_;
+  std::vector<Route> routes_;
   Operation operation_;
   std::string label_;
   std::uint64_t wrong_ = 0;
@@ -188,18 +182,19 @@ class PointRun {
 /// Where a case's time went, in seconds, by part.
 using Breakdown = std::map<std::string, double>;
 
-void measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job, Breakdown& seconds) {
+void measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job,
+                   const CollectiveTraits& traits, Breakdown& seconds) {
   const auto settings = job.parameters.get<MeasureSettings>();
   const std::uint64_t largest = settings.sizes.back();
   Stopwatch part;
-  context.begin_step(fmt::format("allocating two buffers of {}", format_size(largest)));
+  context.begin_step(stored_text("allocating two buffers of {}", format_size(largest)));
   const Buffers buffers = backend.reserve(largest, settings.register_buffers);
   // Zeros can travel faster than data, so the parts that only timed operations touch are filled too.
   const DataType type = parse_data_type(settings.type);
   const Pattern filler{Pattern::Kind::contribution, type, job.seed, 1, 0, 1, 0, largest / bytes_of(type)};
   backend.write(filler, buffers.send, false);
   backend.write(filler, buffers.receive, false);
-  PointRun(backend, context, job, settings, buffers, settings.sizes.front(), false).connect();
+  PointRun(backend, context, job, traits, settings, buffers, settings.sizes.front(), false).connect();
   seconds["connect"] = part.seconds();
 
   part.restart();
@@ -207,7 +202,7 @@ void measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
   for (const std::uint64_t size : settings.sizes) {
     for (const bool in_place : {false, true}) {
       if (in_place && !settings.in_place) continue;
-      Sample sample = PointRun(backend, context, job, settings, buffers, size, in_place).measure();
+      Sample sample = PointRun(backend, context, job, traits, settings, buffers, size, in_place).measure();
       sample.point = point++;
       context.emit(sample);
       seconds["timed"] += sample.time_us * 1e-6 * static_cast<double>(sample.iterations);
@@ -218,21 +213,22 @@ void measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
 
 }  // namespace
 
-JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(const Job&)> make_backend) {
-  return [make_backend = std::move(make_backend), backend = std::shared_ptr<CollectiveBackend>(),
+JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(const Job&)> make_backend,
+                              decltype(&parse_collective) traits_of) {
+  return [traits_of, make_backend = std::move(make_backend), backend = std::shared_ptr<CollectiveBackend>(),
           joined = false](const Job& job, JobContext& context) mutable {
     Breakdown seconds;
     Stopwatch part;
-    context.begin_step("opening the device");
+    context.begin_step(stored_text("opening the device"));
     if (!backend) backend = make_backend(job);
     seconds["open"] = part.seconds();
     part.restart();
     if (!std::exchange(joined, true)) backend->join(job, context);
     seconds["join"] = part.seconds();
-    measure_sizes(*backend, context, job, seconds);
+    measure_sizes(*backend, context, job, traits_of(job.test), seconds);
     if (job.last_of_group) {
       part.restart();
-      context.begin_step("closing the communicator");
+      context.begin_step(stored_text("closing the communicator"));
       backend->leave();
       joined = false;
       seconds["leave"] = part.seconds();

@@ -1,10 +1,8 @@
-#include "bench/collectives/mpi_backend.h"
-
 #include <cstring>
 #include <thread>
 
 #include "bench/collectives/host_backend.h"
-#include "lib/runner/mpi_check.h"
+#include "lib/runner/messenger.h"
 
 namespace shakedown {
 namespace {
@@ -41,18 +39,8 @@ void add_for_mpi(void* terms, void* sums, int* count, MPI_Datatype* /*type*/) {
 }
 
 MPI_Datatype mpi_type(DataType type) {
-  switch (type) {
-    case DataType::float32:
-      return MPI_FLOAT;
-    case DataType::float64:
-      return MPI_DOUBLE;
-    case DataType::int32:
-      return MPI_INT32_T;
-    case DataType::uint8:
-      return MPI_UINT8_T;
-    default:
-      return MPI_UINT16_T;
-  }
+  static const std::array types{MPI_FLOAT, MPI_UINT16_T, MPI_UINT16_T, MPI_DOUBLE, MPI_INT32_T, MPI_UINT8_T};
+  return types.at(static_cast<std::size_t>(type));
 }
 
 class MpiBackend final : public HostBackend {
@@ -67,7 +55,7 @@ class MpiBackend final : public HostBackend {
   }
 
   void join(const Job& job, JobContext& context) override {
-    context.begin_step("creating the communicator");
+    context.begin_step(stored_text("creating the communicator"));
     rank_ = job.position;
     ranks_ = job.members;
     Owned<MPI_Group, MPI_Group_free> world;
@@ -84,20 +72,25 @@ class MpiBackend final : public HostBackend {
   void enqueue(const Operation& operation) override {
     const int units = static_cast<int>(operation.count * bytes_of(operation.type) / 16);
     const void* send = operation.in_place ? MPI_IN_PLACE : operation.send;
-    switch (operation.collective) {
-      case Collective::alltoall:
+    switch (*operation.traits->call) {
+      case Call::allreduce:
+        return in_pieces(operation, [this](const Operation& piece) { reduce_for_all(piece); });
+      case Call::alltoall:
         return finish(MPI_Ialltoall(send, units, sixteen_bytes_, operation.receive, units, sixteen_bytes_,
                                     communicator_, request()));
-      case Collective::allgather:
+      case Call::broadcast:
+        return in_pieces(operation, [this](const Operation& piece) { broadcast(piece); });
+      case Call::reduce:
+        return reduce_at(0, operation);
+      case Call::reducescatter:
+        return reduce_scatter(operation);
+      case Call::allgather:
         return finish(MPI_Iallgather(send, units, sixteen_bytes_, operation.receive, units, sixteen_bytes_,
                                      communicator_, request()));
-      case Collective::reducescatter:
-        return reduce_scatter(operation);
-      default:
-        return in_pieces(operation, [this](const Operation& piece) { whole_buffer(piece); });
+      case Call::exchange:
+        return exchange(operation);
     }
   }
-
   void wait() override {}
 
   std::uint32_t agree_on_max(std::uint32_t value) override {
@@ -105,7 +98,7 @@ class MpiBackend final : public HostBackend {
     return value;
   }
 
-  [[nodiscard]] bool defines_in_place(Collective /*collective*/) const override { return true; }
+  [[nodiscard]] bool defines_in_place(const CollectiveTraits& /*traits*/) const override { return true; }
 
  private:
   MPI_Request* request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
@@ -137,24 +130,45 @@ class MpiBackend final : public HostBackend {
     }
   }
 
-  void whole_buffer(const Operation& piece) {
-    const int count = static_cast<int>(piece.count);
-    const std::size_t bytes = piece.count * bytes_of(piece.type);
-    MPI_Datatype type = mpi_type(piece.type);
-    if (piece.collective == Collective::allreduce) {
-      const void* send = piece.in_place ? MPI_IN_PLACE : piece.send;
-      finish(MPI_Iallreduce(send, piece.receive, count, type, sum_of(piece.type), communicator_, request()));
-    } else if (piece.collective == Collective::broadcast) {
-      if (rank_ == 0 && !piece.in_place) std::memcpy(piece.receive, piece.send, bytes);
-      finish(MPI_Ibcast(piece.receive, count, type, 0, communicator_, request()));
-    } else {
-      if (piece.in_place) staging_.assign(piece.send, piece.send + bytes);
-      check_mpi(
-          MPI_Irecv(piece.receive, count, type, (rank_ + ranks_ - 1) % ranks_, 0, communicator_, request()),
-          "MPI_Irecv");
-      finish(MPI_Isend(piece.in_place ? staging_.data() : piece.send, count, type, (rank_ + 1) % ranks_, 0,
-                       communicator_, request()));
+  void reduce_for_all(const Operation& piece) {
+    finish(MPI_Iallreduce(piece.in_place ? MPI_IN_PLACE : piece.send, piece.receive,
+                          static_cast<int>(piece.count), mpi_type(piece.type), sum_of(piece.type),
+                          communicator_, request()));
+  }
+
+  void broadcast(const Operation& piece) {
+    if (rank_ == 0 && !piece.in_place)
+      std::memcpy(piece.receive, piece.send, piece.count * bytes_of(piece.type));
+    finish(MPI_Ibcast(piece.receive, static_cast<int>(piece.count), mpi_type(piece.type), 0, communicator_,
+                      request()));
+  }
+
+  void reduce_at(int root, const Operation& operation) {
+    in_pieces(operation, [&](const Operation& piece) {
+      finish(MPI_Ireduce(piece.in_place && rank_ == root ? MPI_IN_PLACE : piece.send, piece.receive,
+                         static_cast<int>(piece.count), mpi_type(piece.type), sum_of(piece.type), root,
+                         communicator_, request()));
+    });
+  }
+
+  void exchange(Operation operation) {
+    if (operation.in_place && !operation.traits->in_place) {
+      // What arrives would overwrite what has yet to leave.
+      const auto blocks =
+          static_cast<std::size_t>(operation.traits->sends == CollectiveTraits::Blocks::one ? 1 : ranks_);
+      staging_.assign(operation.send, operation.send + blocks * operation.count * bytes_of(operation.type));
+      operation.send = staging_.data();
     }
+    in_pieces(operation, [this](const Operation& piece) {
+      const int count = static_cast<int>(piece.count);
+      MPI_Datatype type = mpi_type(piece.type);
+      for (const auto& [sends, peer, offset] : piece.routes) {
+        check_mpi(sends ? MPI_Isend(piece.send + offset, count, type, peer, 0, communicator_, request())
+                        : MPI_Irecv(piece.receive + offset, count, type, peer, 0, communicator_, request()),
+                  "starting the collective");
+      }
+      finish(MPI_SUCCESS);
+    });
   }
 
   void reduce_scatter(const Operation& operation) {
@@ -169,13 +183,8 @@ class MpiBackend final : public HostBackend {
                                        communicator_, request()));
     } else {
       for (int root = 0; root < ranks_; ++root) {
-        Operation block = operation;
-        block.send += static_cast<std::size_t>(root) * block_bytes;
-        block.receive = result;
-        in_pieces(block, [&](const Operation& piece) {
-          finish(MPI_Ireduce(piece.send, piece.receive, static_cast<int>(piece.count), type, sum, root,
-                             communicator_, request()));
-        });
+        std::byte* block = operation.send + static_cast<std::size_t>(root) * block_bytes;
+        reduce_at(root, {operation.traits, operation.type, operation.count, block, result});
       }
     }
     if (operation.in_place) std::memcpy(operation.receive, result, block_bytes);

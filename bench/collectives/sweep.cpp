@@ -1,6 +1,4 @@
-#include "bench/collectives/sweep.h"
-
-#include "lib/core/error.h"
+#include "bench/collectives/matrix.h"
 
 namespace shakedown {
 namespace {
@@ -35,16 +33,13 @@ Options matrix_options(Sweep& sweep) {
   return {
       {"--backend", "nccl|mpi", "NCCL on GPUs (the default), or MPI on host memory",
        [&](Text text) {
-         sweep.backend = lower(text);
-         if (sweep.backend != "nccl" && sweep.backend != "mpi") {
-           throw Error(unknown_name_message("backend", text, {"nccl", "mpi"}));
-         }
+         sweep.backend = enum_named<Backend>("backend", lower(text), Strings{"nccl", "mpi"});
        }},
       {"--collectives", "A,B", "Any of " + join(collective_names()) + " (all)",
        [&](Text text) {
          sweep.collectives.clear();
          for (Text item : lower(text) == "all" ? collective_names() : parse_list(text)) {
-           add_once(sweep.collectives, name_of(parse_collective(item)));
+           add_once(sweep.collectives, parse_collective(item).name.value);
          }
        }},
       {"--nodes", "N,M", "Node counts (1,2,all)", [&](Text text) { sweep.nodes = parse_counts(text); }},
@@ -104,11 +99,7 @@ Options measuring_options(Sweep& sweep) {
 
 }  // namespace
 
-Options Sweep::options() {
-  Options options = matrix_options(*this);
-  for (Option& option : measuring_options(*this)) options.push_back(std::move(option));
-  return options;
-}
+Options Sweep::options() { return matrix_options(*this) + measuring_options(*this); }
 
 void Sweep::configure(const Setting& config) {
   Options keys = options();

@@ -1,9 +1,5 @@
-#include "bench/rdma/rdma_plan.h"
-
+#include "bench/rdma/rdma.h"
 #include "lib/cluster/ports.h"
-#include "lib/core/error.h"
-#include "lib/core/units.h"
-#include "lib/runner/worker/recorder.h"
 
 namespace shakedown {
 
@@ -12,12 +8,12 @@ SHAKEDOWN_DEFINE_JSON(OwnPorts, host, ports, gpus)
 namespace {
 
 RdmaSweep with_defaults(RdmaSweep sweep, const Cluster& cluster) {
-  if (sweep.tests.empty()) sweep.tests = sweep.all_pairs ? Strings{"ib_write_bw"} : rdma_tests();
+  if (sweep.tests.empty()) sweep.tests = sweep.all_pairs ? Tests{"ib_write_bw"} : rdma_tests();
   if (sweep.all_pairs && cluster.host_count() < 2) throw Error("--all-pairs needs at least two hosts");
   if (!sweep.patterns.empty()) return sweep;
-  sweep.patterns = {cluster.host_count() == 1 ? "loopback" : "one_rail"};
+  sweep.patterns = {cluster.host_count() == 1 ? RdmaPattern::loopback : RdmaPattern::one_rail};
   if (cluster.host_count() > 1 && !sweep.all_pairs && !sweep.basic) {
-    sweep.patterns.insert(sweep.patterns.end(), {"all_rails", "bidirectional"});
+    sweep.patterns.insert(sweep.patterns.end(), {RdmaPattern::all_rails, RdmaPattern::bidirectional});
   }
   return sweep;
 }
@@ -28,16 +24,15 @@ class RdmaPlanner {
       : sweep_(with_defaults(sweep, cluster)), cluster_(cluster) {}
 
   Plan build() {
-    plan_.backend = "verbs";
-    // One worker serves every case, and so remembers which links are dead.
-    plan_.variants = {{"verbs", {}}};
+    plan_.backend = name_of(Backend::verbs);
+
     choose_rails();
     const int hosts = cluster_.host_count();
     plan_.tilings = {{{0}, tile_hosts(hosts, 1)}};
     if (hosts > 1) plan_.tilings.push_back({{0}, sweep_.all_pairs ? all_pairs(hosts) : tile_hosts(hosts, 2)});
 
-    Strings patterns = sweep_.patterns;
-    if (std::erase(patterns, "loopback") > 0) add_loopback();
+    std::vector<RdmaPattern> patterns = sweep_.patterns;
+    if (std::erase(patterns, RdmaPattern::loopback) > 0) add_loopback();
     if (!patterns.empty()) add_between_hosts(patterns);
     return plan_;
   }
@@ -58,44 +53,49 @@ class RdmaPlanner {
       if (!rail.side || (active && sweep_.side_ports)) {
         (rail.side ? side_rails_ : rails_).push_back(static_cast<int>(index));
       } else {
-        left_out.push_back(rail.name + (active ? " (slower than the rails, or of another kind)" : " (down)"));
+        left_out.push_back(active ? stored_text("{} (slower than the rails, or of another kind)", rail.name)
+                                  : stored_text("{} (down)", rail.name));
       }
     }
     if (rails_.empty()) {
       throw Error("no RDMA port is active: {}. Check the cables and the subnet manager with ibstat",
                   join_some(left_out));
     }
-    if (!left_out.empty()) plan_.notes.push_back("on every host, and so not measured: " + join(left_out));
+    if (!left_out.empty())
+      plan_.notes.push_back(stored_text("on every host, and so not measured: {}", join(left_out)));
   }
 
   void add_loopback() {
-    for (const std::string& test : sweep_.tests) {
-      for (const int rail : every_rail()) add_case(test, "loopback", {{rail, rail}}, 0);
+    for (const Test& test : sweep_.tests) {
+      for (const int rail : every_rail()) add_case(test, RdmaPattern::loopback, {{rail, rail}}, 0);
     }
   }
 
-  void add_between_hosts(const Strings& patterns) {
+  void add_between_hosts(const std::vector<RdmaPattern>& patterns) {
     if (cluster_.host_count() < 2) {
-      plan_.omissions.push_back(join(patterns) + ": the job has only one host");
+      Strings names;
+      for (const RdmaPattern pattern : patterns) names.push_back(name_of(pattern));
+      plan_.omissions.push_back(stored_text("{}: the job has only one host", join(names)));
       if (plan_.cases.empty()) {
-        throw Error("the pattern {} needs two hosts, and the job has one", patterns[0]);
+        throw Error("the pattern {} needs two hosts, and the job has one", names[0]);
       }
       return;
     }
-    for (const int rail : every_rail()) add_case("ib_reach", "one_rail", {{rail, rail}}, 0);
-    for (const std::string& pattern : patterns) {
-      for (const std::string& test : sweep_.tests) {
-        if (pattern != "one_rail" && pattern != "cross_rail" && !test.ends_with("_bw")) continue;
+    for (const int rail : every_rail()) add_case("ib_reach", RdmaPattern::one_rail, {{rail, rail}}, 0);
+    for (const RdmaPattern pattern : patterns) {
+      for (const Test& test : sweep_.tests) {
+        if (pattern != RdmaPattern::one_rail && pattern != RdmaPattern::cross_rail && test.is_latency())
+          continue;
         for (const std::vector<Flow>& flows : flow_sets(pattern)) {
           add_case(test, pattern, flows, 0);
-          if (pattern != "bidirectional") add_case(test, pattern, flows, 1);
+          if (pattern != RdmaPattern::bidirectional) add_case(test, pattern, flows, 1);
         }
       }
     }
-    const bool only_reach = plan_.cases.back().test == "ib_reach";
-    if (only_reach || (has(patterns, "cross_rail") && rails_.size() < 2)) {
-      plan_.omissions.emplace_back(
-          "all_rails and cross_rail need two rails; all_rails and bidirectional need a bandwidth test");
+    const bool only_reach = Test(plan_.cases.back().test).is(Role::reach);
+    if (only_reach || (has(patterns, RdmaPattern::cross_rail) && rails_.size() < 2)) {
+      plan_.omissions.emplace_back(stored_text(
+          "all_rails and cross_rail need two rails; all_rails and bidirectional need a bandwidth test"));
     }
   }
 
@@ -106,23 +106,24 @@ class RdmaPlanner {
   }
 
   /// One set for each case.
-  [[nodiscard]] std::vector<std::vector<Flow>> flow_sets(const std::string& pattern) const {
+  [[nodiscard]] std::vector<std::vector<Flow>> flow_sets(const RdmaPattern pattern) const {
     std::vector<std::vector<Flow>> sets;
-    if (pattern == "one_rail" || pattern == "bidirectional") {
+    if (pattern == RdmaPattern::one_rail || pattern == RdmaPattern::bidirectional) {
       for (const int rail : every_rail()) sets.push_back({{rail, rail}});
     } else if (rails_.size() > 1) {
       for (std::size_t index = 0; index < rails_.size(); ++index) {
-        if (pattern == "cross_rail" || sets.empty()) sets.emplace_back();
+        if (pattern == RdmaPattern::cross_rail || sets.empty()) sets.emplace_back();
         sets.back().push_back(
-            {rails_[index], rails_[pattern == "cross_rail" ? (index + 1) % rails_.size() : index]});
+            {rails_[index],
+             rails_[pattern == RdmaPattern::cross_rail ? (index + 1) % rails_.size() : index]});
       }
     }
     return sets;
   }
 
-  [[nodiscard]] std::vector<std::uint64_t> sizes_for(const std::string& test) const {
-    if (test == "ib_reach") return {8};
-    if (!sweep_.min_bytes && !sweep_.max_bytes) return {test.ends_with("_bw") ? 64 * kib : 2};
+  [[nodiscard]] std::vector<std::uint64_t> sizes_for(const Test& test) const {
+    if (test.is(Role::reach)) return {8};
+    if (!sweep_.min_bytes && !sweep_.max_bytes) return {test.is_latency() ? 2 : 64 * kib};
     const std::uint64_t most = sweep_.max_bytes.value_or(std::max(8 * mib, sweep_.min_bytes.value_or(0)));
     const std::uint64_t least = sweep_.min_bytes.value_or(std::min<std::uint64_t>(2, most));
     if (least > most) throw Error("-b {} is larger than -e {}", format_size(least), format_size(most));
@@ -131,36 +132,34 @@ class RdmaPlanner {
     return sizes;
   }
 
-  void add_case(const std::string& test, const std::string& pattern, const std::vector<Flow>& flows,
-                int initiator) {
+  void add_case(const Test& test, const RdmaPattern pattern, const std::vector<Flow>& flows, int initiator) {
     RdmaCase settings = sweep_.settings;
-    settings.pattern = pattern;
+    settings.pattern = name_of(pattern);
     settings.flows = flows;
     settings.initiator = initiator;
     settings.sizes = sizes_for(test);
     settings.duration_s = sweep_.duration_s.value_or(settings.duration_s);
     settings.iterations = sweep_.iterations.value_or(sweep_.duration_s ? 0 : settings.iterations);
-    const bool bandwidth = test.ends_with("_bw");
+    const bool bandwidth = test->sense == Sense::more;
     if (!bandwidth) settings.queue_pairs = settings.depth = 1;
 
     const Rail& rail = plan_.rails[static_cast<std::size_t>(flows[0].first_rail)];
     settings.side = rail.side;
-    Case& planned = plan_.cases.emplace_back();
-    planned.test = test;
-    planned.label = pattern == "all_rails" ? "" : rail.name;
-    if (pattern != "one_rail") planned.label += (planned.label.empty() ? "" : " ") + pattern;
+    // One worker serves every case, and so remembers which links are dead.
+    Case& planned = plan_.add({test.name(), pattern == RdmaPattern::loopback ? 1 : 2, 1, plan_.backend});
+    planned.label = pattern == RdmaPattern::all_rails ? "" : rail.name;
+    if (pattern != RdmaPattern::one_rail)
+      planned.label += (planned.label.empty() ? "" : " ") + settings.pattern;
     if (initiator == 1) planned.label += " back";
-    planned.nodes = pattern == "loopback" ? 1 : 2;
-    planned.gpus_per_node = 1;
-    planned.variant = "verbs";
+
     planned.tiling = static_cast<std::size_t>(planned.nodes - 1);
     planned.diagnostic = rail.side;
     planned.readings = true;
-    planned.series = test.ends_with("_lat") ? Strings{"mean", "median", "p99", "max"} : Strings{"mean"};
+    planned.series = test.is_latency() ? Strings{"mean", "median", "p99", "max"} : Strings{"mean"};
     planned.points = planned.series.size() * settings.sizes.size() * flows.size() * 2;
     planned.text_bytes = (Recorder::max_text_bytes + 300) * flows.size();
     planned.parameters = settings;
-    const bool timed = bandwidth || (settings.iterations == 0 && test != "ib_reach");
+    const bool timed = bandwidth || (settings.iterations == 0 && !test.is(Role::reach));
     planned.estimate_s = static_cast<double>(settings.sizes.size()) *
                          (0.1 + (timed ? settings.duration_s : settings.iterations * 1e-5));
   }
@@ -175,23 +174,5 @@ class RdmaPlanner {
 }  // namespace
 
 Plan plan_rdma(const RdmaSweep& sweep, const Cluster& cluster) { return RdmaPlanner(sweep, cluster).build(); }
-
-OwnPorts own_ports(const Manifest& manifest, const Case& planned, int rank) {
-  const Host& host = manifest.cluster.host_of(rank);
-  const auto index = static_cast<std::size_t>(manifest.cluster.ranks[static_cast<std::size_t>(rank)].host);
-  OwnPorts own{host.name};
-  for (const Flow& flow : planned.parameters.get<RdmaCase>().flows) {
-    for (const int rail : {flow.first_rail, flow.last_rail}) {
-      own.ports[rail] = manifest.plan.rails.at(static_cast<std::size_t>(rail)).ports[index];
-      const Port* port = host.port(own.ports[rail]);
-      for (const Gpu& gpu : host.gpus) {
-        if (!own.gpus.contains(rail) || (port != nullptr && port->nearest_gpu == gpu.pci_bus_id)) {
-          own.gpus[rail] = gpu.uuid;
-        }
-      }
-    }
-  }
-  return own;
-}
 
 }  // namespace shakedown

@@ -1,36 +1,36 @@
-#include "bench/rdma/rdma_program.h"
-
-#include "bench/rdma/rdma_plan.h"
-#include "lib/core/error.h"
-#include "lib/model/metric.h"
+#include "bench/rdma/rdma.h"
 
 namespace shakedown {
 
-std::string RdmaProgram::description() const {
-  return "Measures and checks RDMA write, read and send on every rail, in both directions.\n"
-         "One rank per host is enough: mpirun --map-by ppr:1:node rdma_matrix\n";
-}
+namespace {
 
-Plan RdmaProgram::plan(const Cluster& cluster) const {
-  for (const Host& host : cluster.hosts) {
-    if (!sweep_.settings.gpu_memory || !host.gpus.empty()) continue;
-    throw Error("--memory gpu needs a GPU, and host {} has none ({})", host.name, host.gpu_problem());
+OwnPorts own_ports(const Manifest& manifest, const Case& planned, int rank) {
+  const Host& host = manifest.cluster.host_of(rank);
+  const auto index = static_cast<std::size_t>(manifest.cluster.ranks[static_cast<std::size_t>(rank)].host);
+  OwnPorts own{host.name};
+  for (const Flow& flow : planned.parameters.get<RdmaCase>().flows) {
+    for (const int rail : {flow.first_rail, flow.last_rail}) {
+      own.ports[rail] = manifest.plan.rails.at(static_cast<std::size_t>(rail)).ports[index];
+      const Port* port = host.port(own.ports[rail]);
+      for (const Gpu& gpu : host.gpus) {
+        if (!own.gpus.contains(rail) || (port != nullptr && port->nearest_gpu == gpu.pci_bus_id)) {
+          own.gpus[rail] = gpu.uuid;
+        }
+      }
+    }
   }
-  return plan_rdma(sweep_, cluster);
+  return own;
 }
 
-Json RdmaProgram::own_parameters(const Manifest& manifest, const Case& planned, int rank) const {
-  return own_ports(manifest, planned, rank);
-}
-
-std::string RdmaProgram::describe(const Case& planned) const {
+std::string describe_rdma(const Case& planned) {
   const auto settings = planned.parameters.get<RdmaCase>();
   return describe_sizes(settings.sizes) + (settings.gpu_memory ? " in GPU memory" : "");
 }
 
-std::string RdmaProgram::summarize_rdma(const Case& planned, const std::vector<const Trial*>& trials) {
-  if (planned.test == "ib_reach") return "";
-  const bool latency = less_is_better(planned.test);
+std::string summarize_rdma(const Case& planned, const Trials& trials) {
+  const Test test(planned.test);
+  if (test.is(Role::reach)) return "";
+  const bool latency = test.is_latency();
   const auto sizes = planned.parameters.get<RdmaCase>().sizes;
   double worst = unknown;
   for (const Trial* trial : trials) {
@@ -42,8 +42,33 @@ std::string RdmaProgram::summarize_rdma(const Case& planned, const std::vector<c
     }
     if (total > 0) worst = latency ? std::fmax(worst, total) : std::fmin(worst, total);
   }
-  return fmt::format("{:>8} {}{}", format_figure(worst), unit_of_test(planned.test),
-                     trials.size() > 1 ? fmt::format(", worst of {}", trials.size()) : "");
+  return fmt::format("{:>8} {}{}", format_figure(worst), test->unit, worst_of(trials));
+}
+
+}  // namespace
+
+Program rdma_program() {
+  const auto sweep = std::make_shared<RdmaSweep>();
+  const auto plan = [sweep](const Cluster& cluster) {
+    for (const Host& host : cluster.hosts) {
+      if (!sweep->settings.gpu_memory || !host.gpus.empty()) continue;
+      throw Error("--memory gpu needs a GPU, and host {} has none ({})", host.name, host.gpu_problem());
+    }
+    return plan_rdma(*sweep, cluster);
+  };
+  return {.name = "rdma_matrix",
+          .description =
+              "Measures and checks RDMA write, read and send on every rail, in both directions.\n"
+              "One rank per host is enough: mpirun --map-by ppr:1:node rdma_matrix\n",
+          .options = sweep->options(),
+          // Even with host memory, since the GPU model picks the profile.
+          .gpu_use = [] { return GpuUse::if_present; },
+          .plan = plan,
+          .own_parameters = own_ports,
+          .describe = describe_rdma,
+          .summarize = summarize_rdma,
+          .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
+          .job_handler = rdma_handler()};
 }
 
 }  // namespace shakedown

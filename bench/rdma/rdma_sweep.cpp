@@ -1,9 +1,6 @@
-#include "bench/rdma/rdma_sweep.h"
-
+#include "bench/rdma/rdma.h"
 #include "lib/cluster/ports.h"
-#include "lib/core/error.h"
 #include "lib/core/host_list.h"
-#include "lib/core/units.h"
 
 namespace shakedown {
 
@@ -34,7 +31,13 @@ std::uint64_t message_size(Text text) {
   return bytes;
 }
 
+Strings all_or_some(std::string_view kind, Text text, const Strings& valid) {
+  return lower(text) == "all" ? valid : some_of(kind, text, valid);
+}
+
 Options choice_options(RdmaSweep& sweep) {
+  const Strings tests = names_of(rdma_tests());
+  const Strings patterns(rdma_pattern_names.begin(), rdma_pattern_names.end());
   return {
       {"--devices", "A,B", "The ports to test, such as mlx5_0,mlx5_1:2 (every rail)",
        [&](Text text) { name_devices(sweep.devices, text); }},
@@ -46,18 +49,19 @@ Options choice_options(RdmaSweep& sweep) {
          }
          name_devices(sweep.devices, text);
        }},
-      {"--tests", "A,B", "Any of " + join(rdma_tests()) + " (all)",
-       [&](Text text) {
-         sweep.tests = lower(text) == "all" ? rdma_tests() : some_of("test", text, rdma_tests());
+      {"--tests", "A,B", "Any of " + join(tests) + " (all)",
+       [&, tests](Text text) {
+         const Strings chosen = all_or_some("test", text, tests);
+         sweep.tests = {chosen.begin(), chosen.end()};
        }},
       {"--patterns", "A,B",
-       "Any of " + join(rdma_patterns()) +
-           "; basic is the first alone (the first three; on one host, loopback)",
-       [&](Text text) {
+       "Any of " + join(patterns) + "; basic is the first alone (the first three; on one host, loopback)",
+       [&, patterns](Text text) {
          sweep.basic = lower(text) == "basic";
-         sweep.patterns = lower(text) == "all" ? rdma_patterns()
-                          : sweep.basic        ? Strings{}
-                                               : some_of("pattern", text, rdma_patterns());
+         sweep.patterns.clear();
+         for (Text name : sweep.basic ? Strings{} : all_or_some("pattern", text, patterns)) {
+           sweep.patterns.push_back(enum_named<RdmaPattern>("pattern", name, patterns));
+         }
        }},
       {"--all-pairs", "", "Test every pair of hosts; by default with ib_write_bw on one rail at a time",
        [&](Text text) { sweep.all_pairs = parse_switch(text); }},
@@ -116,16 +120,10 @@ Options link_options(RdmaCase& settings) {
 
 }  // namespace
 
-Options RdmaSweep::options() {
-  Options options = choice_options(*this);
-  for (Option& option : link_options(settings)) options.push_back(std::move(option));
-  return options;
-}
+Options RdmaSweep::options() { return choice_options(*this) + link_options(settings); }
 
-const Strings& rdma_tests() {
-  static const Strings tests{"ib_write_bw",  "ib_read_bw",  "ib_send_bw",
-                             "ib_write_lat", "ib_read_lat", "ib_send_lat"};
-  return tests;
+Tests rdma_tests() {
+  return {"ib_write_bw", "ib_read_bw", "ib_send_bw", "ib_write_lat", "ib_read_lat", "ib_send_lat"};
 }
 
 }  // namespace shakedown

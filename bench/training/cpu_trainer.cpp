@@ -1,6 +1,5 @@
 #include <bit>
 #include <cstring>
-#include <span>
 
 #include "bench/training/ppo.h"
 #include "bench/training/trainer.h"

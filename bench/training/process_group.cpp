@@ -1,9 +1,7 @@
 #include "bench/training/process_group.h"
 
 #include "bench/training/rate_reader.h"
-#include "bench/training/train_jobs.h"
 #include "lib/cluster/probe/topology.h"
-#include "lib/core/clock.h"
 #include "lib/core/process/command.h"
 #include "lib/runner/supervisor/job_run.h"
 
@@ -15,7 +13,7 @@ class WorkloadGroup final : public ProcessGroup {
  public:
   WorkloadGroup(Job job, const Strings& cpus, const Environment& environment)
       : duration_s_(job.parameters.get<TrainCase>().duration_s), outcomes_(cpus.size()) {
-    job.test = training_process_test;
+    job.purpose = Job::Purpose::helper;
     job.position = 0;
     for (const std::string& own_cpus : cpus) {
       job.cpus = own_cpus;
@@ -37,7 +35,7 @@ class WorkloadGroup final : public ProcessGroup {
     if (!started_ && all(&Member::warm)) {
       started_.emplace();
       for (Member& member : members_) {
-        member.worker->channel().post({{"values", std::map<int, Json>{{0, unix_time()}}}});
+        member.worker->channel().post(Packet::Type::shared, std::map<int, Json>{{0, unix_time()}});
       }
     }
     if (!all(&Member::ended)) return std::nullopt;
@@ -71,8 +69,7 @@ class WorkloadGroup final : public ProcessGroup {
     if (entry->event.kind == EventKind::completed) {
       outcome.it_per_s = entry->details.at("it_per_s");
     } else {
-      outcome.problem = fmt::format("failed while {}: {}", entry->details.value("step", ""),
-                                    entry->details.value("message", ""));
+      outcome.problem = describe_failure(*entry);
     }
   }
 
@@ -142,11 +139,14 @@ class CommandGroup final : public ProcessGroup {
 
   [[nodiscard]] ProcessOutcome outcome_of(const Member& member, double now_s) const {
     const std::string& last = member.reader.last_line();
-    const std::string said = last.empty() ? "" : "; it said: " + last.substr(0, 200);
-    if (member.fate && !member.command->process().succeeded()) return {unknown, *member.fate + said};
+    const auto quoting = [&](const std::string& problem) {
+      return ProcessOutcome{
+          unknown, last.empty() ? problem : stored_text("{}; it said: {}", problem, last.substr(0, 200))};
+    };
+    if (member.fate && !member.command->process().succeeded()) return quoting(*member.fate);
     if (member.reader.rates().empty()) {
-      return {unknown, fmt::format("printed no rate in {}; --rate-pattern must catch a number{}",
-                                   format_duration(now_s), said)};
+      return quoting(
+          stored_text("printed no rate in {}; --rate-pattern must catch a number", format_duration(now_s)));
     }
     const std::vector<RateReader::Rate>& rates = member.reader.rates();
     double longest_pause_s = 0;
@@ -155,12 +155,12 @@ class CommandGroup final : public ProcessGroup {
     }
     if (const double silent_s = now_s - rates.back().time_s;
         !member.fate && silent_s > std::max(settings_.duration_s / 2, 3 * longest_pause_s)) {
-      return {unknown, fmt::format("printed no rate for its last {}: it hung, or needs a longer --duration",
+      return {unknown, stored_text("printed no rate for its last {}: it hung, or needs a longer --duration",
                                    format_duration(silent_s))};
     }
     const SteadyRate steady =
         steady_rate(member.reader.rates(), settings_.warmup_share, all_began_s_, first_end_s_);
-    if (!(steady.it_per_s > 0)) return {unknown, "finished no iteration" + said};
+    if (!(steady.it_per_s > 0)) return quoting(stored_text("finished no iteration"));
     // A command that is over in a moment may just have been started a moment later than the others.
     constexpr double moment_s = 2;
     return {steady.it_per_s, "", steady.within_window || members_.size() == 1 || now_s < moment_s};

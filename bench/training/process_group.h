@@ -1,11 +1,7 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include "bench/training/train_case.h"
+#include "bench/training/training.h"
 #include "lib/plan/plan.h"
-#include "lib/runner/worker/job.h"
 
 namespace shakedown {
 

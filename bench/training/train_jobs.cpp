@@ -1,11 +1,8 @@
-#include "bench/training/train_jobs.h"
-
 #include <numeric>
 
+#include "bench/training/training.h"
 #include "lib/core/clock.h"
-#include "lib/core/error.h"
 #include "lib/core/statistics.h"
-#include "lib/runner/worker/recorder.h"
 
 namespace shakedown {
 
@@ -16,11 +13,11 @@ Json run_batch(const Job& job, JobContext& context, const TrainCase& settings, T
   const auto updates = static_cast<std::uint64_t>(workload.samples / workload.batch) *
                        static_cast<std::uint64_t>(settings.epochs);
   const std::uint64_t last_updates = std::max<std::uint64_t>(updates / 10, 1);
-  context.begin_step("warming up");
+  context.begin_step(stored_text("warming up"));
   trainer.train(settings.on_gpu ? 20 : 1);
 
   // A pass can take milliseconds, so it is repeated from the same start.
-  context.begin_step("training");
+  context.begin_step(stored_text("training"));
   std::vector<double> passes_s;
   double final_loss = unknown;
   for (const Stopwatch spent; passes_s.empty() || spent.seconds() < settings.duration_s;) {
@@ -48,7 +45,7 @@ Json run_batch(const Job& job, JobContext& context, const TrainCase& settings, T
   recorder.put("it_per_s", count / seconds);
   recorder.put("peak_memory_bytes", static_cast<double>(trainer.memory_bytes()));
   recorder.put("final_loss", final_loss);
-  if (!std::isfinite(final_loss)) recorder.fault(job.test, "the loss is not finite");
+  if (!std::isfinite(final_loss)) recorder.fault(job.test, stored_text("the loss is not finite"));
   return recorder.details();
 }
 
@@ -94,34 +91,34 @@ bool has_drifted(JobContext& context, Trainer& trainer) {
 
 Json run_parallel(const Job& job, JobContext& context, const TrainCase& settings, Trainer& trainer) {
   // In step with others every rank is as slow as the slowest, so a slow GPU shows only when each runs alone.
-  context.begin_step("timing the computation alone");
+  context.begin_step(stored_text("timing the computation alone"));
   const double pilot_s = median(time_steps(trainer, context, 5).total_s);
   const double compute_s =
       median(time_steps(trainer, context, agree_on_steps(context, pilot_s, settings.duration_s / 3)).total_s);
 
   if (job.members > 1) trainer.join(job, context);
   trainer.restart();
-  context.begin_step("warming up");
+  context.begin_step(stored_text("warming up"));
   const TimedSteps first = time_steps(trainer, context, 5);
   const std::size_t count = agree_on_steps(context, median(first.total_s), settings.duration_s);
-  context.begin_step("training");
+  context.begin_step(stored_text("training"));
   time_steps(trainer, context, 1);  // Takes up the skew that the exchange above leaves between the ranks.
   const Stopwatch clock;
   const TimedSteps steps = time_steps(trainer, context, count);
   const double it_per_s = static_cast<double>(count) / clock.seconds();
 
-  context.begin_step("comparing the replicas");
+  context.begin_step(stored_text("comparing the replicas"));
   const bool drifted = has_drifted(context, trainer);
   if (job.members > 1) trainer.leave();
 
   const double first_loss = mean_of(first.losses);
   const double final_loss = mean_of(std::span(steps.losses).last(count / 4));
   Strings faults;
-  if (drifted) faults.emplace_back("its weights differ from the other replicas'");
+  if (drifted) faults.push_back(stored_text("its weights differ from the other replicas'"));
   if (!std::isfinite(mean_of(steps.losses))) {
-    faults.emplace_back("the loss is not finite");
+    faults.push_back(stored_text("the loss is not finite"));
   } else if (!(final_loss < first_loss)) {
-    faults.push_back(fmt::format("the loss did not fall: it went from {} to {}", format_figure(first_loss),
+    faults.push_back(stored_text("the loss did not fall: it went from {} to {}", format_figure(first_loss),
                                  format_figure(final_loss)));
   }
 
@@ -159,11 +156,11 @@ std::uint64_t train_until(Trainer& trainer, double end_unix_time, std::uint64_t&
 Json run_process(JobContext& context, const TrainCase& settings, Trainer& trainer) {
   constexpr double margin_s = 0.4;
   if (settings.memory_fraction > 0) trainer.claim_memory(settings.memory_fraction);
-  context.begin_step("warming up");
+  context.begin_step(stored_text("warming up"));
   std::uint64_t piece = settings.on_gpu ? 256 : 1;
   trainer.train(piece);
   const double start = context.share({}).at(0).get<double>() + margin_s;
-  context.begin_step("training");
+  context.begin_step(stored_text("training"));
   train_until(trainer, start, piece);
   const Stopwatch clock;
   const std::uint64_t steps = train_until(trainer, start + settings.duration_s, piece);
@@ -175,19 +172,18 @@ Json run_process(JobContext& context, const TrainCase& settings, Trainer& traine
 
 }  // namespace
 
-JobHandler training_handler(TrainPlatform platform) {
-  return [platform = std::move(platform)](const Job& job, JobContext& context) {
-    if (job.test == "concurrency") return run_concurrency(job, context, platform.open_sensors);
-    auto settings = job.parameters.get<TrainCase>();
-    settings.workload.replica = job.test == "batch" ? 0 : static_cast<std::uint64_t>(job.position);
-    context.begin_step("setting up the workload");
-    const std::unique_ptr<Trainer> trainer = settings.on_gpu
-                                                 ? platform.make_gpu_trainer(settings.workload, job.gpu_uuid)
-                                                 : make_cpu_trainer(settings.workload);
-    if (job.test == "batch") return run_batch(job, context, settings, *trainer);
-    if (job.test == "parallel") return run_parallel(job, context, settings, *trainer);
-    return run_process(context, settings, *trainer);
-  };
+Json run_training(const Job& job, JobContext& context) {
+  const Test test(job.test);
+  if (test.is(Role::concurrency) && job.purpose != Job::Purpose::helper) return run_concurrency(job, context);
+  auto settings = job.parameters.get<TrainCase>();
+  settings.workload.replica = test.is(Role::batch) ? 0 : static_cast<std::uint64_t>(job.position);
+  context.begin_step(stored_text("setting up the workload"));
+  const GpuTrainerMaker on_gpu = SHAKEDOWN_IF_CUDA(make_gpu_trainer);
+  const std::unique_ptr<Trainer> trainer =
+      settings.on_gpu ? on_gpu(settings.workload, job.gpu_uuid) : make_cpu_trainer(settings.workload);
+  if (test.is(Role::batch)) return run_batch(job, context, settings, *trainer);
+  if (test.is(Role::parallel)) return run_parallel(job, context, settings, *trainer);
+  return run_process(context, settings, *trainer);
 }
 
 }  // namespace shakedown

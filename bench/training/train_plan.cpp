@@ -1,14 +1,16 @@
-#include "bench/training/train_plan.h"
-
-#include "lib/core/error.h"
-#include "lib/runner/worker/recorder.h"
+#include "bench/training/training.h"
 
 namespace shakedown {
+
+SHAKEDOWN_DEFINE_JSON(TrainCase, workload, on_gpu, duration_s, epochs, level, mps, memory_fraction, command,
+                      rate_pattern, warmup_share, metadata)
+SHAKEDOWN_DEFINE_JSON(OwnCpus, neighbour, neighbours)
 
 namespace {
 
 bool trains_on_gpu(const TrainSweep& sweep, const Cluster& cluster) {
-  if (sweep.device == "cpu" || (sweep.device == "auto" && cluster.first_gpu() == nullptr)) return false;
+  using enum TrainSweep::Device;
+  if (sweep.device == cpu || (sweep.device == automatic && cluster.first_gpu() == nullptr)) return false;
   for (int rank = 0; rank < std::ssize(cluster.ranks); ++rank) {
     if (cluster.gpu_of(rank) != nullptr) continue;
     const Host& host = cluster.host_of(rank);
@@ -25,15 +27,15 @@ class TrainPlanner {
       : sweep_(sweep), cluster_(cluster), on_gpu_(on_gpu) {}
 
   Plan build() {
-    plan_.backend = has_command() ? "command" : on_gpu_ ? "cuda" : "cpu";
-    if (plan_.backend == "cpu") {
+    plan_.backend = name_of(has_command() ? Backend::command : on_gpu_ ? Backend::cuda : Backend::cpu);
+    if (plan_.uses(Backend::cpu)) {
       plan_.notes.emplace_back(
-          "CPU PATH: this trains on CPUs, with smaller defaults, and says nothing about a GPU");
+          stored_text("CPU PATH: this trains on CPUs, with smaller defaults, and says nothing about a GPU"));
     }
-    for (const std::string& mode : sweep_.modes) {
-      if (mode == "concurrency") add_concurrency();
-      if (mode == "batch") add_batches();
-      if (mode == "parallel") add_parallel();
+    for (const Test& mode : sweep_.modes) {
+      if (mode.is(Role::concurrency)) add_concurrency();
+      if (mode.is(Role::batch)) add_batches();
+      if (mode.is(Role::parallel)) add_parallel();
     }
     return plan_;
   }
@@ -57,20 +59,14 @@ class TrainPlanner {
   /// The ranks of a host form a group, though each works alone.
   Case& add_case(const std::string& test, const std::string& variant, const TrainCase& settings,
                  Strings series) {
-    if (std::none_of(plan_.variants.begin(), plan_.variants.end(),
-                     [&](const Variant& known) { return known.name == variant; })) {
-      plan_.variants.push_back({variant, {}});
-    }
-    Case& planned = plan_.cases.emplace_back();
-    planned.test = test;
-    planned.variant = variant;
+    Case& planned = plan_.add({.test = test, .variant = variant});
     planned.readings = true;
     planned.series = std::move(series);
     planned.points = planned.series.size() + static_cast<std::size_t>(settings.level);
     planned.text_bytes = 4 * Recorder::max_text_bytes;
     planned.parameters = settings;
     if (!has_command() && settings.workload.batch > settings.workload.samples) {
-      planned.skip_reason = fmt::format("a batch of {} is larger than the buffer of {}",
+      planned.skip_reason = stored_text("a batch of {} is larger than the buffer of {}",
                                         settings.workload.batch, settings.workload.samples);
     }
     return planned;
@@ -79,9 +75,8 @@ class TrainPlanner {
   void place(Case& planned, const Shape& shape) {
     planned.nodes = shape.nodes;
     planned.gpus_per_node = shape.gpus_per_node;
-    if (shape.nodes > cluster_.host_count() || shape.gpus_per_node > cluster_.ranks_per_host()) {
-      planned.skip_reason = fmt::format("the job has {} with {} each", counted(cluster_.hosts.size(), "host"),
-                                        counted(cluster_.hosts[0].ranks.size(), "rank"));
+    if (const std::string misfit = misfit_of(shape, cluster_); !misfit.empty()) {
+      planned.skip_reason = misfit;
       return;
     }
     const auto [entry, added] = tilings_.emplace(shape, plan_.tilings.size());
@@ -107,7 +102,7 @@ class TrainPlanner {
         planned.label = std::to_string(level) + (mps ? " with MPS" : "");
         planned.estimate_s = settings.duration_s * (has_command() ? 1.2 : 1) + 2 + 0.3 * level;
         place(planned, {1, cluster_.ranks_per_host()});
-        if (mps && !on_gpu_) planned.skip_reason = "MPS needs a GPU";
+        if (mps && !on_gpu_) planned.skip_reason = stored_text("MPS needs a GPU");
       }
     }
   }
@@ -161,7 +156,7 @@ class TrainPlanner {
 Plan plan_training(const TrainSweep& sweep, const Cluster& cluster) {
   if (sweep.modes.empty()) throw Error("name a mode: concurrency, batch or parallel (see --help)");
   const TrainCase& settings = sweep.settings;
-  if (!settings.command.empty() && sweep.modes != Strings{"concurrency"}) {
+  if (!settings.command.empty() && (sweep.modes.size() > 1 || !sweep.modes[0].is(Role::concurrency))) {
     throw Error("--command is for the concurrency mode alone");
   }
   if (settings.command.empty() && !settings.rate_pattern.empty()) {

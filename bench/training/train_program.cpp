@@ -1,23 +1,13 @@
-#include "bench/training/train_program.h"
-
 #include <numeric>
 
-#include "bench/training/train_plan.h"
-#include "lib/core/error.h"
-#include "lib/model/metric.h"
+#include "bench/training/training.h"
 
 namespace shakedown {
 
-std::string TrainProgram::description() const {
-  return "Sweeps a PPO training workload: how many jobs fit on a GPU (concurrency), which batch size is\n"
-         "fastest (batch), and how it scales over GPUs and nodes (parallel). Under mpirun, start one rank "
-         "per GPU.\n";
-}
+namespace {
 
-Plan TrainProgram::plan(const Cluster& cluster) const { return plan_training(sweep_, cluster); }
-
-Json TrainProgram::own_parameters(const Manifest& manifest, const Case& planned, int rank) const {
-  if (planned.test != "concurrency") return {};
+Json own_cpus_of(const Manifest& manifest, const Case& planned, int rank) {
+  if (!Test(planned.test).is(Role::concurrency)) return {};
   // The ranks whose GPUs are near the same CPUs divide those between them.
   const Cluster& cluster = manifest.cluster;
   const auto near_cpus = [&](int of) {
@@ -25,11 +15,11 @@ Json TrainProgram::own_parameters(const Manifest& manifest, const Case& planned,
   };
   std::vector<int> neighbours = cluster.host_of(rank).ranks;
   std::erase_if(neighbours, [&](int other) { return near_cpus(other) != near_cpus(rank); });
-  return {{"neighbour", std::find(neighbours.begin(), neighbours.end(), rank) - neighbours.begin()},
-          {"neighbours", neighbours.size()}};
+  return OwnCpus{static_cast<std::size_t>(std::ranges::find(neighbours, rank) - neighbours.begin()),
+                 neighbours.size()};
 }
 
-std::string TrainProgram::describe(const Case& planned) const {
+std::string describe_training(const Case& planned) {
   const auto settings = planned.parameters.get<TrainCase>();
   const Workload& workload = settings.workload;
   if (!settings.command.empty()) return "your command";
@@ -37,18 +27,40 @@ std::string TrainProgram::describe(const Case& planned) const {
                      workload.bf16 ? "bf16" : "fp32");
 }
 
-std::string TrainProgram::summarize(const Case& planned, const std::vector<const Trial*>& trials) const {
-  const char* series = planned.test == "concurrency" ? "process_it_per_s"
-                       : planned.test == "batch"     ? "processed_samples_per_s"
-                                                     : "samples_per_s";
+std::string summarize_training(const Case& planned, const Trials& trials) {
+  const Test test(planned.test);
+  const char* series = test.is(Role::concurrency) ? "process_it_per_s"
+                       : test.is(Role::batch)     ? "processed_samples_per_s"
+                                                  : "samples_per_s";
   double total = 0;
   for (const Trial* trial : trials) {
     const std::vector<double> values = trial->values(planned, series);
-    total += std::accumulate(values.begin(), values.end(), 0.0) /
-             (planned.test == "parallel" ? 1 : trial->members);
+    total +=
+        std::accumulate(values.begin(), values.end(), 0.0) / (test.is(Role::parallel) ? 1 : trial->members);
   }
-  return fmt::format("{:>11} {}", format_figure(total / static_cast<double>(trials.size())),
-                     unit_of_test(planned.test));
+  return fmt::format("{:>11} {}", format_figure(total / static_cast<double>(trials.size())), test->unit);
+}
+
+}  // namespace
+
+Program training_program() {
+  const auto sweep = std::make_shared<TrainSweep>();
+  const auto on_cpu = [sweep] { return sweep->device == TrainSweep::Device::cpu; };
+  return {
+      .name = "train_scaling",
+      .description =
+          "Sweeps a PPO training workload: how many jobs fit on a GPU (concurrency), which batch size is\n"
+          "fastest (batch), and how it scales over GPUs and nodes (parallel). Under mpirun, start one rank "
+          "per GPU.\n",
+      .options = sweep->options(),
+      .gpu_use = [=] { return on_cpu() ? GpuUse::none : GpuUse::if_present; },
+      .spreads_when_bare = [=] { return !on_cpu() && has(sweep->modes, Test("parallel")); },
+      .plan = [sweep](const Cluster& cluster) { return plan_training(*sweep, cluster); },
+      .own_parameters = own_cpus_of,
+      .describe = describe_training,
+      .summarize = summarize_training,
+      .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
+      .job_handler = run_training};
 }
 
 }  // namespace shakedown

@@ -1,7 +1,5 @@
-#include "bench/training/train_sweep.h"
-
 #include "bench/training/rate_reader.h"
-#include "lib/core/error.h"
+#include "bench/training/training.h"
 #include "lib/core/units.h"
 #include "lib/plan/tiling.h"
 
@@ -64,11 +62,12 @@ Options workload_options(TrainSweep& sweep) {
   return {
       {"mode", "MODE", "concurrency, batch or parallel, or several with commas",
        [&](Text text) {
-         sweep.modes = some_of("mode", text, {"concurrency", "batch", "parallel"});
+         const Strings modes = some_of("mode", text, {"concurrency", "batch", "parallel"});
+         sweep.modes = {modes.begin(), modes.end()};
        }},
       {"--device", "auto|gpu|cpu", "Where to train (the GPU if there is one)",
        [&](Text text) {
-         sweep.device = one_of("device", lower(text), {"auto", "gpu", "cpu"});
+         sweep.device = enum_named<TrainSweep::Device>("device", lower(text), Strings{"auto", "gpu", "cpu"});
        }},
       {"--precision", "bf16|fp32", "bf16 with fp32 master weights, or plain fp32 (bf16)",
        [&](Text text) {
@@ -133,10 +132,6 @@ Options mode_options(TrainSweep& sweep) {
 
 }  // namespace
 
-Options TrainSweep::options() {
-  Options options = workload_options(*this);
-  for (Option& option : mode_options(*this)) options.push_back(std::move(option));
-  return options;
-}
+Options TrainSweep::options() { return workload_options(*this) + mode_options(*this); }
 
 }  // namespace shakedown

@@ -1,6 +1,5 @@
-#include "bench/training/workload.h"
-
 #include "bench/training/ppo.h"
+#include "bench/training/trainer.h"
 
 namespace shakedown {
 

@@ -1,6 +1,7 @@
 #include "lib/plan/plan.h"
 
 #include "lib/core/error.h"
+#include "lib/plan/rdma_case.h"
 
 namespace shakedown {
 
@@ -11,6 +12,10 @@ SHAKEDOWN_DEFINE_JSON(Case, test, nodes, gpus_per_node, variant, also_covers, ti
                       fixed_s)
 SHAKEDOWN_DEFINE_JSON(Rail, name, ports, side)
 SHAKEDOWN_DEFINE_JSON(Plan, backend, variants, tilings, cases, notes, omissions, rails)
+SHAKEDOWN_DEFINE_JSON(Flow, first_rail, last_rail)
+SHAKEDOWN_DEFINE_JSON(RdmaCase, pattern, flows, initiator, sizes, duration_s, iterations, queue_pairs, depth,
+                      inline_bytes, mtu_bytes, gid_index, service_level, traffic_class, retry_count,
+                      relaxed_ordering, gpu_memory, link_timeout_s, pkey_index, side)
 
 std::string Case::name() const {
   if (!readings) return fmt::format("{} {} {}", test, shape().name(), variant);
@@ -22,6 +27,12 @@ const Variant& Plan::variant(const std::string& name) const {
     if (candidate.name == name) return candidate;
   }
   throw Error("the plan has no variant '{}'", name);
+}
+
+Case& Plan::add(Case planned) {
+  if (std::ranges::count(variants, planned.variant, &Variant::name) == 0)
+    variants.push_back({planned.variant});
+  return cases.emplace_back(std::move(planned));
 }
 
 void Plan::append(Plan other) {
@@ -60,6 +71,12 @@ std::vector<Block> blocks_of(const Plan& plan) {
     ++blocks.back().end_case;
   }
   return blocks;
+}
+
+std::string misfit_of(const Shape& shape, const Cluster& cluster) {
+  if (shape.nodes <= cluster.host_count() && shape.gpus_per_node <= cluster.ranks_per_host()) return "";
+  return stored_text("the job has {} with {} each", tr_n(cluster.hosts.size(), "{} host", "{} hosts"),
+                     tr_n(cluster.hosts[0].ranks.size(), "{} rank", "{} ranks"));
 }
 
 }  // namespace shakedown

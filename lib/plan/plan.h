@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/core/json.h"
-#include "lib/core/text.h"
+#include "lib/cluster/cluster.h"
 #include "lib/core/units.h"
 #include "lib/plan/tiling.h"
 
@@ -38,7 +37,7 @@ struct Case {
   std::size_t text_bytes = 0;
   /// What tells it from other cases of its test, where the shape and variant do not.
   std::string label;
-  /// The item of node_check that it serves.
+  /// The check that it serves.
   std::string item;
   /// Handed to the benchmark unchanged.
   Json parameters;
@@ -71,6 +70,11 @@ struct Rail {
   bool side = false;
 };
 
+/// What does the work of a plan.
+enum class Backend { nccl, mpi, verbs, cuda, cpu, command, host };
+inline constexpr std::array backend_names{"nccl", "mpi", "verbs", "cuda", "cpu", "command", "host"};
+inline std::string name_of(Backend backend) { return name_in(backend_names, backend); }
+
 /// Everything a launch will do, fixed before it measures. Cases run in this order.
 struct Plan {
   std::string backend;
@@ -82,18 +86,24 @@ struct Plan {
   /// What was asked for and cannot be done, other than whole cases.
   Strings omissions;
 
+  [[nodiscard]] bool uses(Backend wanted) const { return backend == name_of(wanted); }
   /// The MPI backend needs the supervisor's MPI state, so it cannot run in a worker process.
-  [[nodiscard]] bool runs_in_supervisor() const { return backend == "mpi"; }
+  [[nodiscard]] bool runs_in_supervisor() const { return uses(Backend::mpi); }
   [[nodiscard]] const Variant& variant(const std::string& name) const;
   [[nodiscard]] const Tiling& tiling_of(const Block& block) const {
     return tilings.at(cases.at(block.first_case).tiling);
   }
+  /// Adds a case, and its variant if that is new.
+  Case& add(Case planned);
   /// Adds `other` after what is here.
   void append(Plan other);
   [[nodiscard]] double estimate_s() const;
 };
 
 std::vector<Block> blocks_of(const Plan& plan);
+
+/// Why a shape cannot be laid over a cluster; empty if it can.
+std::string misfit_of(const Shape& shape, const Cluster& cluster);
 
 SHAKEDOWN_DECLARE_JSON(Variant);
 SHAKEDOWN_DECLARE_JSON(Tiling);

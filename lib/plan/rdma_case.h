@@ -15,12 +15,16 @@ struct Flow {
   [[nodiscard]] int rail(int side) const { return side == 0 ? first_rail : last_rail; }
 };
 
+enum class RdmaPattern { one_rail, all_rails, bidirectional, cross_rail, loopback };
+inline constexpr std::array rdma_pattern_names{"one_rail", "all_rails", "bidirectional", "cross_rail",
+                                               "loopback"};
+inline std::string name_of(RdmaPattern pattern) { return name_in(rdma_pattern_names, pattern); }
+
 /// The parameters of an RDMA case, as stored in the plan. The defaults are perftest's.
 struct RdmaCase {
   static constexpr int automatic = -1;
 
-  /// One of `rdma_patterns()`.
-  std::string pattern = "one_rail";
+  std::string pattern = name_of(RdmaPattern::one_rail);
   /// All run at once.
   std::vector<Flow> flows;
   /// The side that posts the work.
@@ -45,11 +49,9 @@ struct RdmaCase {
   /// How long a link may deliver nothing before it is called dead.
   double link_timeout_s = 5;
 
-  [[nodiscard]] bool both_ways() const { return pattern == "bidirectional"; }
+  [[nodiscard]] bool both_ways() const { return pattern == name_of(RdmaPattern::bidirectional); }
 };
 SHAKEDOWN_DECLARE_JSON(Flow);
 SHAKEDOWN_DECLARE_JSON(RdmaCase);
-
-const Strings& rdma_patterns();
 
 }  // namespace shakedown

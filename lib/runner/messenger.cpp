@@ -3,20 +3,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <list>
-
-#include "lib/core/text.h"
-#include "lib/runner/mpi_check.h"
+#include "lib/runner/protocol.h"
 #include "lib/runner/supervisor/watchdog.h"
 
 namespace shakedown {
 
-struct PendingLetter {
-  std::vector<std::uint8_t> bytes;
-  int peer = 0;
-  int tag = 0;
-  MPI_Request request = MPI_REQUEST_NULL;
-};
+SHAKEDOWN_DEFINE_JSON(Request, type, body, step, patience_s)
+SHAKEDOWN_DEFINE_JSON(Response, type, body)
+SHAKEDOWN_DEFINE_JSON(Order, job, variant, environment, in_supervisor, read_counters, timeout_s, case_index,
+                      round, group)
+SHAKEDOWN_DEFINE_JSON(Attachment, path, layout, used, token, attempt, evidence_folder)
 
 namespace {
 
@@ -48,14 +44,7 @@ std::vector<std::string> exchange_host_names(int size) {
 
 }  // namespace
 
-struct Messenger::Transfers {
-  /// Apart from the world: Open MPI's MPI_Comm_create_group sends there, and a wildcard would catch it.
-  MPI_Comm communicator = MPI_COMM_NULL;
-  std::list<PendingLetter> outgoing;
-  std::list<PendingLetter> incoming;
-};
-
-Messenger::Messenger() : transfers_(std::make_unique<Transfers>()) {
+Messenger::Messenger() {
   allow_many_sockets();
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
@@ -71,10 +60,8 @@ Messenger::Messenger() : transfers_(std::make_unique<Transfers>()) {
   check_mpi(MPI_Bcast(&machine_leader_, 1, MPI_INT, 0, machine), "MPI_Bcast");
   MPI_Comm_free(&machine);
   host_names_ = exchange_host_names(size);
-  check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &transfers_->communicator), "MPI_Comm_dup");
+  check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &communicator_), "MPI_Comm_dup");
 }
-
-Messenger::~Messenger() = default;
 
 std::string Messenger::library_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
@@ -88,33 +75,32 @@ void Messenger::send(int rank, Mailbox mailbox, Json body) {
     arrived_.at(static_cast<std::size_t>(mailbox)).push_back({rank, std::move(body)});
     return;
   }
-  PendingLetter& out =
-      transfers_->outgoing.emplace_back(PendingLetter{to_wire(body), rank, static_cast<int>(mailbox)});
+  PendingLetter& out = outgoing_.emplace_back(PendingLetter{to_wire(body), rank, static_cast<int>(mailbox)});
   check_mpi(MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, rank, out.tag,
-                      transfers_->communicator, &out.request),
+                      communicator_, &out.request),
             "MPI_Isend");
 }
 
 std::optional<Letter> Messenger::receive(Mailbox mailbox) {
   std::deque<Letter>& letters = arrived_.at(static_cast<std::size_t>(mailbox));
   if (letters.empty()) {
-    transfers_->outgoing.remove_if(finished);
+    outgoing_.remove_if(finished);
     // Even a matched receive must not block: its sender may stop half way through.
     for (int found = 1; found != 0;) {
       MPI_Message message = MPI_MESSAGE_NULL;
       MPI_Status status;
-      check_mpi(MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, transfers_->communicator, &found, &message, &status),
+      check_mpi(MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator_, &found, &message, &status),
                 "MPI_Improbe");
       if (found == 0) break;
       int count = 0;
       MPI_Get_count(&status, MPI_BYTE, &count);
-      PendingLetter& in = transfers_->incoming.emplace_back(PendingLetter{
+      PendingLetter& in = incoming_.emplace_back(PendingLetter{
           std::vector<std::uint8_t>(static_cast<std::size_t>(count)), status.MPI_SOURCE, status.MPI_TAG});
       check_mpi(MPI_Imrecv(in.bytes.data(), count, MPI_BYTE, &message, &in.request), "MPI_Imrecv");
     }
     // A sender's letters are delivered in order, so an unfinished one holds back those behind it.
     std::vector<int> held;
-    transfers_->incoming.remove_if([&](PendingLetter& in) {
+    incoming_.remove_if([&](PendingLetter& in) {
       if (has(held, in.peer) || !finished(in)) {
         held.push_back(in.peer);
         return false;
@@ -130,8 +116,8 @@ std::optional<Letter> Messenger::receive(Mailbox mailbox) {
 }
 
 void Messenger::finalize() {
-  while (!transfers_->outgoing.empty()) transfers_->outgoing.remove_if(finished);
-  MPI_Comm_free(&transfers_->communicator);
+  while (!outgoing_.empty()) outgoing_.remove_if(finished);
+  MPI_Comm_free(&communicator_);
   MPI_Finalize();
 }
 

@@ -1,16 +1,27 @@
 #pragma once
 
+#include <mpi.h>
+
 #include <array>
 #include <deque>
-#include <memory>
+#include <list>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/core/error.h"
 #include "lib/core/json.h"
 
 namespace shakedown {
+
+inline void check_mpi(int code, std::string_view call) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  throw Error("{} failed: {}", call, text.data());
+}
 
 /// Rank 0 has both roles, so each has a mailbox of its own.
 enum class Mailbox { supervisor, coordinator };
@@ -20,12 +31,19 @@ struct Letter {
   Json body;
 };
 
+struct PendingLetter {
+  std::vector<std::uint8_t> bytes;
+  int peer = 0;
+  int tag = 0;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
 /// Starts MPI and carries the control messages between ranks. Only the constructor and `finalize` are
 /// collective or can block.
 class Messenger {
  public:
   Messenger();
-  ~Messenger();
+  ~Messenger() = default;
   Messenger(const Messenger&) = delete;
   Messenger& operator=(const Messenger&) = delete;
 
@@ -49,14 +67,15 @@ class Messenger {
   [[noreturn]] static void abort(ExitCode code);
 
  private:
-  struct Transfers;
-
   int rank_ = 0;
   int machine_leader_ = 0;
   bool threaded_ = false;
   std::vector<std::string> host_names_;
   std::array<std::deque<Letter>, 2> arrived_;
-  std::unique_ptr<Transfers> transfers_;
+  /// Apart from the world: Open MPI's MPI_Comm_create_group sends there, and a wildcard would catch it.
+  MPI_Comm communicator_ = MPI_COMM_NULL;
+  std::list<PendingLetter> outgoing_;
+  std::list<PendingLetter> incoming_;
 };
 
 }  // namespace shakedown

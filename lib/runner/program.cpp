@@ -5,7 +5,6 @@
 
 #include "lib/core/built_in.h"
 #include "lib/core/process/environment.h"
-#include "lib/runner/bare_start.h"
 #include "lib/runner/coordinator/coordinator.h"
 #include "lib/runner/launcher.h"
 #include "lib/runner/supervisor/probe.h"
@@ -19,11 +18,10 @@ struct Invocation {
   std::optional<CommandLine> command_line;
   std::optional<std::string> problem;
 
-  Invocation(Program& program, const Strings& arguments) {
-    Options all = options.options();
-    for (Option& option : program.options()) all.push_back(std::move(option));
+  Invocation(const Program& program, const Strings& arguments) {
+    const Options all = options.options() + program.options;
     try {
-      command_line.emplace(program.name(), program.description(), all, arguments);
+      command_line.emplace(program.name.value, program.description, all, arguments);
       command_line->apply(all);
       options.reject_conflicts();
     } catch (const Error& error) {
@@ -43,22 +41,23 @@ struct Invocation {
   }
 };
 
-ExitCode lead(Program& program, const Invocation& invocation, const std::string& command,
+ExitCode lead(const Program& program, const Invocation& invocation, const std::string& command,
               RollCall& roll_call) {
-  if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
+  if (const std::optional<ExitCode> code = invocation.answer(program.name.value)) return *code;
   try {
     if (!invocation.options.config.empty()) {
-      const ConfigText config = find_config("sweep", invocation.options.config, {}, program.sweep_folder());
-      program.configure(Setting::parse(config.text, config.origin));
-      invocation.command_line->apply(program.options());
+      const ConfigText config = find_config("sweep", invocation.options.config, {}, program.sweep_folder);
+      const Setting settings = Setting::parse(config.text, config.origin);
+      program.configure ? program.configure(settings) : apply_settings(settings, program.options);
+      invocation.command_line->apply(program.options);
     }
     return coordinate(program, invocation.options, command, roll_call);
   } catch (const JobAborted& aborted) {
-    print_problem(program.name(), aborted.what());
+    print_problem(program.name.value, aborted.what());
     if (roll_call.lost_a_host()) end_own_mpirun();
     throw;
   } catch (const std::exception& error) {
-    print_problem(program.name(), error.what());
+    print_problem(program.name.value, error.what());
     return ExitCode::usage;
   }
 }
@@ -72,19 +71,19 @@ ExitCode refuse_launcher(const Program& program, const Environment& environment,
   if (later_task("PMI_RANK") || later_task("SLURM_PROCID") || later_task("OMPI_COMM_WORLD_RANK")) {
     sleep_seconds(1);  // Some launchers end the job at its first exit, before the message is out.
   } else {
-    print_problem(program.name(), complaint);
+    print_problem(program.name.value, complaint);
   }
   return ExitCode::usage;
 }
 
-ExitCode supervise(Program& program, const Strings& arguments) {
+ExitCode supervise(const Program& program, const Strings& arguments) {
   const Invocation invocation(program, arguments);
   const Environment environment = process_environment();
   if (const auto complaint = launcher_mismatch(environment, std::nullopt)) {
     return refuse_launcher(program, environment, *complaint);
   }
   if (!environment.contains("PMIX_RANK") && !environment.contains("PMI_RANK")) {
-    if (const std::optional<ExitCode> code = invocation.answer(program.name())) return *code;
+    if (const std::optional<ExitCode> code = invocation.answer(program.name.value)) return *code;
     const RunOptions& asked = invocation.options;
     if (program.spreads_when_bare() && !asked.plan_for && !asked.rehearsal) spread_over_gpus(arguments);
     // Started bare, Open MPI would otherwise want a helper daemon and an ssh client.
@@ -95,7 +94,7 @@ ExitCode supervise(Program& program, const Strings& arguments) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
 
   const double setup_timeout_s = invocation.options.setup_timeout_s();
-  Watchdog watchdog(program.name());
+  Watchdog watchdog(program.name.value);
   watchdog.expect("starting MPI; a rank or a host may be missing", std::max(setup_timeout_s, 60.0));
   Messenger messenger;
   ExitCode code = ExitCode::usage;
@@ -106,13 +105,11 @@ ExitCode supervise(Program& program, const Strings& arguments) {
     } else if (messenger.rank() != 0) {
       code = supervisor.serve();
     } else {
-      std::string command = program.name();
+      std::string command = program.name.value;
       for (const std::string& argument : arguments) command += " " + shell_quoted(argument);
       RollCall roll_call(messenger, supervisor, setup_timeout_s);
       code = lead(program, invocation, command, roll_call);
-      for (int rank = 1; rank < messenger.size(); ++rank) {
-        roll_call.tell(rank, {{"type", "exit"}, {"code", static_cast<int>(code)}});
-      }
+      for (int rank = 1; rank < messenger.size(); ++rank) roll_call.tell(rank, {Request::Type::exit, code});
     }
   } catch (const JobAborted& aborted) {
     watchdog.expect("ending the job", 5, aborted.code());
@@ -126,13 +123,13 @@ ExitCode supervise(Program& program, const Strings& arguments) {
 
 }  // namespace
 
-int run_program(Program& program, int argc, char** argv) {
+int run_program(const Program& program, int argc, char** argv) {
   try {
     const Strings arguments(argv + 1, argv + argc);
     if (is_worker_process(arguments)) become_worker(worker_handler(program));
     return static_cast<int>(supervise(program, arguments));
   } catch (const std::exception& error) {
-    print_problem(program.name(), fmt::format("on host {}: {}", host_name(), error.what()));
+    print_problem(program.name.value, fmt::format("on host {}: {}", host_name(), error.what()));
     return static_cast<int>(ExitCode::fail);
   }
 }

@@ -1,69 +1,64 @@
 #pragma once
 
-#include <string>
-
-#include "lib/cluster/cluster.h"
 #include "lib/cluster/launch_check.h"
 #include "lib/core/error.h"
 #include "lib/core/options.h"
-#include "lib/plan/plan.h"
 #include "lib/results/ledger.h"
 #include "lib/runner/worker/job.h"
 
 namespace shakedown {
 
-/// What a measuring program adds to the shared runner.
-class Program {
- public:
-  Program() = default;
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
-  virtual ~Program() = default;
+using Trials = std::vector<const Trial*>;
+using GpuFinder = void (*)(Host& host);
 
-  [[nodiscard]] virtual std::string name() const = 0;
-  [[nodiscard]] virtual std::string description() const = 0;
+/// What a measuring program adds to the shared runner. A program of checks is made by `check_program`.
+struct Program {
+  Required<const char*> name;
+  std::string description;
 
-  // These run on rank 0.
-
+  // These serve rank 0.
   /// Its own flags, which are also the keys of its --config file.
-  virtual Options options() = 0;
+  Options options;
   /// Where its built-in sweeps lie under configs/sweeps.
-  [[nodiscard]] virtual std::string sweep_folder() const { return name(); }
-  /// Reads a --config file. Flags are applied afterwards, and win.
-  virtual void configure(const Setting& config) { apply_settings(config, options()); }
-  [[nodiscard]] virtual GpuUse gpu_use() const = 0;
+  std::string sweep_folder = name.value;
+  /// Reads a --config file that holds more than the flags. Flags are applied afterwards, and win.
+  std::function<void(const Setting&)> configure;
+  /// Those that are not built in.
+  std::function<Tests()> metrics;
+  Required<std::function<GpuUse()>> gpu_use;
   /// Whether, started with no launcher, it becomes one rank for each GPU of the machine. Sees only the flags.
-  [[nodiscard]] virtual bool spreads_when_bare() const { return false; }
+  std::function<bool()> spreads_when_bare = [] { return false; };
   /// Whether a plan in which every case is skipped still leaves a results file that says why.
-  [[nodiscard]] virtual bool records_skips() const { return false; }
+  bool records_skips = false;
   /// The same choices and cluster must give the same plan, or --resume will refuse.
-  [[nodiscard]] virtual Plan plan(const Cluster& cluster) const = 0;
+  Required<std::function<Plan(const Cluster&)>> plan;
   /// The groups of ranks for one of a tiling's spare rounds, from the results so far; none to end the block.
-  [[nodiscard]] virtual std::vector<std::vector<int>> spare_round(const Ledger& /*ledger*/,
-                                                                  const Block& /*block*/,
-                                                                  std::size_t /*round*/) const {
-    return {};
-  }
+  std::function<std::vector<std::vector<int>>(const Ledger&, const Block&, std::size_t round)> spare_round;
   /// What one rank's job needs beyond the case's parameters, such as the names of its own devices.
-  [[nodiscard]] virtual Json own_parameters(const Manifest& /*manifest*/, const Case& /*planned*/,
-                                            int /*rank*/) const {
-    return {};
-  }
+  std::function<Json(const Manifest&, const Case&, int rank)> own_parameters;
   /// A few words for the listing of the plan.
-  [[nodiscard]] virtual std::string describe(const Case& planned) const = 0;
+  Required<std::function<std::string(const Case&)>> describe;
   /// A few words for the progress line of a round, from its whole trials.
-  [[nodiscard]] virtual std::string summarize(const Case& planned,
-                                              const std::vector<const Trial*>& trials) const = 0;
+  Required<std::function<std::string(const Case&, const Trials&)>> summarize;
 
-  // These run in workers.
-
+  // These serve workers.
   /// Adds the visible GPUs and the libraries' versions. Throws, with the reason, if no GPU can be used.
-  virtual void find_gpus(Host& host) const = 0;
-  /// One handler serves all the jobs of a worker, and may keep state between them.
-  [[nodiscard]] virtual JobHandler job_handler() const = 0;
+  Required<GpuFinder> find_gpus;
+  /// Each worker has its own copy, which serves all its jobs and may keep state between them.
+  Required<JobHandler> job_handler;
 };
 
 /// The whole of a measuring program's `main`, for supervisors and workers alike.
-int run_program(Program& program, int argc, char** argv);
+int run_program(const Program& program, int argc, char** argv);
+
+inline Options operator+(Options first, const Options& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// The end of a summary of several trials.
+inline std::string worst_of(const Trials& trials) {
+  return trials.size() > 1 ? fmt::format(", worst of {}", trials.size()) : "";
+}
 
 }  // namespace shakedown

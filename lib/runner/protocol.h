@@ -1,30 +1,47 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-
 #include "lib/plan/plan.h"
 #include "lib/results/rank_writer.h"
 #include "lib/runner/worker/job.h"
 
 // The coordinator, on rank 0, moves the job on in steps. In each it sends every supervisor one request and
-// waits for one "reply" from each, so every step is also a roll call.
-//
-//   request   body        reply
-//   probe     Order       ProbeReport, or "problem"
-//   attach    Attachment  "shared": whether the rank sees the results file
-//   run       Order       the Entry that it recorded
-//   idle      Order       nothing; a worker of another variant is stopped
-//   inquire   bool        if true, what became of asking NCCL's RAS about a hang
-//   discard   bool        nothing; if true, the worker is killed
-//   finish                nothing, once the worker has gone
-//
-// Within a step, a supervisor may send "relay" (an Entry to write for it), "share" (its worker's part of an
-// exchange) and "trouble" (it cannot go on). The coordinator may send "shared", "cancel" (another of the
-// group failed) and "exit". A request carries "patience_s": how long a supervisor waits for the next one
-// before it declares rank 0 lost.
+// waits for one reply from each, so every step is also a roll call.
 
 namespace shakedown {
+
+struct Request {
+  enum class Type {
+    probe,    ///< An Order. The reply is a ProbeReport, or the text of a problem.
+    attach,   ///< An Attachment. The reply is whether the rank sees the results file.
+    run,      ///< An Order. The reply is the Entry that it recorded.
+    idle,     ///< An Order. A worker of another variant is stopped.
+    inquire,  ///< If true, the reply is what became of asking NCCL's RAS about a hang.
+    discard,  ///< If true, the worker is killed.
+    finish,   ///< The reply comes once the worker has gone.
+    // These are no steps, and get no reply.
+    shared,  ///< The values of an exchange.
+    cancel,  ///< Another of the group failed.
+    exit,    ///< The ExitCode.
+  };
+
+  Type type = Type::finish;
+  Json body;
+  /// A step's name, and how long a supervisor waits for the next before it declares rank 0 lost.
+  std::string step;
+  double patience_s = 0;
+};
+
+struct Response {
+  enum class Type {
+    reply,
+    relay,    ///< An Entry for rank 0 to write.
+    share,    ///< Its worker's part of an exchange.
+    trouble,  ///< Why it cannot go on.
+  };
+
+  Type type = Type::reply;
+  Json body;
+};
 
 /// How long past a step's deadline the coordinator waits for a supervisor before declaring it lost.
 inline constexpr double reply_grace_s = 4;
@@ -54,6 +71,8 @@ struct Attachment {
   std::string evidence_folder;
 };
 
+SHAKEDOWN_DECLARE_JSON(Request);
+SHAKEDOWN_DECLARE_JSON(Response);
 SHAKEDOWN_DECLARE_JSON(Order);
 SHAKEDOWN_DECLARE_JSON(Attachment);
 

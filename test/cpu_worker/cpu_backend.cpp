@@ -101,10 +101,6 @@ class CpuBackend final : public HostBackend {
     return value;
   }
 
-  [[nodiscard]] bool defines_in_place(Collective collective) const override {
-    return collective != Collective::alltoall;
-  }
-
  private:
   void log(const std::string& message) {
     std::ofstream(environment_["NCCL_DEBUG_FILE"], std::ios::app)
@@ -113,29 +109,30 @@ class CpuBackend final : public HostBackend {
 
   bool faulty(std::string_view kind, const Operation& operation) {
     return fault_[0] == kind && fault_[1] == uuid_ &&
-           (fault_[2].empty() || fault_[2] == name_of(operation.collective)) &&
+           (fault_[2].empty() || fault_[2] == operation.traits->name.value) &&
            (fault_[3].empty() || fault_[3] == environment_["NCCL_PXN_DISABLE"]);
   }
 
   void run(const Operation& operation, bool back_to_back) {
-    const Collective kind = operation.collective;
+    const CollectiveTraits& traits = *operation.traits;
+    const int source = traits.source(static_cast<int>(rank_), static_cast<int>(ranks_));
     const std::size_t block = operation.count * bytes_of(operation.type);
-    const bool sends_blocks = kind == Collective::alltoall || kind == Collective::reducescatter;
-    const bool gets_blocks = kind == Collective::alltoall || kind == Collective::allgather;
+    const bool sends_blocks = traits.sends != CollectiveTraits::Blocks::one;
+    const bool gets_blocks = traits.receives != CollectiveTraits::Blocks::one;
     std::memcpy(meeting_->slot(rank_), operation.send, sends_blocks ? block * ranks_ : block);
     if (fault_[0] == "slow") sleep_seconds(faulty("slow", operation) ? 0.030 : 0.005);
     meeting_->barrier();
     std::vector<std::byte> output(gets_blocks ? block * ranks_ : block);
     for (std::size_t peer = 0; peer < ranks_; ++peer) {
       const std::byte* theirs = meeting_->slot(peer) + (sends_blocks ? rank_ * block : 0);
-      if (kind == Collective::allreduce || kind == Collective::reducescatter) {
+      if (traits.sums) {
         add_elements(operation.type, theirs, output.data(), operation.count);
-      } else if (gets_blocks || peer == (kind == Collective::broadcast ? 0 : (rank_ + ranks_ - 1) % ranks_)) {
+      } else if (gets_blocks || std::cmp_equal(peer, source)) {
         std::memcpy(&output[gets_blocks ? peer * block : 0], theirs, block);
       }
     }
     meeting_->barrier();
-    deliver(operation, std::move(output), back_to_back);
+    if (source != CollectiveTraits::nobody) deliver(operation, std::move(output), back_to_back);
   }
 
   void deliver(const Operation& operation, std::vector<std::byte> output, bool back_to_back) {

@@ -4,7 +4,7 @@
 // FAKE_SERIAL makes them other GPUs than before
 // FAULT       see cpu_backend.h and stand_in_node.h
 
-#include "bench/collectives/matrix_program.h"
+#include "bench/collectives/matrix.h"
 #include "lib/core/process/environment.h"
 #include "lib/runner/supervisor/watchdog.h"
 #include "test/cpu_worker/cpu_backend.h"
@@ -30,10 +30,10 @@ void find_fake_gpus(Host& host) {
 }  // namespace shakedown
 
 int main(int argc, char** argv) {
-  if (shakedown::contains(program_invocation_short_name, "node_check")) {
-    shakedown::NodeProgram program(shakedown::stand_in_node(shakedown::find_fake_gpus));
-    return shakedown::run_program(program, argc, argv);
-  }
-  shakedown::MatrixProgram program({shakedown::find_fake_gpus, shakedown::make_cpu_backend});
-  return shakedown::run_program(program, argc, argv);
+  using namespace shakedown;
+  Program program = contains(program_invocation_short_name, "node_check")
+                        ? node_program(stand_in_node(find_fake_gpus))
+                        : matrix_program(make_cpu_backend);
+  program.find_gpus = find_fake_gpus;
+  return run_program(program, argc, argv);
 }

@@ -5,7 +5,7 @@
 #include "lib/core/clock.h"
 #include "lib/core/process/environment.h"
 #include "lib/model/metric.h"
-#include "test/support/fleet.h"
+#include "test/support/healthy_figures.h"
 
 namespace shakedown {
 
@@ -30,9 +30,7 @@ class StandInSensors final : public Sensors {
     return others.contains(gauge) ? others.at(gauge) : 0;
   }
   [[nodiscard]] std::optional<Throttling> throttling() const override { return Throttling{}; }
-  [[nodiscard]] std::string identity(const std::string& what) const override {
-    return what == "pci_id" ? "10de:2330" : "1.0";
-  }
+  [[nodiscard]] GpuIdentity identity() const override { return {"10de:2330", "1.0", "1.0"}; }
   [[nodiscard]] std::vector<NvLink> nvlinks() const override {
     std::vector<NvLink> links(18);
     for (int link = 0; link < 18; ++link) {
@@ -49,7 +47,7 @@ class StandInSensors final : public Sensors {
   std::string uuid_;
 };
 
-void play_load_back(const ItemJob& item) {
+void play_load_back(const CheckJob& item, GpuLoad /*real*/) {
   if (item.job.test == "stress") {
     item.recorder.put("tflops", healthy_figure("stress_tflops"));
     item.context.store();
@@ -57,15 +55,15 @@ void play_load_back(const ItemJob& item) {
   if (is_planted("crash:" + item.job.test, item.job.gpu_uuid)) static_cast<void>(std::raise(SIGSEGV));
   if (is_planted("hang:" + item.job.test, item.job.gpu_uuid)) sleep_seconds(600);
   for (const std::string& series : item.job.series) {
-    if (kind_of(series).family == Family::node) item.recorder.put(series, healthy_figure(series));
+    if (Test(series).is(Scope::node)) item.recorder.put(series, healthy_figure(series));
   }
 }
 
 }  // namespace
 
-NodePlatform stand_in_node(std::function<void(Host&)> find_gpus) {
-  return {std::move(find_gpus),
-          [](const std::string& uuid) { return std::make_unique<StandInSensors>(uuid); }, play_load_back};
+Devices stand_in_node(GpuFinder find_gpus) {
+  return {find_gpus, [](const std::string& uuid) { return std::make_unique<StandInSensors>(uuid); },
+          play_load_back};
 }
 
 }  // namespace shakedown

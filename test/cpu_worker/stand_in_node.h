@@ -1,11 +1,11 @@
 #pragma once
 
-#include "bench/node/node_program.h"
+#include "bench/node/node.h"
 
 namespace shakedown {
 
 /// node_check's sensors and loads, played back from a recorded card. FAULT="WHAT@GPU" spoils one GPU: "ecc",
 ///  "xid", "nvlink", or "crash:TEST" or "hang:TEST" in one of the loads.
-NodePlatform stand_in_node(std::function<void(Host&)> find_gpus);
+Devices stand_in_node(GpuFinder find_gpus);
 
 }  // namespace shakedown

@@ -3,11 +3,9 @@
 // through here.
 
 #include "bench/node/cuda/check_kernels.h"
-#include "bench/node/cuda/loads.h"
-#include "bench/node/node_program.h"
+#include "bench/node/node.h"
 #include "lib/device/cublas/gemm.h"
-#include "lib/device/cuda/platform.h"
-#include "lib/device/nvml/nvml_sensors.h"
+#include "lib/device/devices.h"
 
 namespace {
 
@@ -45,7 +43,4 @@ cudaError_t compare_flipped(void* product, const void* reference, std::uint64_t 
   return compare_really(product, reference, bytes, wrong, stream);
 }
 
-int main(int argc, char** argv) {
-  shakedown::NodeProgram program({shakedown::find_cuda_gpus, shakedown::open_nvml, shakedown::run_gpu_load});
-  return shakedown::run_program(program, argc, argv);
-}
+int main(int argc, char** argv) { return shakedown::run_program(shakedown::node_program(), argc, argv); }

@@ -2,8 +2,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "bench/rdma/rdma_program.h"
-#include "bench/rdma/verbs/rdma_job.h"
+#include "bench/rdma/rdma.h"
 
 // The linker's --wrap sends the product's calls to the first of these.
 ibv_mr* register_flipped(ibv_pd* domain, void* memory, std::size_t bytes, std::uint64_t address,
@@ -18,6 +17,7 @@ ibv_mr* register_flipped(ibv_pd* domain, void* memory, std::size_t bytes, std::u
 }
 
 int main(int argc, char** argv) {
-  shakedown::RdmaProgram program([](shakedown::Host&) {}, shakedown::rdma_handler({}));
+  shakedown::Program program = shakedown::rdma_program();
+  program.find_gpus = [](shakedown::Host&) {};
   return shakedown::run_program(program, argc, argv);
 }

@@ -2,7 +2,7 @@
 
 #include "bench/node/cuda/square_product.h"
 #include "lib/core/units.h"
-#include "lib/device/cuda/platform.h"
+#include "lib/device/devices.h"
 #include "lib/model/metric.h"
 #include "test/support/catch.h"
 

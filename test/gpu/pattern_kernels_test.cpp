@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "bench/collectives/expectation.h"
+#include "bench/collectives/operation.h"
 #include "lib/core/units.h"
 #include "lib/device/cuda/cuda_support.h"
 #include "test/support/catch.h"
@@ -59,7 +59,7 @@ TEST_CASE(
     for (const std::string& name : data_type_names()) {
       CAPTURE(test, name);
       const DataType type = parse_data_type(name);
-      const Collective collective = parse_collective(test);
+      const CollectiveTraits& collective = parse_collective(test);
       const Pattern pattern =
           expectation_of(collective, type, geometry_of(collective, type, 1'000'000, 12), 5, 12, 7).output;
       const std::uint64_t elements = pattern.blocks * pattern.length;

@@ -5,7 +5,7 @@
 #include "lib/core/file.h"
 #include "lib/core/process/environment.h"
 #include "lib/device/cuda/cuda_support.h"
-#include "lib/device/cuda/platform.h"
+#include "lib/device/devices.h"
 #include "test/support/catch.h"
 
 namespace shakedown {

@@ -1,4 +1,5 @@
-#include "bench/node/readouts.h"
+#include "bench/node/node.h"
+
 #include "test/support/catch.h"
 
 namespace shakedown {

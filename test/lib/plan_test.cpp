@@ -1,6 +1,6 @@
 #include <set>
 
-#include "bench/collectives/matrix_plan.h"
+#include "bench/collectives/matrix.h"
 #include "lib/core/built_in.h"
 #include "test/support/catch.h"
 #include "test/support/simulation.h"

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "bench/node/node_plan.h"
-#include "bench/rdma/rdma_plan.h"
+#include "bench/node/node.h"
+#include "bench/rdma/rdma.h"
 #include "lib/model/collective.h"
 #include "lib/model/dcgm.h"
 #include "lib/model/metric.h"
@@ -12,11 +12,6 @@
 namespace shakedown {
 
 namespace {
-
-const Json& recorded_card() {
-  static const Json card = parse_json(fixture_text("h100-card.json"));
-  return card;
-}
 
 /// Builds what one rank records of one case.
 class Replay {
@@ -34,7 +29,7 @@ class Replay {
   }
 
   void run() {
-    if (is_rdma_test(planned_.test)) {
+    if (Test(planned_.test).is(Scope::rdma)) {
       replay_flows();
     } else if (planned_.readings) {
       replay_item();
@@ -64,7 +59,7 @@ class Replay {
       place_.bytes = sample.bytes;
       const auto bytes = static_cast<double>(sample.bytes);
       const double busbw = figure((planned_.test == "allreduce" ? 478 : 365) * bytes / (bytes + 8e6));
-      sample.time_us = bytes * bus_factor(planned_.test, gpus_) / busbw / 1e3;
+      sample.time_us = bytes * parse_collective(planned_.test).bus_factor(gpus_) / busbw / 1e3;
     }
   }
 
@@ -90,7 +85,7 @@ class Replay {
     if (planned_.test == "stress") replay_trace();
     for (const std::string& series : planned_.series) {
       place_.name = series;
-      if (kind_of(series).family != Family::node) continue;
+      if (!Test(series).is(Scope::node)) continue;
       if (!series.starts_with("peer_")) put(series, figure(healthy_figure(series)));
       for (int from = 0; series.starts_with("peer_") && from < gpus_; ++from) {
         place_.device = from;
@@ -100,7 +95,7 @@ class Replay {
     if (planned_.test == "stress") notes_.about["stress_power_cap"] = "sw_power_cap";
     if (planned_.test == "info") notes_.data["gpu_identity"] = recorded_card().at("identity");
     for (int gpu = 0; planned_.test == "dcgm" && gpu < gpus_; ++gpu) {
-      notes_.data["dcgm_results"].push_back(DcgmResult{"Hardware", "memory", gpu, "pass"});
+      notes_.data["dcgm_results"].push_back(DcgmResult{"Hardware", "memory", gpu, DcgmStatus::pass});
     }
   }
 
@@ -130,11 +125,9 @@ class Replay {
   Notes notes_;
 };
 
-template <typename Choices>
-Choices choices_from(const std::string& flags) {
-  Choices choices;
-  CommandLine("test", "", choices.options(), split(flags, " ")).apply(choices.options());
-  return choices;
+Plan plan_with(const Program& program, const std::string& flags, const Cluster& cluster) {
+  CommandLine("test", "", program.options, split(flags, " ")).apply(program.options);
+  return program.plan(cluster);
 }
 
 void replay(const Path& path, const Manifest& manifest, const Departures& departures,
@@ -152,14 +145,6 @@ void replay(const Path& path, const Manifest& manifest, const Departures& depart
 
 }  // namespace
 
-double healthy_figure(const std::string& name) {
-  static const std::map<std::string, double> assumed{
-      {"nvlink_active", 18},     {"nvlink_speed", 26.562}, {"peer_bandwidth", 370}, {"dcgm_level", 3},
-      {"stress_duration", 1800}, {"ib_write_bw", 49.3},    {"ib_read_bw", 48.1},    {"ib_send_bw", 48.9},
-      {"ib_write_lat", 1.8},     {"ib_read_lat", 3.3},     {"ib_send_lat", 1.9}};
-  return assumed.contains(name) ? assumed.at(name) : recorded_card().at("figures").value(name, 0.0);
-}
-
 void simulate_node_check(const Path& path, const Cluster& cluster, const std::string& flags,
                          const Departures& departures,
                          const std::function<void(const Case&, int rank, Entry&)>& tamper) {
@@ -167,7 +152,7 @@ void simulate_node_check(const Path& path, const Cluster& cluster, const std::st
          {.program = "node_check",
           .command = "SIMULATED node_check " + flags,
           .cluster = cluster,
-          .plan = plan_node_check(choices_from<NodeSweep>(flags), cluster)},
+          .plan = plan_with(node_program(), flags, cluster)},
          departures, tamper);
 }
 
@@ -177,7 +162,7 @@ void simulate_rdma_matrix(const Path& path, const Cluster& cluster, const std::s
          {.program = "rdma_matrix",
           .command = "SIMULATED rdma_matrix " + flags,
           .cluster = cluster,
-          .plan = plan_rdma(choices_from<RdmaSweep>(flags), cluster)},
+          .plan = plan_with(rdma_program(), flags, cluster)},
          departures, {});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "test/support/healthy_figures.h"
 #include "test/support/simulation.h"
 
 // Made-up results of node_check and rdma_matrix. Every GPU starts as the one real H100 recorded in
@@ -20,8 +21,6 @@ struct FigurePlace {
 
 /// Returns the figure to record in place of the healthy one.
 using Departures = std::function<double(const FigurePlace&, double healthy)>;
-
-double healthy_figure(const std::string& name);
 
 void simulate_node_check(const Path& path, const Cluster& cluster, const std::string& flags,
                          const Departures& departures = {},

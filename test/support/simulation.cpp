@@ -2,8 +2,7 @@
 
 #include <fcntl.h>
 
-#include "bench/collectives/matrix_plan.h"
-#include "bench/collectives/spare_rounds.h"
+#include "bench/collectives/matrix.h"
 #include "lib/core/error.h"
 #include "lib/results/create.h"
 #include "lib/runner/coordinator/schedule.h"
@@ -34,8 +33,8 @@ std::vector<Sample> simulated_samples(const Case& planned, double busbw_gb_s) {
                   .iterations = 20,
                   .spread = 0.002};
     sample.bytes = geometry_of(parse_collective(planned.test), DataType::float32, size, ranks).bytes;
-    sample.time_us =
-        static_cast<double>(sample.bytes) * std::max(bus_factor(planned.test, ranks), 0.5) / busbw_gb_s / 1e3;
+    sample.time_us = static_cast<double>(sample.bytes) *
+                     std::max(parse_collective(planned.test).bus_factor(ranks), 0.5) / busbw_gb_s / 1e3;
     samples.push_back(sample);
   }
   return samples;

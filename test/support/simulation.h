@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "bench/collectives/sweep.h"
+#include "bench/collectives/matrix.h"
 #include "lib/cluster/launch_check.h"
 #include "lib/results/manifest.h"
 #include "lib/results/rank_writer.h"

@@ -1,4 +1,3 @@
-#include <optional>
 
 #include "bench/collectives/backend.h"
 #include "bench/collectives/nccl/pattern_kernels.h"
@@ -17,20 +16,8 @@ namespace {
 using NcclMemory = Owner<void*, ncclMemFree>;
 
 ncclDataType_t nccl_type(DataType type) {
-  switch (type) {
-    case DataType::float16:
-      return ncclFloat16;
-    case DataType::bfloat16:
-      return ncclBfloat16;
-    case DataType::float64:
-      return ncclFloat64;
-    case DataType::int32:
-      return ncclInt32;
-    case DataType::uint8:
-      return ncclUint8;
-    default:
-      return ncclFloat32;
-  }
+  constexpr std::array types{ncclFloat32, ncclFloat16, ncclBfloat16, ncclFloat64, ncclInt32, ncclUint8};
+  return types.at(static_cast<std::size_t>(type));
 }
 
 NcclMemory allocate_for_nccl(std::uint64_t bytes) {
@@ -84,26 +71,30 @@ class NcclBackend final : public CollectiveBackend {
   }
 
   void enqueue(const Operation& operation) override {
-    const auto& [collective, data_type, count, send, receive, in_place] = operation;
+    const auto& [traits, data_type, count, send, receive, in_place, routes] = operation;
     const ncclDataType_t type = nccl_type(data_type);
     ncclComm_t comm = communicator_->get();
-    switch (collective) {
-      case Collective::allreduce:
+    switch (*traits->call) {
+      case Call::allreduce:
         return check_nccl(ncclAllReduce(send, receive, count, type, ncclSum, comm, stream()),
                           "ncclAllReduce");
-      case Collective::broadcast:
+      case Call::broadcast:
         return check_nccl(ncclBroadcast(send, receive, count, type, 0, comm, stream()), "ncclBroadcast");
-      case Collective::reducescatter:
+      case Call::reducescatter:
         return check_nccl(ncclReduceScatter(send, receive, count, type, ncclSum, comm, stream()),
                           "ncclReduceScatter");
-      case Collective::allgather:
+      case Call::allgather:
         return check_nccl(ncclAllGather(send, receive, count, type, comm, stream()), "ncclAllGather");
+      case Call::reduce:
+        return check_nccl(ncclReduce(send, receive, count, type, ncclSum, 0, comm, stream()), "ncclReduce");
+      case Call::alltoall:
 #ifdef SHAKEDOWN_NATIVE_ALLTOALL
-      case Collective::alltoall:
-        if (ncclAlltoAll == nullptr) return exchange(operation);
-        return check_nccl(ncclAlltoAll(send, receive, count, type, comm, stream()), "ncclAlltoAll");
+        if (ncclAlltoAll != nullptr) {
+          return check_nccl(ncclAlltoAll(send, receive, count, type, comm, stream()), "ncclAlltoAll");
+        }
+        [[fallthrough]];
 #endif
-      default:
+      case Call::exchange:
         return exchange(operation);
     }
   }
@@ -118,9 +109,7 @@ class NcclBackend final : public CollectiveBackend {
     return static_cast<std::uint32_t>(fetch_word());
   }
 
-  void mark_lap() override {
-    check_cuda(cudaEventRecord(marks_.at(marks_used_++).get(), stream()), "cudaEventRecord");
-  }
+  void mark_lap() override { record(marks_.at(marks_used_++), stream()); }
 
   std::vector<double> lap_seconds() override {
     std::vector<double> laps;
@@ -136,31 +125,20 @@ class NcclBackend final : public CollectiveBackend {
     return [this, runnable] { check_cuda(cudaGraphLaunch(runnable.get(), stream()), "cudaGraphLaunch"); };
   }
 
-  [[nodiscard]] bool defines_in_place(Collective collective) const override {
-    return collective != Collective::alltoall && collective != Collective::sendrecv;
-  }
-
  private:
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
-  /// Sendrecv, and alltoall before NCCL 2.28, as one group of sends and receives.
   void exchange(const Operation& operation) {
-    const int ranks = communicator_->size();
-    const auto swap = [&](int to, int from, std::uint64_t offset) {
-      const ncclDataType_t type = nccl_type(operation.type);
-      check_nccl(ncclSend(operation.send + offset, operation.count, type, to, communicator_->get(), stream()),
-                 "ncclSend");
-      check_nccl(
-          ncclRecv(operation.receive + offset, operation.count, type, from, communicator_->get(), stream()),
-          "ncclRecv");
-    };
+    const ncclDataType_t type = nccl_type(operation.type);
+    ncclComm_t comm = communicator_->get();
     check_nccl(ncclGroupStart(), "ncclGroupStart");
-    if (operation.collective == Collective::sendrecv) {
-      swap((communicator_->rank() + 1) % ranks, (communicator_->rank() + ranks - 1) % ranks, 0);
-    } else {
-      const std::uint64_t block_bytes = operation.count * bytes_of(operation.type);
-      for (int peer = 0; peer < ranks; ++peer) {
-        swap(peer, peer, static_cast<std::uint64_t>(peer) * block_bytes);
+    for (const auto& [sends, peer, offset] : operation.routes) {
+      if (sends) {
+        check_nccl(ncclSend(operation.send + offset, operation.count, type, peer, comm, stream()),
+                   "ncclSend");
+      } else {
+        check_nccl(ncclRecv(operation.receive + offset, operation.count, type, peer, comm, stream()),
+                   "ncclRecv");
       }
     }
     check_nccl(ncclGroupEnd(), "ncclGroupEnd");

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "lib/device/cublas/gemm.h"
-#include "lib/device/cuda/stream_tools.h"
 
 namespace shakedown {
 

@@ -1,4 +1,4 @@
-#include "bench/rdma/verbs/loops.h"
+#include "bench/rdma/verbs/connection.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {

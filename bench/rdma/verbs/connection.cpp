@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "lib/core/units.h"
-
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(EndAddress, port, queue_pairs, memory, key)
@@ -41,7 +39,7 @@ Connection::Connection(const Adapter& adapter, Transfer transfer, Payload payloa
   const int pairs = transfer_.settings.queue_pairs;
   for (auto [queue, depth] : {std::pair(&sent_, send_depth_), std::pair(&received_, receive_depth_)}) {
     queue->reset(ibv_create_cq(adapter.context(), pairs * depth, nullptr, nullptr, 0));
-    if (!*queue) throw_pinning_error("create a completion queue", errno);
+    if (!*queue) throw_pinning_error(stored_text("create a completion queue"), errno);
   }
   for (int pair = 0; pair < pairs; ++pair) create_queue_pair();
   receives_posted_.resize(pairs_.size());
@@ -79,7 +77,7 @@ void Connection::register_memory() {
   const int code = errno;
   if (transfer_.settings.gpu_memory) registration_ = "gpu by peer memory";
   if (region_) return;
-  if (!transfer_.settings.gpu_memory) throw_pinning_error("register memory", code);
+  if (!transfer_.settings.gpu_memory) throw_pinning_error(stored_text("register memory"), code);
   throw Unable(
       "GPU memory cannot be registered ({}). GPUDirect needs dma-buf, which the open NVIDIA driver has, or "
       "the module nvidia_peermem",
@@ -97,7 +95,7 @@ void Connection::create_queue_pair() {
       return;
     }
     // No query gives the inline limit, so it is found by trying.
-    if (errno != EINVAL || inline_bytes_ == 0) throw_pinning_error("create a queue pair", errno);
+    if (errno != EINVAL || inline_bytes_ == 0) throw_pinning_error(stored_text("create a queue pair"), errno);
     if (transfer_.settings.inline_bytes != RdmaCase::automatic) {
       throw Unable("the device cannot send {} bytes inline; lower --inline", inline_bytes_);
     }
@@ -129,7 +127,7 @@ void Connection::make_ready(ibv_qp* pair, std::uint32_t peer_number) const {
   to.pkey_index = static_cast<std::uint16_t>(settings.pkey_index >= 0 ? settings.pkey_index
                                                                       : adapter_.first_full_partition());
   modify(pair, to, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-         "initialise a queue pair");
+         stored_text("initialise a queue pair"));
 
   to.qp_state = IBV_QPS_RTR;
   to.path_mtu = static_cast<ibv_mtu>(std::countr_zero(static_cast<unsigned>(mtu_bytes_) / 128));
@@ -149,7 +147,7 @@ void Connection::make_ready(ibv_qp* pair, std::uint32_t peer_number) const {
   modify(pair, to,
          IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
              IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-         "find a route to the peer");
+         stored_text("find a route to the peer"));
 
   to.qp_state = IBV_QPS_RTS;
   to.timeout = 14;
@@ -158,7 +156,7 @@ void Connection::make_ready(ibv_qp* pair, std::uint32_t peer_number) const {
   modify(pair, to,
          IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
              IBV_QP_MAX_QP_RD_ATOMIC,
-         "make a queue pair ready to send");
+         stored_text("make a queue pair ready to send"));
 }
 
 Json Connection::settings() const {
@@ -190,7 +188,7 @@ void Connection::describe(ibv_send_wr& request, ibv_sge& piece, std::size_t queu
 void Connection::post(std::size_t queue_pair, ibv_send_wr& first) const {
   ibv_send_wr* refused = nullptr;
   if (const int code = ibv_post_send(pairs_[queue_pair].get(), &first, &refused); code != 0) {
-    throw_system_error("post a message", code);
+    throw_system_error(stored_text("post a message"), code);
   }
 }
 
@@ -207,7 +205,7 @@ void Connection::post_receives(std::size_t queue_pair, std::size_t count) {
     ibv_recv_wr* refused = nullptr;
     if (const int code = ibv_post_recv(pairs_[queue_pair].get(), receive_requests_.data(), &refused);
         code != 0) {
-      throw_system_error("post a receive", code);
+      throw_system_error(stored_text("post a receive"), code);
     }
     count -= batch;
   }

@@ -1,7 +1,7 @@
 #include <atomic>
 #include <numeric>
 
-#include "bench/rdma/verbs/loops.h"
+#include "bench/rdma/verbs/connection.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <vector>
 
-#include "lib/core/error.h"
 #include "lib/core/hash.h"
 #include "lib/core/owner.h"
 #include "lib/core/units.h"

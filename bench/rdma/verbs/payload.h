@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/device/link_memory.h"
+#include "lib/device/devices.h"
 
 namespace shakedown {
 

@@ -1,23 +1,30 @@
-#include "bench/rdma/verbs/rdma_job.h"
 
-#include <optional>
 #include <thread>
 
-#include "bench/rdma/rdma_plan.h"
-#include "bench/rdma/verbs/loops.h"
+#include "bench/rdma/rdma.h"
+#include "bench/rdma/verbs/connection.h"
 #include "lib/cluster/probe/topology.h"
-#include "lib/runner/worker/recorder.h"
 
 namespace shakedown {
 
 namespace {
 
-/// What a worker keeps from one job to the next.
-struct LinkHistory {
-  GpuMemoryMaker make_gpu_memory;
-  /// Why each dead link is, by the names of its two ends.
-  std::map<Strings, std::string> dead;
+/// What a worker keeps from one job to the next: why each dead link is, by the names of its two ends.
+using DeadLinks = std::map<Strings, std::string>;
+
+/// Where a step's failure lies. That of a link could be at either end or between them.
+enum class Culprit { own_end, link, link_under_load };
+
+/// How a step went at one end.
+struct EndReport {
+  std::size_t flow = 0;
+  std::size_t side = 0;
+  std::string name;
+  Json value;
+  std::string problem;
+  bool unable = false;
 };
+SHAKEDOWN_DEFINE_JSON(EndReport, flow, side, name, value, problem, unable)
 
 /// This worker's end of one flow. In loopback it holds both.
 struct End {
@@ -36,15 +43,15 @@ struct End {
 /// flows are still alive, and neither waits for an end that has given up.
 class RdmaJob {
  public:
-  RdmaJob(const Job& job, JobContext& context, LinkHistory& history)
+  RdmaJob(const Job& job, JobContext& context, DeadLinks& dead)
       : job_(job),
         context_(context),
-        history_(history),
+        dead_(dead),
         recorder_(job, context),
-        transfer_{contains(job.test, "read")   ? Verb::read
-                  : contains(job.test, "send") ? Verb::send
-                                               : Verb::write,
-                  job.test.ends_with("_lat"), 0, job.parameters.get<RdmaCase>()},
+        transfer_{test_.is(Role::rdma_read)   ? Verb::read
+                  : test_.is(Role::rdma_send) ? Verb::send
+                                              : Verb::write,
+                  test_.is_latency(), 0, job.parameters.get<RdmaCase>()},
         said_(transfer_.settings.flows.size()),
         names_(said_.size()),
         ended_(said_.size()) {
@@ -61,7 +68,7 @@ class RdmaJob {
 
   Json run() {
     introduce();
-    step("opening the ports", [&](End& end) {
+    step(stored_text("opening the ports"), Culprit::own_end, [&](End& end) {
       if (end.port.empty()) throw Error("it has no port where the other hosts have this rail");
       end.adapter.emplace(end.port, transfer_.settings.gid_index);
       return Json();
@@ -69,7 +76,7 @@ class RdmaJob {
     for (const std::uint64_t bytes : transfer_.settings.sizes) {
       transfer_.bytes = bytes;
       connect();
-      if (job_.test != "ib_reach") measure();
+      if (!test_.is(Role::reach)) measure();
       record();
     }
     return recorder_.details();
@@ -77,21 +84,21 @@ class RdmaJob {
 
  private:
   void introduce() {
-    step("meeting the other host", [](End& end) { return Json(end.name); });
+    step(stored_text("meeting the other host"), Culprit::own_end, [](End& end) { return Json(end.name); });
     for (std::size_t flow = 0; flow < said_.size(); ++flow) {
       names_[flow] = {said_[flow][0], said_[flow][1]};
-      if (const auto known = history_.dead.find(names_[flow]); known != history_.dead.end()) {
+      if (const auto known = dead_.find(names_[flow]); known != dead_.end()) {
         end_flow(flow, known->second, false);
       }
     }
   }
 
   void connect() {
-    step("creating queue pairs", [&](End& end) {
+    step(stored_text("creating queue pairs"), Culprit::own_end, [&](End& end) {
       end.connection.reset();
       std::function<std::unique_ptr<LinkMemory>(std::uint64_t)> on_gpu;
       if (transfer_.settings.gpu_memory) {
-        on_gpu = [&](std::uint64_t bytes) { return history_.make_gpu_memory(end.gpu, bytes); };
+        on_gpu = std::bind_front(GpuMemoryMaker{SHAKEDOWN_IF_CUDA(make_gpu_link_memory)}, end.gpu);
       }
       Payload payload(transfer_.bytes, transfer_.settings.queue_pairs, transfer_.settings.depth, on_gpu);
       payload.prepare(seed_of(end.flow, end.side), seed_of(end.flow, 1 - end.side));
@@ -103,33 +110,25 @@ class RdmaJob {
       end.connection = std::make_unique<Connection>(end.adapter.value(), transfer_, std::move(payload));
       return Json(end.connection->address());
     });
-    step(
-        "connecting",
-        [&](End& end) {
-          end.connection->connect(said_[end.flow][end.side == 0 ? 1 : 0].get<EndAddress>());
-          return Json();
-        },
-        true);
-    step(
-        "reaching the peer",
-        [&](End& end) {
-          check_reach(*end.connection);
-          return Json();
-        },
-        true);
+    step(stored_text("connecting"), Culprit::link, [&](End& end) {
+      end.connection->connect(said_[end.flow][end.side == 0 ? 1 : 0].get<EndAddress>());
+      return Json();
+    });
+    step(stored_text("reaching the peer"), Culprit::link, [&](End& end) {
+      check_reach(*end.connection);
+      return Json();
+    });
   }
 
   void measure() {
-    step(
-        fmt::format("timing {} of {}", job_.test, format_size(transfer_.bytes)),
-        [&](End& end) {
-          end.figures = transfer_.latency
-                            ? run_latency(*end.connection, initiates(end.side))
-                            : run_bandwidth(*end.connection, initiates(end.side), initiates(1 - end.side));
-          return Json();
-        },
-        true);
-    step("checking the data", [&](End& end) {
+    const std::string size = format_size(transfer_.bytes);
+    step(stored_text("timing {} of {}", job_.test, size), Culprit::link_under_load, [&](End& end) {
+      end.figures = transfer_.latency
+                        ? run_latency(*end.connection, initiates(end.side))
+                        : run_bandwidth(*end.connection, initiates(end.side), initiates(1 - end.side));
+      return Json();
+    });
+    step(stored_text("checking the data"), Culprit::own_end, [&](End& end) {
       const bool has_data =
           transfer_.verb == Verb::read ? initiates(end.side) : transfer_.latency || initiates(1 - end.side);
       return Json(has_data ? end.connection->payload().count_wrong(seed_of(end.flow, 1 - end.side),
@@ -145,7 +144,7 @@ class RdmaJob {
       const LinkFigures& figures = end.figures;
       Sample sample{.bytes = transfer_.bytes, .iterations = figures.messages};
       sample.device = static_cast<std::int32_t>(end.flow);
-      if (job_.test == "ib_reach") {
+      if (test_.is(Role::reach)) {
         recorder_.put("mean", 0, sample);
         continue;
       }
@@ -172,8 +171,8 @@ class RdmaJob {
   }
 
   /// Runs `work` for every living end at once, each on a thread near its adapter, and shares what they
-  /// return. A failure `of_link` could lie at either end or between them.
-  void step(const std::string& name, const std::function<Json(End&)>& work, bool of_link = false) {
+  /// return.
+  void step(const std::string& name, Culprit culprit, const std::function<Json(End&)>& work) {
     context_.begin_step(name);
     std::vector<Json> reports(ends_.size());
     std::vector<std::jthread> threads;
@@ -185,36 +184,35 @@ class RdmaJob {
     threads.clear();
     for (const auto& [position, theirs] : context_.share(reports)) {
       for (const Json& report : theirs) {
-        if (!report.is_null()) take(report, of_link ? name : "");
+        if (!report.is_null()) take(report.get<EndReport>(), name, culprit);
       }
     }
   }
 
-  static Json attempt(End& end, const std::function<Json(End&)>& work) {
-    Json report{{"flow", end.flow}, {"side", end.side}, {"name", end.name}};
+  static EndReport attempt(End& end, const std::function<Json(End&)>& work) {
+    EndReport report{end.flow, static_cast<std::size_t>(end.side), end.name};
     try {
       pin_to_cpus(cpus_near_port(end.port));
-      report["value"] = work(end);
+      report.value = work(end);
     } catch (const std::exception& error) {
-      report["problem"] = error.what();
-      report["unable"] = dynamic_cast<const Unable*>(&error) != nullptr;
+      report.problem = error.what();
+      report.unable = dynamic_cast<const Unable*>(&error) != nullptr;
     }
     return report;
   }
 
-  void take(const Json& report, const std::string& link_step) {
-    const std::size_t flow = report.at("flow");
-    if (!report.contains("problem")) {
-      said_[flow].at(report.at("side")) = report.at("value");
-    } else if (const std::string problem = report.at("problem"); link_step.empty()) {
-      end_flow(flow, fmt::format("{}: {}", report.at("name").get<std::string>(), problem),
-               report.at("unable"));
+  void take(const EndReport& report, const std::string& step, Culprit culprit) {
+    const Strings& names = names_[report.flow];
+    if (report.problem.empty()) {
+      said_[report.flow].at(report.side) = report.value;
+    } else if (culprit == Culprit::own_end) {
+      end_flow(report.flow, stored_text("{}: {}", report.name, report.problem), report.unable);
     } else {
-      const std::string message = fmt::format("the link between {} and {} failed while {}: {}",
-                                              names_[flow][0], names_[flow][1], link_step, problem);
+      const std::string message = stored_text("the link between {} and {} failed while {}: {}", names[0],
+                                              names[1], step, report.problem);
       // A link that fails only under load is tried again, since what else fails on it is evidence.
-      if (!link_step.starts_with("timing")) history_.dead.try_emplace(names_[flow], message);
-      end_flow(flow, message, false);
+      if (culprit == Culprit::link) dead_.try_emplace(names, message);
+      end_flow(report.flow, message, false);
     }
   }
 
@@ -229,7 +227,8 @@ class RdmaJob {
 
   const Job& job_;
   JobContext& context_;
-  LinkHistory& history_;
+  DeadLinks& dead_;
+  Test test_{job_.test};
   Recorder recorder_;
   Transfer transfer_;
   std::vector<End> ends_;
@@ -241,9 +240,9 @@ class RdmaJob {
 
 }  // namespace
 
-JobHandler rdma_handler(GpuMemoryMaker make_gpu_memory) {
-  return [history = LinkHistory{std::move(make_gpu_memory)}](const Job& job, JobContext& context) mutable {
-    return RdmaJob(job, context, history).run();
+JobHandler rdma_handler() {
+  return [dead = DeadLinks()](const Job& job, JobContext& context) mutable {
+    return RdmaJob(job, context, dead).run();
   };
 }
 

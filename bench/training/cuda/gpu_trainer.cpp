@@ -1,4 +1,3 @@
-#include <optional>
 
 #include "bench/training/cuda/train_kernels.h"
 #include "bench/training/trainer.h"

@@ -50,6 +50,13 @@ struct NvLink {
   double crc_errors = 0;
 };
 
+struct GpuIdentity {
+  /// Such as "10de:2330".
+  std::string pci_id;
+  std::string vbios;
+  std::string driver;
+};
+
 /// What the driver reports of one GPU. It only reads, and creates no CUDA context. What the GPU does not
 /// support is unknown or absent; any other failure throws.
 class Sensors {
@@ -61,8 +68,7 @@ class Sensors {
 
   [[nodiscard]] virtual double read(Gauge gauge) const = 0;
   [[nodiscard]] virtual std::optional<Throttling> throttling() const = 0;
-  /// "driver" and "vbios", and "pci_id" such as "10de:2330".
-  [[nodiscard]] virtual std::string identity(const std::string& what) const = 0;
+  [[nodiscard]] virtual GpuIdentity identity() const = 0;
   [[nodiscard]] virtual std::vector<NvLink> nvlinks() const = 0;
   /// What is wrong with its registration in an NVSwitch fabric; absent if it is in none.
   [[nodiscard]] virtual std::optional<Strings> fabric_faults() const = 0;

@@ -16,13 +16,13 @@ using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
 
 Topology load_topology(const std::string& description) {
   hwloc_topology_t raw = nullptr;
-  if (hwloc_topology_init(&raw) != 0) throw_system_error("start hwloc");
+  if (hwloc_topology_init(&raw) != 0) throw_system_error(stored_text("start hwloc"));
   Topology topology(raw, hwloc_topology_destroy);
   hwloc_topology_set_type_filter(raw, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
   hwloc_topology_set_type_filter(raw, HWLOC_OBJ_BRIDGE, HWLOC_TYPE_FILTER_KEEP_ALL);
   if ((!description.empty() && hwloc_topology_set_xml(raw, description.c_str()) != 0) ||
       hwloc_topology_load(raw) != 0) {
-    throw_system_error("read the machine's topology with hwloc");
+    throw_system_error(stored_text("read the machine's topology with hwloc"));
   }
   return topology;
 }

@@ -1,6 +1,5 @@
 #include "lib/device/cuda/communicator.h"
 
-#include <array>
 #include <bit>
 #include <thread>
 
@@ -14,19 +13,19 @@ void check_nccl(ncclResult_t result, std::string_view call) {
   throw Error("{} failed: {}{}{}", call, ncclGetErrorString(result), warning.empty() ? "" : ": ", warning);
 }
 
-Communicator::Communicator(const Job& job, JobContext& context) : rank_(job.position), size_(job.members) {
+Communicator::Communicator(const Job& job, JobContext& context) {
   using IdBytes = std::array<std::uint8_t, sizeof(ncclUniqueId)>;
-  context.begin_step("making the communicator's id");
+  context.begin_step(stored_text("making the communicator's id"));
   Json offered;
-  if (rank_ == 0) {
+  if (job.position == 0) {
     ncclUniqueId id{};
     check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
     offered = std::bit_cast<IdBytes>(id);
   }
-  context.begin_step("waiting for the group to gather");
+  context.begin_step(stored_text("waiting for the group to gather"));
   const auto id = std::bit_cast<ncclUniqueId>(context.share(offered).at(0).get<IdBytes>());
-  context.begin_step("creating the communicator");
-  check_nccl(ncclCommInitRank(&handle_, size_, id, rank_), "ncclCommInitRank");
+  context.begin_step(stored_text("creating the communicator"));
+  check_nccl(ncclCommInitRank(&handle_, job.members, id, job.position), "ncclCommInitRank");
 }
 
 void Communicator::close() {

@@ -2,8 +2,6 @@
 
 #include <nccl.h>
 
-#include <string_view>
-
 #include "lib/runner/worker/job.h"
 
 namespace shakedown {
@@ -25,16 +23,12 @@ class Communicator {
   void close();
 
   [[nodiscard]] ncclComm_t get() const { return handle_; }
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
 
   /// Polls rather than blocks, so that a network error ends the wait.
   void wait(cudaStream_t stream) const;
 
  private:
   ncclComm_t handle_ = nullptr;
-  int rank_;
-  int size_;
 };
 
 }  // namespace shakedown

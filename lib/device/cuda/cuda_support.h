@@ -3,10 +3,8 @@
 #include <cuda_runtime_api.h>
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 #include "lib/core/error.h"
 #include "lib/core/owner.h"
@@ -52,5 +50,28 @@ void* driver_function(const char* name);
 /// By UUID, since CUDA_VISIBLE_DEVICES renumbers devices. Returns CUDA's number for it.
 int select_gpu(const std::string& uuid);
 bool is_visible(const std::string& uuid);
+
+/// A count of wrong values that kernels add to.
+class WrongCounter {
+ public:
+  explicit WrongCounter(cudaStream_t stream);
+
+  [[nodiscard]] unsigned long long* get() const { return static_cast<unsigned long long*>(count_.get()); }
+  /// Waits for the stream, and returns what was added since the last call.
+  std::uint64_t take();
+
+ private:
+  cudaStream_t stream_;
+  DeviceMemory count_ = allocate_on_gpu(sizeof(std::uint64_t));
+  std::uint64_t taken_ = 0;
+};
+
+/// The time of one of `repeats` calls of `enqueue`, back to back, by the GPU's clock. `meanwhile` runs once
+/// they are all queued.
+double seconds_each(cudaStream_t stream, int repeats, const std::function<void()>& enqueue,
+                    const std::function<void()>& meanwhile = {});
+
+/// Throws if the event takes so long that the GPU must have hung.
+void await(const CudaEvent& event);
 
 }  // namespace shakedown

@@ -1,13 +1,11 @@
-#include "lib/device/nvml/nvml_sensors.h"
-
 #include <dlfcn.h>
 #include <nvml.h>
 
 #include <array>
 #include <cmath>
 
-#include "lib/core/error.h"
 #include "lib/core/units.h"
+#include "lib/device/devices.h"
 
 namespace shakedown {
 
@@ -134,15 +132,17 @@ class NvmlSensors final : public Sensors {
     return throttling;
   }
 
-  [[nodiscard]] std::string identity(const std::string& what) const override {
-    std::array<char, 96> text{};
-    const auto room = static_cast<unsigned>(text.size());
-    if (what == "driver") SHAKEDOWN_NVML(nvmlSystemGetDriverVersion)(text.data(), room);
-    if (what == "vbios") SHAKEDOWN_NVML(nvmlDeviceGetVbiosVersion)(device_, text.data(), room);
-    if (nvmlPciInfo_t pci{}; what == "pci_id" && SHAKEDOWN_NVML(nvmlDeviceGetPciInfo_v3)(device_, &pci)) {
-      return fmt::format("{:04x}:{:04x}", pci.pciDeviceId & 0xffffU, pci.pciDeviceId >> 16U);
+  [[nodiscard]] GpuIdentity identity() const override {
+    constexpr unsigned room = 96;
+    std::array<char, room> driver{};
+    std::array<char, room> vbios{};
+    SHAKEDOWN_NVML(nvmlSystemGetDriverVersion)(driver.data(), room);
+    SHAKEDOWN_NVML(nvmlDeviceGetVbiosVersion)(device_, vbios.data(), room);
+    GpuIdentity found{"", vbios.data(), driver.data()};
+    if (nvmlPciInfo_t pci{}; SHAKEDOWN_NVML(nvmlDeviceGetPciInfo_v3)(device_, &pci)) {
+      found.pci_id = fmt::format("{:04x}:{:04x}", pci.pciDeviceId & 0xffffU, pci.pciDeviceId >> 16U);
     }
-    return text.data();
+    return found;
   }
 
   [[nodiscard]] std::vector<NvLink> nvlinks() const override {
@@ -168,11 +168,11 @@ class NvmlSensors final : public Sensors {
       return std::nullopt;
     }
     if (fabric.state != NVML_GPU_FABRIC_STATE_COMPLETED) {
-      return Strings{"it has not joined the fabric; is nvidia-fabricmanager running?"};
+      return Strings{stored_text("it has not joined the fabric; is nvidia-fabricmanager running?")};
     }
     if (fabric.status != NVML_SUCCESS) {
       return Strings{
-          fmt::format("joining the fabric failed with NVML status {}", static_cast<int>(fabric.status))};
+          stored_text("joining the fabric failed with NVML status {}", static_cast<int>(fabric.status))};
     }
     return Strings{};
   }

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 #include <bit>
-#include <cstring>
 
 #include "lib/core/file.h"
 #include "lib/core/text.h"
@@ -57,15 +56,13 @@ Adapter::Adapter(const std::string& port_name, int gid_index) : gid_index_(gid_i
     number_ = static_cast<std::uint8_t>(parse_integer(port_name.substr(colon + 1), 1, 255));
   }
   if (const int code = ibv_query_device(context(), &limits_); code != 0) {
-    throw_system_error("query the device", code);
+    throw_system_error(stored_text("query the device"), code);
   }
   if (const int code = ibv_query_port(context(), number_, &port_); code != 0) {
-    throw_system_error("query the port", code);
+    throw_system_error(stored_text("query the port"), code);
   }
-  if (port_.state != IBV_PORT_ACTIVE) {
-    throw Error("the port is {}",
-                port_.state == IBV_PORT_DOWN ? "down" : "not active; is the subnet manager running?");
-  }
+  if (port_.state == IBV_PORT_DOWN) throw Error("the port is down");
+  if (port_.state != IBV_PORT_ACTIVE) throw Error("the port is not active; is the subnet manager running?");
 
   const bool by_gid =
       port_.link_layer == IBV_LINK_LAYER_ETHERNET || (port_.flags & IBV_QPF_GRH_REQUIRED) != 0;
@@ -75,7 +72,7 @@ Adapter::Adapter(const std::string& port_name, int gid_index) : gid_index_(gid_i
     throw Unable("the port has no GID at index {}; leave --gid-index out to have one chosen", gid_index_);
   }
   domain_.reset(ibv_alloc_pd(context()));
-  if (!domain_) throw_pinning_error("allocate a protection domain", errno);
+  if (!domain_) throw_pinning_error(stored_text("allocate a protection domain"), errno);
 }
 
 void Adapter::open(const std::string& device) {
@@ -85,7 +82,7 @@ void Adapter::open(const std::string& device) {
     if (device != ibv_get_device_name(candidate)) continue;
     context_.reset(ibv_open_device(candidate));
     if (context_) return;
-    if (errno != EACCES && errno != ENOENT) throw_pinning_error("open the device", errno);
+    if (errno != EACCES && errno != ENOENT) throw_pinning_error(stored_text("open the device"), errno);
     break;
   }
   if (!std::filesystem::exists("/sys/class/infiniband/" + device)) throw Error("there is no such device");

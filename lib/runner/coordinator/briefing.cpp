@@ -1,9 +1,7 @@
-#include "lib/runner/coordinator/briefing.h"
-
 #include <fmt/format.h>
 
 #include "lib/cluster/differences.h"
-#include "lib/core/file.h"
+#include "lib/runner/coordinator/coordinator.h"
 
 namespace shakedown {
 
@@ -15,12 +13,12 @@ void print_briefing(const Manifest& manifest) {
   const Gpu* gpu = cluster.first_gpu();
   print_line(fmt::format("{} {}: {} x {} {} ({}), {} backend", manifest.program, manifest.version,
                          counted(hosts.size(), "host"), cluster.ranks_per_host(),
-                         gpu != nullptr ? gpu->name : "ranks", join_some(hosts, 4), plan.backend));
+                         gpu != nullptr ? gpu->name : "ranks", join_some(hosts, 4).english(), plan.backend));
   if (cluster.rehearsal) {
     print_line("REHEARSAL: the nodes are pretended, so the speeds say nothing about a cluster");
   }
   if (plan.runs_in_supervisor()) print_line("MPI BACKEND: host memory is measured, not GPUs");
-  if (plan.backend == "nccl" && gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {
+  if (plan.uses(Backend::nccl) && gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {
     std::vector<int> order;
     for (const int slot : cluster.slot_order) {
       order.push_back(
@@ -32,7 +30,8 @@ void print_briefing(const Manifest& manifest) {
   for (const std::string& note : plan.notes) print_line("Note: " + note);
   for (const std::string& warning : cluster.warnings) print_line("Warning: " + warning);
   for (const Difference& difference : differences_between_hosts(cluster)) {
-    print_line(fmt::format("Warning: on {}, {}", join_some(difference.hosts), difference.message));
+    print_line(fmt::format("Warning: on {}, {}", join_some(difference.hosts).english(),
+                           difference.message.english()));
   }
   for (const std::string& omission : plan.omissions) print_line("Cannot run: " + omission);
   Strings reasons;
@@ -72,6 +71,12 @@ void print_cases(const Manifest& manifest, const Program& program) {
 void print_snapshot(const Cluster& cluster) {
   print_line(cluster.hosts.size() > 1 ? "Most hosts have:" : "The host has:");
   for (const auto& [name, value] : usual_traits(cluster)) print_line(fmt::format("  {:<24} {}", name, value));
+}
+
+void print_next_command(const Path& output) {
+  const std::string path = output.string().starts_with('-') ? "./" + output.string() : output.string();
+  print_line("Results are in " + path);
+  print_line("Judge them with: analyze " + shell_quoted(path));
 }
 
 }  // namespace shakedown

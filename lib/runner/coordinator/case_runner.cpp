@@ -1,7 +1,5 @@
 #include "lib/runner/coordinator/case_runner.h"
 
-#include <set>
-
 namespace shakedown {
 
 std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
@@ -15,10 +13,9 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
     }
   }
 
-  const Step step{
-      "running " + planned().name(), options_.case_timeout_s(planned()),
-      [this](int rank) { return request_for(rank); },
-      [this](int rank, const std::string& type, const Json& letter) { on_letter(rank, type, letter); }};
+  const Step step{stored_text("running {}", planned().name()), options_.case_timeout_s(planned()),
+                  [this](int rank) { return request_for(rank); },
+                  [this](int rank, const Response& letter) { on_letter(rank, letter); }};
   const std::vector<int> silent = roll_call_.take(step);
   results_.sync_relayed();
   if (!silent.empty()) abort_for_lost(silent, step.name, step.timeout_s + reply_grace_s);
@@ -39,8 +36,8 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
   }
   if (!witnesses.empty()) {
     const auto body = [&](int rank) { return Json(has(witnesses, rank)); };
-    for (const Json& reply :
-         roll_call_.ask_all("asking NCCL about a hang", "inquire", body, inquiry_timeout_s)) {
+    for (const Json& reply : roll_call_.ask_all(stored_text("asking NCCL about a hang"),
+                                                Request::Type::inquire, body, inquiry_timeout_s)) {
       if (reply.is_string()) print_line("    " + reply.get<std::string>());
     }
   }
@@ -48,22 +45,22 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
     return;
   }
   // A step of its own, so that every old worker has gone before any new one opens its GPU.
-  roll_call_.ask_all("discarding workers", "discard", [&](int rank) {
+  roll_call_.ask_all(stored_text("discarding workers"), Request::Type::discard, [&](int rank) {
     const Seat& seat = seats_[static_cast<std::size_t>(rank)];
     return Json(seat.position >= 0 && !trials[seat.group].mishaps.empty());
   });
 }
 
-std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
+Request CaseRunner::request_for(int rank) const {
   const Seat& seat = seats_[static_cast<std::size_t>(rank)];
   Order order;
   order.variant = planned().variant;
-  if (seat.position < 0) return {"idle", order};
+  if (seat.position < 0) return {Request::Type::idle, order};
 
   const ScheduledGroup& group = scheduled_->groups[seat.group];
   order.environment = environment_for(rank);
   order.in_supervisor = manifest_.plan.runs_in_supervisor();
-  order.read_counters = options_.evidence && (planned().nodes > 1 || planned().variant == "verbs") &&
+  order.read_counters = options_.evidence && (planned().nodes > 1 || Test(planned().test).is(Scope::rdma)) &&
                         seat.position % planned().gpus_per_node == 0 && !planned().diagnostic;
   order.timeout_s = options_.case_timeout_s(planned());
   order.case_index = scheduled_->case_index;
@@ -71,6 +68,7 @@ std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
   order.group = group.index;
   Job& job = order.job;
   job.test = planned().test;
+  job.item = planned().item;
   job.parameters = planned().parameters;
   job.position = seat.position;
   job.members = static_cast<int>(group.ranks.size());
@@ -83,8 +81,8 @@ std::pair<std::string, Json> CaseRunner::request_for(int rank) const {
       results_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);
   job.last_of_group = group.last;
   if (planned().readings) job.series = planned().series;
-  job.own = program_.own_parameters(manifest_, planned(), rank);
-  return {"run", order};
+  if (program_.own_parameters) job.own = program_.own_parameters(manifest_, planned(), rank);
+  return {Request::Type::run, order};
 }
 
 Environment CaseRunner::environment_for(int rank) const {
@@ -106,22 +104,19 @@ Environment CaseRunner::environment_for(int rank) const {
   return environment;
 }
 
-void CaseRunner::on_letter(int rank, const std::string& type, const Json& letter) {
-  if (type == "relay") {
-    results_.relay(rank, letter.at("entry").get<Entry>());
-    return;
-  }
+void CaseRunner::on_letter(int rank, const Response& letter) {
+  if (letter.type == Response::Type::relay) return results_.relay(rank, letter.body.get<Entry>());
   const Seat& seat = seats_[static_cast<std::size_t>(rank)];
   if (seat.position < 0) return;
   GroupState& state = groups_[seat.group];
-  if (type == "share") {
-    if (!letter.at("value").is_null()) state.shared[seat.position] = letter.at("value");
+  if (letter.type == Response::Type::share) {
+    if (!letter.body.is_null()) state.shared[seat.position] = letter.body;
     if (++state.sharers < scheduled_->groups[seat.group].ranks.size()) return;
-    tell_group(seat.group, {{"type", "shared"}, {"values", std::exchange(state.shared, {})}});
+    tell_group(seat.group, {Request::Type::shared, std::exchange(state.shared, {})});
     state.sharers = 0;
     return;
   }
-  auto entry = letter.at("body").get<Entry>();
+  auto entry = letter.body.get<Entry>();
   const bool healthy = state.trial.mishaps.empty();
   state.trial.ranks.push_back(rank);
   state.trial.add(entry.event, entry.details);
@@ -129,43 +124,42 @@ void CaseRunner::on_letter(int rank, const std::string& type, const Json& letter
     sample.rank = static_cast<std::uint32_t>(rank);
     state.trial.add(sample, planned());
   }
-  if (healthy && !state.trial.mishaps.empty()) tell_group(seat.group, {{"type", "cancel"}});
+  if (healthy && !state.trial.mishaps.empty()) tell_group(seat.group, {Request::Type::cancel});
 }
 
-void CaseRunner::tell_group(std::size_t group, const Json& message) {
+void CaseRunner::tell_group(std::size_t group, const Request& message) {
   for (const int rank : scheduled_->groups[group].ranks) roll_call_.tell(rank, message);
 }
 
 void CaseRunner::abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s) {
   const Cluster& cluster = manifest_.cluster;
-  std::string message = fmt::format("no word from it for {:g} s", waited_s);
+  std::string message = stored_text("no word from it for {:g} s", waited_s);
   const auto elsewhere = [&](int rank) { return &cluster.host_of(rank) != &cluster.host_of(0); };
   if (cluster.host_count() > 2 && std::count_if(ranks.begin(), ranks.end(), elsewhere) ==
                                       std::ssize(cluster.ranks) - cluster.ranks_per_host()) {
     // One fault explains it, where otherwise every other host would have to have one.
     ranks = {0};
-    message = fmt::format("it heard from no other host for {:g} s", waited_s);
+    message = stored_text("it heard from no other host for {:g} s", waited_s);
   }
   // A lost host takes all its ranks with it. One record each would not fit, so hosts come before their ranks.
   constexpr std::size_t max_records = 32;
   std::set<const Host*> recorded;
   Strings names;
   for (const int rank : ranks) {
-    names.push_back(cluster.describe_rank(rank));
+    names.push_back(cluster.describe_rank(rank).english());
     const bool first_of_its_host = recorded.insert(&cluster.host_of(rank)).second;
     if (ranks.size() > max_records && (!first_of_its_host || recorded.size() > max_records)) continue;
     const Seat& seat = seats_[static_cast<std::size_t>(rank)];
     const ScheduledGroup& group = scheduled_->groups[seat.group];
-    Event lost;
-    lost.kind = EventKind::lost;
-    lost.subject = rank;
-    lost.members = seat.position < 0 ? 0 : static_cast<std::uint32_t>(group.ranks.size());
-    lost.trial = {scheduled_->case_index, scheduled_->round, group.index, results_.attempt()};
-    lost.unix_time = unix_time();
+    const Event lost{.kind = EventKind::lost,
+                     .members = seat.position < 0 ? 0 : static_cast<std::uint32_t>(group.ranks.size()),
+                     .trial = {scheduled_->case_index, scheduled_->round, group.index, results_.attempt()},
+                     .unix_time = unix_time(),
+                     .subject = rank};
     roll_call_.own_supervisor().record({lost, {{"step", step}, {"message", message}}, {}});
   }
-  throw JobAborted(ExitCode::fail,
-                   fmt::format("{} stopped answering while {}: {}", join_some(names), step, message));
+  throw JobAborted(ExitCode::fail, fmt::format("{} stopped answering while {}: {}",
+                                               join_some(names).english(), step, message));
 }
 
 }  // namespace shakedown

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "lib/runner/coordinator/open_results.h"
 #include "lib/runner/coordinator/schedule.h"
-#include "lib/runner/program.h"
 
 namespace shakedown {
 
@@ -37,10 +34,10 @@ class CaseRunner {
     std::size_t sharers = 0;
   };
 
-  [[nodiscard]] std::pair<std::string, Json> request_for(int rank) const;
+  [[nodiscard]] Request request_for(int rank) const;
   [[nodiscard]] Environment environment_for(int rank) const;
-  void on_letter(int rank, const std::string& type, const Json& letter);
-  void tell_group(std::size_t group, const Json& message);
+  void on_letter(int rank, const Response& letter);
+  void tell_group(std::size_t group, const Request& message);
   [[noreturn]] void abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s);
   [[nodiscard]] const Case& planned() const { return manifest_.plan.cases.at(scheduled_->case_index); }
 

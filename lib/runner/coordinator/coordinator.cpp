@@ -3,8 +3,6 @@
 #include "lib/core/process/environment.h"
 #include "lib/core/version.h"
 #include "lib/model/profile/profile_file.h"
-#include "lib/runner/coordinator/briefing.h"
-#include "lib/runner/coordinator/plan_runner.h"
 #include "lib/runner/supervisor/probe.h"
 
 namespace shakedown {
@@ -13,11 +11,11 @@ namespace {
 std::vector<ProbeReport> probe_ranks(RollCall& roll_call, bool needs_gpus, const Environment& environment) {
   const Json order = probe_order(needs_gpus, environment, roll_call.setup_timeout_s());
   std::vector<ProbeReport> probes;
-  for (const Json& reply :
-       roll_call.ask_all("looking at the hosts", "probe", [&](int) { return Json(order); })) {
-    if (reply.contains("problem")) {
+  for (const Json& reply : roll_call.ask_all(stored_text("looking at the hosts"), Request::Type::probe,
+                                             [&](int) { return Json(order); })) {
+    if (reply.is_string()) {
       throw Error("{} {}", roll_call.describe_rank(static_cast<int>(probes.size())),
-                  reply.at("problem").get<std::string>());
+                  reply.get<std::string>());
     }
     probes.push_back(reply.get<ProbeReport>());
   }
@@ -26,11 +24,7 @@ std::vector<ProbeReport> probe_ranks(RollCall& roll_call, bool needs_gpus, const
 
 /// For planning only: nothing is ever measured on these.
 Gpu assumed_gpu(std::size_t rank) {
-  Gpu gpu;
-  gpu.name = "H100 80GB (assumed)";
-  gpu.uuid = std::to_string(rank);
-  gpu.memory_bytes = 79 * gib;
-  return gpu;
+  return {.uuid = std::to_string(rank), .name = "H100 80GB (assumed)", .memory_bytes = 79 * gib};
 }
 
 std::vector<ProbeReport> assumed_probes(const Shape& shape) {
@@ -85,40 +79,17 @@ void print_dry_run(const Manifest& manifest, const Program& program, const RunOp
                          format_duration(real.estimate_s())));
 }
 
-void print_next_command(const Path& output) {
-  const std::string path = output.string().starts_with('-') ? "./" + output.string() : output.string();
-  print_line("Results are in " + path);
-  print_line("Judge them with: analyze " + shell_quoted(path));
-}
-
 /// Writes a file only when asked to, since it would move real results aside.
 ExitCode preflight(Manifest& manifest, const RunOptions& options) {
   print_briefing(manifest);
   print_snapshot(manifest.cluster);
   print_line("The launch checks passed");
   if (!options.output_named) return ExitCode::pass;
-  manifest.plan = {.backend = manifest.plan.backend, .omissions = {"--preflight measures nothing"}};
+  manifest.plan = {.backend = manifest.plan.backend,
+                   .omissions = {stored_text("--preflight measures nothing")}};
   const OpenResults snapshot(options, manifest);
   print_next_command(options.output);
   return ExitCode::pass;
-}
-
-ExitCode measure(const Program& program, const RunOptions& options, RollCall& roll_call,
-                 OpenResults& results) {
-  PlanRunner runner(program, roll_call, results, options);
-  try {
-    results.attach(roll_call, options.evidence);
-    const ExitCode code = runner.run();
-    print_next_command(options.output);
-    return code;
-  } catch (const std::exception& error) {
-    const auto* aborted = dynamic_cast<const JobAborted*>(&error);
-    const bool failed = runner.any_failed() || (aborted != nullptr && aborted->code() == ExitCode::fail);
-    print_line(
-        "The job ends early. Finished cases are kept, and the same command with --resume runs the rest");
-    print_next_command(options.output);
-    throw JobAborted(failed ? ExitCode::fail : ExitCode::incomplete, error.what());
-  }
 }
 
 }  // namespace
@@ -126,15 +97,18 @@ ExitCode measure(const Program& program, const RunOptions& options, RollCall& ro
 ExitCode coordinate(const Program& program, const RunOptions& options, const std::string& command,
                     RollCall& roll_call) {
   Manifest manifest;
-  manifest.program = program.name();
+  manifest.program = program.name.value;
   manifest.version = version;
   manifest.command = command;
   manifest.started_unix_time = unix_time();
   manifest.environment = relevant_variables(process_environment());
-  if (!options.profile.empty()) manifest.profile = to_yaml(load_profile(options.profile));
+  if (program.metrics) manifest.metrics = program.metrics();
+  if (!options.profile.empty()) {
+    manifest.profile = to_yaml(load_profile(options.profile, {manifest.metrics, {manifest.program}}));
+  }
   manifest.cluster = find_cluster(program, options, roll_call, manifest.environment);
   manifest.plan = program.plan(manifest.cluster);
-  if (blocks_of(manifest.plan).empty() && !program.records_skips()) {
+  if (blocks_of(manifest.plan).empty() && !program.records_skips) {
     const Case& first = manifest.plan.cases.at(0);
     throw Error("nothing in the plan can run. {}: {}", first.name(), first.skip_reason);
   }
@@ -145,7 +119,7 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   if (options.preflight) return preflight(manifest, options);
   OpenResults results(options, manifest);
   print_briefing(manifest);
-  return measure(program, options, roll_call, results);
+  return run_plan(program, options, roll_call, results);
 }
 
 }  // namespace shakedown

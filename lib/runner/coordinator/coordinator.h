@@ -1,8 +1,6 @@
 #pragma once
 
-#include "lib/runner/coordinator/roll_call.h"
-#include "lib/runner/program.h"
-#include "lib/runner/run_options.h"
+#include "lib/runner/coordinator/open_results.h"
 
 namespace shakedown {
 
@@ -10,5 +8,21 @@ namespace shakedown {
 /// launch that is refused, with every supervisor idle, and JobAborted once an orderly end is impossible.
 ExitCode coordinate(const Program& program, const RunOptions& options, const std::string& command,
                     RollCall& roll_call);
+
+/// Takes the job through all that the results file lacks.
+ExitCode run_plan(const Program& program, const RunOptions& options, RollCall& roll_call,
+                  OpenResults& results);
+
+// What a launch says before and after it measures.
+
+/// The hosts, the choice of GPUs, the plan's size and notes, and every warning.
+void print_briefing(const Manifest& manifest);
+
+/// What the hosts are like.
+void print_snapshot(const Cluster& cluster);
+
+/// Every case of the plan.
+void print_cases(const Manifest& manifest, const Program& program);
+void print_next_command(const Path& output);
 
 }  // namespace shakedown

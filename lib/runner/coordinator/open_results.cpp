@@ -87,31 +87,27 @@ OpenResults::OpenResults(const RunOptions& options, const Manifest& manifest)
   write_launch_token(*file_, *earlier_.layout, token_);
 }
 
-Path OpenResults::attempt_folder() const {
-  return evidence_folder(path_) / fmt::format("attempt{}", attempt());
-}
-
 void OpenResults::attach(RollCall& roll_call, bool evidence) {
   const Cluster& cluster = earlier_.manifest.cluster;
-  const std::vector<Json> replies = roll_call.ask_all("opening the results file", "attach", [&](int rank) {
-    const Path logs = evidence ? attempt_folder() / cluster.host_of(rank).machine : Path();
-    return Json(Attachment{path_, *earlier_.layout, earlier_.used.at(static_cast<std::size_t>(rank)), token_,
-                           attempt(), logs});
-  });
+  const Path folder = evidence_folder(path_) / fmt::format("attempt{}", attempt());
+  const std::vector<Json> replies =
+      roll_call.ask_all(stored_text("opening the results file"), Request::Type::attach, [&](int rank) {
+        const Path logs = evidence ? folder / cluster.host_of(rank).machine : Path();
+        return Json(Attachment{path_, *earlier_.layout, earlier_.used.at(static_cast<std::size_t>(rank)),
+                               token_, attempt(), logs});
+      });
   Strings hosts;
   for (std::size_t rank = 0; rank < replies.size(); ++rank) {
-    if (replies[rank].at("shared")) continue;
+    if (replies[rank].get<bool>()) continue;
     relayed_.try_emplace(static_cast<int>(rank), *file_, *earlier_.layout, rank, earlier_.used[rank]);
     add_once(hosts, cluster.host_of(static_cast<int>(rank)).machine);
   }
   if (!hosts.empty()) {
     print_line(
         fmt::format("The results file is not visible on {}: rank 0 relays the rows, and the logs stay there",
-                    join_some(hosts)));
+                    join_some(hosts).english()));
   }
 }
-
-void OpenResults::relay(int rank, const Entry& entry) { relayed_.at(rank).append(entry); }
 
 void OpenResults::sync_relayed() {
   if (!relayed_.empty()) file_->sync();

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <optional>
-
-#include "lib/results/ledger.h"
 #include "lib/results/lock.h"
 #include "lib/runner/coordinator/roll_call.h"
 #include "lib/runner/run_options.h"
@@ -20,14 +16,13 @@ class OpenResults {
   void attach(RollCall& roll_call, bool evidence);
 
   /// Writes for a rank that cannot. `sync_relayed` makes all such writes durable.
-  void relay(int rank, const Entry& entry);
+  void relay(int rank, const Entry& entry) { relayed_.at(rank).append(entry); }
   void sync_relayed();
 
   /// What earlier attempts recorded; nothing but the manifest for a new file.
   [[nodiscard]] const Ledger& earlier() const { return earlier_; }
   [[nodiscard]] std::uint32_t attempt() const { return earlier_.last_attempt + 1; }
   [[nodiscard]] std::uint64_t token() const { return token_; }
-  [[nodiscard]] Path attempt_folder() const;
 
  private:
   Path path_;

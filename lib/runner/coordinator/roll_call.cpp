@@ -1,18 +1,15 @@
 #include "lib/runner/coordinator/roll_call.h"
 
-#include <set>
-
 namespace shakedown {
 
 std::vector<int> RollCall::take(const Step& step) {
   std::set<int> awaited;
   for (int rank = 0; rank < ranks(); ++rank) {
-    auto [type, body] = step.request(rank);
+    Request request = step.request(rank);
+    request.step = step.name;
     // Patience ends after this rank's own deadline, so that it is the first to speak if it is alive.
-    tell(rank, {{"type", type},
-                {"body", std::move(body)},
-                {"step", step.name},
-                {"patience_s", step.timeout_s + reply_grace_s + 2}});
+    request.patience_s = step.timeout_s + reply_grace_s + 2;
+    tell(rank, request);
     awaited.insert(rank);
   }
   const Stopwatch running;
@@ -28,13 +25,13 @@ std::vector<int> RollCall::take(const Step& step) {
     const bool overdue = running.seconds() > step.timeout_s + reply_grace_s;
     const bool busy = own_.poll();
     if (const std::optional<Letter> letter = messenger_.receive(Mailbox::coordinator)) {
-      const std::string type = letter->body.at("type");
-      if (type == "trouble") {
+      const auto response = letter->body.get<Response>();
+      if (response.type == Response::Type::trouble) {
         throw JobAborted(ExitCode::incomplete, fmt::format("{}: {}", describe_rank(letter->sender),
-                                                           letter->body.at("message").get<std::string>()));
+                                                           response.body.get<std::string>()));
       }
-      if (type == "reply") awaited.erase(letter->sender);
-      step.on_letter(letter->sender, type, letter->body);
+      if (response.type == Response::Type::reply) awaited.erase(letter->sender);
+      step.on_letter(letter->sender, response);
       quiet.restart();
     } else if (busy) {
       quiet.restart();
@@ -57,20 +54,19 @@ bool RollCall::holds_a_whole_host(const std::set<int>& awaited) const {
   return !silent_hosts.empty();
 }
 
-std::vector<Json> RollCall::ask_all(const std::string& name, const std::string& type,
+std::vector<Json> RollCall::ask_all(const std::string& name, Request::Type type,
                                     const std::function<Json(int rank)>& body, double least_timeout_s) {
   std::vector<Json> replies(static_cast<std::size_t>(ranks()));
-  const std::vector<int> silent = take({name, std::max(setup_timeout_s_, least_timeout_s),
-                                        [&](int rank) { return std::pair(type, body(rank)); },
-                                        [&](int rank, const std::string& kind, const Json& letter) {
-                                          if (kind == "reply") {
-                                            replies[static_cast<std::size_t>(rank)] = letter.at("body");
-                                          }
-                                        }});
+  const auto keep = [&](int rank, const Response& letter) {
+    if (letter.type == Response::Type::reply) replies[static_cast<std::size_t>(rank)] = letter.body;
+  };
+  const auto request = [&](int rank) { return Request{type, body(rank)}; };
+  const std::vector<int> silent = take({name, std::max(setup_timeout_s_, least_timeout_s), request, keep});
   if (silent.empty()) return replies;
   Strings names;
   for (const int rank : silent) names.push_back(describe_rank(rank));
-  throw JobAborted(ExitCode::fail, fmt::format("{} stopped answering while {}", join_some(names), name));
+  throw JobAborted(ExitCode::fail,
+                   fmt::format("{} stopped answering while {}", join_some(names).english(), name));
 }
 
 std::string RollCall::describe_rank(int rank) const {

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <set>
-#include <string>
-#include <vector>
-
-#include "lib/runner/messenger.h"
 #include "lib/runner/supervisor/supervisor.h"
 
 namespace shakedown {
@@ -24,10 +18,9 @@ struct Step {
   /// Worded to follow "stopped answering while".
   std::string name;
   double timeout_s = 0;
-  /// The type and body of the request for one rank.
-  std::function<std::pair<std::string, Json>(int rank)> request;
+  std::function<Request(int rank)> request;
   /// Receives every letter of the step, replies included.
-  std::function<void(int rank, const std::string& type, const Json& letter)> on_letter;
+  std::function<void(int rank, const Response& letter)> on_letter;
 };
 
 /// Rank 0's side of the protocol: takes all supervisors through one step at a time.
@@ -40,11 +33,11 @@ class RollCall {
   [[nodiscard]] std::vector<int> take(const Step& step);
 
   /// A step outside the measurements. Returns the replies by rank; throws JobAborted if one is missing.
-  std::vector<Json> ask_all(const std::string& name, const std::string& type,
+  std::vector<Json> ask_all(const std::string& name, Request::Type type,
                             const std::function<Json(int rank)>& body, double least_timeout_s = 0);
 
   /// A message that needs no reply.
-  void tell(int rank, Json message) { messenger_.send(rank, Mailbox::supervisor, std::move(message)); }
+  void tell(int rank, const Request& message) { messenger_.send(rank, Mailbox::supervisor, message); }
 
   /// Whether no rank of some host replied in the last step.
   [[nodiscard]] bool lost_a_host() const { return lost_a_host_; }

@@ -2,12 +2,17 @@
 
 namespace shakedown {
 
+namespace {
+
+/// Whether an earlier attempt settled a trial. A failure settles it too: measuring again could not undo it.
 bool settled(const Ledger& ledger, std::size_t case_index, std::size_t round, std::size_t group) {
   const std::vector<const Trial*> attempts = ledger.attempts(case_index, round, group);
   return std::any_of(attempts.begin(), attempts.end(), [&](const Trial* trial) {
     return trial->failed() || trial->whole(ledger.manifest.plan.cases[case_index]);
   });
 }
+
+}  // namespace
 
 std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& block, std::size_t round,
                                           const std::vector<std::vector<int>>& groups) {

@@ -21,9 +21,6 @@ struct ScheduledCase {
   std::vector<ScheduledGroup> groups;
 };
 
-/// Whether an earlier attempt settled a trial. A failure settles it too: measuring again could not undo it.
-bool settled(const Ledger& ledger, std::size_t case_index, std::size_t round, std::size_t group);
-
 /// What `ledger` still lacks of one round of a block, in running order.
 std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& block, std::size_t round,
                                           const std::vector<std::vector<int>>& groups);

@@ -1,34 +1,33 @@
 #include "lib/runner/supervisor/job_run.h"
 
-#include "lib/core/error.h"
-
 namespace shakedown {
 
 JobRun::JobRun(Worker& worker, const Job& job, double timeout_s, Stopwatch running)
     : worker_(&worker), timeout_s_(timeout_s), deadline_s_(timeout_s), running_(running) {
-  worker.progress().reset("starting the job");
-  worker.channel().post({{"job", job}});
+  worker.progress().reset(stored_text("starting the job"));
+  worker.channel().post(Packet::Type::job, job);
 }
 
 std::optional<Entry> JobRun::poll(const Listener& listener) {
   // Asked before reading, so that a worker's last words are never taken for a crash.
   const std::optional<std::string> fate = worker_->fate();
-  while (const std::optional<Json> message = worker_->channel().poll()) {
-    const std::string type = message->at("type");
-    if (type == "samples") {
-      for (const Sample& sample : message->at("entry").get<Entry>().samples) {
-        outcome_.samples.push_back(sample);
-      }
-    } else if (type == "share") {
-      listener.share(message->at("value"));
-    } else if (type == "store") {
-      listener.store(std::exchange(outcome_.samples, {}));
-    } else if (type == "error") {
-      return failure(EventKind::error, message->at("message"));
-    } else {
-      outcome_.event.kind = EventKind::completed;
-      outcome_.details = message->at("details");
-      return outcome_;
+  while (const std::optional<Packet> packet = worker_->channel().poll()) {
+    switch (packet->type) {
+      case Packet::Type::samples:
+        outcome_.samples.push_back(packet->body.get<Entry>().samples.at(0));
+        break;
+      case Packet::Type::share:
+        listener.share(packet->body);
+        break;
+      case Packet::Type::store:
+        listener.store(std::exchange(outcome_.samples, {}));
+        break;
+      case Packet::Type::error:
+        return failure(EventKind::error, packet->body);
+      default:
+        outcome_.event.kind = EventKind::completed;
+        outcome_.details = packet->body;
+        return outcome_;
     }
   }
   if (const std::uint64_t progress = worker_->progress().count(); progress != last_progress_) {
@@ -38,8 +37,9 @@ std::optional<Entry> JobRun::poll(const Listener& listener) {
   if (fate) return failure(EventKind::crashed, *fate);
   if (running_.seconds() < deadline_s_) return std::nullopt;
   if (const auto frozen = worker_->frozen()) return failure(EventKind::frozen, *frozen);
-  if (deadline_s_ < timeout_s_) return failure(EventKind::cancelled, "another rank of its group failed");
-  return failure(EventKind::timed_out, fmt::format("no result within {:g} s", timeout_s_));
+  if (deadline_s_ < timeout_s_)
+    return failure(EventKind::cancelled, stored_text("another rank of its group failed"));
+  return failure(EventKind::timed_out, stored_text("no result within {:g} s", timeout_s_));
 }
 
 void JobRun::cancel() { deadline_s_ = std::min(deadline_s_, running_.seconds() + 0.5); }
@@ -52,6 +52,11 @@ Entry JobRun::failure(EventKind kind, const std::string& message) {
                       {"message", message.substr(0, max_message_bytes)},
                       {"stalled_s", stalled_.seconds()}};
   return outcome_;
+}
+
+std::string describe_failure(const Entry& outcome) {
+  return stored_text("failed while {}: {}", outcome.details.value("step", ""),
+                     outcome.details.value("message", ""));
 }
 
 }  // namespace shakedown

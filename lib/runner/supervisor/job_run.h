@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-
 #include "lib/core/clock.h"
 #include "lib/results/rank_writer.h"
 #include "lib/runner/worker/worker.h"
@@ -39,5 +36,8 @@ class JobRun {
   std::uint64_t last_progress_ = 0;
   Entry outcome_;
 };
+
+/// "failed while STEP: MESSAGE", of an outcome that is not a completion.
+std::string describe_failure(const Entry& outcome);
 
 }  // namespace shakedown

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lib/results/rank_writer.h"
 #include "lib/runner/messenger.h"
 #include "lib/runner/program.h"
 #include "lib/runner/protocol.h"
@@ -15,7 +14,7 @@ Order probe_order(bool needs_gpus, const Environment& environment, double timeou
 /// The program's handler, extended to answer probes and to pin the worker near its GPU.
 JobHandler worker_handler(const Program& program);
 
-/// A ProbeReport, or {"problem": ...} if the probe itself failed.
+/// A ProbeReport, or the text of a problem if the probe itself failed.
 Json probe_reply(const Entry& outcome, const Messenger& messenger);
 
 }  // namespace shakedown

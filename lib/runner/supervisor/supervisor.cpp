@@ -34,12 +34,12 @@ bool Supervisor::poll() {
   try {
     if (const std::optional<Letter> letter = messenger_.receive(Mailbox::supervisor)) {
       busy = true;
-      handle(letter->body);
+      handle(letter->body.get<Request>());
     }
     if (!run_) return busy;
     const auto share = [&](const Json& value) {
       busy = worker_awaits_group_ = true;
-      messenger_.send(0, Mailbox::coordinator, {{"type", "share"}, {"value", value}});
+      respond({Response::Type::share, value});
     };
     const auto store = [&](std::vector<Sample> samples) {
       stored_ += samples.size();
@@ -51,7 +51,7 @@ bool Supervisor::poll() {
     if (!restart_after(*outcome)) conclude(std::move(*outcome));
   } catch (const std::exception& error) {
     run_.reset();
-    messenger_.send(0, Mailbox::coordinator, {{"type", "trouble"}, {"message", error.what()}});
+    respond({Response::Type::trouble, error.what()});
   }
   return true;
 }
@@ -64,42 +64,45 @@ void Supervisor::pause(double quiet_s) {
                                                : std::clamp(quiet_s, 200e-6, 0.25));
 }
 
-void Supervisor::handle(const Json& request) {
-  const std::string type = request.at("type");
-  if (request.contains("patience_s")) {
+void Supervisor::handle(const Request& request) {
+  if (!request.step.empty()) {
     since_request_.restart();
-    patience_s_ = request.at("patience_s");
-    step_ = request.at("step");
+    patience_s_ = request.patience_s;
+    step_ = request.step;
     watchdog_.expect(step_, patience_s_ + 10);
   }
-  if (type == "probe" || type == "run") {
-    start(request.at("body").get<Order>());
-  } else if (type == "idle") {
-    order_ = request.at("body").get<Order>();
-    if (order_.variant != worker_variant_) stop_worker();
-    reply();
-  } else if (type == "attach") {
-    attach(request.at("body").get<Attachment>());
-  } else if (type == "inquire") {
-    const bool asked = request.at("body").get<bool>() && evidence_;
-    reply(asked ? Json(evidence_->inquire(inquiry_timeout_s)) : Json());
-  } else if (type == "finish") {
-    order_ = {};
-    stop_worker();
-    reply();
-  } else if (type == "shared" && run_) {
-    worker_awaits_group_ = false;
-    worker_->channel().post(request);
-  } else if (type == "cancel" && run_) {
-    run_->cancel();
-  } else if (type == "discard") {
-    if (request.at("body")) {
-      worker_.reset();
-      restarts_left_ = max_restarts;
-    }
-    reply();
-  } else if (type == "exit") {
-    exit_code_ = static_cast<ExitCode>(request.at("code").get<int>());
+  switch (request.type) {
+    case Request::Type::probe:
+    case Request::Type::run:
+      return start(request.body.get<Order>());
+    case Request::Type::attach:
+      return attach(request.body.get<Attachment>());
+    case Request::Type::idle:
+      order_ = request.body.get<Order>();
+      if (order_.variant != worker_variant_) stop_worker();
+      return reply();
+    case Request::Type::inquire:
+      return reply(request.body.get<bool>() && evidence_ ? Json(evidence_->inquire(inquiry_timeout_s))
+                                                         : Json());
+    case Request::Type::discard:
+      if (request.body.get<bool>()) {
+        worker_.reset();
+        restarts_left_ = max_restarts;
+      }
+      return reply();
+    case Request::Type::finish:
+      order_ = {};
+      stop_worker();
+      return reply();
+    case Request::Type::shared:
+      worker_awaits_group_ = false;
+      if (run_) worker_->channel().post(Packet::Type::shared, request.body);
+      return;
+    case Request::Type::cancel:
+      if (run_) run_->cancel();
+      return;
+    case Request::Type::exit:
+      exit_code_ = request.body.get<ExitCode>();
   }
 }
 
@@ -114,7 +117,7 @@ void Supervisor::attach(const Attachment& attachment) {
   } catch (const Error&) {
     if (messenger_.rank() == 0) throw;  // Any other rank falls back on the relay, and says so in its reply.
   }
-  reply({{"shared", writer_.has_value()}});
+  reply(writer_.has_value());
 }
 
 void Supervisor::start(const Order& order) {
@@ -134,7 +137,7 @@ void Supervisor::start_worker(const Order& order) {
     if (!messenger_.threaded()) {
       throw Error("this MPI library lacks MPI_THREAD_MULTIPLE, which --backend mpi needs");
     }
-    worker_ = start_worker_thread(program_.job_handler());
+    worker_ = start_worker_thread(program_.job_handler);
     return;
   }
   Environment environment = worker_environment(process_environment(), order.environment);
@@ -161,8 +164,7 @@ bool Supervisor::restart_after(const Entry& outcome) {
 void Supervisor::conclude(Entry outcome) {
   if (!attachment_) {
     worker_.reset();
-    reply(probe_reply(outcome, messenger_));
-    return;
+    return reply(probe_reply(outcome, messenger_));
   }
   Event ending = event(outcome.event.kind);
   ending.progress = outcome.event.progress;
@@ -186,10 +188,7 @@ void Supervisor::conclude(Entry outcome) {
 }
 
 void Supervisor::record(Entry entry) {
-  if (!writer_) {
-    messenger_.send(0, Mailbox::coordinator, {{"type", "relay"}, {"entry", entry}});
-    return;
-  }
+  if (!writer_) return respond({Response::Type::relay, entry});
   const bool sync = entry.event.kind != EventKind::started;
   writer_->append(std::move(entry));
   if (sync) file_->sync();
@@ -202,23 +201,17 @@ void Supervisor::stop_worker() {
   worker_.reset();
 }
 
-void Supervisor::reply(Json body) {
-  messenger_.send(0, Mailbox::coordinator, {{"type", "reply"}, {"body", std::move(body)}});
-}
-
 Event Supervisor::event(EventKind kind) const {
-  Event event;
-  event.kind = kind;
-  event.rank = static_cast<std::uint32_t>(messenger_.rank());
-  event.members = static_cast<std::uint32_t>(order_.job.members);
-  event.trial = {order_.case_index, order_.round, order_.group, attachment_->attempt};
-  event.unix_time = unix_time();
-  return event;
+  return {.kind = kind,
+          .rank = static_cast<std::uint32_t>(messenger_.rank()),
+          .members = static_cast<std::uint32_t>(order_.job.members),
+          .trial = {order_.case_index, order_.round, order_.group, attachment_->attempt},
+          .unix_time = unix_time()};
 }
 
 void Supervisor::give_up_on_coordinator() {
-  const std::string message = fmt::format("no word from it for {:.0f} s", since_request_.seconds());
-  print_problem(program_.name(),
+  const std::string message = stored_text("no word from it for {:.0f} s", since_request_.seconds());
+  print_problem(program_.name.value,
                 fmt::format("rank 0 (host {}) stopped answering while {}: {}. Rank {} ends the job",
                             messenger_.host_of(0), step_, message, messenger_.rank()));
   watchdog_.expect("ending the job", 5);
@@ -229,7 +222,7 @@ void Supervisor::give_up_on_coordinator() {
     try {
       record({lost, {{"step", step_}, {"message", message}}, {}});
     } catch (const Error& error) {
-      print_problem(program_.name(), error.what());
+      print_problem(program_.name.value, error.what());
     }
   }
   worker_.reset();

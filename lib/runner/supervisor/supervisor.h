@@ -1,10 +1,6 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
 #include "lib/cluster/probe/counters.h"
-#include "lib/core/clock.h"
 #include "lib/runner/messenger.h"
 #include "lib/runner/program.h"
 #include "lib/runner/protocol.h"
@@ -30,7 +26,7 @@ class Supervisor {
   void record(Entry entry);
 
  private:
-  void handle(const Json& request);
+  void handle(const Request& request);
   void attach(const Attachment& attachment);
   void start(const Order& order);
   void start_worker(const Order& order);
@@ -39,7 +35,8 @@ class Supervisor {
   bool restart_after(const Entry& outcome);
   void conclude(Entry outcome);
   void stop_worker();
-  void reply(Json body = {});
+  void respond(const Response& response) { messenger_.send(0, Mailbox::coordinator, response); }
+  void reply(Json body = {}) { respond({Response::Type::reply, std::move(body)}); }
   [[nodiscard]] Event event(EventKind kind) const;
   [[noreturn]] void give_up_on_coordinator();
 
@@ -48,7 +45,7 @@ class Supervisor {
   Watchdog& watchdog_;
   Stopwatch since_request_;
   double patience_s_;
-  std::string step_ = "starting";
+  std::string step_ = stored_text("starting");
   std::optional<ExitCode> exit_code_;
 
   std::optional<Attachment> attachment_;

@@ -8,40 +8,25 @@
 
 namespace shakedown {
 
-Watchdog::Watchdog(std::string program) : program_(std::move(program)), thread_([this] { watch(); }) {}
-
-Watchdog::~Watchdog() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_one();
-  thread_.join();
-}
-
 void Watchdog::expect(std::string step, double within_s, ExitCode code) {
-  {
-    const std::scoped_lock lock(mutex_);
-    step_ = std::move(step);
-    deadline_ =
-        std::chrono::steady_clock::now() + std::chrono::milliseconds(static_cast<long>(within_s * 1000));
-    code_ = code;
-  }
+  const std::scoped_lock lock(mutex_);
+  step_ = std::move(step);
+  deadline_ =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(static_cast<long>(within_s * 1000));
+  code_ = code;
   changed_.notify_one();
 }
 
-void Watchdog::watch() {
+void Watchdog::watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (!stopping_) {
-    if (step_.empty()) {
-      changed_.wait(lock);
-    } else if (std::chrono::steady_clock::now() < deadline_) {
-      changed_.wait_until(lock, deadline_);
-    } else {
-      print_problem(program_, fmt::format("process {} on host {} gives up: stuck while {}", ::getpid(),
-                                          host_name(), step_));
-      ::_exit(static_cast<int>(code_));
-    }
+  while (!stop.stop_requested()) {
+    const auto awaited = deadline_;
+    if (changed_.wait_until(lock, stop, awaited, [&] { return deadline_ != awaited; }) ||
+        stop.stop_requested())
+      continue;
+    print_problem(program_, fmt::format("process {} on host {} gives up: stuck while {}", ::getpid(),
+                                        host_name(), step_));
+    ::_exit(static_cast<int>(code_));
   }
 }
 

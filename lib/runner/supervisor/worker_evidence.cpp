@@ -1,9 +1,13 @@
 #include "lib/runner/supervisor/worker_evidence.h"
 
+#include <arpa/inet.h>
+#include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <fstream>
 
+#include "lib/core/clock.h"
 #include "lib/core/error.h"
 #include "lib/core/process/environment.h"
 
@@ -15,7 +19,8 @@ Path usable_folder(const Path& wanted) {
   std::filesystem::create_directories(wanted, failed);
   if (::access(wanted.c_str(), W_OK) == 0) return wanted;
   std::string temporary = std::filesystem::temp_directory_path() / "shakedown-evidence-XXXXXX";
-  if (::mkdtemp(temporary.data()) == nullptr) throw_system_error("make a folder for the worker's logs");
+  if (::mkdtemp(temporary.data()) == nullptr)
+    throw_system_error(stored_text("make a folder for the worker's logs"));
   return temporary;
 }
 
@@ -26,7 +31,46 @@ std::string literal_for_nccl(const Path& path) {
   return escaped;
 }
 
+sockaddr_in loopback(std::uint16_t port) { return {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}}; }
+
+Descriptor tcp_socket() { return Descriptor(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)); }
+
 }  // namespace
+
+RasPort::RasPort() : holder_(tcp_socket()) {
+  // NCCL sets this too, which lets it listen on a port that we hold but do not listen on.
+  const int on = 1;
+  sockaddr_in address = loopback(0);
+  socklen_t length = sizeof address;
+  if (::setsockopt(holder_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+      ::bind(holder_.get(), reinterpret_cast<const sockaddr*>(&address), length) != 0 ||
+      ::getsockname(holder_.get(), reinterpret_cast<sockaddr*>(&address), &length) != 0) {
+    throw_system_error(stored_text("reserve a loopback port for NCCL's RAS"));
+  }
+  number_ = ntohs(address.sin_port);
+}
+
+std::string RasPort::ask_status(double within_s) const {
+  const Stopwatch waited;
+  const Descriptor client = tcp_socket();
+  const sockaddr_in server = loopback(number_);
+  constexpr std::string_view request = "TIMEOUT 1\nVERBOSE STATUS\n";
+  if (client.get() < 0 ||
+      ::connect(client.get(), reinterpret_cast<const sockaddr*>(&server), sizeof server) != 0 ||
+      ::send(client.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0) {
+    throw_system_error(stored_text("reach NCCL's RAS"));
+  }
+  std::string answer;
+  std::array<char, 4096> block{};
+  while (waited.seconds() < within_s && answer.size() < 16 * mib) {
+    pollfd watched{client.get(), POLLIN, 0};
+    if (::poll(&watched, 1, 100) <= 0) continue;
+    const ssize_t count = ::recv(client.get(), block.data(), block.size(), 0);
+    if (count <= 0) break;
+    answer.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return answer.starts_with("OK\n") ? answer.substr(3) : answer;
+}
 
 WorkerEvidence::WorkerEvidence(const Path& folder, const std::string& name)
     : stem_(usable_folder(folder) / name) {}

@@ -1,9 +1,10 @@
 #include "lib/runner/worker/channel.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
-#include <array>
 #include <bit>
 #include <cstring>
 
@@ -14,31 +15,31 @@ namespace shakedown {
 std::pair<Descriptor, Descriptor> Channel::socket_pair() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_system_error("make a socket pair");
+    throw_system_error(stored_text("make a socket pair"));
   }
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-void Channel::send(const Json& message) {
-  post(message);
+void Channel::send(Packet::Type type, const Json& body) {
+  post(type, body);
   flush(0);
 }
 
-std::optional<Json> Channel::receive() {
-  std::optional<Json> message = take_message();
+std::optional<Packet> Channel::receive() {
+  std::optional<Packet> message = take_message();
   while (!message && read_some(0)) message = take_message();
   return message;
 }
 
-void Channel::post(const Json& message) {
-  const std::vector<std::uint8_t> body = to_wire(message);
-  const auto length = std::bit_cast<std::array<std::uint8_t, 8>>(std::uint64_t{body.size()});
+void Channel::post(Packet::Type type, const Json& body) {
+  const std::vector<std::uint8_t> bytes = to_wire(Json::array({type, body}));
+  const auto length = std::bit_cast<std::array<std::uint8_t, 8>>(std::uint64_t{bytes.size()});
   for (const std::uint8_t byte : length) outbox_.push_back(byte);
-  outbox_.insert(outbox_.end(), body.begin(), body.end());
+  outbox_.insert(outbox_.end(), bytes.begin(), bytes.end());
   flush(MSG_DONTWAIT);
 }
 
-std::optional<Json> Channel::poll() {
+std::optional<Packet> Channel::poll() {
   flush(MSG_DONTWAIT);
   while (read_some(MSG_DONTWAIT)) {
   }
@@ -75,14 +76,47 @@ bool Channel::read_some(int flags) {
   return count > 0;
 }
 
-std::optional<Json> Channel::take_message() {
+std::optional<Packet> Channel::take_message() {
   std::uint64_t length = 0;
   if (inbox_.size() < sizeof length) return std::nullopt;
   std::memcpy(&length, inbox_.data(), sizeof length);
   if (inbox_.size() - sizeof length < length) return std::nullopt;
   Json message = from_wire(std::span(inbox_).subspan(sizeof length, length));
   inbox_.erase(inbox_.begin(), inbox_.begin() + static_cast<std::ptrdiff_t>(sizeof length + length));
-  return message;
+  return Packet{message.at(0), std::move(message.at(1))};
+}
+
+Progress::Progress() : Progress(Descriptor(::memfd_create("shakedown-progress", MFD_CLOEXEC))) {}
+
+Progress::Progress(Descriptor memory) : memory_(std::move(memory)) {
+  if (::ftruncate(memory_.get(), sizeof(Page)) != 0)
+    throw_system_error(stored_text("share memory with a worker"));
+  void* address = ::mmap(nullptr, sizeof(Page), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
+  if (reinterpret_cast<std::intptr_t>(address) == -1)
+    throw_system_error(stored_text("share memory with a worker"));
+  page_.reset(static_cast<Page*>(address));
+}
+
+void Progress::unmap(Page* page) { ::munmap(page, sizeof(Page)); }
+
+void Progress::reset(std::string_view step) {
+  begin_step(step);
+  page_->count = 0;
+}
+
+void Progress::begin_step(std::string_view name) {
+  for (std::size_t i = 0; i < page_->step.size(); ++i) {
+    page_->step[i].store(i < name.size() ? name[i] : '\0', std::memory_order_relaxed);
+  }
+  advance();
+}
+
+std::string Progress::step() const {
+  std::string name;
+  for (const auto& letter : page_->step) {
+    if (const char c = letter.load(std::memory_order_relaxed); c != '\0') name += c;
+  }
+  return name;
 }
 
 }  // namespace shakedown

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
-#include "lib/core/file.h"
 #include "lib/plan/plan.h"
 #include "lib/runner/worker/job.h"
 

@@ -1,17 +1,14 @@
-#include "bench/rdma/verbs/rdma_job.h"
-
-#include "lib/plan/rdma_case.h"
-#include "lib/runner/worker/recorder.h"
+#include "bench/rdma/rdma.h"
 
 namespace shakedown {
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it
-JobHandler rdma_handler(GpuMemoryMaker /*make_gpu_memory*/) {
+JobHandler rdma_handler() {
   return [](const Job& job, JobContext& context) {
     Recorder recorder(job, context);
     for (std::size_t flow = 0; flow < job.parameters.get<RdmaCase>().flows.size(); ++flow) {
-      recorder.skip(std::to_string(flow),
-                    "this program was built without libibverbs; install libibverbs-dev and build again");
+      recorder.skip(
+          std::to_string(flow),
+          stored_text("this program was built without libibverbs; install libibverbs-dev and build again"));
     }
     return recorder.details();
   };

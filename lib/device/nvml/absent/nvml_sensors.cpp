@@ -1,6 +1,4 @@
-#include "lib/device/nvml/nvml_sensors.h"
-
-#include "lib/core/error.h"
+#include "lib/device/devices.h"
 
 namespace shakedown {
 

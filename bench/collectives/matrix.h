@@ -1,0 +1,44 @@
+#pragma once
+
+#include "bench/collectives/backend.h"
+#include "lib/device/devices.h"
+#include "lib/runner/program.h"
+
+namespace shakedown {
+
+/// What the user asked of the matrix. Whatever is empty takes a default that depends on the cluster.
+struct Sweep {
+  Backend backend = Backend::nccl;
+  Strings collectives;
+  std::vector<int> nodes;
+  std::vector<int> gpus;
+  std::vector<bool> pxn;
+  /// Beside the PXN variants.
+  std::vector<Variant> variants;
+  bool every_variant = false;
+  bool locate = false;
+  bool all_pairs = false;
+  std::optional<std::uint64_t> min_bytes;
+  std::optional<std::uint64_t> max_bytes;
+  std::uint64_t factor = 2;
+  /// Large shapes may go beyond `max_bytes`.
+  bool grow = false;
+  /// All but the sizes.
+  MeasureSettings settings;
+
+  /// Bound to this object.
+  Options options();
+  void configure(const Setting& config);
+};
+
+/// Expands a sweep for a cluster. The largest shape of each variant comes first: it matters most if time runs
+/// out, and it starts every worker at once.
+Plan plan_matrix(const Sweep& sweep, const Cluster& cluster);
+
+/// The groups of ranks for a spare round of --locate or --all-pairs; none if the search is over. It looks
+/// only at earlier rounds, so a resumed run makes the same choices.
+std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& block, std::size_t round);
+
+Program matrix_program(BackendMaker make_backend = SHAKEDOWN_IF_CUDA(make_nccl_backend));
+
+}  // namespace shakedown

@@ -1,0 +1,89 @@
+#include <sys/klog.h>
+
+#include "bench/node/node.h"
+#include "lib/core/clock.h"
+
+namespace shakedown {
+
+namespace {
+
+std::optional<std::string> read_kernel_log() {
+  constexpr int read_all = 3;
+  constexpr int buffer_size = 10;
+  const int size = ::klogctl(buffer_size, nullptr, 0);
+  if (size <= 0) return std::nullopt;
+  std::string log(static_cast<std::size_t>(size), '\0');
+  const int length = ::klogctl(read_all, log.data(), size);
+  if (length < 0) return std::nullopt;
+  log.resize(static_cast<std::size_t>(length));
+  return log;
+}
+
+double count_other_processes(const Sensors& sensors) {
+  // This worker has no context, but the one before it may take a moment to let go of its own.
+  for (const Stopwatch waited; sensors.read(Gauge::processes) > 0 && waited.seconds() < 3;) {
+    sleep_seconds(0.1);
+  }
+  return sensors.read(Gauge::processes);
+}
+
+void plan_health(CheckPlanner& planner) {
+  planner.add(
+      Seats::each_gpu, 1,
+      {"ecc_disabled", "ecc_uncorrected", "ecc_corrected", "remap_faults", "remapped_rows", "pcie_replays",
+       "temperature", "throttled", "persistence_off", "mig_enabled", "other_processes", "xid_logged"});
+}
+
+void read_health(const CheckJob& item) {
+  using enum Gauge;
+  if (!item.has_sensors()) return;
+  item.put_gauge("ecc_disabled", 1 - item.read(ecc_enabled), stored_text("ECC is switched off"));
+  item.put_gauge("ecc_uncorrected", item.read(ecc_uncorrected));
+  item.put_gauge("ecc_corrected", item.read(ecc_corrected));
+  item.put_gauge("remap_faults", item.read(remap_pending) + item.read(remap_failed),
+                 item.read(remap_failed) > 0
+                     ? stored_text("remapping a row of memory has failed")
+                     : stored_text("a row of memory waits to be remapped, which takes a reset"));
+  item.put_gauge("remapped_rows", item.read(remapped_rows));
+  item.put_gauge("pcie_replays", item.read(pcie_replays));
+  item.recorder.put("temperature", item.read(temperature_c));
+  const std::optional<Throttling> throttling = item.sensors->throttling();
+  item.put_faults("throttled", throttling ? std::optional(throttling->slowdowns) : std::nullopt);
+  item.put_gauge("persistence_off", 1 - item.read(persistent), stored_text("persistence mode is off"));
+  item.put_gauge("mig_enabled", item.read(mig_enabled),
+                 stored_text("MIG is on, so only a part of the GPU can be tested"));
+  item.put_gauge("other_processes", count_other_processes(*item.sensors),
+                 stored_text("another process is using the GPU"));
+  const std::optional<std::string> log = read_kernel_log();
+  item.put_faults("xid_logged", log ? std::optional(hardware_xids(*log, item.gpu.pci_bus_id)) : std::nullopt);
+}
+
+Check health_check(const NodeSweep& /*sweep*/) {
+  return {.name = "health",
+          .metrics = built_in_metrics,
+          .obstacle = without_a_gpu,
+          .plan = plan_health,
+          .measure = read_health,
+          .repeats_at_end = true};
+}
+
+const Registration health_item(20, health_check);
+
+}  // namespace
+
+Strings hardware_xids(std::string_view kernel_log, const std::string& pci_bus_id) {
+  // Graphics engine exceptions, page faults, and channels that were stopped or cleaned up.
+  const Strings from_programs{"13", "31", "43", "45"};
+  const std::string start = "nvrm: xid (pci:" + lower(pci_bus_id.substr(0, pci_bus_id.find('.')));
+  Strings xids;
+  for (const std::string& line : split(lower(kernel_log), "\n")) {
+    const std::size_t at = line.find(start);
+    const std::size_t end = line.find("):", at);
+    if (end == std::string::npos) continue;
+    const Strings words = split(line.substr(end + 2), " ,");
+    if (!words.empty() && !has(from_programs, words[0])) add_once(xids, "Xid " + words[0]);
+  }
+  return xids;
+}
+
+}  // namespace shakedown

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "lib/device/devices.h"
+#include "lib/plan/rails.h"
+#include "lib/plan/rdma_case.h"
+#include "lib/runner/program.h"
+
+namespace shakedown {
+
+/// What the user asked of rdma_matrix. Whatever is empty takes a default that depends on the cluster.
+struct RdmaSweep {
+  Tests tests;
+  std::vector<RdmaPattern> patterns;
+  /// Of the default patterns, only the first.
+  bool basic = false;
+  NamedPorts devices;
+  bool all_pairs = false;
+  /// Measure the slower ports too, as evidence.
+  bool side_ports = false;
+  std::optional<std::uint64_t> min_bytes;
+  std::optional<std::uint64_t> max_bytes;
+  std::uint64_t factor = 2;
+  std::optional<double> duration_s;
+  std::optional<int> iterations;
+  /// The settings that all cases share.
+  RdmaCase settings;
+
+  /// Bound to this object.
+  Options options();
+};
+
+/// Those that rdma_matrix can run.
+Tests rdma_tests();
+
+/// Throws, saying what to do, if there is no port to test.
+Plan plan_rdma(const RdmaSweep& sweep, const Cluster& cluster);
+
+/// Which ports and GPUs of one host a case's rails stand for.
+struct OwnPorts {
+  std::string host;
+  std::map<int, std::string> ports;
+  /// The UUID of the GPU nearest to each, for GPU memory.
+  std::map<int, std::string> gpus;
+};
+SHAKEDOWN_DECLARE_JSON(OwnPorts);
+
+/// Runs RDMA cases. A link that fails is recorded as a fault of its flow, so that the other flows go on, and
+/// is not tried again. In a build without libibverbs every flow is skipped, saying so.
+JobHandler rdma_handler();
+
+Program rdma_program();
+
+}  // namespace shakedown
