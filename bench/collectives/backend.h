@@ -16,9 +16,6 @@ inline constexpr std::uint32_t max_laps = 5;
 /// deadline of its own: the supervisor holds that.
 class CollectiveBackend {
  public:
-  CollectiveBackend() = default;
-  CollectiveBackend(const CollectiveBackend&) = delete;
-  CollectiveBackend& operator=(const CollectiveBackend&) = delete;
   virtual ~CollectiveBackend() = default;
 
   /// Collective: makes, and ends, the communicator of a job's group.

@@ -17,9 +17,6 @@ struct ProcessOutcome {
 /// The processes of one concurrency level, started together. Destroying it ends them.
 class ProcessGroup {
  public:
-  ProcessGroup() = default;
-  ProcessGroup(const ProcessGroup&) = delete;
-  ProcessGroup& operator=(const ProcessGroup&) = delete;
   virtual ~ProcessGroup() = default;
 
   /// Never waits. Returns the outcomes once the level is over.

@@ -54,9 +54,6 @@ struct StepTime {
 /// One replica of the workload, with its buffer and its optimiser.
 class Trainer {
  public:
-  Trainer() = default;
-  Trainer(const Trainer&) = delete;
-  Trainer& operator=(const Trainer&) = delete;
   virtual ~Trainer() = default;
 
   /// Back to the first weights and the first batch.

@@ -12,9 +12,6 @@ namespace shakedown {
 /// Memory that an adapter can be given, on the host or on a GPU.
 class LinkMemory {
  public:
-  LinkMemory() = default;
-  LinkMemory(const LinkMemory&) = delete;
-  LinkMemory& operator=(const LinkMemory&) = delete;
   virtual ~LinkMemory() = default;
 
   /// Aligned to a page.

@@ -43,7 +43,6 @@ struct PendingLetter {
 class Messenger {
  public:
   Messenger();
-  ~Messenger() = default;
   Messenger(const Messenger&) = delete;
   Messenger& operator=(const Messenger&) = delete;
 

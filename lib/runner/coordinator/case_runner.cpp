@@ -53,8 +53,7 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
 
 Request CaseRunner::request_for(int rank) const {
   const Seat& seat = seats_[static_cast<std::size_t>(rank)];
-  Order order;
-  order.variant = planned().variant;
+  Order order{.variant = planned().variant};
   if (seat.position < 0) return {Request::Type::idle, order};
 
   const ScheduledGroup& group = scheduled_->groups[seat.group];
@@ -66,6 +65,7 @@ Request CaseRunner::request_for(int rank) const {
   order.case_index = scheduled_->case_index;
   order.round = scheduled_->round;
   order.group = group.index;
+
   Job& job = order.job;
   job.test = planned().test;
   job.item = planned().item;

@@ -8,8 +8,6 @@ namespace shakedown {
 /// The supervisor's handle on whatever runs its jobs. Destroying it ends a worker process by force.
 class Worker {
  public:
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
   virtual ~Worker() = default;
 
   Channel& channel() { return channel_; }
