@@ -17,6 +17,23 @@ TEST_CASE("the kernel log's Xids count for their own GPU, unless a program cause
   CHECK(hardware_xids(log, "0000:18:00.0").empty());
 }
 
+Check check_named(const char* name, std::vector<Metric> (*metrics)()) {
+  return {name, metrics, without_a_gpu, [](CheckPlanner&) {}, [](const CheckJob&) {}};
+}
+
+TEST_CASE("a name that is built in or declared twice is refused") {
+  const auto declare = [](const std::vector<Check>& checks) {
+    return check_program({"test", "", checks}).metrics();
+  };
+  const auto fresh = [] { return std::vector<Metric>{{"fresh", "W", Sense::less}}; };
+  const auto taken = [] { return std::vector<Metric>{{"hbm_copy", "GB/s", Sense::more}}; };
+  CHECK(names_of(declare({check_named("own", fresh)})) == Strings{"own", "fresh"});
+  CHECK_THROWS_WITH(declare({check_named("own", taken)}), says("'hbm_copy' is built in"));
+  CHECK_THROWS_WITH(declare({check_named("memory", fresh)}), says("'memory' is built in"));
+  CHECK_THROWS_WITH(declare({check_named("own", fresh), check_named("other", fresh)}), says("'fresh'"));
+  CHECK(node_program().metrics().empty());
+}
+
 }  // namespace
 
 }  // namespace shakedown
