@@ -44,6 +44,7 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
 endif()
 
 add_test(NAME unit COMMAND unit_tests)
+set_tests_properties(unit PROPERTIES LABELS quick)
 foreach(ranks 1 3 4)
   add_test(NAME mpi_backend_${ranks}_ranks
            COMMAND ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none -np ${ranks} $<TARGET_FILE:mpi_tests>)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -12,9 +11,6 @@ struct Required : Value {
   template <typename From>
   requires std::is_convertible_v<From, Value> Required(From&& from)
       : Value(std::forward<From>(from)) {}  // NOLINT(bugprone-forwarding-reference-overload)
-
-  template <typename List = Value>
-  Required(std::initializer_list<typename List::value_type> items) : Value(items) {}
 };
 
 template <typename Value>

@@ -120,7 +120,7 @@ class CpuBackend final : public HostBackend {
     const bool sends_blocks = traits.sends != CollectiveTraits::Blocks::one;
     const bool gets_blocks = traits.receives != CollectiveTraits::Blocks::one;
     std::memcpy(meeting_->slot(rank_), operation.send, sends_blocks ? block * ranks_ : block);
-    if (fault_[0] == "slow") sleep_seconds(faulty("slow", operation) ? 0.030 : 0.005);
+    if (fault_[0] == "slow") sleep_seconds(faulty("slow", operation) ? 0.4 : 0.1);
     meeting_->barrier();
     std::vector<std::byte> output(gets_blocks ? block * ranks_ : block);
     for (std::size_t peer = 0; peer < ranks_; ++peer) {

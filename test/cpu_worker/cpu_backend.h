@@ -14,7 +14,7 @@ namespace shakedown {
 ///   stall                      before the communicator exists
 ///   flip, swap, drop           one bit, two blocks, or the last element of its output
 ///   late                       one bit, but only when operations are queued back to back
-///   slow                       each operation takes 30 ms, where with this fault set all others take 5
+///   slow                       each operation takes 400 ms, where with this fault set all others take 100
 std::unique_ptr<CollectiveBackend> make_cpu_backend(const Job& job);
 
 }  // namespace shakedown

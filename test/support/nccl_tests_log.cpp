@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "bench/collectives/operation.h"
 #include "lib/core/units.h"
-#include "lib/model/collective.h"
 
 namespace shakedown {
 namespace {
