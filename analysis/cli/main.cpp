@@ -107,9 +107,8 @@ void protect_inputs(const AnalyzeOptions& options) {
   };
   const bool results = std::filesystem::is_regular_file(options.output, ignored) &&
                        read_system_file(options.output).value_or("").starts_with("\x89HDF");
-  if (results || is_output(options.judging.profile) ||
-      std::any_of(options.inputs.begin(), options.inputs.end(), is_output) ||
-      std::any_of(options.baseline.begin(), options.baseline.end(), is_output)) {
+  if (results || is_output(options.judging.profile) || std::ranges::any_of(options.inputs, is_output) ||
+      std::ranges::any_of(options.baseline, is_output)) {
     throw Error("-o would overwrite {}, which holds results or a profile in use", options.output.string());
   }
 }

@@ -157,11 +157,10 @@ class Explanation {
     }
     for (const std::size_t place : places) {
       const Finding& finding = report_.findings[place];
-      const auto touched =
-          std::count_if(finding.sides.begin(), finding.sides.end(), [&](const Strings& side) {
-            return std::find_first_of(side.begin(), side.end(), group_.hosts.begin(), group_.hosts.end()) !=
-                   side.end();
-          });
+      const auto touched = std::ranges::count_if(finding.sides, [&](const Strings& side) {
+        return std::find_first_of(side.begin(), side.end(), group_.hosts.begin(), group_.hosts.end()) !=
+               side.end();
+      });
       const bool other_rail = result_.measurement->test.is(Scope::rdma) && !group_.endpoints.empty() &&
                               !contains(finding.subject.english() + " ",
                                         group_.hosts.front() + " " + group_.endpoints.front() + " ") &&
@@ -178,10 +177,10 @@ class Explanation {
   [[nodiscard]] bool other_variant_was_sound() const {
     const Measurement& mine = *result_.measurement;
     const std::vector<Measurement>& all = result_.run->measurements;
-    return result_.run->cluster && std::any_of(all.begin(), all.end(), [&](const Measurement& other) {
+    return result_.run->cluster && std::ranges::any_of(all, [&](const Measurement& other) {
              return other.test == mine.test && other.shape == mine.shape && other.variant != mine.variant &&
-                    std::all_of(other.groups.begin(), other.groups.end(),
-                                [](const Group& group) { return group.health == Health::sound; });
+                    std::ranges::all_of(other.groups,
+                                        [](const Group& group) { return group.health == Health::sound; });
            });
   }
 

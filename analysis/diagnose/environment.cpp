@@ -55,7 +55,7 @@ Traits traits_of_inputs(const Inputs& inputs) {
   }
   Traits joined;
   for (auto& [name, found] : values) {
-    std::sort(found.begin(), found.end());
+    std::ranges::sort(found);
     joined[name] = join(found, " and ");
   }
   return joined;
@@ -68,8 +68,7 @@ void diagnose_changes(Report& report, const Inputs& baseline, const std::string&
   const Traits before = traits_of_inputs(baseline);
   const Traits now = traits_of_inputs(*report.inputs);
   const auto inventoried = [](const Inputs& inputs) {
-    return std::any_of(inputs.runs.begin(), inputs.runs.end(),
-                       [](const Run& run) { return run.cluster.has_value(); });
+    return std::ranges::any_of(inputs.runs, [](const Run& run) { return run.cluster.has_value(); });
   };
   Traits all = before;
   all.insert(now.begin(), now.end());

@@ -9,8 +9,7 @@ bool rdma_expected(const Report& report, const Run& run, const JudgeOptions& opt
   if (!run.cluster || options.rails || (report.profile && report.profile->hardware.rails.count > 0)) {
     return true;
   }
-  return std::any_of(run.cluster->hosts.begin(), run.cluster->hosts.end(),
-                     [](const Host& host) { return !host.ports.empty(); });
+  return std::ranges::any_of(run.cluster->hosts, [](const Host& host) { return !host.ports.empty(); });
 }
 
 Message downgrade_of(const Transport& used) {
@@ -109,7 +108,7 @@ void report_imbalance(Report& report, const Result& result) {
         loads.emplace_back(port->second.at("sent_bytes"), rail.name());
       }
     }
-    std::sort(loads.begin(), loads.end());
+    std::ranges::sort(loads);
     if (loads.size() < 2 || std::ssize(loads) > measurement.shape.gpus_per_node ||
         loads.back().first < 64 * mib || 2 * loads[0].first > loads.back().first) {
       continue;

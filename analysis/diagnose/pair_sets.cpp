@@ -11,8 +11,8 @@ std::pair<int, std::ptrdiff_t> gpu_class(const Run& run, const Group& group) {
   const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
   if (group.gpus[0] >= std::ssize(gpus)) return {-1, 0};
   const Gpu& gpu = gpus[static_cast<std::size_t>(group.gpus[0])];
-  const auto sharers = std::count_if(gpus.begin(), gpus.end(),
-                                     [&](const Gpu& other) { return other.near_rails == gpu.near_rails; });
+  const auto sharers =
+      std::ranges::count_if(gpus, [&](const Gpu& other) { return other.near_rails == gpu.near_rails; });
   return {gpu.rail_distance, sharers};
 }
 
@@ -69,7 +69,7 @@ PairSet set_of(std::vector<MeasuredPair> pairs) {
               .separate_runs = !first.run->cluster,
               .rehearsal = first.run->rehearsal};
   if (set.separate_runs) keep_the_worst_of_each_pair(pairs);
-  std::sort(pairs.begin(), pairs.end(), [](const MeasuredPair& a, const MeasuredPair& b) {
+  std::ranges::sort(pairs, [](const MeasuredPair& a, const MeasuredPair& b) {
     return std::tie(a.hosts, a.point.value) < std::tie(b.hosts, b.point.value);
   });
   for (const MeasuredPair& pair : pairs) {
@@ -77,7 +77,7 @@ PairSet set_of(std::vector<MeasuredPair> pairs) {
       if (set.numbers.emplace(host, 0).second) set.hosts.push_back(host);
     }
   }
-  std::sort(set.hosts.begin(), set.hosts.end(), natural_less);
+  std::ranges::sort(set.hosts, natural_less);
   for (int number = 0; number < std::ssize(set.hosts); ++number) set.numbers[set.host(number)] = number;
   for (const MeasuredPair& pair : pairs) {
     const GroupVerdict& verdict = pair.result->groups[pair.index];
@@ -116,10 +116,9 @@ std::vector<PairSet> gather_pairs(const Report& report) {
   for (auto& [kind, failed] : failures) {
     auto& lengths = cases[kind];
     if (lengths.empty()) lengths[0] = {};
-    std::vector<MeasuredPair>& most =
-        std::max_element(lengths.begin(), lengths.end(), [](const auto& a, const auto& b) {
-          return a.second.size() < b.second.size();
-        })->second;
+    std::vector<MeasuredPair>& most = std::ranges::max_element(lengths, [](const auto& a, const auto& b) {
+                                        return a.second.size() < b.second.size();
+                                      })->second;
     most.insert(most.end(), failed.begin(), failed.end());
   }
   std::vector<PairSet> sets;

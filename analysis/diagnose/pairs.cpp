@@ -83,7 +83,7 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
     for (const std::vector<int>& island : blame.islands) {
       islands.push_back(host_list(sides.emplace_back(names_of(set, island))));
     }
-    std::sort(islands.begin(), islands.end(), natural_less);
+    std::ranges::sort(islands, natural_less);
     suspects.add(set, FindingKind::suspect_link, tr("between {}", join_some(islands, 4)), sides,
                  Confidence::high,
                  tr("in {} these groups of hosts are fast within and slow between: {}. Look at the switches "
@@ -159,7 +159,7 @@ std::map<int, std::map<std::string, EndpointRecord>> endpoints_by_host(const Pai
 void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
   const auto fast = [&](const auto& entry) { return entry.second.best > 0 && entry.second.best >= norm.cut; };
   for (const auto& [host, endpoints] : endpoints_by_host(set)) {
-    if (std::none_of(endpoints.begin(), endpoints.end(), fast)) continue;
+    if (std::ranges::none_of(endpoints, fast)) continue;
     for (const auto& entry : endpoints) {
       if (fast(entry)) continue;
       const auto& [endpoint, record] = entry;

@@ -40,8 +40,7 @@ struct RailLink {
   [[nodiscard]] bool bad() const {
     const auto mostly = [](const std::pair<int, int>& tally) { return 2 * tally.second > tally.first; };
     return !failure.empty() || poor_alone || mostly(latencies) ||
-           std::any_of(bandwidths.begin(), bandwidths.end(),
-                       [&](const auto& entry) { return mostly(entry.second); });
+           std::ranges::any_of(bandwidths, [&](const auto& entry) { return mostly(entry.second); });
   }
   [[nodiscard]] const Message& evidence() const { return failure.empty() ? slowness : failure; }
 };
@@ -76,7 +75,7 @@ RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group&
 void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   const Test& test = figures[0].measurement->test;
   const bool latency = test.less_is_better();
-  std::sort(figures.begin(), figures.end(), [&](const RailFigure& a, const RailFigure& b) {
+  std::ranges::sort(figures, [&](const RailFigure& a, const RailFigure& b) {
     return latency ? a.point->value < b.point->value : a.point->value > b.point->value;
   });
   const double typical = figures[figures.size() / 4].point->value;

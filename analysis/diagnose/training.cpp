@@ -13,9 +13,8 @@ void conclude_levels(Report& report, const GpuSweep& sweep) {
   const std::vector<SweepStep> sound = sweep.sound_steps();
   if (sound.size() < 2) return;
   const SweepStep& best = sweep.best();
-  const SweepStep& enough = *std::find_if(sound.begin(), sound.end(), [&](const SweepStep& step) {
-    return step.value * (1 + worthwhile_gain) >= best.value;
-  });
+  const SweepStep& enough = *std::ranges::find_if(
+      sound, [&](const SweepStep& step) { return step.value * (1 + worthwhile_gain) >= best.value; });
   const int level = best.result->measurement->concurrency;
   const Message scale =
       std::isfinite(sweep.single()) ? tr(", {:.2f}x one process", best.value / sweep.single()) : "";
@@ -32,8 +31,8 @@ void conclude_batches(Report& report, const GpuSweep& sweep) {
   if (sound.size() < 2) return;
   const auto seconds = [](const SweepStep& step) { return step.group->figures.number("seconds"); };
   const SweepStep& best = sweep.best();
-  const SweepStep& slowest = *std::min_element(
-      sound.begin(), sound.end(), [](const SweepStep& a, const SweepStep& b) { return a.value < b.value; });
+  const SweepStep& slowest = *std::ranges::min_element(
+      sound, [](const SweepStep& a, const SweepStep& b) { return a.value < b.value; });
   const double speedup = best.value / slowest.value;
   report.add_finding(
       {FindingKind::fastest_batch, sweep.name,

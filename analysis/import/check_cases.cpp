@@ -15,7 +15,7 @@ void take_readings(Group& group, const Test& test, const std::vector<const Sampl
   const auto worse = [&](const Sample* a, const Sample* b) {
     return test.less_is_better() ? a->value > b->value : a->value < b->value;
   };
-  const Sample& worst = **std::min_element(samples.begin(), samples.end(), worse);
+  const Sample& worst = **std::ranges::min_element(samples, worse);
   Point point{.value = count ? 0 : worst.value, .noise = worst.spread};
   std::uint64_t wrong = 0;
   for (const Sample* sample : samples) {
@@ -62,9 +62,8 @@ Extremes extremes_of(std::vector<const Group*> groups) {
     return group->health != Health::sound || group->points.empty() || group->endpoints.empty();
   });
   if (groups.size() < 2) return {};
-  const auto [least, most] = std::minmax_element(
-      groups.begin(), groups.end(),
-      [](const Group* a, const Group* b) { return a->points[0].value < b->points[0].value; });
+  const auto [least, most] = std::ranges::minmax_element(
+      groups, [](const Group* a, const Group* b) { return a->points[0].value < b->points[0].value; });
   return {*least, *most};
 }
 
@@ -77,8 +76,8 @@ Messages unlike_traits(const std::vector<const Group*>& identities) {
   Messages unlike;
   for (const char* trait : {"model", "pci_id", "vbios"}) {
     const auto of = [&](const Group* group) { return group->figures.text(trait); };
-    const auto other = std::find_if(identities.begin(), identities.end(),
-                                    [&](const Group* group) { return of(group) != of(identities[0]); });
+    const auto other =
+        std::ranges::find_if(identities, [&](const Group* group) { return of(group) != of(identities[0]); });
     if (other == identities.end()) continue;
     unlike.push_back(tr("{} is {} on {} and {} on {}", trait, of(identities[0]),
                         join(identities[0]->endpoints), of(*other), join((*other)->endpoints)));

@@ -7,8 +7,8 @@ namespace {
 
 Group& add_dcgm_group(std::vector<Measurement>& measurements, const std::string& label,
                       const Strings& hosts) {
-  auto found = std::find_if(measurements.begin(), measurements.end(),
-                            [&](const Measurement& known) { return known.label == label; });
+  auto found =
+      std::ranges::find_if(measurements, [&](const Measurement& known) { return known.label == label; });
   if (found == measurements.end()) {
     found = measurements.insert(found, {.test = "dcgm", .label = label, .item = "dcgm"});
   }

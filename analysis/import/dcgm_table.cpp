@@ -107,8 +107,7 @@ class DcgmTable {
   /// A failure that belongs to no one GPU shows only in the test's own line.
   void end_test() {
     const auto any_has = [&](std::optional<DcgmStatus> status) {
-      return std::any_of(open_.begin(), open_.end(),
-                         [&](const DcgmResult& result) { return result.status == status; });
+      return std::ranges::any_of(open_, [&](const DcgmResult& result) { return result.status == status; });
     };
     if (!test_.empty() &&
         (open_.empty() || (summary_ && summary_ != DcgmStatus::pass && !any_has(summary_)))) {

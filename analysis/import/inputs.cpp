@@ -141,7 +141,7 @@ class InputReader {
       names.push_back(entry.path().filename());
       if (entry.is_symlink()) links.insert(names.back());
     }
-    std::sort(names.begin(), names.end(), natural_less);
+    std::ranges::sort(names, natural_less);
     for (const std::string& name : names) {
       const Path path = folder / name;
       if (is_a_repeat(path, [](const Path& other) { return fs::exists(other); })) {
@@ -189,7 +189,7 @@ class InputReader {
     Inputs found = import_text(text, origin.name, hints_);
     if (found.runs.empty() && found.unreadable.empty())
       return leave(origin, describe_text(text, origin.name));
-    std::move(found.runs.begin(), found.runs.end(), std::back_inserter(inputs_.runs));
+    std::ranges::move(found.runs, std::back_inserter(inputs_.runs));
     inputs_.unreadable.insert(inputs_.unreadable.end(), found.unreadable.begin(), found.unreadable.end());
   }
 

@@ -159,7 +159,7 @@ std::optional<ErrorSighting> recognise_error(std::string_view line) {
 
 void add_sighting(std::vector<ErrorSighting>& sightings, ErrorSighting sighting) {
   constexpr std::size_t max_sightings = 2048;
-  const bool known = std::any_of(sightings.begin(), sightings.end(), [&](const ErrorSighting& other) {
+  const bool known = std::ranges::any_of(sightings, [&](const ErrorSighting& other) {
     return other.error == sighting.error && other.host == sighting.host && other.device == sighting.device;
   });
   if (!known && sightings.size() < max_sightings) sightings.push_back(std::move(sighting));
@@ -169,9 +169,8 @@ void drop_echoes(std::vector<ErrorSighting>& sightings) {
   const auto is_echo = [](const ErrorSighting& seen) {
     return seen.error->blames == KnownError::Blames::peer;
   };
-  const bool explained = std::any_of(sightings.begin(), sightings.end(), [&](const ErrorSighting& seen) {
-    return !is_echo(seen) && !seen.error->survivable;
-  });
+  const bool explained = std::ranges::any_of(
+      sightings, [&](const ErrorSighting& seen) { return !is_echo(seen) && !seen.error->survivable; });
   bool keep = !explained;
   std::erase_if(sightings,
                 [&](const ErrorSighting& seen) { return is_echo(seen) && !std::exchange(keep, false); });

@@ -13,8 +13,7 @@ Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> r
   if (attempts.empty()) return {key.round, std::move(ranks), nullptr, Health::not_run, tr("not run")};
 
   // A failure stands, whatever a later attempt shows.
-  const auto failed =
-      std::find_if(attempts.begin(), attempts.end(), [](const Trial* trial) { return trial->failed(); });
+  const auto failed = std::ranges::find_if(attempts, [](const Trial* trial) { return trial->failed(); });
   const Trial& trial = failed != attempts.end() ? **failed : *attempts.back();
   Outcome outcome{key.round, std::move(ranks), &trial};
   if (planned.readings ? !trial.mishaps.empty() : trial.failed()) {
@@ -24,8 +23,8 @@ Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> r
     outcome.health = Health::not_run;
     outcome.reason = tr("started, but interrupted or still running");
   } else if (!trial.whole(planned) || trial.members != outcome.ranks.size()) {
-    const auto absent = std::find_if(outcome.ranks.begin(), outcome.ranks.end(),
-                                     [&](int rank) { return !has(trial.ranks, rank); });
+    const auto absent =
+        std::ranges::find_if(outcome.ranks, [&](int rank) { return !has(trial.ranks, rank); });
     outcome.health = Health::unreliable;
     outcome.reason = absent == outcome.ranks.end() ? tr("some of its rows are missing")
                                                    : tr("{} left no record", cluster.describe_rank(*absent));

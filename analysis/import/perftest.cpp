@@ -26,8 +26,8 @@ std::optional<PerftestColumns> read_perftest_header(std::string header) {
   }
   const Strings names = split(header, " \t");
   const auto position = [&](std::string_view start) -> std::optional<std::size_t> {
-    const auto found = std::find_if(names.begin(), names.end(),
-                                    [&](const std::string& name) { return name.starts_with(start); });
+    const auto found =
+        std::ranges::find_if(names, [&](const std::string& name) { return name.starts_with(start); });
     return found == names.end() ? std::nullopt
                                 : std::optional(static_cast<std::size_t>(found - names.begin()));
   };
@@ -52,8 +52,7 @@ bool tells_of_failure(std::string_view text) {
   static const Strings marks{"Completion with error",   "Failed status",        "Failed to complete",
                              "Couldn't connect to",     "Couldn't get context", "Unable to init the socket",
                              "Failed to exchange data", "Unable to Connect",    "state is Down"};
-  return std::any_of(marks.begin(), marks.end(),
-                     [&](const std::string& mark) { return contains(text, mark); });
+  return std::ranges::any_of(marks, [&](const std::string& mark) { return contains(text, mark); });
 }
 
 class PerftestParser {

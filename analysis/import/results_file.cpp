@@ -114,7 +114,7 @@ Run import_results_file(const Path& path, const std::string& source) {
   }
   const std::vector<Tiling>& tilings = manifest.plan.tilings;
   if (manifest.cluster.hosts.size() == 2 &&
-      std::any_of(tilings.begin(), tilings.end(), [](const Tiling& t) { return t.spare_rounds > 0; })) {
+      std::ranges::any_of(tilings, [](const Tiling& t) { return t.spare_rounds > 0; })) {
     run.findings.push_back({FindingKind::cannot_locate, run.source,
                             tr("with only two hosts there is no fleet to compare with: if the pair is slow, "
                                "the search cannot tell which host is at fault. Add a third")});

@@ -134,7 +134,7 @@ void attach_errors(std::string_view text, const std::string& source, std::vector
   constexpr std::size_t max_deaths = 2048;
   const bool blank = runs.empty();
   if (blank) runs.push_back({.source = source, .tool = Tool::log});
-  std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.line < b.line; });
+  std::ranges::stable_sort(runs, [](const Run& a, const Run& b) { return a.line < b.line; });
   std::vector<Strings> deaths(runs.size());
   std::size_t current = 0;
   for_each_log_line(text, [&](const LogLine& line) {
@@ -175,9 +175,7 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
   if (is_own_report(text)) return found;
   const std::optional<std::string> blanked = take_documents(text, source, hints, found);
   const std::string_view rest = blanked ? *blanked : text;
-  const auto add = [&](std::vector<Run> runs) {
-    std::move(runs.begin(), runs.end(), std::back_inserter(found.runs));
-  };
+  const auto add = [&](std::vector<Run> runs) { std::ranges::move(runs, std::back_inserter(found.runs)); };
   add(import_nccl_tests_text(rest, source, hints));
   add(import_perftest(rest, source));
   add(import_dcgm_tables(rest, source));

@@ -53,7 +53,7 @@ class FigureFinder {
     }
     if (below_heading_ && numbers > 0 && (2 * numbers >= words.size() || words.size() == heading_words_))
       return true;
-    if (numbers == 0 && named && (std::any_of(words.begin(), words.end(), is_rate) || contains(text, "bw"))) {
+    if (numbers == 0 && named && (std::ranges::any_of(words, is_rate) || contains(text, "bw"))) {
       below_heading_ = true;
       heading_words_ = words.size();
     }

@@ -37,7 +37,7 @@ Message reason_not_gated(const Run& run, const Measurement& measurement, const P
   // Groups that run side by side share the rails, which only a limit that follows the run allows for.
   const bool fair_to_a_split =
       measurement.variant == "split" && run.tool == Tool::nccl_tests && !limits.empty() &&
-      std::all_of(limits.begin(), limits.end(), [](const Limit* limit) { return limit->follows_run; });
+      std::ranges::all_of(limits, [](const Limit* limit) { return limit->follows_run; });
   return measurement.gated_with(profile.variant) || fair_to_a_split
              ? ""
              : tr("the limits are not for the variant {}", measurement.variant);

@@ -65,7 +65,7 @@ void compare_variants(std::vector<Result>& results, const std::string& reference
     return comparable(result) && result.measurement->test.is(Scope::collective) &&
            !result.measurement->variant.empty() && result.measurement->variant != reference;
   };
-  if (std::none_of(results.begin(), results.end(), differs)) return;
+  if (std::ranges::none_of(results, differs)) return;
   const Counterparts index(results, false);
   for (Result& result : results) {
     if (!differs(result)) continue;
@@ -111,9 +111,8 @@ void compare_with_baseline(Report& report, const std::vector<Result>& baseline, 
 std::optional<Comparison> worst_against_baseline(const Result& result) {
   const std::vector<Comparison>& all = result.against_baselines;
   const double sign = result.measurement->test.less_is_better() ? -1 : 1;
-  const auto worst = std::min_element(all.begin(), all.end(), [&](const Comparison& a, const Comparison& b) {
-    return sign * a.ratio < sign * b.ratio;
-  });
+  const auto worst = std::ranges::min_element(
+      all, [&](const Comparison& a, const Comparison& b) { return sign * a.ratio < sign * b.ratio; });
   return worst == all.end() ? std::nullopt : std::optional(*worst);
 }
 

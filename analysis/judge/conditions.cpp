@@ -23,10 +23,9 @@ Strings allowed_by(const std::string& list, const Test& test, const Strings& all
 /// 0 for a list that excludes, or that has a prefix such as "mlx5", which matches any number.
 int adapters_named(const std::string& list) {
   const Strings names = split(list, "=,");
-  const bool exact =
-      list.starts_with('=') || std::all_of(names.begin(), names.end(), [](const std::string& name) {
-        return name.find_first_of("0123456789", name.find('_')) != std::string::npos;
-      });
+  const bool exact = list.starts_with('=') || std::ranges::all_of(names, [](const std::string& name) {
+                       return name.find_first_of("0123456789", name.find('_')) != std::string::npos;
+                     });
   return list.starts_with('^') || !exact ? 0 : static_cast<int>(names.size());
 }
 

@@ -8,7 +8,7 @@ namespace {
 /// What a counterpart might share with a result, the most telling first.
 std::array<std::string, 5> likenesses(const Result& result) {
   Strings hosts = result.group->hosts;
-  if (!result.measurement->test.is(Scope::rdma)) std::sort(hosts.begin(), hosts.end());
+  if (!result.measurement->test.is(Scope::rdma)) std::ranges::sort(hosts);
   const std::string type = "\n" + result.measurement->data_type;
   const std::string place = "\n" + join(hosts, "\n");
   const std::string launch = result.run->cluster ? result.run->source : "";
@@ -27,8 +27,7 @@ Counterparts::Counterparts(const std::vector<Result>& results, bool match_device
   std::vector<const Result*> by_value;
   for (const Result& result : results)
     if (comparable(result)) by_value.push_back(&result);
-  std::stable_sort(by_value.begin(), by_value.end(),
-                   [](const Result* a, const Result* b) { return a->value < b->value; });
+  std::ranges::stable_sort(by_value, [](const Result* a, const Result* b) { return a->value < b->value; });
   for (const Result* result : by_value) {
     Strings variants = result->measurement->also_covers;
     add_once(variants, variant_of(*result));

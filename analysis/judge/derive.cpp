@@ -72,7 +72,7 @@ Profile derive_profile(const Inputs& inputs, const std::string& name, double tol
   }
   Profile profile{.name = name, .description = "Derived from a known-good run"};
   const auto covers = [&](const Result& result) { return result.measurement->gated_with(profile.variant); };
-  if (!results.empty() && std::none_of(results.begin(), results.end(), covers)) {
+  if (!results.empty() && std::ranges::none_of(results, covers)) {
     profile.variant = results[0].measurement->variant;
   }
   // Where a case was measured more than once, the worst of the good results sets its limit.

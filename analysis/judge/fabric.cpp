@@ -27,7 +27,7 @@ NodeLinks as_used(NodeLinks links, const Conditions& conditions, const Measureme
 
 bool fewer_by_design(std::ptrdiff_t rails, std::ptrdiff_t expected, const Host& host) {
   const std::ptrdiff_t down =
-      std::count_if(host.ports.begin(), host.ports.end(), [](const Port& port) { return !port.active(); });
+      std::ranges::count_if(host.ports, [](const Port& port) { return !port.active(); });
   return rails > 0 && expected % rails == 0 && rails + down < expected;
 }
 
@@ -76,7 +76,7 @@ int Fabric::rails_required() const {
 NodeLinks Fabric::with_gpus(const HostLinks& host, const Group& group) {
   NodeLinks links = host.links;
   const auto exists = [&](int gpu) { return static_cast<std::size_t>(gpu) < host.host->gpus.size(); };
-  if (!std::all_of(group.gpus.begin(), group.gpus.end(), exists)) return links;
+  if (!std::ranges::all_of(group.gpus, exists)) return links;
   if (const int near = distinct_rails(host.host->gpus, group.gpus); near > 0) links.near_rails = near;
   return links;
 }

@@ -51,8 +51,7 @@ void apply_hardware(Result& result, const Profile& profile, const std::optional<
 std::optional<Message> too_few_rails(const Run& run, const Host& host, const Profile& profile,
                                      const std::optional<Rails>& stated) {
   const std::ptrdiff_t expected = stated.value_or(profile.hardware.rails).count;
-  const std::ptrdiff_t rails =
-      std::count_if(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return !rail.side; });
+  const std::ptrdiff_t rails = std::ranges::count_if(run.rails, [](const Rail& rail) { return !rail.side; });
   if (rails >= expected || (profile.automatic && !stated && fewer_by_design(rails, expected, host)))
     return std::nullopt;
   return tr(

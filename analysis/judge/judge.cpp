@@ -21,7 +21,7 @@ void sort_results(std::vector<Result>& results) {
         std::ranges::find(tests, test.is(Scope::rdma) || test.is(Role::unnamed) ? "ib_reach" : test);
     order.emplace_back(place - tests.begin(), result.measurement->shape, order.size());
   }
-  std::sort(order.begin(), order.end());
+  std::ranges::sort(order);
   std::vector<Result> sorted;
   sorted.reserve(results.size());
   for (const auto& [test, shape, index] : order) sorted.push_back(std::move(results[index]));
@@ -38,16 +38,14 @@ void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
     report.add_gap(&run, tr("no profile judges its {}; give it to analyze by itself", run.gpu_name));
   }
   // node_check has a result for it. With --devices the user has chosen the rails.
-  const bool unused_ports =
-      std::any_of(run.rails.begin(), run.rails.end(), [](const Rail& rail) { return rail.side; });
+  const bool unused_ports = std::ranges::any_of(run.rails, [](const Rail& rail) { return rail.side; });
   if (run.tool == Tool::rdma_matrix && run.cluster && unused_ports) {
     if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], *report.profile, options.rails)) {
       report.add_gap(&run, *complaint);
     }
   }
-  const bool networked =
-      std::any_of(run.measurements.begin(), run.measurements.end(),
-                  [](const Measurement& m) { return m.shape.nodes > 1 || m.test.is(Scope::rdma); });
+  const bool networked = std::ranges::any_of(
+      run.measurements, [](const Measurement& m) { return m.shape.nodes > 1 || m.test.is(Scope::rdma); });
   if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
     report.rails_guessed = true;
     add_once(report.cautions, tr("The inputs do not say what rails the nodes have, so the limits assume {}G. "
@@ -77,13 +75,11 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
 
 /// Tables and perftest never check data, and nccl-tests can be told not to.
 void note_unchecked(Report& report) {
-  const auto unchecked =
-      std::count_if(report.results.begin(), report.results.end(), [](const Result& result) {
-        const std::vector<Point>& points = result.group->points;
-        return result.measurement->test.has_peers() && !points.empty() &&
-               std::none_of(points.begin(), points.end(),
-                            [](const Point& point) { return point.wrong.has_value(); });
-      });
+  const auto unchecked = std::ranges::count_if(report.results, [](const Result& result) {
+    const std::vector<Point>& points = result.group->points;
+    return result.measurement->test.has_peers() && !points.empty() &&
+           std::ranges::none_of(points, [](const Point& point) { return point.wrong.has_value(); });
+  });
   if (unchecked == 0) return;
   report.cautions.push_back(tr("For {} of {}, the input does not show that the data was checked", unchecked,
                                tr_n(report.results.size(), "{} result", "{} results")));
@@ -135,8 +131,8 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   for (const Result& result : report.results) {
     parts.insert(result.part());
     report.speed_judged =
-        report.speed_judged || std::any_of(result.groups.begin(), result.groups.end(),
-                                           [](const GroupVerdict& group) { return group.judged; });
+        report.speed_judged ||
+        std::ranges::any_of(result.groups, [](const GroupVerdict& group) { return group.judged; });
     for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
     }

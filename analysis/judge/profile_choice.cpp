@@ -63,14 +63,13 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
   for (const std::string& name : built_in_names("profile")) {
     const Profile profile = load_profile(name);
     const auto matches = [&](const Run& run) { return gpus_match(run, profile.hardware).value_or(false); };
-    if (!profile.automatic || std::none_of(inputs.runs.begin(), inputs.runs.end(), matches)) continue;
+    if (!profile.automatic || std::ranges::none_of(inputs.runs, matches)) continue;
     if (report.profile) {
       throw Error("the inputs come from different GPUs ({}); judge them apart, or pass --profile",
                   join_some(models));
     }
     report.profile = profile;
-    report.profile_note = tr("picked by GPU model: {}",
-                             std::find_if(inputs.runs.begin(), inputs.runs.end(), matches)->gpu_name);
+    report.profile_note = tr("picked by GPU model: {}", std::ranges::find_if(inputs.runs, matches)->gpu_name);
   }
   if (report.profile) return;
   report.profile_note = tr("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
@@ -85,7 +84,7 @@ std::string without_vendor(const std::string& gpu_name) {
 }
 
 bool matches_any(const std::string& text, const Strings& patterns) {
-  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     return pattern.ends_with('*') ? lower(text).starts_with(lower(pattern.substr(0, pattern.size() - 1)))
                                   : lower(text) == lower(pattern);
   });

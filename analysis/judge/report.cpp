@@ -37,13 +37,12 @@ Status worse_of(Status a, Status b) {
 }
 
 std::ptrdiff_t NodeVerdict::passed() const {
-  return std::count_if(items.begin(), items.end(),
-                       [](const ItemVerdict& item) { return item.status == Status::pass; });
+  return std::ranges::count_if(items, [](const ItemVerdict& item) { return item.status == Status::pass; });
 }
 
 Status NodeVerdict::worst() const {
-  return std::max_element(items.begin(), items.end(),
-                          [](const ItemVerdict& a, const ItemVerdict& b) { return a.status < b.status; })
+  return std::ranges::max_element(
+             items, [](const ItemVerdict& a, const ItemVerdict& b) { return a.status < b.status; })
       ->status;
 }
 

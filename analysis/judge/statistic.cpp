@@ -60,7 +60,7 @@ const Point* pick_point(const Group& group, const Test& test, const Statistic& s
     if (next == nullptr) break;
     top.push_back(next);
   }
-  std::sort(top.begin(), top.end(), [&](const Point* a, const Point* b) { return worst(*a) < worst(*b); });
+  std::ranges::sort(top, [&](const Point* a, const Point* b) { return worst(*a) < worst(*b); });
   return top.empty() ? nullptr : top[top.size() / 2];
 }
 

@@ -46,8 +46,7 @@ void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, boo
   const auto same_case = [&](const Shortfall& known) {
     return known.result == &result && known.status == status;
   };
-  if (const auto known = std::find_if(item.shortfalls.begin(), item.shortfalls.end(), same_case);
-      known == item.shortfalls.end()) {
+  if (const auto known = std::ranges::find_if(item.shortfalls, same_case); known == item.shortfalls.end()) {
     item.shortfalls.push_back({&result, status, verdict.value, text, group.endpoints});
   } else {
     for (const std::string& endpoint : group.endpoints) add_once(known->endpoints, endpoint);
@@ -64,8 +63,8 @@ class SuiteBuilder {
 
   void add(const Result& result) {
     const Measurement& measurement = *result.measurement;
-    const auto item = static_cast<std::size_t>(
-        std::find(report_.items.begin(), report_.items.end(), measurement.item) - report_.items.begin());
+    const auto item =
+        static_cast<std::size_t>(std::ranges::find(report_.items, measurement.item) - report_.items.begin());
     for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
       // A case that was skipped as a whole names no host.
       Strings hosts = measurement.groups[index].hosts;

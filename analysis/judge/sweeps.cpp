@@ -17,18 +17,18 @@ std::string sweep_name(const Result& result, const Group& group) {
 
 std::vector<SweepStep> GpuSweep::sound_steps() const {
   std::vector<SweepStep> sound;
-  std::copy_if(steps.begin(), steps.end(), std::back_inserter(sound), is_sound);
+  std::ranges::copy_if(steps, std::back_inserter(sound), is_sound);
   return sound;
 }
 
 const SweepStep& GpuSweep::best() const {
   const auto merit = [](const SweepStep& step) { return is_sound(step) ? step.value : 0; };
-  return *std::max_element(steps.begin(), steps.end(),
-                           [&](const SweepStep& a, const SweepStep& b) { return merit(a) < merit(b); });
+  return *std::ranges::max_element(
+      steps, [&](const SweepStep& a, const SweepStep& b) { return merit(a) < merit(b); });
 }
 
 double GpuSweep::single() const {
-  const auto found = std::find_if(steps.begin(), steps.end(), [](const SweepStep& step) {
+  const auto found = std::ranges::find_if(steps, [](const SweepStep& step) {
     return is_sound(step) && step.result->measurement->concurrency == 1;
   });
   return found == steps.end() ? unknown : found->value;

@@ -33,8 +33,8 @@ void add_results(std::vector<Blocker>& blockers, const Report& report, Accept ac
     return result->missed ? std::abs(std::log(result->value / result->threshold)) : 0;
   };
   for (const auto& [test, results] : by_test) {
-    const Result& worst = **std::max_element(
-        results.begin(), results.end(), [&](const Result* a, const Result* b) { return miss(a) < miss(b); });
+    const Result& worst = **std::ranges::max_element(
+        results, [&](const Result* a, const Result* b) { return miss(a) < miss(b); });
     const Strings& hosts = worst.group->culprits.empty() ? worst.group->hosts : worst.group->culprits;
     Message what = hosts.empty() ? worst.subject() : tr("{} on {}", worst.subject(), join_some(hosts, 2));
     if (worst.missed) what = tr("{} is {}", what, format_quantity(worst.value, worst.unit()));
@@ -53,7 +53,7 @@ void add_items(std::vector<Blocker>& blockers, const Report& report, Accept acce
     const Shortfall* first = nullptr;
     for (const NodeVerdict& node : report.nodes) {
       const std::vector<Shortfall>& shortfalls = node.items[item].shortfalls;
-      const auto found = std::find_if(shortfalls.begin(), shortfalls.end(), accept);
+      const auto found = std::ranges::find_if(shortfalls, accept);
       if (found == shortfalls.end()) continue;
       hosts.push_back(node.host);
       if (first == nullptr) first = &*found;

@@ -77,14 +77,12 @@ Section matrix(const Report& report) {
                            {tr("Spread"), true}, {tr("Limit"), true},    {tr("Ceiling"), true},
                            {tr("Share"), true},  {tr("Wire"), true},     {tr("Scale"), true},
                            {tr("Eff."), true},   {tr("By nodes"), true}, {tr("Status")}};
-  const bool by_nodes = std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
-    return result.node_scale > 0 && result.node_scale != 1;
-  });
+  const bool by_nodes = std::ranges::any_of(
+      report.results, [](const Result& result) { return result.node_scale > 0 && result.node_scale != 1; });
   const auto belongs = [](const Result& result) {
     return result.measurement->test.has_peers() && !is_on_a_grid(result);
   };
-  const auto count =
-      static_cast<std::size_t>(std::count_if(report.results.begin(), report.results.end(), belongs));
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(report.results, belongs));
   const bool many = count > max_rows;
   for (const Result& result : report.results) {
     if (!belongs(result) || section.table.rows.size() == max_rows ||
@@ -112,7 +110,7 @@ Section matrix(const Report& report) {
         tr("Of {} results, only those that did not pass are listed, up to {}; --format csv has them all.",
            count, max_rows));
   }
-  if (std::any_of(report.results.begin(), report.results.end(), [](const Result& result) {
+  if (std::ranges::any_of(report.results, [](const Result& result) {
         return std::isfinite(result.scale) && result.measurement->test.is(Scope::collective);
       })) {
     section.remarks.emplace_back(
@@ -120,7 +118,7 @@ Section matrix(const Report& report) {
            "the fewest nodes."));
   }
 
-  if (std::any_of(section.table.rows.begin(), section.table.rows.end(), [](const Messages& row) {
+  if (std::ranges::any_of(section.table.rows, [](const Messages& row) {
         return has(row, Message(Shape{1, 1}.name()));
       })) {
     section.remarks.emplace_back(
@@ -138,8 +136,8 @@ Section shortfalls(const Report& report) {
     if (result.status == Status::skip) skipped[result.reason].push_back(result.case_name());
     if (result.status > Status::skip) worst_first.push_back(&result);
   }
-  std::stable_sort(worst_first.begin(), worst_first.end(),
-                   [](const Result* a, const Result* b) { return a->group->health > b->group->health; });
+  std::ranges::stable_sort(
+      worst_first, [](const Result* a, const Result* b) { return a->group->health > b->group->health; });
   // One dead link spoils many cases in the same words.
   std::map<Message, Strings> broken;
   for (const Result* result : worst_first) {
@@ -245,9 +243,8 @@ std::string format_ratio(double value) { return std::isfinite(value) ? fmt::form
 
 void TextTable::drop_empty_columns() {
   for (std::size_t index = columns.size(); index-- > 0;) {
-    if (std::any_of(rows.begin(), rows.end(), [&](const Messages& row) {
-          return !row[index].empty() && row[index].english() != "-";
-        })) {
+    if (std::ranges::any_of(
+            rows, [&](const Messages& row) { return !row[index].empty() && row[index].english() != "-"; })) {
       continue;
     }
     const auto offset = static_cast<std::ptrdiff_t>(index);
@@ -259,7 +256,7 @@ void TextTable::drop_empty_columns() {
 Document compose(const Report& report) {
   Document document{summary(report), host_verdicts(report), findings(report), normal_section(report)};
   const auto add = [&](std::vector<Section> sections) {
-    std::move(sections.begin(), sections.end(), std::back_inserter(document));
+    std::ranges::move(sections, std::back_inserter(document));
   };
   add(node_sections(report));
   add({matrix(report)});

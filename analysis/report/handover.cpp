@@ -25,8 +25,8 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
       add_once(steps, blocker.next_step);
     }
   }
-  if (std::any_of(blockers.begin(), blockers.end(),
-                  [](const Blocker& blocker) { return blocker.owner != Blocker::Owner::user; })) {
+  if (std::ranges::any_of(blockers,
+                          [](const Blocker& blocker) { return blocker.owner != Blocker::Owner::user; })) {
     steps.emplace_back(tr("Send the vendor the request near the end of this report"));
   }
   if (blockers.empty()) {
@@ -87,8 +87,8 @@ Section environment_section(const Report& report) {
       section.bullets.push_back({tr("{}: {}", finding.subject, finding.message)});
     }
   }
-  const bool inventoried = std::any_of(report.inputs->runs.begin(), report.inputs->runs.end(),
-                                       [](const Run& run) { return run.cluster.has_value(); });
+  const bool inventoried =
+      std::ranges::any_of(report.inputs->runs, [](const Run& run) { return run.cluster.has_value(); });
   if (section.bullets.empty()) {
     section.remarks.emplace_back(inventoried ? tr("No difference between the hosts was found.")
                                              : tr("The inputs hold no inventory of the hosts."));

@@ -13,7 +13,7 @@ namespace {
 class HostBins {
  public:
   HostBins(Strings hosts, std::size_t most) : each_((hosts.size() + most - 1) / most) {
-    std::sort(hosts.begin(), hosts.end(), natural_less);
+    std::ranges::sort(hosts, natural_less);
     for (std::size_t index = 0; index < hosts.size(); ++index) {
       bins_[hosts[index]] = index / each_;
       if (index % each_ == 0) names_.push_back(hosts[index]);
@@ -70,8 +70,8 @@ void plot_pairs(std::vector<Chart>& charts, const Report& report) {
       return std::tuple(entry.first.test.is(Scope::rdma) == rdma, entry.second.size(),
                         entry.first.test.collective().beats_a_ring, entry.first);
     };
-    const auto best = std::max_element(by_case.begin(), by_case.end(),
-                                       [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+    const auto best =
+        std::ranges::max_element(by_case, [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
     if (best == by_case.end() || best->first.test.is(Scope::rdma) != rdma) continue;
     std::set<std::string> hosts;
     for (const auto& [group, value] : best->second) hosts.insert(group->hosts.begin(), group->hosts.end());
@@ -98,7 +98,7 @@ void plot_pairs(std::vector<Chart>& charts, const Report& report) {
 void plot_rails(std::vector<Chart>& charts, const Report& report) {
   const std::vector<RailGrid> grids = rail_grids(report);
   const bool between_hosts =
-      std::any_of(grids.begin(), grids.end(), [](const RailGrid& grid) { return grid.variant.empty(); });
+      std::ranges::any_of(grids, [](const RailGrid& grid) { return grid.variant.empty(); });
   for (const RailGrid& grid : grids) {
     if (grid.variant != (between_hosts ? "" : "loopback") || grid.test.is(Role::reach) ||
         grid.test.is(Role::rdma_send)) {

@@ -40,7 +40,7 @@ Section host_verdicts(const Report& report) {
     alike[{gravity(host.status), host.action, host.reasons}].push_back(&host);
   std::vector<const std::vector<const HostVerdict*>*> sets;
   for (const auto& [key, hosts] : alike) sets.push_back(&hosts);
-  std::sort(sets.begin(), sets.end(), [](const auto* a, const auto* b) {
+  std::ranges::sort(sets, [](const auto* a, const auto* b) {
     return std::pair(gravity(a->front()->status), a->front()) <
            std::pair(gravity(b->front()->status), b->front());
   });

@@ -116,7 +116,7 @@ Section normal_section(const Report& report) {
     if (result.value / usual_of(result) < entry->second->value / usual_of(*entry->second))
       entry->second = &result;
   }
-  std::stable_sort(cases.begin(), cases.end(), [&](const Result** a, const Result** b) {
+  std::ranges::stable_sort(cases, [&](const Result** a, const Result** b) {
     return std::pair(lowness(*a), (*b)->measurement->shape) <
            std::pair(lowness(*b), (*a)->measurement->shape);
   });

@@ -16,7 +16,7 @@ void keep(Charts& charts, LineChart chart) {
     std::erase_if(line.points, [](const auto& point) {
       return !std::isfinite(point.first) || !std::isfinite(point.second);
     });
-    std::sort(line.points.begin(), line.points.end());
+    std::ranges::sort(line.points);
   }
   std::erase_if(chart.lines, [](const LineChart::Line& line) { return line.points.size() < 2; });
   if (!chart.lines.empty()) charts.emplace_back(std::move(chart));

@@ -8,8 +8,8 @@ namespace {
 void add_to_grid(RailGrid& grid, std::map<std::string, std::size_t>& hosts, const Result& result) {
   const Measurement& measurement = *result.measurement;
   add_once(grid.rails, measurement.device);
-  const auto column = static_cast<std::size_t>(
-      std::find(grid.rails.begin(), grid.rails.end(), measurement.device) - grid.rails.begin());
+  const auto column =
+      static_cast<std::size_t>(std::ranges::find(grid.rails, measurement.device) - grid.rails.begin());
   if (!measurement.diagnostic) grid.threshold = std::fmax(grid.threshold, result.threshold);
   // These have no direction, so both hosts share the figure.
   const bool mutual = measurement.test.is(Role::reach) || measurement.variant == "bidirectional";

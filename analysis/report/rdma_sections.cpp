@@ -33,8 +33,7 @@ void add_grid_row(TextTable& table, const Strings& rails, const RailGrid& grid, 
                grid.test.is(Role::reach) ? "" : format_figure(grid.threshold), host};
   double total = 0;
   for (const std::string& rail : rails) {
-    const auto column =
-        static_cast<std::size_t>(std::find(grid.rails.begin(), grid.rails.end(), rail) - grid.rails.begin());
+    const auto column = static_cast<std::size_t>(std::ranges::find(grid.rails, rail) - grid.rails.begin());
     const RailGrid::Cell cell = column < cells.size() ? cells[column] : RailGrid::Cell{};
     row.push_back(cell_text(grid, cell));
     if (std::isfinite(cell.value)) total += cell.value;
@@ -66,9 +65,8 @@ Section pattern_section(const std::vector<RailGrid>& grids, const std::string& v
     }
     std::size_t listed = 0;
     for (std::size_t host = 0; host < grid.hosts.size(); ++host) {
-      const bool passes =
-          std::all_of(grid.cells[host].begin(), grid.cells[host].end(),
-                      [](const RailGrid::Cell& cell) { return cell.status <= Status::evidence; });
+      const bool passes = std::ranges::all_of(
+          grid.cells[host], [](const RailGrid::Cell& cell) { return cell.status <= Status::evidence; });
       if (!many || (!passes && ++listed <= 2 * hosts_listed_whole)) {
         add_grid_row(section.table, rails, grid, grid.hosts[host], grid.cells[host]);
       }
@@ -146,7 +144,7 @@ std::vector<Section> rdma_sections(const Report& report) {
   const std::vector<RailGrid> grids = rail_grids(report);
   Strings variants;
   for (const RailGrid& grid : grids) add_once(variants, grid.variant);
-  std::sort(variants.begin(), variants.end());
+  std::ranges::sort(variants);
   std::vector<Section> sections;
   for (const std::string& variant : variants) sections.push_back(pattern_section(grids, variant));
   sections.push_back(port_section(report));

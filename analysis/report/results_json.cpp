@@ -58,9 +58,8 @@ std::map<std::string, std::string> render_results_json(const Report& report) {
   std::map<std::string, std::string> files;
   for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::concurrency)) {
     std::string folder = sweep.name.substr(0, 200);
-    std::replace_if(
-        folder.begin(), folder.end(),
-        [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '-'; }, '_');
+    std::ranges::replace_if(
+        folder, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '-'; }, '_');
     while (files.contains(folder)) folder += "_again";
     files[folder] = results_json_of(sweep).dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
   }

@@ -13,7 +13,7 @@ std::string format_bytes(double bytes) {
 
 std::string range_of(const std::vector<double>& values) {
   if (values.empty()) return "-";
-  const auto [least, most] = std::minmax_element(values.begin(), values.end());
+  const auto [least, most] = std::ranges::minmax_element(values);
   return format_figure(*least) +
          (format_figure(*least) == format_figure(*most) ? "" : "-" + format_figure(*most));
 }

@@ -31,8 +31,7 @@ void enter_findings(Report& report, HostLedger& ledger) {
 
     ledger.charge(*finding.withholds, {ExitCode::incomplete, action_of(finding), finding.text()});
     const std::vector<HostId> hosts = ledger.ids_of(*finding.withholds);
-    const bool moot =
-        std::all_of(hosts.begin(), hosts.end(), [&](HostId host) { return ledger.has_failed(host); });
+    const bool moot = std::ranges::all_of(hosts, [&](HostId host) { return ledger.has_failed(host); });
     if (finding.kind != FindingKind::known_error && !moot) {
       report.missing.push_back(tr("no limit judges what {} shows of {}", finding.label(), finding.subject));
     }

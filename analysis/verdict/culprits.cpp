@@ -126,7 +126,7 @@ void Culprits::blame_centres(const Case& measured) {
     }
   }
   for (const auto& [end, partners] : unexplained) {
-    const bool star = std::all_of(partners.begin(), partners.end(), [&](const End& partner) {
+    const bool star = std::ranges::all_of(partners, [&](const End& partner) {
       return unexplained.at(partner).size() == 1 && measured.records.at(partner).proven();
     });
     if (star && partners.size() >= std::max<std::size_t>(2, measured.records.at(end).good_pairs()))
@@ -185,7 +185,7 @@ bool Culprits::pairs_speak_for(const Trace& trace, const End& end,
   const Shape pair{2, trace.result->measurement->shape.gpus_per_node};
   if (!did_well_in_pairs(trace, end) || trace.group().health != Health::sound) return false;
   constexpr double least_share = 0.25;
-  return std::any_of(culprits.begin(), culprits.end(), [&](HostId culprit) {
+  return std::ranges::any_of(culprits, [&](HostId culprit) {
     const Record* record = record_of(trace, pair, {culprit});
     return record != nullptr && trace.verdict().value >= least_share * record->worst;
   });

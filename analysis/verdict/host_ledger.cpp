@@ -33,7 +33,7 @@ HostLedger::HostLedger(const Inputs& inputs) {
       if (ids_.emplace(host, 0).second) names_.push_back(host);
     }
   }
-  std::sort(names_.begin(), names_.end(), natural_less);
+  std::ranges::sort(names_, natural_less);
   for (HostId host = 0; host < names_.size(); ++host) ids_[names_[host]] = host;
   accounts_.resize(names_.size() + 1);
 }
@@ -42,7 +42,7 @@ std::vector<HostId> HostLedger::ids_of(const Strings& hosts) const {
   if (hosts.empty()) return {nameless()};
   std::vector<HostId> ids;
   for (const std::string& host : hosts) ids.push_back(id_of(host));
-  std::sort(ids.begin(), ids.end());
+  std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
 }

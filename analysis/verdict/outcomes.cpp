@@ -51,7 +51,7 @@ class OutcomeBook {
     if (group.health == Health::sound && std::isfinite(value) && measurement.test->sense != Sense::none) {
       text = tr("{} is {}", text, format_quantity(value, trace.result->unit()));
     }
-    const auto cause = std::find_if(group.errors.begin(), group.errors.end(), [](const ErrorSighting& seen) {
+    const auto cause = std::ranges::find_if(group.errors, [](const ErrorSighting& seen) {
       return seen.error->blames != KnownError::Blames::peer && !seen.error->survivable;
     });
     return tr("{}: {}", text, cause != group.errors.end() ? cause->error->meaning : trace.verdict().reason);
@@ -69,7 +69,7 @@ class OutcomeBook {
     const bool recorded = !trace.group().culprits.empty();
     for (const HostId culprit : culprits) {
       names.push_back(ledger_.name_of(culprit));
-      const bool sure = recorded || std::any_of(ends.begin(), ends.end(), [&](const End& end) {
+      const bool sure = recorded || std::ranges::any_of(ends, [&](const End& end) {
                           return end.host == culprit && culprits_.is_sure(end);
                         });
       Action action = trace.verdict().action;
@@ -82,8 +82,7 @@ class OutcomeBook {
     const Message spoilt =
         tr("{} ran only with {}, which is at fault", trace.result->subject(), short_host_list(names));
     for (const End& end : ends) {
-      if (end.host == ledger_.nameless() ||
-          std::find(culprits.begin(), culprits.end(), end.host) != culprits.end() ||
+      if (end.host == ledger_.nameless() || std::ranges::find(culprits, end.host) != culprits.end() ||
           culprits_.did_well(trace, end) || culprits_.pairs_speak_for(trace, end, culprits)) {
         continue;
       }
@@ -96,10 +95,10 @@ class OutcomeBook {
     // No one is sent for repair on a fault that may be another's.
     if (with_others && charge.action > Action::configure) charge.action = Action::retest;
     const std::vector<ErrorSighting>& errors = trace.group().errors;
-    if (std::any_of(errors.begin(), errors.end(),
-                    [](const ErrorSighting& seen) {
-                      return seen.error->blames == KnownError::Blames::job && !seen.error->survivable;
-                    }) &&
+    if (std::ranges::any_of(errors,
+                            [](const ErrorSighting& seen) {
+                              return seen.error->blames == KnownError::Blames::job && !seen.error->survivable;
+                            }) &&
         trace.group().trouble != Trouble::wrong_data) {
       charge.status = ExitCode::incomplete;
     } else if (with_others && trace.fell_short() && trace.group().hosts.size() == 2 &&

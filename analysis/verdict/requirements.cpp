@@ -11,7 +11,7 @@ std::size_t fewest_directions(const Devices& devices) {
   const auto one_way = [](const auto& device) {
     return device.second != (Requirement::forth | Requirement::back);
   };
-  return std::any_of(devices.begin(), devices.end(), one_way) ? 1 : 2;
+  return std::ranges::any_of(devices, one_way) ? 1 : 2;
 }
 
 /// Keeps the tally that is furthest from whole.
@@ -88,7 +88,7 @@ class RequirementBook {
     for (const auto& [who, names] : uncovered_) {
       report_.missing.push_back(tr("no judged result for {} covers {}", join_some(names, 4), who));
     }
-    const auto covered = static_cast<std::size_t>(std::count(covered_.begin(), covered_.end(), true));
+    const auto covered = static_cast<std::size_t>(std::ranges::count(covered_, true));
     report_.coverage.hosts = {report_.speed_judged ? covered : 0, ledger_.count()};
   }
 
@@ -190,9 +190,10 @@ class RequirementBook {
     Strings names;
     for (const HostId host : hosts)
       if (host != ledger_.nameless()) names.push_back(ledger_.name_of(host));
-    const bool everyone = hosts.size() >= ledger_.count() &&
-                          std::none_of(requirement.shown.begin(), requirement.shown.end(),
-                                       [](const auto& entry) { return !entry.second.judged.empty(); });
+    const bool everyone =
+        hosts.size() >= ledger_.count() && std::ranges::none_of(requirement.shown, [](const auto& entry) {
+          return !entry.second.judged.empty();
+        });
     Messages parties;
     if (!names.empty()) parties.push_back(short_host_list(names));
     if (names.size() < hosts.size()) parties.push_back(tr("the results that name no host"));
@@ -256,7 +257,7 @@ void enter_requirements(Report& report, const JudgeOptions& options, HostLedger&
   for (const Result& result : report.results) {
     const std::vector<Group>& groups = result.measurement->groups;
     if (!result.run->cluster &&
-        std::any_of(groups.begin(), groups.end(), [](const Group& group) { return group.hosts.empty(); })) {
+        std::ranges::any_of(groups, [](const Group& group) { return group.hosts.empty(); })) {
       book.nameless_parts.insert(result.part());
     }
   }

@@ -24,8 +24,7 @@ void set_variable(std::vector<Variant>& variants, Text name, Text variable, Text
   if (!only_of(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") || !contains(variable, "_")) {
     throw Error("'{}' is not the name of a variable such as NCCL_ALGO", variable);
   }
-  const auto known =
-      std::find_if(variants.begin(), variants.end(), [&](const Variant& v) { return v.name == name; });
+  const auto known = std::ranges::find_if(variants, [&](const Variant& v) { return v.name == name; });
   (known == variants.end() ? variants.emplace_back(Variant{name, {}}) : *known).environment[variable] = value;
 }
 

@@ -1,5 +1,4 @@
 #include "bench/rdma/rdma.h"
-#include "lib/cluster/ports.h"
 
 namespace shakedown {
 
@@ -39,8 +38,7 @@ class RdmaPlanner {
 
  private:
   void choose_rails() {
-    if (std::all_of(cluster_.hosts.begin(), cluster_.hosts.end(),
-                    [](const Host& host) { return host.ports.empty(); })) {
+    if (std::ranges::all_of(cluster_.hosts, [](const Host& host) { return host.ports.empty(); })) {
       throw Error(
           "no RDMA device was found in /sys/class/infiniband. Load the adapter's driver (modprobe mlx5_ib "
           "ib_uverbs), or give the container /dev/infiniband; ibv_devinfo should then list it");
@@ -76,9 +74,7 @@ class RdmaPlanner {
       Strings names;
       for (const RdmaPattern pattern : patterns) names.push_back(name_of(pattern));
       plan_.omissions.push_back(stored_text("{}: the job has only one host", join(names)));
-      if (plan_.cases.empty()) {
-        throw Error("the pattern {} needs two hosts, and the job has one", names[0]);
-      }
+      if (plan_.cases.empty()) throw Error("the pattern {} needs two hosts, and the job has one", names[0]);
       return;
     }
     for (const int rail : every_rail()) add_case("ib_reach", RdmaPattern::one_rail, {{rail, rail}}, 0);

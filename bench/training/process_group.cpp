@@ -29,8 +29,8 @@ class WorkloadGroup final : public ProcessGroup {
   std::optional<std::vector<ProcessOutcome>> poll() override {
     for (std::size_t index = 0; index < members_.size(); ++index) follow(members_[index], outcomes_[index]);
     const auto all = [&](bool Member::*state) {
-      return std::all_of(members_.begin(), members_.end(),
-                         [&](const Member& member) { return member.*state || member.ended; });
+      return std::ranges::all_of(members_,
+                                 [&](const Member& member) { return member.*state || member.ended; });
     };
     if (!started_ && all(&Member::warm)) {
       started_.emplace();

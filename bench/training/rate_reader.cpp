@@ -68,7 +68,7 @@ SteadyRate steady_rate(const std::vector<RateReader::Rate>& rates, double warmup
   const auto inside = [&](const RateReader::Rate& rate) {
     return rate.time_s >= from_s && rate.time_s <= to_s;
   };
-  SteadyRate steady{0, std::any_of(warm.begin(), warm.end(), inside)};
+  SteadyRate steady{0, std::ranges::any_of(warm, inside)};
   double count = 0;
   for (const RateReader::Rate& rate : warm) {
     if (!steady.within_window || inside(rate)) steady.it_per_s += (rate.it_per_s - steady.it_per_s) / ++count;

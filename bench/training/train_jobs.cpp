@@ -84,8 +84,7 @@ bool has_drifted(JobContext& context, Trainer& trainer) {
   const std::vector<float> weights = trainer.weights();
   const std::uint32_t own = checksum_of(std::as_bytes(std::span(weights)));
   const std::map<int, Json> all = context.share(own);
-  const auto alike =
-      std::count_if(all.begin(), all.end(), [&](const auto& entry) { return entry.second == own; });
+  const auto alike = std::ranges::count_if(all, [&](const auto& entry) { return entry.second == own; });
   return 2 * alike <= std::ssize(all);
 }
 

@@ -20,7 +20,7 @@ std::vector<int> parse_levels(Text text) {
     for (int level = first; level <= last; ++level) add_once(levels, level);
   }
   if (levels.empty()) throw Error("the list is empty");
-  std::sort(levels.begin(), levels.end());
+  std::ranges::sort(levels);
   return levels;
 }
 

@@ -20,21 +20,19 @@ const Gpu* Cluster::gpu_of(int rank) const {
 }
 
 const Gpu* Cluster::first_gpu() const {
-  const auto holder =
-      std::find_if(ranks.begin(), ranks.end(), [](const Rank& rank) { return rank.gpu >= 0; });
+  const auto holder = std::ranges::find_if(ranks, [](const Rank& rank) { return rank.gpu >= 0; });
   return holder == ranks.end() ? nullptr : gpu_of(static_cast<int>(holder - ranks.begin()));
 }
 
 const Port* Host::port(const std::string& port_name) const {
-  const auto found =
-      std::find_if(ports.begin(), ports.end(), [&](const Port& own) { return own.name() == port_name; });
+  const auto found = std::ranges::find_if(ports, [&](const Port& own) { return own.name() == port_name; });
   return found == ports.end() ? nullptr : &*found;
 }
 
 std::vector<int> Cluster::slots_for(int gpus_per_node) const {
   std::vector<int> slots = slot_order;
   slots.resize(static_cast<std::size_t>(gpus_per_node));
-  std::sort(slots.begin(), slots.end());
+  std::ranges::sort(slots);
   return slots;
 }
 

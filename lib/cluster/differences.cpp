@@ -27,8 +27,8 @@ Census take_census(const Cluster& cluster) {
 }
 
 auto commonest(const std::map<std::string, Strings>& values) {
-  return std::max_element(values.begin(), values.end(),
-                          [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+  return std::ranges::max_element(
+      values, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
 }
 
 template <typename Item>
@@ -37,7 +37,7 @@ void put_distinct(Traits& traits, const std::string& name, const std::vector<Ite
   Strings values;
   for (const Item& item : items)
     if (!(item.*field).empty()) add_once(values, item.*field);
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   if (!values.empty()) traits[name] = join(values, " and ");
 }
 

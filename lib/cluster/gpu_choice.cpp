@@ -8,13 +8,13 @@ namespace {
 
 /// Takes one rail near `gpu` that is still free.
 bool claim_rail(const Gpu& gpu, std::set<std::string>& taken) {
-  return std::any_of(gpu.near_rails.begin(), gpu.near_rails.end(),
-                     [&](const std::string& rail) { return taken.insert(rail).second; });
+  return std::ranges::any_of(gpu.near_rails,
+                             [&](const std::string& rail) { return taken.insert(rail).second; });
 }
 
 /// The nearest choose first, so that a distant GPU does not take the rail of one that sits beside it.
 std::vector<int> nearest_first(const std::vector<Gpu>& gpus, std::vector<int> indices) {
-  std::stable_sort(indices.begin(), indices.end(), [&](int a, int b) {
+  std::ranges::stable_sort(indices, [&](int a, int b) {
     return gpus.at(static_cast<std::size_t>(a)).rail_distance <
            gpus.at(static_cast<std::size_t>(b)).rail_distance;
   });

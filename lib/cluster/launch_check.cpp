@@ -20,7 +20,7 @@ const ProbeReport& seen_by(const ProbeReports& probes, int rank) {
 }
 
 bool lists_gpu(const std::vector<Gpu>& gpus, const Gpu& wanted) {
-  return std::any_of(gpus.begin(), gpus.end(), [&](const Gpu& gpu) { return gpu.uuid == wanted.uuid; });
+  return std::ranges::any_of(gpus, [&](const Gpu& gpu) { return gpu.uuid == wanted.uuid; });
 }
 
 void require_same_versions(const ProbeReports& probes) {
@@ -57,8 +57,8 @@ std::vector<Host> gather_machines(const ProbeReports& probes) {
       if (!lists_gpu(machine.gpus, gpu)) machine.gpus.push_back(gpu);
   }
   for (Host& machine : machines) {
-    std::stable_sort(machine.gpus.begin(), machine.gpus.end(),
-                     [](const Gpu& a, const Gpu& b) { return a.pci_bus_id < b.pci_bus_id; });
+    std::ranges::stable_sort(machine.gpus,
+                             [](const Gpu& a, const Gpu& b) { return a.pci_bus_id < b.pci_bus_id; });
   }
   return machines;
 }
@@ -126,17 +126,16 @@ std::vector<int> choose_gpus(Cluster& cluster, const std::vector<int>& wished) {
 void assign_gpus(Cluster& cluster, const ProbeReports& probes, const std::vector<int>& wished) {
   const std::vector<int> order = choose_gpus(cluster, wished);
   std::vector<int> ascending = order;
-  std::sort(ascending.begin(), ascending.end());
+  std::ranges::sort(ascending);
   cluster.slot_order.clear();
   for (const int index : order) {
-    cluster.slot_order.push_back(
-        static_cast<int>(std::find(ascending.begin(), ascending.end(), index) - ascending.begin()));
+    cluster.slot_order.push_back(static_cast<int>(std::ranges::find(ascending, index) - ascending.begin()));
   }
   bool hidden_peers = false;
   for (Host& host : cluster.hosts) {
     std::vector<int> idle = std::exchange(host.ranks, {});
     for (const int index : ascending) {
-      const auto taker = std::find_if(idle.begin(), idle.end(), [&](int rank) {
+      const auto taker = std::ranges::find_if(idle, [&](int rank) {
         return lists_gpu(seen_by(probes, rank).host.gpus, host.gpus[static_cast<std::size_t>(index)]);
       });
       if (taker == idle.end()) {
@@ -160,9 +159,8 @@ void hand_out_gpus(Cluster& cluster, const ProbeReports& probes) {
   for (Host& host : cluster.hosts) {
     std::vector<int> idle = std::exchange(host.ranks, {});
     for (std::size_t index = 0; index < host.gpus.size(); ++index) {
-      const auto taker = std::find_if(idle.begin(), idle.end(), [&](int rank) {
-        return lists_gpu(seen_by(probes, rank).host.gpus, host.gpus[index]);
-      });
+      const auto taker = std::ranges::find_if(
+          idle, [&](int rank) { return lists_gpu(seen_by(probes, rank).host.gpus, host.gpus[index]); });
       if (taker == idle.end()) continue;
       cluster.ranks[static_cast<std::size_t>(*taker)].gpu = static_cast<int>(index);
       host.ranks.push_back(*taker);

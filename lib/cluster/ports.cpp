@@ -48,7 +48,7 @@ Strings list_folder(const Path& folder) {
   for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
     names.push_back(entry.path().filename());
   }
-  std::sort(names.begin(), names.end(), natural_less);
+  std::ranges::sort(names, natural_less);
   return names;
 }
 

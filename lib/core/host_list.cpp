@@ -18,7 +18,7 @@ NumberedName split_number(const std::string& name) {
 }
 
 void sort_distinct(Strings& hosts) {
-  std::sort(hosts.begin(), hosts.end(), natural_less);
+  std::ranges::sort(hosts, natural_less);
   hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
 }
 

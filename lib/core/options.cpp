@@ -27,7 +27,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
 std::string Option::key() const {
   std::string key = long_flag(*this);
   key.erase(0, key.find_first_not_of('-'));
-  std::replace(key.begin(), key.end(), '-', '_');
+  std::ranges::replace(key, '-', '_');
   return key;
 }
 

@@ -10,7 +10,7 @@ namespace shakedown {
 
 double median(std::vector<double> values) {
   if (values.empty()) return unknown;
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
 }
 

@@ -118,7 +118,7 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string shell_quoted(std::string_view word) {
-  const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), [](char c) {
+  const bool plain = !word.empty() && std::ranges::all_of(word, [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_-+./,=:@%", {&c, 1});
   });
   if (plain) return std::string(word);
@@ -131,9 +131,8 @@ Message unknown_name_message(std::string_view kind, std::string_view name, const
   name = name.substr(0, 80);
   if (valid.empty()) return tr("unknown {} '{}'", kind, name);
   const std::string typed = lower(name);
-  const auto nearest = std::min_element(valid.begin(), valid.end(), [&](const auto& a, const auto& b) {
-    return edit_distance(typed, a) < edit_distance(typed, b);
-  });
+  const auto nearest = std::ranges::min_element(
+      valid, [&](const auto& a, const auto& b) { return edit_distance(typed, a) < edit_distance(typed, b); });
   return tr("unknown {} '{}'; did you mean '{}'? (valid: {})", kind, name, *nearest, join(valid));
 }
 

@@ -49,7 +49,7 @@ std::string one_of(std::string_view kind, const std::string& name, const Strings
 template <typename Enum, typename Names>
 Enum enum_named(std::string_view kind, const std::string& name, const Names& names) {
   const Strings valid(names.begin(), names.end());
-  return static_cast<Enum>(std::find(valid.begin(), valid.end(), one_of(kind, name, valid)) - valid.begin());
+  return static_cast<Enum>(std::ranges::find(valid, one_of(kind, name, valid)) - valid.begin());
 }
 
 template <typename Enum, typename Names>
@@ -69,7 +69,7 @@ inline bool contains(std::string_view text, std::string_view part) {
 }
 
 inline bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(text, part); });
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
 }
 
 /// Removes the first line from `text`, and returns it without its end.
@@ -81,7 +81,7 @@ inline std::string_view take_line(std::string_view& text) {
 
 template <typename Range, typename Value>
 bool has(const Range& range, const Value& value) {
-  return std::find(range.begin(), range.end(), value) != range.end();
+  return std::ranges::find(range, value) != range.end();
 }
 
 template <typename Value>

@@ -56,7 +56,7 @@ void Transport::merge(const Transport& other) {
 Message Transport::summary() const {
   Messages parts;
   Strings sorted = adapters;
-  std::sort(sorted.begin(), sorted.end(), natural_less);
+  std::ranges::sort(sorted, natural_less);
   if (network_links > 0 || p2p_links + shared_memory_links == 0) {
     const Message kind = uses_sockets() ? tr("sockets") : network;
     parts.push_back(sorted.empty() ? kind : tr("{} via {}", kind, join_some(sorted, 8)));
@@ -157,9 +157,9 @@ void NcclLogReader::read_adapters(std::string_view host, std::string_view list) 
     if (!item.starts_with('[') || !name || name->empty()) continue;
     adapters_[std::string(host)][until(item.substr(1), "]")] = until(*name, ":/");
     // Two ports that NCCL has fused are "mlx5_0+mlx5_1", or "{[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
-    found += 1 + static_cast<int>(std::count(name->begin(), name->end(), '+'));
+    found += 1 + static_cast<int>(std::ranges::count(*name, '+'));
   }
-  found = std::max(found, static_cast<int>(std::count(list.begin(), list.end(), '/')));
+  found = std::max(found, static_cast<int>(std::ranges::count(list, '/')));
   int& own = adapters_by_host_[std::string(host)];
   own = std::max(own, found);
   transport_.adapters_found = std::max(transport_.adapters_found, found);

@@ -27,13 +27,12 @@ struct Edge {
 
   /// A failure is never noise, but slowness must show in most measurements.
   [[nodiscard]] bool slow() const { return failed() || 2 * slow_count > values.size(); }
-  [[nodiscard]] bool failed() const { return std::find(values.begin(), values.end(), 0.0) != values.end(); }
+  [[nodiscard]] bool failed() const { return std::ranges::find(values, 0.0) != values.end(); }
   [[nodiscard]] bool open() const { return slow() && !explained; }
 
   void add_logs_to(std::vector<double>& logs) const {
-    for (const double value : values) {
+    for (const double value : values)
       if (value > 0) logs.push_back(std::log(value));
-    }
   }
 };
 
@@ -53,7 +52,7 @@ double binomial_tail(std::size_t hits, std::size_t trials, double chance) {
 double scatter_of(const std::vector<double>& values) {
   constexpr std::size_t few = 8;
   if (values.empty() || values.size() > few) return robust_deviation(values);
-  const auto [least, most] = std::minmax_element(values.begin(), values.end());
+  const auto [least, most] = std::ranges::minmax_element(values);
   return std::max(robust_deviation(values), (*most - *least) / 2);
 }
 
@@ -78,9 +77,8 @@ class PairGraph {
       edge.values.push_back(result.value);
       edge.slow_count += result.value < cut ? 1 : 0;
     }
-    for (const auto& [pair, edge] : edges_) {
+    for (const auto& [pair, edge] : edges_)
       if (!edge.slow()) proven_.insert({pair.first, pair.second});
-    }
   }
 
   void find_islands(Blame& blame) {
@@ -103,9 +101,8 @@ class PairGraph {
     if (between.size() < 4 || 4 * touched.size() < 3 * island_of.size()) return;
     std::vector<double> inside;
     std::vector<double> across;
-    for (const auto& [pair, edge] : edges_) {
+    for (const auto& [pair, edge] : edges_)
       if (!edge.slow()) edge.add_logs_to(inside);
-    }
     for (const Edge* edge : between) edge->add_logs_to(across);
     // Noise cut in two at any point also gives a faster and a slower half, but with no gap between them.
     if (median(inside) - median(across) < 6 * std::max(scatter_of(inside), scatter_of(across))) return;
@@ -173,7 +170,7 @@ class PairGraph {
           if (!edge(host, other).slow() && left.erase(other) > 0) component.push_back(other);
         }
       }
-      std::sort(component.begin(), component.end());
+      std::ranges::sort(component);
     }
     return components;
   }
@@ -245,11 +242,10 @@ double healthy_anchor(const std::vector<PairResult>& results, const std::vector<
 
 Norm norm_of(const std::vector<PairResult>& results) {
   std::vector<double> logs;
-  for (const PairResult& result : results) {
+  for (const PairResult& result : results)
     if (result.value > 0) logs.push_back(std::log(result.value));
-  }
   if (logs.empty()) return {};
-  std::sort(logs.begin(), logs.end());
+  std::ranges::sort(logs);
   // Enough deviations that noise should not reach the cut even once among this many results.
   const double deviations = std::max(4.0, 1 + std::sqrt(2 * std::log(static_cast<double>(logs.size()))));
   const double least = -std::log(1 - least_shortfall);

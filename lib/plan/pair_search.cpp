@@ -39,8 +39,7 @@ class Matchmaker {
   std::vector<int> hosts_by(Key key) {
     std::vector<int> hosts(records_.size());
     std::iota(hosts.begin(), hosts.end(), 0);
-    std::stable_sort(hosts.begin(), hosts.end(),
-                     [&](int a, int b) { return key(record(a)) < key(record(b)); });
+    std::ranges::stable_sort(hosts, [&](int a, int b) { return key(record(a)) < key(record(b)); });
     return hosts;
   }
 
@@ -106,10 +105,10 @@ Round next_search_round(int hosts, const std::vector<PairResult>& results) {
     // A pair that failed is not repeated: it would cost a whole timeout, and its failure stands anyway.
     if (link.value > 0 && link.measurements < enough_repeats) next.pair(link.first, link.second);
   }
-  const bool doubtful = results.size() < enough_results &&
-                        std::any_of(results.begin(), results.end(), [&](const PairResult& result) {
-                          return result.value > 0 && result.value < blame.norm.cut;
-                        });
+  const bool doubtful =
+      results.size() < enough_results && std::ranges::any_of(results, [&](const PairResult& result) {
+        return result.value > 0 && result.value < blame.norm.cut;
+      });
   if (doubtful || !next.round().empty()) next.pair_the_rest();
   return next.round();
 }
@@ -121,9 +120,8 @@ Round narrowing_pairs(int hosts, const std::vector<PairResult>& results) {
   for (const HostBlame& suspect : blame.hosts) std::erase(healthy, suspect.host);
   for (const LinkBlame& link : blame.links) next.pair(link.first, link.second);
   for (const HostBlame& suspect : blame.hosts) {
-    for (const int other : healthy) {
+    for (const int other : healthy)
       if (next.pair(suspect.host, other)) break;
-    }
   }
   // Two hosts have no fleet to be compared with, but their rails can be compared with each other.
   if (hosts == 2) next.pair(0, 1);

@@ -23,9 +23,8 @@ std::string Case::name() const {
 }
 
 const Variant& Plan::variant(const std::string& name) const {
-  for (const Variant& candidate : variants) {
+  for (const Variant& candidate : variants)
     if (candidate.name == name) return candidate;
-  }
   throw Error("the plan has no variant '{}'", name);
 }
 
@@ -40,9 +39,7 @@ void Plan::append(Plan other) {
     planned.tiling += tilings.size();
     cases.push_back(std::move(planned));
   }
-  const auto extend = [](auto& own, auto& more) {
-    std::move(more.begin(), more.end(), std::back_inserter(own));
-  };
+  const auto extend = [](auto& own, auto& more) { std::ranges::move(more, std::back_inserter(own)); };
   extend(tilings, other.tilings);
   extend(variants, other.variants);
   extend(notes, other.notes);

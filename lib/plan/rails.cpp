@@ -7,8 +7,7 @@ namespace shakedown {
 namespace {
 
 std::vector<Port> in_pci_order(std::vector<Port> ports) {
-  std::stable_sort(ports.begin(), ports.end(),
-                   [](const Port& a, const Port& b) { return a.pci_bus_id < b.pci_bus_id; });
+  std::ranges::stable_sort(ports, [](const Port& a, const Port& b) { return a.pci_bus_id < b.pci_bus_id; });
   return ports;
 }
 
@@ -35,7 +34,7 @@ void mark_side_rails(std::vector<Rail>& rails, const std::vector<Port>& model, c
     if (rate > fastest.rate_gbit_s) fastest = {rate, 0};
     if (rate == fastest.rate_gbit_s) ++fastest.count;
   }
-  const auto best = std::max_element(by_layer.begin(), by_layer.end(), [](const auto& a, const auto& b) {
+  const auto best = std::ranges::max_element(by_layer, [](const auto& a, const auto& b) {
     return a.second.rate_gbit_s * a.second.count < b.second.rate_gbit_s * b.second.count;
   });
   for (std::size_t index = 0; index < rails.size(); ++index) {
@@ -47,8 +46,7 @@ void mark_side_rails(std::vector<Rail>& rails, const std::vector<Port>& model, c
 
 std::vector<Rail> rails_by_position(const Cluster& cluster) {
   const auto fewer = [](const Host& a, const Host& b) { return a.ports.size() < b.ports.size(); };
-  const std::vector<Port> model =
-      in_pci_order(std::max_element(cluster.hosts.begin(), cluster.hosts.end(), fewer)->ports);
+  const std::vector<Port> model = in_pci_order(std::ranges::max_element(cluster.hosts, fewer)->ports);
   std::vector<Rail> rails(model.size());
   for (const Host& host : cluster.hosts) {
     const std::vector<Port> own = in_pci_order(host.ports);
@@ -59,8 +57,7 @@ std::vector<Rail> rails_by_position(const Cluster& cluster) {
     }
   }
   mark_side_rails(rails, model, cluster);
-  std::sort(rails.begin(), rails.end(),
-            [](const Rail& a, const Rail& b) { return natural_less(a.name, b.name); });
+  std::ranges::sort(rails, [](const Rail& a, const Rail& b) { return natural_less(a.name, b.name); });
   return rails;
 }
 

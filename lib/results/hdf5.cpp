@@ -58,7 +58,7 @@ Handle row_type(std::initializer_list<Field> fields) {
   };
   std::vector<Field> all(shared);
   all.insert(all.end(), fields);
-  std::sort(all.begin(), all.end(), [](const Field& a, const Field& b) { return a.offset < b.offset; });
+  std::ranges::sort(all, [](const Field& a, const Field& b) { return a.offset < b.offset; });
   for (const Field& field : all) check(H5Tinsert(type, field.name, field.offset, field.type), "make a type");
   return type;
 }

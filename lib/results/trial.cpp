@@ -8,9 +8,9 @@ namespace {
 
 std::vector<Mishap> mishaps_of_kind(const Trial& trial, std::initializer_list<EventKind> kinds) {
   std::vector<Mishap> found;
-  std::copy_if(trial.mishaps.begin(), trial.mishaps.end(), std::back_inserter(found),
-               [&](const Mishap& mishap) { return has(kinds, mishap.kind); });
-  std::sort(found.begin(), found.end(), [](const Mishap& a, const Mishap& b) { return a.rank < b.rank; });
+  std::ranges::copy_if(trial.mishaps, std::back_inserter(found),
+                       [&](const Mishap& mishap) { return has(kinds, mishap.kind); });
+  std::ranges::sort(found, [](const Mishap& a, const Mishap& b) { return a.rank < b.rank; });
   return found;
 }
 
@@ -115,16 +115,14 @@ bool Trial::whole(const Case& planned) const {
   if (members == 0 || completed != members || ranks.size() != members) return false;
   if (planned.readings) return readings.size() == announced;
   return points.size() == planned.points &&
-         std::all_of(points.begin(), points.end(),
-                     [&](const TrialPoint& point) { return point.ranks == members; });
+         std::ranges::all_of(points, [&](const TrialPoint& point) { return point.ranks == members; });
 }
 
 bool ran_out_of_time(const Trial& trial) {
   constexpr double still_moving_s = 0.5;
   const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
   return waiting.size() == trial.mishaps.size() &&
-         std::any_of(waiting.begin(), waiting.end(),
-                     [](const Mishap& mishap) { return mishap.stalled_s < still_moving_s; });
+         std::ranges::any_of(waiting, [](const Mishap& mishap) { return mishap.stalled_s < still_moving_s; });
 }
 
 std::vector<int> ranks_at_fault(const Trial& trial) {

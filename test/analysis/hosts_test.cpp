@@ -103,7 +103,7 @@ TEST_CASE("every rail is required in both directions, and loopback is not the fa
   CHECK(one_rail.report.verdict == ExitCode::incomplete);
   CHECK(describe_coverage(one_rail.report.coverage) ==
         "0 of 2 hosts, 1 of 1 pair, 1 of 8 rails, 2 of 2 directions");
-  CHECK_THAT(judged(rail_rows("a", "b", 8)).report.missing.at(0), says("1 of 2 directions"));
+  CHECK_THAT(judged(rail_rows("a", "b", 8)).report.missing.at(0).english(), says("1 of 2 directions"));
   CHECK(judged(rail_rows("a", "b", 8) + rail_rows("b", "a", 7)).report.verdict == ExitCode::incomplete);
   CHECK(judged(rail_rows("a", "a", 8) + rail_rows("b", "b", 8)).report.verdict == ExitCode::incomplete);
   CHECK(judged(rail_rows("a", "a", 8)).report.verdict == ExitCode::pass);

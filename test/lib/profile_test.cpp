@@ -14,7 +14,7 @@ TEST_CASE("every built-in profile loads, cites its limits and survives being sto
   }
   const std::vector<Limit> limits = load_profile("h100-sxm").limits;
   CHECK(std::find_if(limits.begin(), limits.end(), [](const Limit& limit) {
-          return limit.selector.tests == Strings{"ib_write_bw"};
+          return limit.selector.tests == Tests{"ib_write_bw"};
         })->value == 47.5);
   CHECK_THROWS_WITH(load_profile("h100-smx"), says("did you mean 'h100-sxm'?"));
 }

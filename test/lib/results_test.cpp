@@ -63,7 +63,7 @@ TEST_CASE_METHOD(SmallRun, "one wrong value fails, and nothing doubtful passes")
     return run_with_rank_3(tamper).report.verdict;
   };
   CHECK(verdict_if([](Entry& entry) { entry.samples[1].wrong = 1; }) == ExitCode::fail);
-  CHECK_THAT(judged().report.results[0].reason,
+  CHECK_THAT(judged().report.results[0].reason.english(),
              says("1 wrong value, first at 2 GiB on rank 3 (host node1, GPU 1"));
   CHECK(verdict_if([](Entry& entry) { entry.samples[0].time_us = unknown; }) == ExitCode::incomplete);
   CHECK(verdict_if([](Entry& entry) { entry.samples[0].time_us = 0; }) == ExitCode::incomplete);

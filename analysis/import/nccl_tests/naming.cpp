@@ -38,9 +38,8 @@ bool fits(const CollectiveTraits& signature, const PrintedRun::Row& row, int ran
 Strings candidates_by_figures(const PrintedRun& printed, int ranks) {
   Strings candidates;
   if (printed.rows.empty()) return candidates;
-  const auto largest =
-      std::max_element(printed.rows.begin(), printed.rows.end(),
-                       [](const PrintedRun::Row& a, const PrintedRun::Row& b) { return a.bytes < b.bytes; });
+  const auto largest = std::ranges::max_element(
+      printed.rows, [](const PrintedRun::Row& a, const PrintedRun::Row& b) { return a.bytes < b.bytes; });
   for (const CollectiveTraits& signature : collectives()) {
     if (fits(signature, *largest, ranks, printed.old_columns)) candidates.emplace_back(signature.name);
   }

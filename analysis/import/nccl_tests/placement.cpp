@@ -18,7 +18,7 @@ void assign_groups(Devices& devices, const Environment& settings) {
   const std::string rule = mask.empty() ? setting("NCCL_TESTS_SPLIT") : "and " + mask;
   const std::size_t digits = rule.find_first_of("0123456789");
   if (digits == std::string::npos ||
-      std::any_of(devices.begin(), devices.end(), [](const auto& device) { return device.group != 0; }))
+      std::ranges::any_of(devices, [](const auto& device) { return device.group != 0; }))
     return;
   const bool binary = rule.substr(digits, 2) == "0b";
   const std::size_t number = std::strtoul(&rule[digits + (binary ? 2 : 0)], nullptr,
@@ -84,12 +84,12 @@ Placement placement_of(const PrintedRun& printed) {
     placement.endpoints.push_back(stored_text("the GPU at {}", device.bus.substr(0, 40)));
     ++placement.ranks;
   }
-  std::copy_if(others.begin(), others.end(), std::back_inserter(placement.other_hosts),
-               [&](const std::string& host) { return !counts.contains(host); });
+  std::ranges::copy_if(others, std::back_inserter(placement.other_hosts),
+                       [&](const std::string& host) { return !counts.contains(host); });
   placement.sharers = std::max(1, static_cast<int>(groups_on_first_host.size()));
   const auto nodes = static_cast<int>(counts.size());
-  const bool even = std::all_of(counts.begin(), counts.end(),
-                                [&](const auto& host) { return host.second * nodes == placement.ranks; });
+  const bool even =
+      std::ranges::all_of(counts, [&](const auto& host) { return host.second * nodes == placement.ranks; });
   if (placement.ranks != nodes || printed.devices_elided) placement.endpoints.clear();
   if (printed.devices_elided) {
     placement.ranks = 0;

@@ -37,8 +37,8 @@ class RowAssembler {
   explicit RowAssembler(PrintedRun& run) : run_(&run) {}
 
   void set_header(const Strings& names) {
-    const auto first = std::find_if(names.begin(), names.end(),
-                                    [](const std::string& name) { return name.ends_with("time"); });
+    const auto first =
+        std::ranges::find_if(names, [](const std::string& name) { return name.ends_with("time"); });
     if (first == names.end()) return;
     const auto second = std::find(first + 1, names.end(), *first);
     columns_ = {
@@ -253,7 +253,7 @@ class TextParser {
 
   void read_device(const Strings& words) {
     const auto after = [&](const char* key, std::ptrdiff_t distance = 1) {
-      const auto found = std::find(words.begin(), words.end(), key);
+      const auto found = std::ranges::find(words, key);
       return words.end() - found > distance ? found[distance] : std::string();
     };
     if (words[1] == "0" && !run_.devices.empty() &&
@@ -267,7 +267,7 @@ class TextParser {
     if (to_unsigned(words[1]).value_or(0) > run_.devices.size()) run_.devices_elided = true;
     run_.devices.push_back(
         {after("on"), group, join(split(after("device", 2), "[]"), ""), after("device"), after("Pid")});
-    const auto device = std::find(words.begin(), words.end(), "device");
+    const auto device = std::ranges::find(words, "device");
     if (run_.gpu_name.empty() && words.end() - device > 3) {
       run_.gpu_name = join(Strings(device + 3, words.end()), " ");
     }
@@ -287,8 +287,8 @@ class TextParser {
   bool read_error(std::string_view line, std::string_view stream) {
     static const Strings marks{"Test NCCL failure", "Test CUDA failure",  "Test failure",   "Test timeout (",
                                "exited on signal",  "Segmentation fault", "Signal: Aborted"};
-    const auto mark = std::find_if(marks.begin(), marks.end(),
-                                   [&](const std::string& text) { return contains(line, text); });
+    const auto mark =
+        std::ranges::find_if(marks, [&](const std::string& text) { return contains(line, text); });
     if (mark == marks.end()) return false;
     if (stage_ == Stage::none && mark->starts_with("Test")) reach(Stage::version);
     if (stage_ != Stage::none && run_.error.empty()) {

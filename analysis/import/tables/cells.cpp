@@ -90,8 +90,8 @@ bool looks_like_a_row(std::string_view line) {
                         separated ? ",;|\t" : " ");
   for (std::string& cell : cells) cell = plain_cell(trim(cell.substr(cell.starts_with('#') ? 1 : 0)));
   const auto names_test = [](const std::string& cell) { return !test_in_cell(cell).empty(); };
-  if (cells.size() < 3 || std::none_of(cells.begin(), cells.end(), names_test)) return false;
-  if (separated) return std::any_of(cells.begin(), cells.end(), is_figure_cell) && !contains(line, "test: ");
+  if (cells.size() < 3 || std::ranges::none_of(cells, names_test)) return false;
+  if (separated) return std::ranges::any_of(cells, is_figure_cell) && !contains(line, "test: ");
   // Prose has blanks too, so the line must begin with the test, and have no word that is only letters.
   const auto is_word = [](const std::string& cell) {
     return cell.size() > 2 &&

@@ -52,7 +52,7 @@ std::optional<double> read_with(std::string text, char decimal) {
     }
     std::erase(text, grouping);
   }
-  std::replace(text.begin(), text.end(), decimal, '.');
+  std::ranges::replace(text, decimal, '.');
   return to_number(text);
 }
 
@@ -87,8 +87,8 @@ std::vector<CsvRow> read_csv(std::string_view text, char separator, std::size_t 
       row.cells.pop_back();
     }
     if (c != '\n') continue;
-    if (!row.problem.empty() || std::any_of(row.cells.begin(), row.cells.end(),
-                                            [](const std::string& filled) { return !filled.empty(); })) {
+    if (!row.problem.empty() ||
+        std::ranges::any_of(row.cells, [](const std::string& filled) { return !filled.empty(); })) {
       rows.push_back(std::move(row));
     }
     row = {++line, {}};

@@ -99,8 +99,7 @@ bool varies_within_a_run(const std::string& name) {
       "limit threshold 时 带宽 延迟 备注 序号 次数",
       " ");
   return has(Strings{"", "no", "row", "index"}, bare) ||
-         std::any_of(parts.begin(), parts.end(),
-                     [&](const std::string& part) { return contains(bare, part); });
+         std::ranges::any_of(parts, [&](const std::string& part) { return contains(bare, part); });
 }
 
 /// "busbw (Gb/s)" and "busbw_Gb_s" name gigabits. In "busbw_gb_s", or with the case changed throughout, it is
@@ -109,8 +108,8 @@ std::string unit_in_name(const std::string& name) {
   const std::string bare = bare_name(name);
   if (!names_bus_bandwidth(bare)) return split_bracket(name).second;
   std::string spelt = name;
-  std::replace_if(
-      spelt.begin(), spelt.end(), [](char c) { return c == '_' || c == ' ' || c == '-' || c == '.'; }, '/');
+  std::ranges::replace_if(
+      spelt, [](char c) { return c == '_' || c == ' ' || c == '-' || c == '.'; }, '/');
   for (const char* unit : {"Gb/s", "Gbps", "Gbit/s", "GiB/s", "MiB/s", "MB/s"}) {
     if (contains(spelt, unit)) return unit;
   }
@@ -172,7 +171,7 @@ std::optional<TableHeader> as_header(std::string_view line, char separator) {
   if (rows.empty() || !rows[0].problem.empty()) return std::nullopt;
   TableHeader header{.separator = separator};
   for (const std::string& cell : rows[0].cells) header.names.push_back(plain_cell(cell));
-  if (std::any_of(header.names.begin(), header.names.end(), is_figure_cell)) return std::nullopt;
+  if (std::ranges::any_of(header.names, is_figure_cell)) return std::nullopt;
   place_columns(header);
 
   const auto lacks = [&](Column column) { return !header.positions.contains(column); };

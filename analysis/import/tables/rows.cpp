@@ -70,16 +70,15 @@ const std::string& RowReader::cell(Column column) const {
 /// misspelt.
 bool RowReader::is_a_result() const {
   const Strings& cells = row_->cells;
-  const auto filled = std::count_if(cells.begin(), cells.end(), [](const std::string& text) {
-    return text.find_first_not_of("-=:+`") != std::string::npos;
-  });
+  const auto filled = std::ranges::count_if(
+      cells, [](const std::string& text) { return text.find_first_not_of("-=:+`") != std::string::npos; });
   const bool full = header_.separator != ' ' && filled >= 3 && cells.size() == header_.names.size() &&
                     !is_comment(cells[0]);
   const bool short_row = header_.separator != ' ' && filled >= 2 && !is_comment(cells[0]) &&
-                         std::any_of(cells.begin(), cells.end(), is_figure_cell);
+                         std::ranges::any_of(cells, is_figure_cell);
   return full || short_row || !test_in_cell(cell(Column::test)).empty() ||
          looks_like_a_row(join(cells, filled > 1 ? "," : "")) ||
-         std::any_of(header_.figures.begin(), header_.figures.end(), [&](const Figures& column) {
+         std::ranges::any_of(header_.figures, [&](const Figures& column) {
            return is_figure_cell(cell(column.position)) &&
                   (header_.separator != ' ' || cells.size() == header_.names.size());
          });
@@ -145,8 +144,8 @@ void RowReader::place(Measurement& read) {
   const bool loop = ends[0] == ends[1] && (!is_placeholder(ends[0]) || ends[0] == "localhost");
   if (loop && read.test.is(Scope::rdma) && read.variant.empty()) read.variant = "loopback";
   if (group.hosts.empty()) {
-    std::copy_if(ends.begin(), ends.end(), std::back_inserter(group.hosts),
-                 [](const std::string& end) { return !is_placeholder(end); });
+    std::ranges::copy_if(ends, std::back_inserter(group.hosts),
+                         [](const std::string& end) { return !is_placeholder(end); });
   }
   const bool of_node = read.test.is(Scope::node);
   if (of_node && !read.device.empty()) {
@@ -277,7 +276,7 @@ bool RowReader::read(const CsvRow& row, Run& run) {
   refuse_stray_cells();
   std::vector<Measurement> read;
   for (const Figures& column : header_.figures) read.push_back(read_figure(column));
-  std::move(read.begin(), read.end(), std::back_inserter(run.measurements));
+  std::ranges::move(read, std::back_inserter(run.measurements));
   return true;
 }
 

@@ -50,7 +50,7 @@ std::vector<TablePart> parts_of(std::string_view text) {
     }
     if (is_markdown_rule(line) && contains(previous, "|") && !looks_like_a_row(previous)) {
       const Strings cells = split(previous, "|");
-      if (std::none_of(cells.begin(), cells.end(), is_figure_cell))
+      if (std::ranges::none_of(cells, is_figure_cell))
         begin_part({}, number - 1, previous.data(), previous.data());
     }
     previous = line;
@@ -65,7 +65,7 @@ class TableImporter {
 
   void import(const std::vector<TablePart>& parts) {
     const bool alone = found_.runs.empty();
-    const bool any_usable = std::any_of(parts.begin(), parts.end(), is_usable);
+    const bool any_usable = std::ranges::any_of(parts, is_usable);
     only_tables_ = alone && any_usable;
     for (std::size_t index = 0; index < parts.size(); ++index) {
       const TablePart& part = parts[index];
@@ -98,8 +98,8 @@ class TableImporter {
 
   static bool has_figures(const TablePart& part) {
     const Strings cells = split(part.body, std::string{part.header->separator, '\n'});
-    return std::any_of(cells.begin(), cells.end(),
-                       [](const std::string& cell) { return is_figure_cell(plain_cell(cell)); });
+    return std::ranges::any_of(cells,
+                               [](const std::string& cell) { return is_figure_cell(plain_cell(cell)); });
   }
 
   /// A title may give the unit that the header leaves out. One that only gives the rails' rate does not.
@@ -191,9 +191,8 @@ void separate_repeats(Measurement& sweep) {
     for (const Point& point : std::exchange(group.points, {})) by_size[point.bytes].push_back(point);
     std::array<Group, most_runs> both{group, group};
     for (auto& [bytes, points] : by_size) {
-      const auto [worst, best] = std::minmax_element(
-          points.begin(), points.end(),
-          [&](const Point& a, const Point& b) { return sign * a.value < sign * b.value; });
+      const auto [worst, best] = std::ranges::minmax_element(
+          points, [&](const Point& a, const Point& b) { return sign * a.value < sign * b.value; });
       both[0].points.push_back(*best);
       if (points.size() > 1) both[1].points.push_back(*worst);
     }
@@ -221,7 +220,7 @@ void import_tables(std::string_view text, const std::string& source, Inputs& fou
   }
   // A table whose header is in another encoding, or lost, gets one message and not one for each row.
   const bool headed =
-      std::any_of(parts.begin(), parts.end(), [](const TablePart& part) { return part.header.has_value(); });
+      std::ranges::any_of(parts, [](const TablePart& part) { return part.header.has_value(); });
   const std::size_t before = found.unreadable.size();
   TableImporter(source, found).import(parts);
   if (headed || !found.runs.empty() || found.unreadable.size() == before) return;

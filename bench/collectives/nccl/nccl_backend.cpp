@@ -113,9 +113,7 @@ class NcclBackend final : public CollectiveBackend {
 
   std::vector<double> lap_seconds() override {
     std::vector<double> laps;
-    for (std::size_t i = 1; i < marks_used_; ++i) {
-      laps.push_back(seconds_between(marks_[i - 1], marks_[i]));
-    }
+    for (std::size_t i = 1; i < marks_used_; ++i) laps.push_back(seconds_between(marks_[i - 1], marks_[i]));
     marks_used_ = 0;
     return laps;
   }

@@ -40,8 +40,8 @@ class GemmTrial {
   };
 
   void keep_fastest(std::size_t count) {
-    std::sort(candidates_.begin(), candidates_.end(),
-              [](const Candidate& a, const Candidate& b) { return a.each_s < b.each_s; });
+    std::ranges::sort(candidates_,
+                      [](const Candidate& a, const Candidate& b) { return a.each_s < b.each_s; });
     // One that is far behind will not catch up at any clock.
     std::erase_if(candidates_, [best_s = candidates_[0].each_s](const Candidate& candidate) {
       return candidate.each_s > 1.25 * best_s;
@@ -104,8 +104,8 @@ class GemmTrial {
       const std::size_t index = std::min(turn, 2 * candidates_.size() - 1 - turn);
       totals_s[index] += time_for(candidates_[index], std::min(duration_s / 16, 0.25));
     }
-    const Candidate& best = candidates_[static_cast<std::size_t>(
-        std::min_element(totals_s.begin(), totals_s.end()) - totals_s.begin())];
+    const Candidate& best =
+        candidates_[static_cast<std::size_t>(std::ranges::min_element(totals_s) - totals_s.begin())];
     product_.set_reference(best.method);
     time_for(best, std::min(duration_s / 8, 0.5));
 

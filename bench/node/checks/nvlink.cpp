@@ -50,7 +50,7 @@ void check_pair(const CheckJob& item, Peer& from, Peer& to, const Sample& pair) 
 void check_peers(const CheckJob& item) {
   std::vector<Peer> peers;
   const Strings& uuids = item.gpu.peers;
-  if (!std::all_of(uuids.begin(), uuids.end(), is_visible)) {
+  if (!std::ranges::all_of(uuids, is_visible)) {
     return item.recorder.skip(
         "peers",
         stored_text("the ranks cannot see each other's GPUs; use --gpus-per-node, not --gpus-per-task"));

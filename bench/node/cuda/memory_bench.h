@@ -41,7 +41,7 @@ class MemoryBench {
     for (int variant = 0; variant < memory_kernel_variants; ++variant) {
       seconds.push_back(seconds_each(stream(), 5, [&] { enqueue(variant); }));
     }
-    const auto best = static_cast<int>(std::min_element(seconds.begin(), seconds.end()) - seconds.begin());
+    const auto best = static_cast<int>(std::ranges::min_element(seconds) - seconds.begin());
     return gb_s(bytes, 10, [&] { enqueue(best); });
   }
 

@@ -90,8 +90,7 @@ class Stream {
     figures_.messages += done * batch_;
     figures_.seconds = clock_.seconds();
     // Every slot must have been sent, or its poison would read as an error.
-    if (figures_.seconds >= transfer_.settings.duration_s &&
-        *std::min_element(posted_.begin(), posted_.end()) >= depth_) {
+    if (figures_.seconds >= transfer_.settings.duration_s && *std::ranges::min_element(posted_) >= depth_) {
       posting_ = false;
     }
     if (const double lap_s = figures_.seconds - lap_start_s_;

@@ -124,7 +124,7 @@ LinkFigures figures_of(const std::vector<double>& posts_s, double share_of_round
   for (std::size_t index = 0; index < samples_us.size(); ++index) {
     samples_us[index] = (posts_s[index + 1] - posts_s[index]) * share_of_round_trip * 1e6;
   }
-  std::sort(samples_us.begin(), samples_us.end());
+  std::ranges::sort(samples_us);
   const std::size_t kept = samples_us.size() - 2;
   const double total_us =
       std::accumulate(samples_us.begin(), samples_us.begin() + static_cast<std::ptrdiff_t>(kept), 0.0);

@@ -183,9 +183,8 @@ class RdmaJob {
     }
     threads.clear();
     for (const auto& [position, theirs] : context_.share(reports)) {
-      for (const Json& report : theirs) {
+      for (const Json& report : theirs)
         if (!report.is_null()) take(report.get<EndReport>(), name, culprit);
-      }
     }
   }
 

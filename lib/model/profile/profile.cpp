@@ -25,8 +25,8 @@ CountSet CountSet::parse(std::string_view text) {
 }
 
 bool CountSet::includes(int count) const {
-  return ranges.empty() || std::any_of(ranges.begin(), ranges.end(),
-                                       [&](const Range& r) { return count >= r.least && count <= r.most; });
+  return ranges.empty() ||
+         std::ranges::any_of(ranges, [&](const Range& r) { return count >= r.least && count <= r.most; });
 }
 
 std::string CountSet::text() const {

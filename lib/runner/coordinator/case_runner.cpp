@@ -29,9 +29,8 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
 void CaseRunner::clean_up(const std::vector<Trial>& trials) {
   std::vector<int> witnesses;
   for (const Trial& trial : trials) {
-    const auto waited = std::find_if(trial.mishaps.begin(), trial.mishaps.end(), [](const Mishap& mishap) {
-      return mishap.kind == EventKind::timed_out;
-    });
+    const auto waited = std::ranges::find_if(
+        trial.mishaps, [](const Mishap& mishap) { return mishap.kind == EventKind::timed_out; });
     if (waited != trial.mishaps.end() && options_.evidence) witnesses.push_back(waited->rank);
   }
   if (!witnesses.empty()) {
@@ -41,9 +40,7 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
       if (reply.is_string()) print_line("    " + reply.get<std::string>());
     }
   }
-  if (std::all_of(trials.begin(), trials.end(), [](const Trial& trial) { return trial.mishaps.empty(); })) {
-    return;
-  }
+  if (std::ranges::all_of(trials, [](const Trial& trial) { return trial.mishaps.empty(); })) return;
   // A step of its own, so that every old worker has gone before any new one opens its GPU.
   roll_call_.ask_all(stored_text("discarding workers"), Request::Type::discard, [&](int rank) {
     const Seat& seat = seats_[static_cast<std::size_t>(rank)];
@@ -135,8 +132,8 @@ void CaseRunner::abort_for_lost(std::vector<int> ranks, const std::string& step,
   const Cluster& cluster = manifest_.cluster;
   std::string message = stored_text("no word from it for {:g} s", waited_s);
   const auto elsewhere = [&](int rank) { return &cluster.host_of(rank) != &cluster.host_of(0); };
-  if (cluster.host_count() > 2 && std::count_if(ranks.begin(), ranks.end(), elsewhere) ==
-                                      std::ssize(cluster.ranks) - cluster.ranks_per_host()) {
+  if (cluster.host_count() > 2 &&
+      std::ranges::count_if(ranks, elsewhere) == std::ssize(cluster.ranks) - cluster.ranks_per_host()) {
     // One fault explains it, where otherwise every other host would have to have one.
     ranks = {0};
     message = stored_text("it heard from no other host for {:g} s", waited_s);

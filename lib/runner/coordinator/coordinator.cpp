@@ -43,8 +43,7 @@ std::vector<ProbeReport> assumed_probes(const Shape& shape) {
 
 /// A dry run should work on a login node, so it assumes the GPUs that it cannot see.
 Cluster assumed_cluster(std::vector<ProbeReport> probes, const LaunchWishes& wishes) {
-  const bool none =
-      std::all_of(probes.begin(), probes.end(), [](const ProbeReport& s) { return s.host.gpus.empty(); });
+  const bool none = std::ranges::all_of(probes, [](const ProbeReport& s) { return s.host.gpus.empty(); });
   if (wishes.gpus != GpuUse::one_each || !none) return check_launch(probes, wishes);
   for (std::size_t rank = 0; rank < probes.size(); ++rank) probes[rank].host.gpus = {assumed_gpu(rank)};
   Cluster cluster = check_launch(probes, wishes);

@@ -39,9 +39,8 @@ class PlanRunner {
     const Plan& plan = manifest_.plan;
     const std::size_t missing =
         unfinished_ + plan.omissions.size() + results_.earlier().damage.size() +
-        static_cast<std::size_t>(std::count_if(plan.cases.begin(), plan.cases.end(), [](const Case& planned) {
-          return !planned.skip_reason.empty();
-        }));
+        static_cast<std::size_t>(std::ranges::count_if(
+            plan.cases, [](const Case& planned) { return !planned.skip_reason.empty(); }));
     const std::string outcome = failed_ > 0   ? counted(failed_, "failure")
                                 : missing > 0 ? "nothing failed, but not all that was asked for could run"
                                               : "every case ran and was correct";
@@ -76,8 +75,7 @@ class PlanRunner {
     const Stopwatch took;
     const std::vector<Trial> trials = runner_.run(scheduled);
     report(scheduled, trials, took.seconds());
-    const bool stuck =
-        std::any_of(trials.begin(), trials.end(), [](const Trial& trial) { return !trial.mishaps.empty(); });
+    const bool stuck = std::ranges::any_of(trials, [](const Trial& trial) { return !trial.mishaps.empty(); });
     if (stuck && manifest_.plan.runs_in_supervisor()) {
       throw JobAborted(ExitCode::fail, "an MPI collective cannot be cancelled, so the job ends here");
     }

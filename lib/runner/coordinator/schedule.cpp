@@ -7,7 +7,7 @@ namespace {
 /// Whether an earlier attempt settled a trial. A failure settles it too: measuring again could not undo it.
 bool settled(const Ledger& ledger, std::size_t case_index, std::size_t round, std::size_t group) {
   const std::vector<const Trial*> attempts = ledger.attempts(case_index, round, group);
-  return std::any_of(attempts.begin(), attempts.end(), [&](const Trial* trial) {
+  return std::ranges::any_of(attempts, [&](const Trial* trial) {
     return trial->failed() || trial->whole(ledger.manifest.plan.cases[case_index]);
   });
 }

@@ -31,7 +31,7 @@ void serve_jobs(Channel& channel, Progress& progress, const JobHandler& handler)
 }
 
 void Recorder::put(std::string_view series, double value, Sample sample) {
-  const auto found = std::find(job_.series.begin(), job_.series.end(), series);
+  const auto found = std::ranges::find(job_.series, series);
   if (found == job_.series.end()) throw Error("the plan has no series '{}' for {}", series, job_.test);
   sample.status = sample.wrong > 0 ? SampleStatus::wrong : SampleStatus::correct;
   sample.series = static_cast<std::uint16_t>(found - job_.series.begin());
