@@ -135,6 +135,21 @@ struct Result {
   [[nodiscard]] double share_of_ceiling() const { return value / ceiling.expected; }
 };
 
+/// One group of one result.
+struct Trace {
+  const Result* result = nullptr;
+  std::size_t index = 0;
+
+  [[nodiscard]] const Group& group() const { return result->measurement->groups[index]; }
+  [[nodiscard]] const GroupVerdict& verdict() const { return result->groups[index]; }
+  [[nodiscard]] const Measurement& measurement() const { return *result->measurement; }
+  [[nodiscard]] bool good() const { return verdict().status <= Status::evidence; }
+  /// It crashed, hung or was slow, as opposed to not having run or not being readable.
+  [[nodiscard]] bool fell_short() const {
+    return verdict().status == Status::fail || verdict().missed || group().trouble == Trouble::cut_off;
+  }
+};
+
 /// One test in which a node fell short.
 struct Shortfall {
   const Result* result = nullptr;
@@ -223,6 +238,8 @@ struct Report {
   std::string exclude;
   const Inputs* inputs = nullptr;
 
+  /// Every group of every result.
+  [[nodiscard]] std::vector<Trace> traces() const;
   /// Drops a finding that is already there.
   void add_finding(const Finding& finding);
   /// Keeps one finding for each kind and subject: the one with the most confidence.

@@ -10,7 +10,7 @@
 #include "analysis/figures.h"
 #include "analysis/finding.h"
 #include "lib/cluster/cluster.h"
-#include "lib/cluster/traffic.h"
+#include "lib/cluster/ports.h"
 #include "lib/model/metric.h"
 #include "lib/model/transport.h"
 #include "lib/plan/plan.h"
@@ -230,6 +230,21 @@ struct Run {
                               : tr("a rehearsal");
   }
 };
+
+/// How far each port's counters rose, by host and port.
+using TrafficTotals = std::map<std::pair<std::string, std::string>, PortTraffic>;
+
+inline void add_traffic(TrafficTotals& totals, const Run& run) {
+  for (const Measurement& measurement : run.measurements) {
+    for (const Group& group : measurement.groups) {
+      for (const auto& [host, ports] : group.traffic) {
+        for (const auto& [port, rises] : ports) {
+          for (const auto& [name, rise] : rises) totals[{host, port}][name] += rise;
+        }
+      }
+    }
+  }
+}
 
 /// How the CSV report begins, by which it is told from a table of measurements.
 inline constexpr std::string_view csv_report_start =

@@ -38,8 +38,8 @@ struct AnalyzeOptions {
     const Strings formats{"text", "markdown", "html", "json", "csv", "results-json"};
     return {
         {"inputs", "INPUT ...",
-         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; or folders "
-         "and archives of them",
+         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; or folders and "
+         "archives of them",
          [this](Text text) { inputs.emplace_back(text); }},
         {"--profile", "NAME|FILE",
          "The limits to apply: " + join(built_in_names("profile")) + ", or a YAML file",

@@ -1,5 +1,5 @@
 #include "analysis/diagnose/diagnose.h"
-#include "analysis/judge/remedy.h"
+#include "analysis/judge/case_judge.h"
 #include "analysis/judge/statistic.h"
 
 namespace shakedown {

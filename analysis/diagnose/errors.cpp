@@ -38,14 +38,12 @@ class ErrorFindings {
 void diagnose_errors(Report& report) {
   ErrorFindings findings;
   std::map<const Run*, Strings> unjudged;
-  for (const Result& result : report.results) {
-    for (std::size_t index = 0; index < result.groups.size(); ++index) {
-      const Group& group = result.measurement->groups[index];
-      // The result has not passed, and counts against its hosts by itself.
-      for (const ErrorSighting& seen : group.errors) findings.add(seen, group.hosts, false);
-      if (result.groups[index].status == Status::evidence && !result.run->errors.empty())
-        unjudged[result.run] = group.hosts;
-    }
+  for (const Trace& trace : report.traces()) {
+    const Group& group = trace.group();
+    // The result has not passed, and counts against its hosts by itself.
+    for (const ErrorSighting& seen : group.errors) findings.add(seen, group.hosts, false);
+    if (trace.verdict().status == Status::evidence && !trace.result->run->errors.empty())
+      unjudged[trace.result->run] = group.hosts;
   }
   for (const Run& run : report.inputs->runs) {
     // What a job survives can only have slowed it, and a limit that was met shows that it did not.

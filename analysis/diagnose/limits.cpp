@@ -2,7 +2,6 @@
 
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/case_judge.h"
-#include "analysis/judge/remedy.h"
 #include "analysis/judge/statistic.h"
 #include "lib/core/host_list.h"
 
@@ -63,16 +62,16 @@ void report_low_shares(Report& report) {
     Strings hosts;
   };
   std::map<std::pair<CaseKey, bool>, Low> by_case;
-  for (const Result& result : report.results) {
-    for (std::size_t index = 0; index < result.groups.size() && !result.measurement->diagnostic; ++index) {
-      const GroupVerdict& verdict = result.groups[index];
-      if (verdict.status != Status::evidence || !(verdict.known_share < small_share)) continue;
-      const Strings& hosts = result.measurement->groups[index].hosts;
-      Low& low = by_case[{result.measurement->key(), hosts.empty()}];
-      low.name = result.case_name();
-      if (low.worst == nullptr || verdict.known_share < low.worst->known_share) low.worst = &verdict;
-      low.hosts.insert(low.hosts.end(), hosts.begin(), hosts.end());
-    }
+  for (const Trace& trace : report.traces()) {
+    const GroupVerdict& verdict = trace.verdict();
+    if (trace.measurement().diagnostic || verdict.status != Status::evidence ||
+        !(verdict.known_share < small_share))
+      continue;
+    const Strings& hosts = trace.group().hosts;
+    Low& low = by_case[{trace.measurement().key(), hosts.empty()}];
+    low.name = trace.result->case_name();
+    if (low.worst == nullptr || verdict.known_share < low.worst->known_share) low.worst = &verdict;
+    low.hosts.insert(low.hosts.end(), hosts.begin(), hosts.end());
   }
   for (const auto& [key, low] : by_case) {
     report.add_finding({.kind = FindingKind::low_share,
@@ -89,20 +88,18 @@ void report_low_shares(Report& report) {
 void report_lost_nvls(Report& report) {
   std::optional<Strings> hosts;
   bool others_have_it = false;
-  for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
+  for (const Trace& trace : report.traces()) {
+    const Measurement& measurement = trace.measurement();
     if (!measurement.test.collective().beats_a_ring || measurement.shape.gpus_per_node < 8 ||
-        !result.links.nvlink_reduces)
+        !trace.result->links.nvlink_reduces)
       continue;
-    for (std::size_t index = 0; index < result.groups.size(); ++index) {
-      const Group& group = measurement.groups[index];
-      if (!group.transport.nvls_unavailable || group.transport.nvls) {
-        others_have_it =
-            others_have_it || group.transport.nvls || result.groups[index].value > result.links.nvlink_gb_s;
-      } else if (!settings_of(*result.run, measurement, group).contains("NCCL_NVLS_ENABLE")) {
-        if (!hosts) hosts.emplace();
-        hosts->insert(hosts->end(), group.hosts.begin(), group.hosts.end());
-      }
+    const Group& group = trace.group();
+    if (!group.transport.nvls_unavailable || group.transport.nvls) {
+      others_have_it =
+          others_have_it || group.transport.nvls || trace.verdict().value > trace.result->links.nvlink_gb_s;
+    } else if (!settings_of(*trace.result->run, measurement, group).contains("NCCL_NVLS_ENABLE")) {
+      if (!hosts) hosts.emplace();
+      hosts->insert(hosts->end(), group.hosts.begin(), group.hosts.end());
     }
   }
   if (!hosts) return;

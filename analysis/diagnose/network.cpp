@@ -1,5 +1,4 @@
 #include "analysis/diagnose/diagnose.h"
-#include "lib/cluster/ports.h"
 
 namespace shakedown {
 namespace {
@@ -34,18 +33,16 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
     }
   };
   std::map<Message, Affected> by_cause;
-  for (const Result& result : report.results) {
-    if (!result.run->real_hardware() || result.measurement->shape.nodes == 1 ||
-        !rdma_expected(report, *result.run, options)) {
+  for (const Trace& trace : report.traces()) {
+    if (!trace.result->run->real_hardware() || trace.measurement().shape.nodes == 1 ||
+        !rdma_expected(report, *trace.result->run, options)) {
       continue;
     }
-    for (std::size_t index = 0; index < result.groups.size(); ++index) {
-      const Group& group = result.measurement->groups[index];
-      const Message what = downgrade_of(group.transport);
-      if (what.empty()) continue;
-      by_cause[what].subjects.insert(result.subject());
-      if (result.groups[index].status == Status::evidence) by_cause[what].withhold(group.hosts);
-    }
+    const Group& group = trace.group();
+    const Message what = downgrade_of(group.transport);
+    if (what.empty()) continue;
+    by_cause[what].subjects.insert(trace.result->subject());
+    if (trace.verdict().status == Status::evidence) by_cause[what].withhold(group.hosts);
   }
   for (const Run& run : report.inputs->runs) {
     const Message what = downgrade_of(run.transport);
@@ -68,18 +65,8 @@ std::uint64_t counter(const PortTraffic& port, const char* name) {
 }
 
 void report_port_errors(Report& report) {
-  std::map<std::pair<std::string, std::string>, PortTraffic> totals;
-  for (const Result& result : report.results) {
-    for (const Group& group : result.measurement->groups) {
-      for (const auto& [host, ports] : group.traffic) {
-        for (const auto& [port, rises] : ports) {
-          for (const char* name : {"errors", "retransmits"}) {
-            totals[{host, port}][name] += counter(rises, name);
-          }
-        }
-      }
-    }
-  }
+  TrafficTotals totals;
+  for (const Run& run : report.inputs->runs) add_traffic(totals, run);
   for (const auto& [port, total] : totals) {
     if (counter(total, "errors") + counter(total, "retransmits") == 0) continue;
     report.add_finding(

@@ -48,34 +48,31 @@ void find_outliers(std::map<std::string, Outlier>& by_subject, const Result& res
 /// A collective within one node has no partner to share the blame.
 void find_slow_nodes(Report& report) {
   using Likeness = std::tuple<CaseKey, std::string, std::string, std::uint64_t, Message>;
-  std::map<Likeness, std::vector<std::pair<const Result*, std::size_t>>> alike;
-  for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
+  std::map<Likeness, std::vector<Trace>> alike;
+  for (const Trace& trace : report.traces()) {
+    const Measurement& measurement = trace.measurement();
     if (!measurement.test.is(Scope::collective) || measurement.shape.nodes != 1 ||
-        measurement.shape.ranks() < 2 || !measurement.item.empty() || !result.run->real_hardware()) {
+        measurement.shape.ranks() < 2 || !measurement.item.empty() || !trace.result->run->real_hardware()) {
       continue;
     }
-    for (std::size_t index = 0; index < result.groups.size(); ++index) {
-      const Group& group = measurement.groups[index];
-      if (group.hosts.size() != 1 || group.health != Health::sound || !(result.groups[index].value > 0))
-        continue;
-      alike[{measurement.key(), result.run->gpu_name, measurement.data_type, largest_size(group),
-             result.conditions.nvls_off}]
-          .emplace_back(&result, index);
-    }
+    const Group& group = trace.group();
+    if (group.hosts.size() != 1 || group.health != Health::sound || !(trace.verdict().value > 0)) continue;
+    alike[{measurement.key(), trace.result->run->gpu_name, measurement.data_type, largest_size(group),
+           trace.result->conditions.nvls_off}]
+        .emplace_back(trace);
   }
   for (const auto& [key, groups] : alike) {
     std::vector<double> values;
-    for (const auto& [result, index] : groups) values.push_back(result->groups[index].value);
+    for (const Trace& trace : groups) values.push_back(trace.verdict().value);
     const double typical = median(values);
     const double cut = std::min(far_behind * typical, typical - 4 * robust_deviation(values));
-    for (const auto& [result, index] : groups) {
-      const GroupVerdict& verdict = result->groups[index];
+    for (const Trace& trace : groups) {
+      const GroupVerdict& verdict = trace.verdict();
       if (values.size() < 3 || verdict.value >= cut) continue;
-      const Strings& host = result->measurement->groups[index].hosts;
+      const Strings& host = trace.group().hosts;
       report.add_suspect({FindingKind::suspect_host,
                           host[0],
-                          tr("in {} it reached {} GB/s where {} is typical", result->subject(),
+                          tr("in {} it reached {} GB/s where {} is typical", trace.result->subject(),
                              format_figure(verdict.value), format_figure(typical)),
                           Confidence::high,
                           {host},

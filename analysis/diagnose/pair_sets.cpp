@@ -39,14 +39,10 @@ auto likeness_of(const Result& result, const Group& group) {
                     gpu_class(run, group));
 }
 
-struct MeasuredPair {
-  const Result* result;
-  std::size_t index;
+struct MeasuredPair : Trace {
   Point point;
   /// In natural order.
   std::pair<std::string, std::string> hosts;
-
-  [[nodiscard]] const Group& group() const { return result->measurement->groups[index]; }
 };
 
 /// Each log is a launch of its own, so a good one cannot show that a bad one was a passing disturbance.
@@ -80,7 +76,7 @@ PairSet set_of(std::vector<MeasuredPair> pairs) {
   std::ranges::sort(set.hosts, natural_less);
   for (int number = 0; number < std::ssize(set.hosts); ++number) set.numbers[set.host(number)] = number;
   for (const MeasuredPair& pair : pairs) {
-    const GroupVerdict& verdict = pair.result->groups[pair.index];
+    const GroupVerdict& verdict = pair.verdict();
     const Strings& hosts = pair.group().hosts;
     set.missed_limit =
         set.missed_limit || (verdict.missed && verdict.status == Status::fail && !verdict.unreachable);
@@ -98,19 +94,16 @@ std::vector<PairSet> gather_pairs(const Report& report) {
   using Likeness = decltype(likeness_of({}, {}));
   std::map<Likeness, std::map<std::uint64_t, std::vector<MeasuredPair>>> cases;
   std::map<Likeness, std::vector<MeasuredPair>> failures;
-  for (const Result& result : report.results) {
+  for (const Trace& trace : report.traces()) {
+    const Result& result = *trace.result;
     if (result.measurement->shape.nodes != 2 || !result.measurement->test.is(Scope::collective)) continue;
-
-    for (std::size_t index = 0; index < result.groups.size(); ++index) {
-      const Group& group = result.measurement->groups[index];
-      const std::optional<Point> point = pair_point(*result.measurement, group);
-      if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
-      const MeasuredPair pair{&result, index, *point,
-                              std::minmax(group.hosts[0], group.hosts[1], natural_less)};
-      const Likeness kind = likeness_of(result, group);
-      (point->value > 0 ? cases[kind][result.run->cluster ? 0 : largest_size(group)] : failures[kind])
-          .push_back(pair);
-    }
+    const Group& group = trace.group();
+    const std::optional<Point> point = pair_point(*result.measurement, group);
+    if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
+    const MeasuredPair pair{trace, *point, std::minmax(group.hosts[0], group.hosts[1], natural_less)};
+    const Likeness kind = likeness_of(result, group);
+    (point->value > 0 ? cases[kind][result.run->cluster ? 0 : largest_size(group)] : failures[kind])
+        .push_back(pair);
   }
   // A pair that failed has no length, and joins the commonest.
   for (auto& [kind, failed] : failures) {

@@ -1,4 +1,3 @@
-#include <set>
 
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/diagnose/pair_sets.h"

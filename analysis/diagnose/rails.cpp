@@ -1,10 +1,7 @@
 #include "lib/plan/rails.h"
 
-#include <set>
-
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/statistic.h"
-#include "lib/cluster/ports.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
@@ -47,12 +44,8 @@ struct RailLink {
 
 using RailLinks = std::map<std::pair<RailEnd, RailEnd>, RailLink>;
 
-struct RailFigure {
-  const Measurement* measurement;
-  const Group* group;
+struct RailFigure : Trace {
   const Point* point;
-  const Result* result;
-  bool judged;
 };
 
 RailEnd end_of(const Measurement& measurement, const Group& group, bool first) {
@@ -73,7 +66,7 @@ RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group&
 /// Sets figures that were measured alike against the better of them, since half of the rails may be the bad
 /// ones.
 void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
-  const Test& test = figures[0].measurement->test;
+  const Test& test = figures[0].measurement().test;
   const bool latency = test.less_is_better();
   std::ranges::sort(figures, [&](const RailFigure& a, const RailFigure& b) {
     return latency ? a.point->value < b.point->value : a.point->value > b.point->value;
@@ -85,10 +78,13 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   }
   // A distant pair has more switches to cross, so only a far longer latency counts.
   const double cut = latency ? 1.0 / 3 : std::clamp(1 - 5 * median(noises), 0.3, 0.9);
-  for (const auto& [measurement, group, point, result, judged] : figures) {
-    RailLink& link = link_of(links, *measurement, *group);
+  for (const RailFigure& figure : figures) {
+    const Point* point = figure.point;
+    const Result* result = figure.result;
+    RailLink& link = link_of(links, figure.measurement(), figure.group());
     std::pair<int, int>& tally =
-        latency ? link.latencies : link.bandwidths[end_of(*measurement, *group, !test.is(Role::rdma_read))];
+        latency ? link.latencies
+                : link.bandwidths[end_of(figure.measurement(), figure.group(), !test.is(Role::rdma_read))];
     const double share = latency ? typical / point->value : point->value / typical;
     ++tally.first;
     if (!(share < cut)) continue;
@@ -96,9 +92,9 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
     link.poor_alone = link.poor_alone || !result->run->cluster;
     // An emulated adapter has no healthy figure, and its speeds scatter by a factor of four.
     constexpr double beyond_any_scatter = 0.15;
-    link.unjudged =
-        link.unjudged || (!judged && !latency && !result->run->rehearsal &&
-                          (!result->run->cluster || result->healthy > 0 || share < beyond_any_scatter));
+    link.unjudged = link.unjudged ||
+                    (figure.verdict().status == Status::evidence && !latency && !result->run->rehearsal &&
+                     (!result->run->cluster || result->healthy > 0 || share < beyond_any_scatter));
     if (share >= link.worst_share) continue;
     link.worst_share = share;
     link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,
@@ -114,25 +110,23 @@ void note_failure(Message& failure, const Result& result, const Group& group) {
 RailLinks gather_links(const Report& report) {
   RailLinks links;
   std::map<std::tuple<std::string, CaseKey, std::uint64_t>, std::vector<RailFigure>> alike;
-  for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
+  for (const Trace& trace : report.traces()) {
+    const Measurement& measurement = trace.measurement();
     if (!measurement.test.is(Scope::rdma) || measurement.diagnostic) continue;
-    for (std::size_t index = 0; index < result.groups.size(); ++index) {
-      const Group& group = measurement.groups[index];
-      if (group.hosts.empty() || !group.culprits.empty()) continue;
-      if (group.health == Health::failed)
-        note_failure(link_of(links, measurement, group).failure, result, group);
-      // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
-      const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
-      if (group.health != Health::sound || point == nullptr || !(point->value > 0) ||
-          has(Strings{"all_rails", "bidirectional"}, measurement.variant)) {
-        continue;
-      }
-      alike[{result.run->cluster ? result.run->source : "",
-             {measurement.test, {}, measurement.variant},
-             point->bytes}]
-          .push_back({&measurement, &group, point, &result, result.groups[index].status != Status::evidence});
+    const Group& group = trace.group();
+    if (group.hosts.empty() || !group.culprits.empty()) continue;
+    if (group.health == Health::failed)
+      note_failure(link_of(links, measurement, group).failure, *trace.result, group);
+    // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
+    const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
+    if (group.health != Health::sound || point == nullptr || !(point->value > 0) ||
+        has(Strings{"all_rails", "bidirectional"}, measurement.variant)) {
+      continue;
     }
+    alike[{trace.result->run->cluster ? trace.result->run->source : "",
+           {measurement.test, {}, measurement.variant},
+           point->bytes}]
+        .push_back({trace, point});
   }
   for (const auto& [key, figures] : alike) rate_figures(links, figures);
   std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });

@@ -2,7 +2,6 @@
 
 #include "analysis/import/readers.h"
 #include "lib/core/error.h"
-#include "lib/model/metric.h"
 #include "lib/plan/rails.h"
 
 namespace shakedown {

@@ -1,5 +1,4 @@
-#include "analysis/import/own_cases.h"
-#include "lib/model/collective.h"
+#include "analysis/import/outcomes.h"
 
 namespace shakedown {
 

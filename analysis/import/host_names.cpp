@@ -1,9 +1,6 @@
 #include "analysis/import/host_names.h"
 
-#include <fmt/format.h>
-
 #include <functional>
-#include <set>
 
 namespace shakedown {
 namespace {

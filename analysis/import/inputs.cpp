@@ -3,13 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <set>
 #include <unordered_set>
 
 #include "analysis/import/archive.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/readers.h"
-#include "analysis/import/tables/tables.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
 #include "lib/core/text_file.h"
@@ -45,15 +43,13 @@ std::string next_block(const ByteSource& source, std::size_t block) {
 }
 
 /// HDF5 opens only a file that has a name.
-class SpooledFile {
+class SpooledFile : Pinned {
  public:
   SpooledFile() : path_(fs::temp_directory_path() / "shakedown-XXXXXX") {
     if (!Descriptor(::mkstemp(path_.data())))
       throw_system_error("create a file in " + fs::temp_directory_path().string());
   }
   ~SpooledFile() { ::unlink(path_.c_str()); }
-  SpooledFile(const SpooledFile&) = delete;
-  SpooledFile& operator=(const SpooledFile&) = delete;
 
   [[nodiscard]] Path fill(std::string block, const ByteSource& source) const {
     const File file(path_, O_WRONLY);

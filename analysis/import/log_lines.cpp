@@ -1,7 +1,6 @@
 #include "analysis/import/log_lines.h"
 
 #include <cmath>
-#include <string>
 
 #include "lib/core/text.h"
 #include "lib/core/units.h"

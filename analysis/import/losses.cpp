@@ -1,6 +1,5 @@
-#include <set>
 
-#include "analysis/import/own_cases.h"
+#include "analysis/import/outcomes.h"
 
 namespace shakedown {
 

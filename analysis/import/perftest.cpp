@@ -1,5 +1,4 @@
 #include <cmath>
-#include <optional>
 
 #include "analysis/import/log_lines.h"
 #include "analysis/import/readers.h"

@@ -1,7 +1,6 @@
 #include "analysis/import/log_lines.h"
 #include "analysis/import/readers.h"
 #include "lib/core/error.h"
-#include "lib/model/metric.h"
 
 namespace shakedown {
 namespace {

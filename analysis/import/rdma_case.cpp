@@ -1,6 +1,6 @@
 #include "lib/plan/rdma_case.h"
 
-#include "analysis/import/own_cases.h"
+#include "analysis/import/outcomes.h"
 
 namespace shakedown {
 

@@ -1,10 +1,8 @@
 #include "analysis/import/check_cases.h"
 #include "analysis/import/known_errors.h"
-#include "analysis/import/own_cases.h"
+#include "analysis/import/outcomes.h"
 #include "analysis/import/readers.h"
 #include "lib/core/error.h"
-#include "lib/model/metric.h"
-#include "lib/results/ledger.h"
 
 namespace shakedown {
 namespace {

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "analysis/import/own_cases.h"
+#include "analysis/import/outcomes.h"
 #include "analysis/import/readers.h"
 #include "lib/core/error.h"
 

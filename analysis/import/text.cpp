@@ -4,7 +4,6 @@
 #include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests/printed_run.h"
 #include "analysis/import/readers.h"
-#include "analysis/import/tables/tables.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
 

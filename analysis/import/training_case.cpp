@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "analysis/import/own_cases.h"
+#include "analysis/import/outcomes.h"
 
 namespace shakedown {
 

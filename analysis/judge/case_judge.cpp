@@ -2,9 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/judge/hardware.h"
 #include "analysis/judge/profile_choice.h"
-#include "analysis/judge/remedy.h"
 #include "analysis/judge/statistic.h"
 #include "analysis/judge/threshold.h"
 #include "lib/model/healthy.h"

@@ -1,7 +1,6 @@
 #include "analysis/judge/comparison.h"
 
 #include <cmath>
-#include <set>
 
 #include "analysis/judge/counterparts.h"
 #include "analysis/judge/statistic.h"

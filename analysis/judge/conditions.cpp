@@ -1,7 +1,5 @@
 #include "analysis/judge/conditions.h"
 
-#include "lib/model/metric.h"
-
 namespace shakedown {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "analysis/judge/counterparts.h"
 
-#include <array>
-
 namespace shakedown {
 namespace {
 

@@ -3,7 +3,6 @@
 #include "analysis/judge/judge.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/statistic.h"
-#include "lib/core/file.h"
 
 namespace shakedown {
 namespace {

@@ -1,8 +1,5 @@
 #include "analysis/judge/fabric.h"
 
-#include "lib/cluster/gpu_choice.h"
-#include "lib/cluster/ports.h"
-
 namespace shakedown {
 namespace {
 

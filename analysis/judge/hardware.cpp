@@ -1,5 +1,4 @@
-#include "analysis/judge/hardware.h"
-
+#include "analysis/judge/case_judge.h"
 #include "analysis/judge/fabric.h"
 #include "analysis/judge/profile_choice.h"
 

@@ -1,10 +1,7 @@
 #include "analysis/judge/judge.h"
 
-#include <set>
-
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/comparison.h"
-#include "analysis/judge/hardware.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/sweeps.h"
 

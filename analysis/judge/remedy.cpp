@@ -1,7 +1,6 @@
-#include "analysis/judge/remedy.h"
-
 #include <cmath>
 
+#include "analysis/judge/case_judge.h"
 #include "analysis/judge/threshold.h"
 
 namespace shakedown {

@@ -59,6 +59,14 @@ auto key_of(const Finding& finding) {
 
 }  // namespace
 
+std::vector<Trace> Report::traces() const {
+  std::vector<Trace> all;
+  for (const Result& result : results) {
+    for (std::size_t index = 0; index < result.groups.size(); ++index) all.push_back({&result, index});
+  }
+  return all;
+}
+
 void Report::add_finding(const Finding& finding) {
   if (finding_places_.emplace(key_of(finding), findings.size()).second) findings.push_back(finding);
 }

@@ -1,6 +1,6 @@
 #include "analysis/report/blockers.h"
 
-#include "analysis/judge/remedy.h"
+#include "analysis/judge/case_judge.h"
 
 namespace shakedown {
 

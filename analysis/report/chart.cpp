@@ -1,7 +1,5 @@
 #include "analysis/report/chart.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 namespace shakedown {

@@ -5,7 +5,6 @@
 #include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
 #include "lib/cluster/differences.h"
-#include "lib/core/file.h"
 
 namespace shakedown {
 namespace {
@@ -104,7 +103,6 @@ Section matrix(const Report& report) {
          format_ratio(result.scale), format_percent(result.efficiency),
          by_nodes ? format_ratio(result.node_scale) : "", name_of(result.status)});
   }
-  section.table.drop_empty_columns();
   if (many) {
     section.remarks.push_back(
         tr("Of {} results, only those that did not pass are listed, up to {}; --format csv has them all.",
@@ -175,7 +173,6 @@ Section comparisons(const Report& report, Message title, bool of_baselines) {
                                     describe(comparison)});
     }
   }
-  cap_rows(section);
   return section;
 }
 
@@ -232,24 +229,23 @@ void cap_bullets(Section& section) {
   section.bullets.resize(max_bullets);
 }
 
-void cap_rows(Section& section) {
-  if (section.table.rows.size() <= max_rows) return;
-  section.remarks.push_back(
-      tr("And {} more; --format json has them all.", section.table.rows.size() - max_rows));
-  section.table.rows.resize(max_rows);
-}
-
 std::string format_ratio(double value) { return std::isfinite(value) ? fmt::format("{:.2f}x", value) : "-"; }
 
-void TextTable::drop_empty_columns() {
-  for (std::size_t index = columns.size(); index-- > 0;) {
-    if (std::ranges::any_of(
-            rows, [&](const Messages& row) { return !row[index].empty() && row[index].english() != "-"; })) {
-      continue;
+void trim_sections(Document& document) {
+  std::erase_if(document, [](const Section& section) { return section.empty(); });
+  for (Section& section : document) {
+    auto& [columns, rows] = section.table;
+    for (std::ptrdiff_t index = std::ssize(columns) - 1; index >= 0; --index) {
+      const auto blank = [&](const Messages& row) {
+        return has(Strings{"", "-"}, row.begin()[index].english());
+      };
+      if (!std::ranges::all_of(rows, blank)) continue;
+      columns.erase(columns.begin() + index);
+      for (Messages& row : rows) row.erase(row.begin() + index);
     }
-    const auto offset = static_cast<std::ptrdiff_t>(index);
-    columns.erase(columns.begin() + offset);
-    for (Messages& row : rows) row.erase(row.begin() + offset);
+    if (rows.size() <= max_rows) continue;
+    section.remarks.push_back(tr("And {} more; --format json has them all.", rows.size() - max_rows));
+    rows.resize(max_rows);
   }
 }
 
@@ -264,7 +260,7 @@ Document compose(const Report& report) {
   add(training_sections(report));
   add({shortfalls(report), comparisons(report, tr("Variants"), false),
        comparisons(report, tr("Against the baseline"), true), sources(report)});
-  std::erase_if(document, [](const Section& section) { return section.empty(); });
+  trim_sections(document);
   return document;
 }
 

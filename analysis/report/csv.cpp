@@ -24,10 +24,8 @@ std::string csv_count(int count) { return count > 0 ? std::to_string(count) : ""
 std::string render_csv(const Report& report) {
   std::string out(csv_report_start);
   out +=
-      "bytes,noise,threshold,ceiling,"
-      "share_of_ceiling,wire_gb_s,scale,efficiency,node_scale,node_efficiency,status,reason,backend,"
-      "rehearsal,"
-      "source,verdict\n";
+      "bytes,noise,threshold,ceiling,share_of_ceiling,wire_gb_s,scale,efficiency,node_scale,node_efficiency,"
+      "status,reason,backend,rehearsal,source,verdict\n";
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const bool sized = result.point != nullptr && result.point->bytes > 0;

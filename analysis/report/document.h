@@ -16,9 +16,6 @@ struct TextTable {
   };
   std::vector<Column> columns;
   std::vector<Messages> rows;
-
-  /// Removes the columns in which no row has anything but "" or "-".
-  void drop_empty_columns();
 };
 
 struct Bullet {

@@ -1,6 +1,5 @@
-#include <fmt/format.h>
 
-#include "analysis/judge/remedy.h"
+#include "analysis/judge/case_judge.h"
 #include "analysis/report/sections.h"
 #include "lib/cluster/differences.h"
 

@@ -65,7 +65,6 @@ Section scope_section(const Report& report) {
         section.table.rows.emplace_back(Messages{part.name(), worst ? name_of(*worst) : tr("not measured")});
     for (const int count : tally) row.push_back(count > 0 ? std::to_string(count) : "");
   }
-  section.table.drop_empty_columns();
   return section;
 }
 
@@ -98,7 +97,6 @@ Section environment_section(const Report& report) {
         tr("No NCCL log shows traffic between GPUs, so the transport is not known."));
   }
   cap_bullets(section);
-  cap_rows(section);
   return section;
 }
 
@@ -154,7 +152,7 @@ Document compose_handover(const Report& report) {
   }
   for (const Section& section : escalation_sections(report, blockers)) document.push_back(section);
   document.insert(document.end(), {details.back(), glossary()});
-  std::erase_if(document, [](const Section& section) { return section.empty(); });
+  trim_sections(document);
   return document;
 }
 

@@ -1,5 +1,4 @@
 
-#include <set>
 
 #include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
@@ -51,18 +50,15 @@ void keep(std::vector<Chart>& charts, HeatMap map, const std::vector<double>& va
 /// Of the case that was run on the most pairs.
 void plot_pairs(std::vector<Chart>& charts, const Report& report) {
   std::map<CaseKey, std::vector<std::pair<const Group*, double>>> by_case;
-  for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
-    if (!is_main_variant(report, result) ||
+  for (const Trace& trace : report.traces()) {
+    const Measurement& measurement = trace.measurement();
+    if (!is_main_variant(report, *trace.result) ||
         !(measurement.test.is(Scope::collective) ||
           (measurement.test.is(Role::rdma_write) && !measurement.test.is_latency()))) {
       continue;
     }
-    for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
-      if (measurement.groups[index].hosts.size() != 2) continue;
-      by_case[{measurement.test, measurement.shape}].emplace_back(&measurement.groups[index],
-                                                                  result.groups[index].value);
-    }
+    if (trace.group().hosts.size() != 2) continue;
+    by_case[{measurement.test, measurement.shape}].emplace_back(&trace.group(), trace.verdict().value);
   }
   for (const bool rdma : {false, true}) {
     // Allreduce first, and then the most GPUs.

@@ -90,8 +90,6 @@ Section host_table(const Report& report) {
   }
   for (const auto& [key, hosts] : alike)
     section.table.rows.emplace_back(key.second)[0] = short_host_list(hosts);
-  section.table.drop_empty_columns();
-  cap_rows(section);
   return section;
 }
 

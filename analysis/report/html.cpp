@@ -1,6 +1,4 @@
-#include <fmt/format.h>
 
-#include <span>
 
 #include "analysis/report/document.h"
 #include "lib/core/built_in.h"

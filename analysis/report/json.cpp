@@ -4,7 +4,6 @@
 #include "analysis/report/sections.h"
 #include "lib/cluster/differences.h"
 #include "lib/core/version.h"
-#include "lib/model/collective.h"
 
 // NaN is written as null, which is what the interface promises for an unknown value.
 

@@ -97,8 +97,6 @@ Section figure_section(const Report& report) {
                                   shown(result.threshold), join(stored(place), std::string(" ")),
                                   conditions_of(*result.group), name_of(result.status)});
   }
-  section.table.drop_empty_columns();
-  cap_rows(section);
   return section;
 }
 

@@ -1,5 +1,4 @@
 #include "analysis/judge/case_judge.h"
-#include "analysis/judge/remedy.h"
 #include "analysis/judge/threshold.h"
 #include "analysis/report/sections.h"
 

@@ -1,6 +1,5 @@
 #include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
-#include "lib/cluster/ports.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
@@ -76,26 +75,12 @@ Section pattern_section(const std::vector<RailGrid>& grids, const std::string& v
                                    "--format json has them all."));
     }
   }
-  section.table.drop_empty_columns();
   return section;
 }
 
-std::map<std::pair<std::string, std::string>, PortTraffic> traffic_totals(const Run& run) {
-  std::map<std::pair<std::string, std::string>, PortTraffic> totals;
-  for (const Measurement& measurement : run.measurements) {
-    for (const Group& group : measurement.groups) {
-      for (const auto& [host, ports] : group.traffic) {
-        for (const auto& [port, rises] : ports) {
-          for (const auto& [name, rise] : rises) totals[{host, port}][name] += rise;
-        }
-      }
-    }
-  }
-  return totals;
-}
-
 void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
-  auto totals = traffic_totals(run);
+  TrafficTotals totals;
+  add_traffic(totals, run);
   for (const Host& host : cluster.hosts) {
     for (const Port& port : host.ports) {
       PortTraffic& total = totals[{host.name, port.name()}];
@@ -133,8 +118,6 @@ Section port_section(const Report& report) {
       section.remarks = {tr("Only ports with errors or retransmissions are listed.")};
     }
   }
-  section.table.drop_empty_columns();
-  cap_rows(section);
   return section;
 }
 

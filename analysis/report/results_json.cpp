@@ -1,6 +1,5 @@
 #include "analysis/judge/sweeps.h"
 #include "analysis/report/document.h"
-#include "lib/core/error.h"
 
 namespace shakedown {
 

@@ -8,9 +8,10 @@ namespace shakedown {
 inline constexpr std::size_t max_rows = 200;
 inline constexpr std::size_t max_bullets = 40;
 
-/// These cut a long list short, and say where the rest is.
+/// Cuts a long list short, and says where the rest is.
 void cap_bullets(Section& section);
-void cap_rows(Section& section);
+/// Does the same to every table, and drops the columns and the sections that hold nothing.
+void trim_sections(Document& document);
 
 Message word_for(Action action);
 

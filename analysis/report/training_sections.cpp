@@ -112,12 +112,7 @@ Section parallel_section(const Report& report) {
 }  // namespace
 
 std::vector<Section> training_sections(const Report& report) {
-  std::vector<Section> sections{concurrency_section(report), batch_section(report), parallel_section(report)};
-  for (Section& section : sections) {
-    section.table.drop_empty_columns();
-    cap_rows(section);
-  }
-  return sections;
+  return {concurrency_section(report), batch_section(report), parallel_section(report)};
 }
 
 }  // namespace shakedown

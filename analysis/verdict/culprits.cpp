@@ -1,9 +1,6 @@
 #include "analysis/verdict/culprits.h"
 
 #include <cmath>
-#include <utility>
-
-#include "lib/cluster/ports.h"
 
 namespace shakedown {
 namespace {
@@ -14,7 +11,7 @@ std::string port_name(const std::string& name) { return lower(port_named(name));
 }  // namespace
 
 std::vector<End> ends_of(const Trace& trace, const HostLedger& ledger) {
-  const Measurement& measurement = *trace.result->measurement;
+  const Measurement& measurement = trace.measurement();
   const Group& group = trace.group();
   std::vector<End> ends;
   if (!measurement.test.is(Scope::rdma)) {
@@ -43,9 +40,8 @@ Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(led
   for (const Result& result : report.results) {
     if (result.status > Status::evidence) troubled.insert(result.measurement->test);
   }
-  for (const Result& result : report.results) {
-    if (result.measurement->diagnostic || !troubled.contains(result.measurement->test)) continue;
-    for (std::size_t index = 0; index < result.groups.size(); ++index) add({&result, index});
+  for (const Trace& trace : report.traces()) {
+    if (!trace.measurement().diagnostic && troubled.contains(trace.measurement().test)) add(trace);
   }
   take_suspects(report);
   for (auto& [key, measured] : cases_) blame_those_never_good(measured);
@@ -58,7 +54,7 @@ CaseKey Culprits::key_of(const Result& result, const Shape& shape) {
 }
 
 void Culprits::add(const Trace& trace) {
-  const Measurement& measurement = *trace.result->measurement;
+  const Measurement& measurement = trace.measurement();
   const bool rdma = measurement.test.is(Scope::rdma);
   if (trace.group().hosts.empty() || (!trace.good() && !trace.fell_short()) ||
       (!rdma && measurement.shape.nodes == 0))
@@ -138,7 +134,7 @@ std::vector<HostId> Culprits::of(const Trace& trace) const {
   if (!trace.group().culprits.empty()) return ledger_.ids_of(trace.group().culprits);
   std::vector<HostId> hosts;
   if (!trace.fell_short() || trace.verdict().unreachable) return hosts;
-  const bool rdma = trace.result->measurement->test.is(Scope::rdma);
+  const bool rdma = trace.measurement().test.is(Scope::rdma);
   // A suspect that passes with others is not needed to explain what one that never passes does.
   std::vector<HostId> never_good;
   for (const End& end : ends_of(trace, ledger_)) {
@@ -162,13 +158,13 @@ const Culprits::Record* Culprits::record_of(const Trace& trace, const Shape& sha
 }
 
 bool Culprits::did_well(const Trace& trace, const End& end) const {
-  const Record* record = record_of(trace, trace.result->measurement->shape, end);
+  const Record* record = record_of(trace, trace.measurement().shape, end);
   return record != nullptr && record->proven();
 }
 
 bool Culprits::partner_is_doubted(const Trace& trace, const End& end) const {
   const auto doubted = [&](const End& one) {
-    const Record* record = record_of(trace, trace.result->measurement->shape, one);
+    const Record* record = record_of(trace, trace.measurement().shape, one);
     return record != nullptr && record->doubted;
   };
   const std::vector<End> ends = ends_of(trace, ledger_);
@@ -176,13 +172,13 @@ bool Culprits::partner_is_doubted(const Trace& trace, const End& end) const {
 }
 
 bool Culprits::did_well_in_pairs(const Trace& trace, const End& end) const {
-  const Record* own = record_of(trace, {2, trace.result->measurement->shape.gpus_per_node}, end);
+  const Record* own = record_of(trace, {2, trace.measurement().shape.gpus_per_node}, end);
   return own != nullptr && own->proven();
 }
 
 bool Culprits::pairs_speak_for(const Trace& trace, const End& end,
                                const std::vector<HostId>& culprits) const {
-  const Shape pair{2, trace.result->measurement->shape.gpus_per_node};
+  const Shape pair{2, trace.measurement().shape.gpus_per_node};
   if (!did_well_in_pairs(trace, end) || trace.group().health != Health::sound) return false;
   constexpr double least_share = 0.25;
   return std::ranges::any_of(culprits, [&](HostId culprit) {

@@ -7,20 +7,6 @@
 
 namespace shakedown {
 
-/// One group of one result.
-struct Trace {
-  const Result* result = nullptr;
-  std::size_t index = 0;
-
-  [[nodiscard]] const Group& group() const { return result->measurement->groups[index]; }
-  [[nodiscard]] const GroupVerdict& verdict() const { return result->groups[index]; }
-  [[nodiscard]] bool good() const { return verdict().status <= Status::evidence; }
-  /// It crashed, hung or was slow, as opposed to not having run or not being readable.
-  [[nodiscard]] bool fell_short() const {
-    return verdict().status == Status::fail || verdict().missed || group().trouble == Trouble::cut_off;
-  }
-};
-
 /// A host, with its port if the test is of one.
 struct End {
   HostId host = 0;

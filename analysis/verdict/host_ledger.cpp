@@ -1,7 +1,5 @@
 #include "analysis/verdict/host_ledger.h"
 
-#include <set>
-
 namespace shakedown {
 namespace {
 

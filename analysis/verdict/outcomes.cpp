@@ -38,7 +38,7 @@ class OutcomeBook {
  private:
   /// "allreduce 2x8 with n4 is 200.00 GB/s: 54.5% below 440.00 GB/s".
   [[nodiscard]] Message describe(const Trace& trace, std::optional<HostId> host) const {
-    const Measurement& measurement = *trace.result->measurement;
+    const Measurement& measurement = trace.measurement();
     const Group& group = trace.group();
     Message text = trace.result->gated ? trace.result->subject() : trace.result->case_name();
     if (group.hosts.size() <= 1 && !group.endpoints.empty() && measurement.device.empty())
@@ -146,9 +146,7 @@ void name_culprits(Report& report, const Culprits& culprits, const HostLedger& l
 
 void enter_outcomes(Report& report, HostLedger& ledger) {
   OutcomeBook book(report, ledger);
-  for (const Result& result : report.results) {
-    for (std::size_t index = 0; index < result.groups.size(); ++index) book.enter({&result, index});
-  }
+  for (const Trace& trace : report.traces()) book.enter(trace);
   name_culprits(report, book.culprits(), ledger);
 }
 

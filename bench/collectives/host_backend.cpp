@@ -1,6 +1,5 @@
 #include "bench/collectives/host_backend.h"
 
-#include <bit>
 #include <cstring>
 
 #include "lib/core/error.h"

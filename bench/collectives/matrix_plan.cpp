@@ -1,7 +1,5 @@
-#include <bit>
 
 #include "bench/collectives/matrix.h"
-#include "lib/cluster/ports.h"
 #include "lib/model/ceiling.h"
 #include "lib/model/healthy.h"
 #include "lib/plan/pair_search.h"

@@ -1,5 +1,4 @@
 #include <cstring>
-#include <thread>
 
 #include "bench/collectives/host_backend.h"
 #include "lib/runner/messenger.h"
@@ -9,11 +8,8 @@ namespace {
 
 /// Owns an MPI handle whose release is local.
 template <typename Handle, int (*Free)(Handle*)>
-class Owned {
+class Owned : Pinned {
  public:
-  Owned() = default;
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
   ~Owned() { reset(); }
 
   Handle* receive() {

@@ -1,5 +1,4 @@
 #include "bench/rdma/rdma.h"
-#include "lib/cluster/ports.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {

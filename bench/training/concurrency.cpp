@@ -1,10 +1,9 @@
 #include <fmt/ranges.h>
 
 #include "bench/training/process_group.h"
-#include "lib/cluster/probe/topology.h"
+#include "lib/cluster/probe/snapshot.h"
 #include "lib/core/clock.h"
-#include "lib/core/process/command.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
@@ -20,7 +19,7 @@ std::vector<int> share_of(const std::vector<int>& cpus, std::size_t index, std::
 
 /// Decides whether the processes on one GPU use MPS, whatever else runs on the host. A private server is an
 /// ordinary process, and changes no setting of the card.
-class MpsSetting {
+class MpsSetting : Pinned {
  public:
   static constexpr const char* control_program = "nvidia-cuda-mps-control";
 
@@ -41,8 +40,6 @@ class MpsSetting {
     }
   }
 
-  MpsSetting(const MpsSetting&) = delete;
-  MpsSetting& operator=(const MpsSetting&) = delete;
   ~MpsSetting() {
     try {
       if (daemon_) static_cast<void>(ask("quit"));

@@ -1,8 +1,8 @@
 #include "bench/training/process_group.h"
 
 #include "bench/training/rate_reader.h"
-#include "lib/cluster/probe/topology.h"
-#include "lib/core/process/command.h"
+#include "lib/cluster/probe/snapshot.h"
+#include "lib/core/process/process.h"
 #include "lib/runner/supervisor/job_run.h"
 
 namespace shakedown {

@@ -1,7 +1,5 @@
 #include "bench/training/rate_reader.h"
 #include "bench/training/training.h"
-#include "lib/core/units.h"
-#include "lib/plan/tiling.h"
 
 namespace shakedown {
 

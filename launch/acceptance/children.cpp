@@ -3,7 +3,6 @@
 
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
-#include "lib/core/process/environment.h"
 
 namespace shakedown {
 

@@ -1,5 +1,4 @@
 #include "launch/acceptance/acceptance.h"
-#include "lib/core/process/environment.h"
 #include "lib/core/units.h"
 
 int main(int argc, char** argv) {

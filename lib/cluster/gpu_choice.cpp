@@ -1,7 +1,7 @@
-#include "lib/cluster/gpu_choice.h"
-
 #include <numeric>
 #include <set>
+
+#include "lib/cluster/cluster.h"
 
 namespace shakedown {
 namespace {

@@ -1,10 +1,8 @@
 #include "lib/cluster/launch_check.h"
 
-#include <fmt/format.h>
-
 #include <numeric>
 
-#include "lib/cluster/gpu_choice.h"
+#include "lib/cluster/cluster.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
@@ -239,8 +237,7 @@ std::optional<std::string> launcher_mismatch(const Environment& environment, std
     if (to_unsigned(found->second).value_or(1) <= 1) return std::nullopt;
     return fmt::format(
         "the launcher started {} tasks ({}), but the MPI world has 1 rank: the launcher and the MPI library "
-        "do not "
-        "match. Use this library's mpirun, or srun --mpi=pmix",
+        "do not match. Use this library's mpirun, or srun --mpi=pmix",
         found->second, name);
   }
   return std::nullopt;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,5 +27,12 @@ Message describe_port(const Port& port, const std::vector<Port>& all);
 inline std::string port_named(const std::string& text) {
   return text.ends_with(":1") ? text.substr(0, text.size() - 2) : text;
 }
+
+/// How much a port's counters rose during a trial: "sent_bytes", "received_bytes", "xmit_wait", "errors",
+/// "retransmits", and on RoCE "ecn_marks", "cnps" and "pfc_pauses". What is absent is unknown, not zero.
+using PortTraffic = std::map<std::string, std::uint64_t>;
+
+/// By port name.
+using HostTraffic = std::map<std::string, PortTraffic>;
 
 }  // namespace shakedown

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <utility>
 
+#include "lib/core/owner.h"
+
 namespace shakedown {
 
 using Path = std::filesystem::path;

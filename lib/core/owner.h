@@ -5,6 +5,18 @@
 
 namespace shakedown {
 
+/// The base of a class that is neither copied nor moved: an interface, or what stands for a thread or a
+/// process.
+class Pinned {
+ public:
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+
+ protected:
+  Pinned() = default;
+  ~Pinned() = default;
+};
+
 /// A failure to release a handle is dropped: the worker is ending, or the next call reports it.
 template <auto Release>
 struct Releaser {

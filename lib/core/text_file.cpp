@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <iconv.h>
 
-#include <array>
-#include <memory>
-
 #include "lib/core/error.h"
 #include "lib/core/text.h"
 

@@ -1,6 +1,5 @@
 #include "lib/core/units.h"
 
-#include <array>
 #include <charconv>
 #include <cmath>
 

@@ -1,8 +1,5 @@
 #include "lib/model/ceiling.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 
 namespace shakedown {

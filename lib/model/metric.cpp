@@ -1,7 +1,5 @@
 #include "lib/model/metric.h"
 
-#include <map>
-
 #include "lib/core/error.h"
 
 namespace shakedown {

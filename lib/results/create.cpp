@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "lib/core/error.h"
 #include "lib/results/hdf5.h"
 #include "lib/results/lock.h"

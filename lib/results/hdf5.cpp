@@ -1,8 +1,6 @@
 #include "lib/results/hdf5.h"
 
-#include <cstddef>
 #include <initializer_list>
-#include <string>
 
 #include "lib/core/error.h"
 #include "lib/results/records.h"

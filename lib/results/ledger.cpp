@@ -1,6 +1,5 @@
 #include "lib/results/ledger.h"
 
-#include <array>
 #include <cstring>
 
 #include "lib/core/error.h"

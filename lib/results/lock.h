@@ -11,13 +11,11 @@ namespace shakedown {
 ///
 /// The lock is on FILE.lock: one on the results file would shut h5py out, and both that file and its evidence
 /// folder are renamed when a later run takes their place.
-class ResultsLock {
+class ResultsLock : Pinned {
  public:
   /// Throws if another job holds it.
   explicit ResultsLock(const Path& results);
   ~ResultsLock();
-  ResultsLock(const ResultsLock&) = delete;
-  ResultsLock& operator=(const ResultsLock&) = delete;
 
   static Path path_for(const Path& results) { return results.string() + ".lock"; }
 

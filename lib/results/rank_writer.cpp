@@ -1,6 +1,5 @@
 #include "lib/results/rank_writer.h"
 
-#include <array>
 #include <cstring>
 
 #include "lib/core/error.h"

@@ -3,13 +3,13 @@
 #include <bit>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <span>
+#include <string>
 #include <string_view>
 
+#include "lib/core/json.h"
 #include "lib/core/units.h"
-
-// The rows of a results file. Ranks write them as raw bytes, so this layout is the file format
-// (docs/results-file.md). Their sizes divide a page: a kill can cut a write only between rows.
 
 namespace shakedown {
 
@@ -114,5 +114,20 @@ struct Layout {
   std::uint64_t heap_offset = 0;
   std::uint64_t token_offset = 0;
 };
+
+/// What a rank has to say beside its readings. The keys name a series, or a device.
+struct Notes {
+  using Texts = std::map<std::string, std::string>;
+
+  /// What lies behind a figure, such as which Xid was seen.
+  Texts about;
+  /// What could not be measured here, and why.
+  Texts skipped;
+  /// Failures that the job outlived.
+  Texts faults;
+  /// Whatever else the program stores, such as the settings in force.
+  Json data;
+};
+SHAKEDOWN_DECLARE_JSON(Notes);
 
 }  // namespace shakedown

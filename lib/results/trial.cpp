@@ -1,6 +1,5 @@
 #include "lib/results/trial.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace shakedown {

@@ -6,12 +6,11 @@
 #include <vector>
 
 #include "lib/cluster/cluster.h"
-#include "lib/cluster/traffic.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/json.h"
 #include "lib/model/metric.h"
 #include "lib/model/transport.h"
 #include "lib/plan/plan.h"
-#include "lib/results/notes.h"
 #include "lib/results/records.h"
 
 namespace shakedown {

@@ -12,6 +12,7 @@
 
 #include "lib/core/error.h"
 #include "lib/core/json.h"
+#include "lib/core/owner.h"
 
 namespace shakedown {
 
@@ -40,11 +41,9 @@ struct PendingLetter {
 
 /// Starts MPI and carries the control messages between ranks. Only the constructor and `finalize` are
 /// collective or can block.
-class Messenger {
+class Messenger : Pinned {
  public:
   Messenger();
-  Messenger(const Messenger&) = delete;
-  Messenger& operator=(const Messenger&) = delete;
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return static_cast<int>(host_names_.size()); }

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "lib/core/built_in.h"
-#include "lib/core/process/environment.h"
 #include "lib/core/process/process.h"
 #include "lib/runner/coordinator/coordinator.h"
 #include "lib/runner/supervisor/probe.h"

@@ -10,7 +10,7 @@
 
 #include "bench/collectives/host_backend.h"
 #include "lib/core/error.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 
 namespace shakedown {
 namespace {

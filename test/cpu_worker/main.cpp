@@ -5,7 +5,7 @@
 // FAULT       see cpu_backend.h and stand_in_node.h
 
 #include "bench/collectives/matrix.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 #include "lib/runner/supervisor/watchdog.h"
 #include "test/cpu_worker/cpu_backend.h"
 #include "test/cpu_worker/stand_in_node.h"

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "lib/core/clock.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 #include "lib/model/metric.h"
 #include "test/support/healthy_figures.h"
 

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "analysis/report/document.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 #include "lib/core/text_file.h"
 #include "lib/model/profile/profile_file.h"
 #include "lib/results/create.h"

@@ -3,7 +3,7 @@
 #include "bench/training/ppo.h"
 #include "bench/training/trainer.h"
 #include "lib/core/file.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 #include "lib/device/cuda/cuda_support.h"
 #include "lib/device/devices.h"
 #include "test/support/catch.h"

@@ -1,11 +1,10 @@
 #include <fmt/core.h>
 
+#include "lib/cluster/cluster.h"
 #include "lib/cluster/differences.h"
-#include "lib/cluster/gpu_choice.h"
 #include "lib/cluster/ports.h"
 #include "lib/cluster/probe/counters.h"
 #include "lib/cluster/probe/snapshot.h"
-#include "lib/cluster/probe/topology.h"
 #include "test/support/catch.h"
 #include "test/support/scratch.h"
 

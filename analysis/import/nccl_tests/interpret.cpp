@@ -1,9 +1,7 @@
 #include <cmath>
-#include <map>
 
 #include "analysis/import/nccl_tests/placement.h"
 #include "lib/core/error.h"
-#include "lib/model/collective.h"
 
 namespace shakedown {
 namespace {

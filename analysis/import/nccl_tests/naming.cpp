@@ -2,7 +2,6 @@
 
 #include "analysis/import/nccl_tests/printed_run.h"
 #include "lib/core/error.h"
-#include "lib/model/collective.h"
 
 namespace shakedown {
 namespace {

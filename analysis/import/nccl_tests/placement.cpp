@@ -1,7 +1,5 @@
 #include "analysis/import/nccl_tests/placement.h"
 
-#include <fmt/format.h>
-
 #include "analysis/import/host_names.h"
 
 namespace shakedown {

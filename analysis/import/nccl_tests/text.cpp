@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests/commands.h"
 #include "analysis/import/nccl_tests/printed_run.h"
 

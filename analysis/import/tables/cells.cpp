@@ -1,7 +1,5 @@
 #include "analysis/import/tables/cells.h"
 
-#include <map>
-
 #include "analysis/import/log_lines.h"
 #include "lib/model/collective.h"
 #include "lib/model/metric.h"

@@ -66,8 +66,7 @@ std::optional<Column> column_named(const std::string& name) {
               "客户端"},
              {to,
               "to host2 hostb node2 nodeb server target destination dst receiver 目标 目标主机 目标节点 目的 "
-              "目的主机 目的节点 "
-              "接收端 接收方 服务端 服务器"},
+              "目的主机 目的节点 接收端 接收方 服务端 服务器"},
              {device, "device hca nic rail 设备 网卡"},
              {wrong, "wrong errors 错误数"},
              {status, "status 状态"}}) {
@@ -95,8 +94,8 @@ std::optional<Column> column_perhaps_named(const std::string& name) {
 bool varies_within_a_run(const std::string& name) {
   const std::string bare = bare_name(name);
   const Strings parts = split(
-      "time bw bandwidth lat count element iter rate min max std note comment remark error "
-      "limit threshold 时 带宽 延迟 备注 序号 次数",
+      "time bw bandwidth lat count element iter rate min max std note comment remark error limit threshold "
+      "时 带宽 延迟 备注 序号 次数",
       " ");
   return has(Strings{"", "no", "row", "index"}, bare) ||
          std::ranges::any_of(parts, [&](const std::string& part) { return contains(bare, part); });

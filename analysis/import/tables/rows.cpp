@@ -6,8 +6,6 @@
 #include "analysis/import/tables/cells.h"
 #include "lib/core/error.h"
 #include "lib/core/host_list.h"
-#include "lib/model/collective.h"
-#include "lib/model/metric.h"
 
 namespace shakedown {
 namespace {
@@ -66,8 +64,7 @@ const std::string& RowReader::cell(Column column) const {
   return cell(position == header_.positions.end() ? row_->cells.size() : position->second);
 }
 
-/// Anything with a test or a figure is, and so is a full row with neither: both may be
-/// misspelt.
+/// Anything with a test or a figure is, and so is a full row with neither: both may be misspelt.
 bool RowReader::is_a_result() const {
   const Strings& cells = row_->cells;
   const auto filled = std::ranges::count_if(

@@ -1,8 +1,6 @@
-#include "analysis/import/tables/tables.h"
-
-#include <array>
 
 #include "analysis/import/inputs.h"
+#include "analysis/import/readers.h"
 #include "analysis/import/tables/cells.h"
 #include "analysis/import/tables/rows.h"
 #include "analysis/import/unread.h"

@@ -2,8 +2,7 @@
 
 #include "bench/node/node.h"
 #include "lib/core/clock.h"
-#include "lib/core/process/command.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 
 namespace shakedown {
 

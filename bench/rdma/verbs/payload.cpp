@@ -3,10 +3,8 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
-#include <vector>
 
 #include "lib/core/hash.h"
-#include "lib/core/owner.h"
 #include "lib/core/units.h"
 
 namespace shakedown {

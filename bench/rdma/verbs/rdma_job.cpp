@@ -1,9 +1,8 @@
 
-#include <thread>
 
 #include "bench/rdma/rdma.h"
 #include "bench/rdma/verbs/connection.h"
-#include "lib/cluster/probe/topology.h"
+#include "lib/cluster/probe/snapshot.h"
 
 namespace shakedown {
 

@@ -8,7 +8,6 @@
 
 #include <cstring>
 
-#include "lib/cluster/ports.h"
 #include "lib/core/units.h"
 
 namespace shakedown {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "lib/cluster/traffic.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/file.h"
 
 namespace shakedown {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "lib/core/owner.h"
 #include "lib/core/text.h"
 
 namespace shakedown {
@@ -59,11 +60,8 @@ struct GpuIdentity {
 
 /// What the driver reports of one GPU. It only reads, and creates no CUDA context. What the GPU does not
 /// support is unknown or absent; any other failure throws.
-class Sensors {
+class Sensors : Pinned {
  public:
-  Sensors() = default;
-  Sensors(const Sensors&) = delete;
-  Sensors& operator=(const Sensors&) = delete;
   virtual ~Sensors() = default;
 
   [[nodiscard]] virtual double read(Gauge gauge) const = 0;

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "lib/cluster/ports.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 
 namespace shakedown {
 namespace {

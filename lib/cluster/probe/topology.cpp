@@ -1,11 +1,8 @@
-#include "lib/cluster/probe/topology.h"
-
 #include <hwloc.h>
 #include <sched.h>
 
-#include <memory>
-
 #include "lib/cluster/ports.h"
+#include "lib/cluster/probe/snapshot.h"
 #include "lib/core/error.h"
 
 namespace shakedown {

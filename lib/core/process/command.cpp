@@ -1,12 +1,10 @@
-#include "lib/core/process/command.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "lib/core/error.h"
+#include "lib/core/process/process.h"
 
 namespace shakedown {
 

@@ -1,6 +1,6 @@
-#include "lib/core/process/environment.h"
-
 #include <unistd.h>
+
+#include "lib/core/process/process.h"
 
 namespace shakedown {
 namespace {

@@ -10,7 +10,6 @@
 
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
-#include "lib/core/process/environment.h"
 
 namespace shakedown {
 

@@ -10,7 +10,7 @@
 namespace shakedown {
 
 /// A child process. Destroying it kills it.
-class Process {
+class Process : Pinned {
  public:
   struct Start {
     /// Looked up on the PATH unless it has a slash.
@@ -23,8 +23,6 @@ class Process {
   };
 
   explicit Process(Start start);
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
   ~Process();
 
   [[nodiscard]] pid_t id() const { return id_; }
@@ -47,5 +45,31 @@ std::optional<Path> find_program(const std::string& name);
 
 /// Replaces this process. Returns only by throwing.
 [[noreturn]] void become_program(const Path& program, Strings arguments, const Environment& environment);
+
+Environment process_environment();
+
+/// The variables that steer NCCL and its plugins. Only these are stored, and only these travel from rank 0 to
+/// other hosts, which mpirun would not do without -x.
+Environment relevant_variables(const Environment& environment);
+
+/// `inherited` without the launcher's wiring, which would mislead any MPI in a worker, and with `overrides`.
+Environment worker_environment(const Environment& inherited, const Environment& overrides);
+
+/// A shell command whose output is read as it comes. All that it starts ends with this object, or with this
+/// process, however that ends.
+class Command : Pinned {
+ public:
+  Command(const std::string& text, const Environment& environment);
+  ~Command();
+
+  /// What it has written to either stream since the last call. Never waits.
+  std::string read();
+  Process& process() { return *process_; }
+
+ private:
+  Descriptor output_;
+  Descriptor lifeline_;
+  std::optional<Process> process_;
+};
 
 }  // namespace shakedown

@@ -1,6 +1,5 @@
 #include "lib/device/cuda/communicator.h"
 
-#include <bit>
 #include <thread>
 
 #include "lib/device/cuda/cuda_support.h"

@@ -10,12 +10,10 @@ namespace shakedown {
 void check_nccl(ncclResult_t result, std::string_view call);
 
 /// A blocking NCCL communicator over a job's group, on the current device.
-class Communicator {
+class Communicator : Pinned {
  public:
   /// Collective.
   Communicator(const Job& job, JobContext& context);
-  Communicator(const Communicator&) = delete;
-  Communicator& operator=(const Communicator&) = delete;
   /// Releases nothing: even an abort can wait for a dead peer. A worker that fails is killed instead.
   ~Communicator() = default;
 

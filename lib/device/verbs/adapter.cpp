@@ -6,7 +6,6 @@
 #include <bit>
 
 #include "lib/core/file.h"
-#include "lib/core/text.h"
 #include "lib/core/units.h"
 
 namespace shakedown {

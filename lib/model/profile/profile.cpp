@@ -1,7 +1,5 @@
 #include "lib/model/profile/profile.h"
 
-#include <array>
-
 #include "lib/core/error.h"
 
 namespace shakedown {

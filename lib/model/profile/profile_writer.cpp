@@ -1,6 +1,4 @@
-#include <fmt/format.h>
 
-#include "lib/core/json.h"
 #include "lib/model/profile/profile_file.h"
 
 namespace shakedown {

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "lib/cluster/differences.h"
 #include "lib/runner/coordinator/coordinator.h"

@@ -1,6 +1,6 @@
 #include "lib/runner/coordinator/coordinator.h"
 
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 #include "lib/core/version.h"
 #include "lib/model/profile/profile_file.h"
 #include "lib/runner/supervisor/probe.h"

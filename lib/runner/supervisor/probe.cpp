@@ -1,7 +1,6 @@
 #include "lib/runner/supervisor/probe.h"
 
 #include "lib/cluster/probe/snapshot.h"
-#include "lib/cluster/probe/topology.h"
 #include "lib/core/version.h"
 #include "lib/runner/supervisor/job_run.h"
 

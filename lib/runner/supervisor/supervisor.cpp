@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 #include "lib/runner/supervisor/probe.h"
 
 namespace shakedown {

@@ -9,7 +9,7 @@
 
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
-#include "lib/core/process/environment.h"
+#include "lib/core/process/process.h"
 
 namespace shakedown {
 namespace {

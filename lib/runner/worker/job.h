@@ -4,7 +4,6 @@
 #include <map>
 
 #include "lib/core/text.h"
-#include "lib/results/notes.h"
 #include "lib/results/records.h"
 #include "lib/runner/worker/channel.h"
 
