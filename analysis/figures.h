@@ -6,8 +6,7 @@
 namespace shakedown {
 
 /// A group's further figures and the settings in force, by name. They pass whole from the input to the JSON
-/// report, so only the importers and that report see `json`. What is absent or of another type reads as
-/// unknown, or empty.
+/// report, so only the importers and that report see `json`. An absent or mistyped one is unknown, or empty.
 struct Figures {
   Json json;
 

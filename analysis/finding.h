@@ -47,4 +47,14 @@ struct Finding {
   [[nodiscard]] Message text() const { return tr("{}: {}: {}", label(), subject, message); }
 };
 
+/// If no limit judged the evidence, it withholds a pass from the hosts of all its sides.
+inline Finding suspicion(FindingKind kind, const Message& subject, const Message& message,
+                         Confidence confidence, const std::vector<Strings>& sides, bool unjudged) {
+  Strings hosts;
+  for (const Strings& side : sides) hosts.insert(hosts.end(), side.begin(), side.end());
+  Finding finding{kind, subject, message, confidence, sides};
+  if (unjudged) finding.withholds = hosts;
+  return finding;
+}
+
 }  // namespace shakedown

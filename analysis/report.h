@@ -192,8 +192,7 @@ struct Tally {
   std::size_t wanted = 0;
 };
 
-/// How much of what is in scope has a judged result. Rails, directions and items are those of the host that
-/// has the fewest.
+/// How much of the scope has a judged result. Rails, directions and items are of the host with the fewest.
 struct Coverage {
   Tally hosts;
   std::optional<Tally> pairs;

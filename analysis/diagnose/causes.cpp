@@ -24,7 +24,8 @@ class Explanation {
                  tr("Check that host, then run the same command with --resume"));
     }
     if (const Test& test = result_.measurement->test; test.is(Scope::node) || test.is(Scope::training)) {
-      explain_on_a_node();
+      add_corruption();
+      add_advice();
     } else if (group_.health == Health::failed) {
       explain_breakage();
     } else {
@@ -41,23 +42,19 @@ class Explanation {
 
   [[nodiscard]] bool between_nodes() const { return result_.measurement->shape.nodes != 1; }
 
-  void explain_on_a_node() {
-    if (group_.trouble == Trouble::wrong_data) add_corruption();
-    add_advice();
-  }
-
   void add_advice() {
     const Advice& advice = result_.measurement->test->advice;
     if (!advice.cause.empty()) add(Message::stored(advice.cause), Message::stored(advice.next_step));
   }
 
   void add_corruption() {
+    if (group_.trouble != Trouble::wrong_data) return;
     add(tr("data was corrupted in a GPU's memory or on a link"),
         tr("Take the hosts out of service, and check their kernel logs for Xid and ECC errors"));
   }
 
   void explain_breakage() {
-    if (group_.trouble == Trouble::wrong_data) add_corruption();
+    add_corruption();
     if (result_.measurement->test.is(Scope::rdma)) return add_advice();
     if (group_.trouble == Trouble::too_slow) add_transport();
     if (!group_.transport.first_warning.empty()) {
@@ -158,14 +155,12 @@ class Explanation {
     for (const std::size_t place : places) {
       const Finding& finding = report_.findings[place];
       const auto touched = std::ranges::count_if(finding.sides, [&](const Strings& side) {
-        return std::find_first_of(side.begin(), side.end(), group_.hosts.begin(), group_.hosts.end()) !=
-               side.end();
+        return std::ranges::find_first_of(side, group_.hosts) != side.end();
       });
+      const std::string named = finding.subject.english() + " ";
       const bool other_rail = result_.measurement->test.is(Scope::rdma) && !group_.endpoints.empty() &&
-                              !contains(finding.subject.english() + " ",
-                                        group_.hosts.front() + " " + group_.endpoints.front() + " ") &&
-                              !contains(finding.subject.english() + " ",
-                                        group_.hosts.back() + " " + group_.endpoints.back() + " ");
+                              !contains(named, group_.hosts.front() + " " + group_.endpoints.front() + " ") &&
+                              !contains(named, group_.hosts.back() + " " + group_.endpoints.back() + " ");
       if (!between_nodes() || other_rail || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
       add(tr("{} {}", finding.label(), finding.subject),
           finding.kind == FindingKind::suspect_host

@@ -21,8 +21,7 @@ void sort_findings(Report& report) {
     return finding.is_suspect() ? FindingKind::suspect_host
                                 : std::min(finding.kind, FindingKind::environment_differs);
   };
-  std::ranges::stable_sort(report.findings,
-                           [&](const Finding& a, const Finding& b) { return urgency(a) < urgency(b); });
+  std::ranges::stable_sort(report.findings, {}, urgency);
 }
 
 }  // namespace shakedown

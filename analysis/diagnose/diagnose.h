@@ -22,8 +22,7 @@ void diagnose_pairs(Report& report);
 void diagnose_rails(Report& report);
 /// best_concurrency, fastest_batch and suspect_gpu.
 void diagnose_training(Report& report);
-/// outlier: node_check's figures that are far worse than the fleet's. suspect_host: such a collective
-/// within one node.
+/// outlier: node_check's figures far worse than the fleet's. suspect_host: such a collective in one node.
 void diagnose_outliers(Report& report);
 
 /// transport_downgrade, and what the port counters show.

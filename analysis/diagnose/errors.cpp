@@ -25,8 +25,8 @@ class ErrorFindings {
     if (!finding.withholds) finding.withholds = seen.host.empty() ? Strings{} : Strings{seen.host};
   }
 
-  void write_to(Report& report) {
-    for (auto& [key, finding] : findings_) report.add_finding(finding);
+  void write_to(Report& report) const {
+    for (const auto& [key, finding] : findings_) report.add_finding(finding);
   }
 
  private:

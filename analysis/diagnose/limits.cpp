@@ -39,17 +39,13 @@ void report_collapse(Report& report, const Result& result) {
     const bool unjudged = result.groups[index].status == Status::evidence && !measurement.diagnostic;
     if (low == nullptr || (++shown > 8 && !unjudged)) continue;
     const Point* peak = pick_point(group, measurement.test, {});
-    report.add_finding(
-        {FindingKind::bandwidth_collapse,
-         result.subject(),
-         tr("{} peaks at {} GB/s at {}, but falls to {} at {}",
-            group.hosts.empty() ? result.run->source : join_some(group.hosts, 4), format_figure(peak->value),
-            format_size(peak->bytes), format_figure(low->value), format_size(low->bytes)),
-         {},
-         {},
-         "",
-         {},
-         unjudged ? std::optional(group.hosts) : std::nullopt});
+    Finding finding{
+        FindingKind::bandwidth_collapse, result.subject(),
+        tr("{} peaks at {} GB/s at {}, but falls to {} at {}",
+           group.hosts.empty() ? result.run->source : join_some(group.hosts, 4), format_figure(peak->value),
+           format_size(peak->bytes), format_figure(low->value), format_size(low->bytes))};
+    if (unjudged) finding.withholds = group.hosts;
+    report.add_finding(finding);
   }
 }
 
@@ -83,8 +79,7 @@ void report_low_shares(Report& report) {
   }
 }
 
-/// No one chose it, so it may be a fault. Where other hosts have NVLS it is one, and the lower limit must not
-/// let it pass.
+/// No one chose it, so it may be a fault. If other hosts have NVLS it is, and no lower limit may pass it.
 void report_lost_nvls(Report& report) {
   std::optional<Strings> hosts;
   bool others_have_it = false;

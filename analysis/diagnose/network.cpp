@@ -34,10 +34,8 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
   };
   std::map<Message, Affected> by_cause;
   for (const Trace& trace : report.traces()) {
-    if (!trace.result->run->real_hardware() || trace.measurement().shape.nodes == 1 ||
-        !rdma_expected(report, *trace.result->run, options)) {
-      continue;
-    }
+    if (!trace.result->run->real_hardware() || trace.measurement().shape.nodes == 1) continue;
+    if (!rdma_expected(report, *trace.result->run, options)) continue;
     const Group& group = trace.group();
     const Message what = downgrade_of(group.transport);
     if (what.empty()) continue;
@@ -59,23 +57,15 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
   }
 }
 
-std::uint64_t counter(const PortTraffic& port, const char* name) {
-  const auto found = port.find(name);
-  return found == port.end() ? 0 : found->second;
-}
-
 void report_port_errors(Report& report) {
   TrafficTotals totals;
   for (const Run& run : report.inputs->runs) add_traffic(totals, run);
-  for (const auto& [port, total] : totals) {
-    if (counter(total, "errors") + counter(total, "retransmits") == 0) continue;
-    report.add_finding(
-        {FindingKind::port_errors,
-         port.first + " " + port.second,
-         tr("its error counters rose by {} and its retransmission counters by {} during the run",
-            counter(total, "errors"), counter(total, "retransmits")),
-         {},
-         {{port.first}}});
+  for (auto& [port, total] : totals) {
+    if (total["errors"] + total["retransmits"] == 0) continue;
+    const Message rise =
+        tr("its error counters rose by {} and its retransmission counters by {} during the run",
+           total["errors"], total["retransmits"]);
+    report.add_finding({FindingKind::port_errors, port.first + " " + port.second, rise, {}, {{port.first}}});
   }
 }
 
@@ -96,16 +86,13 @@ void report_imbalance(Report& report, const Result& result) {
       }
     }
     std::ranges::sort(loads);
-    if (loads.size() < 2 || std::ssize(loads) > measurement.shape.gpus_per_node ||
-        loads.back().first < 64 * mib || 2 * loads[0].first > loads.back().first) {
-      continue;
-    }
-    report.add_finding({FindingKind::rail_imbalance,
-                        fmt::format("{} {}", host.name, loads[0].second),
-                        tr("in {} it sent {}, and {} sent {}", result.subject(), format_size(loads[0].first),
-                           loads.back().second, format_size(loads.back().first)),
-                        {},
-                        {{host.name}}});
+    if (loads.size() < 2 || std::ssize(loads) > measurement.shape.gpus_per_node) continue;
+    const auto& [least, idlest] = loads.front();
+    const auto& [most, busiest] = loads.back();
+    if (most < 64 * mib || 2 * least > most) continue;
+    const Message sent = tr("in {} it sent {}, and {} sent {}", result.subject(), format_size(least), busiest,
+                            format_size(most));
+    report.add_finding({FindingKind::rail_imbalance, host.name + " " + idlest, sent, {}, {{host.name}}});
   }
 }
 
@@ -114,16 +101,13 @@ void report_imbalance(Report& report, const Result& result) {
 void diagnose_network(Report& report, const JudgeOptions& options) {
   for (const Run& run : report.inputs->runs) {
     for (const auto& [host, adapters] : run.short_of_adapters) {
-      report.add_suspect(
-          {FindingKind::suspect_host,
-           host,
-           tr("NCCL found {} adapters on it, and {} on another host. Check its ports with ibstat", adapters,
-              run.measurements[0].groups[0].transport.adapters_found),
-           Confidence::high,
-           {{host}},
-           "",
-           Action::repair,
-           Strings{host}});
+      const Message evidence =
+          tr("NCCL found {} adapters on it, and {} on another host. Check its ports with ibstat", adapters,
+             run.measurements[0].groups[0].transport.adapters_found);
+      Finding finding =
+          suspicion(FindingKind::suspect_host, host, evidence, Confidence::high, {{host}}, true);
+      finding.action = Action::repair;
+      report.add_suspect(finding);
     }
   }
   report_downgrades(report, options);

@@ -9,8 +9,7 @@ namespace {
 /// Below this share of the fleet's, a speed is a fault and not the spread between cards.
 constexpr double far_behind = 0.8;
 
-/// How far a figure must lie from the fleet's before it matters, whatever the scatter; unknown for a test in
-/// which nodes may differ.
+/// How far from the fleet's a figure must lie to matter, whatever the scatter; unknown if nodes may differ.
 double least_departure(const std::string& unit, double typical) {
   if (unit == "C") return 10;
   return has(Strings{"GB/s", "TFLOPS", "TOPS"}, unit) ? 0.07 * typical : unknown;
@@ -69,16 +68,11 @@ void find_slow_nodes(Report& report) {
     for (const Trace& trace : groups) {
       const GroupVerdict& verdict = trace.verdict();
       if (values.size() < 3 || verdict.value >= cut) continue;
-      const Strings& host = trace.group().hosts;
-      report.add_suspect({FindingKind::suspect_host,
-                          host[0],
-                          tr("in {} it reached {} GB/s where {} is typical", trace.result->subject(),
-                             format_figure(verdict.value), format_figure(typical)),
-                          Confidence::high,
-                          {host},
-                          "",
-                          {},
-                          verdict.status == Status::evidence ? std::optional(host) : std::nullopt});
+      const std::string& host = trace.group().hosts[0];
+      const Message evidence = tr("in {} it reached {} GB/s where {} is typical", trace.result->subject(),
+                                  format_figure(verdict.value), format_figure(typical));
+      report.add_suspect(suspicion(FindingKind::suspect_host, host, evidence, Confidence::high, {{host}},
+                                   verdict.status == Status::evidence));
     }
   }
 }

@@ -11,9 +11,7 @@ std::pair<int, std::ptrdiff_t> gpu_class(const Run& run, const Group& group) {
   const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
   if (group.gpus[0] >= std::ssize(gpus)) return {-1, 0};
   const Gpu& gpu = gpus[static_cast<std::size_t>(group.gpus[0])];
-  const auto sharers =
-      std::ranges::count_if(gpus, [&](const Gpu& other) { return other.near_rails == gpu.near_rails; });
-  return {gpu.rail_distance, sharers};
+  return {gpu.rail_distance, std::ranges::count(gpus, gpu.near_rails, &Gpu::near_rails)};
 }
 
 /// The plateau, since a collapse hides behind a peak. Nothing for a pair that was never given its chance.
@@ -65,9 +63,8 @@ PairSet set_of(std::vector<MeasuredPair> pairs) {
               .separate_runs = !first.run->cluster,
               .rehearsal = first.run->rehearsal};
   if (set.separate_runs) keep_the_worst_of_each_pair(pairs);
-  std::ranges::sort(pairs, [](const MeasuredPair& a, const MeasuredPair& b) {
-    return std::tie(a.hosts, a.point.value) < std::tie(b.hosts, b.point.value);
-  });
+  std::ranges::sort(pairs, {},
+                    [](const MeasuredPair& pair) { return std::tie(pair.hosts, pair.point.value); });
   for (const MeasuredPair& pair : pairs) {
     for (const std::string& host : pair.group().hosts) {
       if (set.numbers.emplace(host, 0).second) set.hosts.push_back(host);
@@ -109,9 +106,8 @@ std::vector<PairSet> gather_pairs(const Report& report) {
   for (auto& [kind, failed] : failures) {
     auto& lengths = cases[kind];
     if (lengths.empty()) lengths[0] = {};
-    std::vector<MeasuredPair>& most = std::ranges::max_element(lengths, [](const auto& a, const auto& b) {
-                                        return a.second.size() < b.second.size();
-                                      })->second;
+    const auto count = [](const auto& length) { return length.second.size(); };
+    std::vector<MeasuredPair>& most = std::ranges::max_element(lengths, {}, count)->second;
     most.insert(most.end(), failed.begin(), failed.end());
   }
   std::vector<PairSet> sets;

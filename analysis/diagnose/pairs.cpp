@@ -13,9 +13,8 @@ class Suspects {
            Confidence confidence, const Message& evidence) {
     Suspect& suspect = suspects_[{kind, subject}];
     suspect.unjudged = suspect.unjudged || set.unjudged;
-    if (suspect.cases++ > 0 && confidence <= suspect.confidence) return;
+    if (suspect.cases++ > 0 && confidence <= suspect.finding.confidence) return;
     suspect.finding = {kind, subject, evidence, confidence, std::move(sides)};
-    suspect.confidence = confidence;
   }
 
   /// Hosts that a failure's own record names need no statistics.
@@ -23,21 +22,19 @@ class Suspects {
 
   [[nodiscard]] bool names_host(const std::string& host, Confidence at_least = Confidence::low) const {
     const auto found = suspects_.find({FindingKind::suspect_host, host});
-    return known_.contains(host) || (found != suspects_.end() && found->second.confidence >= at_least);
+    return known_.contains(host) ||
+           (found != suspects_.end() && found->second.finding.confidence >= at_least);
   }
 
   void write_to(Report& report) const {
     for (const Confidence confidence : {Confidence::high, Confidence::medium, Confidence::low}) {
       for (const auto& [key, suspect] : suspects_) {
-        if (suspect.confidence != confidence) continue;
-        Finding finding = suspect.finding;
-        if (suspect.cases > 1)
-          finding.message += tr(". Also in {}", tr_n(suspect.cases - 1, "{} other case", "{} other cases"));
-        if (suspect.unjudged) finding.withholds.emplace();
-        for (const Strings& side : suspect.unjudged ? finding.sides : std::vector<Strings>{}) {
-          finding.withholds->insert(finding.withholds->end(), side.begin(), side.end());
-        }
-        report.add_suspect(finding);
+        if (suspect.finding.confidence != confidence) continue;
+        const Finding& best = suspect.finding;
+        const Message others = tr(". Also in {}", tr_n(suspect.cases - 1, "{} other case", "{} other cases"));
+        const Message evidence = suspect.cases > 1 ? best.message + others : best.message;
+        report.add_suspect(
+            suspicion(best.kind, best.subject, evidence, confidence, best.sides, suspect.unjudged));
       }
     }
   }
@@ -46,7 +43,6 @@ class Suspects {
   struct Suspect {
     /// With the strongest evidence.
     Finding finding;
-    Confidence confidence = Confidence::low;
     std::size_t cases = 0;
     bool unjudged = false;
   };

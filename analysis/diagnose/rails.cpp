@@ -63,14 +63,12 @@ RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group&
   return link;
 }
 
-/// Sets figures that were measured alike against the better of them, since half of the rails may be the bad
-/// ones.
+/// Sets figures that were measured alike against the better of them, since half of the rails may be bad.
 void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   const Test& test = figures[0].measurement().test;
   const bool latency = test.less_is_better();
-  std::ranges::sort(figures, [&](const RailFigure& a, const RailFigure& b) {
-    return latency ? a.point->value < b.point->value : a.point->value > b.point->value;
-  });
+  std::ranges::sort(figures, {},
+                    [&](const RailFigure& one) { return (latency ? 1 : -1) * one.point->value; });
   const double typical = figures[figures.size() / 4].point->value;
   std::vector<double> noises{0.01};
   for (const RailFigure& figure : figures) {
@@ -102,11 +100,6 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   }
 }
 
-/// Our own runs have an order, and the first failure tells most. Imported ones have none.
-void note_failure(Message& failure, const Result& result, const Group& group) {
-  if (failure.empty() || (!result.run->cluster && group.reason < failure)) failure = group.reason;
-}
-
 RailLinks gather_links(const Report& report) {
   RailLinks links;
   std::map<std::tuple<std::string, CaseKey, std::uint64_t>, std::vector<RailFigure>> alike;
@@ -115,18 +108,18 @@ RailLinks gather_links(const Report& report) {
     if (!measurement.test.is(Scope::rdma) || measurement.diagnostic) continue;
     const Group& group = trace.group();
     if (group.hosts.empty() || !group.culprits.empty()) continue;
-    if (group.health == Health::failed)
-      note_failure(link_of(links, measurement, group).failure, *trace.result, group);
+    const Run& run = *trace.result->run;
+    if (group.health == Health::failed) {
+      // Our own runs have an order, and the first failure tells most. Imported ones have none.
+      Message& failure = link_of(links, measurement, group).failure;
+      if (failure.empty() || (!run.cluster && group.reason < failure)) failure = group.reason;
+    }
     // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
     const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
-    if (group.health != Health::sound || point == nullptr || !(point->value > 0) ||
-        has(Strings{"all_rails", "bidirectional"}, measurement.variant)) {
-      continue;
-    }
-    alike[{trace.result->run->cluster ? trace.result->run->source : "",
-           {measurement.test, {}, measurement.variant},
-           point->bytes}]
-        .push_back({trace, point});
+    if (group.health != Health::sound || point == nullptr || !(point->value > 0)) continue;
+    if (has(Strings{"all_rails", "bidirectional"}, measurement.variant)) continue;
+    const CaseKey key{measurement.test, {}, measurement.variant};
+    alike[{run.cluster ? run.source : "", key, point->bytes}].push_back({trace, point});
   }
   for (const auto& [key, figures] : alike) rate_figures(links, figures);
   std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });
@@ -188,20 +181,13 @@ class RailBlame {
     for (const auto& [ends, link] : links_) {
       const auto& [a, b] = ends;
       if (!link.bad() || named_.contains(a) || named_.contains(b)) continue;
-      if (const Tally& rail = rails_[link.rail]; rail.good == 0 && rail.bad > 2) {
-        if (named_.insert({"", link.rail}).second) {
-          report_.add_finding({FindingKind::suspect_rail,
-                               link.rail,
-                               tr("all {} of this rail are poor, so look at what they share. In one, {}",
-                                  tr_n(rail.bad, "{} link", "{} links"), link.evidence()),
-                               Confidence::high,
-                               {},
-                               "",
-                               {},
-                               link.unjudged ? std::optional(Strings{}) : std::nullopt});
-        }
-      } else {
+      if (const Tally& rail = rails_[link.rail]; rail.good > 0 || rail.bad <= 2) {
         blame_link(a, b, link);
+      } else if (named_.insert({"", link.rail}).second) {
+        const Message evidence = tr("all {} of this rail are poor, so look at what they share. In one, {}",
+                                    tr_n(rail.bad, "{} link", "{} links"), link.evidence());
+        report_.add_finding(
+            suspicion(FindingKind::suspect_rail, link.rail, evidence, Confidence::high, {}, link.unjudged));
       }
     }
   }
@@ -214,14 +200,10 @@ class RailBlame {
 
   void name_end(const RailEnd& end, Confidence confidence, const Message& message, bool withholds = false) {
     named_.insert(end);
-    report_.add_suspect({FindingKind::suspect_rail,
-                         name_of(end),
-                         message,
-                         confidence,
-                         {{end.first}},
-                         end.second,
-                         {},
-                         withholds ? std::optional(Strings{end.first}) : std::nullopt});
+    Finding finding =
+        suspicion(FindingKind::suspect_rail, name_of(end), message, confidence, {{end.first}}, withholds);
+    finding.port = end.second;
+    report_.add_suspect(finding);
   }
 
   void blame_link(const RailEnd& a, const RailEnd& b, const RailLink& link) {

@@ -31,8 +31,7 @@ void conclude_batches(Report& report, const GpuSweep& sweep) {
   if (sound.size() < 2) return;
   const auto seconds = [](const SweepStep& step) { return step.group->figures.number("seconds"); };
   const SweepStep& best = sweep.best();
-  const SweepStep& slowest = *std::ranges::min_element(
-      sound, [](const SweepStep& a, const SweepStep& b) { return a.value < b.value; });
+  const SweepStep& slowest = *std::ranges::min_element(sound, {}, &SweepStep::value);
   const double speedup = best.value / slowest.value;
   report.add_finding(
       {FindingKind::fastest_batch, sweep.name,
@@ -67,16 +66,12 @@ void find_slow_gpus(Report& report, const Result& result) {
     const std::string subject = fmt::format("{} GPU {}", host, ranks[index].number("gpu"));
     if (times_ms[index] <= limit_ms || has(named, subject)) continue;
     named.push_back(subject);
-    report.add_suspect(
-        {FindingKind::suspect_gpu,
-         subject,
-         tr("alone it takes {} ms for a training step where {} is typical, and every other rank waits for it",
-            format_figure(times_ms[index]), format_figure(typical_ms)),
-         ranks.size() > 2 ? Confidence::high : Confidence::medium,
-         {{host}},
-         "",
-         {},
-         result.status == Status::evidence ? std::optional(Strings{host}) : std::nullopt});
+    const Message evidence =
+        tr("alone it takes {} ms for a training step where {} is typical, and every other rank waits for it",
+           format_figure(times_ms[index]), format_figure(typical_ms));
+    const Confidence confidence = ranks.size() > 2 ? Confidence::high : Confidence::medium;
+    report.add_suspect(suspicion(FindingKind::suspect_gpu, subject, evidence, confidence, {{host}},
+                                 result.status == Status::evidence));
   }
 }
 
@@ -87,10 +82,8 @@ void diagnose_training(Report& report) {
   for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::batch)) conclude_batches(report, sweep);
   std::map<const Run*, const Result*> widest;
   for (const Result& result : report.results) {
-    if (!result.measurement->test.is(Role::parallel) || !result.run->real_hardware() ||
-        result.group->points.empty()) {
-      continue;
-    }
+    if (!result.measurement->test.is(Role::parallel)) continue;
+    if (!result.run->real_hardware() || result.group->points.empty()) continue;
     const Result*& kept = widest[result.run];
     if (kept == nullptr || result.measurement->shape.gpus_per_node > kept->measurement->shape.gpus_per_node) {
       kept = &result;

@@ -24,8 +24,7 @@ using ByteSource = std::function<std::size_t(std::span<char>)>;
 /// Throws unless every checksum of a gzip file holds and nothing follows it. libarchive checks neither.
 void verify_gzip(const ByteSource& source);
 
-/// Reads the members of a packed file in turn. Nothing is unpacked to disk. Its methods throw where it is
-/// damaged.
+/// Reads the members of a packed file in turn, unpacking nothing to disk. Throws where it is damaged.
 class Archive {
  public:
   struct Member {

@@ -11,10 +11,8 @@ namespace {
 /// The sum of the counts, or else the worst of the figures.
 void take_readings(Group& group, const Test& test, const std::vector<const Sample*>& samples) {
   const bool count = test->sense == Sense::none;
-  const auto worse = [&](const Sample* a, const Sample* b) {
-    return test.less_is_better() ? a->value > b->value : a->value < b->value;
-  };
-  const Sample& worst = **std::ranges::min_element(samples, worse);
+  const auto merit = [&](const Sample* sample) { return (test.less_is_better() ? -1 : 1) * sample->value; };
+  const Sample& worst = **std::ranges::min_element(samples, {}, merit);
   Point point{.value = count ? 0 : worst.value, .noise = worst.spread};
   std::uint64_t wrong = 0;
   for (const Sample* sample : samples) {
@@ -61,8 +59,8 @@ Extremes extremes_of(std::vector<const Group*> groups) {
     return group->health != Health::sound || group->points.empty() || group->endpoints.empty();
   });
   if (groups.size() < 2) return {};
-  const auto [least, most] = std::ranges::minmax_element(
-      groups, [](const Group* a, const Group* b) { return a->points[0].value < b->points[0].value; });
+  const auto [least, most] =
+      std::ranges::minmax_element(groups, {}, [](const Group* group) { return group->points[0].value; });
   return {*least, *most};
 }
 
@@ -142,6 +140,7 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
                                           planned.gpus_per_node > 1 ? blank : Group{.hosts = blank.hosts}));
   }
   add_dcgm(readings, cluster_.host_of(rank));
+  add_stray_notes(planned, readings, blank);
 
   const Json unsupported = readings.data("unsupported");
   for (const std::string& series : planned.series) {
@@ -164,6 +163,18 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
   }
 }
 
+/// A fault or a skip that a declared check noted under a name that no reading carries is the item's own.
+void CheckImporter::add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank) {
+  const Test& item = *find_test(planned.item, declared_);
+  if (item->program.empty()) return;
+  for (const Notes::Texts* noted : {&readings.notes().faults, &readings.notes().skipped}) {
+    for (const auto& [key, text] : *noted) {
+      if (has(planned.series, key) && find_test(key, declared_) != nullptr) continue;
+      readings.apply_notes(key, add_group(item, blank));
+    }
+  }
+}
+
 void CheckImporter::add_dcgm(const RankReadings& readings, const Host& host) {
   if (const Json results = readings.data("dcgm_results"); results.is_array()) {
     add_dcgm_results(dcgm_, results.get<std::vector<DcgmResult>>(), {host.name}, host.gpus.size());
@@ -176,10 +187,8 @@ void CheckImporter::add_dcgm(const RankReadings& readings, const Host& host) {
 void CheckImporter::add_xids() {
   for (int rank = 0; rank < std::ssize(cluster_.ranks); ++rank) {
     const auto seen = xids_.find(rank);
-    if (cluster_.gpu_of(rank) == nullptr ||
-        (!has(items_, "health") && (seen == xids_.end() || seen->second.empty()))) {
-      continue;
-    }
+    if (cluster_.gpu_of(rank) == nullptr) continue;
+    if (!has(items_, "health") && (seen == xids_.end() || seen->second.empty())) continue;
     Group& group = add_group("xid_events", group_of({0, {rank}}, cluster_, rank));
     if (seen == xids_.end()) {
       group.worsen(Health::not_run, tr("this GPU, driver or user cannot measure it"));

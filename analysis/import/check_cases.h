@@ -20,6 +20,7 @@ class CheckImporter {
   void add_figure(const Test& test, const Host& host, double value, const Message& note = "");
   void gather_xids(const RankReadings& readings, int rank, const std::string& item);
   void add_rank(const Case& planned, const Outcome& outcome, int rank);
+  void add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank);
   void add_dcgm(const RankReadings& readings, const Host& host);
   void add_xids();
   void add_inventory(const Host& host, std::size_t index);

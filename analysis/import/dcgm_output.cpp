@@ -7,14 +7,11 @@ namespace {
 
 Group& add_dcgm_group(std::vector<Measurement>& measurements, const std::string& label,
                       const Strings& hosts) {
-  auto found =
-      std::ranges::find_if(measurements, [&](const Measurement& known) { return known.label == label; });
+  auto found = std::ranges::find(measurements, label, &Measurement::label);
   if (found == measurements.end()) {
     found = measurements.insert(found, {.test = "dcgm", .label = label, .item = "dcgm"});
   }
-  Group& group = found->groups.emplace_back();
-  group.hosts = hosts;
-  return group;
+  return found->groups.emplace_back(Group{.hosts = hosts});
 }
 
 /// What DCGM left untested, if anything. `tested` has -1 for a result that names no GPU.

@@ -19,8 +19,7 @@ int gpu_numbered(std::string_view text) {
   return number < too_many ? static_cast<int>(number) : -1;
 }
 
-/// One table of `dcgmi diag`. DCGM 3 writes "Fail - GPUs: 1, 2", and DCGM 4 a line such as "GPU1: Fail" for
-/// each.
+/// One table of `dcgmi diag`. DCGM 3 writes "Fail - GPUs: 1, 2", and DCGM 4 a line "GPU1: Fail" for each.
 class DcgmTable {
  public:
   DcgmTable(Strings hosts, std::size_t line) : hosts_(std::move(hosts)), line_(line) {}

@@ -36,8 +36,7 @@ void refuse_garbled_names(Run& run, Inputs& inputs) {
   if (!first.empty()) inputs.unreadable.push_back(tr("{}: {}", run.source, first));
 }
 
-/// Tools differ in whether they print the domain. A short name stands for a long one only if there is just
-/// one.
+/// Only some tools print the domain. A short name stands for a long one only if there is just one.
 std::map<std::string, std::string> short_names(std::vector<Run>& runs) {
   std::set<std::string> names;
   for (Run& run : runs) {
@@ -62,15 +61,10 @@ std::map<std::string, std::string> short_names(std::vector<Run>& runs) {
 }  // namespace
 
 bool is_placeholder(std::string_view name) {
-  static const Strings words{"localhost", "localhost.localdomain",
-                             "hostname",  "host",
-                             "node",      "ubuntu",
-                             "unknown",   "none",
-                             "null",      "n/a",
-                             "redacted",  "hidden",
-                             "removed",   "masked",
-                             "anonymous", "tbd",
-                             "xx"};
+  static const Strings words = split(
+      "localhost localhost.localdomain hostname host node ubuntu unknown none null n/a redacted hidden "
+      "removed masked anonymous tbd xx",
+      " ");
   const std::string text = lower(name);
   const bool bracketed = text.size() > 2 && contains("<[(", text.substr(0, 1)) &&
                          text.find_first_not_of(std::string(small_letters) + "_- ", 1) == text.size() - 1 &&

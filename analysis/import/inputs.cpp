@@ -22,8 +22,7 @@ constexpr int max_archive_depth = 4;
 constexpr std::size_t max_members = 1'000'000;
 constexpr std::uint64_t max_unpacked_bytes = 32 * gib;
 
-/// Whether it only repeats what is beside it: a results file's evidence, the rest of a run folder of accept,
-/// or git's own files.
+/// Whether it only repeats what is beside it: a results file's evidence, accept's other files, or git's.
 bool is_a_repeat(const Path& path, const std::function<bool(const Path&)>& exists) {
   const std::string name = path.filename();
   return name == ".git" || (name.ends_with(".evidence") && exists(Path(path).replace_extension())) ||

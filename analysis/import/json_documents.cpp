@@ -5,8 +5,7 @@
 namespace shakedown {
 namespace {
 
-/// Shell and NCCL write braces too, but not with a key after them. Old releases of perftest do not quote
-/// theirs.
+/// Shell and NCCL write braces too, but with no key after them. Old perftest does not quote its keys.
 bool opens_object(std::string_view after_brace) {
   const std::string_view rest =
       after_brace.substr(std::min(after_brace.find_first_not_of(" \t\n"), after_brace.size()));
@@ -39,9 +38,8 @@ JsonDocument object_at_start(std::string_view text) {
 std::vector<JsonDocument> json_documents(std::string_view text) {
   std::vector<JsonDocument> documents;
   for (std::size_t at = text.find('{'); at != std::string_view::npos; at = text.find('{', at)) {
-    at += opens_object(text.substr(at + 1))
-              ? documents.emplace_back(object_at_start(text.substr(at))).text.size()
-              : 1;
+    const bool opens = opens_object(text.substr(at + 1));
+    at += opens ? documents.emplace_back(object_at_start(text.substr(at))).text.size() : 1;
   }
   return documents;
 }

@@ -32,10 +32,8 @@ std::string take_mpirun_tags(std::string& line) {
 /// The length of a tag such as "[12] " at the start of `text`, or 0.
 std::size_t rank_tag_length(std::string_view text) {
   const std::size_t end = text.find_first_not_of(digits, 1);
-  return text.starts_with('[') && end != nowhere && end > 1 &&
-                 (text.substr(end, 2) == "] " || text.substr(end) == "]")
-             ? std::min(end + 2, text.size())
-             : 0;
+  if (!text.starts_with('[') || end == nowhere || end == 1) return 0;
+  return text.substr(end, 2) == "] " || text.substr(end) == "]" ? std::min(end + 2, text.size()) : 0;
 }
 
 /// MPICH's -prepend-rank also repeats its tag at each write. NCCL's own "[0]" comes after a colon.
@@ -106,12 +104,8 @@ std::string without_colour(std::string_view line) {
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit) {
   std::string line;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view raw = take_line(text);
-    if (contains(raw, "\x1b")) {
-      line = without_colour(raw);
-    } else {
-      line = raw;
-    }
+    line = take_line(text);
+    if (contains(line, "\x1b")) line = without_colour(line);
     std::string stream = take_mpirun_tags(line);
     if (stream.empty()) stream = take_hydra_tags(line);
     std::string_view rest = line;

@@ -33,12 +33,9 @@ std::optional<PerftestColumns> read_perftest_header(std::string header) {
   if (const auto average = position("BW_average[")) {
     const std::string unit = split(names[*average], "[]").back();
     // perftest's "MB" is a mebibyte.
-    return PerftestColumns{std::min<std::size_t>(names.size(), 5),
-                           *average,
-                           {},
-                           Test("ib_write_bw").unit_factor(unit == "MB/sec" ? "MiB/s" : unit),
-                           false,
-                           position("MsgRate[Mpps]")};
+    const double factor = Test("ib_write_bw").unit_factor(unit == "MB/sec" ? "MiB/s" : unit);
+    const std::size_t count = std::min<std::size_t>(names.size(), 5);
+    return PerftestColumns{count, *average, {}, factor, false, position("MsgRate[Mpps]")};
   }
   const auto latency = position("t_avg") ? position("t_avg") : position("t_typical");
   if (!latency) return std::nullopt;
@@ -48,10 +45,9 @@ std::optional<PerftestColumns> read_perftest_header(std::string header) {
 }
 
 bool tells_of_failure(std::string_view text) {
-  static const Strings marks{"Completion with error",   "Failed status",        "Failed to complete",
-                             "Couldn't connect to",     "Couldn't get context", "Unable to init the socket",
-                             "Failed to exchange data", "Unable to Connect",    "state is Down"};
-  return std::ranges::any_of(marks, [&](const std::string& mark) { return contains(text, mark); });
+  return contains_any(text, {"Completion with error", "Failed status", "Failed to complete",
+                             "Couldn't connect to", "Couldn't get context", "Unable to init the socket",
+                             "Failed to exchange data", "Unable to Connect", "state is Down"});
 }
 
 class PerftestParser {
@@ -194,9 +190,7 @@ Measurement perftest_case(std::string_view title) {
 }
 
 std::vector<Run> import_perftest(std::string_view text, const std::string& source) {
-  if (!contains(text, "#iterations") && !contains(text, " BW Test") && !contains(text, " Latency Test")) {
-    return {};
-  }
+  if (!contains_any(text, {"#iterations", " BW Test", " Latency Test"})) return {};
   PerftestParser parser(source);
   for_each_log_line(text, [&](const LogLine& line) { parser.read(line); });
   return parser.finish();

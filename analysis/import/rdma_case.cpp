@@ -30,10 +30,8 @@ class FlowImporter {
     std::map<std::string, HostTraffic> own_ports;
     group.hosts.clear();
     for (const int side : {settings_.initiator, 1 - settings_.initiator}) {
-      const int host =
-          manifest_.cluster.ranks
-              .at(static_cast<std::size_t>(side == 0 ? outcome.ranks.front() : outcome.ranks.back()))
-              .host;
+      const int rank = side == 0 ? outcome.ranks.front() : outcome.ranks.back();
+      const int host = manifest_.cluster.ranks.at(static_cast<std::size_t>(rank)).host;
       const std::string& name = group.hosts.emplace_back(manifest_.cluster.host(host).name);
       const std::string& port =
           group.endpoints.emplace_back(rail(side).ports[static_cast<std::size_t>(host)]);
@@ -67,10 +65,10 @@ class FlowImporter {
                                                 const std::string& series, std::uint64_t bytes) const {
     std::vector<const Sample*> found;
     for (const RankReadings& own : readings) {
-      std::copy_if(own.of(series).begin(), own.of(series).end(), std::back_inserter(found),
-                   [&](const Sample* sample) {
-                     return sample->bytes == bytes && static_cast<std::size_t>(sample->device) == flow_;
-                   });
+      for (const Sample* sample : own.of(series)) {
+        if (sample->bytes == bytes && static_cast<std::size_t>(sample->device) == flow_)
+          found.push_back(sample);
+      }
     }
     return found;
   }

@@ -56,8 +56,8 @@ void import_cases(Ledger& ledger, Run& run) {
 /// In what a worker noted of its own port or GPU, and in what NCCL warned of. `group_of` has seen to the
 /// errors that ended a worker's job.
 void recognise_errors(const Measurement& measurement, Group& group) {
-  for (const std::string& text :
-       {group.errors.empty() ? group.reason.english() : "", " NCCL WARN " + group.transport.first_warning}) {
+  const std::string reason = group.errors.empty() ? group.reason.english() : "";
+  for (const std::string& text : {reason, " NCCL WARN " + group.transport.first_warning}) {
     std::optional<ErrorSighting> seen = recognise_error(text);
     if (!seen) continue;
     seen->host = group.hosts.size() == 1    ? group.hosts[0]
@@ -93,10 +93,7 @@ void recognise_errors(const Cluster& cluster, Run& run) {
 Run import_results_file(const Path& path, const std::string& source) {
   Ledger ledger = read_ledger(path, source);
   Manifest& manifest = ledger.manifest;
-  Run run{.source = source,
-
-          .command = manifest.command,
-          .backend = manifest.plan.backend};
+  Run run{.source = source, .command = manifest.command, .backend = manifest.plan.backend};
   name_program(manifest, run);
   run.rehearsal = manifest.cluster.rehearsal;
   run.environment = manifest.environment;

@@ -89,10 +89,9 @@ class LevelReader {
     for (const Json* holder : {&raw_, &row_}) {
       // The rates may have been rounded to a tenth, and the total to a whole number.
       const double stated = json_figure(*holder, "total_it_s");
-      if (!(std::abs(stated - total) >
-            0.05 * static_cast<double>(rates.size()) + (stated == std::round(stated) ? 0.5 : 0.05))) {
-        continue;
-      }
+      const double slack =
+          0.05 * static_cast<double>(rates.size()) + (stated == std::round(stated) ? 0.5 : 0.05);
+      if (!(std::abs(stated - total) > slack)) continue;
       complain(tr("the {} sum to {:.1f} it/s and not to the stated {:g}. The sum is used",
                   tr_n(rates.size(), "{} rate", "{} rates"), total, stated),
                false);
@@ -108,7 +107,10 @@ class LevelReader {
   Group group_;
 };
 
-Run read_results_json(Json document, const std::string& source) {
+}  // namespace
+
+Run import_results_json(std::string_view text, const std::string& source) {
+  Json document = parse_json(text);
   std::map<int, std::pair<Json, Json>> levels;
   if (!document.value("results", Json::array()).is_array()) throw Error("'results' is not a list");
   for (const Json& row : document.value("results", Json::array())) {
@@ -146,15 +148,9 @@ Run read_results_json(Json document, const std::string& source) {
   return run;
 }
 
-}  // namespace
-
 bool looks_like_results_json(std::string_view text) {
   // analyze's own JSON report has the key "concurrency" too.
   return contains(text, "\"raw_measurements\"") || contains(text, "\"total_it_s\"");
-}
-
-Run import_results_json(std::string_view text, const std::string& source) {
-  return read_results_json(parse_json(text), source);
 }
 
 }  // namespace shakedown

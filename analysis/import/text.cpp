@@ -111,12 +111,9 @@ void add_dead_jobs(std::vector<ErrorSighting> errors, const Strings& deaths, con
   drop_echoes(errors);
   std::map<std::string, Run> by_host;
   const auto job_on = [&](const std::string& host, const std::string& words) -> Run& {
-    return by_host
-        .try_emplace(host, Run{.source = source,
-                               .tool = Tool::log,
-                               .gaps = {tr("a job died without a result: {}", words)},
-                               .hosts = host.empty() ? Strings{} : Strings{host}})
-        .first->second;
+    Run job{.source = source, .tool = Tool::log, .gaps = {tr("a job died without a result: {}", words)}};
+    if (!host.empty()) job.hosts = {host};
+    return by_host.try_emplace(host, std::move(job)).first->second;
   };
   for (const ErrorSighting& seen : errors) {
     job_on(seen.error->blames == KnownError::Blames::host ? seen.host : "", seen.quote)
@@ -133,7 +130,7 @@ void attach_errors(std::string_view text, const std::string& source, std::vector
   constexpr std::size_t max_deaths = 2048;
   const bool blank = runs.empty();
   if (blank) runs.push_back({.source = source, .tool = Tool::log});
-  std::ranges::stable_sort(runs, [](const Run& a, const Run& b) { return a.line < b.line; });
+  std::ranges::stable_sort(runs, {}, &Run::line);
   std::vector<Strings> deaths(runs.size());
   std::size_t current = 0;
   for_each_log_line(text, [&](const LogLine& line) {

@@ -38,9 +38,8 @@ void fill_level(Group& group, const RankReadings& readings, const Json& paramete
                       : Json()},
       {"mem_fraction", fraction > 0 ? Json(fraction) : Json()},
       {"steps_per_test", nullptr},
-      {"cores_total", group.figures.json.contains("cores_total")
-                          ? Json(std::lround(readings.value("cores_total")))
-                          : Json()},
+      {"cores_total",
+       readings.of("cores_total").empty() ? Json() : Json(std::lround(readings.value("cores_total")))},
       {"mps", parameters.value("mps", false)}};
   if (const Json own = parameters.value("metadata", Json()); own.is_object()) about.update(own);
 }

@@ -9,8 +9,8 @@ namespace {
 
 Message unknown_format() {
   return tr(
-      "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, a results.json or a "
-      "table");
+      "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, "
+      "a results.json or a table");
 }
 
 std::string ending_of(const std::string& name) {

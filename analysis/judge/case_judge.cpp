@@ -151,11 +151,9 @@ class GroupJudge {
     if (result.point == nullptr) return;
     const Message& note = result.group->note;
     result.threshold = 0;
-    result.conclude(result.value > 0 ? Status::fail : Status::pass,
-                    result.value == 0 ? tr("nothing is amiss")
-                    : note.empty()
-                        ? tr("{} where there should be none", format_quantity(result.value, result.unit()))
-                        : note);
+    if (result.value == 0) return result.conclude(Status::pass, tr("nothing is amiss"));
+    const Message count = tr("{} where there should be none", format_quantity(result.value, result.unit()));
+    result.conclude(result.value > 0 ? Status::fail : Status::pass, note.empty() ? count : note);
   }
 
   void try_limits(Result& result) const {
@@ -194,9 +192,9 @@ class GroupJudge {
       shown = trial;
       shown_rank = rank;
     }
-    if (!shown || (result.status == Status::fail &&
-                   (measurement_.test.is(Role::gpu_count) || measurement_.test.is(Role::gpu_identity))))
-      return;
+    const bool of_hardware =
+        measurement_.test.is(Role::gpu_count) || measurement_.test.is(Role::gpu_identity);
+    if (!shown || (result.status == Status::fail && of_hardware)) return;
     if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
     result = *shown;
     result.reason += result.status == Status::pass ? passed_over : further_misses(result, other_misses);
@@ -288,16 +286,13 @@ class GroupJudge {
     }
     if (result.rails_assumed && !exceeds_hard_bound(result)) apply_assumed_bound(result);
     if (!result.gated) return;
-    if (const Point* low = profile_->collapse_fails && measurement_.shape.ranks() != 1
-                               ? find_collapse(group, measurement_.test)
-                               : nullptr) {
+    const bool may_collapse = profile_->collapse_fails && measurement_.shape.ranks() != 1;
+    if (const Point* low = may_collapse ? find_collapse(group, measurement_.test) : nullptr) {
       result.conclude(Status::fail,
                       tr("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)));
     }
-    if (profile_->transport.empty() || !measurement_.test.is(Scope::collective) ||
-        measurement_.shape.nodes < 2) {
-      return;
-    }
+    const bool networked = measurement_.test.is(Scope::collective) && measurement_.shape.nodes > 1;
+    if (profile_->transport.empty() || !networked) return;
     const Transport& used = group.transport;
     if (used.uses_sockets() || (profile_->transport == "gpudirect" && used.lacks_gpudirect())) {
       result.conclude(Status::fail,

@@ -25,14 +25,12 @@ bool marginal(const Result& result);
 /// Whether an allreduce that missed is about what healthy GPUs give with NVLS off.
 bool like_nvls_off(const Result& result);
 
-/// Judges node_check's count of GPUs, their identity, and its count of rails. Leaves any other result as it
-/// is.
+/// Judges node_check's count of GPUs, their identity, and its count of rails. Leaves other results alone.
 void apply_hardware(Result& result, const Profile& profile, const std::optional<Rails>& stated);
 
 /// Ports that are down or slow on every host are not rails, so only the profile can tell that some are
 /// missing. Returns the complaint, or nothing. A profile that was picked automatically does not know the
-/// design, and accepts fewer rails if they divide the GPUs evenly and no ports that are down could make up
-/// the rest.
+/// design, and accepts fewer rails if they divide the GPUs evenly and too few are down to make up the rest.
 std::optional<Message> too_few_rails(const Run& run, const Host& host, const Profile& profile,
                                      const std::optional<Rails>& stated);
 

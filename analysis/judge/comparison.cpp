@@ -8,8 +8,7 @@
 namespace shakedown {
 namespace {
 
-/// Compares at the same statistic, and only over sizes that both measured: a longer sweep is not a faster
-/// one.
+/// Compares at the same statistic, and only over sizes that both measured: a longer sweep is not faster.
 std::optional<Comparison> compare(const Result& result, const Result& other, Message against) {
   const Point* mine = result.point;
   const Point* theirs = pick_point(*other.group, other.measurement->test, result.statistic);
@@ -84,8 +83,7 @@ void compare_with_baseline(Report& report, const std::vector<Result>& baseline, 
   const Message called = name.empty() ? tr("baseline") : tr("baseline {}", name);
   for (Result& result : report.results) {
     const Result* before = comparable(result) ? counterpart(earlier, result) : nullptr;
-    const std::optional<Comparison> change =
-        before != nullptr ? compare(result, *before, called) : std::nullopt;
+    const auto change = before != nullptr ? compare(result, *before, called) : std::nullopt;
     if (!change) continue;
     result.against_baselines.push_back(*change);
     if (change->outcome == Comparison::Outcome::same) continue;
@@ -100,18 +98,16 @@ void compare_with_baseline(Report& report, const std::vector<Result>& baseline, 
   for (const Result& before : baseline) {
     if (comparable(before) && counterpart(current, before) == nullptr) gone.insert(before.subject());
   }
-  if (!gone.empty()) {
-    report.add_finding(
-        {FindingKind::not_compared, called,
-         tr("these have no sound result now: {}", join_some(Strings(gone.begin(), gone.end())))});
-  }
+  if (gone.empty()) return;
+  const Message names = join_some(Strings(gone.begin(), gone.end()));
+  report.add_finding({FindingKind::not_compared, called, tr("these have no sound result now: {}", names)});
 }
 
 std::optional<Comparison> worst_against_baseline(const Result& result) {
   const std::vector<Comparison>& all = result.against_baselines;
   const double sign = result.measurement->test.less_is_better() ? -1 : 1;
-  const auto worst = std::ranges::min_element(
-      all, [&](const Comparison& a, const Comparison& b) { return sign * a.ratio < sign * b.ratio; });
+  const auto worst =
+      std::ranges::min_element(all, {}, [&](const Comparison& one) { return sign * one.ratio; });
   return worst == all.end() ? std::nullopt : std::optional(*worst);
 }
 

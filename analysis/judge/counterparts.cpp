@@ -42,13 +42,10 @@ std::string Counterparts::variant_of(const Result& result) {
 
 Counterparts::Family Counterparts::family_of(const Result& result, const std::string& variant) const {
   const Measurement& measurement = *result.measurement;
-  return {{measurement.test,
-           {},
-           variant,
-           match_device_ ? measurement.device : "",
-           match_device_ ? measurement.label : ""},
-          result.run->backend == "mpi",
-          result.run->rehearsal};
+  const CaseKey key = match_device_
+                          ? CaseKey{measurement.test, {}, variant, measurement.device, measurement.label}
+                          : CaseKey{measurement.test, {}, variant};
+  return {key, result.run->backend == "mpi", result.run->rehearsal};
 }
 
 const Result* Counterparts::find(const Result& result, const std::string& variant,

@@ -11,11 +11,10 @@ void mark_built_in_limits(Profile& stored) {
   for (const std::string& name : built_in_names("profile")) {
     for (const Limit& built_in : load_profile(name).limits) {
       for (Limit& limit : stored.limits) {
-        if (!built_in.follows_run || limit.follows_run || limit.source != built_in.source ||
-            limit.selector.tests != built_in.selector.tests ||
-            std::abs(limit.value - built_in.value) > 1e-9) {
-          continue;
-        }
+        const bool same = limit.source == built_in.source &&
+                          limit.selector.tests == built_in.selector.tests &&
+                          std::abs(limit.value - built_in.value) <= 1e-9;
+        if (!same || !built_in.follows_run || limit.follows_run) continue;
         limit.follows_run = true;
         limit.for_rails = built_in.for_rails;
       }

@@ -6,8 +6,7 @@
 
 namespace shakedown {
 
-/// Sets the report's profile and says how it was chosen: by `named`, else as stored in the inputs, else by
-/// GPU model, else none.
+/// Sets the report's profile and how it was chosen: the first of `named`, a stored one, and the GPU model's.
 void choose_profile(Report& report, const Inputs& inputs, const std::string& named);
 
 /// A GPU's name as a profile gives it.

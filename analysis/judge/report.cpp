@@ -37,13 +37,11 @@ Status worse_of(Status a, Status b) {
 }
 
 std::ptrdiff_t NodeVerdict::passed() const {
-  return std::ranges::count_if(items, [](const ItemVerdict& item) { return item.status == Status::pass; });
+  return std::ranges::count(items, Status::pass, &ItemVerdict::status);
 }
 
 Status NodeVerdict::worst() const {
-  return std::ranges::max_element(
-             items, [](const ItemVerdict& a, const ItemVerdict& b) { return a.status < b.status; })
-      ->status;
+  return std::ranges::max_element(items, {}, &ItemVerdict::status)->status;
 }
 
 std::string format_quantity(double value, const std::string& unit) {

@@ -4,12 +4,6 @@ namespace shakedown {
 
 namespace {
 
-bool is_dispensable(const Result& result) {
-  const Measurement& measurement = *result.measurement;
-  if (measurement.diagnostic) return true;
-  return measurement.test->optional && result.limit == nullptr;
-}
-
 /// "hbm_read on GPU 3 is 2100.00 GB/s: 19.2% below 2600.00 GB/s".
 Message describe_shortfall(const Result& result, const Group& group, const GroupVerdict& verdict) {
   const Measurement& measurement = *result.measurement;
@@ -30,10 +24,8 @@ Message describe_shortfall(const Result& result, const Group& group, const Group
 void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, bool judged) {
   const Measurement& measurement = *result.measurement;
   const GroupVerdict& verdict = result.groups[index];
-  if ((verdict.status == Status::skip && result.dispensable) ||
-      (measurement.diagnostic && verdict.status <= Status::evidence)) {
-    return;
-  }
+  if (verdict.status == Status::skip && result.dispensable) return;
+  if (measurement.diagnostic && verdict.status <= Status::evidence) return;
   const Status status = verdict.status > Status::evidence ? verdict.status
                         : judged && result.gated          ? Status::pass
                                                           : Status::evidence;
@@ -103,7 +95,8 @@ void judge_suites(Report& report) {
   for (Result& result : report.results) {
     const std::string& item = result.measurement->item;
     if (item.empty() || !result.run->cluster) continue;
-    result.dispensable = is_dispensable(result);
+    result.dispensable =
+        result.measurement->diagnostic || (result.measurement->test->optional && result.limit == nullptr);
     if (result.run->tool != Tool::node_check) continue;
     suites.add(result);
     // The item still shows as skipped, but the verdict does not wait for it.

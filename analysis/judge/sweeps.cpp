@@ -23,8 +23,7 @@ std::vector<SweepStep> GpuSweep::sound_steps() const {
 
 const SweepStep& GpuSweep::best() const {
   const auto merit = [](const SweepStep& step) { return is_sound(step) ? step.value : 0; };
-  return *std::ranges::max_element(
-      steps, [&](const SweepStep& a, const SweepStep& b) { return merit(a) < merit(b); });
+  return *std::ranges::max_element(steps, {}, merit);
 }
 
 double GpuSweep::single() const {

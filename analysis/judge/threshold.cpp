@@ -75,12 +75,12 @@ class ThresholdMaker {
       used.rails = conditions.adapters;
       used.near_rails.reset();
       made_.sure_pass = std::exchange(made_.value, figure_for(used));
-      made_.basis = {tr("for {}", tr_n(static_cast<std::size_t>(used.rails), "{} adapter", "{} adapters"))};
+      const Message adapters = tr_n(static_cast<std::size_t>(used.rails), "{} adapter", "{} adapters");
+      made_.basis = {tr("for {}", adapters)};
       made_.pass_doubt = tr("NCCL had only {} of {} adapters. If that is the design, pass --rails",
                             used.rails, links_.rails);
       if (fabric_.rails_assumed()) {
-        made_.miss_doubt = tr("the log shows {} of unknown rate, so pass --rails for a verdict",
-                              tr_n(static_cast<std::size_t>(used.rails), "{} adapter", "{} adapters"));
+        made_.miss_doubt = tr("the log shows {} of unknown rate, so pass --rails for a verdict", adapters);
       }
     } else if (const Rails& wanted = profile_.hardware.rails;
                source == Fabric::Source::inventory && wanted.count > 0 && measurement_.item.empty()) {

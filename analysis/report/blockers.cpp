@@ -6,13 +6,13 @@ namespace shakedown {
 
 namespace {
 
-using Owner = Blocker::Owner;
+using Party = Blocker::Party;
 
-Owner owner_of(const Result& result) {
+Party owner_of(const Result& result) {
   const Measurement& measurement = *result.measurement;
-  if (measurement.test.is(Scope::training) || !result.run->real_hardware()) return Owner::user;
-  if (result.group->trouble == Trouble::lost) return Owner::hardware;
-  return measurement.item.empty() && measurement.shape.nodes != 1 ? Owner::network : Owner::hardware;
+  if (measurement.test.is(Scope::training) || !result.run->real_hardware()) return Party::user;
+  if (result.group->trouble == Trouble::lost) return Party::hardware;
+  return measurement.item.empty() && measurement.shape.nodes != 1 ? Party::network : Party::hardware;
 }
 
 Message and_others(std::size_t count) { return count > 1 ? tr(" (and {} more like it)", count - 1) : ""; }
@@ -33,15 +33,14 @@ void add_results(std::vector<Blocker>& blockers, const Report& report, Accept ac
     return result->missed ? std::abs(std::log(result->value / result->threshold)) : 0;
   };
   for (const auto& [test, results] : by_test) {
-    const Result& worst = **std::ranges::max_element(
-        results, [&](const Result* a, const Result* b) { return miss(a) < miss(b); });
+    const Result& worst = **std::ranges::max_element(results, {}, miss);
     const Strings& hosts = worst.group->culprits.empty() ? worst.group->hosts : worst.group->culprits;
     Message what = hosts.empty() ? worst.subject() : tr("{} on {}", worst.subject(), join_some(hosts, 2));
     if (worst.missed) what = tr("{} is {}", what, format_quantity(worst.value, worst.unit()));
     blockers.push_back(
         {tr("{}: {}", what, worst.reason) + and_others(results.size()),
          worst.status == Status::fail ? worst.next_step : tr("Run what is missing, or mend the input"),
-         worst.status == Status::fail ? owner_of(worst) : Owner::user, &worst});
+         worst.status == Status::fail ? owner_of(worst) : Party::user, &worst});
   }
 }
 
@@ -60,18 +59,17 @@ void add_items(std::vector<Blocker>& blockers, const Report& report, Accept acce
     }
     if (first == nullptr) continue;
     const bool failed = first->status == Status::fail;
+    const Message name = Message::stored(report.items[item]);
     blockers.push_back(
-        {failed
-             ? tr("{} fails on {}: {}", Message::stored(report.items[item]), join_some(hosts, 2), first->text)
-             : tr("{} is unproven on {}: {}", Message::stored(report.items[item]), join_some(hosts, 2),
-                  first->text),
+        {failed ? tr("{} fails on {}: {}", name, join_some(hosts, 2), first->text)
+                : tr("{} is unproven on {}: {}", name, join_some(hosts, 2), first->text),
          failed ? first->result->next_step : tr("Run node_check where all of its items can be tested"),
-         failed ? owner_of(*first->result) : Owner::user, first->result});
+         failed ? owner_of(*first->result) : Party::user, first->result});
   }
 }
 
 void add_findings(std::vector<Blocker>& blockers, const Report& report, FindingKind kind,
-                  const Message& next_step, Owner owner, std::size_t most) {
+                  const Message& next_step, Party owner, std::size_t most) {
   std::vector<const Finding*> found;
   for (const Finding& finding : report.findings)
     if (finding.kind == kind) found.push_back(&finding);
@@ -90,24 +88,24 @@ std::vector<Blocker> blockers_of(const Report& report) {
 
   for (const Message& failure : report.failures) {
     blockers.push_back(
-        {failure, tr("Check that host, then run the same command with --resume"), Owner::hardware});
+        {failure, tr("Check that host, then run the same command with --resume"), Party::hardware});
   }
-  add_findings(blockers, report, FindingKind::known_error, tr("Run the check that it names"), Owner::user, 2);
+  add_findings(blockers, report, FindingKind::known_error, tr("Run the check that it names"), Party::user, 2);
   add_items(blockers, report, [&](const Shortfall& shortfall) {
     return shortfall.status == Status::fail && broken(*shortfall.result);
   });
   add_results(blockers, report, broken);
   if (report.verdict == ExitCode::fail) {
     add_findings(blockers, report, FindingKind::transport_downgrade,
-                 tr("Restore RDMA and GPUDirect before judging any speed"), Owner::user, 1);
+                 tr("Restore RDMA and GPUDirect before judging any speed"), Party::user, 1);
     add_findings(blockers, report, FindingKind::suspect_host,
-                 tr("Repeat the run without that host, and have it checked"), Owner::hardware, 1);
+                 tr("Repeat the run without that host, and have it checked"), Party::hardware, 1);
     add_findings(blockers, report, FindingKind::suspect_rail,
-                 tr("Have that path checked: cables, ports and switches"), Owner::network, 1);
+                 tr("Have that path checked: cables, ports and switches"), Party::network, 1);
     add_findings(blockers, report, FindingKind::suspect_link,
-                 tr("Have that path checked: cables, ports and switches"), Owner::network, 1);
+                 tr("Have that path checked: cables, ports and switches"), Party::network, 1);
     add_findings(blockers, report, FindingKind::target_unreachable,
-                 tr("Agree a target that fits the hardware, or add rails"), Owner::network, 2);
+                 tr("Agree a target that fits the hardware, or add rails"), Party::network, 2);
   }
   add_results(blockers, report, [&](const Result& result) {
     return result.status == Status::fail && !broken(result) && !unreachable(result);

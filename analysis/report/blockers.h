@@ -7,11 +7,11 @@ namespace shakedown {
 /// One reason why the cluster cannot be accepted yet.
 struct Blocker {
   /// Who can remove it.
-  enum class Owner { user, network, hardware };
+  enum class Party { user, network, hardware };
 
   Message text;
   Message next_step;
-  Owner owner = Owner::user;
+  Party owner = Party::user;
   /// The worst result behind it, if any.
   const Result* result = nullptr;
 };

@@ -84,10 +84,8 @@ Section matrix(const Report& report) {
   const auto count = static_cast<std::size_t>(std::ranges::count_if(report.results, belongs));
   const bool many = count > max_rows;
   for (const Result& result : report.results) {
-    if (!belongs(result) || section.table.rows.size() == max_rows ||
-        (many && result.status <= Status::evidence)) {
-      continue;
-    }
+    if (section.table.rows.size() == max_rows) break;
+    if (!belongs(result) || (many && result.status <= Status::evidence)) continue;
     const Measurement& measurement = *result.measurement;
     const bool ambiguous =
         report.inputs->runs.size() > 1 || measurement.groups.size() > 1 || measurement.shape.nodes == 0;
@@ -116,9 +114,8 @@ Section matrix(const Report& report) {
            "the fewest nodes."));
   }
 
-  if (std::ranges::any_of(section.table.rows, [](const Messages& row) {
-        return has(row, Message(Shape{1, 1}.name()));
-      })) {
+  const auto of_one_rank = [](const Messages& row) { return has(row, Message(Shape{1, 1}.name())); };
+  if (std::ranges::any_of(section.table.rows, of_one_rank)) {
     section.remarks.emplace_back(
         tr("With one rank nothing crosses a link: the figure is 0 by definition, or that of a local copy."));
   }

@@ -29,33 +29,20 @@ std::string render_csv(const Report& report) {
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const bool sized = result.point != nullptr && result.point->bytes > 0;
-    out += join({csv_text(measurement.test.name()),
-                 csv_count(measurement.shape.nodes),
-                 csv_count(measurement.shape.gpus_per_node),
-                 csv_text(measurement.variant),
-                 csv_text(measurement.device),
-                 csv_text(join(result.group->hosts, " ")),
-                 csv_number(result.value),
-                 csv_text(result.unit()),
-                 result.statistic.text(),
-                 sized ? std::to_string(result.point->bytes) : "",
-                 csv_number(result.noise()),
-                 csv_number(result.threshold),
-                 csv_number(result.ceiling.expected),
-                 csv_number(result.share_of_ceiling()),
-                 csv_number(result.wire_gb_s),
-                 csv_number(result.scale),
-                 csv_number(result.efficiency),
-                 csv_number(result.node_scale),
-                 csv_number(result.node_efficiency),
-                 name_of(result.status),
-                 csv_text(result.reason.english()),
-                 csv_text(result.run->backend),
-                 result.run->rehearsal ? "true" : "false",
-                 csv_text(result.run->source),
-                 name_of(report.verdict)},
-                ",");
-    out += '\n';
+    Strings cells{csv_text(measurement.test.name()), csv_count(measurement.shape.nodes),
+                  csv_count(measurement.shape.gpus_per_node)};
+    for (const std::string& text : {measurement.variant, measurement.device, join(result.group->hosts, " ")})
+      cells.push_back(csv_text(text));
+    cells.insert(cells.end(), {csv_number(result.value), csv_text(result.unit()), result.statistic.text(),
+                               sized ? std::to_string(result.point->bytes) : ""});
+    for (const double figure :
+         {result.noise(), result.threshold, result.ceiling.expected, result.share_of_ceiling(),
+          result.wire_gb_s, result.scale, result.efficiency, result.node_scale, result.node_efficiency}) {
+      cells.push_back(csv_number(figure));
+    }
+    out += fmt::format("{},{},{},{},{},{},{}\n", join(cells, ","), name_of(result.status),
+                       csv_text(result.reason.english()), csv_text(result.run->backend),
+                       result.run->rehearsal, csv_text(result.run->source), name_of(report.verdict));
   }
   return out;
 }

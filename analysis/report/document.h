@@ -18,6 +18,15 @@ struct TextTable {
   std::vector<Messages> rows;
 };
 
+/// A table with columns of text, then of figures, and then of text again.
+inline TextTable table_of(const Messages& leading, const Messages& figures, const Messages& trailing = {}) {
+  TextTable table;
+  for (const Messages* titles : {&leading, &figures, &trailing}) {
+    for (const Message& title : *titles) table.columns.push_back({title, titles == &figures});
+  }
+  return table;
+}
+
 struct Bullet {
   Message text;
   Messages details;
@@ -48,8 +57,7 @@ using Document = std::vector<Section>;
 
 /// For a terminal. Its last section is the inputs.
 Document compose(const Report& report);
-/// The same and more, for those who sign: blockers, next steps, plots, a checklist and letters to the
-/// vendors.
+/// The same and more, for those who sign: blockers, next steps, plots, a checklist and letters to vendors.
 Document compose_handover(const Report& report);
 
 std::string render_text(const Document& document, const Language& say);
@@ -59,8 +67,7 @@ std::string render_html(const Document& document, ExitCode verdict, const Langua
 /// These two carry every result and every figure, for programs.
 std::string render_json(const Report& report);
 std::string render_csv(const Report& report);
-/// The results.json of each GPU's concurrency sweep, by a name that can be a folder's. Throws if there is
-/// none.
+/// The results.json of each GPU's concurrency sweep, by a name fit for a folder. Throws if there is none.
 std::map<std::string, std::string> render_results_json(const Report& report);
 
 }  // namespace shakedown

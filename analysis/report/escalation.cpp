@@ -28,10 +28,9 @@ Strings commands_for(const Result& result) {
   const Measurement& measurement = *result.measurement;
   const Group& group = *result.group;
   if (!measurement.item.empty()) {
-    return {
-        fmt::format("ssh {} {} --only {}", shell_quoted(hosts_for_command(group, 1)[0]),
-                    result.run->tool == Tool::own_checks ? shell_quoted(result.run->own_name) : "node_check",
-                    measurement.item)};
+    const std::string program = result.run->tool == Tool::own_checks ? result.run->own_name : "node_check";
+    const std::string host = hosts_for_command(group, 1)[0];
+    return {fmt::format("ssh {} {} --only {}", shell_quoted(host), shell_quoted(program), measurement.item)};
   }
   if (measurement.test.is(Scope::collective)) {
     const Shape shape = measurement.shape;
@@ -71,8 +70,8 @@ Message describe_cluster(const Report& report) {
   return "";
 }
 
-Section letter_to(Blocker::Owner owner, const Report& report, const std::vector<Blocker>& blockers) {
-  const bool network = owner == Blocker::Owner::network;
+Section letter_to(Blocker::Party owner, const Report& report, const std::vector<Blocker>& blockers) {
+  const bool network = owner == Blocker::Party::network;
   Section section{.title =
                       network ? tr("Request to the network vendor") : tr("Request to the hardware vendor")};
   Messages points;
@@ -117,8 +116,8 @@ Section letter_to(Blocker::Owner owner, const Report& report, const std::vector<
 }  // namespace
 
 std::vector<Section> escalation_sections(const Report& report, const std::vector<Blocker>& blockers) {
-  return {letter_to(Blocker::Owner::network, report, blockers),
-          letter_to(Blocker::Owner::hardware, report, blockers)};
+  return {letter_to(Blocker::Party::network, report, blockers),
+          letter_to(Blocker::Party::hardware, report, blockers)};
 }
 
 }  // namespace shakedown

@@ -26,7 +26,7 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
     }
   }
   if (std::ranges::any_of(blockers,
-                          [](const Blocker& blocker) { return blocker.owner != Blocker::Owner::user; })) {
+                          [](const Blocker& blocker) { return blocker.owner != Blocker::Party::user; })) {
     steps.emplace_back(tr("Send the vendor the request near the end of this report"));
   }
   if (blockers.empty()) {
@@ -41,13 +41,9 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
 
 Section scope_section(const Report& report) {
   Section section{.title = tr("Status by scope")};
-  section.table.columns = {{tr("Scope")},
-                           {tr("Status")},
-                           {name_of(Status::pass), true},
-                           {name_of(Status::evidence), true},
-                           {name_of(Status::skip), true},
-                           {name_of(Status::error), true},
-                           {name_of(Status::fail), true}};
+  section.table = table_of({tr("Scope"), tr("Status")},
+                           {name_of(Status::pass), name_of(Status::evidence), name_of(Status::skip),
+                            name_of(Status::error), name_of(Status::fail)});
   std::vector<Part> parts{Part::nodes, Part::node_figures, Part::dcgm,
                           Part::rdma,  Part::collectives,  Part::training};
   for (const Result& result : report.results) add_once(parts, result.part());
@@ -147,9 +143,7 @@ Document compose_handover(const Report& report) {
   Document document{details[0], blocker_section(blockers), next_steps(report, blockers),
                     scope_section(report), host_table(report)};
   document.insert(document.end(), details.begin() + 1, details.end() - 1);
-  for (const Section& section : {plot_section(report), environment_section(report), checklist(blockers)}) {
-    document.push_back(section);
-  }
+  document.insert(document.end(), {plot_section(report), environment_section(report), checklist(blockers)});
   for (const Section& section : escalation_sections(report, blockers)) document.push_back(section);
   document.insert(document.end(), {details.back(), glossary()});
   trim_sections(document);

@@ -52,12 +52,9 @@ void plot_pairs(std::vector<Chart>& charts, const Report& report) {
   std::map<CaseKey, std::vector<std::pair<const Group*, double>>> by_case;
   for (const Trace& trace : report.traces()) {
     const Measurement& measurement = trace.measurement();
-    if (!is_main_variant(report, *trace.result) ||
-        !(measurement.test.is(Scope::collective) ||
-          (measurement.test.is(Role::rdma_write) && !measurement.test.is_latency()))) {
-      continue;
-    }
-    if (trace.group().hosts.size() != 2) continue;
+    const Test& test = measurement.test;
+    if (!test.is(Scope::collective) && (!test.is(Role::rdma_write) || test.is_latency())) continue;
+    if (!is_main_variant(report, *trace.result) || trace.group().hosts.size() != 2) continue;
     by_case[{measurement.test, measurement.shape}].emplace_back(&trace.group(), trace.verdict().value);
   }
   for (const bool rdma : {false, true}) {
@@ -66,20 +63,14 @@ void plot_pairs(std::vector<Chart>& charts, const Report& report) {
       return std::tuple(entry.first.test.is(Scope::rdma) == rdma, entry.second.size(),
                         entry.first.test.collective().beats_a_ring, entry.first);
     };
-    const auto best =
-        std::ranges::max_element(by_case, [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+    const auto best = std::ranges::max_element(by_case, {}, merit);
     if (best == by_case.end() || best->first.test.is(Scope::rdma) != rdma) continue;
     std::set<std::string> hosts;
     for (const auto& [group, value] : best->second) hosts.insert(group->hosts.begin(), group->hosts.end());
     const HostBins bins({hosts.begin(), hosts.end()}, 64);
-    HeatMap map{
-        tr("{}, host by host",
-           best->first.test.name() + (best->first.shape.nodes > 0 ? " " + best->first.shape.name() : "")),
-        "GB/s",
-        false,
-        unknown,
-        bins.names(),
-        bins.names()};
+    const CaseKey& key = best->first;
+    const std::string name = key.test.name() + (key.shape.nodes > 0 ? " " + key.shape.name() : "");
+    HeatMap map{tr("{}, host by host", name), "GB/s", false, unknown, bins.names(), bins.names()};
     std::vector<double> values;
     for (const auto& [group, value] : best->second) {
       const std::size_t from = bins.of(group->hosts[0]);
@@ -96,17 +87,11 @@ void plot_rails(std::vector<Chart>& charts, const Report& report) {
   const bool between_hosts =
       std::ranges::any_of(grids, [](const RailGrid& grid) { return grid.variant.empty(); });
   for (const RailGrid& grid : grids) {
-    if (grid.variant != (between_hosts ? "" : "loopback") || grid.test.is(Role::reach) ||
-        grid.test.is(Role::rdma_send)) {
-      continue;
-    }
+    if (grid.variant != (between_hosts ? "" : "loopback")) continue;
+    if (grid.test.is(Role::reach) || grid.test.is(Role::rdma_send)) continue;
     const HostBins bins(grid.hosts, 128);
-    HeatMap map{tr("{}, host by rail", grid.test),
-                grid.test->unit,
-                grid.test.less_is_better(),
-                unknown,
-                grid.rails,
-                bins.names()};
+    const Message title = tr("{}, host by rail", grid.test);
+    HeatMap map{title, grid.test->unit, grid.test.less_is_better(), unknown, grid.rails, bins.names()};
     std::vector<double> values;
     for (std::size_t host = 0; host < grid.hosts.size(); ++host) {
       for (std::size_t rail = 0; rail < grid.rails.size(); ++rail) {

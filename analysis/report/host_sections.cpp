@@ -35,20 +35,18 @@ Message tally_hosts(const Report& report) {
 
 Section host_verdicts(const Report& report) {
   constexpr std::size_t max_details = 3;
-  std::map<std::tuple<int, Action, Messages>, std::vector<const HostVerdict*>> alike;
-  for (const HostVerdict& host : report.hosts)
-    alike[{gravity(host.status), host.action, host.reasons}].push_back(&host);
-  std::vector<const std::vector<const HostVerdict*>*> sets;
-  for (const auto& [key, hosts] : alike) sets.push_back(&hosts);
-  std::ranges::sort(sets, [](const auto* a, const auto* b) {
-    return std::pair(gravity(a->front()->status), a->front()) <
-           std::pair(gravity(b->front()->status), b->front());
-  });
+  // The gravest first, and then in the order of their first hosts.
+  std::map<std::tuple<ExitCode, Action, Messages>, const HostVerdict*> firsts;
+  std::map<std::pair<int, const HostVerdict*>, Strings> alike;
+  for (const HostVerdict& host : report.hosts) {
+    const HostVerdict* first =
+        firsts.try_emplace({host.status, host.action, host.reasons}, &host).first->second;
+    alike[{gravity(host.status), first}].push_back(host.name);
+  }
+
   Section section{.title = tr("Hosts")};
-  for (const std::vector<const HostVerdict*>* hosts : sets) {
-    Strings names;
-    for (const HostVerdict* host : *hosts) names.push_back(host->name);
-    const HostVerdict& first = *hosts->front();
+  for (const auto& [key, names] : alike) {
+    const HostVerdict& first = *key.second;
     Bullet& bullet = section.bullets.emplace_back(
         Bullet{tr("{}, {}: {}", name_of(first.status), word_for(first.action), short_host_list(names)),
                first.reasons});

@@ -6,8 +6,7 @@
 
 namespace shakedown {
 
-/// Renders messages by the gettext catalogues of configs/messages, which are compiled in: no locale is
-/// needed.
+/// Renders messages by the gettext catalogues of configs/messages. They are compiled in, and need no locale.
 class Language {
  public:
   /// "en" or "zh".

@@ -77,10 +77,9 @@ Section figure_section(const Report& report) {
     const Measurement& measurement = *result.measurement;
     const Metric& kind = *measurement.test;
     // The counts of faults are many, and say nothing while they are zero.
-    if (kind.scope != Scope::node ||
-        (kind.sense == Sense::none && result.status == Status::pass && result.run->tool != Tool::dcgmi)) {
+    if (kind.sense == Sense::none && result.status == Status::pass && result.run->tool != Tool::dcgmi)
       continue;
-    }
+    if (kind.scope != Scope::node) continue;
     std::vector<double> values;
     for (const GroupVerdict& verdict : result.groups) {
       if (std::isfinite(verdict.value)) values.push_back(verdict.value);

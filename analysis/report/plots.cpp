@@ -69,21 +69,16 @@ void plot_scaling(Charts& charts, const Report& report) {
     }
     LineChart chart{tr("{} against GPUs per node", test), tr("GPUs per node"), test->unit,
                     LineChart::Scale::doubling};
-    const auto line_of = [](const std::map<double, double>& figures) {
-      return Points(figures.begin(), figures.end());
-    };
-    for (const auto& [nodes, figures] : by_nodes) {
-      if (chart.lines.size() < max_lines - 2) {
-        chart.lines.push_back(
-            {tr_n(static_cast<std::size_t>(nodes), "{} node", "{} nodes"), line_of(figures[0])});
-      }
+    const auto line_of = [](const auto& figures) { return Points(figures.begin(), figures.end()); };
+    Message nodes;
+    for (const auto& [count, figures] : by_nodes) {
+      nodes = tr_n(static_cast<std::size_t>(count), "{} node", "{} nodes");
+      if (chart.lines.size() < max_lines - 2) chart.lines.push_back({nodes, line_of(figures[0])});
     }
     if (by_nodes.empty()) continue;
-    const auto& [nodes, figures] = *by_nodes.rbegin();
-    chart.lines.push_back({tr("limit at {}", tr_n(static_cast<std::size_t>(nodes), "{} node", "{} nodes")),
-                           line_of(figures[1]), true, 3});
-    chart.lines.push_back({tr("ceiling at {}", tr_n(static_cast<std::size_t>(nodes), "{} node", "{} nodes")),
-                           line_of(figures[2]), true, 7});
+    const auto& figures = by_nodes.rbegin()->second;
+    chart.lines.push_back({tr("limit at {}", nodes), line_of(figures[1]), true, 3});
+    chart.lines.push_back({tr("ceiling at {}", nodes), line_of(figures[2]), true, 7});
     keep(charts, chart);
   }
 }
@@ -100,12 +95,11 @@ void plot_pxn(Charts& charts, const Report& report) {
     std::erase_if(by_shape, [](const auto& entry) { return entry.second.size() < 2; });
     if (by_shape.empty()) continue;
     auto& [shape, lines] = *by_shape.rbegin();
-    keep(charts,
-         {tr("{} {}, PXN on against off", test, shape.name()),
-          tr("Message size"),
-          test->unit,
-          LineChart::Scale::bytes,
-          {{std::string("pxn_on"), lines["pxn_on"]}, {std::string("pxn_off"), lines["pxn_off"], true}}});
+    const Message title = tr("{} {}, PXN on against off", test, shape.name());
+    LineChart chart{title, tr("Message size"), test->unit, LineChart::Scale::bytes};
+    for (const std::string name : {"pxn_on", "pxn_off"})
+      chart.lines.push_back({name, lines[name], name == "pxn_off"});
+    keep(charts, chart);
   }
 }
 

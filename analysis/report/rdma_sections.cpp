@@ -100,17 +100,9 @@ void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
 
 Section port_section(const Report& report) {
   Section section{.title = tr("Ports, and how far their counters rose")};
-  section.table.columns = {{tr("Host")},
-                           {tr("Port")},
-                           {tr("State")},
-                           {tr("Sent"), true},
-                           {tr("Received"), true},
-                           {tr("Errors"), true},
-                           {tr("Retransmits"), true},
-                           {tr("Waits"), true},
-                           {tr("ECN"), true},
-                           {tr("CNP"), true},
-                           {tr("PFC"), true}};
+  section.table = table_of({tr("Host"), tr("Port"), tr("State")},
+                           {tr("Sent"), tr("Received"), tr("Errors"), tr("Retransmits"), tr("Waits"),
+                            tr("ECN"), tr("CNP"), tr("PFC")});
   for (const Run& run : report.inputs->runs) {
     if (run.tool != Tool::rdma_matrix || !run.cluster) continue;
     add_ports(section.table, run, *run.cluster);

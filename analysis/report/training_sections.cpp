@@ -20,17 +20,10 @@ std::string range_of(const std::vector<double>& values) {
 
 Section concurrency_section(const Report& report) {
   Section section{.title = tr("Concurrent training")};
-  section.table.columns = {{tr("Where")},
-                           {tr("Processes"), true},
-                           {tr("Completed"), true},
-                           {tr("Cores each"), true},
-                           {tr("Total it/s"), true},
-                           {tr("Mean"), true},
-                           {tr("Range"), true},
-                           {tr("Scale"), true},
-                           {tr("GPU use"), true},
-                           {tr("Memory"), true},
-                           {tr("Status")}};
+  section.table = table_of({tr("Where")},
+                           {tr("Processes"), tr("Completed"), tr("Cores each"), tr("Total it/s"), tr("Mean"),
+                            tr("Range"), tr("Scale"), tr("GPU use"), tr("Memory")},
+                           {tr("Status")});
   for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::concurrency)) {
     for (const SweepStep& step : sweep.steps) {
       const auto figure = [&](const char* key) { return step.group->figures.number(key); };
@@ -53,17 +46,11 @@ Section concurrency_section(const Report& report) {
 
 Section batch_section(const Report& report) {
   Section section{.title = tr("Batch sizes")};
-  section.table.columns = {{tr("Where")},
-                           {tr("Batch"), true},
-                           {tr("Epochs"), true},
-                           {tr("Updates"), true},
-                           {tr("Seconds"), true},
-                           {tr("it/s"), true},
-                           {tr("Buffer samples/s"), true},
-                           {tr("Processed samples/s"), true},
-                           {tr("Peak memory"), true},
-                           {tr("Final loss"), true},
-                           {tr("Status")}};
+  section.table =
+      table_of({tr("Where")},
+               {tr("Batch"), tr("Epochs"), tr("Updates"), tr("Seconds"), tr("it/s"), tr("Buffer samples/s"),
+                tr("Processed samples/s"), tr("Peak memory"), tr("Final loss")},
+               {tr("Status")});
   for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::batch)) {
     for (const SweepStep& step : sweep.steps) {
       const auto figure = [&](const char* key) { return step.group->figures.number(key); };
@@ -80,16 +67,10 @@ Section batch_section(const Report& report) {
 
 Section parallel_section(const Report& report) {
   Section section{.title = tr("Data-parallel training")};
-  section.table.columns = {{tr("Shape")},
-                           {tr("Samples/s"), true},
-                           {tr("Efficiency"), true},
-                           {tr("it/s"), true},
-                           {tr("TFLOPS each"), true},
-                           {tr("Compute ms"), true},
-                           {tr("Exposed ms"), true},
-                           {tr("Jitter %"), true},
-                           {tr("Final loss"), true},
-                           {tr("Status")}};
+  section.table = table_of({tr("Shape")},
+                           {tr("Samples/s"), tr("Efficiency"), tr("it/s"), tr("TFLOPS each"),
+                            tr("Compute ms"), tr("Exposed ms"), tr("Jitter %"), tr("Final loss")},
+                           {tr("Status")});
   for (const Result& result : report.results) {
     if (!result.measurement->test.is(Role::parallel)) continue;
     const auto over_ranks = [&](const char* key) {

@@ -82,10 +82,8 @@ class OutcomeBook {
     const Message spoilt =
         tr("{} ran only with {}, which is at fault", trace.result->subject(), short_host_list(names));
     for (const End& end : ends) {
-      if (end.host == ledger_.nameless() || std::ranges::find(culprits, end.host) != culprits.end() ||
-          culprits_.did_well(trace, end) || culprits_.pairs_speak_for(trace, end, culprits)) {
-        continue;
-      }
+      if (end.host == ledger_.nameless() || has(culprits, end.host)) continue;
+      if (culprits_.did_well(trace, end) || culprits_.pairs_speak_for(trace, end, culprits)) continue;
       ledger_.charge(end.host, {ExitCode::incomplete, Action::retest, spoilt, part_});
     }
   }
@@ -94,11 +92,10 @@ class OutcomeBook {
     HostLedger::Charge charge = charge_of(trace, trace.verdict().action, end.host);
     // No one is sent for repair on a fault that may be another's.
     if (with_others && charge.action > Action::configure) charge.action = Action::retest;
-    const std::vector<ErrorSighting>& errors = trace.group().errors;
-    if (std::ranges::any_of(errors,
-                            [](const ErrorSighting& seen) {
-                              return seen.error->blames == KnownError::Blames::job && !seen.error->survivable;
-                            }) &&
+    const auto ends_the_job = [](const ErrorSighting& seen) {
+      return seen.error->blames == KnownError::Blames::job && !seen.error->survivable;
+    };
+    if (std::ranges::any_of(trace.group().errors, ends_the_job) &&
         trace.group().trouble != Trouble::wrong_data) {
       charge.status = ExitCode::incomplete;
     } else if (with_others && trace.fell_short() && trace.group().hosts.size() == 2 &&

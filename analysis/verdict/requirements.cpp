@@ -149,12 +149,10 @@ class RequirementBook {
       }
     }
     Lack gap = shortfall(requirement, shown.judged);
-    if (!gap && requirement.all_pairs && host != ledger_.nameless() &&
-        shown.partners.size() + 1 < ledger_.count()) {
-      gap = {Lack::some_pairs};
+    if (!gap && requirement.all_pairs) {
+      if (host != ledger_.nameless() && shown.partners.size() + 1 < ledger_.count()) gap = {Lack::some_pairs};
+      if (ledger_.count() == 0) gap = {Lack::named_pairs};
     }
-    if (requirement.all_pairs && host == ledger_.nameless() && ledger_.count() == 0 && !gap)
-      gap = {Lack::named_pairs};
     if (gap && host < ledger_.count()) covered_[host] = false;
     if (gap.kind == Lack::everything && shown.attempted && ledger_.is_charged(host)) return {};
     if (gap && is_said_already(requirement, host, gap)) return {};
@@ -190,10 +188,8 @@ class RequirementBook {
     Strings names;
     for (const HostId host : hosts)
       if (host != ledger_.nameless()) names.push_back(ledger_.name_of(host));
-    const bool everyone =
-        hosts.size() >= ledger_.count() && std::ranges::none_of(requirement.shown, [](const auto& entry) {
-          return !entry.second.judged.empty();
-        });
+    const auto unjudged = [](const auto& entry) { return entry.second.judged.empty(); };
+    const bool everyone = hosts.size() >= ledger_.count() && std::ranges::all_of(requirement.shown, unjudged);
     Messages parties;
     if (!names.empty()) parties.push_back(short_host_list(names));
     if (names.size() < hosts.size()) parties.push_back(tr("the results that name no host"));

@@ -46,7 +46,6 @@ class ScopeBuilder {
  private:
   struct Stated {
     const Selector* selector;
-    Test test;
     Requirement requirement;
   };
 
@@ -57,7 +56,6 @@ class ScopeBuilder {
           !(part == Part::nodes && parts.contains(Part::node_figures)))
         continue;
       stated_.push_back({&selector,
-                         test,
                          {.part = part,
                           .test = test,
                           .names = {selector.describe(test)},
@@ -118,7 +116,7 @@ class ScopeBuilder {
     for (Stated& stated : stated_) {
       const bool same_part = part == stated.requirement.part ||
                              (part == Part::node_figures && stated.requirement.part == Part::nodes);
-      if (measurement.test == stated.test && same_part &&
+      if (measurement.test == stated.requirement.test && same_part &&
           stated.selector->matches(measurement.test, measurement.shape, result.run->program())) {
         enter(stated.requirement, stands);
       }

@@ -26,8 +26,7 @@ void add_as(const std::byte* terms, std::byte* sums, std::uint64_t count, Add ad
   }
 }
 
-// The two 16-bit sums truncate, and half's ignores the sign. The test data is never negative and sums
-// exactly.
+// Both 16-bit sums truncate, and half's ignores the sign. The test data is never negative and sums exactly.
 
 std::uint32_t add_bfloat16(std::uint32_t a, std::uint32_t b) {
   return std::bit_cast<std::uint32_t>(std::bit_cast<float>(a << 16U) + std::bit_cast<float>(b << 16U)) >> 16U;

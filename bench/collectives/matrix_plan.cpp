@@ -46,8 +46,7 @@ double estimate_communicator_s(const Shape& shape, const Cluster& cluster) {
 }
 
 /// The largest buffer of which two fit beside NCCL's own memory. It depends on the GPUs' sizes and not on
-/// what is free, so the plan is the same each time, and a GPU that is in use gives an error, not less
-/// testing.
+/// what is free, so the plan is the same each time, and a GPU in use gives an error, not less testing.
 std::uint64_t memory_limit(const Cluster& cluster) {
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
   for (const Host& host : cluster.hosts) {
@@ -61,8 +60,7 @@ std::uint64_t memory_limit(const Cluster& cluster) {
 
 bool searches(const Sweep& sweep) { return sweep.locate || sweep.all_pairs; }
 
-/// A search repeats its case many times, so by default it has one: every GPU, at one size that reaches full
-/// speed.
+/// A search repeats its case many times, so by default it has one: every GPU, at one full-speed size.
 Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
   if (sweep.collectives.empty()) {
     sweep.collectives = searches(sweep) ? Strings{"allreduce"} : collective_names();

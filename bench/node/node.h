@@ -34,8 +34,7 @@ struct Registration {
 Devices real_devices();
 Program node_program(Devices devices = real_devices());
 
-/// The Xids that a kernel log holds for the GPU at `pci_bus_id`, each once, less those that a program's own
-/// bug causes.
+/// The Xids in a kernel log for the GPU at `pci_bus_id`, each once, less those that a program's bug causes.
 Strings hardware_xids(std::string_view kernel_log, const std::string& pci_bus_id);
 
 }  // namespace shakedown

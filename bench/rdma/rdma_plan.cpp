@@ -109,9 +109,8 @@ class RdmaPlanner {
     } else if (rails_.size() > 1) {
       for (std::size_t index = 0; index < rails_.size(); ++index) {
         if (pattern == RdmaPattern::cross_rail || sets.empty()) sets.emplace_back();
-        sets.back().push_back(
-            {rails_[index],
-             rails_[pattern == RdmaPattern::cross_rail ? (index + 1) % rails_.size() : index]});
+        const std::size_t other = pattern == RdmaPattern::cross_rail ? (index + 1) % rails_.size() : index;
+        sets.back().push_back({rails_[index], rails_[other]});
       }
     }
     return sets;

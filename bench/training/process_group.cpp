@@ -18,8 +18,7 @@ class WorkloadGroup final : public ProcessGroup {
     for (const std::string& own_cpus : cpus) {
       job.cpus = own_cpus;
       std::unique_ptr<Worker> worker = start_worker_process(environment, {});
-      // Shorter than a case's own deadline, so that one stuck process is named and the others' rates are
-      // kept.
+      // Shorter than a case's deadline, so that one stuck process is named and the others' rates are kept.
       JobRun run(*worker, job, 80 + 2 * duration_s_, {});
       members_.push_back({std::move(worker), std::move(run)});
       ++job.position;

@@ -150,8 +150,7 @@ std::uint64_t train_until(Trainer& trainer, double end_unix_time, std::uint64_t&
   return steps;
 }
 
-/// One of a level's processes. It trains on before and after the timed part, so that all are running
-/// throughout.
+/// One of a level's processes. It also trains before and after the timed part, so that all run throughout.
 Json run_process(JobContext& context, const TrainCase& settings, Trainer& trainer) {
   constexpr double margin_s = 0.4;
   if (settings.memory_fraction > 0) trainer.claim_memory(settings.memory_fraction);

@@ -28,8 +28,7 @@ struct TrainCase {
 };
 SHAKEDOWN_DECLARE_JSON(TrainCase);
 
-/// What the user asked of train_scaling. Whatever is empty takes a default that depends on the mode and the
-/// cluster.
+/// What the user asked of train_scaling. Whatever is empty takes a default by the mode and the cluster.
 struct TrainSweep {
   struct BatchChoice {
     int batch = 0;

@@ -8,8 +8,7 @@
 namespace shakedown {
 namespace {
 
-/// What must not change between the calls for one folder. Folders on disk hold this text, so its form is
-/// fixed.
+/// What must not change between the calls for one folder. Folders on disk hold it, so its form is fixed.
 std::string settings_of(const Request& request) {
   const std::string machine =
       variable("HOSTNAME", read_system_file("/proc/sys/kernel/hostname").value_or(""));

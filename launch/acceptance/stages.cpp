@@ -13,8 +13,7 @@
 namespace shakedown {
 namespace {
 
-/// Shows and keeps a launcher's output, and ends it if that stops: a program prints at least every two
-/// minutes.
+/// Shows and keeps a launcher's output, and ends it if that stops: no program is silent over two minutes.
 int supervise_launcher(const Strings& command, const Path& log, const Path& results, int patience_s) {
   std::error_code absent;
   const auto written_before = fs::last_write_time(results, absent);
@@ -87,6 +86,7 @@ bool run_stage(const Request& request, const std::string& name, int ranks, const
   return done;
 } catch (const std::exception& error) {
   print_problem("accept", error.what());
+  std::ofstream("results/" + name + ".txt") << "Not measured by " << name << ": " << error.what() << "\n";
   return false;
 }
 
@@ -108,8 +108,8 @@ bool measure(const Request& request) {
   std::string nccl = request.nccl_flags;
   if (request.gpus == 0) {
     print_line(
-        "No GPU was found, so the collectives run on MPI and host memory. That tests the launch, and cannot "
-        "pass.");
+        "No GPU was found, so the collectives run on MPI and host memory. "
+        "That tests the launch, and cannot pass.");
     nccl.insert(0, "--backend mpi -b 1M -e 4M ");
   }
   if (const std::string snapshot = "snapshots/hosts.h5"; !fs::exists(snapshot) && !interrupted()) {

@@ -20,8 +20,7 @@ struct Gpu {
   std::uint64_t memory_bytes = 0;
   /// A list such as "0-47,96-143"; empty if unknown.
   std::string near_cpus;
-  /// The usable rails that no other is nearer than, and how far they are. Only the order of distances
-  /// matters.
+  /// The nearest of the usable rails, and how far they are. Only the order of distances matters.
   Strings near_rails;
   int rail_distance = 0;
 };

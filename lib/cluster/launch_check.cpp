@@ -54,10 +54,7 @@ std::vector<Host> gather_machines(const ProbeReports& probes) {
     for (const Gpu& gpu : probe.host.gpus)
       if (!lists_gpu(machine.gpus, gpu)) machine.gpus.push_back(gpu);
   }
-  for (Host& machine : machines) {
-    std::ranges::stable_sort(machine.gpus,
-                             [](const Gpu& a, const Gpu& b) { return a.pci_bus_id < b.pci_bus_id; });
-  }
+  for (Host& machine : machines) std::ranges::stable_sort(machine.gpus, {}, &Gpu::pci_bus_id);
   return machines;
 }
 
@@ -121,6 +118,19 @@ std::vector<int> choose_gpus(Cluster& cluster, const std::vector<int>& wished) {
   return order;
 }
 
+/// To the first of the `idle` ranks that sees it, which takes the host's next slot and is returned.
+std::optional<int> give_gpu(Cluster& cluster, const ProbeReports& probes, Host& host, int index,
+                            std::vector<int>& idle) {
+  const Gpu& gpu = host.gpus[static_cast<std::size_t>(index)];
+  for (const int rank : idle) {
+    if (!lists_gpu(seen_by(probes, rank).host.gpus, gpu)) continue;
+    cluster.ranks[static_cast<std::size_t>(rank)].gpu = index;
+    std::erase(idle, rank);
+    return host.ranks.emplace_back(rank);
+  }
+  return std::nullopt;
+}
+
 void assign_gpus(Cluster& cluster, const ProbeReports& probes, const std::vector<int>& wished) {
   const std::vector<int> order = choose_gpus(cluster, wished);
   std::vector<int> ascending = order;
@@ -133,16 +143,9 @@ void assign_gpus(Cluster& cluster, const ProbeReports& probes, const std::vector
   for (Host& host : cluster.hosts) {
     std::vector<int> idle = std::exchange(host.ranks, {});
     for (const int index : ascending) {
-      const auto taker = std::ranges::find_if(idle, [&](int rank) {
-        return lists_gpu(seen_by(probes, rank).host.gpus, host.gpus[static_cast<std::size_t>(index)]);
-      });
-      if (taker == idle.end()) {
-        throw Error("host {}: no rank that is still free can see GPU {}", host.name, index);
-      }
+      const std::optional<int> taker = give_gpu(cluster, probes, host, index, idle);
+      if (!taker) throw Error("host {}: no rank that is still free can see GPU {}", host.name, index);
       hidden_peers = hidden_peers || seen_by(probes, *taker).host.gpus.size() < ascending.size();
-      cluster.ranks[static_cast<std::size_t>(*taker)].gpu = index;
-      host.ranks.push_back(*taker);
-      idle.erase(taker);
     }
   }
   if (hidden_peers) {
@@ -156,14 +159,7 @@ void assign_gpus(Cluster& cluster, const ProbeReports& probes, const std::vector
 void hand_out_gpus(Cluster& cluster, const ProbeReports& probes) {
   for (Host& host : cluster.hosts) {
     std::vector<int> idle = std::exchange(host.ranks, {});
-    for (std::size_t index = 0; index < host.gpus.size(); ++index) {
-      const auto taker = std::ranges::find_if(
-          idle, [&](int rank) { return lists_gpu(seen_by(probes, rank).host.gpus, host.gpus[index]); });
-      if (taker == idle.end()) continue;
-      cluster.ranks[static_cast<std::size_t>(*taker)].gpu = static_cast<int>(index);
-      host.ranks.push_back(*taker);
-      idle.erase(taker);
-    }
+    for (int index = 0; index < std::ssize(host.gpus); ++index) give_gpu(cluster, probes, host, index, idle);
     host.ranks.insert(host.ranks.end(), idle.begin(), idle.end());
   }
 }

@@ -16,8 +16,7 @@ Strings list_folder(const Path& folder);
 /// Every RDMA port under `root`/sys, up or down.
 std::vector<Port> read_ports(const Path& root);
 
-/// The rails: the active ports of the highest rate. Slower ones are storage or management networks, or
-/// faulty.
+/// The rails: the active ports of the highest rate. Slower ones are for storage or management, or faulty.
 std::vector<Port> usable_rails(const std::vector<Port>& ports);
 
 /// "400G InfiniBand rail", "25G Ethernet, slower than the rails", "down (Polling)".

@@ -6,8 +6,7 @@
 
 namespace shakedown {
 
-/// A one-to-one mix of the bits. Counting through it gives test data that any process or GPU can compute
-/// again.
+/// A one-to-one mix of the bits. Counting through it gives test data that any process or GPU can recompute.
 SHAKEDOWN_ANYWHERE inline std::uint64_t scramble(std::uint64_t x) {
   x = (x ^ (x >> 32U)) * 0xd6e8feb86659fd93ULL;
   x = (x ^ (x >> 32U)) * 0xd6e8feb86659fd93ULL;

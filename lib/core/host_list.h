@@ -16,8 +16,7 @@ Message short_host_list(Strings hosts);
 /// The pieces between any of `separators`, except those inside a range's brackets.
 Strings split_outside_ranges(std::string_view text, std::string_view separators);
 
-/// Every host of a list that commas, semicolons or blanks separate. Throws at a broken range, or at more than
-/// `max_listed_hosts`.
+/// The hosts between commas, semicolons or blanks. Throws at a broken range, or past `max_listed_hosts`.
 Strings expand_hosts(std::string_view list);
 
 }  // namespace shakedown

@@ -5,8 +5,7 @@
 
 namespace shakedown {
 
-/// The base of a class that is neither copied nor moved: an interface, or what stands for a thread or a
-/// process.
+/// The base of a class that is neither copied nor moved: an interface, or a thread's or process's handle.
 class Pinned {
  public:
   Pinned(const Pinned&) = delete;

@@ -57,8 +57,7 @@ std::string name_in(const Names& names, Enum value) {
   return names.at(static_cast<std::size_t>(value));
 }
 
-/// The items of a comma-separated list, in lower case and each once. Throws if it is empty or one is not
-/// valid.
+/// The items of a comma-separated list, in lower case and each once. Throws if it is empty or one is invalid.
 Strings some_of(std::string_view kind, std::string_view list, const Strings& valid);
 
 /// Orders runs of digits by value: mlx5_2 comes before mlx5_10.
@@ -81,7 +80,7 @@ inline std::string_view take_line(std::string_view& text) {
 
 template <typename Range, typename Value>
 bool has(const Range& range, const Value& value) {
-  return std::ranges::find(range, value) != range.end();
+  return std::find(range.begin(), range.end(), value) != range.end();
 }
 
 template <typename Value>

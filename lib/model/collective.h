@@ -48,8 +48,7 @@ struct CollectiveTraits {
   bool rooted = false;
   /// Whether NCCL defines it in place.
   bool in_place = true;
-  /// NCCL has trees, NVLS and SHARP for it. Otherwise a ring pushes its whole bus bandwidth over every
-  /// boundary.
+  /// NCCL has trees, NVLS and SHARP for it. Otherwise a ring pushes its whole busbw over every boundary.
   bool beats_a_ring = false;
   /// Some ranks finish early, and the rails are not loaded alike.
   bool lopsided = false;

@@ -19,8 +19,7 @@ double ring_latency_us(const CollectiveTraits& traits, const Shape& shape);
 double with_latency(double busbw_gb_s, const CollectiveTraits& traits, const Shape& shape,
                     std::uint64_t bytes, double latency_us);
 
-/// The least power of two at which bandwidth takes three quarters of the time on 400G rails, so that a slow
-/// fabric shows.
+/// The least power of two at which bandwidth takes 3/4 of the time on 400G rails, so a slow fabric shows.
 std::uint64_t telling_size(const CollectiveTraits& traits, const Shape& shape);
 
 }  // namespace shakedown

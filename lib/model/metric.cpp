@@ -24,8 +24,8 @@ Test::Test(Metric declared)
   std::erase_if(unit, [](char c) { return c == '/' || c == '%'; });
   if (!is_plain_name(name()) || !is_plain_name(unit)) {
     throw Error(
-        "'{}' in '{}' is no metric: a name has small letters, digits and '_', and a unit letters, '/' and "
-        "'%'",
+        "'{}' in '{}' is no metric: a name has small letters, digits and '_', "
+        "and a unit letters, '/' and '%'",
         name().substr(0, 60), metric_->unit.substr(0, 60));
   }
 }
@@ -86,19 +86,13 @@ double Test::unit_factor(std::string_view unit) const {
                 own.empty() ? tr("it has none") : tr("write {}", own));
   }
   // Case matters: a Gb is an eighth of a GB.
-  static const std::map<std::string, double, std::less<>> rates{{"GB/s", 1},
-                                                                {"GB/sec", 1},
-                                                                {"GBps", 1},
-                                                                {"Gb/s", 0.125},
-                                                                {"Gb/sec", 0.125},
-                                                                {"Gbps", 0.125},
-                                                                {"Gbit/s", 0.125},
-                                                                {"GiB/s", 1.073741824},
-                                                                {"MiB/s", 0.001048576},
-                                                                {"MiB/sec", 0.001048576},
-                                                                {"MB/s", 0.001}};
-  static const std::map<std::string, double, std::less<>> times{{"us", 1}, {"usec", 1},   {"µs", 1},
-                                                                {"μs", 1}, {"ns", 0.001}, {"ms", 1000}};
+  constexpr double bits = 0.125;
+  constexpr double mebi = 0.001048576;
+  using Units = std::map<std::string, double, std::less<>>;
+  static const Units rates{{"GB/s", 1},      {"GB/sec", 1},     {"GBps", 1},      {"Gb/s", bits},
+                           {"Gb/sec", bits}, {"Gbps", bits},    {"Gbit/s", bits}, {"GiB/s", 1024 * mebi},
+                           {"MiB/s", mebi},  {"MiB/sec", mebi}, {"MB/s", 0.001}};
+  static const Units times{{"us", 1}, {"usec", 1}, {"µs", 1}, {"μs", 1}, {"ns", 0.001}, {"ms", 1000}};
   const bool timed = metric_->unit == "us";
   const auto& units = timed ? times : rates;
   const auto found = units.find(timed ? lower(unit) : std::string(unit));

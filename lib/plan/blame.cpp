@@ -60,8 +60,7 @@ double scatter_of(const std::vector<double>& values) {
 struct Background {
   /// How often a pair is slow.
   double slow_rate = 0;
-  /// How low noise reaches, judged from all its results and not only the healthy ones; unknown if it has
-  /// none.
+  /// How low noise reaches, judged from all its results and not only healthy ones; unknown if it has none.
   double noise_floor = 0;
 };
 

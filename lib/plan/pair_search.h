@@ -15,12 +15,10 @@ std::vector<Round> opening_rounds(int hosts);
 
 /// The next round of a search, or none if the results are conclusive. A host with a slow result meets healthy
 /// partners until it has met five, a slow pair that no host explains is measured three times, and a small
-/// fleet goes on until its noise is known. The other hosts are paired too, so that every round loads the
-/// fabric alike.
+/// fleet goes on until its noise is known. The rest are paired too, so every round loads the fabric alike.
 Round next_search_round(int hosts, const std::vector<PairResult>& results);
 
-/// Disjoint pairs in which to look for the faulty GPU or rail: each suspect host with a healthy partner, and
-/// each suspect link.
+/// Disjoint pairs to search for a faulty GPU or rail: suspect hosts with healthy partners, and suspect links.
 Round narrowing_pairs(int hosts, const std::vector<PairResult>& results);
 
 }  // namespace shakedown

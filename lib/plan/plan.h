@@ -65,8 +65,7 @@ struct Rail {
   std::string name;
   /// By host; empty for a host that lacks it.
   Strings ports;
-  /// Down, slower than the rails or of another link layer on every host, as a storage or management network
-  /// is.
+  /// Down, slower than the rails or of another link layer on every host, as storage and management are.
   bool side = false;
 };
 

@@ -5,8 +5,7 @@
 
 namespace shakedown {
 
-/// Traffic between a port of the group's first host and one of its last. Both are indices of the plan's
-/// rails.
+/// Traffic between a port of the group's first host and one of its last. Both index the plan's rails.
 struct Flow {
   int first_rail = 0;
   int last_rail = 0;

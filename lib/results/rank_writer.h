@@ -42,8 +42,7 @@ class RankWriter {
   Extent used_;
 };
 
-/// Rank 0 writes a fresh token at each launch. Reading it back proves that a host sees the same file, which
-/// the same path does not.
+/// Rank 0 writes a fresh token at each launch. Unlike a path, it proves that a host sees the same file.
 void write_launch_token(const File& file, const Layout& layout, std::uint64_t token);
 bool holds_launch_token(const File& file, const Layout& layout, std::uint64_t token);
 

@@ -23,8 +23,7 @@ Case& CheckPlanner::add(Seats seats, double estimate_s, Strings series, const st
         {cluster.slots_for(cluster.ranks_per_host()), tile_hosts(cluster.host_count(), 1)});
   }
   if (series.empty()) series = metrics;
-  // A check has its own variant, and so its own workers: none inherits a context or a fault from the one
-  // before.
+  // A check has its own variant, and so its own workers: none inherits an earlier one's context or fault.
   return plan.add({.test = test.empty() ? item : test,
                    .nodes = 1,
                    .gpus_per_node = static_cast<int>(plan.tilings[tiling].slots.size()),

@@ -39,8 +39,7 @@ struct PendingLetter {
   MPI_Request request = MPI_REQUEST_NULL;
 };
 
-/// Starts MPI and carries the control messages between ranks. Only the constructor and `finalize` are
-/// collective or can block.
+/// Starts MPI and carries control messages. Only the constructor and `finalize` are collective or can block.
 class Messenger : Pinned {
  public:
   Messenger();

@@ -58,16 +58,9 @@ void spread_over_gpus(const Strings& arguments) {
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("SLURM_"); });
   // It insists on finding an ssh client, though it needs none here.
   environment.try_emplace("OMPI_MCA_plm_rsh_agent", "false");
-  Strings command{"mpirun",
-                  "--allow-run-as-root",
-                  "--oversubscribe",
-                  "--bind-to",
-                  "none",
-                  "--host",
-                  fmt::format("localhost:{}", gpus),
-                  "-np",
-                  std::to_string(gpus),
-                  std::filesystem::read_symlink("/proc/self/exe")};
+  const std::string launcher = "mpirun --allow-run-as-root --oversubscribe --bind-to none";
+  Strings command = split(fmt::format("{0} --host localhost:{1} -np {1}", launcher, gpus), " ");
+  command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
   command.insert(command.end(), arguments.begin(), arguments.end());
   become_program(mpirun, command, environment);
 }

@@ -8,8 +8,7 @@
 
 namespace shakedown {
 
-/// Follows the shell commands that people paste above a log. Without NCCL_DEBUG, nothing else shows the
-/// settings.
+/// Follows the shell commands pasted above a log. Without NCCL_DEBUG, nothing else shows the settings.
 class CommandReader {
  public:
   struct Launch {

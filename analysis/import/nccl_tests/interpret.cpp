@@ -136,18 +136,14 @@ Run interpret_at(const Placement& placement, const PrintedRun& printed, const st
 
   const Measurement common = blank_case(printed, placement, named);
 
-  // One launch can sweep types and reductions, and each is a case of its own. alltoallv's ranks differ in
-  // size.
+  // One launch can sweep types and reductions, each a case of its own. alltoallv's ranks differ in size.
+  const CollectiveTraits& traits = named.test.collective();
   RowImporter importer(printed, run,
-                       placement.ranks > 0 && !named.test.collective().uneven
-                           ? named.test.collective().bus_factor(placement.ranks)
-                           : unknown);
+                       placement.ranks > 0 && !traits.uneven ? traits.bus_factor(placement.ranks) : unknown);
   std::map<std::string, std::size_t> sweeps;
   constexpr std::size_t max_sweeps = 256;
   for (const PrintedRun::Row& row : printed.rows) {
-    const std::string sweep = row.redop.empty() || row.redop == "sum" || row.redop == "none"
-                                  ? row.type
-                                  : row.type + " " + row.redop;
+    const std::string sweep = row.type + (has(Strings{"", "sum", "none"}, row.redop) ? "" : " " + row.redop);
     const auto [entry, added] = sweeps.emplace(sweep, run.measurements.size());
     if (sweeps.size() > max_sweeps) {
       throw Error("{}: more than {} types and reductions in one run", printed.source, max_sweeps);

@@ -37,8 +37,7 @@ bool fits(const CollectiveTraits& signature, const PrintedRun::Row& row, int ran
 Strings candidates_by_figures(const PrintedRun& printed, int ranks) {
   Strings candidates;
   if (printed.rows.empty()) return candidates;
-  const auto largest = std::ranges::max_element(
-      printed.rows, [](const PrintedRun::Row& a, const PrintedRun::Row& b) { return a.bytes < b.bytes; });
+  const auto largest = std::ranges::max_element(printed.rows, {}, &PrintedRun::Row::bytes);
   for (const CollectiveTraits& signature : collectives()) {
     if (fits(signature, *largest, ranks, printed.old_columns)) candidates.emplace_back(signature.name);
   }

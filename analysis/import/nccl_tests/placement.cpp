@@ -19,10 +19,8 @@ void assign_groups(Devices& devices, const Environment& settings) {
       std::ranges::any_of(devices, [](const auto& device) { return device.group != 0; }))
     return;
   const bool binary = rule.substr(digits, 2) == "0b";
-  const std::size_t number = std::strtoul(&rule[digits + (binary ? 2 : 0)], nullptr,
-                                          binary         ? 2
-                                          : mask.empty() ? 0
-                                                         : 16);
+  const int base = binary ? 2 : mask.empty() ? 0 : 16;
+  const std::size_t number = std::strtoul(&rule[digits + (binary ? 2 : 0)], nullptr, base);
   const std::string_view operation = trim(std::string_view(rule).substr(0, digits));
   for (std::size_t rank = 0; rank < devices.size(); ++rank) {
     std::size_t group = 0;

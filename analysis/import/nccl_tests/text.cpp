@@ -92,11 +92,8 @@ class RowAssembler {
   void complete() {
     std::size_t at = 3;
     const std::string redop = words_.size() > at && !is_figure(words_[at]) ? words_[at++] : "";
-    const auto figures =
-        static_cast<std::size_t>(
-            std::find_if_not(words_.begin() + static_cast<std::ptrdiff_t>(at), words_.end(), is_figure) -
-            words_.begin()) -
-        at;
+    const std::span rest = std::span(words_).subspan(at);
+    const auto figures = static_cast<std::size_t>(std::ranges::find_if_not(rest, is_figure) - rest.begin());
     const bool has_root = columns_.known ? columns_.has_root : figures % 2 == 1;
     if (figures < 2 * columns_.half + (has_root ? 1 : 0)) {
       words_.resize(at + figures);
@@ -141,10 +138,8 @@ std::size_t start_of_nccl_message(std::string_view line, const std::vector<Print
 
 /// Whether `later` is the same launch, which only printed some of its heading again.
 bool continues(const PrintedRun& earlier, const PrintedRun& later) {
-  if (earlier.out_of_bounds || earlier.average_busbw || !earlier.error.empty() ||
-      (!earlier.name.empty() && !later.name.empty() && earlier.name != later.name)) {
-    return false;
-  }
+  if (earlier.out_of_bounds || earlier.average_busbw || !earlier.error.empty()) return false;
+  if (!earlier.name.empty() && !later.name.empty() && earlier.name != later.name) return false;
   if (!earlier.rows.empty() && !later.rows.empty()) {
     const PrintedRun::Row& last = earlier.rows.back();
     const PrintedRun::Row& next = later.rows.front();
@@ -310,8 +305,7 @@ class TextParser {
 
 std::vector<Run> import_nccl_tests_text(std::string_view text, const std::string& source,
                                         const ImportHints& hints) {
-  // Under mpirun one process prints the table. Under pdsh each host prints its own, and their lines are
-  // mixed.
+  // Under mpirun one process prints the table. Under pdsh each host prints its own, and the lines mix.
   std::map<std::string, TextParser, std::less<>> by_stream;
   for_each_log_line(text, [&](const LogLine& line) {
     if (contains(line.text, "nThread ") && by_stream.size() < max_streams) {

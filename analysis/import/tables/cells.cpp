@@ -76,8 +76,8 @@ bool notes_a_failure(std::string_view line) {
     return std::find_first_of(words.begin(), words.end(), some.begin(), some.end()) != words.end();
   };
   const bool failure = says_any({"failed", "hung", "crashed", "killed", "unreachable"}) ||
-                       has(split(line, " \t,;|*"), "FAIL") || contains(text, "timed out") ||
-                       contains(text, "失败") || contains(text, "超时");
+                       has(split(line, " \t,;|*"), "FAIL") ||
+                       contains_any(text, {"timed out", "失败", "超时"});
   return failure && !says_any({"no", "none", "nothing", "0", "if", "pass", "passed"}) &&
          !contains(text, "无") && !contains(text, "没有");
 }

@@ -6,8 +6,7 @@
 namespace shakedown {
 namespace {
 
-/// Reads up to the closing quote, and returns the position after it. Nothing, with `cell` as it was, if there
-/// is none.
+/// Reads up to the closing quote and returns the position after it. With none: nothing, and `cell` is kept.
 std::optional<std::size_t> read_quoted(std::string_view text, std::size_t at, std::string& cell) {
   std::string quoted;
   for (; at < text.size(); ++at) {

@@ -101,8 +101,7 @@ bool varies_within_a_run(const std::string& name) {
          std::ranges::any_of(parts, [&](const std::string& part) { return contains(bare, part); });
 }
 
-/// "busbw (Gb/s)" and "busbw_Gb_s" name gigabits. In "busbw_gb_s", or with the case changed throughout, it is
-/// GB/s.
+/// "busbw (Gb/s)" and "busbw_Gb_s" name gigabits. In "busbw_gb_s", or all in one case, it is GB/s.
 std::string unit_in_name(const std::string& name) {
   const std::string bare = bare_name(name);
   if (!names_bus_bandwidth(bare)) return split_bracket(name).second;

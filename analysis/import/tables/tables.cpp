@@ -189,8 +189,8 @@ void separate_repeats(Measurement& sweep) {
     for (const Point& point : std::exchange(group.points, {})) by_size[point.bytes].push_back(point);
     std::array<Group, most_runs> both{group, group};
     for (auto& [bytes, points] : by_size) {
-      const auto [worst, best] = std::ranges::minmax_element(
-          points, [&](const Point& a, const Point& b) { return sign * a.value < sign * b.value; });
+      const auto [worst, best] =
+          std::ranges::minmax_element(points, {}, [&](const Point& point) { return sign * point.value; });
       both[0].points.push_back(*best);
       if (points.size() > 1) both[1].points.push_back(*worst);
     }

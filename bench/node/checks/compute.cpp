@@ -40,8 +40,7 @@ class GemmTrial {
   };
 
   void keep_fastest(std::size_t count) {
-    std::ranges::sort(candidates_,
-                      [](const Candidate& a, const Candidate& b) { return a.each_s < b.each_s; });
+    std::ranges::sort(candidates_, {}, &Candidate::each_s);
     // One that is far behind will not catch up at any clock.
     std::erase_if(candidates_, [best_s = candidates_[0].each_s](const Candidate& candidate) {
       return candidate.each_s > 1.25 * best_s;

@@ -57,8 +57,7 @@ class Stress {
     const double duration_s = settings_.stress_s;
     const double tick_s = std::max(duration_s / max_stress_ticks, 1.0);
     whole_ = tick_ = {};
-    // The next batch is queued before the last is waited for, so the GPU never rests while the sensors are
-    // read.
+    // The next batch is queued before the last is awaited, so the GPU never rests while sensors are read.
     std::array<CudaEvent, 2> done{make_event(false), make_event(false)};
     enqueue_batch(done[0]);
     for (bool more = true; more; std::swap(done[0], done[1])) {

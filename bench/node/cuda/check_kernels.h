@@ -4,13 +4,11 @@
 
 #include <cstdint>
 
-// node_check's kernels. Sizes are multiples of 16 bytes, and each `wrong` is a counter on the device to add
-// to.
+// node_check's kernels. Sizes are multiples of 16 bytes, and each `wrong` is a device counter to add to.
 
 namespace shakedown {
 
-/// What memory is filled with: a hash of each word's place, masked by `keep`, with the bits of `flip`
-/// flipped.
+/// What fills memory: a hash of each word's place, masked by `keep`, with the bits of `flip` flipped.
 struct MemoryPattern {
   std::uint32_t seed = 0;
   std::uint32_t keep = ~0U;

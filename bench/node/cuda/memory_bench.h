@@ -34,8 +34,7 @@ class MemoryBench {
     return median(rates);
   }
 
-  /// The variant is chosen by one timing and reported by others, so that the choice does not flatter the
-  /// figure.
+  /// One timing chooses the variant and others report it, so that the choice does not flatter the figure.
   [[nodiscard]] double tuned_gb_s(std::uint64_t bytes, const std::function<void(int)>& enqueue) const {
     std::vector<double> seconds;
     for (int variant = 0; variant < memory_kernel_variants; ++variant) {

@@ -25,8 +25,7 @@ class Payload {
 
   /// Fills the sources, and poisons the destinations with the opposite of what should arrive.
   void prepare(std::uint64_t own_seed, std::uint64_t peer_seed);
-  /// The bytes of the destinations that are not the peer's. The last `flag_bytes` of each message are not
-  /// data.
+  /// The destinations' bytes that are not the peer's. The last `flag_bytes` of each message are not data.
   [[nodiscard]] std::uint64_t count_wrong(std::uint64_t peer_seed, std::uint64_t flag_bytes) const;
 
  private:

@@ -169,8 +169,7 @@ class RdmaJob {
     return job_.seed + (transfer_.bytes << 12U) + 2 * flow + static_cast<std::uint64_t>(side);
   }
 
-  /// Runs `work` for every living end at once, each on a thread near its adapter, and shares what they
-  /// return.
+  /// Runs `work` for every living end at once, each on a thread near its adapter, and shares the results.
   void step(const std::string& name, Culprit culprit, const std::function<Json(End&)>& work) {
     context_.begin_step(name);
     std::vector<Json> reports(ends_.size());

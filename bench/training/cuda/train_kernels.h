@@ -4,15 +4,13 @@
 
 #include "bench/training/ppo.h"
 
-// The workload's own kernels. An untyped array holds bf16 or fp32, as `bf16` says, and its rows are multiples
-// of 8.
+// The workload's own kernels. An untyped array is bf16 or fp32, as `bf16` says; its rows are multiples of 8.
 
 namespace shakedown {
 
 /// Kept on the GPU, so that one graph serves every step.
 struct TrainState {
-  /// Gathering copies the first to the second, and Adam advances the first. No kernel reads the one it
-  /// writes.
+  /// Gathering copies the first to the second, and Adam advances the first. No kernel reads what it writes.
   std::uint64_t next_step;
   std::uint64_t step;
   double loss;
@@ -45,8 +43,7 @@ cudaError_t launch_fill_buffer(const ReplayBuffer& buffer, std::uint64_t seed, c
 cudaError_t launch_first_weights(const Parameters& parameters, std::uint64_t seed, std::size_t first,
                                  int rows, int row_length, int fan_in, bool last_layer, cudaStream_t stream);
 cudaError_t launch_gather(const ReplayBuffer& buffer, TrainState* state, void* batch, cudaStream_t stream);
-/// The masked softmax, the three losses, their derivatives by the outputs, and the last layer's bias
-/// gradient.
+/// The masked softmax, the three losses, their derivatives by the outputs, and the last bias gradient.
 cudaError_t launch_loss(const ReplayBuffer& buffer, TrainState* state, const void* outputs, void* deltas,
                         float* bias_gradient, cudaStream_t stream);
 /// Zeroes the deltas of units that were off, and adds each column's sum to the bias gradient.

@@ -9,8 +9,7 @@
 
 namespace shakedown {
 
-/// The raw counters of every active RDMA port under `root`, by port and then by name. One that cannot be read
-/// is absent.
+/// The raw counters of each active RDMA port under `root`, by port and name. An unreadable one is absent.
 using CounterReading = std::map<std::string, std::map<std::string, std::uint64_t>>;
 
 CounterReading read_counters(const Path& root = "/");

@@ -66,8 +66,7 @@ class WrongCounter {
   std::uint64_t taken_ = 0;
 };
 
-/// The time of one of `repeats` calls of `enqueue`, back to back, by the GPU's clock. `meanwhile` runs once
-/// they are all queued.
+/// GPU time for one of `repeats` calls of `enqueue`, back to back. `meanwhile` runs once all are queued.
 double seconds_each(cudaStream_t stream, int repeats, const std::function<void()>& enqueue,
                     const std::function<void()>& meanwhile = {});
 

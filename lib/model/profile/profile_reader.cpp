@@ -23,7 +23,11 @@ double parse_fraction(Text text) {
 
 Strings parse_items(Text text, const Declarations& declared) {
   Strings known = node_items();
-  for (const Test& test : declared.tests) add_once(known, test->item);
+  // Only node_check's items are checked off, so another program's would be required in name alone.
+  for (const Test& test : declared.tests) {
+    if (has(test->program.empty() ? declared.programs : Strings{test->program}, "node_check"))
+      add_once(known, test->item);
+  }
   Strings items = split(lower(text), ",");
   for (Text item : items) one_of("item", item, known);
   return items;
@@ -42,13 +46,10 @@ void read_tests(const Setting& setting, Text text, Selector& selector, const Dec
     }
     const Setting* unit = setting.find("unit");
     selector.undeclared = selector.undeclared || test == nullptr;
-    add_once(selector.tests,
-             test != nullptr
-                 ? *test
-                 : Test(Metric{.name = lower(item),
-                               .unit = unit != nullptr ? unit->text() : "",
-                               .sense = setting.find("max") != nullptr ? Sense::less : Sense::more,
-                               .program = selector.program}));
+    Metric assumed{lower(item), unit != nullptr ? unit->text() : "",
+                   setting.find("max") != nullptr ? Sense::less : Sense::more};
+    assumed.program = selector.program;
+    add_once(selector.tests, test != nullptr ? *test : Test(assumed));
   }
 }
 
@@ -156,8 +157,7 @@ void read_hardware(const Setting& setting, Hardware& hardware) {
 }
 
 std::string parse_transport(Text text) {
-  one_of("transport", lower(text), {"any", "rdma", "gpudirect"});
-  return lower(text) == "any" ? "" : lower(text);
+  return one_of("transport", lower(text), {"any", "rdma", "gpudirect"}) == "any" ? "" : lower(text);
 }
 
 /// `chain` holds the profiles that led here. Without `files`, only built-in profiles can be extended.

@@ -20,9 +20,8 @@ void print_briefing(const Manifest& manifest) {
   if (plan.uses(Backend::nccl) && gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {
     std::vector<int> order;
     for (const int slot : cluster.slot_order) {
-      order.push_back(
-          cluster.ranks[static_cast<std::size_t>(cluster.hosts[0].ranks[static_cast<std::size_t>(slot)])]
-              .gpu);
+      const int rank = cluster.hosts[0].ranks[static_cast<std::size_t>(slot)];
+      order.push_back(cluster.ranks[static_cast<std::size_t>(rank)].gpu);
     }
     print_line(fmt::format("A shape of G GPUs per node uses the first G of GPUs {}", fmt::join(order, ",")));
   }
@@ -35,10 +34,9 @@ void print_briefing(const Manifest& manifest) {
   for (const std::string& omission : plan.omissions) print_line("Cannot run: " + omission);
   Strings reasons;
   for (const Case& planned : plan.cases) {
-    if (!planned.skip_reason.empty()) {
-      add_once(reasons,
-               (planned.readings ? planned.name() : planned.shape().name()) + ": " + planned.skip_reason);
-    }
+    if (planned.skip_reason.empty()) continue;
+    add_once(reasons,
+             (planned.readings ? planned.name() : planned.shape().name()) + ": " + planned.skip_reason);
   }
   for (const std::string& reason : reasons) print_line("Cannot run " + reason);
   print_line(fmt::format("Plan: {}, estimated time {}", counted(plan.cases.size(), "case"),

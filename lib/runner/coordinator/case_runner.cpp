@@ -29,8 +29,7 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
 void CaseRunner::clean_up(const std::vector<Trial>& trials) {
   std::vector<int> witnesses;
   for (const Trial& trial : trials) {
-    const auto waited = std::ranges::find_if(
-        trial.mishaps, [](const Mishap& mishap) { return mishap.kind == EventKind::timed_out; });
+    const auto waited = std::ranges::find(trial.mishaps, EventKind::timed_out, &Mishap::kind);
     if (waited != trial.mishaps.end() && options_.evidence) witnesses.push_back(waited->rank);
   }
   if (!witnesses.empty()) {

@@ -15,8 +15,7 @@ class CaseRunner {
         options_(options),
         manifest_(results.earlier().manifest) {}
 
-  /// Returns one trial for each group, after all of them are on disk. Throws JobAborted, after recording it,
-  /// if a supervisor is lost.
+  /// One trial per group, once all are on disk. If a supervisor is lost, records it and throws JobAborted.
   std::vector<Trial> run(const ScheduledCase& scheduled);
 
   /// Follows `run`. Asks NCCL about each hang while the workers are still there, then discards those of every

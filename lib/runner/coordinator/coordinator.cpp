@@ -22,11 +22,6 @@ std::vector<ProbeReport> probe_ranks(RollCall& roll_call, bool needs_gpus, const
   return probes;
 }
 
-/// For planning only: nothing is ever measured on these.
-Gpu assumed_gpu(std::size_t rank) {
-  return {.uuid = std::to_string(rank), .name = "H100 80GB (assumed)", .memory_bytes = 79 * gib};
-}
-
 std::vector<ProbeReport> assumed_probes(const Shape& shape) {
   std::vector<ProbeReport> probes(static_cast<std::size_t>(shape.ranks()));
   for (std::size_t rank = 0; rank < probes.size(); ++rank) {
@@ -41,11 +36,14 @@ std::vector<ProbeReport> assumed_probes(const Shape& shape) {
   return probes;
 }
 
-/// A dry run should work on a login node, so it assumes the GPUs that it cannot see.
+/// A dry run should work on a login node, so it assumes, for planning only, the GPUs it cannot see.
 Cluster assumed_cluster(std::vector<ProbeReport> probes, const LaunchWishes& wishes) {
   const bool none = std::ranges::all_of(probes, [](const ProbeReport& s) { return s.host.gpus.empty(); });
   if (wishes.gpus != GpuUse::one_each || !none) return check_launch(probes, wishes);
-  for (std::size_t rank = 0; rank < probes.size(); ++rank) probes[rank].host.gpus = {assumed_gpu(rank)};
+  for (std::size_t rank = 0; rank < probes.size(); ++rank) {
+    probes[rank].host.gpus = {
+        {.uuid = std::to_string(rank), .name = "H100 80GB (assumed)", .memory_bytes = 79 * gib}};
+  }
   Cluster cluster = check_launch(probes, wishes);
   cluster.warnings.clear();
   return cluster;

@@ -102,11 +102,10 @@ void OpenResults::attach(RollCall& roll_call, bool evidence) {
     relayed_.try_emplace(static_cast<int>(rank), *file_, *earlier_.layout, rank, earlier_.used[rank]);
     add_once(hosts, cluster.host_of(static_cast<int>(rank)).machine);
   }
-  if (!hosts.empty()) {
-    print_line(
-        fmt::format("The results file is not visible on {}: rank 0 relays the rows, and the logs stay there",
-                    join_some(hosts).english()));
-  }
+  if (hosts.empty()) return;
+  print_line(
+      fmt::format("The results file is not visible on {}: rank 0 relays the rows, and the logs stay there",
+                  join_some(hosts).english()));
 }
 
 void OpenResults::sync_relayed() {

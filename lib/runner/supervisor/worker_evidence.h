@@ -9,8 +9,7 @@
 namespace shakedown {
 
 /// A loopback port for one worker's NCCL RAS service. NCCL's default port is shared by every job on the host,
-/// so a query there could reach someone else's. This one stays bound, and so out of other hands, for as long
-/// as the object lives.
+/// so a query there could reach someone else's. This one stays bound, and so ours, while the object lives.
 class RasPort {
  public:
   RasPort();
