@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/judge/conditions.h"
+#include "analysis/conditions.h"
 #include "analysis/run.h"
 #include "lib/core/error.h"
 #include "lib/model/ceiling.h"

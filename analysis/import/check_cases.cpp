@@ -163,7 +163,7 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
   }
 }
 
-/// A fault or a skip that a declared check noted under a name that no reading carries is the item's own.
+/// A fault, a skip or a wrong value that a declared check gave under no metric's name is the item's own.
 void CheckImporter::add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank) {
   const Test& item = *find_test(planned.item, declared_);
   if (item->program.empty()) return;
@@ -172,6 +172,12 @@ void CheckImporter::add_stray_notes(const Case& planned, const RankReadings& rea
       if (has(planned.series, key) && find_test(key, declared_) != nullptr) continue;
       readings.apply_notes(key, add_group(item, blank));
     }
+  }
+  for (const std::string& series : planned.series) {
+    std::uint64_t wrong = 0;
+    for (const Sample* sample : readings.of(series)) wrong += sample->wrong;
+    if (wrong == 0 || find_test(series, declared_) != nullptr) continue;
+    add_group(item, blank).worsen(Health::failed, wrong_values(wrong), Trouble::wrong_data);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/judge/conditions.h"
+#include "analysis/conditions.h"
 
 namespace shakedown {
 namespace {

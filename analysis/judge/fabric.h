@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "analysis/judge/conditions.h"
+#include "analysis/conditions.h"
 #include "lib/model/ceiling.h"
 #include "lib/model/profile/profile.h"
 

@@ -84,10 +84,12 @@ void note_unchecked(Report& report) {
 
 /// Nothing has confirmed the names in such a limit, so a slip in them must not go unseen.
 void note_undeclared(Report& report) {
-  for (const Limit& limit : report.profile->limits) {
-    if (!limit.selector.undeclared) continue;
+  std::vector<Selector> selectors = report.profile->required;
+  for (const Limit& limit : report.profile->limits) selectors.push_back(limit.selector);
+  for (const Selector& selector : selectors) {
+    if (!selector.undeclared) continue;
     add_once(report.cautions, tr("The limit on {} was not applied: no input is from {}",
-                                 join(names_of(limit.selector.tests)), limit.selector.program));
+                                 join(names_of(selector.tests)), selector.program));
   }
 }
 

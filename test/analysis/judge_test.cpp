@@ -174,7 +174,8 @@ TEST_CASE("a case that its limit never judged does not pass on the strength of t
 
 TEST_CASE("a verdict covers the programs given, unless it must be complete") {
   const std::string rdma = "test,value,unit\nib_write_bw,49,GB/s\nib_read_bw,49,GB/s\nib_write_lat,1,us\n";
-  CHECK_THAT(judge_text(rdma, {.profile = "h100-pdf"}).report.missing.at(0), says("requires ib_read_lat"));
+  CHECK_THAT(judge_text(rdma, {.profile = "h100-pdf"}).report.missing.at(0).english(),
+             says("requires ib_read_lat"));
   CHECK(judge_text(rdma + "ib_read_lat,3,us\n", {.profile = "h100-pdf"}).report.verdict == ExitCode::pass);
   CHECK(judge_text(rdma + "ib_read_lat,3,us\n", {.profile = "h100-pdf", .complete = true}).report.verdict ==
         ExitCode::incomplete);

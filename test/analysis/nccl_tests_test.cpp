@@ -120,7 +120,8 @@ TEST_CASE("a collective that the figures leave open comes from the flag or the f
   CHECK(read("all_gather.log", {}).notes == Strings{"the collective is taken from the file name"});
   CHECK(read("all_gather.log", {.collective = "alltoall"}).test == "alltoall");
   CHECK(read("allreduce.log", {}).test == "unknown");
-  CHECK_THAT(read("x.log", {}).groups[0].reason, says("could be allgather or alltoall; pass --collective"));
+  CHECK_THAT(read("x.log", {}).groups[0].reason.english(),
+             says("could be allgather or alltoall; pass --collective"));
 }
 
 TEST_CASE("a log with rows or ranks cut out, or with a dead job after it, does not pass") {
@@ -177,7 +178,8 @@ TEST_CASE("per-iteration columns and time stamps are stepped over") {
       "2026-01-02 03:04:05\n"
       "# Out of bounds values : 0 OK\n";
   CHECK(values_of(inputs_of(log)) == std::vector<double>{15, 30});
-  CHECK_THAT(judge_text(log, {.profile = "h100-sxm"}).report.results[0].reason, says("pass --shape"));
+  CHECK_THAT(judge_text(log, {.profile = "h100-sxm"}).report.results[0].reason.english(),
+             says("pass --shape"));
   CHECK(inputs_of(log, "x", {.shape = Shape{1, 4}}).runs[0].findings.empty());
 }
 

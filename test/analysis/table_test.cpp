@@ -163,7 +163,8 @@ TEST_CASE("hosts may be ranges, columns may be Chinese, and a name in another en
       "集合通信,节点数,每节点GPU数,主机,总线带宽(GB/s)\nallreduce,3,8,gpu[01-02,07],350\n", {"h100-sxm"});
   CHECK(judged.hosts() == "gpu01, gpu02, gpu07");
   const std::string header = "test,shape,hosts,busbw\nallreduce,2x8,";
-  CHECK_THAT(judge_text(header + "gpu[1-4],480\n").report.results[0].reason, says("more hosts than the 2"));
+  CHECK_THAT(judge_text(header + "gpu[1-4],480\n").report.results[0].reason.english(),
+             says("more hosts than the 2"));
   CHECK_THROWS_WITH(inputs_of(header + "a[0-999]b[0-999],480\n"), says("limit of 100000 hosts"));
   CHECK(judge_text(header + "xxx xxx,480\n").report.hosts.empty());
   const Judged garbled = judge_text(header + "\xbd\xda\xb5\xe3 b,480\n");

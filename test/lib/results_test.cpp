@@ -104,7 +104,7 @@ TEST_CASE_METHOD(SmallRun, "the cause of a failure is named, and not its victims
   CHECK(reason_if(EventKind::cancelled, EventKind::error, 9) == culprit + "failed while timing: why");
   CHECK(reason_if(EventKind::timed_out, EventKind::timed_out, 8) ==
         culprit + "hung while timing; the others were waiting further on");
-  CHECK_THAT(reason_if(EventKind::timed_out, EventKind::timed_out, 9),
+  CHECK_THAT(reason_if(EventKind::timed_out, EventKind::timed_out, 9).english(),
              says("all 4 ranks hung while timing, none behind the others"));
 }
 
@@ -125,7 +125,7 @@ TEST_CASE_METHOD(SmallRun, "running out of reserved space is an error that the f
   CHECK_THROWS_WITH(writer.append({{.kind = EventKind::completed}, std::string(mib, 'x'), {}}),
                     says("no room left for rank 1"));
   CHECK(judged().report.verdict == ExitCode::incomplete);
-  CHECK_THAT(judged().report.missing.at(0), says("ran out of reserved space"));
+  CHECK_THAT(judged().report.missing.at(0).english(), says("ran out of reserved space"));
 }
 
 TEST_CASE_METHOD(SmallRun, "an earlier file and its evidence are moved aside") {

@@ -41,6 +41,7 @@ Strings candidates_by_figures(const PrintedRun& printed, int ranks) {
   for (const CollectiveTraits& signature : collectives()) {
     if (fits(signature, *largest, ranks, printed.old_columns)) candidates.emplace_back(signature.name);
   }
+  std::ranges::sort(candidates);
   return candidates;
 }
 

@@ -36,7 +36,8 @@ Strings parse_items(Text text, const Declarations& declared) {
 /// One profile serves every program, and each knows only its own metrics. So a test that is not known is
 /// taken on trust if it names its program, until that program or its results can confirm it.
 void read_tests(const Setting& setting, Text text, Selector& selector, const Declarations& declared) {
-  const bool trusted = !selector.program.empty() && !has(declared.programs, selector.program);
+  const bool has_checks = !has(Strings{"", "nccl_matrix", "rdma_matrix", "train_scaling"}, selector.program);
+  const bool trusted = has_checks && !has(declared.programs, selector.program);
   for (Text item : split(text, ",")) {
     const Test* test = find_test(lower(item), declared.tests);
     if (test == nullptr) test = find_test(canonical_test_name(item));
@@ -65,10 +66,14 @@ void read_selector(const Setting& setting, Selector& selector, const Declaration
   apply_settings(setting, keys, other_keys);
   if (const Setting* program = setting.find("program")) {
     Strings programs{"nccl_matrix", "rdma_matrix", "node_check", "train_scaling"};
-    for (Text name : declared.programs) add_once(programs, name);
-    program->apply([&](Text text) {
-      one_of("program", text, selector.undeclared && is_plain_name(text) ? Strings{text} : programs);
-    });
+
+    // Only the built-in programs measure the built-in tests.
+    const bool built_in = std::ranges::any_of(
+        selector.tests, [](const Test& test) { return find_test(test.name()) != nullptr; });
+    if (!built_in && !selector.tests.empty() && is_plain_name(selector.program)) {
+      programs = {selector.tests[0]->program.empty() ? selector.program : selector.tests[0]->program};
+    }
+    program->apply([&](Text text) { one_of("program", text, programs); });
   }
   if (selector.tests.empty()) setting.reject("'test' is missing");
   const bool shaped = !selector.nodes.ranges.empty() || !selector.gpus_per_node.ranges.empty();
