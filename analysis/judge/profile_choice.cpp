@@ -6,10 +6,19 @@
 namespace shakedown {
 namespace {
 
+const std::vector<Profile>& built_in_profiles() {
+  static const std::vector<Profile> profiles = [] {
+    std::vector<Profile> all;
+    for (const std::string& name : built_in_names("profile")) all.push_back(load_profile(name));
+    return all;
+  }();
+  return profiles;
+}
+
 /// The first release stored the built-in limits without saying that they follow the run.
 void mark_built_in_limits(Profile& stored) {
-  for (const std::string& name : built_in_names("profile")) {
-    for (const Limit& built_in : load_profile(name).limits) {
+  for (const Profile& profile : built_in_profiles()) {
+    for (const Limit& built_in : profile.limits) {
       for (Limit& limit : stored.limits) {
         const bool same = limit.source == built_in.source &&
                           limit.selector.tests == built_in.selector.tests &&
@@ -59,8 +68,7 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
   Strings models;
   for (const Run& run : inputs.runs)
     if (!run.gpu_name.empty()) add_once(models, run.gpu_name);
-  for (const std::string& name : built_in_names("profile")) {
-    const Profile profile = load_profile(name);
+  for (const Profile& profile : built_in_profiles()) {
     const auto matches = [&](const Run& run) { return gpus_match(run, profile.hardware).value_or(false); };
     if (!profile.automatic || std::ranges::none_of(inputs.runs, matches)) continue;
     if (report.profile) {

@@ -25,7 +25,9 @@ TEST_CASE("a downgraded transport is the first cause, and an override comes befo
   CHECK_THAT(sockets.report.results[0].next_step.english(), says("NCCL_IB_DISABLE"));
   CHECK_THAT(judge_text(info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0") + slow)
                  .report.results[0]
-                 .causes.at(0).english(), says("without GPUDirect"));
+                 .causes.at(0)
+                 .english(),
+             says("without GPUDirect"));
 }
 
 TEST_CASE("a profile can require a transport, which must be shown and not presumed") {

@@ -39,7 +39,9 @@ TEST_CASE("a slow host fails, and its partners pass") {
   CHECK(judged.hosts() == "a, b, c FAIL repair, d");
   CHECK(judged.report.exclude == "c");
   CHECK_THAT(judged.host("c").reasons.at(0).english(), says("allreduce 2x8 with a is 200.00 GB/s"));
-  CHECK(host_table(judged.report).table.rows.at(3) == Strings{"d", "PASS", "accept", "PASS"});
+  Document table{host_table(judged.report)};
+  trim_sections(table);
+  CHECK(table.at(0).table.rows.at(3) == Strings{"d", "PASS", "accept", "PASS"});
 }
 
 TEST_CASE("a host is blamed no further than the evidence goes") {

@@ -3,7 +3,8 @@
 
 namespace shakedown {
 
-TEST_CASE("every row with a call is right on one rank", "[cublas]") {
+// Not for compute-sanitizer, which counts the calls that NCCL makes to probe the driver as errors.
+TEST_CASE("every row with a call is right on one rank", "[nccl]") {
   Host host;
   find_cuda_gpus(host);
   run_every_collective({.gpu_uuid = host.gpus.at(0).uuid}, make_nccl_backend, [](const Sample& sample) {

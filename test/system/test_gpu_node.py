@@ -37,8 +37,9 @@ def test_a_rehearsal_reaches_the_items_that_need_two_gpus(here):
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
-@pytest.mark.parametrize(("tool", "tests"), [("memcheck", "~[large]~[.]"), ("racecheck", "~[large]~[.]~[cublas]")])
-def test_the_kernels_are_clean(here, tool, tests):
+@pytest.mark.parametrize(("tool", "left_out"), [("memcheck", ""), ("racecheck", "~[cublas]")])
+def test_the_kernels_are_clean(here, tool, left_out):
+    tests = "~[large]~[.]~[nccl]" + left_out
     here.start(
         f"compute-sanitizer --error-exitcode 9 --tool {tool} --kernel-name kns=shakedown gpu_tests {tests}"
     ).finish(0, seconds=300)

@@ -12,7 +12,9 @@ from harness import FIXTURES, TEST_FOLDER
 
 ROOT = TEST_FOLDER.parent
 # Errors that a report quotes: those of reading an input, and those that end a worker's job.
-READERS = r"analysis/import/|lib/core/(error|file|host_list|json|text_file|units)|lib/model/(dcgm|metric)|lib/results/[hlm]"
+READERS = (
+    r"analysis/import/|lib/core/(error|file|host_list|json|text_file|units)|lib/model/(dcgm|metric)|lib/results/[hlm]"
+)
 WORKERS = r"lib/device/|lib/runner/worker/|bench/.*(backend|cuda/|verbs/|checks/|trainer|jobs|measure)"
 LITERAL = r'"(?:[^"\\\n]|\\.)*"'
 
@@ -99,7 +101,9 @@ def test_no_sentence_of_a_report_goes_round_the_catalogue():
     for name in sources("analysis/(judge|diagnose|verdict|report)/(?!chart|html|derive|profile_choice)"):
         code = re.sub(r"^\s*//.*", "", (ROOT / name).read_text(), flags=re.MULTILINE)
         code = re.sub(rf"\b(tr|Error)\(\s*({LITERAL}\s*)+|tr_n\(.*?s\"\)", "", code, flags=re.DOTALL)
-        bare += [(name, text) for text in re.findall(LITERAL, code) if re.search(r"(?<![-\w])[a-z]+ [a-z]+ [a-z]+\b", text)]
+        bare += [
+            (name, text) for text in re.findall(LITERAL, code) if re.search(r"(?<![-\w])[a-z]+ [a-z]+ [a-z]+\b", text)
+        ]
     assert bare == []
 
 
