@@ -62,6 +62,12 @@ double at_its_size(double busbw_gb_s, const Result& result) {
                       ring_latency_us(measurement.test.collective(), measurement.shape));
 }
 
+/// No limit can make up for GPUs that are not the profile's, or too few.
+bool is_the_wrong_hardware(const Result& result) {
+  const Test& test = result.measurement->test;
+  return result.status == Status::fail && (test.is(Role::gpu_count) || test.is(Role::gpu_identity));
+}
+
 void take_point(Result& result, const Statistic& statistic, const Point* point) {
   result.statistic = statistic;
   result.point = point;
@@ -192,9 +198,7 @@ class GroupJudge {
       shown = trial;
       shown_rank = rank;
     }
-    const bool of_hardware =
-        measurement_.test.is(Role::gpu_count) || measurement_.test.is(Role::gpu_identity);
-    if (!shown || (result.status == Status::fail && of_hardware)) return;
+    if (!shown || is_the_wrong_hardware(result)) return;
     if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
     result = *shown;
     result.reason += result.status == Status::pass ? passed_over : further_misses(result, other_misses);

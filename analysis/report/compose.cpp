@@ -19,7 +19,7 @@ Section summary(const Report& report) {
   std::map<Status, std::size_t> tally;
   for (const Result& result : report.results) ++tally[result.status];
   Messages counts;
-  for (const auto& [status, count] : tally) counts.push_back(fmt::format("{} {}", count, name_of(status)));
+  for (const auto& [status, count] : tally) counts.emplace_back(fmt::format("{} {}", count, name_of(status)));
   Section section{.title = tr("Verdict: {}", report.headline())};
   section.bullets.push_back(
       {tr("Scope: {}{}", report.scope, counts.empty() ? "" : tr(" ({})", join(counts)))});
@@ -68,6 +68,30 @@ Section findings(const Report& report) {
   return section;
 }
 
+Messages matrix_row(const Report& report, const Result& result, bool by_nodes) {
+  const Measurement& measurement = *result.measurement;
+  const bool ambiguous =
+      report.inputs->runs.size() > 1 || measurement.groups.size() > 1 || measurement.shape.nodes == 0;
+  return {measurement.test.name(),
+          measurement.shape.nodes > 0 ? measurement.shape.name() : "",
+          measurement.also_covers.empty() ? measurement.variant : tr("any pxn"),
+          measurement.device,
+          ambiguous ? origin(result) : "",
+          format_figure(result.value),
+          result.unit(),
+          result.point != nullptr && result.point->bytes > 0 ? format_size(result.point->bytes) : "",
+          format_percent(result.noise()),
+          format_percent(result.point != nullptr ? result.point->rank_spread : unknown),
+          format_figure(result.threshold),
+          format_figure(result.ceiling.expected),
+          format_percent(result.share_of_ceiling()),
+          format_figure(result.wire_gb_s),
+          format_ratio(result.scale),
+          format_percent(result.efficiency),
+          by_nodes ? format_ratio(result.node_scale) : "",
+          name_of(result.status)};
+}
+
 Section matrix(const Report& report) {
   Section section{.title = tr("Results")};
   section.table.columns = {{tr("Test")},         {tr("Shape")},          {tr("Variant")},
@@ -86,20 +110,7 @@ Section matrix(const Report& report) {
   for (const Result& result : report.results) {
     if (section.table.rows.size() == max_rows) break;
     if (!belongs(result) || (many && result.status <= Status::evidence)) continue;
-    const Measurement& measurement = *result.measurement;
-    const bool ambiguous =
-        report.inputs->runs.size() > 1 || measurement.groups.size() > 1 || measurement.shape.nodes == 0;
-    section.table.rows.push_back(
-        {measurement.test.name(), measurement.shape.nodes > 0 ? measurement.shape.name() : "",
-         measurement.also_covers.empty() ? measurement.variant : tr("any pxn"), measurement.device,
-         ambiguous ? origin(result) : "", format_figure(result.value), result.unit(),
-         result.point != nullptr && result.point->bytes > 0 ? format_size(result.point->bytes) : "",
-         format_percent(result.noise()),
-         format_percent(result.point != nullptr ? result.point->rank_spread : unknown),
-         format_figure(result.threshold), format_figure(result.ceiling.expected),
-         format_percent(result.share_of_ceiling()), format_figure(result.wire_gb_s),
-         format_ratio(result.scale), format_percent(result.efficiency),
-         by_nodes ? format_ratio(result.node_scale) : "", name_of(result.status)});
+    section.table.rows.push_back(matrix_row(report, result, by_nodes));
   }
   if (many) {
     section.remarks.push_back(

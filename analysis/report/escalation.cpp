@@ -61,7 +61,7 @@ Message describe_cluster(const Report& report) {
     if (!run.cluster) continue;
     Traits usual = usual_traits(*run.cluster);
     Messages facts{tr_n(run.cluster->hosts.size(), "{} host", "{} hosts")};
-    if (usual.contains("gpus")) facts.push_back(usual["gpus"] + " x " + usual["gpu_model"]);
+    if (usual.contains("gpus")) facts.emplace_back(usual["gpus"] + " x " + usual["gpu_model"]);
     for (const char* name : {"rails", "rail_firmware", "driver", "nccl"}) {
       if (usual.contains(name)) facts.push_back(tr("{} {}", name, Message::stored(usual[name])));
     }

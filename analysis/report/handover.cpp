@@ -59,7 +59,7 @@ Section scope_section(const Report& report) {
     if (!worst && (part == Part::dcgm || part == Part::node_figures || part == Part::training)) continue;
     Messages& row =
         section.table.rows.emplace_back(Messages{part.name(), worst ? name_of(*worst) : tr("not measured")});
-    for (const int count : tally) row.push_back(count > 0 ? std::to_string(count) : "");
+    for (const int count : tally) row.emplace_back(count > 0 ? std::to_string(count) : "");
   }
   return section;
 }

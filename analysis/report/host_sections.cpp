@@ -71,13 +71,13 @@ Section host_table(const Report& report) {
   for (const HostVerdict& host : report.hosts) {
     Messages row{host.name, name_of(host.status), word_for(host.action)};
     for (std::size_t item = 0; item < report.items.size(); ++item) {
-      row.push_back(nodes.contains(host.name) ? name_of(nodes[host.name]->items[item].status) : "");
+      row.emplace_back(nodes.contains(host.name) ? name_of(nodes[host.name]->items[item].status) : "");
     }
     for (const Part part : {Part::rdma, Part::collectives}) {
       const auto found = host.parts.find(part);
-      row.push_back(found == host.parts.end()       ? ""
-                    : found->second == Status::skip ? name_of(ExitCode::incomplete)
-                                                    : name_of(found->second));
+      row.emplace_back(found == host.parts.end()       ? ""
+                       : found->second == Status::skip ? name_of(ExitCode::incomplete)
+                                                       : name_of(found->second));
     }
     if (report.hosts.size() <= listed_whole) {
       section.table.rows.push_back(row);

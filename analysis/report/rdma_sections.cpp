@@ -34,10 +34,10 @@ void add_grid_row(TextTable& table, const Strings& rails, const RailGrid& grid, 
   for (const std::string& rail : rails) {
     const auto column = static_cast<std::size_t>(std::ranges::find(grid.rails, rail) - grid.rails.begin());
     const RailGrid::Cell cell = column < cells.size() ? cells[column] : RailGrid::Cell{};
-    row.push_back(cell_text(grid, cell));
+    row.emplace_back(cell_text(grid, cell));
     if (std::isfinite(cell.value)) total += cell.value;
   }
-  row.push_back(grid.variant == "all_rails" ? format_figure(total) : "");
+  row.emplace_back(grid.variant == "all_rails" ? format_figure(total) : "");
   table.rows.push_back(std::move(row));
 }
 
@@ -87,9 +87,9 @@ void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
       Messages row{host.name, port.name(), describe_port(port, host.ports)};
       for (const std::string name : {"sent_bytes", "received_bytes", "errors", "retransmits", "xmit_wait",
                                      "ecn_marks", "cnps", "pfc_pauses"}) {
-        row.push_back(!total.contains(name)      ? std::string("-")
-                      : name.ends_with("_bytes") ? format_size(total[name])
-                                                 : std::to_string(total[name]));
+        row.emplace_back(!total.contains(name)      ? std::string("-")
+                         : name.ends_with("_bytes") ? format_size(total[name])
+                                                    : std::to_string(total[name]));
       }
       if (cluster.hosts.size() <= hosts_listed_whole || total["errors"] + total["retransmits"] > 0) {
         table.rows.push_back(std::move(row));

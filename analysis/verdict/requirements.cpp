@@ -116,9 +116,10 @@ class RequirementBook {
     if (devices.empty()) return {Lack::everything};
     Messages gaps;
     const bool too_few = devices.size() < requirement.devices;
-    if (too_few)
+    if (too_few) {
       gaps.push_back(requirement.of_rails ? tr("{} of {} rails", devices.size(), requirement.devices)
                                           : tr("{} of {} GPUs", devices.size(), requirement.devices));
+    }
     if (requirement.both_ways && fewest_directions(devices) < 2) gaps.push_back(tr("1 of 2 directions"));
     return {gaps.empty() ? Lack::none : Lack::some_devices, join(gaps, tr(" and ")),
             too_few && requirement.of_rails};

@@ -99,12 +99,17 @@ void check_bound(const Setting& setting, const Limit& limit) {
       setting.reject(test->unit == "us" ? "this limit could never be met"
                                         : "this limit could never be missed");
     }
+  }
+  if (limit.tolerance >= 1) setting.reject("this limit could never be missed");
+}
+
+void check_pairs(const Setting& setting, const Limit& limit) {
+  for (const Test& test : limit.selector.tests) {
     const bool of_two_nodes =
         (test.is(Scope::collective) || test.is(Role::parallel)) && limit.selector.nodes.includes(2);
     if (limit.all_pairs && !test.is(Scope::rdma) && !of_two_nodes)
       setting.reject("'pairs: all' is for an RDMA test, or for a collective on 2 nodes");
   }
-  if (limit.tolerance >= 1) setting.reject("this limit could never be missed");
 }
 
 Limit read_limit(const Setting& setting, const Declarations& declared) {
@@ -137,6 +142,7 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
   if (setting.find("statistic") == nullptr) limit.statistic = Statistic::usual_for(limit.selector.tests[0]);
   if (bounds != 1) setting.reject("a limit has exactly one of 'min', 'max' and 'share_of_ceiling'");
   check_bound(setting, limit);
+  check_pairs(setting, limit);
   const Setting* unit = setting.find("unit");
   if (limit.kind == Limit::Kind::share_of_ceiling) {
     if (unit != nullptr) unit->reject("a share of the ceiling has no unit");
