@@ -117,8 +117,8 @@ class PairGraph {
     for (const auto& [host, others] : partners_) candidates.emplace(weight(host), -host);
     // In a large fleet, no one host makes a difference to the rest.
     constexpr std::size_t large_fleet = 256;
-    const std::optional<Background> fleet =
-        partners_.size() > large_fleet ? std::optional(background(-1)) : std::nullopt;
+    const bool large = partners_.size() > large_fleet;
+    const Background fleet = large ? background(-1) : Background{};
     while (!candidates.empty()) {
       const auto [claimed, negated] = candidates.top();
       candidates.pop();
@@ -127,7 +127,7 @@ class PairGraph {
       if (weight(host) < claimed) {
         candidates.emplace(weight(host), negated);
       } else {
-        consider(host, fleet ? *fleet : background(host), blame);
+        consider(host, large ? fleet : background(host), blame);
       }
     }
   }
