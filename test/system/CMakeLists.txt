@@ -6,7 +6,7 @@ function(has_test_modules result python)
 endfunction()
 find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py, pytest and PyYAML")
 
-set(quick analyze example golden layers matrix messages node)
+set(quick analyze example golden layers matrix messages)
 # The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.
 set(cost_rdma 3000)
 set(cost_locate 2000)
