@@ -1,10 +1,11 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 # C is for FindHDF5 and FindMPI, which probe with it.
 project(Shakedown VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Acceptance tests and benchmarks for GPU clusters")
 
 set(SHAKEDOWN_GPU AUTO CACHE STRING "Build with CUDA and NCCL: ON, OFF or AUTO")
 set(SHAKEDOWN_VERBS AUTO CACHE STRING "Build with libibverbs: ON, OFF or AUTO")
 option(SHAKEDOWN_MEASURE "Build the measuring programs, which need MPI and hwloc" ON)
+option(SHAKEDOWN_STATIC "Link analyze into one file that needs no library" OFF)
 option(SHAKEDOWN_TESTS "Build the tests" OFF)
 option(SHAKEDOWN_WERROR "Treat warnings as errors" OFF)
 

@@ -12,8 +12,13 @@ struct Conditions {
   /// A setting that slows NCCL by an amount that is not known.
   std::string unmodelled;
   bool sharp = false;
-  /// All traffic between its nodes went over NVLink.
+  /// How many of its nodes NVLink joins, at the least; 0 if nothing shows it.
+  int domain_nodes = 0;
+  bool domain_guessed = false;
+  /// NVLink joins all its nodes, of which there are several.
   bool one_domain = false;
+  /// A setting keeps NVLink within each node.
+  bool mnnvl_off = false;
   /// The most that any host had for NCCL; 0 if unknown.
   int adapters = 0;
   /// NCCL_IB_HCA limited them.

@@ -60,6 +60,8 @@ struct GroupVerdict {
   bool missed = false;
   bool marginal = false;
   bool unreachable = false;
+  /// NVLink joins all its nodes, so it says nothing of the network.
+  bool one_domain = false;
   /// Of a ceiling that is known and not guessed, at a size that can reach it.
   double known_share = unknown;
 };
@@ -129,6 +131,12 @@ struct Result {
     return subject() + (measurement->variant.empty() ? "" : " " + measurement->variant);
   }
   [[nodiscard]] Part part() const;
+  /// It is of adapters that verbs cannot test, so the collectives between nodes must answer for them.
+  [[nodiscard]] bool left_to_nccl() const {
+    return std::ranges::all_of(measurement->groups, [](const Group& one) {
+      return one.trouble == Trouble::no_reliable_connections;
+    });
+  }
   [[nodiscard]] double least_accepted() const { return threshold * (1 - tolerance); }
   [[nodiscard]] std::string unit() const { return measurement->test->unit; }
   [[nodiscard]] double noise() const { return point != nullptr ? point->noise : unknown; }

@@ -49,7 +49,7 @@ enum class Health {
 };
 
 /// What kind of thing spoiled a group, where the diagnosis depends on it.
-enum class Trouble { other, wrong_data, too_slow, cut_off, lost };
+enum class Trouble { other, wrong_data, too_slow, cut_off, lost, no_reliable_connections };
 
 /// An entry of configs/errors/known.yaml, which explains the members.
 struct KnownError {
@@ -76,6 +76,17 @@ struct ErrorSighting {
   Message vendor_code;
 };
 
+/// What a figure must reach by the machine's own account, where no limit of a profile says otherwise.
+struct OwnBound {
+  double value = unknown;
+  /// "the card's own limit".
+  Message basis;
+  /// As a limit's.
+  std::string source;
+  /// If there is one, a miss may be the design.
+  Message doubt;
+};
+
 /// One set of hosts running one case once.
 struct Group {
   Strings hosts;
@@ -95,6 +106,9 @@ struct Group {
   std::vector<ErrorSighting> errors;
   /// What lies behind its figure, such as which Xid was counted.
   Message note;
+  OwnBound bound;
+  /// Where it is not the usual one for the test.
+  std::optional<Action> remedy;
   Figures figures;
   Transport transport;
   /// By host.
@@ -119,6 +133,11 @@ struct CaseKey {
 
   auto operator<=>(const CaseKey&) const = default;
 };
+
+/// The variant of an RDMA figure that was taken beside other pairs, and that the same pair bettered alone.
+inline constexpr const char* loaded_variant = "loaded";
+/// The label of an RDMA test between GPUs' memory.
+inline constexpr const char* gpu_memory_label = "gpu_memory";
 
 /// What was measured of one case.
 struct Measurement {

@@ -1,15 +1,31 @@
+if(SHAKEDOWN_STATIC)
+  if(SHAKEDOWN_MEASURE)
+    message(FATAL_ERROR "SHAKEDOWN_STATIC is for analyze alone: the other programs must use the cluster's MPI and verbs")
+  endif()
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  set(HDF5_USE_STATIC_LIBRARIES ON)
+endif()
+
 # The serial build is enough: ranks write their rows without HDF5.
 set(HDF5_PREFER_PARALLEL OFF)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(ZLIB REQUIRED)
 find_package(LibArchive 3.3.3 REQUIRED)
-find_package(fmt 9 REQUIRED)
+find_package(fmt 8 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_package(yaml-cpp REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # 0.7 exports it without the namespace.
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+set(shakedown_libraries fmt::fmt yaml-cpp::yaml-cpp HDF5::HDF5)
+if(SHAKEDOWN_STATIC)
+  # An archive does not say what it needs in turn.
+  set(shakedown_libraries fmt::fmt-header-only -static -lyaml-cpp ${HDF5_C_LIBRARY_hdf5} -lsz -laec)
+  target_link_libraries(LibArchive::LibArchive INTERFACE -llzma -lbz2 -lzstd -lnettle -lacl)
+  include_directories(SYSTEM ${HDF5_C_INCLUDE_DIRS})
 endif()
 
 set(shakedown_has_gpu OFF)
@@ -40,8 +56,12 @@ if(SHAKEDOWN_GPU)
     set(shakedown_has_gpu ON)
     set(shakedown_gpu_summary "CUDA ${CUDAToolkit_VERSION}, NCCL ${NCCL_VERSION}")
     set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "")
-    # A100 and H100 natively; the driver compiles the embedded PTX for later GPUs.
-    set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "")
+    # A GPU runs the code for its own major version. For one that has none, the driver compiles the embedded PTX.
+    set(architectures 80-real 90)
+    if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+      list(APPEND architectures 100-real 120)
+    endif()
+    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "")
     set(CMAKE_CUDA_STANDARD 17)
     enable_language(CUDA)
     # Only the header: the library is the driver's, and is loaded at run time. launch/build may have fetched it.

@@ -1,7 +1,7 @@
 # Shared with the analysis, so it links no MPI, CUDA or verbs.
 shakedown_library(shakedown_base
   FOLDERS core cluster model model/profile plan results
-  LINKS fmt::fmt nlohmann_json::nlohmann_json CLI11::CLI11 yaml-cpp::yaml-cpp HDF5::HDF5 ZLIB::ZLIB Threads::Threads)
+  LINKS ${shakedown_libraries} nlohmann_json::nlohmann_json CLI11::CLI11 ZLIB::ZLIB Threads::Threads)
 shakedown_embed_configs(shakedown_base)
 
 if(NOT SHAKEDOWN_MEASURE)
@@ -29,5 +29,5 @@ if(shakedown_has_gpu)
   shakedown_library(shakedown_cublas FOLDERS device/cublas LINKS shakedown_device CUDA::cublasLt)
 endif()
 if(Verbs_FOUND)
-  shakedown_library(shakedown_verbs FOLDERS device/verbs LINKS shakedown_base Verbs::Verbs)
+  shakedown_library(shakedown_verbs FOLDERS device/verbs LINKS shakedown_base Verbs::Verbs ${CMAKE_DL_LIBS})
 endif()

@@ -91,6 +91,9 @@ class Explanation {
       add(tr("the adapter's PCIe link or settings, the distance to its CPU, or the path through the "
              "switches"),
           tr("Check the adapter's PCIe width and speed, and repeat the test on another rail"));
+    } else if (result_.conditions.one_domain) {
+      add(tr("an inactive NVLink, or a fault in the rack's NVLink switches or cartridges"),
+          tr("Run node_check --only nvlink on every host, then nccl_matrix --locate"));
     } else if (between_nodes()) {
       add(tr("a slow host, rail or link, or congestion in the fabric"),
           tr("Run nccl_matrix --locate, then --config deep"));
@@ -102,6 +105,11 @@ class Explanation {
 
   void add_transport() {
     const Transport& used = group_.transport;
+    if (passed_nvlink_by(result_)) {
+      add(tr("NCCL used the network between nodes that NVLink joins"),
+          tr("Check IMEX with nvidia-imex-ctl -N, and NCCL_MNNVL_ENABLE, NCCL_CUMEM_ENABLE and NCCL's "
+             "version"));
+    }
     if (between_nodes() && used.uses_sockets()) {
       add(tr("NCCL used TCP sockets and not RDMA"),
           tr("Check NCCL_IB_DISABLE, NCCL_IB_HCA, the verbs libraries and the ports' state"));

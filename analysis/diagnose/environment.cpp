@@ -30,6 +30,31 @@ void compare_with_profile(Report& report, const Run& run) {
   }
 }
 
+/// A host that has dropped out of its rack's clique is judged as one on the network, and could pass so.
+void report_split_domains(Report& report, const Cluster& cluster) {
+  const std::map<std::string, Strings> cliques = hosts_by_clique(cluster);
+  std::map<std::string, std::size_t> largest;
+  for (const auto& [clique, hosts] : cliques) {
+    std::size_t& most = largest[clique.substr(0, clique.find('/'))];
+    most = std::max(most, hosts.size());
+  }
+  Strings apart;
+  for (const Host& host : cluster.hosts) {
+    const std::string clique = host.clique();
+    const bool alone = clique.empty()
+                           ? !host.gpus.empty() && host.gpus[0].nvlink_domain != Gpu::unread
+                           : cliques.at(clique).size() == 1 && largest[host.gpus[0].nvlink_domain] > 1;
+    if (alone && !cliques.empty()) apart.push_back(host.name);
+  }
+  if (apart.empty() || cluster.rehearsal) return;
+  report.add_finding(
+      {.kind = differs,
+       .subject = host_list(apart),
+       .message = tr("other hosts are in an NVLink clique, and it shares none with them. Check the "
+                     "partitions, and the Fabric section of nvidia-smi -q"),
+       .withholds = apart});
+}
+
 using TraitValues = std::map<std::string, Strings>;
 
 void add_traits(TraitValues& values, const Measurement& measurement) {
@@ -93,6 +118,7 @@ void diagnose_environment(Report& report) {
     for (const Difference& difference : differences_between_hosts(*run.cluster)) {
       report.add_finding({differs, host_list(difference.hosts), difference.message});
     }
+    report_split_domains(report, *run.cluster);
     for (const std::string& warning : run.cluster->warnings) {
       report.add_finding({FindingKind::launch_warning, run.source, Message::stored(warning)});
     }

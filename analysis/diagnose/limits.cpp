@@ -25,7 +25,7 @@ Message explain_unreachable(const Result& result) {
               format_figure(result.ceiling.hard));
   }
   return tr("{}: {}{} allow at most {}. It needs {} rails, and no routing or tuning can make up for them",
-            target, rails_of(result), result.links.other_ports_gb_s > 0 ? tr(" and the slower ports") : "",
+            target, rails_of(result), result.links.other_ports_gb_s > 0 ? tr(" and the other ports") : "",
             format_figure(result.ceiling.hard), *needed);
 }
 
@@ -109,7 +109,9 @@ void report_lost_nvls(Report& report) {
 /// Bus bandwidth above the rails' sum looks like an error to most readers.
 bool explain_high_busbw(Report& report, const Result& result) {
   const double summed = result.links.rails * result.links.rail_gb_s;
-  if (result.measurement->shape.nodes < 2 || summed <= 0 || !(result.value > summed)) return false;
+  if (result.measurement->shape.nodes < 2 || result.links.domain_nodes > 1 || summed <= 0 ||
+      !(result.value > summed))
+    return false;
   report.add_finding({FindingKind::busbw_above_rails, result.subject(),
                       tr("{} GB/s is above the {} that {} sum to, and that is normal: data is reduced inside "
                          "each node first. On the wire it is {} GB/s, {} of the ceiling",

@@ -34,7 +34,9 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
   };
   std::map<Message, Affected> by_cause;
   for (const Trace& trace : report.traces()) {
-    if (!trace.result->run->real_hardware() || trace.measurement().shape.nodes == 1) continue;
+    if (!trace.result->run->real_hardware() || trace.measurement().shape.nodes == 1 ||
+        (trace.verdict().one_domain && trace.group().transport.network_links == 0))
+      continue;
     if (!rdma_expected(report, *trace.result->run, options)) continue;
     const Group& group = trace.group();
     const Message what = downgrade_of(group.transport);
@@ -55,6 +57,20 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
                         .message = what,
                         .withholds = affected.withheld});
   }
+}
+
+/// A comparison of the two variants means nothing if NCCL did not do as one of them asked.
+void confirm_pxn(Report& report, const Result& result) {
+  const Measurement& measurement = *result.measurement;
+  const std::optional<bool> allowed = result.group->transport.pxn();
+  if (!allowed || measurement.shape.nodes < 2 || measurement.shape.gpus_per_node < 2 ||
+      measurement.variant != (*allowed ? "pxn_off" : "pxn_on") || !result.run->real_hardware()) {
+    return;
+  }
+  report.add_finding(
+      {FindingKind::launch_warning, measurement.variant,
+       *allowed ? tr("NCCL's log shows that PXN was on all the same")
+                : tr("NCCL's log shows that PXN was off all the same. An old network plugin cannot use it")});
 }
 
 void report_port_errors(Report& report) {
@@ -112,7 +128,10 @@ void diagnose_network(Report& report, const JudgeOptions& options) {
   }
   report_downgrades(report, options);
   report_port_errors(report);
-  for (const Result& result : report.results) report_imbalance(report, result);
+  for (const Result& result : report.results) {
+    confirm_pxn(report, result);
+    report_imbalance(report, result);
+  }
 }
 
 }  // namespace shakedown

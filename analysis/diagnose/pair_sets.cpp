@@ -26,7 +26,8 @@ std::optional<Point> pair_point(const Measurement& measurement, const Group& gro
 }
 
 /// Our own runs are never mixed. Logs are pooled if they ran with the same settings.
-auto likeness_of(const Result& result, const Group& group) {
+auto likeness_of(const Trace& trace) {
+  const Result& result = *trace.result;
   Environment settings = result.run->environment;
   std::erase_if(settings, [](const auto& setting) {
     return setting.first.starts_with("NCCL_DEBUG") || setting.first == "NCCL_HOSTID";
@@ -34,7 +35,7 @@ auto likeness_of(const Result& result, const Group& group) {
   const Run& run = *result.run;
   return std::tuple(result.measurement->key(), result.measurement->diagnostic, run.rehearsal,
                     run.cluster ? run.source : "", run.cluster ? Environment{} : settings,
-                    gpu_class(run, group));
+                    gpu_class(run, trace.group()), trace.verdict().one_domain);
 }
 
 struct MeasuredPair : Trace {
@@ -88,7 +89,7 @@ PairSet set_of(std::vector<MeasuredPair> pairs) {
 
 std::vector<PairSet> gather_pairs(const Report& report) {
   // By case, and then by the sweep's length, since sweeps of different lengths are not comparable.
-  using Likeness = decltype(likeness_of({}, {}));
+  using Likeness = decltype(likeness_of({}));
   std::map<Likeness, std::map<std::uint64_t, std::vector<MeasuredPair>>> cases;
   std::map<Likeness, std::vector<MeasuredPair>> failures;
   for (const Trace& trace : report.traces()) {
@@ -98,7 +99,7 @@ std::vector<PairSet> gather_pairs(const Report& report) {
     const std::optional<Point> point = pair_point(*result.measurement, group);
     if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
     const MeasuredPair pair{trace, *point, std::minmax(group.hosts[0], group.hosts[1], natural_less)};
-    const Likeness kind = likeness_of(result, group);
+    const Likeness kind = likeness_of(trace);
     (point->value > 0 ? cases[kind][result.run->cluster ? 0 : largest_size(group)] : failures[kind])
         .push_back(pair);
   }

@@ -117,13 +117,33 @@ RailLinks gather_links(const Report& report) {
     // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
     const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
     if (group.health != Health::sound || point == nullptr || !(point->value > 0)) continue;
-    if (has(Strings{"all_rails", "bidirectional"}, measurement.variant)) continue;
+    if (has(Strings{"all_rails", "bidirectional", loaded_variant}, measurement.variant)) continue;
     const CaseKey key{measurement.test, {}, measurement.variant};
     alike[{run.cluster ? run.source : "", key, point->bytes}].push_back({trace, point});
   }
   for (const auto& [key, figures] : alike) rate_figures(links, figures);
   std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });
   return links;
+}
+
+void report_shared_uplinks(Report& report) {
+  constexpr double worth_a_word = 0.9;
+  std::set<Strings> pairs;
+  double least_share = worth_a_word;
+  for (const Trace& trace : report.traces()) {
+    if (trace.measurement().variant != loaded_variant) continue;
+    const double share = trace.verdict().value / trace.group().figures.number("alone");
+    if (!(share < worth_a_word)) continue;
+    least_share = std::min(least_share, share);
+    pairs.insert({std::min(trace.group().hosts[0], trace.group().hosts[1]),
+                  std::max(trace.group().hosts[0], trace.group().hosts[1])});
+  }
+  if (pairs.empty()) return;
+  report.add_finding(
+      {FindingKind::oversubscribed, tr("the fabric"),
+       tr("{} of hosts ran faster alone than beside the others, which left one only {} of its speed. Their "
+          "flows share uplinks: look for missing ones, and at the routing",
+          tr_n(pairs.size(), "{} pair", "{} pairs"), format_percent(least_share))});
 }
 
 class RailBlame {
@@ -150,7 +170,7 @@ class RailBlame {
         if (port == nullptr) {
           name_end(end, Confidence::high, tr("it has no port on the rail {}", rail.name));
         } else if (!port->active()) {
-          name_end(end, Confidence::high, tr("the port is {}", describe_port(*port, host.ports)));
+          name_end(end, Confidence::high, tr("the port is {}", describe_port(*port, {})));
         } else if (port->rate_gbit_s < best) {
           name_end(end, Confidence::high,
                    tr("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best),
@@ -160,8 +180,8 @@ class RailBlame {
       if (rail.side) (best > 0 ? slower : down).push_back(rail.name);
     }
     for (const auto& [ports, why] :
-         {std::pair{&slower,
-                    tr("slower than the rails or of another kind, and so taken for storage or management")},
+         {std::pair{&slower, tr("unlike the rails in rate, kind or place, or left out by NCCL_IB_HCA, and so "
+                                "taken for storage or management")},
           {&down, tr("down on every host, and so taken to be unused")}}) {
       if (!ports->empty()) {
         report_.add_finding({FindingKind::port_not_a_rail, join(*ports),
@@ -237,6 +257,7 @@ class RailBlame {
 }  // namespace
 
 void diagnose_rails(Report& report) {
+  report_shared_uplinks(report);
   RailBlame blame(report, gather_links(report));
   for (const Run& run : report.inputs->runs)
     if (run.cluster) blame.blame_ports(run, *run.cluster);

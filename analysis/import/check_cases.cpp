@@ -1,5 +1,7 @@
 #include "analysis/import/check_cases.h"
 
+#include "analysis/import/known_errors.h"
+#include "analysis/import/own_bounds.h"
 #include "analysis/import/readers.h"
 #include "lib/core/error.h"
 #include "lib/plan/rails.h"
@@ -146,9 +148,12 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
   for (const std::string& series : planned.series) {
     const Test* test = find_test(series, declared_);
     if (test == nullptr || !test->is(Scope::node)) continue;
+    if (test->is(Role::of_the_host) && rank != outcome.ranks.front()) continue;
+    if (rise_test_of(series) != nullptr && !readings.of(series).empty())
+      counters_[{series, rank}].push_back(*readings.of(series).back());
     const bool trace = test->is(Role::sustained_rate) && !readings.of("tflops").empty();
     if (readings.of(series).empty() && outcome.health != Health::sound && !trace) continue;
-    Group& group = add_group(*test, blank);
+    Group& group = add_group(*test, test->is(Role::of_the_host) ? Group{.hosts = blank.hosts} : blank);
     readings.apply_notes(series, group);
     group.figures.json = trace ? series_over_time(readings, planned) : readings.data(series);
     if (!readings.of(series).empty()) {
@@ -205,7 +210,24 @@ void CheckImporter::add_xids() {
   }
 }
 
+void CheckImporter::add_rises() {
+  for (const auto& [key, readings] : counters_) {
+    const auto& [counter, rank] = key;
+    if (readings.size() < 2) continue;
+    take_rise(add_group(*rise_test_of(counter), group_of({0, {rank}}, cluster_, rank)), counter,
+              readings.front(), readings.back());
+  }
+}
+
+/// CUDA shows no GPU on a host whose driver or fabric manager is out of order, and that is the host's fault.
+void CheckImporter::add_failed_start(const Host& host) {
+  const std::optional<ErrorSighting> seen = recognise_error(host.gpu_problem());
+  if (!seen || seen->error->id == "no_gpu" || seen->error->blames != KnownError::Blames::host) return;
+  add_group("info", {.hosts = {host.name}}).worsen(Health::failed, host.gpu_problem());
+}
+
 void CheckImporter::add_inventory(const Host& host, std::size_t index) {
+  if (manifest_.program == name_in(tool_names, Tool::node_check)) add_failed_start(host);
   if (has(items_, "info")) add_figure("gpu_count", host, static_cast<double>(host.gpus.size()));
   if (!has(items_, "rdma")) return;
   double rails = 0;
@@ -227,9 +249,11 @@ void CheckImporter::add_inventory(const Host& host, std::size_t index) {
   add_figure("rail_count", host, rails);
 }
 
-void CheckImporter::compare_gpus(const Host& host, const std::map<Test, std::vector<const Group*>>& groups) {
+void CheckImporter::compare_gpus(const Host& host, const std::map<Test, std::vector<Group*>>& groups) {
   const auto of = [&](const Test& test) {
-    return groups.contains(test) ? groups.at(test) : std::vector<const Group*>{};
+    const auto found = groups.find(test);
+    return found == groups.end() ? std::vector<const Group*>{}
+                                 : std::vector<const Group*>(found->second.begin(), found->second.end());
   };
   const auto gap = [](const Extremes& ends) {
     return ends.second->points[0].value - ends.first->points[0].value;
@@ -261,18 +285,22 @@ void CheckImporter::compare_gpus(const Host& host, const std::map<Test, std::vec
 
 std::vector<Measurement> CheckImporter::finish() {
   add_xids();
+  add_rises();
   for (std::size_t index = 0; index < cluster_.hosts.size(); ++index) {
     add_inventory(cluster_.hosts[index], index);
   }
 
   // Comparing adds only to tests that are not among these, so the pointers stay valid.
-  std::map<std::string, std::map<Test, std::vector<const Group*>>> by_host;
-  for (const auto& [test, measurement] : by_test_) {
-    for (const Group& group : measurement.groups) {
+  std::map<std::string, std::map<Test, std::vector<Group*>>> by_host;
+  for (auto& [test, measurement] : by_test_) {
+    for (Group& group : measurement.groups) {
       if (!group.hosts.empty()) by_host[group.hosts[0]][test].push_back(&group);
     }
   }
-  for (const Host& host : cluster_.hosts) compare_gpus(host, by_host[host.name]);
+  for (const Host& host : cluster_.hosts) {
+    for (const auto& [test, groups] : by_host[host.name]) set_own_bounds(test, host, groups);
+    compare_gpus(host, by_host[host.name]);
+  }
 
   std::vector<Measurement> measurements = std::move(dcgm_);
   for (auto& [test, measurement] : by_test_) measurements.push_back(std::move(measurement));

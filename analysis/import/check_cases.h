@@ -23,8 +23,10 @@ class CheckImporter {
   void add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank);
   void add_dcgm(const RankReadings& readings, const Host& host);
   void add_xids();
+  void add_rises();
+  void add_failed_start(const Host& host);
   void add_inventory(const Host& host, std::size_t index);
-  void compare_gpus(const Host& host, const std::map<Test, std::vector<const Group*>>& groups);
+  void compare_gpus(const Host& host, const std::map<Test, std::vector<Group*>>& groups);
 
   const Manifest& manifest_;
   const Cluster& cluster_;
@@ -34,6 +36,8 @@ class CheckImporter {
   /// By rank, for those whose worker could watch.
   std::map<int, Messages> xids_;
   Strings items_;
+  /// The readings of each counter, by rank.
+  std::map<std::pair<std::string, int>, std::vector<Sample>> counters_;
 };
 
 }  // namespace shakedown

@@ -39,8 +39,12 @@ void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<
                                                            : tr("DCGM skipped it: {}", result.message));
       continue;
     }
-    group.points = {{.value = result.status == DcgmStatus::fail ? 1.0 : 0.0}};
-    if (result.status == DcgmStatus::fail) {
+    const bool unset = result.only_lacks_persistence();
+    group.points = {{.value = result.status == DcgmStatus::fail || unset ? 1.0 : 0.0}};
+    if (unset) {
+      group.note = tr("DCGM needs persistence mode, which is off. Switch it on with: nvidia-smi -pm 1");
+      group.remedy = Action::configure;
+    } else if (result.status == DcgmStatus::fail) {
       group.note = result.message.empty() ? tr("DCGM failed it") : tr("DCGM failed it: {}", result.message);
     } else if (result.status == DcgmStatus::warn || !result.message.empty()) {
       group.doubt = tr("DCGM warned: {}", result.message);

@@ -65,6 +65,7 @@ Run import_perftest_json(std::string_view text, const std::string& source) {
     group.worsen(Health::unreliable, tr("it has no valid figure"));
   }
   group.points = {point};
+  if (fields.contains("cuda_device")) measurement.label = gpu_memory_label;
   return {.source = source, .tool = Tool::perftest, .measurements = {measurement}};
 }
 

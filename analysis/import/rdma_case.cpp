@@ -16,7 +16,14 @@ class FlowImporter {
                             .variant = settings_.pattern == "one_rail" ? "" : settings_.pattern};
     measurement.device = rail(settings_.initiator).name;
     if (&rail(0) != &rail(1)) measurement.device += " to " + rail(1 - settings_.initiator).name;
-    for (const Outcome& outcome : outcomes) measurement.groups.push_back(import_group(outcome));
+    if (settings_.gpu_memory) measurement.label = gpu_memory_label;
+    for (Outcome outcome : outcomes) {
+      // A retest's ranks come from its records, and the first host's end is side 0.
+      std::ranges::sort(outcome.ranks, {}, [&](int rank) {
+        return manifest_.cluster.ranks.at(static_cast<std::size_t>(rank)).host;
+      });
+      measurement.groups.push_back(import_group(outcome));
+    }
     return measurement;
   }
 
@@ -50,6 +57,10 @@ class FlowImporter {
     for (const int rank : outcome.ranks) {
       const RankReadings& own = readings.emplace_back(outcome.trial, planned_, rank);
       own.apply_notes(std::to_string(flow_), group);
+      // Both ends must lack them. Otherwise one host has the wrong adapter.
+      const Json lacking = own.data("ends_without_rc");
+      if (std::count(lacking.begin(), lacking.end(), flow_) == 2 && group.health == Health::not_run)
+        group.trouble = Trouble::no_reliable_connections;
       if (const Json used = own.data(std::to_string(flow_)); used.is_object()) group.figures.json = used;
     }
     for (const std::uint64_t bytes : settings_.sizes) add_point(group, readings, bytes);
@@ -107,6 +118,27 @@ class FlowImporter {
   std::size_t flow_;
 };
 
+/// Takes out the figures that the same pair bettered in a retest. What was wrong or broken stays.
+Measurement take_loaded(Measurement& measurement, std::size_t planned_rounds) {
+  const auto speed = [](const Group& group) {
+    return group.health == Health::sound && !group.points.empty() ? group.points.back().value : unknown;
+  };
+  std::map<Strings, double> alone;
+  for (const Group& group : measurement.groups)
+    if (group.round >= planned_rounds) alone[group.hosts] = speed(group);
+  Measurement loaded{.test = measurement.test,
+                     .variant = loaded_variant,
+                     .device = measurement.device,
+                     .label = measurement.label};
+  for (Group& group : std::exchange(measurement.groups, {})) {
+    const auto retest = alone.find(group.hosts);
+    const bool bettered = retest != alone.end() && speed(group) < 0.99 * retest->second;
+    if (bettered) group.figures.json["alone"] = retest->second;
+    (bettered ? loaded : measurement).groups.push_back(std::move(group));
+  }
+  return loaded;
+}
+
 }  // namespace
 
 std::vector<Measurement> import_rdma_case(const Manifest& manifest, const Case& planned,
@@ -117,6 +149,9 @@ std::vector<Measurement> import_rdma_case(const Manifest& manifest, const Case& 
   for (std::size_t flow = 0; flow < settings.flows.size(); ++flow) {
     measurements.push_back(FlowImporter(manifest, planned, settings, flow).import(outcomes));
   }
+  if (planned.retests > 0)
+    measurements.push_back(
+        take_loaded(measurements[0], manifest.plan.tilings.at(planned.tiling).rounds.size()));
   return measurements;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/import/check_cases.h"
 #include "analysis/import/known_errors.h"
 #include "analysis/import/outcomes.h"
+#include "analysis/import/own_bounds.h"
 #include "analysis/import/readers.h"
 #include "lib/core/error.h"
 
@@ -102,13 +103,15 @@ Run import_results_file(const Path& path, const std::string& source) {
   run.rails = manifest.plan.rails;
   run.lost_hosts = settle_losses(ledger);
   import_cases(ledger, run);
+  for (Measurement& health : link_health_of(run, manifest.cluster))
+    run.measurements.push_back(std::move(health));
   recognise_errors(manifest.cluster, run);
 
   for (const Mishap& lost : ledger.lost) {
     run.failures.push_back(explain_mishap(lost, manifest.cluster.describe_rank(lost.rank)));
   }
   const std::vector<Tiling>& tilings = manifest.plan.tilings;
-  if (manifest.cluster.hosts.size() == 2 &&
+  if (run.tool == Tool::nccl_matrix && manifest.cluster.hosts.size() == 2 &&
       std::ranges::any_of(tilings, [](const Tiling& t) { return t.spare_rounds > 0; })) {
     run.findings.push_back({FindingKind::cannot_locate, run.source,
                             tr("with only two hosts there is no fleet to compare with: if the pair is slow, "

@@ -32,11 +32,13 @@ Message reason_not_gated(const Run& run, const Measurement& measurement, const P
     return tr("{} is not for {}", profile.name, run.gpu_name);
   }
   if (measurement.diagnostic) return tr("measured only to find a fault");
-  // Groups that run side by side share the rails, which only a limit that follows the run allows for.
-  const bool fair_to_a_split =
-      measurement.variant == "split" && run.tool == Tool::nccl_tests && !limits.empty() &&
-      std::ranges::all_of(limits, [](const Limit* limit) { return limit->follows_run; });
-  return measurement.gated_with(profile.variant) || fair_to_a_split
+  // Only a limit that follows the run allows for groups that share the rails, or for NVLink between nodes
+  // being off.
+  const bool modelled = (measurement.variant == "split" && run.tool == Tool::nccl_tests) ||
+                        measurement.variant == mnnvl_off_variant;
+  const bool allowed_for = modelled && !limits.empty() &&
+                           std::ranges::all_of(limits, [](const Limit* limit) { return limit->follows_run; });
+  return measurement.gated_with(profile.variant) || allowed_for
              ? ""
              : tr("the limits are not for the variant {}", measurement.variant);
 }
@@ -44,7 +46,7 @@ Message reason_not_gated(const Run& run, const Measurement& measurement, const P
 /// Anyone can type anything into a table's column, and it may mean an ordinary run.
 bool has_a_strange_variant(const Run& run, const Measurement& measurement) {
   return run.tool == Tool::table && !has(Strings{"", "pxn_on", "pxn_off", "loopback", "all_rails",
-                                                 "cross_rail", "bidirectional", "split"},
+                                                 "cross_rail", "bidirectional", "split", mnnvl_off_variant},
                                          measurement.variant);
 }
 
@@ -98,6 +100,7 @@ class GroupJudge {
     if (measurement_.test->sense == Sense::none) judge_count(result);
     if (profile_ && result.gated) apply_hardware(result, *profile_, fabric_.stated());
     if (result.gated) apply_limits(result);
+    if (!result.gated || limits_.empty()) apply_own_bound(result);
     if (!result.gated && has_a_strange_variant(run_, measurement_)) try_limits(result);
     if (result.point == nullptr && result.status != Status::skip) {
       result.conclude(Status::error, tr("it has no out-of-place figure"));
@@ -127,6 +130,7 @@ class GroupJudge {
     verdict.missed = result.missed || result.doubtful_miss;
     verdict.judged = verdict.missed || (result.status == Status::pass && result.limit != nullptr);
     verdict.marginal = marginal(result);
+    verdict.one_domain = result.conditions.one_domain;
     verdict.unreachable = unreachable(result);
     const bool rdma = measurement_.test.is(Scope::rdma);
     const bool guessed = fabric_.source() == Fabric::Source::guess && measurement_.shape.nodes != 1;
@@ -142,8 +146,10 @@ class GroupJudge {
   void take_links(Result& result) const {
     const Group& group = *result.group;
     result.conditions = conditions_of(run_, measurement_, group);
+    fabric_.find_domain(result.conditions, measurement_.shape, group);
     result.links = as_used(fabric_.links_of(group), result.conditions, measurement_);
     result.usual_links = as_used(fabric_.links_for_limits(group), result.conditions, measurement_);
+    result.links.host_memory = result.usual_links.host_memory = in_host_memory(result).value_or(false);
     result.rails_assumed = fabric_.rails_assumed();
     if (const int adapters = result.conditions.adapters; result.rails_assumed && adapters > 0) {
       result.usual_links.rails = std::min(result.usual_links.rails, adapters);
@@ -160,6 +166,26 @@ class GroupJudge {
     if (result.value == 0) return result.conclude(Status::pass, tr("nothing is amiss"));
     const Message count = tr("{} where there should be none", format_quantity(result.value, result.unit()));
     result.conclude(result.value > 0 ? Status::fail : Status::pass, note.empty() ? count : note);
+  }
+
+  /// What needs no profile: the card's own figure, or else the metric's.
+  static void apply_own_bound(Result& result) {
+    const Test& test = result.measurement->test;
+    OwnBound bound = result.group->bound;
+    if (std::isnan(bound.value)) bound = {test->most, "", test->most_source};
+    if (std::isnan(bound.value) || result.point == nullptr) return;
+    result.threshold = bound.value;
+    result.tolerance = 0;
+    result.limit_source = bound.source;
+    compare(result, {.kind = test.less_is_better() ? Limit::Kind::at_most : Limit::Kind::at_least},
+            bound.basis.empty() ? "" : tr(" ({})", bound.basis));
+    if (result.missed && !bound.doubt.empty()) put_in_doubt(result, bound.doubt);
+  }
+
+  static void put_in_doubt(Result& result, const Message& doubt) {
+    result.missed = false;
+    result.doubtful_miss = true;
+    result.conclude(Status::error, tr("{}; {}", result.reason, doubt));
   }
 
   void try_limits(Result& result) const {
@@ -232,9 +258,7 @@ class GroupJudge {
       compare(result, limit, threshold.basis.empty() ? "" : tr(" ({})", join(threshold.basis)));
     }
     if (result.missed && !threshold.miss_doubt.empty() && result.value >= threshold.sure_fail) {
-      result.missed = false;
-      result.doubtful_miss = true;
-      result.conclude(Status::error, tr("{}; {}", result.reason, threshold.miss_doubt));
+      put_in_doubt(result, threshold.miss_doubt);
     } else if (result.status == Status::pass && result.value < threshold.sure_pass * (1 - limit.tolerance)) {
       result.conclude(Status::error, tr("{}; {}", result.reason, threshold.pass_doubt));
     }
@@ -295,7 +319,8 @@ class GroupJudge {
       result.conclude(Status::fail,
                       tr("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)));
     }
-    const bool networked = measurement_.test.is(Scope::collective) && measurement_.shape.nodes > 1;
+    const bool networked = measurement_.test.is(Scope::collective) && measurement_.shape.nodes > 1 &&
+                           (!result.conditions.one_domain || result.conditions.domain_guessed);
     if (profile_->transport.empty() || !networked) return;
     const Transport& used = group.transport;
     if (used.uses_sockets() || (profile_->transport == "gpudirect" && used.lacks_gpudirect())) {

@@ -22,6 +22,8 @@ Action remedy_for(const Result& result);
 bool unreachable(const Result& result);
 /// Whether another run could well have passed.
 bool marginal(const Result& result);
+/// Whether NCCL used the network between nodes that NVLink joins.
+bool passed_nvlink_by(const Result& result);
 /// Whether an allreduce that missed is about what healthy GPUs give with NVLS off.
 bool like_nvls_off(const Result& result);
 

@@ -18,6 +18,16 @@ Strings allowed_by(const std::string& list, const Test& test, const Strings& all
   return allowed;
 }
 
+/// 0 also for a log with both kinds of link that does not say how large its cliques are.
+int domain_in_log(const Transport& used, const Shape& shape) {
+  if (shape.ranks() == 0) return 0;
+  // Data crosses the network only between domains, so then there are at least two.
+  const int most = used.network_links > 0 ? std::max(1, shape.nodes / 2) : shape.nodes;
+  if (used.clique_gpus > 0) return std::clamp(used.clique_gpus / shape.gpus_per_node, 1, most);
+  if (used.network_links == 0) return used.domain_links > 0 ? shape.nodes : 0;
+  return used.domain_links == 0 || most == 1 ? 1 : 0;
+}
+
 /// 0 for a list that excludes, or that has a prefix such as "mlx5", which matches any number.
 int adapters_named(const std::string& list) {
   const Strings names = split(list, "=,");
@@ -42,7 +52,8 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
   const Transport& used = group.transport;
   const auto quoted = [&](const std::string& name) { return name + "=" + settings[name]; };
   Conditions conditions;
-  conditions.one_domain = used.domain_links > 0 && used.network_links == 0;
+  conditions.mnnvl_off = settings["NCCL_MNNVL_ENABLE"] == "0" || measurement.variant == mnnvl_off_variant;
+  conditions.domain_nodes = domain_in_log(used, measurement.shape);
   conditions.adapters_chosen = adapters_named(settings["NCCL_IB_HCA"]) > 0;
   conditions.adapters =
       used.adapters_found > 0 ? used.adapters_found : adapters_named(settings["NCCL_IB_HCA"]);

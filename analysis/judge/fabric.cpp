@@ -18,47 +18,85 @@ NodeLinks as_used(NodeLinks links, const Conditions& conditions, const Measureme
   links.nvls_off = !conditions.nvls_off.empty() && links.nvlink_reduces;
   links.sharp_used = conditions.sharp;
   links.sharers = measurement.sharers;
-  if (conditions.one_domain) links.rails = 0;
+  links.domain_nodes = std::max(conditions.domain_nodes, 1);
   return links;
 }
 
 bool fewer_by_design(std::ptrdiff_t rails, std::ptrdiff_t expected, const Host& host) {
   const std::ptrdiff_t down =
-      std::ranges::count_if(host.ports, [](const Port& port) { return !port.active(); });
+      std::ranges::count_if(host.ports, [](const Port& port) { return !port.active() || port.excluded; });
   return rails > 0 && expected % rails == 0 && rails + down < expected;
 }
 
-Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const std::optional<Rails>& stated)
-    : stated_(stated), automatic_(profile && profile->automatic) {
+Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const JudgeOptions& options)
+    : stated_(options.rails),
+      automatic_(profile && profile->automatic),
+      stated_domain_(options.domain_nodes) {
   if (!run.real_hardware()) return;
   if (profile) {
     const Hardware& hardware = profile->hardware;
     if (hardware.nvlink_gb_s > 0) gpu_links_.nvlink_gb_s = hardware.nvlink_gb_s;
     if (hardware.pcie_gb_s > 0) gpu_links_.pcie_gb_s = hardware.pcie_gb_s;
     gpu_links_.nvlink_reduces = hardware.nvlink_reduces;
+    gpu_links_.nvlink = hardware.nvlink;
+    if (hardware.gpus_per_node > 0) gpu_links_.gpus = hardware.gpus_per_node;
+    if (hardware.ring_share > 0) gpu_links_.ring_share = hardware.ring_share;
+    if (hardware.nvls_share > 0) gpu_links_.nvls_share = hardware.nvls_share;
+    usual_domain_ = hardware.domain_nodes;
     assumed_ = hardware.rails;
   }
   if (run.cluster)
     for (const Host& host : run.cluster->hosts) add_host(host);
-  if (stated) gpu_links_ = with_rails(gpu_links_, *stated);
-  source_ = stated               ? Source::flag
+  if (stated_) gpu_links_ = with_rails(gpu_links_, *stated_);
+  if (automatic_ && best_ != nullptr && assumed_.count > 0 && best_->links.rails % assumed_.count == 0 &&
+      best_->links.rail_gb_s * 8 < assumed_.gbit_s &&
+      capacity(best_->links) >= capacity(with_rails({}, assumed_))) {
+    assumed_ = {best_->links.rails, best_->links.rail_gb_s * 8};
+  }
+  source_ = stated_              ? Source::flag
             : best_ != nullptr   ? Source::inventory
             : assumed_.count < 1 ? Source::nowhere
             : automatic_         ? Source::guess
                                  : Source::profile;
 }
 
+void Fabric::find_domain(Conditions& conditions, const Shape& shape, const Group& group) const {
+  int& nodes = conditions.domain_nodes;
+  if (shape.nodes < 2 || conditions.mnnvl_off) {
+    nodes = 1;
+  } else if (stated_domain_) {
+    nodes = *stated_domain_;
+  } else if (!cliques_.empty()) {
+    std::map<std::string, int> members;
+    for (const std::string& host : group.hosts) ++members[cliques_.contains(host) ? cliques_.at(host) : host];
+    nodes = shape.nodes;
+    for (const auto& [clique, count] : members) nodes = std::min(nodes, count);
+  } else if (nodes == 0) {
+    const bool mixed = group.transport.domain_links > 0;
+    nodes = mixed ? std::min(shape.nodes / 2, usual_domain_ > 0 ? usual_domain_ : shape.nodes)
+                  : std::max(usual_domain_, 1);
+    conditions.domain_guessed = nodes > 1;
+  }
+  nodes = std::min(nodes, std::max(shape.nodes, 1));
+  conditions.one_domain = shape.nodes > 1 && nodes == shape.nodes;
+}
+
 void Fabric::add_host(const Host& host) {
+  if (const std::string clique = host.clique(); !clique.empty()) cliques_[host.name] = clique;
   const std::vector<Port> rails = usable_rails(host.ports);
   if (rails.empty()) return;
   emulated_ = rails[0].pci_bus_id.empty() && rails[0].firmware.empty();
   NodeLinks links = with_rails(gpu_links_, {static_cast<int>(rails.size()), rails[0].rate_gbit_s});
   for (const Port& port : host.ports) {
-    if (port.active() && port.rate_gbit_s < rails[0].rate_gbit_s)
-      links.other_ports_gb_s += port.rate_gbit_s / 8;
+    if (port.active()) links.other_ports_gb_s += port.rate_gbit_s / 8;
   }
+  links.other_ports_gb_s -= capacity(links);
+  // Only the profile knows of a GPU that a host has lost, or that the job was not given.
+  if (gpu_links_.over_pcie() && !host.gpus.empty()) links.gpus = static_cast<int>(host.gpus.size());
   const auto plugin = host.facts.find("net_plugin");
-  links.sharp_possible = plugin == host.facts.end() || plugin->second != "none";
+  // Domains of unequal size can gain as much as SHARP does.
+  links.sharp_possible =
+      plugin == host.facts.end() || plugin->second != "none" || cliques_.contains(host.name);
   const HostLinks& added = hosts_[host.name] = {&host, links};
   if (best_ == nullptr || capacity(links) > capacity(best_->links)) best_ = &added;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "analysis/conditions.h"
+#include "analysis/judge/judge.h"
 #include "lib/model/ceiling.h"
 #include "lib/model/profile/profile.h"
 
@@ -15,8 +16,11 @@ class Fabric {
   /// Where the rails that limits are set by come from, the most certain first.
   enum class Source { flag, inventory, profile, guess, nowhere };
 
-  Fabric(const Run& run, const std::optional<Profile>& profile, const std::optional<Rails>& stated);
+  Fabric(const Run& run, const std::optional<Profile>& profile, const JudgeOptions& options);
 
+  /// Settles how many of a group's nodes NVLink joins: by the flag, the inventory, NCCL's log, or else a
+  /// guess.
+  void find_domain(Conditions& conditions, const Shape& shape, const Group& group) const;
   /// For a ceiling: those of the group's weakest host, else those of --rails. No rails where neither says.
   [[nodiscard]] NodeLinks links_of(const Group& group) const;
 
@@ -28,6 +32,8 @@ class Fabric {
   [[nodiscard]] bool rails_assumed() const { return source_ == Source::profile || source_ == Source::guess; }
   [[nodiscard]] const std::optional<Rails>& stated() const { return stated_; }
 
+  /// The profile's, unless it was picked automatically and the hosts divide as much among more ports.
+  [[nodiscard]] const Rails& wanted() const { return assumed_; }
   /// How many rails each host must show; 0 if nothing says.
   [[nodiscard]] int rails_required() const;
 
@@ -51,6 +57,10 @@ class Fabric {
   bool emulated_ = false;
   std::map<std::string, HostLinks> hosts_;
   const HostLinks* best_ = nullptr;
+  std::optional<int> stated_domain_;
+  int usual_domain_ = 0;
+  /// Of the hosts that are in one.
+  std::map<std::string, std::string> cliques_;
 };
 
 NodeLinks with_rails(NodeLinks links, const Rails& rails);

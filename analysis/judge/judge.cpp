@@ -26,7 +26,7 @@ void sort_results(std::vector<Result>& results) {
 }
 
 /// Says where the profile is not for this run, or has to assume something of it.
-void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
+void check_fit(Report& report, const Run& run, const JudgeOptions& options, bool networked) {
   if (report.profile->needs_gpus && !run.real_hardware()) {
     report.add_gap(&run,
                    tr("{} cannot pass {}, a profile for real GPUs", run.pretence(), report.profile->name));
@@ -41,9 +41,7 @@ void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
       report.add_gap(&run, *complaint);
     }
   }
-  const bool networked = std::ranges::any_of(
-      run.measurements, [](const Measurement& m) { return m.shape.nodes > 1 || m.test.is(Scope::rdma); });
-  if (networked && Fabric(run, report.profile, options.rails).rails_assumed()) {
+  if (networked && Fabric(run, report.profile, options).rails_assumed()) {
     report.rails_guessed = true;
     add_once(report.cautions, tr("The inputs do not say what rails the nodes have, so the limits assume {}G. "
                                  "Pass --rails if that is wrong",
@@ -52,6 +50,12 @@ void check_fit(Report& report, const Run& run, const JudgeOptions& options) {
 }
 
 void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
+  std::set<const Run*> networked;
+  for (const Trace& trace : report.traces()) {
+    const Measurement& measurement = trace.measurement();
+    if ((measurement.shape.nodes > 1 && !trace.verdict().one_domain) || measurement.test.is(Scope::rdma))
+      networked.insert(trace.result->run);
+  }
   for (const Run& run : inputs.runs) {
     for (const Message& failure : run.failures) report.failures.push_back(tr("{}: {}", run.source, failure));
     for (const Message& gap : run.gaps) report.add_gap(&run, gap);
@@ -63,7 +67,7 @@ void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& opt
       add_once(report.cautions, tr("MPI BACKEND: host memory was measured, not GPUs"));
     }
     if (run.backend == "cpu") add_once(report.cautions, tr("CPU PATH: the training ran on CPUs, not GPUs"));
-    if (report.profile) check_fit(report, run, options);
+    if (report.profile) check_fit(report, run, options, networked.contains(&run));
   }
   for (const Message& message : inputs.unreadable) report.add_gap(nullptr, tr("unreadable: {}", message));
   if (report.profile && !report.profile->caution.empty())
@@ -104,10 +108,10 @@ Message list_of(const std::set<Part>& parts) {
 }  // namespace
 
 std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
-                                const std::optional<Rails>& rails) {
+                                const JudgeOptions& options) {
   std::vector<Result> results;
   for (const Run& run : inputs.runs) {
-    const Fabric fabric(run, profile, rails);
+    const Fabric fabric(run, profile, options);
     for (const Measurement& measurement : run.measurements) {
       results.push_back(judge_case(run, measurement, profile, fabric));
     }
@@ -120,7 +124,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   Report report;
   report.inputs = &inputs;
   choose_profile(report, inputs, options.profile);
-  report.results = judge_cases(inputs, report.profile, options.rails);
+  report.results = judge_cases(inputs, report.profile, options);
   add_scaling(report.results);
   add_training_scaling(report.results);
   compare_variants(report.results, report.profile ? report.profile->variant : "pxn_on");

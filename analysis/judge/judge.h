@@ -12,6 +12,8 @@ struct JudgeOptions {
   std::optional<Rails> rails;
   /// Require every part of the profile, and not only those of the programs whose results were given.
   bool complete = false;
+  /// How many nodes NVLink joins into one domain.
+  std::optional<int> domain_nodes;
 };
 
 /// Chooses the profile, and judges every result and run by itself. `assess` makes the verdict of that.
@@ -19,7 +21,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options);
 
 /// One result for each case, with no verdict.
 std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
-                                const std::optional<Rails>& rails);
+                                const JudgeOptions& options);
 
 /// Marks the skips of node_check that nothing requires, and gives each node a status for each item.
 void judge_suites(Report& report);

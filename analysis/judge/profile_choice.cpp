@@ -1,26 +1,18 @@
 #include "analysis/judge/profile_choice.h"
 
 #include "lib/core/built_in.h"
+#include "lib/model/profile/gpu_profile.h"
 #include "lib/model/profile/profile_file.h"
 
 namespace shakedown {
 namespace {
 
-const std::vector<Profile>& built_in_profiles() {
-  static const std::vector<Profile> profiles = [] {
-    std::vector<Profile> all;
-    for (const std::string& name : built_in_names("profile")) all.push_back(load_profile(name));
-    return all;
-  }();
-  return profiles;
-}
-
 /// The first release stored the built-in limits without saying that they follow the run.
 void mark_built_in_limits(Profile& stored) {
-  for (const Profile& profile : built_in_profiles()) {
-    for (const Limit& built_in : profile.limits) {
+  for (const char* name : {"a100-sxm", "h100-sxm", "h200-sxm"}) {
+    for (const Limit& built_in : load_profile(name).limits) {
       for (Limit& limit : stored.limits) {
-        const bool same = limit.source == built_in.source &&
+        const bool same = !limit.source.empty() && built_in.source.ends_with(": " + limit.source) &&
                           limit.selector.tests == built_in.selector.tests &&
                           std::abs(limit.value - built_in.value) <= 1e-9;
         if (!same || !built_in.follows_run || limit.follows_run) continue;
@@ -64,19 +56,52 @@ bool choose_stored(Report& report, const Inputs& inputs, const Declarations& dec
   return holder != nullptr;
 }
 
+/// Whether there is an inventory, and every host in it is like that.
+bool every_host(const Inputs& inputs, bool (*is_like)(const Host&)) {
+  const auto all_alike = [&](const Run& run) {
+    return !run.cluster || std::ranges::all_of(run.cluster->hosts, is_like);
+  };
+  return std::ranges::all_of(inputs.runs, all_alike) &&
+         std::ranges::any_of(inputs.runs, [](const Run& run) { return run.cluster.has_value(); });
+}
+
+/// Fits the model's profile to what the hosts report. Four GPUs behind a switch are half of a node, and no
+/// design.
+Profile profile_for(Report& report, const GpuModel& model, const Inputs& inputs) {
+  const bool board_of_four =
+      model.four_gpu_board && every_host(inputs, [](const Host& host) {
+        return host.gpus.size() <= 4 &&
+               (host.gpus.empty() || std::ranges::any_of(host.gpus, &Gpu::linked_directly));
+      });
+  Profile profile = load_profile(model.profile + (board_of_four ? four_gpu_suffix : ""));
+  if (!model.gpus_per_node && every_host(inputs, [](const Host& host) { return host.gpus.size() < 2; }))
+    std::erase(profile.required_items, "nccl");
+  int most_gpus = 0;
+  for (const Run& run : inputs.runs) {
+    for (const Measurement& measurement : run.measurements)
+      most_gpus = std::max(most_gpus, measurement.shape.gpus_per_node);
+  }
+  if (model.four_gpu_board && !board_of_four && most_gpus == 4)
+    report.cautions.push_back(
+        tr("If the hosts have only four GPUs by design, pass --profile {}", model.profile + four_gpu_suffix));
+  return profile;
+}
+
 void choose_by_gpu(Report& report, const Inputs& inputs) {
   Strings models;
   for (const Run& run : inputs.runs)
     if (!run.gpu_name.empty()) add_once(models, run.gpu_name);
-  for (const Profile& profile : built_in_profiles()) {
-    const auto matches = [&](const Run& run) { return gpus_match(run, profile.hardware).value_or(false); };
-    if (!profile.automatic || std::ranges::none_of(inputs.runs, matches)) continue;
-    if (report.profile) {
+  const GpuModel* chosen = nullptr;
+  for (const Run& run : inputs.runs) {
+    const Gpu* gpu = run.cluster ? run.cluster->first_gpu() : nullptr;
+    const GpuModel* model = find_gpu_model(gpu != nullptr ? *gpu : Gpu{.name = run.gpu_name});
+    if (model == nullptr || model == chosen) continue;
+    if (chosen != nullptr)
       throw Error("the inputs come from different GPUs ({}); judge them apart, or pass --profile",
                   join_some(models));
-    }
-    report.profile = profile;
-    report.profile_note = tr("picked by GPU model: {}", std::ranges::find_if(inputs.runs, matches)->gpu_name);
+    chosen = model;
+    report.profile = profile_for(report, *model, inputs);
+    report.profile_note = tr("picked by GPU model: {}", run.gpu_name);
   }
   if (report.profile) return;
   report.profile_note = tr("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
@@ -85,17 +110,6 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
 }
 
 }  // namespace
-
-std::string without_vendor(const std::string& gpu_name) {
-  return gpu_name.starts_with("NVIDIA ") ? gpu_name.substr(7) : gpu_name;
-}
-
-bool matches_any(const std::string& text, const Strings& patterns) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    return pattern.ends_with('*') ? lower(text).starts_with(lower(pattern.substr(0, pattern.size() - 1)))
-                                  : lower(text) == lower(pattern);
-  });
-}
 
 std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
   const Gpu* gpu = run.cluster ? run.cluster->first_gpu() : nullptr;

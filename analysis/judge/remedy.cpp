@@ -6,11 +6,11 @@
 namespace shakedown {
 namespace {
 
-/// The driver's and DCGM's own words can show that a fault is not of its usual kind.
+/// The driver's own words can show that a fault is not of its usual kind.
 Action node_remedy(const Result& result) {
   const Action usual = result.measurement->test->remedy;
   const std::string note = lower(result.group->note.english());
-  if (contains(note, "persistence mode")) return Action::configure;
+  if (result.group->remedy) return *result.group->remedy;
   return usual == Action::reboot && contains(note, "has failed") ? Action::repair : usual;
 }
 
@@ -22,7 +22,7 @@ bool slowed_by_a_setting(const Result& result) {
   // A limit that follows the run has allowed for these already.
   const bool slower_algorithm =
       !conditions.ring.empty() || (!conditions.nvls_off.empty() && result.links.nvlink_reduces);
-  return downgraded || used.shared_memory_links > 0 || like_nvls_off(result) ||
+  return downgraded || passed_nvlink_by(result) || used.shared_memory_links > 0 || like_nvls_off(result) ||
          !conditions.unmodelled.empty() ||
          (slower_algorithm && !(result.value < normal_share * result.healthy));
 }
@@ -47,6 +47,10 @@ Action remedy_for(const Result& result) {
     return Action::configure;
   if (result.status != Status::fail || marginal(result)) return Action::retest;
   return test.is(Scope::node) ? node_remedy(result) : Action::repair;
+}
+
+bool passed_nvlink_by(const Result& result) {
+  return result.conditions.one_domain && result.group->transport.network_links > 0;
 }
 
 bool unreachable(const Result& result) {

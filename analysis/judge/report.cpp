@@ -7,12 +7,15 @@ namespace shakedown {
 
 std::string Result::subject() const {
   if (measurement->shape.nodes > 0) return fmt::format("{} {}", measurement->test, measurement->shape.name());
-  const std::string& which = measurement->device.empty() ? measurement->label : measurement->device;
-  return measurement->test.name() + (which.empty() ? "" : " " + which);
+  std::string text = measurement->test.name();
+  for (const std::string* which : {&measurement->device, &measurement->label})
+    text += which->empty() ? "" : " " + *which;
+  return text;
 }
 
 Part::Part(const Test& test)
     : kind(std::array{nodes, collectives, rdma, training}.at(static_cast<std::size_t>(test->scope))) {
+  if (test.is(Role::link_health)) kind = rdma;
   if (!test->program.empty() && test->program != name_in(tool_names, Tool::node_check))
     *this = {own_checks, test->program};
 }
@@ -26,6 +29,8 @@ Message Part::name() const {
 Part Result::part() const {
   if (run->tool == Tool::dcgmi) return Part::dcgm;
   if (run->tool == Tool::own_checks) return {Part::own_checks, run->own_name};
+  if (measurement->test.is(Role::link_health) && run->tool == Tool::nccl_matrix) return Part::collectives;
+  if (measurement->test.is(Role::link_health) && run->tool == Tool::train_scaling) return Part::training;
   // What node_check measures of collectives and RDMA says nothing of the fabric.
   return measurement->item.empty()  ? Part(measurement->test)
          : run->tool == Tool::table ? Part::node_figures

@@ -94,9 +94,10 @@ void judge_suites(Report& report) {
   }
   for (Result& result : report.results) {
     const std::string& item = result.measurement->item;
+    result.dispensable = result.left_to_nccl();
     if (item.empty() || !result.run->cluster) continue;
-    result.dispensable =
-        result.measurement->diagnostic || (result.measurement->test->optional && result.limit == nullptr);
+    result.dispensable = result.dispensable || result.measurement->diagnostic ||
+                         (result.measurement->test->optional && result.limit == nullptr);
     if (result.run->tool != Tool::node_check) continue;
     suites.add(result);
     // The item still shows as skipped, but the verdict does not wait for it.

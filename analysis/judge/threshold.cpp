@@ -16,11 +16,19 @@ class ThresholdMaker {
         fabric_(fabric),
         links_(as_used(fabric.links_for_limits(*result.group), result.conditions, measurement_)),
         share_(limit.kind == Limit::Kind::share_of_ceiling),
-        networked_(measurement_.test.is(Scope::rdma) || measurement_.shape.nodes > 1) {}
+        networked_(measurement_.test.is(Scope::rdma) ||
+                   (measurement_.shape.nodes > 1 && !result.conditions.one_domain)) {
+    links_.host_memory = result.usual_links.host_memory;
+  }
 
   Threshold make() {
+    if (networked_ && limit_.follows_run && links_.rails == 0 && measurement_.test.is(Scope::collective))
+      assume_ample_rails();
     made_.value = figure_for(links_);
-    if (share_) {
+    if (share_ && made_.value < share() * ceiling_for(measurement_, links_).expected * (1 - 1e-9) &&
+        !links_.sharp_used) {
+      made_.basis = {tr("{:.0f}% of a healthy figure", 100 * share_of_healthy())};
+    } else if (share_) {
       made_.basis = {
           tr("{:.4g}% of the ceiling{}", 100 * share(),
              networked_ && fabric_.rails_assumed() ? tr(" of an assumed {}", links_.rails_text()) : "")};
@@ -32,6 +40,10 @@ class ThresholdMaker {
     }
     if (!limit_.follows_run) return made_;
     if (networked_) follow_rails();
+    if (measurement_.test.is(Scope::rdma)) follow_memory();
+    if (measurement_.test.is(Role::rail_rate) && profile_.automatic && !fabric_.stated())
+      made_.miss_doubt = tr("if that is the design, pass --rails");
+    if (result_.conditions.domain_guessed) doubt_the_domain();
     if (measurement_.test.is(Scope::collective)) follow_size();
     if (const std::string& setting = result_.conditions.unmodelled;
         !setting.empty() && made_.miss_doubt.empty()) {
@@ -45,20 +57,73 @@ class ThresholdMaker {
   /// The low floors of a few nodes allow for NCCL choosing a ring, and a ring's own ceiling already does.
   [[nodiscard]] double share() const {
     constexpr double least_of_a_ring = 0.70;
+    // Without a PCIe switch between them, a GPU and an adapter are as slow as the collectives.
+    constexpr double through_the_cpu = 0.25;
+    if (limit_.follows_run && links_.over_pcie())
+      return measurement_.label == gpu_memory_label ? through_the_cpu : limit_.value;
     const bool ring = limit_.follows_run && links_.ring && measurement_.shape.nodes > 1;
     return ring && measurement_.shape.nodes <= 4 ? std::max(limit_.value, least_of_a_ring) : limit_.value;
+  }
+
+  [[nodiscard]] double share_of_healthy() const { return links_.domain_nodes > 1 ? 0.75 : 0.85; }
+
+  /// A share of the network's ceiling can be more than healthy GPUs give, where their own links are the
+  /// narrower.
+  [[nodiscard]] double most_to_ask(const NodeLinks& links) const {
+    if (!limit_.follows_run || !measurement_.test.is(Scope::collective) || measurement_.shape.nodes < 2)
+      return unknown;
+    return share_of_healthy() * (links.domain_nodes > 1 ? healthy_for(measurement_, links)
+                                                        : healthy_inside(measurement_.test.collective(),
+                                                                         measurement_.shape, links));
+  }
+
+  /// What passes with all the network that the GPUs could use passes with any.
+  void assume_ample_rails() {
+    if (std::isnan(links_.nvlink_gb_s) && !links_.over_pcie()) return;
+    links_.rails = links_.gpus = measurement_.shape.gpus_per_node * measurement_.sharers;
+    links_.rail_gb_s = links_.pcie_gb_s;
+    made_.miss_doubt = tr("the rails are not known, so pass --rails for a verdict");
+  }
+
+  /// Below what the network alone should give, it has failed either way.
+  void doubt_the_domain() {
+    NodeLinks apart = links_;
+    apart.domain_nodes = 1;
+    made_.sure_fail =
+        made_.miss_doubt.empty() && fabric_.source() < Fabric::Source::guess ? figure_for(apart) : 0;
+    made_.miss_doubt =
+        tr("NVLink is taken to join {} nodes, which the input does not show, so pass --nvlink-domain for a "
+           "verdict",
+           links_.domain_nodes);
+  }
+
+  void follow_memory() {
+    NodeLinks on_the_host = links_;
+    on_the_host.host_memory = true;
+    if (in_host_memory(result_).has_value() || !(figure_for(on_the_host) < made_.value) ||
+        !made_.miss_doubt.empty())
+      return;
+    made_.sure_fail = figure_for(on_the_host);
+    made_.miss_doubt = tr("host memory gives no more on so fast a rail, so measure with GPU memory");
   }
 
   [[nodiscard]] double figure_for(NodeLinks links) const {
     // NCCL may connect SHARP and still not choose it, so it never raises a floor.
     links.sharp_used = links.sharp_used && !limit_.follows_run;
-    if (share_) return share() * ceiling_for(measurement_, links).expected;
+    if (const double part = share() * ceiling_for(measurement_, links).expected; share_)
+      return part > most_to_ask(links) ? most_to_ask(links) : part;
     if (!limit_.follows_run) return limit_.value;
     if (measurement_.test.is(Role::rail_rate))
-      return std::min(limit_.value, fabric_.stated().value_or(limit_.for_rails).gbit_s);
+      return std::min(
+          limit_.value,
+          fabric_.stated().value_or(profile_.automatic ? fabric_.wanted() : limit_.for_rails).gbit_s);
     NodeLinks usual{.pcie_gb_s = links.pcie_gb_s,
                     .nvlink_gb_s = links.nvlink_gb_s,
-                    .nvlink_reduces = links.nvlink_reduces};
+                    .nvlink_reduces = links.nvlink_reduces,
+                    .nvlink = links.nvlink,
+                    .gpus = links.gpus,
+                    .ring_share = links.ring_share,
+                    .nvls_share = links.nvls_share};
     usual = with_rails(usual, limit_.for_rails.count > 0 ? limit_.for_rails : profile_.hardware.rails);
     return limit_.value * std::fmin(1, healthy_for(measurement_, links) / healthy_for(measurement_, usual));
   }
@@ -82,7 +147,7 @@ class ThresholdMaker {
       if (fabric_.rails_assumed()) {
         made_.miss_doubt = tr("the log shows {} of unknown rate, so pass --rails for a verdict", adapters);
       }
-    } else if (const Rails& wanted = profile_.hardware.rails;
+    } else if (const Rails& wanted = fabric_.wanted();
                source == Fabric::Source::inventory && wanted.count > 0 && measurement_.item.empty()) {
       used = with_rails(links_, {fabric_.rails_required(), wanted.gbit_s});
       if (used.rails != links_.rails) used.near_rails.reset();
@@ -112,6 +177,8 @@ class ThresholdMaker {
           tr("at {} ranks a ring's latency may explain that, so {}", measurement_.shape.ranks(),
              bytes > 0 ? tr("measure up to {}", size) : tr("give the size, or measure up to {}", size));
     }
+    if (result_.conditions.domain_guessed && made_.sure_fail > 0)
+      made_.sure_fail = slowed(made_.sure_fail, bytes > 0 ? bytes : 4 * gib, slower_steps);
     if (bytes == 0 || !(lowered < made_.value)) return;
     made_.value = lowered;
     made_.sure_pass = made_.sure_pass > 0 ? slowed(made_.sure_pass, bytes, 1) : 0;
@@ -136,13 +203,24 @@ Threshold threshold_for(const Limit& limit, const Result& result, const Profile&
   return ThresholdMaker(limit, result, profile, fabric).make();
 }
 
+std::optional<bool> in_host_memory(const Result& result) {
+  const Run& run = *result.run;
+  if (result.measurement->label == gpu_memory_label) return false;
+  // perftest names the GPU whose memory it uses.
+  if (run.tool == Tool::perftest) return run.gpu_name.empty();
+  return run.cluster ? std::optional(true) : std::nullopt;
+}
+
 Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links) {
   if (measurement.test.is(Scope::collective))
     return ceiling_of(measurement.test.collective(), measurement.shape, links);
   if (!measurement.test.is(Scope::rdma) || links.rails == 0 || measurement.test.less_is_better()) return {};
-  const double rate = links.rail_gb_s * (measurement.variant == "bidirectional" ? 2 : 1);
+  const double directions = measurement.variant == "bidirectional" ? 2 : 1;
+  // An adapter faster than this reaches the CPU by PCIe 5, which is narrower than its port.
+  constexpr double from_the_host_gb_s = 50;
+  const double usable = links.host_memory ? std::min(links.rail_gb_s, from_the_host_gb_s) : links.rail_gb_s;
   // Loopback never reaches the wire, so the rate is no bound on it.
-  return {rate, measurement.variant == "loopback" ? unknown : rate};
+  return {directions * usable, measurement.variant == "loopback" ? unknown : directions * links.rail_gb_s};
 }
 
 double healthy_for(const Measurement& measurement, const NodeLinks& links) {

@@ -22,6 +22,9 @@ struct Threshold {
 Threshold threshold_for(const Limit& limit, const Result& result, const Profile& profile,
                         const Fabric& fabric);
 
+/// Whether an RDMA test ran in host memory; nothing if the input does not say.
+std::optional<bool> in_host_memory(const Result& result);
+
 /// The ceiling of a collective, or of an RDMA bandwidth on one rail.
 Ceiling ceiling_for(const Measurement& measurement, const NodeLinks& links);
 

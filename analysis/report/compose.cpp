@@ -158,6 +158,8 @@ Section shortfalls(const Report& report) {
     if (!result->causes.empty()) {
       bullet.details = {tr("Likely causes: {}", join(result->causes, tr("; then "))),
                         tr("Next: {}", result->next_step)};
+      if (result->missed && !result->limit_source.empty())
+        bullet.details.push_back(tr("The limit: {}", result->limit_source));
     }
     section.bullets.push_back(bullet);
   }

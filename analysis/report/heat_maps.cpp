@@ -84,13 +84,14 @@ void plot_pairs(std::vector<Chart>& charts, const Report& report) {
 
 void plot_rails(std::vector<Chart>& charts, const Report& report) {
   const std::vector<RailGrid> grids = rail_grids(report);
-  const bool between_hosts =
-      std::ranges::any_of(grids, [](const RailGrid& grid) { return grid.variant.empty(); });
+  const bool between_hosts = std::ranges::any_of(
+      grids, [](const RailGrid& grid) { return grid.variant.empty() || grid.variant == gpu_memory_label; });
   for (const RailGrid& grid : grids) {
-    if (grid.variant != (between_hosts ? "" : "loopback")) continue;
+    if (!has(between_hosts ? Strings{"", gpu_memory_label} : Strings{"loopback"}, grid.variant)) continue;
     if (grid.test.is(Role::reach) || grid.test.is(Role::rdma_send)) continue;
     const HostBins bins(grid.hosts, 128);
-    const Message title = tr("{}, host by rail", grid.test);
+    const Message title = tr("{}, host by rail",
+                             grid.test.name() + (grid.variant == gpu_memory_label ? " " + grid.variant : ""));
     HeatMap map{title, grid.test->unit, grid.test.less_is_better(), unknown, grid.rails, bins.names()};
     std::vector<double> values;
     for (std::size_t host = 0; host < grid.hosts.size(); ++host) {

@@ -163,6 +163,7 @@ Json run_json(const Run& run) {
                  {"gpu", text_or_null(run.gpu_name)},
                  {"environment", run.environment},
                  {"inventory", run.cluster ? Json(usual_traits(*run.cluster)) : Json()},
+                 {"nvlink_cliques", run.cluster ? Json(hosts_by_clique(*run.cluster)) : Json()},
                  {"transport", transport_json(run.transport)},
                  {"notes", run.notes}});
 }

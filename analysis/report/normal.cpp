@@ -11,7 +11,12 @@ Messages particulars_of(const Result& result) {
   const NodeLinks& links = result.usual_links;
   const Measurement& measurement = *result.measurement;
   Messages particulars;
-  if (measurement.shape.nodes != 1) {
+  if (links.domain_nodes > 1) {
+    particulars.push_back(conditions.domain_guessed
+                              ? tr("an assumed NVLink domain of {} nodes", links.domain_nodes)
+                              : tr("an NVLink domain of {} nodes", links.domain_nodes));
+  }
+  if (measurement.shape.nodes != 1 && !conditions.one_domain) {
     const double gbit_s = links.rail_gb_s * 8;
     const bool one = measurement.test.is(Scope::rdma);
     particulars.push_back(!result.rails_assumed
@@ -42,7 +47,9 @@ Message why_low(const Result& result) {
     return tr("{} overrides NCCL's own choice", result.conditions.unmodelled);
   if (like_nvls_off(result))
     return tr("that is what it gives with NVLS off or as a ring, so check those first");
-  if (between_nodes && result.rails_assumed)
+  if (result.conditions.domain_guessed)
+    return tr("either NVLink joins fewer nodes than assumed (pass --nvlink-domain), or there is a fault");
+  if (between_nodes && result.rails_assumed && !result.conditions.one_domain)
     return tr("either the rails are fewer or slower than assumed (pass --rails), or there is a fault");
   return result.causes.empty() ? tr("no setting in the input explains it")
                                : tr("the likeliest cause: {}", result.causes[0]);

@@ -39,10 +39,11 @@ std::vector<RailGrid> rail_grids(const Report& report) {
   for (const Result& result : report.results) {
     if (!is_on_a_grid(result)) continue;
     const Measurement& measurement = *result.measurement;
-    const auto [entry, added] = known.try_emplace({measurement.test, {}, measurement.variant});
+    const std::string variant(trim(measurement.variant + " " + measurement.label));
+    const auto [entry, added] = known.try_emplace({measurement.test, {}, variant});
     if (added) {
       entry->second.first = grids.size();
-      grids.push_back({measurement.test, measurement.variant});
+      grids.push_back({measurement.test, variant});
     }
     add_to_grid(grids[entry->second.first], entry->second.second, result);
   }

@@ -16,6 +16,7 @@ struct RailGrid {
   };
 
   Test test;
+  /// With its label, if it has one.
   std::string variant;
   double threshold = unknown;
   Strings rails;

@@ -37,17 +37,22 @@ void add_grid_row(TextTable& table, const Strings& rails, const RailGrid& grid, 
     row.emplace_back(cell_text(grid, cell));
     if (std::isfinite(cell.value)) total += cell.value;
   }
-  row.emplace_back(grid.variant == "all_rails" ? format_figure(total) : "");
+  row.emplace_back(grid.variant.starts_with("all_rails") ? format_figure(total) : "");
   table.rows.push_back(std::move(row));
 }
 
 Section pattern_section(const std::vector<RailGrid>& grids, const std::string& variant) {
-  static const std::map<std::string, Message> titles{{"", tr("RDMA, one rail at a time")},
-                                                     {"all_rails", tr("RDMA, all rails at once")},
-                                                     {"bidirectional", tr("RDMA, both directions added")},
-                                                     {"cross_rail", tr("RDMA, across rails")},
-                                                     {"loopback", tr("RDMA, loopback")}};
-  Section section{.title = titles.contains(variant) ? titles.at(variant) : tr("RDMA")};
+  static const std::map<std::string, Message> titles{
+      {"", tr("RDMA, one rail at a time")},
+      {"all_rails", tr("RDMA, all rails at once")},
+      {"bidirectional", tr("RDMA, both directions added")},
+      {"cross_rail", tr("RDMA, across rails")},
+      {"loopback", tr("RDMA, loopback")},
+      {loaded_variant, tr("RDMA, beside other pairs, where a pair was faster alone")}};
+  const std::size_t label = variant.find(gpu_memory_label);
+  const std::string pattern(trim(variant.substr(0, label)));
+  Section section{.title = titles.contains(pattern) ? titles.at(pattern) : tr("RDMA")};
+  if (label != std::string::npos) section.title += tr(", in GPU memory");
   Strings rails;
   for (const RailGrid& grid : grids) {
     for (const std::string& rail : grid.variant == variant ? grid.rails : Strings{}) add_once(rails, rail);
@@ -82,9 +87,10 @@ void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
   TrafficTotals totals;
   add_traffic(totals, run);
   for (const Host& host : cluster.hosts) {
+    const std::vector<Port> rails = usable_rails(host.ports);
     for (const Port& port : host.ports) {
       PortTraffic& total = totals[{host.name, port.name()}];
-      Messages row{host.name, port.name(), describe_port(port, host.ports)};
+      Messages row{host.name, port.name(), describe_port(port, rails)};
       for (const std::string name : {"sent_bytes", "received_bytes", "errors", "retransmits", "xmit_wait",
                                      "ecn_marks", "cnps", "pfc_pauses"}) {
         row.emplace_back(!total.contains(name)      ? std::string("-")

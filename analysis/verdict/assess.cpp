@@ -56,7 +56,7 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
   Report report = judge(inputs, options);
   diagnose(report, options);
   for (const Baseline& baseline : baselines) {
-    compare_with_baseline(report, judge_cases(baseline.inputs, report.profile, options.rails), baseline.name);
+    compare_with_baseline(report, judge_cases(baseline.inputs, report.profile, options), baseline.name);
     diagnose_changes(report, baseline.inputs, baseline.name);
     for (const Message& message : baseline.inputs.unreadable)
       report.add_finding({FindingKind::not_compared, tr("baseline"), tr("unreadable: {}", message)});

@@ -49,16 +49,26 @@ Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(led
   for (const auto& [end, sure] : blamed_) slowing_.insert(end.host);
 }
 
-CaseKey Culprits::key_of(const Result& result, const Shape& shape) {
-  return {result.measurement->test, shape, result.gated ? "" : "other " + result.measurement->variant};
+/// Doing well over NVLink clears no one of a fault in the network, nor the other way round.
+CaseKey Culprits::key_of(const Trace& trace, const Shape& shape) {
+  const Measurement& measurement = trace.measurement();
+  return {measurement.test, shape, trace.result->gated ? "" : "other " + measurement.variant,
+          trace.verdict().one_domain ? "nvlink" : "", measurement.label};
 }
 
 void Culprits::add(const Trace& trace) {
   const Measurement& measurement = trace.measurement();
   const bool rdma = measurement.test.is(Scope::rdma);
   if (trace.group().hosts.empty() || (!trace.good() && !trace.fell_short()) ||
-      (!rdma && measurement.shape.nodes == 0))
+      (!rdma && measurement.shape.nodes == 0)) {
+    // A cable that errs would explain its host's slow collectives, and its rail's.
+    if (measurement.test.is(Role::link_health) && trace.verdict().status == Status::fail &&
+        !trace.group().hosts.empty()) {
+      const HostId host = ledger_.id_of(trace.group().hosts[0]);
+      for (const std::string& port : trace.group().endpoints) blamed_[{host, port_name(port)}] = true;
+    }
     return;
+  }
   const std::vector<End> ends = ends_of(trace, ledger_);
   if (measurement.shape.nodes == 1 || measurement.variant == "loopback") {
     if (trace.verdict().status != Status::fail || trace.verdict().action != Action::repair) return;
@@ -66,7 +76,7 @@ void Culprits::add(const Trace& trace) {
     slowing_.insert(ends[0].host);
     return;
   }
-  Case& measured = cases_[key_of(*trace.result, measurement.shape)];
+  Case& measured = cases_[key_of(trace, measurement.shape)];
   measured.subject = rdma ? measurement.test.name() : trace.result->subject();
   for (const End& end : ends) {
     Record& record = measured.records[end];
@@ -151,7 +161,7 @@ bool Culprits::is_sure(const End& end) const {
 }
 
 const Culprits::Record* Culprits::record_of(const Trace& trace, const Shape& shape, const End& end) const {
-  const auto measured = cases_.find(key_of(*trace.result, shape));
+  const auto measured = cases_.find(key_of(trace, shape));
   if (measured == cases_.end()) return nullptr;
   const auto record = measured->second.records.find(end);
   return record == measured->second.records.end() ? nullptr : &record->second;

@@ -66,7 +66,7 @@ class Culprits {
     std::map<End, Record> records;
   };
 
-  static CaseKey key_of(const Result& result, const Shape& shape);
+  static CaseKey key_of(const Trace& trace, const Shape& shape);
   [[nodiscard]] const Record* record_of(const Trace& trace, const Shape& shape, const End& end) const;
   [[nodiscard]] bool did_well_in_pairs(const Trace& trace, const End& end) const;
   void add(const Trace& trace);

@@ -26,6 +26,7 @@ class ScopeBuilder {
       if (limit.required || limit.all_pairs) state(limit.selector, limit.all_pairs, parts, limit.required);
     }
     if (options_.complete) add_parts_of_the_profile(parts);
+    leave_fabric_to_nccl(parts);
     // DCGM judges itself, and the training sweeps describe a machine: neither needs a limit.
     for (const Part& part : parts) {
       if (part == Part::dcgm || (part == Part::training && !whole_.contains(part)) || profile_.limits.empty())
@@ -33,7 +34,7 @@ class ScopeBuilder {
       by_part_[part] = {.kind = Requirement::Kind::part, .part = part, .names = {part.name()}};
     }
     for (const Result& result : report_.results)
-      if (!result.measurement->diagnostic) add(result);
+      if (!result.measurement->diagnostic && !result.left_to_nccl()) add(result);
 
     std::vector<Requirement> all;
     for (Stated& stated : stated_) all.push_back(std::move(stated.requirement));
@@ -75,6 +76,20 @@ class ScopeBuilder {
     parts.insert(whole_.begin(), whole_.end());
   }
 
+  /// Where no rail has reliable connections, each host owes a collective between nodes in place of RDMA.
+  void leave_fabric_to_nccl(std::set<Part>& parts) {
+    std::set<bool> left;
+    for (const Result& result : report_.results) {
+      if (result.part() == Part::rdma && result.measurement->test.is(Scope::rdma) &&
+          !result.measurement->diagnostic)
+        left.insert(result.left_to_nccl());
+    }
+    nccl_answers_for_rails_ = left == std::set{true};
+    if (!nccl_answers_for_rails_) return;
+    parts.erase(Part::rdma);
+    parts.insert(Part::collectives);
+  }
+
   /// A host that talked only to itself has shown nothing of the fabric, if there is one.
   [[nodiscard]] bool shirks_the_fabric(const Result& result) const {
     return result.measurement->variant == "loopback" && result.measurement->item.empty() &&
@@ -114,7 +129,7 @@ class ScopeBuilder {
         show(requirement, {&result, index}, counts);
     };
     for (Stated& stated : stated_) {
-      const bool same_part = part == stated.requirement.part ||
+      const bool same_part = part == stated.requirement.part || measurement.test.is(Role::link_health) ||
                              (part == Part::node_figures && stated.requirement.part == Part::nodes);
       if (measurement.test == stated.requirement.test && same_part &&
           stated.selector->matches(measurement.test, measurement.shape, result.run->program())) {
@@ -123,10 +138,13 @@ class ScopeBuilder {
     }
     if (Requirement* requirement = case_of(result)) enter(*requirement, stands);
     if (const auto found = by_part_.find(part); found != by_part_.end()) {
-      const bool alone = whole_.contains(part) && part == Part::collectives &&
-                         !profile_.required_items.empty() && measurement.shape.nodes == 1 &&
-                         ledger_.count() > 1;
-      enter(found->second, stands && !alone && !measurement.test.is(Role::reach));
+      const bool needs_partners =
+          nccl_answers_for_rails_ || (whole_.contains(part) && !profile_.required_items.empty());
+      const bool alone =
+          part == Part::collectives && needs_partners && ledger_.count() > 1 &&
+          (measurement.shape.nodes == 1 || (nccl_answers_for_rails_ && result.conditions.one_domain));
+      enter(found->second,
+            stands && !alone && !measurement.test.is(Role::reach) && !measurement.test.is(Role::link_health));
     }
   }
 
@@ -174,6 +192,7 @@ class ScopeBuilder {
   const HostLedger& ledger_;
   /// The parts that --complete asks for.
   std::set<Part> whole_;
+  bool nccl_answers_for_rails_ = false;
   std::vector<Stated> stated_;
   /// By part, test, GPUs per node, whether between nodes, and limit.
   std::map<std::tuple<Part, Test, int, bool, const Limit*>, Requirement> by_case_;

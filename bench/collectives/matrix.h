@@ -13,6 +13,8 @@ struct Sweep {
   std::vector<int> nodes;
   std::vector<int> gpus;
   std::vector<bool> pxn;
+  /// Whether NVLink between nodes is on. Off adds a variant, in which the network carries their traffic.
+  std::vector<bool> mnnvl;
   /// Beside the PXN variants.
   std::vector<Variant> variants;
   bool every_variant = false;

@@ -66,6 +66,13 @@ Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
     sweep.collectives = searches(sweep) ? Strings{"allreduce"} : collective_names();
   }
   if (sweep.pxn.empty()) sweep.pxn = searches(sweep) ? std::vector{true} : std::vector{true, false};
+  if (sweep.mnnvl.empty()) {
+    // Otherwise nothing would cross the network of a job that lies in one rack.
+    const bool one_domain =
+        cluster.host_count() > 1 && nvlink_domains(cluster).size() == 1 && !cluster.rehearsal;
+    const bool both = one_domain && !searches(sweep) && !usable_rails(cluster.hosts[0].ports).empty();
+    sweep.mnnvl = both ? std::vector{true, false} : std::vector{true};
+  }
   if (!searches(sweep)) return sweep;
   if (cluster.host_count() < 2) throw Error("--locate and --all-pairs need at least two hosts");
   if (!sweep.nodes.empty() && sweep.nodes != std::vector{2}) {
@@ -87,20 +94,25 @@ class MatrixPlanner {
   }
 
   Plan build() {
-    if (on_host() &&
-        (sweep_.settings.graph || sweep_.settings.register_buffers || !sweep_.variants.empty())) {
+    if (on_host() && (sweep_.settings.graph || sweep_.settings.register_buffers || !sweep_.variants.empty() ||
+                      has(sweep_.mnnvl, false))) {
       throw Error("--graph, --register and variants need the NCCL backend");
     }
     choose_sizes();
     for (const bool on : sweep_.pxn) {
       plan_.variants.push_back({on ? "pxn_on" : "pxn_off", {{"NCCL_PXN_DISABLE", on ? "0" : "1"}}});
     }
+    if (sweep_.mnnvl == std::vector{false}) {
+      for (Variant& variant : plan_.variants) variant.environment["NCCL_MNNVL_ENABLE"] = "0";
+    } else if (has(sweep_.mnnvl, false)) {
+      plan_.variants.push_back({mnnvl_off_variant, {{"NCCL_MNNVL_ENABLE", "0"}, {"NCCL_PXN_DISABLE", "0"}}});
+    }
     for (Variant variant : sweep_.variants) {
       variant.environment.try_emplace("NCCL_PXN_DISABLE", "0");
       plan_.variants.push_back(variant);
     }
     for (std::size_t variant = 0; variant < plan_.variants.size(); ++variant) {
-      for (const int nodes : resolve_counts(sweep_.nodes, {1, 2}, cluster_.host_count())) {
+      for (const int nodes : resolve_counts(sweep_.nodes, {1, 2, rack_nodes()}, cluster_.host_count())) {
         for (const int gpus : resolve_counts(sweep_.gpus, {1, 2, 4, 8}, cluster_.ranks_per_host())) {
           add_shape(variant, {nodes, gpus});
         }
@@ -112,6 +124,14 @@ class MatrixPlanner {
 
  private:
   [[nodiscard]] bool on_host() const { return plan_.runs_in_supervisor(); }
+
+  /// Those of the smallest NVLink domain of more than two.
+  [[nodiscard]] int rack_nodes() const {
+    int least = cluster_.host_count();
+    for (const HostGroup& domain : domains_)
+      if (domain.size() > 2) least = std::min(least, static_cast<int>(domain.size()));
+    return least;
+  }
 
   void choose_sizes() {
     const std::uint64_t usual_max = cluster_.rehearsal ? mib : on_host() ? 4 * mib : 16 * gib;
@@ -152,6 +172,7 @@ class MatrixPlanner {
   }
 
   void add_shape(std::size_t variant, const Shape& shape) {
+    if (plan_.variants[variant].name == mnnvl_off_variant && shape.nodes == 1) return;
     // PXN relays through another member GPU of the same node on the way to another node.
     const bool pxn_matters =
         sweep_.every_variant || (!on_host() && shape.nodes > 1 && shape.gpus_per_node > 1);
@@ -216,13 +237,14 @@ class MatrixPlanner {
     plan_.tilings.push_back({cluster_.slots_for(shape.gpus_per_node),
                              sweep_.all_pairs ? all_pairs(hosts)
                              : sweep_.locate  ? opening_rounds(hosts)
-                                              : tile_hosts(hosts, shape.nodes),
+                                              : tile_domains(domains_, shape.nodes),
                              searches(sweep_) ? max_retest_rounds : 0});
     return entry->second;
   }
 
   const Sweep& sweep_;
   const Cluster& cluster_;
+  std::vector<HostGroup> domains_ = nvlink_domains(cluster_);
   Plan plan_;
   std::vector<std::uint64_t> sizes_;
   std::map<Shape, std::size_t> tilings_;

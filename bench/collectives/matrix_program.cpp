@@ -4,6 +4,24 @@
 namespace shakedown {
 namespace {
 
+/// Pairs that NVLink joins are several times as fast, so each kind is set against its own.
+void level_nvlink_pairs(std::vector<PairResult>& results, const Cluster& cluster) {
+  std::vector<std::size_t> domain_of(cluster.hosts.size());
+  const std::vector<HostGroup> domains = nvlink_domains(cluster);
+  for (std::size_t domain = 0; domain < domains.size(); ++domain)
+    for (const int host : domains[domain]) domain_of[static_cast<std::size_t>(host)] = domain;
+  const auto joined = [&](const PairResult& pair) {
+    return domain_of[static_cast<std::size_t>(pair.first)] ==
+           domain_of[static_cast<std::size_t>(pair.second)];
+  };
+  std::vector<PairResult> inside;
+  std::vector<PairResult> across;
+  std::ranges::partition_copy(results, std::back_inserter(inside), std::back_inserter(across), joined);
+  const double ratio = inside.empty() ? 0 : norm_of(across).typical / norm_of(inside).typical;
+  for (PairResult& pair : results)
+    if (joined(pair) && ratio > 0 && std::isfinite(ratio)) pair.value *= ratio;
+}
+
 /// The results of a case's rounds before `end_round`, at its largest size.
 std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_index, std::size_t end_round) {
   const Cluster& cluster = ledger.manifest.cluster;
@@ -24,6 +42,7 @@ std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_inde
       result.noise = point.spread;
     }
   }
+  level_nvlink_pairs(results, cluster);
   return results;
 }
 

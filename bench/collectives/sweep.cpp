@@ -44,6 +44,9 @@ Options matrix_options(Sweep& sweep) {
       {"--nodes", "N,M", "Node counts (1,2,all)", [&](Text text) { sweep.nodes = parse_counts(text); }},
       {"--gpus", "G,H", "GPUs per node (1,2,4,8)", [&](Text text) { sweep.gpus = parse_counts(text); }},
       {"--pxn", "on,off", "PXN settings (both)", [&](Text text) { sweep.pxn = parse_switches(text); }},
+      {"--mnnvl", "on,off",
+       "NVLink between nodes, where they have it (on; both if it joins all the hosts and they have rails)",
+       [&](Text text) { sweep.mnnvl = parse_switches(text); }},
       {"--variant", "NAME:VAR=VALUE ...", "Add a variant; repeat the name to give it more variables",
        [&](Text text) {
          const std::size_t colon = text.find(':');

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/device/devices.h"
+#include "lib/plan/rails.h"
 #include "lib/runner/check.h"
 
 namespace shakedown {
@@ -14,7 +15,8 @@ struct NodeCase {
   /// Of the GPU's free memory.
   double pattern_share = 0.95;
   int dcgm_level = 3;
-  double dcgm_timeout_s = 3600;
+  /// 0 for the level's own.
+  double dcgm_timeout_s = 0;
 };
 SHAKEDOWN_DECLARE_JSON(NodeCase);
 
@@ -22,6 +24,7 @@ struct NodeSweep : NodeCase {
   double training_s = 10;
   double rdma_s = 1;
   std::uint64_t nccl_factor = 2;
+  NamedPorts devices;
 };
 
 /// Each file in checks/ has one of these, which adds its item to node_check.
@@ -36,5 +39,9 @@ Program node_program(Devices devices = real_devices());
 
 /// The Xids in a kernel log for the GPU at `pci_bus_id`, each once, less those that a program's bug causes.
 Strings hardware_xids(std::string_view kernel_log, const std::string& pci_bus_id);
+/// The NVSwitches' messages in it, each once: those that are fatal, or the others.
+Strings switch_xids(std::string_view kernel_log, bool fatal);
+/// What keeps a host's GPUs from sharing memory with other hosts' over NVLink.
+Strings imex_faults(const Path& root = "/");
 
 }  // namespace shakedown

@@ -1,4 +1,5 @@
 #include "bench/node/node.h"
+#include "bench/rdma/rdma.h"
 
 #ifdef SHAKEDOWN_CUDA
 #include "lib/device/cuda/cuda_support.h"
@@ -33,7 +34,7 @@ Options node_options(NodeSweep& sweep) {
        [&](Text text) { sweep.pattern_share = parse_integer(text, 1, 99) / 100.0; }},
       {"--dcgm-level", "1-4", "For dcgmi diag -r (3)",
        [&](Text text) { sweep.dcgm_level = parse_integer(text, 1, 4); }},
-      {"--dcgm-timeout", "SECONDS", "(3600)", seconds(sweep.dcgm_timeout_s)},
+      {"--dcgm-timeout", "SECONDS", "(by level: 300, 1200, 3600 or 10800)", seconds(sweep.dcgm_timeout_s)},
       {"--training-duration", "SECONDS", "(10)", seconds(sweep.training_s)},
       {"--rdma-duration", "SECONDS", "For each bandwidth on each port (1)", seconds(sweep.rdma_s)},
       {"--nccl-stepfactor", "2|2048", "Every size from 1 MiB to 2 GiB, or only those two (2)",
@@ -70,7 +71,7 @@ Program node_program(Devices devices) {
                                        "--config quick takes about two minutes.\n",
                         .checks = checks,
                         .devices = std::move(devices),
-                        .options = node_options(*sweep),
+                        .options = node_options(*sweep) + device_options(sweep->devices),
                         .parameters = [sweep] { return Json(NodeCase(*sweep)); }});
 }
 

@@ -22,6 +22,10 @@ struct RdmaSweep {
   std::uint64_t factor = 2;
   std::optional<double> duration_s;
   std::optional<int> iterations;
+  /// Where these are not given, NCCL's own settings decide.
+  std::optional<int> queue_pairs;
+  std::optional<int> service_level;
+  std::optional<int> traffic_class;
   /// The settings that all cases share.
   RdmaCase settings;
 
@@ -29,11 +33,18 @@ struct RdmaSweep {
   Options options();
 };
 
+/// --devices and --host-devices, bound to `devices`.
+Options device_options(NamedPorts& devices);
+
 /// Those that rdma_matrix can run.
 Tests rdma_tests();
 
 /// Throws, saying what to do, if there is no port to test.
 Plan plan_rdma(const RdmaSweep& sweep, const Cluster& cluster);
+
+/// A SpareRound. A pair that was slow beside the others may only have shared an uplink with them, so it runs
+/// again: alone, unless there are more such pairs than rounds.
+std::vector<std::vector<int>> retest_round(const Ledger& ledger, const Block& block, std::size_t round);
 
 /// Which ports and GPUs of one host a case's rails stand for.
 struct OwnPorts {
@@ -41,6 +52,10 @@ struct OwnPorts {
   std::map<int, std::string> ports;
   /// The UUID of the GPU nearest to each, for GPU memory.
   std::map<int, std::string> gpus;
+  /// Each GPU's PCI address, by its UUID.
+  std::map<std::string, std::string> addresses;
+  /// The host's NCCL_IB_* settings.
+  Environment nccl;
 };
 SHAKEDOWN_DECLARE_JSON(OwnPorts);
 

@@ -1,8 +1,9 @@
 #include "bench/rdma/rdma.h"
+#include "lib/cluster/nccl_settings.h"
 
 namespace shakedown {
 
-SHAKEDOWN_DEFINE_JSON(OwnPorts, host, ports, gpus)
+SHAKEDOWN_DEFINE_JSON(OwnPorts, host, ports, gpus, addresses, nccl)
 
 namespace {
 
@@ -26,6 +27,9 @@ class RdmaPlanner {
     plan_.backend = name_of(Backend::verbs);
 
     choose_rails();
+    follow_nccl();
+    // mlx5 has the CPU copy a small message out of its completion, which it cannot do into a GPU.
+    if (sweep_.settings.gpu_memory) plan_.variants = {{plan_.backend, {{"MLX5_SCATTER_TO_CQE", "0"}}}};
     const int hosts = cluster_.host_count();
     plan_.tilings = {{{0}, tile_hosts(hosts, 1)}};
     if (hosts > 1) plan_.tilings.push_back({{0}, sweep_.all_pairs ? all_pairs(hosts) : tile_hosts(hosts, 2)});
@@ -48,19 +52,64 @@ class RdmaPlanner {
     for (std::size_t index = 0; index < plan_.rails.size(); ++index) {
       const Rail& rail = plan_.rails[index];
       const bool active = has_active_port(rail, cluster_);
-      if (!rail.side || (active && sweep_.side_ports)) {
+      if (!rail.side || (active && sweep_.side_ports && !is_excluded(rail) && !has(rail.ports, ""))) {
         (rail.side ? side_rails_ : rails_).push_back(static_cast<int>(index));
       } else {
-        left_out.push_back(active ? stored_text("{} (slower than the rails, or of another kind)", rail.name)
-                                  : stored_text("{} (down)", rail.name));
+        left_out.push_back(is_excluded(rail) ? stored_text("{} (left out by NCCL_IB_HCA)", rail.name)
+                           : active ? stored_text("{} (unlike the rails in rate, kind or place)", rail.name)
+                                    : stored_text("{} (down)", rail.name));
       }
     }
     if (rails_.empty()) {
-      throw Error("no RDMA port is active: {}. Check the cables and the subnet manager with ibstat",
-                  join_some(left_out));
+      throw Error(
+          "no RDMA port is active and in use: {}. Check the cables and the subnet manager with ibstat",
+          join_some(left_out));
     }
     if (!left_out.empty())
       plan_.notes.push_back(stored_text("on every host, and so not measured: {}", join(left_out)));
+  }
+
+  [[nodiscard]] std::vector<const Port*> ports_of(const Rail& rail) const {
+    std::vector<const Port*> ports;
+    for (std::size_t host = 0; host < rail.ports.size(); ++host)
+      if (const Port* port = cluster_.hosts[host].port(rail.ports[host])) ports.push_back(port);
+    return ports;
+  }
+
+  [[nodiscard]] bool is_excluded(const Rail& rail) const {
+    return std::ranges::all_of(ports_of(rail), &Port::excluded);
+  }
+
+  /// A fabric is often lossless, or open at all, only for the class and the partition that NCCL is told to
+  /// use.
+  void follow_nccl() {
+    Environment nccl = nccl_settings_of(cluster_.hosts[0]);
+    Strings taken;
+    const auto setting = [&](std::optional<int> flag, const std::string& name, int most) {
+      const std::optional<int> number = flag ? flag : nccl_number(nccl, name, most);
+      if (number && !flag) taken.push_back(name + "=" + nccl[name]);
+      return number;
+    };
+    const auto given = [](int flag) { return flag < 0 ? std::nullopt : std::optional(flag); };
+    RdmaCase& settings = sweep_.settings;
+    settings.service_level = setting(sweep_.service_level, "NCCL_IB_SL", 15).value_or(0);
+    settings.traffic_class = setting(sweep_.traffic_class, "NCCL_IB_TC", 255).value_or(0);
+    settings.pkey_index =
+        setting(given(settings.pkey_index), "NCCL_IB_PKEY", 65535).value_or(RdmaCase::automatic);
+    // Each host applies its own, since a GID's place in the table can differ between them.
+    setting(given(settings.gid_index), "NCCL_IB_GID_INDEX", 255);
+    // One queue pair cannot read at the rate of the line, and takes one path and one member of a bond.
+    std::size_t members = 1;
+    for (const int rail : rails_)
+      for (const Port* port : ports_of(plan_.rails[static_cast<std::size_t>(rail)]))
+        members = std::max(members, port->members.size());
+    settings.queue_pairs =
+        std::max(setting(sweep_.queue_pairs, "NCCL_IB_QPS_PER_CONNECTION", 256).value_or(1),
+                 sweep_.queue_pairs ? 1 : 4 * static_cast<int>(members));
+    for (const char* name :
+         {"NCCL_IB_ADDR_FAMILY", "NCCL_IB_ADDR_RANGE", "NCCL_IB_ROCE_VERSION_NUM", "NCCL_IB_HCA"})
+      if (!nccl[name].empty()) taken.push_back(name + ("=" + nccl[name]));
+    if (!taken.empty()) plan_.notes.push_back(stored_text("taken from NCCL's settings: {}", join(taken)));
   }
 
   void add_loopback() {
@@ -149,6 +198,9 @@ class RdmaPlanner {
 
     planned.tiling = static_cast<std::size_t>(planned.nodes - 1);
     planned.diagnostic = rail.side;
+    constexpr std::size_t most_retests = 16;
+    if (bandwidth && pattern == RdmaPattern::one_rail && !rail.side && cluster_.host_count() > 3)
+      planned.retests = most_retests;
     planned.readings = true;
     planned.series = test.is_latency() ? Strings{"mean", "median", "p99", "max"} : Strings{"mean"};
     planned.points = planned.series.size() * settings.sizes.size() * flows.size() * 2;

@@ -1,4 +1,5 @@
 #include "bench/rdma/rdma.h"
+#include "lib/cluster/nccl_settings.h"
 
 namespace shakedown {
 
@@ -8,6 +9,9 @@ OwnPorts own_ports(const Manifest& manifest, const Case& planned, int rank) {
   const Host& host = manifest.cluster.host_of(rank);
   const auto index = static_cast<std::size_t>(manifest.cluster.ranks[static_cast<std::size_t>(rank)].host);
   OwnPorts own{host.name};
+  own.nccl = nccl_settings_of(host);
+  std::erase_if(own.nccl, [](const auto& setting) { return !setting.first.starts_with("NCCL_IB_"); });
+  for (const Gpu& gpu : host.gpus) own.addresses[gpu.uuid] = gpu.pci_bus_id;
   for (const Flow& flow : planned.parameters.get<RdmaCase>().flows) {
     for (const int rail : {flow.first_rail, flow.last_rail}) {
       own.ports[rail] = manifest.plan.rails.at(static_cast<std::size_t>(rail)).ports[index];
@@ -64,6 +68,7 @@ Program rdma_program() {
           // Even with host memory, since the GPU model picks the profile.
           .gpu_use = [] { return GpuUse::if_present; },
           .plan = plan,
+          .spare_round = retest_round,
           .own_parameters = own_ports,
           .describe = describe_rdma,
           .summarize = summarize_rdma,

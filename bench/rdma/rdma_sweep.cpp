@@ -38,16 +38,6 @@ Options choice_options(RdmaSweep& sweep) {
   const Strings tests = names_of(rdma_tests());
   const Strings patterns(rdma_pattern_names.begin(), rdma_pattern_names.end());
   return {
-      {"--devices", "A,B", "The ports to test, such as mlx5_0,mlx5_1:2 (every rail)",
-       [&](Text text) { name_devices(sweep.devices, text); }},
-      {"--host-devices", "HOST=A,B ...",
-       "One host's ports, where its names differ. Lists are matched by place",
-       [&](Text text) {
-         if (!contains(text, "=") || !contains(split_outside_ranges(text, ",").front(), "=")) {
-           throw Error("'{}' is not like node7=mlx5_0,mlx5_1", text);
-         }
-         name_devices(sweep.devices, text);
-       }},
       {"--tests", "A,B", "Any of " + join(tests) + " (all)",
        [&, tests](Text text) {
          const Strings chosen = all_or_some("test", text, tests);
@@ -84,12 +74,16 @@ Options choice_options(RdmaSweep& sweep) {
   };
 }
 
-Options link_options(RdmaCase& settings) {
-  const auto integer = [](int& setting, int least, int most) {
+Options link_options(RdmaSweep& sweep) {
+  RdmaCase& settings = sweep.settings;
+  const auto integer = [](auto& setting, int least, int most) {
     return [&setting, least, most](Text text) { setting = parse_integer(text, least, most); };
   };
   return {
-      {"-q,--queue-pairs", "N", "Queue pairs in a bandwidth test (1)", integer(settings.queue_pairs, 1, 256)},
+      {"-q,--queue-pairs", "N",
+       "Queue pairs in a bandwidth test (4 for each member of a bond, or NCCL_IB_QPS_PER_CONNECTION if that "
+       "is more)",
+       integer(sweep.queue_pairs, 1, 256)},
       {"-t,--depth", "N", "Messages in flight on each (128)", integer(settings.depth, 1, 16384)},
       {"-I,--inline", "BYTES",
        "The largest message sent inline (220 for write latency, 236 for send latency, else 0)",
@@ -98,12 +92,13 @@ Options link_options(RdmaCase& settings) {
        [&](Text text) {
          settings.mtu_bytes = parse_integer(one_of("MTU", text, {"256", "512", "1024", "2048", "4096"}), 256);
        }},
-      {"--gid-index", "N", "For RoCE, or to route InfiniBand by GID (chosen automatically)",
+      {"--gid-index", "N", "For RoCE, or to route InfiniBand by GID (NCCL_IB_GID_INDEX, or else chosen)",
        integer(settings.gid_index, 0, 255)},
-      {"--pkey-index", "N", "The partition (the first of which the port is a full member)",
+      {"--pkey-index", "N",
+       "The partition (NCCL_IB_PKEY, or else the first of which the port is a full member)",
        integer(settings.pkey_index, 0, 65535)},
-      {"--service-level", "N", "(0)", integer(settings.service_level, 0, 15)},
-      {"--traffic-class", "N", "(0)", integer(settings.traffic_class, 0, 255)},
+      {"--service-level", "N", "(NCCL_IB_SL, or else 0)", integer(sweep.service_level, 0, 15)},
+      {"--traffic-class", "N", "(NCCL_IB_TC, or else 0)", integer(sweep.traffic_class, 0, 255)},
       {"--retry-count", "N", "Retransmissions before the adapter gives up (7)",
        integer(settings.retry_count, 0, 7)},
       {"--link-timeout", "SECONDS", "How long a link may deliver nothing before it is called dead (5)",
@@ -119,7 +114,22 @@ Options link_options(RdmaCase& settings) {
 
 }  // namespace
 
-Options RdmaSweep::options() { return choice_options(*this) + link_options(settings); }
+Options device_options(NamedPorts& devices) {
+  return {
+      {"--devices", "A,B", "The RDMA ports to test, such as mlx5_0,mlx5_1:2 (every rail)",
+       [&](Text text) { name_devices(devices, text); }},
+      {"--host-devices", "HOST=A,B ...",
+       "One host's ports, where its names differ. Lists are matched by place",
+       [&](Text text) {
+         if (!contains(text, "=") || !contains(split_outside_ranges(text, ",").front(), "=")) {
+           throw Error("'{}' is not like node7=mlx5_0,mlx5_1", text);
+         }
+         name_devices(devices, text);
+       }},
+  };
+}
+
+Options RdmaSweep::options() { return device_options(devices) + choice_options(*this) + link_options(*this); }
 
 Tests rdma_tests() {
   return {"ib_write_bw", "ib_read_bw", "ib_send_bw", "ib_write_lat", "ib_read_lat", "ib_send_lat"};

@@ -14,7 +14,7 @@ required_items: [info, health, memory, nvlink, dcgm, compute, nccl, stress, rdma
 limits:
   - &sheet
     {test: allreduce, nodes: 2, gpus_per_node: 1, min: 48.90, unit: GB/s, statistic: peak, from_size: 1G,
-     tolerance: 0%, required: true, source: "the vendor's sheet"}
+     tolerance: 0%, required: true, source: "published: the vendor's sheet"}
   - {<<: *sheet, gpus_per_node: 2, min: 136.93}
   - {<<: *sheet, gpus_per_node: 4, min: 335.48}
   - {<<: *sheet, gpus_per_node: 8, min: 491.84}
@@ -25,7 +25,7 @@ limits:
 
   - &node
     {test: [allreduce, allgather, reducescatter], nodes: 1, gpus_per_node: 8, min: 405, unit: GB/s,
-     statistic: 2G, tolerance: 0%, source: "the owners' single-node script: a share of 900 GB/s"}
+     statistic: 2G, tolerance: 0%, source: "published: the owners' single-node script: a share of 900 GB/s"}
   - {<<: *node, test: [broadcast, sendrecv], min: 360}
   - {<<: *node, test: alltoall, min: 315}
 
@@ -33,29 +33,29 @@ limits:
   - {<<: *node, program: node_check, statistic: 1M, test: [broadcast, sendrecv], min: 360}
   - {<<: *node, program: node_check, statistic: 1M, test: alltoall, min: 315}
   - {test: [ib_write_bw, ib_read_bw], min: 47, unit: GB/s, from_size: 64K, tolerance: 0%, required: true,
-     source: "the vendor's sheet"}
-  - {test: ib_write_lat, max: 2.0, unit: us, tolerance: 0%, required: true, source: "the vendor's sheet"}
-  - {test: ib_read_lat, max: 3.5, unit: us, tolerance: 0%, required: true, source: "the vendor's sheet"}
-  - &script {test: gemm_fp32_burst, min: 54, unit: TFLOPS, source: "the owners' single-node script"}
+     source: "published: the vendor's sheet"}
+  - {test: ib_write_lat, max: 2.0, unit: us, tolerance: 0%, required: true, source: "published: the vendor's sheet"}
+  - {test: ib_read_lat, max: 3.5, unit: us, tolerance: 0%, required: true, source: "published: the vendor's sheet"}
+  - &script {test: gemm_fp32_burst, min: 54, unit: TFLOPS, source: "published: the owners' single-node script"}
   - {<<: *script, test: gemm_tf32_burst, min: 444}
   - {<<: *script, test: gemm_fp16_burst, min: 734}
   - {<<: *script, test: gemm_bf16_burst, min: 745}
   - {<<: *script, test: gemm_fp8_burst, min: 1400}
   - {<<: *script, test: stress_duration, min: 1800, unit: s}
   - {<<: *script, test: port_rate, min: 400, unit: Gb/s}
-  - {test: dcgm_level, min: 3, source: "the owners' single-node script"}
-  - &most {test: gemm_spread, max: 3, unit: "%", source: "the owners' single-node script"}
+  - {test: dcgm_level, min: 3, source: "published: the owners' single-node script"}
+  - &most {test: gemm_spread, max: 3, unit: "%", source: "published: the owners' single-node script"}
   - {<<: *most, test: stress_power_cap, max: 0}
   - {<<: *most, test: stress_temperature, max: 85, unit: C}
   - {<<: *most, test: stress_temperature_spread, max: 5, unit: C}
   # The owners give no figures for these items, so they have those of h100-sxm.
-  - &card {test: pcie_generation, min: 5, source: the datasheet}
+  - &card {test: pcie_generation, min: 5, source: "published: the datasheet"}
   - {<<: *card, test: pcie_width, min: 16}
   - {<<: *card, test: nvlink_active, min: 18}
   - {<<: *card, test: gpu_memory, min: 79, unit: GiB}
   - {<<: *card, test: power_limit, min: 700, unit: W}
-  - {test: peer_bandwidth, min: 335, unit: GB/s, source: "Azure/azurehpc-health-checks, conf/nd96*.conf"}
-  - &floor {test: [hbm_read, hbm_write, hbm_copy], min: 2600, unit: GB/s, source: "Shakedown's floor for a healthy node"}
+  - {test: peer_bandwidth, min: 335, unit: GB/s, source: "published: Azure/azurehpc-health-checks, conf/nd96*.conf"}
+  - &floor {test: [hbm_read, hbm_write, hbm_copy], min: 2600, unit: GB/s, source: "derived: Shakedown's floor for a healthy node"}
   - {<<: *floor, test: [host_to_device, device_to_host], min: 32}
   - {<<: *floor, test: pattern_coverage, min: 80, unit: "%"}
   - {<<: *floor, test: training_tflops, min: 350, unit: TFLOPS}

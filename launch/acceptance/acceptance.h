@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "lib/core/error.h"
+#include "lib/core/process/mpirun.h"
 #include "lib/core/process/process.h"
 
 namespace shakedown {
@@ -28,9 +29,13 @@ struct Launcher {
   /// With none: the Slurm allocation, or else this machine.
   Strings hosts;
   std::string name = variable("SHAKEDOWN_LAUNCHER", "mpirun");
+  /// The user's own, such as a container's image.
+  std::string flags = variable("SHAKEDOWN_LAUNCHER_FLAGS");
+  std::string interface = variable(mpi_interface_variable);
 
   [[nodiscard]] int nodes() const;
-  /// The command that starts `program` so many times on every node. Throws if this launcher cannot.
+  /// The command that starts `program` so many times on every node. It sets the variables that the command
+  /// needs. Throws if this launcher cannot.
   [[nodiscard]] Strings command(int ranks_per_node, const Strings& program) const;
 };
 
@@ -42,6 +47,8 @@ struct Request {
   /// The profile as YAML, with all that it extends.
   std::string limits;
   std::optional<int> gpus;
+  /// False if the hosts were asked for their GPUs, and none answered.
+  bool reached = true;
   std::optional<int> patience_s;
   std::string folder;
   bool start_anew = false;
@@ -50,8 +57,9 @@ struct Request {
 
 /// Nothing, once it has answered --help or --version.
 std::optional<Request> read_request(const Strings& arguments);
-/// The most that any host shows, so that one which has lost a GPU stands out.
-int count_gpus(const Request& request);
+/// The most that any host shows, so that one which has lost a GPU stands out. If no host answers, it shows
+/// what the launcher said and returns nothing.
+std::optional<int> count_gpus(const Request& request);
 
 /// Chooses the folder, makes it the working one, and returns the lock on it.
 File open_run_folder(Request& request);

@@ -13,41 +13,63 @@ int Launcher::nodes() const {
 
 Strings Launcher::command(int ranks_per_node, const Strings& program) const {
   const bool allocated = hosts.empty() && !variable("SLURM_JOB_ID").empty();
-  std::string line;
+  if (name != "mpirun" && name != "srun") throw Error("the launcher is mpirun or srun, not '{}'", name);
+  if (name == "srun" && !allocated) throw Error("srun needs a Slurm allocation, and no list of hosts");
+  static const Mpirun mpirun;
+  // The MPI backend measures MPI itself.
+  const bool measures_mpi = contains_any(join(program, " "), {"--backend mpi", "--backend=mpi"});
+  const std::string network = !interface.empty() ? interface : measures_mpi ? "any" : "auto";
+  ::setenv(mpi_interface_variable, network.c_str(), 1);  // NOLINT(*-mt-unsafe)
+  Strings words;
   if (name == "srun") {
-    if (!allocated) throw Error("srun needs a Slurm allocation, and no list of hosts");
-    line =
-        "srun --mpi=pmix --kill-on-bad-exit=1 --cpu-bind=none --nodes {0} --ntasks {1} --ntasks-per-node {2}";
-  } else if (name == "mpirun") {
-    line = "mpirun --allow-run-as-root --oversubscribe --bind-to none --map-by ppr:{2}:node -np {1}";
-    if (!allocated) line += " --host " + (hosts.empty() ? "localhost" : join(hosts, ":{2},")) + ":{2}";
-    if (!variable("LD_LIBRARY_PATH").empty()) line += " -x LD_LIBRARY_PATH";
-    // It insists on finding an ssh client, though it needs none here.
-    if (!allocated && hosts.empty()) ::setenv("OMPI_MCA_plm_rsh_agent", "false", 0);  // NOLINT(*-mt-unsafe)
+    const bool chosen = contains(flags, "--mpi") || !variable("SLURM_MPI_TYPE").empty();
+    words =
+        split(fmt::format(
+                  "srun {} --kill-on-bad-exit=1 --cpu-bind=none --nodes {} --ntasks {} --ntasks-per-node {}",
+                  chosen              ? ""
+                  : mpirun.is_mpich() ? "--mpi=pmi2"
+                                      : "--mpi=pmix",
+                  nodes(), nodes() * ranks_per_node, ranks_per_node),
+              " ");
   } else {
-    throw Error("the launcher is mpirun or srun, not '{}'", name);
+    const bool here = !allocated && hosts.empty();
+    words =
+        mpirun.command(nodes(), ranks_per_node, here ? Strings{"localhost"} : hosts, process_environment());
+    // The ranks would see to this too. Here it also shows in the command that the run folder keeps.
+    const bool chosen = contains_any(flags, {"pml", "btl "}) ||
+                        !(variable("OMPI_MCA_pml") + variable("OMPI_MCA_btl")).empty();
+    if (network != "any" && !mpirun.is_mpich() && !chosen)
+      words.insert(words.begin() + 1, {"--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp"});
+    // It insists on finding an ssh client, though it needs none here.
+    if (here) ::setenv("OMPI_MCA_plm_rsh_agent", "false", 0);  // NOLINT(*-mt-unsafe)
   }
-  Strings words =
-      split(fmt::format(fmt::runtime(line), nodes(), nodes() * ranks_per_node, ranks_per_node), " ");
+  for (const std::string& word : split(flags, " \t\n")) words.push_back(word);
   words.insert(words.end(), program.begin(), program.end());
   return words;
 }
 
-int count_gpus(const Request& request) {
+std::optional<int> count_gpus(const Request& request) {
   // Each host answers "shakedown-gpus COUNT". A snapshot would show none where CUDA is broken.
   const std::string probe = R"(
-      count=$(nvidia-smi -L | grep -c ^GPU); IFS=,; set -- $CUDA_VISIBLE_DEVICES
+      count=$(nvidia-smi -L 2>/dev/null | grep -c ^GPU); IFS=,; set -- $CUDA_VISIBLE_DEVICES
       [ -z "${CUDA_VISIBLE_DEVICES+set}" ] || [ "$count" -le $# ] || count=$#
       echo shakedown-gpus "$count")";
   Strings command = request.launcher.command(1, {"sh", "-c", probe});
   command.insert(command.begin(), {"timeout", "-k", "5", std::to_string(request.patience_s.value_or(120))});
   const Descriptor answers(::memfd_create("answers", MFD_CLOEXEC));
-  run_child(command, answers.get(), File("/dev/null", O_WRONLY).descriptor());
-  int most = 0;
-  for (const std::string& line : split(content_of(fmt::format("/proc/self/fd/{}", answers.get())), "\n")) {
+  run_child(command, answers.get(), answers.get());
+  const Strings lines = split(content_of(fmt::format("/proc/self/fd/{}", answers.get())), "\n");
+  std::optional<int> most;
+  for (const std::string& line : lines) {
     const Strings words = split(line, " ");
-    if (words.size() == 2 && words[0] == "shakedown-gpus") most = std::max(most, parse_integer(words[1], 0));
+    if (words.size() > 1 && words[words.size() - 2] == "shakedown-gpus")
+      most = std::max(most.value_or(0), parse_integer(words.back(), 0));
   }
+  if (most) return most;
+  print_line(fmt::format("No host answered when asked for its GPUs. {} said{}", request.launcher.name,
+                         lines.empty() ? " nothing" : ":"));
+  for (std::size_t line = 0; line < std::min<std::size_t>(lines.size(), 20); ++line)
+    print_line("    " + lines[line]);
   return most;
 }
 

@@ -17,7 +17,11 @@ int main(int argc, char** argv) {
     // A launcher that cannot be used is refused before there is a folder.
     static_cast<void>(request->launcher.command(1, {our_program("node_check")}));
     defer_signals();
-    if (!request->gpus) request->gpus = count_gpus(*request);
+    if (!request->gpus) {
+      const std::optional<int> counted = count_gpus(*request);
+      request->reached = counted.has_value();
+      request->gpus = counted.value_or(0);
+    }
     const File lock = open_run_folder(*request);
     on_error = ExitCode::incomplete;
     const bool finished = measure(*request);

@@ -54,6 +54,12 @@ Options options_of(Request& request) {
        [&](Text text) { add_hosts(request.launcher.hosts, decode_text(text)); }},
       {"--gpus-per-node", "N", "GPUs on each host (as many as the hosts show)", count(request.gpus, 999)},
       {"--launcher", "mpirun|srun", "(SHAKEDOWN_LAUNCHER, or else mpirun)", keep(request.launcher.name)},
+      {"--launcher-flags", "FLAGS", "Further flags for it, such as a container's (SHAKEDOWN_LAUNCHER_FLAGS)",
+       keep(request.launcher.flags)},
+      {"--mpi-interface", "NAME|auto|any",
+       "Where MPI's own messages go. auto is TCP beside the rails, and any is MPI's choice "
+       "(SHAKEDOWN_MPI_INTERFACE, or else auto)",
+       keep(request.launcher.interface)},
       {"-o,--output", "FOLDER", "(acceptance-DATE-TIME, or the last here if unfinished)",
        keep(request.folder)},
       {"--new", "", "Start a new folder even so", [&](Text) { request.start_anew = true; }},

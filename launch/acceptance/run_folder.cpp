@@ -29,7 +29,9 @@ std::string choose_folder(const std::string& settings, bool start_anew) {
   const bool unfinished = !last.empty() && !fs::exists(last + "/logs/finished");
   if (unfinished && !start_anew && content_of(last + "/configs/accept.txt") == settings) return last;
   for (;; sleep_seconds(1)) {
-    std::string name = fmt::format("acceptance-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+    const std::time_t now = std::time(nullptr);
+    std::tm local{};
+    std::string name = fmt::format("acceptance-{:%Y%m%d-%H%M%S}", *::localtime_r(&now, &local));
     if (!fs::exists(name)) return name;
   }
 }

@@ -107,9 +107,11 @@ bool measure(const Request& request) {
   const std::string sweep = (request.preset == "quick" ? " --config quick" : "") + profile;
   std::string nccl = request.nccl_flags;
   if (request.gpus == 0) {
-    print_line(
-        "No GPU was found, so the collectives run on MPI and host memory. "
-        "That tests the launch, and cannot pass.");
+    if (request.reached) {
+      print_line(
+          "No GPU was found, so the collectives run on MPI and host memory. That tests the launch, and "
+          "cannot pass.");
+    }
     nccl.insert(0, "--backend mpi -b 1M -e 4M ");
   }
   if (const std::string snapshot = "snapshots/hosts.h5"; !fs::exists(snapshot) && !interrupted()) {
@@ -120,6 +122,12 @@ bool measure(const Request& request) {
   }
   bool done = run_stage(request, "node_check", ranks, "node_check" + sweep + request.node_flags);
   done &= run_stage(request, "rdma_matrix", 1, "rdma_matrix" + sweep + request.rdma_flags);
+  if (request.gpus > 0 && has_content("results/rdma_matrix.h5")) {
+    // The user's flags come last and win, except over what makes this stage.
+    done &= run_stage(
+        request, "rdma_gpu", 1,
+        "rdma_matrix --tests ib_write_bw --patterns basic" + sweep + request.rdma_flags + " --memory gpu");
+  }
   done &= run_stage(request, "nccl_matrix", ranks, "nccl_matrix" + sweep + nccl);
   if (request.launcher.nodes() > 1 && fabric_fell_short()) {
     done &=

@@ -1,5 +1,5 @@
 #!/bin/bash
-# All six collectives at 2x8. Arguments go to nccl_matrix.
+# All six collectives on pairs of whole nodes. Arguments go to nccl_matrix.
 #SBATCH --job-name=shakedown-collectives
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=8
@@ -11,4 +11,4 @@
 # Slurm runs a copy of this file, so it is asked where the original lies. Elsewhere, the PATH must do.
 template=$(squeue -hj "$SLURM_JOB_ID" -o %o 2>/dev/null)
 PATH=$(dirname "${BASH_SOURCE[0]}")/..:$(dirname "${template%%.sbatch*}")/..:$PATH
-exec shakedown-run nccl_matrix --nodes 2 --gpus 8 "$@"
+exec shakedown-run nccl_matrix --nodes 2 --gpus all "$@"

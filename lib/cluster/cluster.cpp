@@ -1,13 +1,14 @@
 #include "lib/cluster/cluster.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Gpu, uuid, name, pci_bus_id, pci_id, vbios, memory_bytes, near_cpus, near_rails,
-                      rail_distance)
+                      rail_distance, linked_directly, nvlink_domain, clique)
 SHAKEDOWN_DEFINE_JSON(Port, device, number, state, physical_state, link_layer, rate_gbit_s, pci_bus_id,
-                      firmware, subnet_manager_lid, nearest_gpu, settings)
+                      firmware, subnet_manager_lid, nearest_gpu, settings, guid, excluded, physical_function,
+                      beside_a_gpu, members, members_down)
 SHAKEDOWN_DEFINE_JSON(Host, name, machine, gpus, ports, facts, ranks)
 SHAKEDOWN_DEFINE_JSON(Rank, host, gpu, launch_cpus)
 SHAKEDOWN_DEFINE_JSON(Cluster, hosts, ranks, slot_order, rehearsal, ranks_per_gpu, warnings)
@@ -27,6 +28,34 @@ const Gpu* Cluster::first_gpu() const {
 const Port* Host::port(const std::string& port_name) const {
   const auto found = std::ranges::find_if(ports, [&](const Port& own) { return own.name() == port_name; });
   return found == ports.end() ? nullptr : &*found;
+}
+
+std::string Host::clique() const {
+  if (gpus.empty() || gpus[0].nvlink_domain.empty() || gpus[0].nvlink_domain == Gpu::unread) return "";
+  const auto alike = [&](const Gpu& gpu) {
+    return gpu.nvlink_domain == gpus[0].nvlink_domain && gpu.clique == gpus[0].clique;
+  };
+  return std::ranges::all_of(gpus, alike) ? fmt::format("{}/{}", gpus[0].nvlink_domain, gpus[0].clique) : "";
+}
+
+std::map<std::string, Strings> hosts_by_clique(const Cluster& cluster) {
+  std::map<std::string, Strings> cliques;
+  for (const Host& host : cluster.hosts) cliques[host.clique()].push_back(host.name);
+  cliques.erase("");
+  return cliques;
+}
+
+std::vector<std::vector<int>> nvlink_domains(const Cluster& cluster) {
+  std::vector<std::vector<int>> domains;
+  std::map<std::string, std::size_t> places;
+  for (int host = 0; host < cluster.host_count(); ++host) {
+    const std::string clique = cluster.host(host).clique();
+    const std::size_t place =
+        clique.empty() ? domains.size() : places.emplace(clique, domains.size()).first->second;
+    if (place == domains.size()) domains.emplace_back();
+    domains[place].push_back(host);
+  }
+  return domains;
 }
 
 std::vector<int> Cluster::slots_for(int gpus_per_node) const {

@@ -11,6 +11,9 @@
 namespace shakedown {
 
 struct Gpu {
+  /// For `nvlink_domain`, where the driver could not be asked.
+  static constexpr const char* unread = "unknown";
+
   std::string uuid;
   std::string name;
   std::string pci_bus_id;
@@ -23,6 +26,11 @@ struct Gpu {
   /// The nearest of the usable rails, and how far they are. Only the order of distances matters.
   Strings near_rails;
   int rail_distance = 0;
+  /// Its NVLinks lead to other GPUs, and not to an NVSwitch.
+  bool linked_directly = false;
+  /// The UUID of an NVLink fabric that reaches beyond the host, if it is in one, and its partition there.
+  std::string nvlink_domain;
+  unsigned clique = 0;
 };
 
 /// One port of an RDMA device. Text that could not be read is empty.
@@ -40,6 +48,17 @@ struct Port {
   std::string nearest_gpu;
   /// Service level, traffic class and adaptive routing, where the driver shows them.
   std::map<std::string, std::string> settings;
+  std::string guid;
+  /// NCCL_IB_HCA leaves it out.
+  bool excluded = false;
+  /// For a virtual function: the PCI address of the adapter whose link it shares.
+  std::string physical_function;
+  /// It shares a PCIe switch with a GPU.
+  bool beside_a_gpu = false;
+  /// For a bond: its interfaces, and those of them that are down. `rate_gbit_s` is that of the others
+  /// together.
+  Strings members;
+  Strings members_down;
 
   [[nodiscard]] bool active() const { return state == "ACTIVE"; }
   /// "mlx5_0", or "mlx5_0:2" for a later port.
@@ -60,6 +79,8 @@ struct Host {
 
   /// Null if it has none of this name.
   [[nodiscard]] const Port* port(const std::string& port_name) const;
+  /// The NVLink domain and clique that all its GPUs share with other hosts' GPUs, as "UUID/2"; empty if none.
+  [[nodiscard]] std::string clique() const;
   /// Why it shows no GPU.
   [[nodiscard]] std::string gpu_problem() const {
     return facts.contains("gpu_problem") ? facts.at("gpu_problem") : stored_text("none is visible");
@@ -105,6 +126,12 @@ SHAKEDOWN_DECLARE_JSON(Port);
 SHAKEDOWN_DECLARE_JSON(Host);
 SHAKEDOWN_DECLARE_JSON(Rank);
 SHAKEDOWN_DECLARE_JSON(Cluster);
+
+/// The names of the hosts in each clique.
+std::map<std::string, Strings> hosts_by_clique(const Cluster& cluster);
+/// The indices of the hosts that NVLink joins, in the order of their first. Any other host is alone in its
+/// set.
+std::vector<std::vector<int>> nvlink_domains(const Cluster& cluster);
 
 /// All GPU indices, ordered so that every prefix sits near as many distinct rails as it can. With fewer rails
 /// than GPUs, "the first G" may share a rail and so measure half of what G GPUs can do.

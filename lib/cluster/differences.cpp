@@ -1,6 +1,6 @@
 #include "lib/cluster/differences.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lib/cluster/ports.h"
 
@@ -59,9 +59,10 @@ Traits traits_of(const Host& host) {
   put_distinct(traits, "gpu_pci_id", host.gpus, &Gpu::pci_id);
   put_distinct(traits, "vbios", host.gpus, &Gpu::vbios);
   traits["rails"] = describe_rails(host);
-  put_distinct(traits, "rail_firmware", usable_rails(host.ports), &Port::firmware);
+  const std::vector<Port> rails = usable_rails(host.ports);
+  put_distinct(traits, "rail_firmware", rails, &Port::firmware);
   for (const Port& port : host.ports) {
-    traits["port " + port.name()] = describe_port(port, host.ports).english();
+    traits["port " + port.name()] = describe_port(port, rails).english();
     if (!port.active()) continue;
     if (port.link_layer == "InfiniBand") {
       traits[fmt::format("port {} subnet_manager_lid", port.name())] = port.subnet_manager_lid;

@@ -16,11 +16,12 @@ Strings list_folder(const Path& folder);
 /// Every RDMA port under `root`/sys, up or down.
 std::vector<Port> read_ports(const Path& root);
 
-/// The rails: the active ports of the highest rate. Slower ones are for storage or management, or faulty.
+/// The rails: of the active ports that NCCL may use, those of the kind and rate that carry the most, and
+/// among them the ones beside the GPUs. The others are for storage or management, or faulty.
 std::vector<Port> usable_rails(const std::vector<Port>& ports);
 
 /// "400G InfiniBand rail", "25G Ethernet, slower than the rails", "down (Polling)".
-Message describe_port(const Port& port, const std::vector<Port>& all);
+Message describe_port(const Port& port, const std::vector<Port>& rails);
 
 /// Port 1 goes by its adapter's name: "mlx5_0:1" is "mlx5_0".
 inline std::string port_named(const std::string& text) {
@@ -28,7 +29,9 @@ inline std::string port_named(const std::string& text) {
 }
 
 /// How much a port's counters rose during a trial: "sent_bytes", "received_bytes", "xmit_wait", "errors",
-/// "retransmits", and on RoCE "ecn_marks", "cnps" and "pfc_pauses". What is absent is unknown, not zero.
+/// "retransmits", and on RoCE "ecn_marks", "cnps" and "pfc_pauses". Those errors that tell of the cable are
+/// also in "link_errors" and "link_flaps", and "counters_full" says that one could rise no more. What is
+/// absent is unknown, not zero.
 using PortTraffic = std::map<std::string, std::uint64_t>;
 
 /// By port name.

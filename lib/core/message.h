@@ -78,7 +78,11 @@ Message make_message(std::string_view id, std::vector<Message::Argument> argumen
 /// A sentence of a report. test/system/test_messages.py fails until configs/messages has its translation.
 template <typename... Args>
 Message tr(Template<Args...> id, const Args&... arguments) {
+#if FMT_VERSION >= 110000
+  const fmt::string_view text = id.get();
+#else
   const fmt::string_view text = id;
+#endif
   return make_message({text.data(), text.size()}, {argument_from(arguments)...});
 }
 

@@ -1,6 +1,6 @@
 #include "lib/core/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bitset>
 #include <cctype>

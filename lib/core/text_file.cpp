@@ -1,7 +1,9 @@
 #include "lib/core/text_file.h"
 
 #include <fcntl.h>
-#include <iconv.h>
+
+#include <cstring>
+#include <filesystem>
 
 #include "lib/core/error.h"
 #include "lib/core/text.h"
@@ -23,21 +25,18 @@ const char* wide_encoding(std::string_view bytes) {
   return nullptr;
 }
 
-std::string to_utf8(std::string bytes, const char* encoding) {
-  iconv_t opened = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) throw_system_error(fmt::format("convert {}", encoding));
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  std::string text(bytes.size() * 2, '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t from_left = bytes.size();
-  std::size_t to_left = text.size();
-  iconv(converter.get(), &from, &from_left, &to, &to_left);
-  if (from_left != 0) {
-    throw Error("the text starts as {} but breaks off at byte {}", encoding, bytes.size() - from_left);
-  }
-  text.resize(text.size() - to_left);
-  return text;
+/// Not with iconv, which a static program would have to load from the system that it was built on.
+template <typename Unit>
+std::string to_utf8(std::string bytes, std::string_view encoding) try {
+  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
+  for (std::size_t at = 0; at < units.size() && encoding.ends_with("BE"); ++at)
+    std::reverse(&bytes[at * sizeof(Unit)], &bytes[(at + 1) * sizeof(Unit)]);
+  std::memcpy(units.data(), bytes.data(), units.size() * sizeof(Unit));
+  if (bytes.size() % sizeof(Unit) != 0 || (!units.empty() && (units.back() >> 10U) == 0x36))
+    throw Error("the text starts as {} but breaks off at byte {}", encoding, bytes.size() - 1);
+  return std::filesystem::path(units).string();
+} catch (const std::filesystem::filesystem_error&) {
+  throw Error("the text starts as {} but holds something else", encoding);
 }
 
 struct Replacement {
@@ -66,7 +65,8 @@ const Replacement* replacement_at(std::string_view rest) {
 }  // namespace
 
 std::string decode_text(std::string bytes) {
-  if (const char* encoding = wide_encoding(bytes)) bytes = to_utf8(std::move(bytes), encoding);
+  if (const char* encoding = wide_encoding(bytes))
+    bytes = (contains(encoding, "16") ? to_utf8<char16_t> : to_utf8<char32_t>)(std::move(bytes), encoding);
   std::size_t kept = 0;
   std::size_t line_start = 0;
   for (std::size_t next = 0; next < bytes.size();) {

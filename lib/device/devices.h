@@ -18,8 +18,8 @@ class LinkMemory {
   [[nodiscard]] virtual std::byte* address() const = 0;
   virtual void write(std::uint64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read(std::uint64_t offset, std::span<std::byte> bytes) const = 0;
-  /// Its dma-buf, if it is GPU memory and the driver can export one.
-  [[nodiscard]] virtual Descriptor dma_buf() const = 0;
+  /// Its dma-buf, if it is GPU memory and the driver can export one. `over_pcie` passes by NVLink-C2C.
+  [[nodiscard]] virtual Descriptor dma_buf(bool over_pcie) const = 0;
 };
 
 using GpuMemoryMaker = std::unique_ptr<LinkMemory> (*)(const std::string& gpu_uuid, std::uint64_t bytes);

@@ -29,6 +29,17 @@ Metric with_role(Role role, Metric metric) {
   return metric;
 }
 
+Metric at_most(double most, std::string source, Metric metric) {
+  metric.most = most;
+  metric.most_source = std::move(source);
+  return metric;
+}
+
+/// For a card that does not give its own limit.
+Metric never_too_hot(Metric metric) {
+  return at_most(95, "derived: above the limit of any data-centre GPU", std::move(metric));
+}
+
 void add_readings_at_rest(Tests& tests) {
   using enum Sense;
   // A reset clears the faults that have this remedy, or completes them. If they come back, it is a repair.
@@ -52,15 +63,23 @@ void add_readings_at_rest(Tests& tests) {
        may_be_absent({"ecc_uncorrected", "", none, {}, reboot}),
        may_be_absent({"ecc_corrected", "", less}),
        may_be_absent({"remap_faults", "", none, {}, reboot}),
-       may_be_absent({"remapped_rows", "", less}),
+       at_most(8, "derived: NVIDIA's row remapper gives up at 8 rows of one bank",
+               may_be_absent({"remapped_rows", "", less})),
+       may_be_absent({"ecc_uncorrected_ever", "", less}),
+       may_be_absent({"sram_threshold", "", none}),
+       may_be_absent({"repair_pending", "", none, {}, reboot}),
+       may_be_absent({"recovery_action", "", none, {}, reboot}),
        may_be_absent({"pcie_replays", "", less}),
-       {"temperature", "C", less},
+       may_be_absent({"pcie_replays_rise", "", less}),
+       never_too_hot({"temperature", "C", less}),
        {"throttled", "", none},
        may_be_absent({"persistence_off", "", less, {}, configure}),
        may_be_absent({"mig_enabled", "", none, {}, configure}),
        {"other_processes", "", none, {}, configure},
        may_be_absent({"xid_events", "", none, {}, reboot}),
-       may_be_absent({"xid_logged", "", none, {}, reboot})});
+       may_be_absent({"xid_logged", "", none, {}, reboot}),
+       with_role(Role::of_the_host, may_be_absent({"sxid_logged", "", none, {}, reboot})),
+       with_role(Role::of_the_host, may_be_absent({"sxid_warnings", "", less}))});
 }
 
 void add_readings_under_load(Tests& tests) {
@@ -83,9 +102,15 @@ void add_readings_under_load(Tests& tests) {
            {{"nvlink_active", "", more},
             may_be_absent({"nvlink_speed", "GB/s", more}),
             may_be_absent({"nvlink_errors", "", none}),
+            may_be_absent({"nvlink_recoveries", "", less}),
             may_be_absent({"nvlink_replays", "", less}),
+            may_be_absent({"nvlink_replays_rise", "", less}),
             may_be_absent({"nvlink_crc_errors", "", less}),
+            may_be_absent({"nvlink_crc_errors_rise", "", less}),
+            may_be_absent({"nvlink_error_rate", "", less}),
             may_be_absent({"fabric_faults", "", none, {}, Action::configure}),
+            may_be_absent({"fabric_health", "", none}),
+            with_role(Role::of_the_host, may_be_absent({"imex_faults", "", none, {}, Action::configure})),
             {"peer_bandwidth", "GB/s", more},
             {"peer_errors", "", none}});
   add_item(tests, "dcgm",
@@ -109,14 +134,18 @@ void add_readings_under_load(Tests& tests) {
            {{"stress_duration", "s", coverage},
             {"stress_errors", "", none},
             with_role(Role::sustained_rate, {"stress_tflops", "TFLOPS", more}),
-            {"stress_temperature", "C", less},
+            never_too_hot({"stress_temperature", "C", less}),
             {"stress_temperature_spread", "C", less},
             {"stress_power_cap", "%", less, {}, Action::configure},
-            {"stress_throttled", "%", none}});
+            at_most(1, "derived: a passing slowdown costs no speed", {"stress_throttled", "%", less})});
   add_item(tests, "rdma", advice_for_ports(),
            {with_role(Role::rail_count, {"rail_count", "", more}),
             with_role(Role::rail_rate, {"rail_rate", "Gb/s", more}),
-            {"port_rate", "Gb/s", more}});
+            {"port_rate", "Gb/s", more},
+            with_role(Role::link_health, at_most(10, "derived: healthy links show none",
+                                                 may_be_absent({"link_errors", "", less}))),
+            with_role(Role::link_health, may_be_absent({"link_flaps", "", none})),
+            with_role(Role::link_health, may_be_absent({"bond_members_down", "", none}))});
   add_item(
       tests, "training",
       {stored_text("a slow GPU or NVLink, or other work on the host"),
@@ -164,7 +193,7 @@ const Strings& node_items() {
 }
 
 const Strings& gemm_types() {
-  static const Strings types{"fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"};
+  static const Strings types{"fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "fp4", "int8"};
   return types;
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "lib/cluster/catalogue.h"
 #include "lib/model/collective.h"
 
 // What the hardware allows. docs/ceilings.md derives the formulas. Rates are GB/s in one direction.
@@ -12,7 +13,7 @@ struct NodeLinks {
   /// 0 if unknown.
   int rails = 0;
   double rail_gb_s = 0;
-  /// Slower active ports. They count only towards the hard bound.
+  /// The active ports that are no rails. They count only towards the hard bound.
   double other_ports_gb_s = 0;
   /// How many distinct rails are nearest to the GPUs in use, where the inventory says.
   std::optional<int> near_rails;
@@ -22,6 +23,16 @@ struct NodeLinks {
   /// The switch can reduce (NVLS).
   bool nvlink_reduces = false;
   bool sharp_possible = true;
+  NvlinkKind nvlink = NvlinkKind::switched;
+  /// How many GPUs share the rails.
+  int gpus = 8;
+  /// What healthy GPUs reach: of one's NVLink in a ring, and of the ceiling in an allreduce with NVLS.
+  double ring_share = 0.80;
+  double nvls_share = 0.686;
+  /// How many of the nodes NVLink joins into one, at the least.
+  int domain_nodes = 1;
+  /// An RDMA test ran in host memory.
+  bool host_memory = false;
 
   // How the run used them. These move the expected ceiling, and never the hard bound.
   bool ring = false;
@@ -30,6 +41,7 @@ struct NodeLinks {
   /// How many groups ran side by side on each node.
   int sharers = 1;
 
+  [[nodiscard]] bool over_pcie() const { return nvlink > NvlinkKind::direct; }
   /// "4x400G".
   [[nodiscard]] std::string rails_text() const;
 };
@@ -41,6 +53,12 @@ struct Ceiling {
   /// With every port and the best algorithm. A target above this is impossible.
   double hard = unknown;
 };
+
+/// What NVLS makes of one GPU's NVLink in an allreduce.
+inline double nvls_gain(int ranks) { return std::max(1.0, 2.0 * (ranks - 1) / (ranks + 1)); }
+
+/// The same run with each NVLink domain as one node, which has all the domain's GPUs and rails.
+std::pair<Shape, NodeLinks> by_domains(const Shape& shape, NodeLinks links);
 
 Ceiling ceiling_of(const CollectiveTraits& traits, const Shape& shape, const NodeLinks& links);
 

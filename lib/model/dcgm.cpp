@@ -98,6 +98,14 @@ std::vector<DcgmResult> read_dcgm_document(const Json& document) {
 
 }  // namespace
 
+bool DcgmResult::only_lacks_persistence() const {
+  const Strings complaints = split(lower(message.english()), ";");
+  return status != DcgmStatus::skip && !complaints.empty() &&
+         std::ranges::all_of(complaints, [](const std::string& text) {
+           return contains(text, "persistence mode") && !contains(text, "uvm");
+         });
+}
+
 bool looks_like_dcgm(std::string_view text) {
   return contains(text, "\"DCGM Diagnostic\"") || contains(text, "\"DCGM GPU Diagnostic\"");
 }

@@ -20,8 +20,12 @@ struct DcgmResult {
   DcgmStatus status = DcgmStatus::skip;
   Message message;
 
-  /// The EUD test needs a package of its own, which few machines have.
-  [[nodiscard]] bool excused() const { return status == DcgmStatus::skip && contains(lower(test), "eud"); }
+  /// The EUD test needs a package of its own, and the NCCL test a setting. Few machines have either.
+  [[nodiscard]] bool excused() const {
+    return status == DcgmStatus::skip && contains_any(lower(test), {"eud", "nccl"});
+  }
+  /// Persistence mode is off, and it complains of nothing else.
+  [[nodiscard]] bool only_lacks_persistence() const;
 };
 SHAKEDOWN_DECLARE_JSON(DcgmResult);
 

@@ -6,14 +6,33 @@
 namespace shakedown {
 namespace {
 
-/// What a ring gets of one GPU's NVLink, and an allreduce of the ceiling where the switch reduces.
-constexpr double nvlink_share = 0.80;
-constexpr double nvls_share = 0.686;
-
+/// With more GPUs than eight, NVLS raises the ceiling but not what is reached.
 double over_nvlink(const CollectiveTraits& traits, int gpus, const NodeLinks& links) {
-  const double ring = nvlink_share * links.nvlink_gb_s;
-  return traits.beats_a_ring ? std::fmax(ring, nvls_share * ceiling_of(traits, {1, gpus}, links).expected)
+  if (links.over_pcie()) return unknown;
+  const Shape node{1, std::min(gpus, 8)};
+  NodeLinks as_a_ring = links;
+  as_a_ring.ring = true;
+  const double ring = links.ring_share * ceiling_of(traits, node, as_a_ring).expected;
+  return traits.beats_a_ring ? std::fmax(ring, links.nvls_share * ceiling_of(traits, node, links).expected)
                              : ring;
+}
+
+/// Beyond two nodes NCCL's trees carry about as much as a ring does, unless the switches reduce.
+NodeLinks as_used_on(const Shape& shape, NodeLinks links) {
+  if (shape.nodes > 2 && !links.sharp_used) links.ring = true;
+  return links;
+}
+
+double healthy_across_domains(const CollectiveTraits& traits, const Shape& shape, const NodeLinks& links) {
+  constexpr double exchange_between_racks = 0.8;
+  constexpr double ring_through_many_racks = 0.6;
+  const auto [joined, own] = by_domains(shape, links);
+  const double healthy = healthy_busbw(traits, joined, own);
+  if (joined.nodes == 1) return healthy;
+  if (traits.ring_passes == 0) return exchange_between_racks * healthy;
+  return joined.nodes == 2
+             ? healthy
+             : std::fmin(healthy, ring_through_many_racks * healthy_inside(traits, joined, own));
 }
 
 }  // namespace
@@ -23,13 +42,16 @@ double healthy_busbw(const CollectiveTraits& traits, const Shape& shape, const N
   if (shape.nodes == 1) {
     return std::isnan(traits.healthy_share(shape)) ? unknown : over_nvlink(traits, shape.ranks(), links);
   }
-  // Beyond two nodes NCCL's trees carry about as much as a ring does, unless the switches reduce.
-  NodeLinks used = links;
-  if (shape.nodes > 2 && !links.sharp_used) used.ring = true;
+  if (links.domain_nodes > 1) return healthy_across_domains(traits, shape, links);
+  const NodeLinks used = as_used_on(shape, links);
   const double network = traits.healthy_share(shape) * ceiling_of(traits, shape, used).expected;
   if (shape.gpus_per_node == 1 || std::isnan(network)) return network;
   const double inside = over_nvlink(traits, shape.gpus_per_node, used);
   return std::isnan(inside) ? unknown : std::min(network, inside);
+}
+
+double healthy_inside(const CollectiveTraits& traits, const Shape& shape, NodeLinks links) {
+  return over_nvlink(traits, shape.gpus_per_node, as_used_on(shape, links));
 }
 
 double ring_latency_us(const CollectiveTraits& traits, const Shape& shape) {

@@ -11,6 +11,9 @@ namespace shakedown {
 /// The bus bandwidth at large sizes; unknown where the links are.
 double healthy_busbw(const CollectiveTraits& traits, const Shape& shape, const NodeLinks& links);
 
+/// The most of it that the links between a node's GPUs allow, on any network; unknown over PCIe.
+double healthy_inside(const CollectiveTraits& traits, const Shape& shape, NodeLinks links);
+
 /// The time that a ring's steps take whatever the size. 0 for other collectives, and on one or two nodes,
 /// where nearly every step is over NVLink.
 double ring_latency_us(const CollectiveTraits& traits, const Shape& shape);

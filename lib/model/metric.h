@@ -38,6 +38,8 @@ enum class Role {
   rail_count,
   rail_rate,
   sustained_rate,
+  of_the_host,  ///< A rank reads it, but it is about no one GPU.
+  link_health,  ///< Any program that loads the network shows it, and it stands for no test of speed.
 };
 
 struct Advice {
@@ -65,6 +67,9 @@ struct Metric {
   Role role = Role::plain;
   /// The program that declared it; empty for a built-in one.
   std::string program;
+  /// The most that passes where no limit says otherwise, and where that figure comes from.
+  double most = unknown;
+  std::string most_source;
 };
 
 /// A metric by its name, cheap to copy.

@@ -1,14 +1,17 @@
 #include "lib/model/transport.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
+
+#include "lib/core/units.h"
 
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Transport, nccl_version, network, plugin, adapters, network_links, socket_links,
                       gpudirect_links, pxn_links, p2p_links, shared_memory_links, nvls, collnet, settings,
-                      first_warning, adapters_found, domain_links, nvls_unavailable)
+                      first_warning, adapters_found, domain_links, nvls_unavailable, sending_links,
+                      clique_gpus, pxn_unavailable)
 
 namespace {
 
@@ -23,6 +26,8 @@ std::optional<std::string_view> after(std::string_view text, std::string_view ma
 std::string until(std::string_view text, std::string_view stops) {
   return std::string(trim(text.substr(0, std::min(text.find_first_of(stops), max_text))));
 }
+
+int least_known(int a, int b) { return a > 0 && b > 0 ? std::min(a, b) : std::max(a, b); }
 
 /// The host of "... host:pid:tid [device] ".
 std::string_view host_in(std::string_view prefix) {
@@ -43,6 +48,9 @@ void Transport::merge(const Transport& other) {
   socket_links += other.socket_links;
   gpudirect_links += other.gpudirect_links;
   pxn_links += other.pxn_links;
+  sending_links += other.sending_links;
+  clique_gpus = least_known(clique_gpus, other.clique_gpus);
+  pxn_unavailable = pxn_unavailable || other.pxn_unavailable;
   p2p_links += other.p2p_links;
   shared_memory_links += other.shared_memory_links;
   domain_links += other.domain_links;
@@ -51,6 +59,12 @@ void Transport::merge(const Transport& other) {
   nvls = nvls || other.nvls;
   collnet = collnet || other.collnet;
   settings.insert(other.settings.begin(), other.settings.end());
+}
+
+std::optional<bool> Transport::pxn() const {
+  if (pxn_links > 0 || pxn_unavailable) return pxn_links > 0;
+  const auto setting = settings.find("NCCL_PXN_DISABLE");
+  return setting == settings.end() ? std::nullopt : std::optional(setting->second == "0");
 }
 
 Message Transport::summary() const {
@@ -67,7 +81,14 @@ Message Transport::summary() const {
                         ? tr("no GPUDirect")
                         : tr("GPUDirect on only {} of {} connections", gpudirect_links, network_links));
   }
-  if (pxn_links > 0) parts.push_back(tr("PXN on {} of {} network connections", pxn_links, network_links));
+  if (pxn_links > 0) {
+    // Each connection is logged at both ends.
+    parts.push_back(tr("PXN on {} of {} outgoing connections", pxn_links,
+                       sending_links > 0 ? sending_links : std::max(pxn_links, network_links / 2)));
+  } else if (pxn() && network_links > 0 && !uses_sockets()) {
+    parts.push_back(*pxn() ? tr("PXN on, and not needed") : tr("PXN off"));
+  }
+  if (domain_links > 0) parts.push_back(tr("multi-node NVLink"));
   if (p2p_links > 0) parts.push_back(tr("peer to peer"));
   if (shared_memory_links > 0) parts.push_back(tr("host shared memory"));
   if (nvls) parts.push_back(tr("NVLS"));
@@ -92,6 +113,7 @@ void NcclLogReader::start_communicator() {
                 .plugin = transport_.plugin,
                 .adapters_found = transport_.adapters_found,
                 .nvls_unavailable = transport_.nvls_unavailable,
+                .pxn_unavailable = transport_.pxn_unavailable,
                 .settings = transport_.settings};
 }
 
@@ -100,7 +122,7 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
   if (const auto route = after(message, " via ");
       route &&
       (message.starts_with("Channel ") || message.starts_with("Ring ") || message.starts_with("CollNet "))) {
-    read_connection(host, *route);
+    read_connection(host, *route, contains(message, "[send]"));
   } else if (const auto version = after(message, "NCCL version ")) {
     seen.nccl_version = until(*version, "+ ");
   } else if (const auto network = after(message, "Using network ")) {
@@ -117,6 +139,18 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
     std::string text = until(*value, "\n");
     if (text.ends_with('.')) text.pop_back();
     seen.settings[until(message, " ")] = text;
+  } else {
+    read_ability(message);
+  }
+}
+
+void NcclLogReader::read_ability(std::string_view message) {
+  Transport& seen = transport_;
+  if (const auto size = after(message, " cliqueSize "); size && message.starts_with("MNNVL 1 ")) {
+    const std::uint64_t gpus = std::min<std::uint64_t>(to_unsigned(until(*size, " ")).value_or(0), 1'000'000);
+    seen.clique_gpus = least_known(seen.clique_gpus, static_cast<int>(gpus));
+  } else if (message.starts_with("PXN Disabled")) {
+    seen.pxn_unavailable = true;
   } else if (message.starts_with("Connected NVLS") || message.starts_with("NVLS comm ")) {
     seen.nvls = true;
   } else if (contains(message, "NVLS multicast support is not available") ||
@@ -127,7 +161,7 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
   }
 }
 
-void NcclLogReader::read_connection(std::string_view host, std::string_view route) {
+void NcclLogReader::read_connection(std::string_view host, std::string_view route, bool sends) {
   Transport& seen = transport_;
   const Strings parts = split(route, "/");
   if (parts.empty()) return;
@@ -137,6 +171,7 @@ void NcclLogReader::read_connection(std::string_view host, std::string_view rout
   if (parts[0] == "COLLNET") seen.collnet = true;
   if (parts[0] != "NET" || parts.size() < 3) return;
   ++seen.network_links;
+  if (sends) ++seen.sending_links;
   if (seen.network.empty()) seen.network = until(parts[1], "\n");
   if (parts[1] == "Socket") ++seen.socket_links;
   if (contains(route, "/GDRDMA")) ++seen.gpudirect_links;
@@ -152,14 +187,22 @@ void NcclLogReader::read_connection(std::string_view host, std::string_view rout
 
 void NcclLogReader::read_adapters(std::string_view host, std::string_view list) {
   int found = 0;
+  std::string* name = nullptr;
+  bool fused = false;
+  // Two ports that NCCL has fused are "[0]mlx5_0+mlx5_1:1/IB", or "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
   for (const std::string& item : split(list.substr(0, list.find(';')), " ")) {
-    const auto name = after(item, "]");
-    if (!item.starts_with('[') || !name || name->empty()) continue;
-    adapters_[std::string(host)][until(item.substr(1), "]")] = until(*name, ":/");
-    // Two ports that NCCL has fused are "mlx5_0+mlx5_1", or "{[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
-    found += 1 + static_cast<int>(std::ranges::count(*name, '+'));
+    const std::string_view rest = after(item, "]").value_or(item);
+    if (!fused && item.starts_with('[') && !rest.empty()) {
+      name = &adapters_[std::string(host)][until(item.substr(1), "]")];
+      name->clear();
+      fused = rest.starts_with("={");
+    }
+    if (name != nullptr && contains(rest, "/") && (fused || name->empty())) {
+      *name += (name->empty() ? "" : "+") + until(rest, ":/");
+      found += 1 + static_cast<int>(std::ranges::count(rest, '+'));
+    }
+    fused = fused && !item.ends_with('}');
   }
-  found = std::max(found, static_cast<int>(std::ranges::count(list, '/')));
   int& own = adapters_by_host_[std::string(host)];
   own = std::max(own, found);
   transport_.adapters_found = std::max(transport_.adapters_found, found);

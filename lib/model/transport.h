@@ -25,16 +25,22 @@ struct Transport {
   int network_links = 0;
   int socket_links = 0;
   int gpudirect_links = 0;
+  /// Only a sending end shows a relay. 0 in files of the first release.
+  int sending_links = 0;
   int pxn_links = 0;
   int p2p_links = 0;
   /// Those of `p2p_links` that may join nodes, which share an NVLink domain.
   int domain_links = 0;
+  /// The GPUs of the communicator in its smallest NVLink clique; 0 if NCCL did not say.
+  int clique_gpus = 0;
   int shared_memory_links = 0;
   /// Connected, not merely available.
   bool nvls = false;
   bool collnet = false;
   /// NCCL said that it cannot use NVLS here.
   bool nvls_unavailable = false;
+  /// NCCL said that it cannot use PXN, whatever the setting.
+  bool pxn_unavailable = false;
   /// The variables that NCCL says it took from its environment.
   std::map<std::string, std::string> settings;
   std::string first_warning;
@@ -48,7 +54,9 @@ struct Transport {
     return socket_links > 0 || (network_links + domain_links == 0 && network == "Socket");
   }
   [[nodiscard]] bool lacks_gpudirect() const { return gpudirect_links < network_links; }
-  /// "IB via mlx5_0, mlx5_1; GPUDirect; PXN on 16 of 64 network connections".
+  /// Whether NCCL says that PXN was allowed; nothing if it does not say.
+  [[nodiscard]] std::optional<bool> pxn() const;
+  /// "IB via mlx5_0, mlx5_1; GPUDirect; PXN on 16 of 32 outgoing connections".
   [[nodiscard]] Message summary() const;
 };
 
@@ -70,7 +78,8 @@ class NcclLogReader {
 
  private:
   void read_message(std::string_view host, std::string_view message);
-  void read_connection(std::string_view host, std::string_view route);
+  void read_connection(std::string_view host, std::string_view route, bool sends);
+  void read_ability(std::string_view message);
   void read_adapters(std::string_view host, std::string_view list);
 
   Transport transport_;

@@ -17,6 +17,9 @@ struct Variant {
   Environment environment;
 };
 
+/// The variant in which nodes that NVLink joins use their network.
+inline constexpr const char* mnnvl_off_variant = "mnnvl_off";
+
 /// One test at one shape in one variant. It runs once for every group of every round of its tiling.
 struct Case {
   std::string test;
@@ -49,6 +52,8 @@ struct Case {
   bool diagnostic = false;
   /// Set when the case was asked for but cannot run here.
   std::string skip_reason;
+  /// An upper bound on further rounds of this case alone, which repeat each of its groups at most once.
+  std::size_t retests = 0;
 
   [[nodiscard]] Shape shape() const { return {nodes, gpus_per_node}; }
   [[nodiscard]] std::string name() const;
@@ -65,7 +70,7 @@ struct Rail {
   std::string name;
   /// By host; empty for a host that lacks it.
   Strings ports;
-  /// Down, slower than the rails or of another link layer on every host, as storage and management are.
+  /// Not one of `usable_rails`, as storage and management are not.
   bool side = false;
 };
 

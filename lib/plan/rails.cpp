@@ -1,5 +1,6 @@
 #include "lib/plan/rails.h"
 
+#include "lib/cluster/ports.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
@@ -11,52 +12,74 @@ std::vector<Port> in_pci_order(std::vector<Port> ports) {
   return ports;
 }
 
-/// For a host that lacks an adapter, where counting would pair every later one wrongly.
-std::string counterpart(const Port& wanted, const Host& host) {
+/// For a host with more or fewer adapters, where counting would pair every later one wrongly.
+std::string counterpart(const Port& wanted, const Host& host, bool by_address) {
   for (const Port& port : host.ports) {
-    const bool same =
-        wanted.pci_bus_id.empty() ? port.device == wanted.device : port.pci_bus_id == wanted.pci_bus_id;
+    const bool same = by_address ? port.pci_bus_id == wanted.pci_bus_id : port.device == wanted.device;
     if (same && port.number == wanted.number) return port.name();
   }
   return "";
 }
 
-/// The rails are the fastest ports of one link layer: that in which those carry the most.
-void mark_side_rails(std::vector<Rail>& rails, const std::vector<Port>& model, const Cluster& cluster) {
-  struct Fastest {
-    double rate_gbit_s = 0;
-    int count = 0;
-  };
-  std::map<std::string, Fastest, std::greater<>> by_layer;  // InfiniBand wins a tie.
-  for (std::size_t index = 0; index < rails.size(); ++index) {
-    const double rate = best_rate_gbit_s(rails[index], cluster);
-    Fastest& fastest = by_layer[model[index].link_layer];
-    if (rate > fastest.rate_gbit_s) fastest = {rate, 0};
-    if (rate == fastest.rate_gbit_s) ++fastest.count;
-  }
-  const auto best = std::ranges::max_element(by_layer, [](const auto& a, const auto& b) {
-    return a.second.rate_gbit_s * a.second.count < b.second.rate_gbit_s * b.second.count;
+/// The first host with the commonest number of ports. In a tie the larger wins, since adapters do get lost.
+const Host& model_host(const Cluster& cluster) {
+  std::map<std::size_t, int> hosts_with;
+  for (const Host& host : cluster.hosts) ++hosts_with[host.ports.size()];
+  return *std::ranges::max_element(cluster.hosts, {}, [&](const Host& host) {
+    return std::pair(host.ports.empty() ? 0 : hosts_with[host.ports.size()], host.ports.size());
   });
+}
+
+/// Each place is as good as its best port on any host, so that a faulty one does not make it a side rail.
+void mark_side_rails(std::vector<Rail>& rails, std::vector<Port> places, const Cluster& cluster) {
   for (std::size_t index = 0; index < rails.size(); ++index) {
-    Rail& rail = rails[index];
-    rail.side = model[index].link_layer != best->first ||
-                best_rate_gbit_s(rail, cluster) < best->second.rate_gbit_s || !has_active_port(rail, cluster);
+    Port& place = places[index];
+    place.rate_gbit_s = best_rate_gbit_s(rails[index], cluster);
+    place.state = has_active_port(rails[index], cluster) ? "ACTIVE" : "DOWN";
+    for (std::size_t host = 0; host < cluster.hosts.size(); ++host) {
+      const Port* port = cluster.hosts[host].port(rails[index].ports[host]);
+      place.beside_a_gpu = place.beside_a_gpu || (port != nullptr && port->beside_a_gpu);
+      place.excluded = place.excluded && (port == nullptr || port->excluded);
+    }
   }
+  const std::vector<Port> chosen = usable_rails(places);
+  for (Rail& rail : rails) rail.side = std::ranges::count(chosen, rail.name, &Port::name) == 0;
+}
+
+/// Ports that the model lacks are no rails, and are listed so.
+void add_stray_ports(std::vector<Rail>& rails, const Cluster& cluster) {
+  std::map<std::string, Rail> strays;
+  for (std::size_t host = 0; host < cluster.hosts.size(); ++host) {
+    for (const Port& port : cluster.hosts[host].ports) {
+      if (std::ranges::any_of(rails, [&](const Rail& rail) { return rail.ports[host] == port.name(); }))
+        continue;
+      const bool taken = std::ranges::count(rails, port.name(), &Rail::name) > 0;
+      const std::string name = taken ? cluster.hosts[host].name + "/" + port.name() : port.name();
+      strays.try_emplace(name, Rail{name, Strings(cluster.hosts.size()), true}).first->second.ports[host] =
+          port.name();
+    }
+  }
+  for (auto& [name, rail] : strays) rails.push_back(std::move(rail));
 }
 
 std::vector<Rail> rails_by_position(const Cluster& cluster) {
-  const auto fewer = [](const Host& a, const Host& b) { return a.ports.size() < b.ports.size(); };
-  const std::vector<Port> model = in_pci_order(std::ranges::max_element(cluster.hosts, fewer)->ports);
+  const std::vector<Port> model = in_pci_order(model_host(cluster).ports);
   std::vector<Rail> rails(model.size());
   for (const Host& host : cluster.hosts) {
     const std::vector<Port> own = in_pci_order(host.ports);
+    const bool by_address = std::ranges::any_of(model, [&](const Port& port) {
+      return !port.pci_bus_id.empty() && !counterpart(port, host, true).empty();
+    });
     for (std::size_t index = 0; index < model.size(); ++index) {
-      rails[index].name = model[index].name();
-      rails[index].ports.push_back(own.size() == model.size() ? own[index].name()
-                                                              : counterpart(model[index], host));
+      const Port& wanted = model[index];
+      rails[index].name = wanted.name();
+      rails[index].ports.push_back(own.size() == model.size()
+                                       ? own[index].name()
+                                       : counterpart(wanted, host, by_address && !wanted.pci_bus_id.empty()));
     }
   }
   mark_side_rails(rails, model, cluster);
+  add_stray_ports(rails, cluster);
   std::ranges::sort(rails, [](const Rail& a, const Rail& b) { return natural_less(a.name, b.name); });
   return rails;
 }

@@ -19,7 +19,8 @@ inline constexpr std::array rdma_pattern_names{"one_rail", "all_rails", "bidirec
                                                "loopback"};
 inline std::string name_of(RdmaPattern pattern) { return name_in(rdma_pattern_names, pattern); }
 
-/// The parameters of an RDMA case, as stored in the plan. The defaults are perftest's.
+/// The parameters of an RDMA case, as stored in the plan. The defaults are perftest's; the planner changes
+/// some.
 struct RdmaCase {
   static constexpr int automatic = -1;
 

@@ -51,6 +51,36 @@ std::vector<Round> tile_hosts(int hosts, int nodes) {
   return {neighbours, distant};
 }
 
+std::vector<Round> tile_domains(const std::vector<HostGroup>& domains, int nodes) {
+  // Of places in `order`, made into hosts.
+  const auto add = [](Round& round, const Round& places, const HostGroup& order) {
+    for (HostGroup group : places) {
+      for (int& host : group) host = order[static_cast<std::size_t>(host)];
+      std::ranges::sort(group);
+      round.push_back(group);
+    }
+  };
+  HostGroup together;
+  for (const HostGroup& domain : domains) together.insert(together.end(), domain.begin(), domain.end());
+  const int hosts = static_cast<int>(together.size());
+  if (domains.size() == 1 || domains.size() == together.size() || nodes == 1 || nodes == hosts)
+    return tile_hosts(hosts, nodes);
+  std::vector<Round> rounds;
+  for (const HostGroup& domain : domains) {
+    if (std::ssize(domain) < nodes) continue;
+    const std::vector<Round> own = tile_hosts(static_cast<int>(domain.size()), nodes);
+    rounds.resize(std::max(rounds.size(), own.size()));
+    for (std::size_t round = 0; round < own.size(); ++round) add(rounds[round], own[round], domain);
+  }
+  // With the domains in a row, hosts far apart are in different ones. Backwards, the round takes in those
+  // left out.
+  const Round distant = tile_hosts(hosts, nodes).back();
+  add(rounds.emplace_back(), distant, together);
+  std::ranges::reverse(together);
+  if (hosts % nodes != 0) add(rounds.emplace_back(), distant, together);
+  return rounds;
+}
+
 std::vector<Round> all_pairs(int hosts) {
   // The circle method: one seat stays and the others turn. With an odd count the fixed seat is empty.
   const int turning = hosts % 2 == 0 ? hosts - 1 : hosts;

@@ -34,6 +34,10 @@ std::set<int, std::greater<>> resolve_counts(const std::vector<int>& wanted, std
 /// has room for two groups, in a group of distant hosts too. Neighbours alone would leave the spine untested.
 std::vector<Round> tile_hosts(int hosts, int nodes);
 
+/// The same where NVLink joins each of `domains`: groups within a domain, if they fit, and groups across
+/// domains.
+std::vector<Round> tile_domains(const std::vector<HostGroup>& domains, int nodes);
+
 /// Every pair of hosts once, in `hosts - 1` rounds, or `hosts` rounds for an odd count.
 std::vector<Round> all_pairs(int hosts);
 

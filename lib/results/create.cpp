@@ -104,7 +104,7 @@ Extent space_for(const Manifest& manifest) {
   std::uint64_t ports = 0;
   for (const Host& host : manifest.cluster.hosts) ports = std::max<std::uint64_t>(ports, host.ports.size());
   constexpr std::uint64_t retries = 16;
-  const std::uint64_t text_bytes_per_trial = 1536 + 192 * ports + to_text(manifest.environment).size();
+  const std::uint64_t text_bytes_per_trial = 1536 + 256 * ports + to_text(manifest.environment).size();
   std::uint64_t samples = 0;
   std::uint64_t trials = retries;
   std::uint64_t spare_samples = 0;
@@ -112,7 +112,8 @@ Extent space_for(const Manifest& manifest) {
   for (const Case& planned : plan.cases) {
     if (!planned.skip_reason.empty()) continue;
     const Tiling& tiling = plan.tilings.at(planned.tiling);
-    const std::uint64_t rounds = tiling.rounds.size() + tiling.spare_rounds;
+    const std::uint64_t rounds =
+        tiling.rounds.size() + tiling.spare_rounds + std::min(tiling.rounds.size(), planned.retests);
     samples += planned.points * rounds;
     trials += rounds;
     note_bytes += planned.text_bytes * rounds;

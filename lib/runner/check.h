@@ -28,6 +28,8 @@ class CheckPlanner {
   /// The check being planned, and the names of its own metrics.
   std::string item;
   Strings metrics;
+  /// It is being planned for the second time, to run after the last check.
+  bool afterwards = false;
 
  private:
   Json parameters_;
@@ -84,6 +86,10 @@ struct CheckJob {
   /// A sensor that this GPU lacks is a skip, and never a zero. `if_any` describes a value above zero.
   void put_gauge(const std::string& series, double value, const std::string& if_any = "") const;
   void put_faults(const std::string& series, const std::optional<Strings>& faults) const;
+  /// The figure that the card itself gives as the bound of a series.
+  void put_own_bound(const std::string& series, double bound) const {
+    if (bound > 0) recorder.data()[series]["own_bound"] = bound;
+  }
   void load(GpuLoad work) const {
     if (has_gpu()) devices.run_load(*this, work);
   }

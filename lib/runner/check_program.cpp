@@ -65,11 +65,12 @@ class CheckRunner {
     }
     std::vector<Case>& cases = planner.plan.cases;
     if (cases.empty()) throw Error("--only and --skip leave no item");
+    planner.afterwards = true;
     for (const Check* check : repeated) {
       planner.item = check->name;
       planner.metrics = own_metric_names(*check);
       std::size_t index = cases.size();
-      if (cases.back().item != planner.item) check->plan(planner);
+      check->plan(planner);
       for (; index < cases.size(); ++index) cases[index].label = "afterwards";
     }
     return planner.plan;

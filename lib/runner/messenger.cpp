@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "lib/runner/control_network.h"
 #include "lib/runner/protocol.h"
 #include "lib/runner/supervisor/watchdog.h"
 
@@ -46,6 +47,7 @@ std::vector<std::string> exchange_host_names(int size) {
 
 Messenger::Messenger() {
   allow_many_sockets();
+  const ControlNetwork while_starting;
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
   threaded_ = provided == MPI_THREAD_MULTIPLE;

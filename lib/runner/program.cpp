@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "lib/core/built_in.h"
+#include "lib/core/process/mpirun.h"
 #include "lib/core/process/process.h"
 #include "lib/runner/coordinator/coordinator.h"
 #include "lib/runner/supervisor/probe.h"
@@ -58,8 +59,7 @@ void spread_over_gpus(const Strings& arguments) {
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("SLURM_"); });
   // It insists on finding an ssh client, though it needs none here.
   environment.try_emplace("OMPI_MCA_plm_rsh_agent", "false");
-  const std::string launcher = "mpirun --allow-run-as-root --oversubscribe --bind-to none";
-  Strings command = split(fmt::format("{0} --host localhost:{1} -np {1}", launcher, gpus), " ");
+  Strings command = Mpirun(mpirun).command(1, static_cast<int>(gpus), {"localhost"}, environment);
   command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
   command.insert(command.end(), arguments.begin(), arguments.end());
   become_program(mpirun, command, environment);

@@ -38,7 +38,7 @@ class StandInSensors final : public Sensors {
     }
     return links;
   }
-  [[nodiscard]] std::optional<Strings> fabric_faults() const override { return Strings{}; }
+  [[nodiscard]] std::optional<FabricState> fabric() const override { return FabricState{}; }
   std::optional<std::vector<int>> take_xids() override {
     return is_planted("xid", uuid_) ? std::vector{94} : std::vector<int>{};
   }

@@ -54,7 +54,7 @@ TEST_CASE("GPU memory for an adapter holds what is written to it") {
   memory->read(64 * kib, read);
   CHECK(read == written);
   CHECK(reinterpret_cast<std::uintptr_t>(memory->address()) % 4096 == 0);
-  CHECK(static_cast<bool>(memory->dma_buf()) == (host.facts.at("dma_buf") == "supported"));
+  CHECK(static_cast<bool>(memory->dma_buf(false)) == (host.facts.at("dma_buf") == "supported"));
 }
 
 TEST_CASE("a matrix that is not the product fails the check against fp64") {

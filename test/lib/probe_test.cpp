@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/differences.h"

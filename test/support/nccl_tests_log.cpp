@@ -1,6 +1,6 @@
 #include "test/support/nccl_tests_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/collectives/operation.h"
 #include "lib/core/units.h"

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "bench/collectives/matrix.h"
+#include "bench/rdma/rdma.h"
 #include "lib/core/error.h"
 #include "lib/results/create.h"
 #include "lib/runner/coordinator/schedule.h"
@@ -55,17 +56,17 @@ class SimulatedJob {
   std::size_t run() {
     std::size_t rounds = 0;
     for (const Block& block : blocks_of(ledger_.manifest.plan)) {
-      const Tiling& tiling = ledger_.manifest.plan.tiling_of(block);
-      for (std::size_t round = 0; round < tiling.rounds.size() + tiling.spare_rounds; ++round, ++rounds) {
-        const auto groups = round < tiling.rounds.size() ? planned_groups(ledger_.manifest, block, round)
-                                                         : search_round(ledger_, block, round);
-        if (groups.empty()) break;
-        for (const ScheduledCase& next : schedule_round(ledger_, block, round, groups)) {
-          for (const ScheduledGroup& group : next.groups) {
-            run_trial({next.case_index, next.round, group.index, 1}, group.ranks);
-          }
-        }
-      }
+      const SpareRound further = ledger_.manifest.plan.uses(Backend::verbs) ? retest_round : search_round;
+      for_each_round(ledger_, block, further,
+                     [&](const std::vector<ScheduledCase>& schedule, bool /*spare*/) {
+                       ++rounds;
+                       for (const ScheduledCase& next : schedule) {
+                         for (const ScheduledGroup& group : next.groups) {
+                           if (simulation_.begin_group) simulation_.begin_group(next.groups.size());
+                           run_trial({next.case_index, next.round, group.index, 1}, group.ranks);
+                         }
+                       }
+                     });
     }
     writers_[0].append({{.kind = EventKind::run_ended, .trial = {.attempt = 1}}, {}, {}});
     return rounds;

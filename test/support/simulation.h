@@ -26,6 +26,8 @@ struct Simulation {
   std::function<double(const Case&, const std::vector<int>& ranks)> busbw_gb_s;
   /// May change what a rank is about to record as its outcome.
   std::function<void(const Case&, int rank, Entry&)> tamper;
+  /// Is told how many groups run at once, before each of them.
+  std::function<void(std::size_t)> begin_group;
 };
 
 /// Writes the file that a run would leave, and returns how many rounds it took.

@@ -1,10 +1,14 @@
-function(has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, pytest, yaml" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
-  if(failed)
-    set(${result} FALSE PARENT_SCOPE)
+# The first on the PATH may be a virtual environment's, which does not see the system's modules.
+foreach(python python3 /usr/bin/python3)
+  execute_process(COMMAND ${python} -c "import h5py, pytest, sys, yaml; print(sys.executable, end='')"
+                  OUTPUT_VARIABLE found ERROR_QUIET)
+  if(found)
+    set(SHAKEDOWN_PYTHON ${found} CACHE FILEPATH "A Python with h5py, pytest and PyYAML")
   endif()
-endfunction()
-find_program(SHAKEDOWN_PYTHON python3 VALIDATOR has_test_modules REQUIRED DOC "A Python with h5py, pytest and PyYAML")
+endforeach()
+if(NOT SHAKEDOWN_PYTHON)
+  message(FATAL_ERROR "The tests need a Python with h5py, pytest and PyYAML; name one with SHAKEDOWN_PYTHON")
+endif()
 
 set(quick analyze example golden layers matrix messages)
 # The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.

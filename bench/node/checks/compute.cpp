@@ -140,6 +140,7 @@ void plan_compute(CheckPlanner& planner, const NodeSweep& sweep) {
   for (const std::string& type : gemm_types()) {
     series.insert(series.end(), {"gemm_" + type + "_burst", "gemm_" + type});
   }
+  // Few GPUs have all the types.
   planner.add(Seats::each_gpu, 7 * (1.7 * sweep.gemm_s + 1.5), series).points += gemm_types().size();
 }
 

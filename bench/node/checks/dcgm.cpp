@@ -8,12 +8,18 @@ namespace shakedown {
 
 namespace {
 
+double dcgm_deadline_s(const NodeCase& settings) {
+  constexpr std::array<double, 4> by_level{300, 1200, 3600, 10800};
+  return settings.dcgm_timeout_s > 0 ? settings.dcgm_timeout_s
+                                     : by_level.at(static_cast<std::size_t>(settings.dcgm_level - 1));
+}
+
 void plan_dcgm(CheckPlanner& planner, const NodeSweep& sweep) {
-  constexpr std::array<double, 4> usual_s{10, 150, 900, 3000};
+  constexpr std::array<double, 4> usual_s{10, 150, 900, 4800};
   Case& dcgm = planner.add(Seats::first_rank, usual_s.at(static_cast<std::size_t>(sweep.dcgm_level - 1)),
                            {"dcgm_level"});
   dcgm.text_bytes = 16 * kib + 4 * kib * static_cast<std::size_t>(most_gpus(planner.cluster));
-  dcgm.fixed_s = sweep.dcgm_timeout_s;
+  dcgm.fixed_s = dcgm_deadline_s(sweep);
 }
 
 void run_dcgm(const CheckJob& item) {
@@ -22,12 +28,15 @@ void run_dcgm(const CheckJob& item) {
   if (!find_program("dcgmi"))
     return item.recorder.skip("dcgm", stored_text("{} is not on the PATH", "dcgmi"));
   item.context.begin_step(stored_text("running dcgmi diag"));
-  Command command(fmt::format("exec dcgmi diag -r {} -j", settings.dcgm_level), process_environment());
+  // At SIGTERM, dcgmi stops the diagnostic. After SIGKILL the host engine would go on loading the GPUs.
+  constexpr int grace_s = 10;
+  Command command(fmt::format("exec dcgmi diag -r {} -j", settings.dcgm_level), process_environment(),
+                  grace_s);
   std::string output;
   std::optional<std::string> fate;
   for (const Stopwatch running; !fate; sleep_seconds(0.05)) {
-    if (running.seconds() > settings.dcgm_timeout_s) {
-      throw Error("dcgmi did not end within {}", format_duration(settings.dcgm_timeout_s));
+    if (running.seconds() > dcgm_deadline_s(settings)) {
+      throw Error("dcgmi did not end within {}", format_duration(dcgm_deadline_s(settings)));
     }
     fate = command.process().fate();
     if (output.size() < 16 * mib) output += command.read();

@@ -27,11 +27,30 @@ double count_other_processes(const Sensors& sensors) {
   return sensors.read(Gauge::processes);
 }
 
+/// A slowdown that lasts for one look is the stress's to weigh.
+std::optional<Strings> lasting_slowdowns(const Sensors& sensors) {
+  std::optional<Throttling> throttling = sensors.throttling();
+  for (int look = 0; look < 4 && throttling && !throttling->slowdowns.empty(); ++look) {
+    sleep_seconds(0.25);
+    throttling = sensors.throttling();
+  }
+  return throttling ? std::optional(throttling->slowdowns) : std::nullopt;
+}
+
 void plan_health(CheckPlanner& planner) {
-  planner.add(
-      Seats::each_gpu, 1,
-      {"ecc_disabled", "ecc_uncorrected", "ecc_corrected", "remap_faults", "remapped_rows", "pcie_replays",
-       "temperature", "throttled", "persistence_off", "mig_enabled", "other_processes", "xid_logged"});
+  planner.add(Seats::each_gpu, 1,
+              {"ecc_disabled", "ecc_uncorrected", "ecc_corrected", "ecc_uncorrected_ever", "sram_threshold",
+               "repair_pending", "recovery_action", "remap_faults", "remapped_rows", "pcie_replays",
+               "temperature", "throttled", "persistence_off", "mig_enabled", "other_processes", "xid_logged",
+               "sxid_logged", "sxid_warnings"});
+}
+
+void read_kernel_messages(const CheckJob& item) {
+  const std::optional<std::string> log = read_kernel_log();
+  item.put_faults("xid_logged", log ? std::optional(hardware_xids(*log, item.gpu.pci_bus_id)) : std::nullopt);
+  if (item.job.position > 0) return;
+  item.put_faults("sxid_logged", log ? std::optional(switch_xids(*log, true)) : std::nullopt);
+  item.put_faults("sxid_warnings", log ? std::optional(switch_xids(*log, false)) : std::nullopt);
 }
 
 void read_health(const CheckJob& item) {
@@ -40,6 +59,16 @@ void read_health(const CheckJob& item) {
   item.put_gauge("ecc_disabled", 1 - item.read(ecc_enabled), stored_text("ECC is switched off"));
   item.put_gauge("ecc_uncorrected", item.read(ecc_uncorrected));
   item.put_gauge("ecc_corrected", item.read(ecc_corrected));
+  item.put_gauge("ecc_uncorrected_ever", item.read(ecc_uncorrected_ever));
+  item.put_gauge("sram_threshold", item.read(sram_threshold_exceeded),
+                 stored_text("its SRAM has had more uncorrected errors than NVIDIA allows"));
+  item.put_gauge(
+      "repair_pending", item.read(repair_pending),
+      stored_text("a memory channel or a processing cluster waits to be replaced, which takes a reset"));
+  const double action = item.read(recovery_action);
+  item.put_gauge("recovery_action", action > 0 ? 1 : action,
+                 action == 2 ? stored_text("the driver asks for a reboot")
+                             : stored_text("the driver asks for the GPU to be drained or reset"));
   item.put_gauge("remap_faults", item.read(remap_pending) + item.read(remap_failed),
                  item.read(remap_failed) > 0
                      ? stored_text("remapping a row of memory has failed")
@@ -47,15 +76,14 @@ void read_health(const CheckJob& item) {
   item.put_gauge("remapped_rows", item.read(remapped_rows));
   item.put_gauge("pcie_replays", item.read(pcie_replays));
   item.recorder.put("temperature", item.read(temperature_c));
-  const std::optional<Throttling> throttling = item.sensors->throttling();
-  item.put_faults("throttled", throttling ? std::optional(throttling->slowdowns) : std::nullopt);
+  item.put_own_bound("temperature", item.read(temperature_limit_c));
+  item.put_faults("throttled", lasting_slowdowns(*item.sensors));
   item.put_gauge("persistence_off", 1 - item.read(persistent), stored_text("persistence mode is off"));
   item.put_gauge("mig_enabled", item.read(mig_enabled),
                  stored_text("MIG is on, so only a part of the GPU can be tested"));
   item.put_gauge("other_processes", count_other_processes(*item.sensors),
                  stored_text("another process is using the GPU"));
-  const std::optional<std::string> log = read_kernel_log();
-  item.put_faults("xid_logged", log ? std::optional(hardware_xids(*log, item.gpu.pci_bus_id)) : std::nullopt);
+  read_kernel_messages(item);
 }
 
 Check health_check(const NodeSweep& /*sweep*/) {
@@ -82,6 +110,20 @@ Strings hardware_xids(std::string_view kernel_log, const std::string& pci_bus_id
     if (end == std::string::npos) continue;
     const Strings words = split(line.substr(end + 2), " ,");
     if (!words.empty() && !has(from_programs, words[0])) add_once(xids, "Xid " + words[0]);
+  }
+  return xids;
+}
+
+Strings switch_xids(std::string_view kernel_log, bool fatal) {
+  Strings xids;
+  for (const std::string& line : split(lower(kernel_log), "\n")) {
+    constexpr std::string_view start = "sxid (pci:";
+    const std::size_t at = line.find(start);
+    if (at == std::string::npos) continue;
+    // "0000:c1:00.0): 20034, Fatal, Link 30 ...". The lines that follow one give its data, and no severity.
+    const Strings words = split(line.substr(at + start.size()), " ,)");
+    if (words.size() > 3 && words[3] == (fatal ? "fatal" : "non-fatal"))
+      add_once(xids, stored_text("SXid {} on the NVSwitch at {}", words[2], words[0]));
   }
   return xids;
 }

@@ -39,7 +39,14 @@ void plan_info(CheckPlanner& planner) {
 
 void read_info(const CheckJob& item) {
   if (!item.has_sensors()) return;
-  if (item.job.test == pcie_case) return item.load(SHAKEDOWN_IF_CUDA(check_pcie_link));
+  if (item.job.test == pcie_case) {
+    // Beside a Grace, a link of one lane only manages the GPU, and the data takes NVLink-C2C.
+    if (!(item.read(Gauge::chip_to_chip) > 0 && item.read(Gauge::pcie_width) == 1)) {
+      item.put_own_bound("pcie_generation", item.read(Gauge::pcie_most_generation));
+      item.put_own_bound("pcie_width", item.read(Gauge::pcie_most_width));
+    }
+    return item.load(SHAKEDOWN_IF_CUDA(check_pcie_link));
+  }
   item.recorder.put("gpu_identity", 0);
   const auto [pci_id, vbios, driver] = item.sensors->identity();
   item.recorder.data()["gpu_identity"] = {

@@ -76,13 +76,27 @@ void check_peers(const CheckJob& item) {
 constexpr const char* peers_case = "peers";
 
 void plan_nvlink(CheckPlanner& planner) {
+  // Read before the copies and again after the last item, so that the rise takes in all their traffic.
+  Strings series{"nvlink_active",     "nvlink_speed",      "nvlink_recoveries", "nvlink_replays",
+                 "nvlink_crc_errors", "nvlink_error_rate", "fabric_faults",     "fabric_health"};
+  if (!planner.afterwards && std::ssize(nvlink_domains(planner.cluster)) < planner.cluster.host_count())
+    series.emplace_back("imex_faults");
+  planner.add(Seats::each_gpu, 1, series);
+  if (planner.afterwards) return;
   const auto most = static_cast<std::size_t>(most_gpus(planner.cluster));
   planner.add(Seats::first_rank, gpus_in_use(planner.cluster), {"peer_bandwidth", "peer_errors"}, peers_case)
       .points = 2 * most * most;
-  // After the traffic, so that its errors are counted.
-  planner.add(Seats::each_gpu, 1,
-              {"nvlink_active", "nvlink_speed", "nvlink_errors", "nvlink_replays", "nvlink_crc_errors",
-               "fabric_faults"});
+}
+
+void read_fabric_state(const CheckJob& item, std::size_t links) {
+  const std::optional<FabricState> fabric = item.sensors->fabric();
+  item.put_faults("fabric_faults", fabric ? std::optional(fabric->faults) : std::nullopt);
+  item.put_faults("fabric_health", fabric ? std::optional(fabric->ailments) : std::nullopt);
+  item.put_own_bound("nvlink_active", static_cast<double>(links));
+  if (fabric) item.recorder.data()["nvlink_active"]["switched"] = 1;
+  if (item.job.position == 0 && has(item.job.series, "imex_faults"))
+    item.put_faults("imex_faults",
+                    fabric && !fabric->domain.empty() ? std::optional(imex_faults()) : std::nullopt);
 }
 
 void measure_nvlink(const CheckJob& item) {
@@ -91,6 +105,7 @@ void measure_nvlink(const CheckJob& item) {
   const std::vector<NvLink> links = item.sensors->nvlinks();
   Strings down;
   double slowest_gb_s = unknown;
+  double error_rate = unknown;
   const auto total = [&](double NvLink::*counter) {
     double sum = unknown;
     for (const NvLink& link : links) sum = std::fmax(sum, std::fmax(sum, 0) + link.*counter);
@@ -104,16 +119,17 @@ void measure_nvlink(const CheckJob& item) {
       continue;
     }
     slowest_gb_s = std::fmin(slowest_gb_s, link.gb_s);
+    error_rate = std::fmax(error_rate, link.error_rate);
   }
   item.recorder.put("nvlink_active", static_cast<double>(links.size() - down.size()));
   if (!down.empty())
     item.recorder.describe("nvlink_active", stored_text("these links are down: {}", join(down)));
   item.put_gauge("nvlink_speed", slowest_gb_s);
-  item.put_gauge("nvlink_errors", total(&NvLink::recoveries),
-                 stored_text("a link has had to be trained again"));
+  item.put_gauge("nvlink_recoveries", total(&NvLink::recoveries));
   item.put_gauge("nvlink_replays", total(&NvLink::replays));
   item.put_gauge("nvlink_crc_errors", total(&NvLink::crc_errors));
-  item.put_faults("fabric_faults", item.sensors->fabric_faults());
+  item.put_gauge("nvlink_error_rate", error_rate);
+  read_fabric_state(item, links.size());
 }
 
 Check nvlink_check(const NodeSweep& /*sweep*/) {
@@ -122,7 +138,8 @@ Check nvlink_check(const NodeSweep& /*sweep*/) {
           .obstacle = without_two_gpus,
           .plan = plan_nvlink,
           .measure = measure_nvlink,
-          .headlines = {"peer_bandwidth"}};
+          .headlines = {"peer_bandwidth"},
+          .repeats_at_end = true};
 }
 
 const Registration nvlink_item(40, nvlink_check);

@@ -16,6 +16,7 @@ Check rdma_check(const NodeSweep& sweep) {
     try {
       planner.borrow(plan_rdma({.tests = {"ib_write_bw", "ib_read_bw", "ib_write_lat", "ib_read_lat"},
                                 .patterns = {RdmaPattern::loopback},
+                                .devices = sweep.devices,
                                 .side_ports = true,
                                 .duration_s = sweep.rdma_s,
                                 .iterations = 1000},

@@ -157,12 +157,17 @@ void plan_stress(CheckPlanner& planner, const NodeSweep& sweep) {
   stress.fixed_s = sweep.stress_s;
 }
 
+void measure_stress(const CheckJob& item) {
+  item.put_own_bound("stress_temperature", item.read(Gauge::temperature_limit_c));
+  item.load(SHAKEDOWN_IF_CUDA(check_under_stress));
+}
+
 Check stress_check(const NodeSweep& sweep) {
   return {.name = "stress",
           .metrics = built_in_metrics,
           .obstacle = without_a_gpu,
           .plan = [&](CheckPlanner& planner) { plan_stress(planner, sweep); },
-          .measure = [](const CheckJob& item) { item.load(SHAKEDOWN_IF_CUDA(check_under_stress)); },
+          .measure = measure_stress,
           .headlines = {"stress_tflops"}};
 }
 

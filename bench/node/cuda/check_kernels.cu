@@ -99,14 +99,35 @@ __global__ void compare_and_spoil(uint4* product, const uint4* reference, std::u
   if (own != 0) atomicAdd(wrong, own);
 }
 
+/// In fp64 every bit of the mantissa must be in use, or the product would draw less power than real data.
+__device__ double normal_at(std::uint64_t seed, std::uint64_t index) {
+  const std::uint64_t bits = scramble(scramble(seed) + index);
+  return sqrt(-2 * log(static_cast<double>(uniform_from(bits)))) * cospi(2.0 * uniform_from(scramble(bits)));
+}
+
+/// The codes 0 to 7 stand for 0, 0.5, 1, 1.5, 2, 3, 4 and 6, and the fourth bit is the sign.
+__device__ double from_fp4(unsigned code) {
+  const unsigned size = code & 7U;
+  return ((code & 8U) != 0 ? -1 : 1) * (size < 4 ? size / 2.0 : size == 7 ? 6.0 : size - 2.0);
+}
+
+__device__ unsigned to_fp4(double value) {
+  unsigned size = 0;
+  while (size < 7 && 2 * fabs(value) > from_fp4(size) + from_fp4(size + 1)) ++size;
+  return size | (value < 0 ? 8U : 0U);
+}
+
 __global__ void fill_normal(void* matrix, cudaDataType type, std::uint64_t count, std::uint64_t seed) {
   const std::uint64_t index = word_index<1>(0);
   if (index >= count) return;
-  const std::uint64_t bits = scramble(scramble(seed) + index);
-  // In fp64 every bit of the mantissa must be in use, or the product would draw less power than real data.
-  const double value =
-      sqrt(-2 * log(static_cast<double>(uniform_from(bits)))) * cospi(2.0 * uniform_from(scramble(bits)));
+  const double value = normal_at(seed, index);
   switch (type) {
+    case fp4_type:
+      if (index % 2 == 0) {
+        static_cast<std::uint8_t*>(matrix)[index / 2] =
+            to_fp4(2 * value) | to_fp4(2 * normal_at(seed, index + 1)) << 4U;
+      }
+      break;
     case CUDA_R_64F:
       static_cast<double*>(matrix)[index] = value;
       break;
@@ -140,6 +161,8 @@ __device__ double element(const void* matrix, cudaDataType type, std::uint64_t i
       return static_cast<float>(static_cast<const __nv_fp8_e4m3*>(matrix)[index]);
     case CUDA_R_8I:
       return static_cast<const std::int8_t*>(matrix)[index];
+    case fp4_type:
+      return from_fp4(static_cast<const std::uint8_t*>(matrix)[index / 2] >> (4 * (index % 2)));
     case CUDA_R_32I:
       return static_cast<const std::int32_t*>(matrix)[index];
     default:

@@ -8,6 +8,13 @@
 
 namespace shakedown {
 
+/// CUDA_R_4F_E2M1, which toolkits before 12.8 lack. A byte holds two, the first in its low bits.
+#if CUDART_VERSION >= 12080
+inline constexpr cudaDataType fp4_type = CUDA_R_4F_E2M1;
+#else
+inline constexpr cudaDataType fp4_type = CUDA_R_4I;
+#endif
+
 /// What fills memory: a hash of each word's place, masked by `keep`, with the bits of `flip` flipped.
 struct MemoryPattern {
   std::uint32_t seed = 0;
@@ -33,7 +40,7 @@ cudaError_t launch_copy_memory(void* to, const void* from, std::uint64_t bytes, 
 cudaError_t launch_compare_and_spoil(void* product, const void* reference, std::uint64_t bytes,
                                      unsigned long long* wrong, cudaStream_t stream);
 
-/// Normally distributed, with a deviation of 1; of 32 for integers.
+/// Normally distributed, with a deviation of 1; of 32 for integers, and of 2 in four bits.
 cudaError_t launch_fill_normal(void* matrix, cudaDataType type, std::uint64_t count, std::uint64_t seed,
                                cudaStream_t stream);
 

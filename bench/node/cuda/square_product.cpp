@@ -15,6 +15,7 @@ SquareProduct::Numbers SquareProduct::numbers_of(const std::string& type) {
       {"fp16", {CUDA_R_16F, 2, CUDA_R_16F, 2, CUBLAS_COMPUTE_32F, 2e-3}},
       {"bf16", {CUDA_R_16BF, 2, CUDA_R_16BF, 2, CUBLAS_COMPUTE_32F, 1e-2}},
       {"fp8", {CUDA_R_8F_E4M3, 1, CUDA_R_16BF, 2, CUBLAS_COMPUTE_32F, 0.15}},
+      {"fp4", {fp4_type, 1, CUDA_R_16BF, 2, CUBLAS_COMPUTE_32F, 0.15}},
       {"int8", {CUDA_R_8I, 1, CUDA_R_32I, 4, CUBLAS_COMPUTE_32I, 0}}};
   return by_type.at(type);
 }
@@ -23,13 +24,21 @@ SquareProduct::SquareProduct(const std::string& type, int size, std::uint64_t se
     : size_(size),
       numbers_(numbers_of(type)),
       count_(static_cast<std::uint64_t>(size) * static_cast<std::uint64_t>(size)) {
+  if (numbers_.input == fp4_type) {
+    if (!has_fp4_products()) return;
+    // With every scale at 1, their layout does not matter.
+    constexpr int one = 0x38;
+    block_scales_ = allocate_on_gpu(count_ / 16);
+    check_cuda(cudaMemsetAsync(block_scales_.get(), one, count_ / 16, stream()), "cudaMemsetAsync");
+  }
   check_cuda(launch_fill_normal(a_.get(), numbers_.input, count_, seed, stream()), "filling a matrix");
   check_cuda(launch_fill_normal(b_.get(), numbers_.input, count_, seed + 1, stream()), "filling a matrix");
   for (const auto& [transpose_a, transpose_b] : {std::pair{true, false}, {false, false}, {false, true}}) {
-    // Tensor cores take 8-bit numbers only in the first layout.
+    // Tensor cores take numbers of 8 bits and fewer only in the first layout.
     if (numbers_.input_bytes == 1 && !transpose_a) break;
     problems_.push_back(
         {size, size, size, transpose_a, transpose_b, numbers_.input, numbers_.output, numbers_.compute});
+    problems_.back().block_scales = block_scales_.get();
     gemms_.emplace_back(stream_, problems_.back(), numbers_.input_bytes > 2 ? 4 : 12);
   }
 }

@@ -52,6 +52,7 @@ class SquareProduct {
   DeviceMemory b_ = allocate_on_gpu(count_ * numbers_.input_bytes);
   DeviceMemory product_ = allocate_on_gpu(count_ * numbers_.output_bytes);
   DeviceMemory reference_ = allocate_on_gpu(count_ * numbers_.output_bytes);
+  DeviceMemory block_scales_;
   std::vector<GemmProblem> problems_;
   std::vector<Gemm> gemms_;
 };

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "lib/device/verbs/data_direct.h"
+
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(EndAddress, port, queue_pairs, memory, key)
@@ -66,8 +68,14 @@ void Connection::register_memory() {
   const LinkMemory& memory = payload_.memory();
   // A driver that lacks relaxed ordering ignores the flag.
   const unsigned access =
-      remote_access | (transfer_.settings.relaxed_ordering ? unsigned{IBV_ACCESS_RELAXED_ORDERING} : 0U);
-  if (const Descriptor dma_buf = memory.dma_buf()) {
+      remote_access | (transfer_.relaxed_ordering() ? unsigned{IBV_ACCESS_RELAXED_ORDERING} : 0U);
+  if (const Descriptor dma_buf = transfer_.data_direct ? memory.dma_buf(true) : Descriptor()) {
+    registration_ = "gpu by Data Direct";
+    region_.reset(
+        register_for_data_direct(adapter_.domain(), payload_.total_bytes(), base_, dma_buf.get(), access));
+    if (region_) return;
+  }
+  if (const Descriptor dma_buf = memory.dma_buf(false)) {
     registration_ = "gpu by dma-buf";
     region_.reset(ibv_reg_dmabuf_mr(adapter_.domain(), 0, payload_.total_bytes(), base_, dma_buf.get(),
                                     static_cast<int>(access)));
@@ -166,7 +174,9 @@ Json Connection::settings() const {
           {"mtu_bytes", mtu_bytes_},
           {"gid_index", adapter_.gid_index() < 0 ? Json() : Json(adapter_.gid_index())},
           {"memory", registration_},
-          {"relaxed_ordering", transfer_.settings.relaxed_ordering}};
+          {"relaxed_ordering", transfer_.relaxed_ordering()},
+          {"service_level", transfer_.settings.service_level},
+          {"traffic_class", transfer_.settings.traffic_class}};
 }
 
 void Connection::describe(ibv_send_wr& request, ibv_sge& piece, std::size_t queue_pair,

@@ -17,8 +17,13 @@ struct Transfer {
   std::uint64_t bytes = 0;
   RdmaCase settings;
 
+  /// The adapter is to reach the GPU by its Data Direct function.
+  bool data_direct = false;
+
   /// The CPU cannot watch GPU memory for a write, so there a write carries an immediate and is received.
   [[nodiscard]] bool polls_memory() const { return latency && verb == Verb::write && !settings.gpu_memory; }
+  /// With relaxed ordering the last byte, which is watched, could land before the rest.
+  [[nodiscard]] bool relaxed_ordering() const { return settings.relaxed_ordering && !polls_memory(); }
   [[nodiscard]] bool receives() const {
     return verb == Verb::send || (latency && verb == Verb::write && !polls_memory());
   }

@@ -33,7 +33,7 @@ class HostMemory final : public LinkMemory {
   void read(std::uint64_t offset, std::span<std::byte> bytes) const override {
     std::memcpy(bytes.data(), address() + offset, bytes.size());
   }
-  [[nodiscard]] Descriptor dma_buf() const override { return {}; }
+  [[nodiscard]] Descriptor dma_buf(bool /*over_pcie*/) const override { return {}; }
 
  private:
   Owner<std::byte*, free_host_memory> memory_;

@@ -3,6 +3,7 @@
 #include "bench/rdma/rdma.h"
 #include "bench/rdma/verbs/connection.h"
 #include "lib/cluster/probe/snapshot.h"
+#include "lib/device/verbs/data_direct.h"
 
 namespace shakedown {
 
@@ -22,8 +23,9 @@ struct EndReport {
   Json value;
   std::string problem;
   bool unable = false;
+  bool other_transport = false;
 };
-SHAKEDOWN_DEFINE_JSON(EndReport, flow, side, name, value, problem, unable)
+SHAKEDOWN_DEFINE_JSON(EndReport, flow, side, name, value, problem, unable, other_transport)
 
 /// This worker's end of one flow. In loopback it holds both.
 struct End {
@@ -36,6 +38,7 @@ struct End {
   std::optional<Adapter> adapter;
   std::unique_ptr<Connection> connection;
   LinkFigures figures;
+  bool data_direct = false;
 };
 
 /// Both members take the same steps, and after each they tell each other how it went. So they agree on which
@@ -54,13 +57,12 @@ class RdmaJob {
         said_(transfer_.settings.flows.size()),
         names_(said_.size()),
         ended_(said_.size()) {
-    auto own = job.own.get<OwnPorts>();
     for (std::size_t flow = 0; flow < said_.size(); ++flow) {
       for (const int side : {0, 1}) {
         if (job.members > 1 && side != job.position) continue;
         const int rail = transfer_.settings.flows[flow].rail(side);
-        const std::string& port = own.ports[rail];
-        ends_.push_back({flow, side, own.host + (port.empty() ? "" : " " + port), port, own.gpus[rail]});
+        const std::string& port = own_.ports[rail];
+        ends_.push_back({flow, side, own_.host + (port.empty() ? "" : " " + port), port, own_.gpus[rail]});
       }
     }
   }
@@ -69,7 +71,8 @@ class RdmaJob {
     introduce();
     step(stored_text("opening the ports"), Culprit::own_end, [&](End& end) {
       if (end.port.empty()) throw Error("it has no port where the other hosts have this rail");
-      end.adapter.emplace(end.port, transfer_.settings.gid_index);
+      end.adapter.emplace(end.port, transfer_.settings.gid_index, own_.nccl);
+      if (transfer_.settings.gpu_memory) prefer_data_direct(end);
       return Json();
     });
     for (const std::uint64_t bytes : transfer_.settings.sizes) {
@@ -82,6 +85,14 @@ class RdmaJob {
   }
 
  private:
+  void prefer_data_direct(End& end) const {
+    const bool refused =
+        own_.nccl.contains("NCCL_IB_DATA_DIRECT") && own_.nccl.at("NCCL_IB_DATA_DIRECT") == "0";
+    const std::optional<Path> place = refused ? std::nullopt : data_direct_place(end.adapter->context());
+    end.data_direct = place.has_value();
+    if (place) end.gpu = gpu_nearest_to(*place, own_.addresses);
+  }
+
   void introduce() {
     step(stored_text("meeting the other host"), Culprit::own_end, [](End& end) { return Json(end.name); });
     for (std::size_t flow = 0; flow < said_.size(); ++flow) {
@@ -106,7 +117,9 @@ class RdmaJob {
         payload.memory().write(payload.offset(Payload::Area::destination, 0, 0) + transfer_.bytes - 1,
                                no_mark);
       }
-      end.connection = std::make_unique<Connection>(end.adapter.value(), transfer_, std::move(payload));
+      Transfer own = transfer_;
+      own.data_direct = end.data_direct;
+      end.connection = std::make_unique<Connection>(end.adapter.value(), std::move(own), std::move(payload));
       return Json(end.connection->address());
     });
     step(stored_text("connecting"), Culprit::link, [&](End& end) {
@@ -194,12 +207,14 @@ class RdmaJob {
     } catch (const std::exception& error) {
       report.problem = error.what();
       report.unable = dynamic_cast<const Unable*>(&error) != nullptr;
+      report.other_transport = dynamic_cast<const NoReliableConnections*>(&error) != nullptr;
     }
     return report;
   }
 
   void take(const EndReport& report, const std::string& step, Culprit culprit) {
     const Strings& names = names_[report.flow];
+    if (report.other_transport) recorder_.data()["ends_without_rc"].push_back(report.flow);
     if (report.problem.empty()) {
       said_[report.flow].at(report.side) = report.value;
     } else if (culprit == Culprit::own_end) {
@@ -226,6 +241,7 @@ class RdmaJob {
   JobContext& context_;
   DeadLinks& dead_;
   Test test_{job_.test};
+  OwnPorts own_ = job_.own.get<OwnPorts>();
   Recorder recorder_;
   Transfer transfer_;
   std::vector<End> ends_;

@@ -20,23 +20,25 @@ struct CounterKind {
   unsigned bits;
   bool sticks = false;
   bool roce_only = false;
+  /// A second total, for an error that tells of the cable and not of congestion.
+  const char* physical = nullptr;
 };
 
 // The data counters count units of four bytes, whatever the link's width.
 constexpr std::uint64_t bytes_per_count = 4;
 constexpr const char* pause_counter = "pfc_pauses";
 
-constexpr std::array<CounterKind, 24> counter_kinds{{
+constexpr std::array<CounterKind, 26> counter_kinds{{
     {"counters/port_xmit_data", "sent_bytes", 64},
     {"counters/port_rcv_data", "received_bytes", 64},
     {"counters/port_xmit_wait", "xmit_wait", 32, true},
-    {"counters/symbol_error", "errors", 16, true},
-    {"counters/link_downed", "errors", 8, true},
-    {"counters/link_error_recovery", "errors", 8, true},
-    {"counters/port_rcv_errors", "errors", 16, true},
+    {"counters/symbol_error", "errors", 16, true, false, "link_errors"},
+    {"counters/link_downed", "errors", 8, true, false, "link_flaps"},
+    {"counters/link_error_recovery", "errors", 8, true, false, "link_flaps"},
+    {"counters/port_rcv_errors", "errors", 16, true, false, "link_errors"},
     {"counters/port_rcv_remote_physical_errors", "errors", 16, true},
     {"counters/port_xmit_discards", "errors", 16, true},
-    {"counters/local_link_integrity_errors", "errors", 4, true},
+    {"counters/local_link_integrity_errors", "errors", 4, true, false, "link_errors"},
     {"counters/excessive_buffer_overrun_errors", "errors", 4, true},
     {"hw_counters/req_cqe_error", "errors", 32},
     {"hw_counters/resp_cqe_error", "errors", 32},
@@ -50,7 +52,10 @@ constexpr std::array<CounterKind, 24> counter_kinds{{
     {"hw_counters/np_ecn_marked_roce_packets", "ecn_marks", 32, false, true},
     {"hw_counters/np_cnp_sent", "cnps", 32, false, true},
     {"hw_counters/rp_cnp_handled", "cnps", 32, false, true},
+    // These are not in sysfs, but among the statistics of the port's network interface.
     {pause_counter, pause_counter, 64, false, true},
+    {"rx_crc_errors_phy", "errors", 64, false, true, "link_errors"},
+    {"link_down_events_phy", "errors", 32, false, true, "link_flaps"},
 }};
 
 std::optional<std::uint64_t> rise_of(const CounterKind& kind, std::uint64_t before, std::uint64_t after) {
@@ -62,14 +67,23 @@ std::optional<std::uint64_t> rise_of(const CounterKind& kind, std::uint64_t befo
   return most - before + after + 1;
 }
 
-/// PFC is not in sysfs, but among the statistics of the port's network interface.
-std::optional<std::uint64_t> pause_frames(const Path& port) {
-  std::optional<std::uint64_t> total;
-  for (const auto& [name, value] :
-       interface_statistics(read_system_file(port / "gid_attrs/ndevs/0").value_or(""))) {
-    if (contains(name, "x_prio") && name.ends_with("_pause")) total = total.value_or(0) + value;
+/// Those of a port's interface, or summed over its bond's, with the pauses of all priorities as one.
+std::map<std::string, std::uint64_t> ethernet_statistics(const Port& port, const Path& folder) {
+  std::map<std::string, std::uint64_t> totals;
+  if (port.link_layer != "Ethernet") return totals;
+  const Strings own{read_system_file(folder / "gid_attrs/ndevs/0").value_or("")};
+  for (const std::string& interface : port.members.empty() ? own : port.members) {
+    for (const auto& [name, value] : interface_statistics(interface))
+      totals[contains(name, "x_prio") && name.ends_with("_pause") ? pause_counter : name] += value;
   }
-  return total;
+  return totals;
+}
+
+void add_physical_rise(PortTraffic& traffic, const CounterKind& kind, std::optional<std::uint64_t> rise,
+                       std::uint64_t after) {
+  if (kind.physical == nullptr) return;
+  if (rise) traffic[kind.physical] += *rise;
+  if (!rise && kind.sticks && after == ~std::uint64_t{0} >> (64 - kind.bits)) traffic["counters_full"] = 1;
 }
 
 /// An ethtool request: a header, and room for the kernel to put its answer after it.
@@ -115,12 +129,13 @@ CounterReading read_counters(const Path& root) {
   for (const Port& port : read_ports(root)) {
     if (!port.active()) continue;
     const Path folder = root / "sys/class/infiniband" / port.device / "ports" / std::to_string(port.number);
+    const std::map<std::string, std::uint64_t> statistics = ethernet_statistics(port, folder);
     for (const CounterKind& kind : counter_kinds) {
       // On InfiniBand the RoCE counters exist and stay at zero, which would prove nothing.
       if (kind.roce_only && port.link_layer != "Ethernet") continue;
       const std::optional<std::uint64_t> value =
-          kind.file == pause_counter ? pause_frames(folder)
-                                     : to_unsigned(read_system_file(folder / kind.file).value_or(""));
+          statistics.contains(kind.file) ? statistics.at(kind.file)
+                                         : to_unsigned(read_system_file(folder / kind.file).value_or(""));
       if (value) reading[port.name()][kind.file] = *value;
     }
   }
@@ -138,6 +153,7 @@ HostTraffic traffic_between(const CounterReading& before, const CounterReading& 
       const std::optional<std::uint64_t> rise =
           rise_of(kind, earlier.at(kind.file), later->second.at(kind.file));
       if (!rise) spoiled.emplace_back(kind.total);
+      add_physical_rise(traffic[port], kind, rise, later->second.at(kind.file));
       traffic[port][kind.total] +=
           rise.value_or(0) * (std::string_view(kind.total).ends_with("_bytes") ? bytes_per_count : 1);
     }

@@ -4,13 +4,17 @@
 #include <memory>
 #include <optional>
 
+#include "lib/cluster/cluster.h"
 #include "lib/core/owner.h"
 #include "lib/core/text.h"
+#include "lib/core/units.h"
 
 namespace shakedown {
 
 enum class Gauge {
   temperature_c,
+  /// The highest at which the card says it may operate.
+  temperature_limit_c,
   power_w,
   power_limit_w,
   sm_clock_mhz,
@@ -18,11 +22,18 @@ enum class Gauge {
   memory_used_bytes,
   pcie_generation,
   pcie_width,
+  /// The most that the card and the machine allow together.
+  pcie_most_generation,
+  pcie_most_width,
   pcie_replays,
   /// These two count since the driver was loaded.
   ecc_uncorrected,
   ecc_corrected,
+  /// These two survive a reboot.
+  ecc_uncorrected_ever,
   remapped_rows,
+  /// What the driver asks for: 0 nothing, 1 a reset, 2 a reboot, 3 and 4 a drain of the GPU's work.
+  recovery_action,
   /// Processes that hold a CUDA context.
   processes,
   // 1 or 0.
@@ -31,6 +42,10 @@ enum class Gauge {
   remap_failed,
   persistent,
   mig_enabled,
+  sram_threshold_exceeded,
+  repair_pending,
+  /// It reaches its CPU by NVLink-C2C, as beside a Grace.
+  chip_to_chip,
 };
 
 /// Why the clocks are held down. Idling and the user's own clock settings are not among the reasons.
@@ -49,6 +64,20 @@ struct NvLink {
   double recoveries = 0;
   double replays = 0;
   double crc_errors = 0;
+  /// Of the bits that error correction could not mend.
+  double error_rate = unknown;
+  /// Absent if the driver does not say what is at its other end.
+  std::optional<bool> to_a_switch;
+};
+
+/// A GPU's place in a fabric of NVSwitches.
+struct FabricState {
+  /// Why it has not joined, and what the fabric says is wrong with it.
+  Strings faults;
+  Strings ailments;
+  /// Empty unless the fabric reaches beyond the host.
+  std::string domain;
+  unsigned clique = 0;
 };
 
 struct GpuIdentity {
@@ -68,13 +97,17 @@ class Sensors : Pinned {
   [[nodiscard]] virtual std::optional<Throttling> throttling() const = 0;
   [[nodiscard]] virtual GpuIdentity identity() const = 0;
   [[nodiscard]] virtual std::vector<NvLink> nvlinks() const = 0;
-  /// What is wrong with its registration in an NVSwitch fabric; absent if it is in none.
-  [[nodiscard]] virtual std::optional<Strings> fabric_faults() const = 0;
+  /// Absent if it is in none.
+  [[nodiscard]] virtual std::optional<FabricState> fabric() const = 0;
   /// The Xids since the last call, or since it was opened; absent if they cannot be watched.
   virtual std::optional<std::vector<int>> take_xids() = 0;
 };
 
 /// Throws, with the reason, if there is no NVML.
 using SensorOpener = std::function<std::unique_ptr<Sensors>(const std::string& gpu_uuid)>;
+
+/// Fills in where each GPU's NVLinks lead. A GPU whose sensors fail is left as it is, for node_check to
+/// report.
+void add_nvlink_places(Host& host, const SensorOpener& open_sensors);
 
 }  // namespace shakedown

@@ -30,6 +30,8 @@ std::string as_list(hwloc_const_bitmap_t bitmap) {
   return list;
 }
 
+constexpr int across_the_cpu = 100;
+
 /// Crossing the CPU costs more than any number of PCIe hops, and crossing sockets more again. Hops count only
 /// below one host bridge: beyond it all paths are alike.
 int pci_distance(hwloc_obj_t from, hwloc_obj_t to) {
@@ -38,10 +40,32 @@ int pci_distance(hwloc_obj_t from, hwloc_obj_t to) {
     for (hwloc_obj_t other = to; other != nullptr; other = other->parent) {
       if (other != above) continue;
       if (above->type == HWLOC_OBJ_BRIDGE) return hops;
-      return above->type == HWLOC_OBJ_MACHINE ? 300 : above->type == HWLOC_OBJ_PACKAGE ? 200 : 100;
+      return above->type == HWLOC_OBJ_MACHINE ? 300 : above->type == HWLOC_OBJ_PACKAGE ? 200 : across_the_cpu;
     }
   }
   return 300;
+}
+
+/// Rails that are as near to several GPUs spread over them, so that a test of every rail takes in every GPU.
+void match_gpus_and_rails(Host& host, std::map<std::string, std::map<std::string, int>>& distances) {
+  const std::vector<Port> rails = usable_rails(host.ports);
+  std::map<std::string, int> uses;
+  for (Port& port : host.ports) {
+    std::map<std::string, int>& to_gpus = distances[port.name()];
+    if (to_gpus.empty() || std::ranges::count(rails, port.name(), &Port::name) == 0) continue;
+    port.nearest_gpu = std::ranges::min_element(to_gpus, {}, [&](const auto& to) {
+                         return std::pair(to.second, uses[to.first]);
+                       })->first;
+    ++uses[port.nearest_gpu];
+    for (Gpu& gpu : host.gpus) {
+      const auto distance = to_gpus.find(gpu.pci_bus_id);
+      if (distance == to_gpus.end() || (!gpu.near_rails.empty() && distance->second > gpu.rail_distance))
+        continue;
+      if (distance->second < gpu.rail_distance) gpu.near_rails.clear();
+      gpu.near_rails.push_back(port.name());
+      gpu.rail_distance = distance->second;
+    }
+  }
 }
 
 void add_cpu_facts(Host& host, hwloc_topology_t topology) {
@@ -63,27 +87,25 @@ void add_locality(Host& host, const std::string& description) {
   const auto device_at = [&](const std::string& bus_id) {
     return hwloc_get_pcidev_by_busidstring(topology.get(), bus_id.c_str());
   };
-  Strings rails;
-  for (const Port& rail : usable_rails(host.ports)) rails.push_back(rail.name());
-  std::map<std::string, int> port_distances;
+  // By port, and then by GPU, for those that hwloc knows.
+  std::map<std::string, std::map<std::string, int>> distances;
   for (Gpu& gpu : host.gpus) {
     hwloc_obj_t device = device_at(gpu.pci_bus_id);
     if (device == nullptr) continue;
     gpu.near_cpus = as_list(hwloc_get_non_io_ancestor_obj(topology.get(), device)->cpuset);
-    for (Port& port : host.ports) {
-      hwloc_obj_t adapter = device_at(port.pci_bus_id);
-      if (adapter == nullptr) continue;
-      const int distance = pci_distance(device, adapter);
-      if (port.nearest_gpu.empty() || distance < port_distances[port.name()]) {
-        port.nearest_gpu = gpu.pci_bus_id;
-        port_distances[port.name()] = distance;
-      }
-      if (!has(rails, port.name()) || (!gpu.near_rails.empty() && distance > gpu.rail_distance)) continue;
-      if (distance < gpu.rail_distance) gpu.near_rails.clear();
-      gpu.near_rails.push_back(port.name());
-      gpu.rail_distance = distance;
+    for (const Port& port : host.ports) {
+      if (hwloc_obj_t adapter = device_at(port.pci_bus_id))
+        distances[port.name()][gpu.pci_bus_id] = pci_distance(device, adapter);
     }
   }
+  for (Port& port : host.ports) {
+    for (const auto& [gpu, distance] : distances[port.name()]) {
+      if (port.nearest_gpu.empty() || distance < distances[port.name()][port.nearest_gpu])
+        port.nearest_gpu = gpu;
+      port.beside_a_gpu = port.beside_a_gpu || distance < across_the_cpu;
+    }
+  }
+  match_gpus_and_rails(host, distances);
 }
 
 std::vector<int> allowed_cpu_numbers() {

@@ -10,6 +10,7 @@
 
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
+#include "lib/core/units.h"
 
 namespace shakedown {
 
@@ -42,7 +43,10 @@ Process::Process(Start start) {
     copies.emplace_back(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_unused));
     posix_spawn_file_actions_adddup2(&actions, copies.back().get(), static_cast<int>(copies.size()));
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, first_unused);
+  for (const auto& open : std::filesystem::directory_iterator("/proc/self/fd")) {
+    if (const int descriptor = parse_integer(open.path().filename().string(), 0); descriptor >= first_unused)
+      posix_spawn_file_actions_addclose(&actions, descriptor);
+  }
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -70,11 +74,16 @@ Process::~Process() {
   }
 }
 
-std::optional<std::string> Process::fate() {
+bool Process::has_ended() {
   if (int status = 0; !status_ && ::waitpid(id_, &status, WNOHANG) == id_) status_ = status;
-  if (!status_) return std::nullopt;
+  return status_.has_value();
+}
+
+std::optional<std::string> Process::fate() {
+  if (!has_ended()) return std::nullopt;
   if (!WIFSIGNALED(*status_)) return stored_text("exited with status {}", WEXITSTATUS(*status_));
-  return stored_text("was killed by signal {} ({})", WTERMSIG(*status_), sigdescr_np(WTERMSIG(*status_)));
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc's text for a known signal is a constant
+  return stored_text("was killed by signal {} ({})", WTERMSIG(*status_), ::strsignal(WTERMSIG(*status_)));
 }
 
 int Process::exit_status() const {

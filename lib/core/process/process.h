@@ -26,6 +26,7 @@ class Process : Pinned {
   ~Process();
 
   [[nodiscard]] pid_t id() const { return id_; }
+  bool has_ended();
   /// "exited with status 1" or "was killed by signal 9 (Killed)", once it has ended.
   std::optional<std::string> fate();
   [[nodiscard]] bool succeeded() const { return status_ == 0; }
@@ -59,7 +60,8 @@ Environment worker_environment(const Environment& inherited, const Environment& 
 /// process, however that ends.
 class Command : Pinned {
  public:
-  Command(const std::string& text, const Environment& environment);
+  /// With `grace_s`, it is ended by SIGTERM, and has so long to clean up before the SIGKILL.
+  Command(const std::string& text, const Environment& environment, int grace_s = 0);
   ~Command();
 
   /// What it has written to either stream since the last call. Never waits.
@@ -70,6 +72,10 @@ class Command : Pinned {
   Descriptor output_;
   Descriptor lifeline_;
   std::optional<Process> process_;
+  int grace_s_;
 };
+
+/// What `text` writes to either stream. Nothing if it has not ended within `patience_s`.
+std::optional<std::string> output_of(const std::string& text, double patience_s);
 
 }  // namespace shakedown

@@ -35,6 +35,15 @@ cudaDataType scale_type_of(cublasComputeType_t compute) {
 
 }  // namespace
 
+bool has_fp4_products() {
+  int device = 0;
+  int major = 0;
+  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+  check_cuda(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
+             "cudaDeviceGetAttribute");
+  return CUDART_VERSION >= 12080 && major >= 10;
+}
+
 GemmStream::GemmStream() : handle_(make_cublas<decltype(handle_)>("cublasLtCreate", cublasLtCreate)) {}
 
 Gemm::Gemm(const GemmStream& stream, const GemmProblem& problem, int most_algorithms)
@@ -54,6 +63,14 @@ Gemm::Gemm(const GemmStream& stream, const GemmProblem& problem, int most_algori
   set_attribute(description, CUBLASLT_MATMUL_DESC_TRANSB, problem.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
   set_attribute(description, CUBLASLT_MATMUL_DESC_EPILOGUE, problem.epilogue);
   if (problem.bias != nullptr) set_attribute(description, CUBLASLT_MATMUL_DESC_BIAS_POINTER, problem.bias);
+#if CUDART_VERSION >= 12080
+  if (problem.block_scales != nullptr) {
+    for (const auto mode : {CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_DESC_B_SCALE_MODE})
+      set_attribute(description, mode, std::int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3});
+    for (const auto scales : {CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER})
+      set_attribute(description, scales, problem.block_scales);
+  }
+#endif
   // The datasheets' FP8 rate is with this.
   if (problem.input == CUDA_R_8F_E4M3) {
     set_attribute(description, CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});

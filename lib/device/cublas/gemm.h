@@ -21,7 +21,12 @@ struct GemmProblem {
   cublasLtEpilogue_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
   /// Of the output's type, for an epilogue that adds one.
   const void* bias = nullptr;
+  /// For four-bit inputs: the scales that both operands use, a byte in UE4M3 for every 16 elements.
+  const void* block_scales = nullptr;
 };
+
+/// Whether this build and the current GPU can multiply four-bit numbers.
+bool has_fp4_products();
 
 /// cuBLASLt on one stream, with a workspace that is that stream's alone.
 class GemmStream {

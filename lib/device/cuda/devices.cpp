@@ -16,6 +16,8 @@ int device_count() {
       code == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
     throw Error("no NVIDIA driver is loaded");
   }
+  if (code == cudaErrorSystemNotReady)
+    throw Error("cudaGetDeviceCount failed: {}; is nvidia-fabricmanager running?", cudaGetErrorString(code));
   check_cuda(code, "cudaGetDeviceCount");
   return count;
 }
@@ -86,13 +88,15 @@ class GpuLinkMemory final : public LinkMemory {
                "cudaMemcpy");
   }
 
-  [[nodiscard]] Descriptor dma_buf() const override {
+  [[nodiscard]] Descriptor dma_buf(bool over_pcie) const override {
+    // CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE, which toolkits before 12.8 lack.
+    const unsigned flags = over_pcie ? 1 : 0;
     select_gpu(uuid_);
     const auto export_range = reinterpret_cast<decltype(&cuMemGetHandleForAddressRange)>(
         driver_function("cuMemGetHandleForAddressRange"));
     int descriptor = -1;
     if (export_range == nullptr || export_range(&descriptor, reinterpret_cast<CUdeviceptr>(address()), bytes_,
-                                                CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0) != CUDA_SUCCESS) {
+                                                CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, flags) != CUDA_SUCCESS) {
       return {};
     }
     return Descriptor(descriptor);
@@ -119,6 +123,7 @@ void find_cuda_gpus(Host& host) {
   host.facts["dma_buf"] = dma_buf_support();
   host.facts["cuda_runtime"] = cuda_version(cudaRuntimeGetVersion);
   for (int device = 0; device < count; ++device) host.gpus.push_back(describe_device(device));
+  add_nvlink_places(host, open_nvml);
 }
 
 int select_gpu(const std::string& uuid) {

@@ -1,54 +1,13 @@
-#include <dlfcn.h>
-#include <nvml.h>
-
 #include <array>
 #include <cmath>
 
 #include "lib/core/units.h"
 #include "lib/device/devices.h"
+#include "lib/device/nvml/nvml_call.h"
 
 namespace shakedown {
 
-// Each function is taken from the header by its versioned name, and looked up in the driver's library.
-#define SHAKEDOWN_NVML(function) NvmlCall<decltype(&(function))>(#function)
-
 namespace {
-
-void* nvml_library() {
-  static void* const library = ::dlopen("libnvidia-ml.so.1", RTLD_NOW);
-  if (library == nullptr) throw Error("the driver's NVML library, libnvidia-ml.so.1, cannot be loaded");
-  return library;
-}
-
-template <typename Function>
-class NvmlCall {
- public:
-  explicit NvmlCall(const char* name)
-      : name_(name), function_(reinterpret_cast<Function>(::dlsym(nvml_library(), name))) {}
-
-  template <typename... Args>
-  [[nodiscard]] nvmlReturn_t status(Args... arguments) const {
-    return function_ != nullptr ? function_(arguments...) : NVML_ERROR_FUNCTION_NOT_FOUND;
-  }
-
-  /// False if this GPU, driver or user cannot ask that.
-  template <typename... Args>
-  bool operator()(Args... arguments) const {
-    const nvmlReturn_t code = status(arguments...);
-    if (code == NVML_SUCCESS) return true;
-    if (code == NVML_ERROR_NOT_SUPPORTED || code == NVML_ERROR_FUNCTION_NOT_FOUND ||
-        code == NVML_ERROR_NO_PERMISSION) {
-      return false;
-    }
-    const auto describe =
-        reinterpret_cast<decltype(&nvmlErrorString)>(::dlsym(nvml_library(), "nvmlErrorString"));
-    throw Error("{} failed: {}", name_, describe(code));
-  }
-
- private:
-  const char* name_;
-  Function function_;
-};
 
 class NvmlSensors final : public Sensors {
  public:
@@ -74,6 +33,8 @@ class NvmlSensors final : public Sensors {
         // A failed sensor reads 0 or a sentinel.
         return within(number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetTemperature), NVML_TEMPERATURE_GPU), 1,
                       150);
+      case temperature_limit_c:
+        return temperature_limit();
       case power_w:
         return within(number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetPowerUsage)) / 1000, 1, 5000);
       case power_limit_w:
@@ -93,14 +54,27 @@ class NvmlSensors final : public Sensors {
         return number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetCurrPcieLinkGeneration));
       case pcie_width:
         return number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetCurrPcieLinkWidth));
+      case pcie_most_generation:
+        return number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetMaxPcieLinkGeneration));
+      case pcie_most_width:
+        return number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetMaxPcieLinkWidth));
       case pcie_replays:
         return number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetPcieReplayCounter));
       case ecc_uncorrected:
+      case ecc_uncorrected_ever:
       case ecc_corrected:
         return number<unsigned long long>(
             SHAKEDOWN_NVML(nvmlDeviceGetTotalEccErrors),
             gauge == ecc_corrected ? NVML_MEMORY_ERROR_TYPE_CORRECTED : NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
-            NVML_VOLATILE_ECC);
+            gauge == ecc_uncorrected_ever ? NVML_AGGREGATE_ECC : NVML_VOLATILE_ECC);
+      case recovery_action: {
+        constexpr unsigned recovery_action_field = 230;
+        return nvml_field(device_, recovery_action_field);
+      }
+      case sram_threshold_exceeded:
+      case repair_pending:
+      case chip_to_chip:
+        return recent_flag(gauge);
       case remapped_rows:
       case remap_pending:
       case remap_failed:
@@ -145,37 +119,8 @@ class NvmlSensors final : public Sensors {
     return found;
   }
 
-  [[nodiscard]] std::vector<NvLink> nvlinks() const override {
-    std::vector<NvLink> links;
-    for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; ++link) {
-      nvmlEnableState_t state = NVML_FEATURE_DISABLED;
-      // A number beyond its last link is an invalid argument.
-      if (SHAKEDOWN_NVML(nvmlDeviceGetNvLinkState).status(device_, link, &state) != NVML_SUCCESS) continue;
-      const double speed_mb_s = field(NVML_FI_DEV_NVLINK_GET_SPEED, link);
-      links.push_back(
-          {static_cast<int>(link), state == NVML_FEATURE_ENABLED,
-           (std::isnan(speed_mb_s) ? field(NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON, 0) : speed_mb_s) / 1000,
-           field(NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, link), field(NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, link),
-           field(NVML_FI_DEV_NVLINK_ERROR_DL_CRC, link)});
-    }
-    return links;
-  }
-
-  [[nodiscard]] std::optional<Strings> fabric_faults() const override {
-    nvmlGpuFabricInfo_t fabric{};
-    if (!SHAKEDOWN_NVML(nvmlDeviceGetGpuFabricInfo)(device_, &fabric) ||
-        fabric.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED) {
-      return std::nullopt;
-    }
-    if (fabric.state != NVML_GPU_FABRIC_STATE_COMPLETED) {
-      return Strings{stored_text("it has not joined the fabric; is nvidia-fabricmanager running?")};
-    }
-    if (fabric.status != NVML_SUCCESS) {
-      return Strings{
-          stored_text("joining the fabric failed with NVML status {}", static_cast<int>(fabric.status))};
-    }
-    return Strings{};
-  }
+  [[nodiscard]] std::vector<NvLink> nvlinks() const override { return read_nvlinks(device_); }
+  [[nodiscard]] std::optional<FabricState> fabric() const override { return read_fabric(device_); }
 
   std::optional<std::vector<int>> take_xids() override {
     if (!watching_) return std::nullopt;
@@ -229,14 +174,46 @@ class NvmlSensors final : public Sensors {
     return code == NVML_SUCCESS || code == NVML_ERROR_INSUFFICIENT_SIZE ? count : unknown;
   }
 
-  [[nodiscard]] double field(unsigned id, unsigned scope) const {
-    nvmlFieldValue_t value{.fieldId = id, .scopeId = scope};
-    if (SHAKEDOWN_NVML(nvmlDeviceGetFieldValues).status(device_, 1, &value) != NVML_SUCCESS ||
-        value.nvmlReturn != NVML_SUCCESS) {
-      return unknown;
+  /// From Ada on, a card gives the margin to its limit, and older ones the limit itself.
+  [[nodiscard]] double temperature_limit() const {
+#ifdef nvmlMarginTemperature_v1
+    if (nvmlMarginTemperature_t margin{.version = nvmlMarginTemperature_v1};
+        SHAKEDOWN_NVML(nvmlDeviceGetMarginTemperature).status(device_, &margin) == NVML_SUCCESS) {
+      const double limit_c = within(read(Gauge::temperature_c) + margin.marginTemperature, 70, 110);
+      if (!std::isnan(limit_c)) return limit_c;
     }
-    return value.valueType == NVML_VALUE_TYPE_UNSIGNED_INT ? value.value.uiVal
-                                                           : static_cast<double>(value.value.ullVal);
+#endif
+    for (const auto kind : {NVML_TEMPERATURE_THRESHOLD_GPU_MAX, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN}) {
+      unsigned limit_c = 0;
+      if (SHAKEDOWN_NVML(nvmlDeviceGetTemperatureThreshold).status(device_, kind, &limit_c) == NVML_SUCCESS &&
+          within(limit_c, 70, 110) > 0) {
+        return limit_c;
+      }
+    }
+    return unknown;
+  }
+
+  /// Those that need a recent header.
+  [[nodiscard]] double recent_flag([[maybe_unused]] Gauge gauge) const {
+#ifdef nvmlEccSramErrorStatus_v1
+    if (nvmlEccSramErrorStatus_t sram{.version = nvmlEccSramErrorStatus_v1};
+        gauge == Gauge::sram_threshold_exceeded &&
+        SHAKEDOWN_NVML(nvmlDeviceGetSramEccErrorStatus)(device_, &sram)) {
+      return sram.bThresholdExceeded;
+    }
+#endif
+#ifdef nvmlRepairStatus_v1
+    if (nvmlRepairStatus_t repair{.version = nvmlRepairStatus_v1};
+        gauge == Gauge::repair_pending && SHAKEDOWN_NVML(nvmlDeviceGetRepairStatus)(device_, &repair)) {
+      return repair.bChannelRepairPending | repair.bTpcRepairPending;
+    }
+#endif
+#ifdef nvmlC2cModeInfo_v1
+    if (nvmlC2cModeInfo_v1_t mode{};
+        gauge == Gauge::chip_to_chip && SHAKEDOWN_NVML(nvmlDeviceGetC2cModeInfoV)(device_, &mode))
+      return mode.isC2cEnabled;
+#endif
+    return unknown;
   }
 
   nvmlDevice_t device_ = nullptr;

@@ -5,6 +5,8 @@
 
 #include <bit>
 
+#include "lib/cluster/gid_choice.h"
+#include "lib/cluster/nccl_settings.h"
 #include "lib/core/file.h"
 #include "lib/core/units.h"
 
@@ -17,22 +19,6 @@ namespace {
 using GidBytes = std::array<std::uint8_t, 16>;
 
 std::string device_of(const std::string& port_name) { return port_name.substr(0, port_name.find(':')); }
-
-/// As perftest chooses: IPv4 first, then an address that can be routed, then RoCE v2.
-int merit_of(const ibv_gid_entry& entry) {
-  const auto bytes = std::bit_cast<GidBytes>(entry.gid);
-  constexpr std::array<std::uint8_t, 12> ipv4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
-  const bool ipv4 = std::equal(ipv4_prefix.begin(), ipv4_prefix.end(), bytes.begin());
-  const bool link_local = ipv4 ? bytes[12] == 169 && bytes[13] == 254 : bytes[0] == 0xfe && bytes[1] == 0x80;
-  return (ipv4 ? 4 : 0) + (link_local ? 0 : 2) + (entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? 1 : 0);
-}
-
-void raise_memlock_limit() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_MEMLOCK, &limit);
-}
 
 }  // namespace
 
@@ -48,8 +34,8 @@ void throw_pinning_error(std::string_view call, int code) {
   throw_system_error(call, code);
 }
 
-Adapter::Adapter(const std::string& port_name, int gid_index) : gid_index_(gid_index) {
-  raise_memlock_limit();
+Adapter::Adapter(const std::string& port_name, int gid_index, const Environment& nccl)
+    : gid_index_(gid_index) {
   open(device_of(port_name));
   if (const std::size_t colon = port_name.find(':'); colon != std::string::npos) {
     number_ = static_cast<std::uint8_t>(parse_integer(port_name.substr(colon + 1), 1, 255));
@@ -65,13 +51,28 @@ Adapter::Adapter(const std::string& port_name, int gid_index) : gid_index_(gid_i
 
   const bool by_gid =
       port_.link_layer == IBV_LINK_LAYER_ETHERNET || (port_.flags & IBV_QPF_GRH_REQUIRED) != 0;
-  if (gid_index_ < 0 && by_gid) gid_index_ = choose_gid();
+  if (gid_index_ < 0 && by_gid) gid_index_ = nccl_gid(nccl);
   if (gid_index_ >= 0 && (ibv_query_gid(context(), number_, gid_index_, &gid_) != 0 ||
                           std::bit_cast<GidBytes>(gid_) == GidBytes{})) {
-    throw Unable("the port has no GID at index {}; leave --gid-index out to have one chosen", gid_index_);
+    throw Unable(
+        "the port has no GID at index {}; leave --gid-index and NCCL_IB_GID_INDEX out to have one chosen",
+        gid_index_);
   }
   domain_.reset(ibv_alloc_pd(context()));
   if (!domain_) throw_pinning_error(stored_text("allocate a protection domain"), errno);
+  require_reliable_connections();
+}
+
+/// Any other failure is left to the test's own queues, which explain it.
+void Adapter::require_reliable_connections() const {
+  const Owner<ibv_cq*, ibv_destroy_cq> queue(ibv_create_cq(context(), 1, nullptr, nullptr, 0));
+  if (!queue) return;
+  ibv_qp_init_attr wanted{
+      .send_cq = queue.get(), .recv_cq = queue.get(), .cap = {1, 1, 1, 1, 0}, .qp_type = IBV_QPT_RC};
+  const Owner<ibv_qp*, ibv_destroy_qp> pair(ibv_create_qp(domain(), &wanted));
+  if (!pair && errno == EOPNOTSUPP)
+    throw NoReliableConnections(
+        "the adapter has no reliable connections, as EFA has none. NCCL's results stand for its fabric");
 }
 
 void Adapter::open(const std::string& device) {
@@ -90,19 +91,18 @@ void Adapter::open(const std::string& device) {
       "check the access to /dev/infiniband");
 }
 
-int Adapter::choose_gid() const {
-  int best = -1;
-  int best_merit = -1;
+int Adapter::nccl_gid(const Environment& nccl) const {
+  const std::optional<int> named = nccl_number(nccl, "NCCL_IB_GID_INDEX", 255);
+  if (named && port_.link_layer == IBV_LINK_LAYER_ETHERNET) return *named;
+  std::vector<Gid> table;
   // The index travels in eight bits.
   for (int index = 0; index < std::min(port_.gid_tbl_len, 256); ++index) {
-    ibv_gid_entry entry{};
-    if (ibv_query_gid_ex(context(), number_, static_cast<std::uint32_t>(index), &entry, 0) != 0 ||
-        merit_of(entry) <= best_merit) {
-      continue;
-    }
-    best = index;
-    best_merit = merit_of(entry);
+    if (ibv_gid_entry entry{};
+        ibv_query_gid_ex(context(), number_, static_cast<std::uint32_t>(index), &entry, 0) == 0)
+      table.push_back(
+          {index, std::bit_cast<GidBytes>(entry.gid), entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? 2 : 1});
   }
+  const int best = choose_gid(table, nccl);
   if (best < 0) throw Unable("the port has no GID; give its network interface an IP address");
   return best;
 }

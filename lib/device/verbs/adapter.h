@@ -16,6 +16,12 @@ class Unable : public Error {
   using Error::Error;
 };
 
+/// The adapter has another transport than reliable connections, as EFA has.
+class NoReliableConnections : public Unable {
+ public:
+  using Unable::Unable;
+};
+
 /// Throws for a failed call that pins memory. Too low a limit is explained, and is Unable.
 [[noreturn]] void throw_pinning_error(std::string_view call, int code);
 
@@ -31,8 +37,9 @@ SHAKEDOWN_DECLARE_JSON(PortAddress);
 /// One active port of an open device.
 class Adapter {
  public:
-  /// `port_name` is like "mlx5_0" or "mlx5_0:2". A negative `gid_index` chooses one where the link needs it.
-  Adapter(const std::string& port_name, int gid_index);
+  /// `port_name` is like "mlx5_0" or "mlx5_0:2". A negative `gid_index` takes the one that NCCL would
+  /// with the settings `nccl`, where the link needs one.
+  Adapter(const std::string& port_name, int gid_index, const Environment& nccl);
 
   [[nodiscard]] ibv_context* context() const { return context_.get(); }
   [[nodiscard]] ibv_pd* domain() const { return domain_.get(); }
@@ -47,7 +54,8 @@ class Adapter {
 
  private:
   void open(const std::string& device);
-  [[nodiscard]] int choose_gid() const;
+  [[nodiscard]] int nccl_gid(const Environment& nccl) const;
+  void require_reliable_connections() const;
 
   Owner<ibv_context*, ibv_close_device> context_;
   Owner<ibv_pd*, ibv_dealloc_pd> domain_;

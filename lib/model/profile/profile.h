@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/cluster/catalogue.h"
 #include "lib/core/text.h"
 #include "lib/core/units.h"
 #include "lib/model/metric.h"
@@ -96,6 +97,12 @@ struct Hardware {
   /// What node_check accepts. A final * matches any ending.
   Strings drivers;
   Strings vbios;
+  NvlinkKind nvlink = NvlinkKind::switched;
+  /// How many nodes a rack joins by NVLink.
+  int domain_nodes = 0;
+  /// What healthy GPUs reach: of one's NVLink in a ring, and of the ceiling in an allreduce with NVLS.
+  double ring_share = 0;
+  double nvls_share = 0;
 };
 
 struct Profile {

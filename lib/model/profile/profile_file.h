@@ -12,6 +12,9 @@ struct Declarations {
   Strings programs;
 };
 
+/// Those in configs/profiles, and those that follow from the hardware catalogue.
+Strings built_in_profile_names();
+
 /// A built-in profile by name, or a YAML file, with all that it extends folded in.
 Profile load_profile(const std::string& name_or_path, const Declarations& declared = {});
 

@@ -1,6 +1,7 @@
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
 #include "lib/core/options.h"
+#include "lib/model/profile/gpu_profile.h"
 #include "lib/model/profile/profile_file.h"
 
 namespace shakedown {
@@ -155,20 +156,42 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
 }
 
 void read_hardware(const Setting& setting, Hardware& hardware) {
-  apply_settings(setting,
-                 {key("pci_ids", [&](Text text) { hardware.pci_ids = split(lower(text), ","); }),
-                  key("gpu_names", [&](Text text) { hardware.gpu_names = split(text, ","); }),
-                  key("gpus_per_node", [&](Text text) { hardware.gpus_per_node = parse_integer(text, 1); }),
-                  key("nvlink_gb_s", [&](Text text) { hardware.nvlink_gb_s = parse_positive(text); }),
-                  key("nvlink_reduces", [&](Text text) { hardware.nvlink_reduces = parse_switch(text); }),
-                  key("pcie_gb_s", [&](Text text) { hardware.pcie_gb_s = parse_positive(text); }),
-                  key("drivers", [&](Text text) { hardware.drivers = split(text, ","); }),
-                  key("vbios", [&](Text text) { hardware.vbios = split(text, ","); }),
-                  key("rails", [&](Text text) { hardware.rails = Rails::parse(text); })});
+  apply_settings(
+      setting,
+      {key("pci_ids", [&](Text text) { hardware.pci_ids = split(lower(text), ","); }),
+       key("gpu_names", [&](Text text) { hardware.gpu_names = split(text, ","); }),
+       key("gpus_per_node", [&](Text text) { hardware.gpus_per_node = parse_integer(text, 1); }),
+       key("nvlink_gb_s", [&](Text text) { hardware.nvlink_gb_s = parse_positive(text); }),
+       key("nvlink_reduces", [&](Text text) { hardware.nvlink_reduces = parse_switch(text); }),
+       key("pcie_gb_s", [&](Text text) { hardware.pcie_gb_s = parse_positive(text); }),
+       key("nvlink",
+           [&](Text text) {
+             hardware.nvlink = enum_named<NvlinkKind>("kind of NVLink", lower(text), nvlink_kind_names);
+           }),
+       key("domain_nodes", [&](Text text) { hardware.domain_nodes = parse_integer(text, 1, 100'000); }),
+       key("ring_share", [&](Text text) { hardware.ring_share = parse_fraction(text); }),
+       key("nvls_share", [&](Text text) { hardware.nvls_share = parse_fraction(text); }),
+       key("drivers", [&](Text text) { hardware.drivers = split(text, ","); }),
+       key("vbios", [&](Text text) { hardware.vbios = split(text, ","); }),
+       key("rails", [&](Text text) { hardware.rails = Rails::parse(text); })});
 }
 
 std::string parse_transport(Text text) {
   return one_of("transport", lower(text), {"any", "rdma", "gpudirect"}) == "any" ? "" : lower(text);
+}
+
+ConfigText find_profile(Text name, const Path& directory) {
+  std::error_code ignored;
+  // A file of the user's may be older than a GPU of the same name.
+  const bool is_a_file = std::filesystem::is_regular_file(directory / name, ignored);
+  if (!is_a_file && !has(built_in_names("profile"), name) && name.find_first_of("/.") == std::string::npos &&
+      !std::filesystem::is_fifo(directory / name, ignored)) {
+    if (!has(gpu_profile_names(), name))
+      throw Error("{}, and no file has that name",
+                  unknown_name_message("profile", name, built_in_profile_names()));
+    return {name, "{description: Derived from the hardware catalogue, automatic: true, gpu: " + name + "}"};
+  }
+  return find_config("profile", name, directory);
 }
 
 /// `chain` holds the profiles that led here. Without `files`, only built-in profiles can be extended.
@@ -179,14 +202,23 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files, const 
   if (const Setting* parent = root.find("extends")) {
     chain.push_back(config.origin);
     parent->apply([&](Text name) {
-      if (!files && !has(built_in_names("profile"), name)) {
+      if (!files && !has(built_in_profile_names(), name)) {
         throw Error("'{}' is not a built-in profile", name);
       }
-      const ConfigText extended = find_config("profile", name, Path(config.origin).parent_path());
+      const ConfigText extended = find_profile(name, Path(config.origin).parent_path());
       if (has(chain, extended.origin) || chain.size() > max_chain) {
         throw Error("these profiles extend each other in a circle");
       }
       profile = read_profile(extended, chain, files, declared);
+    });
+  }
+  if (const Setting* gpu = root.find("gpu")) {
+    if (root.find("extends") != nullptr)
+      gpu->reject("a profile starts from 'gpu' or from 'extends', and not from both");
+    gpu->apply([&](Text name) {
+      const GpuModel model = gpu_model_named(name);
+      profile = read_profile(find_config("profile", base_profile_of(model)), chain, false, declared);
+      add_gpu_limits(profile, model);
     });
   }
   profile.name = Path(config.origin).stem();
@@ -203,7 +235,7 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files, const 
        key("automatic", [&](Text text) { profile.automatic = parse_switch(text); }),
        key("required_items", [&](Text text) { profile.required_items = parse_items(text, declared); }),
        key("transport", [&](Text text) { profile.transport = parse_transport(text); })},
-      {"extends", "hardware", "required", "limits"});
+      {"extends", "gpu", "hardware", "required", "limits"});
   if (const Setting* hardware = root.find("hardware")) read_hardware(*hardware, profile.hardware);
   if (const Setting* required = root.find("required")) {
     profile.required.clear();
@@ -219,8 +251,15 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files, const 
 
 }  // namespace
 
+Strings built_in_profile_names() {
+  Strings names = built_in_names("profile");
+  for (const std::string& name : gpu_profile_names()) add_once(names, name);
+  std::ranges::sort(names);
+  return names;
+}
+
 Profile load_profile(const std::string& name_or_path, const Declarations& declared) {
-  return read_profile(find_config("profile", name_or_path), {}, true, declared);
+  return read_profile(find_profile(name_or_path, {}), {}, true, declared);
 }
 
 Profile parse_profile(const std::string& text, const std::string& origin, const Declarations& declared) {

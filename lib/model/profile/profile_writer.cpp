@@ -61,6 +61,13 @@ Strings hardware_fields(const Hardware& hardware) {
   if (hardware.nvlink_gb_s > 0) fields.push_back(fmt::format("nvlink_gb_s: {}", hardware.nvlink_gb_s));
   if (hardware.nvlink_reduces) fields.emplace_back("nvlink_reduces: true");
   if (hardware.pcie_gb_s > 0) fields.push_back(fmt::format("pcie_gb_s: {}", hardware.pcie_gb_s));
+  if (hardware.nvlink != NvlinkKind::switched)
+    fields.push_back("nvlink: " + name_in(nvlink_kind_names, hardware.nvlink));
+  if (hardware.domain_nodes > 0) fields.push_back(fmt::format("domain_nodes: {}", hardware.domain_nodes));
+  if (hardware.ring_share > 0)
+    fields.push_back(fmt::format("ring_share: {:.12g}%", 100 * hardware.ring_share));
+  if (hardware.nvls_share > 0)
+    fields.push_back(fmt::format("nvls_share: {:.12g}%", 100 * hardware.nvls_share));
   if (!hardware.drivers.empty()) fields.push_back("drivers: " + yaml_list(hardware.drivers));
   if (!hardware.vbios.empty()) fields.push_back("vbios: " + yaml_list(hardware.vbios));
   if (hardware.rails.count > 0) fields.push_back("rails: " + hardware.rails.text());

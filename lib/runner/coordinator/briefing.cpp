@@ -1,5 +1,8 @@
 
+#include <fmt/ranges.h>
+
 #include "lib/cluster/differences.h"
+#include "lib/core/host_list.h"
 #include "lib/runner/coordinator/coordinator.h"
 
 namespace shakedown {
@@ -25,6 +28,8 @@ void print_briefing(const Manifest& manifest) {
     }
     print_line(fmt::format("A shape of G GPUs per node uses the first G of GPUs {}", fmt::join(order, ",")));
   }
+  for (const auto& [clique, members] : hosts_by_clique(cluster))
+    print_line(fmt::format("NVLink joins {} (domain and clique {})", host_list(members), clique));
   for (const std::string& note : plan.notes) print_line("Note: " + note);
   for (const std::string& warning : cluster.warnings) print_line("Warning: " + warning);
   for (const Difference& difference : differences_between_hosts(cluster)) {
@@ -55,8 +60,8 @@ void print_cases(const Manifest& manifest, const Program& program) {
       rounds.push_back(fmt::format("{} of {}", counted(tiling.rounds.size(), "round"),
                                    counted(tiling.rounds[0].size(), "group")));
     }
-    if (tiling.spare_rounds > 0) {
-      rounds.push_back(fmt::format("up to {} as needed", counted(tiling.spare_rounds, "round")));
+    if (const std::size_t further = tiling.spare_rounds + planned.retests; further > 0) {
+      rounds.push_back(fmt::format("up to {} as needed", counted(further, "round")));
     }
     const std::string covers = planned.also_covers.empty() ? "" : "  also for " + join(planned.also_covers);
     print_line(

@@ -59,16 +59,11 @@ class PlanRunner {
   }
 
   void run_block(const Block& block) {
-    const Tiling& tiling = manifest_.plan.tiling_of(block);
-    for (std::size_t round = 0; round < tiling.rounds.size() + tiling.spare_rounds; ++round) {
-      const bool spare = round >= tiling.rounds.size();
-      const auto groups =
-          spare ? program_.spare_round(history_, block, round) : planned_groups(manifest_, block, round);
-      if (groups.empty()) return;
-      const std::vector<ScheduledCase> schedule = schedule_round(history_, block, round, groups);
-      if (spare) expect(schedule);
-      for (const ScheduledCase& scheduled : schedule) run_case(scheduled);
-    }
+    for_each_round(history_, block, program_.spare_round,
+                   [&](const std::vector<ScheduledCase>& schedule, bool spare) {
+                     if (spare) expect(schedule);
+                     for (const ScheduledCase& scheduled : schedule) run_case(scheduled);
+                   });
   }
 
   void run_case(const ScheduledCase& scheduled) {
@@ -80,7 +75,8 @@ class PlanRunner {
       throw JobAborted(ExitCode::fail, "an MPI collective cannot be cancelled, so the job ends here");
     }
     runner_.clean_up(trials);
-    if (manifest_.plan.tilings[manifest_.plan.cases[scheduled.case_index].tiling].spare_rounds == 0) return;
+    const Case& planned = manifest_.plan.cases[scheduled.case_index];
+    if (manifest_.plan.tilings[planned.tiling].spare_rounds + planned.retests == 0) return;
     for (std::size_t group = 0; group < trials.size(); ++group) {
       history_.trials[{scheduled.case_index, scheduled.round, scheduled.groups[group].index,
                        results_.attempt()}] = trials[group];

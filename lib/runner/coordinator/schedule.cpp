@@ -40,4 +40,22 @@ std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Blo
   return groups;
 }
 
+void for_each_round(const Ledger& history, const Block& block, const SpareRound& spare_round,
+                    const std::function<void(const std::vector<ScheduledCase>&, bool spare)>& run) {
+  const Plan& plan = history.manifest.plan;
+  const std::size_t planned = plan.tiling_of(block).rounds.size();
+  for (std::size_t round = 0; round < planned; ++round)
+    run(schedule_round(history, block, round, planned_groups(history.manifest, block, round)), false);
+  const auto run_further = [&](const Block& cases, std::size_t most) {
+    for (std::size_t round = planned; round < planned + most; ++round) {
+      const std::vector<std::vector<int>> groups = spare_round(history, cases, round);
+      if (groups.empty()) return;
+      run(schedule_round(history, cases, round, groups), true);
+    }
+  };
+  run_further(block, plan.tiling_of(block).spare_rounds);
+  for (std::size_t index = block.first_case; index < block.end_case; ++index)
+    run_further({index, index + 1}, plan.cases[index].retests);
+}
+
 }  // namespace shakedown

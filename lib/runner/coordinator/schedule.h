@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "lib/results/ledger.h"
@@ -27,5 +28,14 @@ std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& blo
 
 /// The ranks of each group of a planned round.
 std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Block& block, std::size_t round);
+
+/// The groups of ranks for a further round of a block, from the results so far; none to end them.
+using SpareRound =
+    std::function<std::vector<std::vector<int>>(const Ledger&, const Block&, std::size_t round)>;
+
+/// Gives `run` each round of a block in turn: those of its tiling, its spare ones, and then each case's
+/// retests. What `run` adds to `history` decides the later ones.
+void for_each_round(const Ledger& history, const Block& block, const SpareRound& spare_round,
+                    const std::function<void(const std::vector<ScheduledCase>&, bool spare)>& run);
 
 }  // namespace shakedown

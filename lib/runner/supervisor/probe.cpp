@@ -1,5 +1,6 @@
 #include "lib/runner/supervisor/probe.h"
 
+#include "lib/cluster/nccl_settings.h"
 #include "lib/cluster/probe/snapshot.h"
 #include "lib/core/version.h"
 #include "lib/runner/supervisor/job_run.h"
@@ -22,6 +23,7 @@ Json look_around(const Program& program, const Job& job, JobContext& context) {
   context.begin_step(stored_text("reading the host's inventory"));
   add_system_snapshot(probe.host);
   add_process_snapshot(probe.host);
+  mark_excluded_ports(probe.host);
   add_locality(probe.host);
   return probe;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -98,6 +99,11 @@ void become_worker(const JobHandler& handler) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::prctl(PR_SET_NAME, "shakedown-work");
   ::fcntl(socket_number, F_SETFD, FD_CLOEXEC);
+  // Slurm hands on the login node's soft limit, and NCCL does not raise it before it registers memory.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_MEMLOCK, &limit);
+  }
   Channel channel{Descriptor(socket_number)};
   Progress progress{Descriptor(progress_number)};
   serve_jobs(channel, progress, handler);
