@@ -91,19 +91,22 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
   Strings models;
   for (const Run& run : inputs.runs)
     if (!run.gpu_name.empty()) add_once(models, run.gpu_name);
-  const GpuModel* chosen = nullptr;
+  // Beside a model with published limits, one that has only derived ones is left unjudged.
+  std::map<bool, std::map<const GpuModel*, std::string>, std::greater<>> by_publication;
   for (const Run& run : inputs.runs) {
     const Gpu* gpu = run.cluster ? run.cluster->first_gpu() : nullptr;
-    const GpuModel* model = find_gpu_model(gpu != nullptr ? *gpu : Gpu{.name = run.gpu_name});
-    if (model == nullptr || model == chosen) continue;
-    if (chosen != nullptr)
+    if (const GpuModel* model = find_gpu_model(gpu != nullptr ? *gpu : Gpu{.name = run.gpu_name}))
+      by_publication[has(built_in_names("profile"), model->profile)].emplace(model, run.gpu_name);
+  }
+  if (!by_publication.empty()) {
+    const auto& candidates = by_publication.begin()->second;
+    if (candidates.size() > 1)
       throw Error("the inputs come from different GPUs ({}); judge them apart, or pass --profile",
                   join_some(models));
-    chosen = model;
-    report.profile = profile_for(report, *model, inputs);
-    report.profile_note = tr("picked by GPU model: {}", run.gpu_name);
+    report.profile = profile_for(report, *candidates.begin()->first, inputs);
+    report.profile_note = tr("picked by GPU model: {}", candidates.begin()->second);
+    return;
   }
-  if (report.profile) return;
   report.profile_note = tr("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
                            models.empty() ? tr("none was named and the inputs name no GPU")
                                           : tr("none is built in for {}", join_some(models)));

@@ -89,8 +89,13 @@ TEST_CASE(
 
   Profile released = load_profile("h100-sxm");
   for (Limit& limit : released.limits) {
-    limit = {limit.selector,   limit.kind,      limit.value, limit.statistic,
-             limit.from_bytes, limit.tolerance, limit.source};
+    limit = {limit.selector,
+             limit.kind,
+             limit.value,
+             limit.statistic,
+             limit.from_bytes,
+             limit.tolerance,
+             limit.source.substr(limit.source.find(": ") + 2)};
   }
   Inputs inputs = inputs_of(ring);
   inputs.runs[0].profile = to_yaml(released);

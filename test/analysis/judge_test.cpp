@@ -113,10 +113,11 @@ TEST_CASE("a profile is picked by PCI id, and a rehearsal never passes one") {
   CHECK(judge_simulated(manifest, fast).report.verdict == ExitCode::incomplete);
   manifest.cluster.rehearsal = false;
   manifest.cluster.hosts[0].gpus[0].pci_id = "10de:2331";
-  CHECK_FALSE(judge_simulated(manifest, fast).report.profile);
+  CHECK(judge_simulated(manifest, fast).report.profile->name == "h100-pcie");
   CHECK_THAT(judge_simulated(manifest, fast, {.profile = "h100-sxm"}).messages("environment_differs"),
              says("it was written for"));
-  CHECK_FALSE(judge_text(NcclTestsLog{.gpu = "NVIDIA H200 NVL"}.text()).report.profile);
+  CHECK(judge_text(NcclTestsLog{.gpu = "NVIDIA H200 NVL"}.text()).report.profile->name == "h200-nvl");
+  CHECK_FALSE(judge_text(NcclTestsLog{.gpu = "NVIDIA H2000"}.text()).report.profile);
 }
 
 TEST_CASE("the statistic, the tolerance and the length of the sweep decide as documented") {

@@ -77,6 +77,25 @@ TEST_CASE("no log that is cut short passes") {
   }
 }
 
+TEST_CASE("PXN is a share of the sending ends and is confirmed, and fused adapters count one by one") {
+  const auto transport_of = [](const Strings& messages) {
+    std::string log;
+    for (const std::string& message : messages) log += "a:1:1 [0] NCCL INFO " + message + "\n";
+    return inputs_of(log + NcclTestsLog{}.text()).runs.at(0).measurements.at(0).groups.at(0).transport;
+  };
+  const std::string direct = "Channel 00/0 : 8[0] -> 0[0] [receive] via NET/IB/0/GDRDMA";
+  const Transport relayed =
+      transport_of({direct, "Channel 00/0 : 1[1] -> 8[0] [send] via NET/IB/0(0)/GDRDMA"});
+  CHECK_THAT(relayed.summary().english(), says("PXN on 1 of 1 outgoing"));
+  CHECK(transport_of({direct, "NCCL_PXN_DISABLE set by environment to 0."}).pxn() == true);
+  CHECK(transport_of({direct, "NCCL_PXN_DISABLE set by environment to 0.", "PXN Disabled as plugin is v4"})
+            .pxn() == false);
+  for (const char* list :
+       {"[0]mlx5_0+mlx5_1:1/IB [1]mlx5_2:1/IB", "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB} [1]mlx5_2:1/IB"})
+    CHECK(transport_of({fmt::format("NET/IB : Using {} [RO]; OOB eth0:192.0.2.1<0>", list)}).adapters_found ==
+          3);
+}
+
 TEST_CASE("rows torn by NCCL's messages are rejoined, even by a host whose name is a number") {
   const std::string log = fixture_text("torn_alltoall.log");
   const Inputs inputs = inputs_of(log);
@@ -86,7 +105,7 @@ TEST_CASE("rows torn by NCCL's messages are rejoined, even by a host whose name 
   CHECK(read.variant == "pxn_on");
   CHECK(read.groups[0].health == Health::sound);
   CHECK(read.groups[0].transport.summary() ==
-        "IB via mlx5_1, mlx5_6; GPUDirect; PXN on 1 of 2 network connections");
+        "IB via mlx5_1, mlx5_6; GPUDirect; PXN on 1 of 1 outgoing connections");
 
   const Judged lost = judge_text(replaced(log, "[1,0]<stdout>:    52.43   20.00   10.00    N/A\n", ""));
   CHECK(lost.report.results[0].status == Status::error);

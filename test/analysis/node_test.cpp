@@ -59,7 +59,7 @@ TEST_CASE("one bad figure fails its item on its node, names its GPU, and touches
                                                                   {"nvlink_active", 17},
                                                                   {"peer_bandwidth", 200},
                                                                   {"gemm_bf16", 400},
-                                                                  {"stress_throttled", 0.1},
+                                                                  {"stress_throttled", 2},
                                                                   {"stress_errors", 1},
                                                                   {"training_faults", 1}}));
   const Judged judged =
@@ -68,6 +68,13 @@ TEST_CASE("one bad figure fails its item on its node, names its GPU, and touches
   CHECK(judged.report.nodes[0].passed() == 10);
   CHECK(items_with(judged.report.nodes[1], Status::fail) == Strings{Test(name)->item});
   CHECK_THAT(render_text(compose(judged.report), Language("en")), says(name + " on GPU 5"));
+}
+
+TEST_CASE("a passing slowdown, and errors from long ago, fail nothing") {
+  const auto [name, value] =
+      GENERATE(table<std::string, double>({{"stress_throttled", 0.003}, {"pcie_replays", 174}}));
+  CHECK(judge_nodes(simulated_cluster({2, 8}, 8), "--nccl-stepfactor 2048", on_one_gpu(name, value))
+            .report.verdict == ExitCode::pass);
 }
 
 TEST_CASE("a GPU that passes but lags the fleet is an outlier") {
@@ -150,6 +157,22 @@ std::string dcgm_output(int version, const std::string& category, const std::str
   return fmt::format(
       R"(Successfully ran diagnostic.{{"DCGM {}Diagnostic": {{"test_categories": [{{"category": "{}", "tests": [null, {{"name": "t", {}}}]}}]}}}})",
       version == 3 ? "GPU " : "", category, test);
+}
+
+TEST_CASE("DCGM's optional plugin holds nothing up, and persistence mode is a setting") {
+  const std::string memory = R"("results": [{"entity_id": 0, "status": "Pass"}])";
+  const auto beside = [&](const std::string& name, const std::string& outcome) {
+    return judge_text(dcgm_output(
+        4, "Hardware",
+        fmt::format(R"({}}}, {{"name": "{}", "results": [{{"entity_id": 0, {}}}])", memory, name, outcome)));
+  };
+  CHECK(beside("nccl_tests", R"("status": "Skip")").report.verdict == ExitCode::pass);
+  CHECK(beside("pcie", R"("status": "Skip")").report.verdict == ExitCode::incomplete);
+  const Judged off =
+      beside("software",
+             R"("status": "Warn", "warnings": [{"warning": "Persistence mode for GPU 0 is disabled."}])");
+  CHECK(off.result("dcgm software").status == Status::fail);
+  CHECK_THAT(off.result("dcgm software").reason.english(), says("nvidia-smi -pm 1"));
 }
 
 TEST_CASE("DCGM's output passes only where its hardware tests ran and passed") {

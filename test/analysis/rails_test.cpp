@@ -73,6 +73,39 @@ TEST_CASE("the blame goes to the port, the link or the rail, as the evidence all
   CHECK(judge_rails(cluster, dead).subjects("suspect_rail") == Strings{"node7 mlx5_0"});
 }
 
+TEST_CASE("a pair that only shared an uplink passes alone, and one that is slow alone fails") {
+  const Cluster cluster = simulated_cluster({8, 8}, 4);
+  const auto judge = [&](bool slow_port) {
+    return judge_rails(
+        cluster,
+        [=](const FigurePlace& place, double healthy) {
+          const bool shares = place.crowd > 1 && std::abs(place.host - place.partner) > 1;
+          const bool slow = slow_port && place.device == 1 && touches(place, 6);
+          return place.name.ends_with("_bw") && (shares || slow) ? healthy / 2 : healthy;
+        },
+        "--patterns basic --tests ib_write_bw");
+  };
+  const Judged shared = judge(false);
+  CHECK(shared.report.verdict == ExitCode::pass);
+  CHECK_THAT(shared.messages("oversubscribed"), says("4 pairs") && says("50"));
+  CHECK(judge(true).hosts() == "node0, node1, node2, node3, node4, node5, node6 FAIL repair, node7");
+}
+
+TEST_CASE("a cable that errs or flaps fails at full speed, and congestion does not") {
+  const auto hosts_with = [](const char* counter, int rise) {
+    const Scratch scratch;
+    simulate_rdma_matrix(scratch / "rails.h5", simulated_cluster({3, 8}, 4),
+                         "--patterns basic --tests ib_write_bw", {},
+                         [&](const Case&, int rank, Entry& entry) {
+                           entry.details["traffic"]["mlx5_2"][counter] = rank == 8 ? rise : 0;
+                         });
+    return judge_file(scratch / "rails.h5").hosts();
+  };
+  CHECK(hosts_with("link_errors", 50) == "node0, node1 FAIL repair, node2");
+  CHECK(hosts_with("link_flaps", 1) == "node0, node1 FAIL repair, node2");
+  CHECK(hosts_with("retransmits", 5000) == "node0, node1, node2");
+}
+
 TEST_CASE("loopback alone does not stand for the fabric") {
   const Scratch scratch;
   simulate_rdma_matrix(scratch / "rails.h5", simulated_cluster({2, 8}, 2), "--patterns loopback");

@@ -34,6 +34,6 @@ int main(int argc, char** argv) {
   Program program = contains(program_invocation_short_name, "node_check")
                         ? node_program(stand_in_node(find_fake_gpus))
                         : matrix_program(make_cpu_backend);
-  program.find_gpus = find_fake_gpus;
+  if (!process_environment().contains("NVML_NODE")) program.find_gpus = find_fake_gpus;
   return run_program(program, argc, argv);
 }

@@ -3,7 +3,9 @@
 #include <csignal>
 
 #include "lib/core/clock.h"
+#include "lib/core/file.h"
 #include "lib/core/process/process.h"
+#include "lib/device/devices.h"
 #include "lib/model/metric.h"
 #include "test/support/healthy_figures.h"
 
@@ -47,6 +49,33 @@ class StandInSensors final : public Sensors {
   std::string uuid_;
 };
 
+Json described_node() { return parse_json(read_system_file(process_environment()["NVML_NODE"]).value()); }
+
+void find_described_gpus(Host& host) {
+  const Json node = described_node();
+  if (node.contains("cuda_error"))
+    throw Error("cudaGetDeviceCount failed: {}", node.at("cuda_error").get<std::string>());
+  for (const Json& gpu : node.at("gpus")) {
+    const std::size_t index = host.gpus.size();
+    host.gpus.push_back({fmt::format("GPU-{}-{}", host_name(), index), gpu.at("product_name"),
+                         fmt::format("ffff:{:02x}:00.0", index),
+                         fmt::format("10de:{:04x}", gpu.at("pci_device_id").get<unsigned>() >> 16U), "",
+                         gpu.at("total").get<std::uint64_t>() * mib});
+  }
+  add_nvlink_places(host, open_nvml);
+}
+
+/// Only the two loads of the items info and nvlink.
+void load_described_gpu(const CheckJob& item, GpuLoad /*real*/) {
+  if (item.job.test == "pcie") {
+    item.recorder.put("pcie_generation", item.read(Gauge::pcie_generation));
+    item.recorder.put("pcie_width", item.read(Gauge::pcie_width));
+  } else {
+    item.recorder.put("peer_bandwidth", described_node().at("peer_gb_s"));
+    item.recorder.put("peer_errors", 0);
+  }
+}
+
 void play_load_back(const CheckJob& item, GpuLoad /*real*/) {
   if (item.job.test == "stress") {
     item.recorder.put("tflops", healthy_figure("stress_tflops"));
@@ -62,6 +91,8 @@ void play_load_back(const CheckJob& item, GpuLoad /*real*/) {
 }  // namespace
 
 Devices stand_in_node(GpuFinder find_gpus) {
+  if (process_environment().contains("NVML_NODE"))
+    return {find_described_gpus, open_nvml, load_described_gpu};
   return {find_gpus, [](const std::string& uuid) { return std::make_unique<StandInSensors>(uuid); },
           play_load_back};
 }

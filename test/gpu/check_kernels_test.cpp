@@ -57,6 +57,37 @@ TEST_CASE("GPU memory for an adapter holds what is written to it") {
   CHECK(static_cast<bool>(memory->dma_buf(false)) == (host.facts.at("dma_buf") == "supported"));
 }
 
+TEST_CASE("four-bit numbers are filled and read as the format defines them, on any GPU") {
+  constexpr std::size_t size = 32;
+  const CudaStream stream = make_stream();
+  WrongCounter wrong(stream.get());
+  const DeviceMemory matrix = allocate_on_gpu(size * size / 2);
+  const DeviceMemory product = allocate_on_gpu(sizeof(float) * size * size);
+  check_cuda(launch_fill_normal(matrix.get(), fp4_type, size * size, 1, stream.get()), "fill");
+  check_cuda(cudaStreamSynchronize(stream.get()), "fill");
+  std::array<std::uint8_t, size * size / 2> packed{};
+  check_cuda(cudaMemcpy(packed.data(), matrix.get(), packed.size(), cudaMemcpyDeviceToHost), "copy");
+  const auto at = [&](std::size_t index) {
+    const unsigned code = (unsigned{packed.at(index / 2)} >> (4 * (index % 2))) & 15U;
+    return std::array{0.F, .5F, 1.F, 1.5F, 2.F, 3.F, 4.F, 6.F}.at(code % 8) * (code < 8 ? 1.F : -1.F);
+  };
+  std::array<float, size * size> sums{};
+  for (std::size_t cell = 0; cell < sums.size(); ++cell)
+    for (std::size_t k = 0; k < size; ++k)
+      sums.at(cell) += at(cell / size * size + k) * at(cell % size * size + k);
+  CHECK(sums[0] > size);
+  for (const bool spoiled : {false, true}) {
+    for (float& sum : sums) sum += spoiled ? 1 : 0;
+    check_cuda(cudaMemcpy(product.get(), sums.data(), sizeof sums, cudaMemcpyHostToDevice), "copy");
+    check_cuda(cudaDeviceSynchronize(), "copy");
+    check_cuda(launch_check_product(
+                   {matrix.get(), matrix.get(), product.get(), size, true, false, fp4_type, CUDA_R_32F, 1e-4},
+                   wrong.get(), stream.get()),
+               "check");
+    CHECK((wrong.take() > 0) == spoiled);
+  }
+}
+
 TEST_CASE("a matrix that is not the product fails the check against fp64") {
   constexpr int size = 128;
   const CudaStream stream = make_stream();

@@ -17,6 +17,16 @@ TEST_CASE("the kernel log's Xids count for their own GPU, unless a program cause
   CHECK(hardware_xids(log, "0000:18:00.0").empty());
 }
 
+TEST_CASE("an NVSwitch's messages are told apart by their severity") {
+  const std::string log =
+      "nvidia-nvswitch3: SXid (PCI:0000:c1:00.0): 20034, Fatal, Link 30 LTSSM Fault Up\n"
+      "nvidia-nvswitch3: SXid (PCI:0000:c1:00.0): 20034, Severity 1 Engine instance 30\n"
+      "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32 egress non-posted PRIV error\n";
+  CHECK(switch_xids(log, true) == Strings{"SXid 20034 on the NVSwitch at 0000:c1:00.0"});
+  CHECK(switch_xids(log, false) == Strings{"SXid 12028 on the NVSwitch at 0000:05:00.0"});
+  CHECK(hardware_xids(log, "0000:c1:00.0").empty());
+}
+
 Check check_named(const char* name, std::vector<Metric> (*metrics)()) {
   return {name, metrics, without_a_gpu, [](CheckPlanner&) {}, [](const CheckJob&) {}};
 }

@@ -5,6 +5,7 @@
 #include "lib/cluster/ports.h"
 #include "lib/cluster/probe/counters.h"
 #include "lib/cluster/probe/snapshot.h"
+#include "lib/runner/control_network.h"
 #include "test/support/catch.h"
 #include "test/support/scratch.h"
 
@@ -122,8 +123,26 @@ TEST_CASE("counters are scaled and unwrapped, and what is unknown is absent") {
   set(2, "hw_counters/np_cnp_sent", 9);
 
   CHECK(traffic_between(before, read_counters(root.root())) ==
-        HostTraffic{{"mlx5_0", {{"sent_bytes", 1000}, {"retransmits", 10}}}, {"mlx5_2", {{"cnps", 2}}}});
+        HostTraffic{{"mlx5_0", {{"sent_bytes", 1000}, {"retransmits", 10}, {"counters_full", 1}}},
+                    {"mlx5_2", {{"cnps", 2}}}});
   CHECK(interface_statistics("no-such-interface").empty());
+}
+
+TEST_CASE("MPI's own messages keep off the rails, unless the user chose their way") {
+  const Scratch root;
+  put_reference_ports(root);
+  root.put("proc/net/route",
+           "ib0\t0000000A\t0\t1\t0\t0\t0\t000000FF\neno1\t00000000\t1\t3\t0\t0\t100\t00000000\n");
+  const auto variables = [&](const char* choice, Environment environment = {}) {
+    environment["SHAKEDOWN_MPI_INTERFACE"] = choice;
+    return control_network_variables(environment, root.root());
+  };
+  CHECK(variables("auto").at("OMPI_MCA_pml") == "ob1");
+  CHECK(variables("auto").at("OMPI_MCA_btl_tcp_if_include") == "eno1");
+  CHECK(variables("auto").at("UCX_NET_DEVICES") == "eno1");
+  CHECK_FALSE(variables("auto", {{"OMPI_MCA_pml", "ucx"}}).contains("OMPI_MCA_pml"));
+  CHECK(variables("any").empty());
+  CHECK_THROWS_WITH(variables("eth7"), says("no network interface 'eth7'"));
 }
 
 }  // namespace shakedown

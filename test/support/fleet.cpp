@@ -41,9 +41,7 @@ class Replay {
   }
 
  private:
-  [[nodiscard]] double figure(double healthy) const {
-    return departures_ ? departures_(place_, healthy) : healthy;
-  }
+  [[nodiscard]] double figure(double healthy) const { return departures_(place_, healthy); }
 
   void put(const std::string& series, double value, Sample sample = {}) {
     sample.status = SampleStatus::correct;
@@ -86,7 +84,11 @@ class Replay {
     for (const std::string& series : planned_.series) {
       place_.name = series;
       if (!Test(series).is(Scope::node)) continue;
-      if (!series.starts_with("peer_")) put(series, figure(healthy_figure(series)));
+      if (series.starts_with("gemm_fp4")) {
+        notes_.data["unsupported"].push_back(series);
+      } else if (!series.starts_with("peer_")) {
+        put(series, figure(healthy_figure(series)));
+      }
       for (int from = 0; series.starts_with("peer_") && from < gpus_; ++from) {
         place_.device = from;
         put(series, figure(healthy_figure(series)), {.device = from, .peer = (from + 1) % gpus_});
@@ -132,15 +134,23 @@ Plan plan_with(const Program& program, const std::string& flags, const Cluster& 
 
 void replay(const Path& path, const Manifest& manifest, const Departures& departures,
             const std::function<void(const Case&, int rank, Entry&)>& tamper) {
+  std::size_t crowd = 1;
+  const Departures in_a_crowd = [&](FigurePlace place, double healthy) {
+    place.crowd = crowd;
+    return departures ? departures(place, healthy) : healthy;
+  };
   std::vector<int> group;
   const auto note_group = [&](const Case&, const std::vector<int>& ranks) {
     group = ranks;
     return 1.0;
   };
-  simulate_run(path, manifest, {note_group, [&](const Case& planned, int rank, Entry& entry) {
-                                  Replay(manifest.cluster, planned, group, rank, departures, entry).run();
-                                  if (tamper) tamper(planned, rank, entry);
-                                }});
+  simulate_run(path, manifest,
+               {note_group,
+                [&](const Case& planned, int rank, Entry& entry) {
+                  Replay(manifest.cluster, planned, group, rank, in_a_crowd, entry).run();
+                  if (tamper) tamper(planned, rank, entry);
+                },
+                [&](std::size_t groups) { crowd = groups; }});
 }
 
 }  // namespace
@@ -157,13 +167,14 @@ void simulate_node_check(const Path& path, const Cluster& cluster, const std::st
 }
 
 void simulate_rdma_matrix(const Path& path, const Cluster& cluster, const std::string& flags,
-                          const Departures& departures) {
+                          const Departures& departures,
+                          const std::function<void(const Case&, int rank, Entry&)>& tamper) {
   replay(path,
          {.program = "rdma_matrix",
           .command = "SIMULATED rdma_matrix " + flags,
           .cluster = cluster,
           .plan = plan_with(rdma_program(), flags, cluster)},
-         departures, {});
+         departures, tamper);
 }
 
 Cluster reference_cluster() {

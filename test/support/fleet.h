@@ -17,6 +17,8 @@ struct FigurePlace {
   /// The other host of an RDMA pair.
   int partner = 0;
   std::uint64_t bytes = 0;
+  /// How many groups run at once.
+  std::size_t crowd = 1;
 };
 
 /// Returns the figure to record in place of the healthy one.
@@ -26,7 +28,8 @@ void simulate_node_check(const Path& path, const Cluster& cluster, const std::st
                          const Departures& departures = {},
                          const std::function<void(const Case&, int rank, Entry&)>& tamper = {});
 void simulate_rdma_matrix(const Path& path, const Cluster& cluster, const std::string& flags,
-                          const Departures& departures = {});
+                          const Departures& departures = {},
+                          const std::function<void(const Case&, int rank, Entry&)>& tamper = {});
 
 /// Two hosts with the ports of the real cluster in fixtures/collectives.csv, and figures that fall short in
 /// the ways that its own did.

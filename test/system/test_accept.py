@@ -123,6 +123,21 @@ def test_options_count_in_their_order_and_are_stored_in_a_fixed_form(here):
     assert (run / "logs/finished").exists()
 
 
+def test_the_launch_carries_nccls_variables_and_the_users_flags_and_keeps_off_the_fabric(here):
+    flags = "--quick --hosts a,b --gpus-per-node 2 --launcher-flags '--tag-output -q'"
+    recording = stand_in(here, "mpirun", 'case "$*" in *rdma_matrix*) echo made >results/rdma_matrix.h5 ;; esac')
+    here.run(f"{ACCEPT} {flags} -o open", code=3, NCCL_IB_TC="41", UCX_TLS="rc", SHARP_X="1", **recording)
+    command = (here.path / "open/configs/nccl_matrix.command").read_text()
+    for part in ("-x NCCL_IB_TC", "-x UCX_TLS", "-x SHARP_X", "-x SHAKEDOWN_MPI_INTERFACE", "--tag-output -q /"):
+        assert part in command
+    assert "--memory gpu" in (here.path / "open/configs/rdma_gpu.command").read_text()
+
+    job = here.run(f"{ACCEPT} --quick --hosts a,b -o hydra", code=3, **stand_in(here, "mpirun", "echo HYDRA build"))
+    assert "mpirun -ppn 1 -np 2 -hosts a,b /" in (here.path / "hydra/configs/rdma_matrix.command").read_text()
+    assert "No host answered" in job.output
+    assert "No GPU was found" not in job.output
+
+
 @pytest.mark.parametrize(("visible", "count"), [("-u CUDA_VISIBLE_DEVICES", 3), ("CUDA_VISIBLE_DEVICES=0,2", 2)])
 def test_the_gpus_are_counted_whatever_else_the_launcher_prints(here, visible, count):
     stand_in(here, "nvidia-smi", "printf 'GPU %s\\n' 0 1 2")

@@ -16,6 +16,7 @@ READERS = (
     r"analysis/import/|lib/core/(error|file|host_list|json|text_file|units)|lib/model/(dcgm|metric)|lib/results/[hlm]"
 )
 WORKERS = r"lib/device/|lib/runner/worker/|bench/.*(backend|cuda/|verbs/|checks/|trainer|jobs|measure)"
+THROWN = ("Error", "Unable", "NoReliableConnections")
 LITERAL = r'"(?:[^"\\\n]|\\.)*"'
 
 
@@ -62,7 +63,7 @@ def configured():
 def wanted(domain):
     if domain == "report":
         return extracted(sources(), "tr", "tr_n:2,3") + extracted(sources(READERS), "Error")
-    measuring = extracted(sources("bench/|lib/runner/"), "tr_n:2,3") + extracted(sources(WORKERS), "Error", "Unable")
+    measuring = extracted(sources("bench/|lib/runner/"), "tr_n:2,3") + extracted(sources(WORKERS), *THROWN)
     ids = extracted(sources(), "stored_text") + measuring + configured()
     # With no word of its own, a stored template would fit any text.
     return [entry for entry in ids if re.search("[A-Za-z]", re.sub("{.*?}", "", entry[0]))]

@@ -100,6 +100,21 @@ def dcgm_says(status):
     return json.dumps({"DCGM GPU Diagnostic": {"test_categories": [{"category": "Hardware", "tests": [test]}]}})
 
 
+def test_a_worker_may_lock_all_the_memory_that_the_hard_limit_allows(here):
+    install_dcgmi(here, "ulimit -l >locked")
+    here.start("prlimit --memlock=16384:65536 node_check_cpu --only dcgm", FAKE_GPUS="1").finish()
+    assert (here.path / "locked").read_text() == "64\n"
+
+
+def test_dcgm_has_a_deadline_for_each_level_and_is_asked_to_stop_first(here):
+    install_dcgmi(here, "trap 'echo asked >stopped; exit' TERM; sleep 600 & wait")
+    here.run("node_check_cpu --only dcgm --dcgm-timeout 3", code=1, FAKE_GPUS="1")
+    assert (here.path / "stopped").exists()
+    install_dcgmi(here, "")
+    here.start("node_check_cpu --only dcgm --dcgm-level 4", FAKE_GPUS="1").finish()
+    assert here.results().cases[0]["fixed_s"] == 3 * 3600
+
+
 def test_dcgm_must_cover_every_gpu_and_each_is_watched_meanwhile(here, node):
     install_dcgmi(here, f"echo '{dcgm_says('Pass')}'")
     here.run(f"{MPIRUN} -np 4 node_check_cpu --only dcgm", FAULT="xid@2")

@@ -51,8 +51,26 @@ def test_every_test_runs_on_two_rails_in_both_directions(guest):
         assert 0 < size["median_us"] <= size["p99_us"] <= size["max_us"]
     forth = select(report, test="ib_write_bw", device="rxe1", variant=None, hosts=["n1", "n2"])[0]
     assert forth["groups"][0]["endpoints"] == ["rxe1", "rxe3"]
-    expected = {"queue_pairs": 1, "depth": 16, "mtu_bytes": 4096, "gid_index": 1, "memory": "host"}
+    expected = {"queue_pairs": 4, "depth": 16, "mtu_bytes": 4096, "gid_index": 1, "memory": "host"}
     assert expected.items() <= forth["figures"].items()
+
+
+def test_memory_that_is_polled_has_no_relaxed_ordering(guest):
+    strict = {r["test"] for r in guest.analyze("healthy.h5")["results"] if r["figures"].get("relaxed_ordering") is False}
+    assert strict == {"ib_write_lat"}
+
+
+def test_an_adapter_with_no_reliable_connections_is_left_to_nccl(guest):
+    report = guest.analyze("efa.h5")
+    assert {result["status"] for result in select(report, test="ib_write_bw")} == {"SKIP"}
+    assert "as EFA has none" in select(report, test="ib_write_bw")[0]["reason"]
+    (guest.path / "limits.yaml").write_text(
+        "needs_gpus: false\nlimits: [{test: ib_write_bw, min: 1, unit: GB/s}, {test: allreduce, min: 400, unit: GB/s}]"
+    )
+    assert guest.analyze("efa.h5 --profile limits.yaml")["verdict"] == "INCOMPLETE"
+    for busbw, verdict in ((487, "PASS"), (160, "FAIL")):
+        (guest.path / "nccl.csv").write_text(f"test,shape,hosts,busbw\nallreduce,2x8,n1 n2,{busbw}\n")
+        assert guest.analyze("efa.h5 nccl.csv --profile limits.yaml")["verdict"] == verdict
 
 
 def test_the_vendor_sheet_judges_each_rail(guest):
@@ -71,6 +89,7 @@ def test_settings_sweeps_loopback_and_crossed_rails(guest):
     for result in select(report, test="ib_send_bw"):
         assert [(size["bytes"], size["wrong"]) for size in result["sizes"]] == [(3, 0), (12288, 0)]
         assert {"queue_pairs": 2, "mtu_bytes": 1024, "inline_bytes": 64}.items() <= result["figures"].items()
+        assert result["figures"]["traffic_class"] == 41
     assert select(report, device="rxe0 to rxe1")[0]["groups"][0]["endpoints"] == ["rxe0", "rxe3"]
 
 
