@@ -75,17 +75,18 @@ void recognise_errors(const Measurement& measurement, Group& group) {
 }
 
 void recognise_errors(const Cluster& cluster, Run& run) {
-  for (Measurement& measurement : run.measurements) {
-    for (Group& group : measurement.groups) {
-      if (group.health != Health::sound) recognise_errors(measurement, group);
-    }
-  }
   for (const Host& host : cluster.hosts) {
     // The MPI backend and the CPU path are meant for machines with no GPU at all.
     std::optional<ErrorSighting> seen = recognise_error(host.gpu_problem());
     if (!seen || seen->error->id == "no_gpu") continue;
     seen->host = host.name;
     run.errors.push_back(std::move(*seen));
+  }
+  for (Measurement& measurement : run.measurements) {
+    for (Group& group : measurement.groups) {
+      // A case that was skipped for a host's own error only quotes that.
+      if (group.health != Health::sound && (!group.hosts.empty() || run.errors.empty())) recognise_errors(measurement, group);
+    }
   }
 }
 

@@ -13,15 +13,16 @@ Strings hosts_named_by(const Run& run) {
     for (const ErrorSighting& seen : errors) hosts.insert(seen.host);
   };
   add_errors(run.errors);
-  if (run.cluster)
-    for (const Host& host : run.cluster->hosts) hosts.insert(host.name);
+  
   for (const Measurement& measurement : run.measurements) {
     for (const Group& group : measurement.groups) {
       if (!run.cluster) hosts.insert(group.hosts.begin(), group.hosts.end());
       add_errors(group.errors);
     }
   }
-  if (!run.cluster) hosts.erase("");
+  hosts.erase("");
+  if (run.cluster)
+    for (const Host& host : run.cluster->hosts) hosts.insert(host.name);
   return {hosts.begin(), hosts.end()};
 }
 

@@ -83,7 +83,7 @@ def check(here, gpus, **more):
 def failures(report):
     """The GPUs that fail each test."""
     return {
-        result["test"]: [gpu for group in result["groups"] if group["status"] == "FAIL" for gpu in group["gpus"]]
+        result["test"]: sorted({gpu for one in result["groups"] if one["status"] == "FAIL" for gpu in one["gpus"]})
         for result in with_status(report, "FAIL")
     }
 
@@ -104,7 +104,7 @@ def test_a_healthy_node_gets_its_profile_and_fails_nothing(here, model):
 
 @pytest.mark.parametrize("model", ["h100", "b200", "gb200", "gb300", "unlisted"])
 def test_each_planted_fault_is_named_with_its_gpu(here, model):
-    gpus = gpus_of(model.replace("unlisted", "gb200"))
+    gpus = gpus_of(model.replace("unlisted", "gb200"))[:4]
     for gpu in gpus if model == "unlisted" else []:
         gpu |= {"product_name": "NVIDIA X900", "pci_device_id": 0x7777_10DE}
     gpus[0] |= {"nvlinks_down": 9}
@@ -113,7 +113,8 @@ def test_each_planted_fault_is_named_with_its_gpu(here, model):
     gpus[3] |= {"fabric_state": IN_PROGRESS}
     report = check(here, gpus)
     assert (report["profile"] is None) == (model == "unlisted")
-    assert failures(report) == {
+    lost_gpus = {"gpu_count": []} if model in ("h100", "b200") else {}
+    assert failures(report) == lost_gpus | {
         "nvlink_active": [0],
         "pcie_generation": [1],
         "pcie_width": [1],
@@ -146,11 +147,11 @@ def test_a_board_of_four_has_a_profile_of_its_own(here):
 
 
 def test_a_rack_needs_imex_a_healthy_fabric_and_one_clique(here):
-    tray = gpus_of("gb200")[:1]
+    tray = gpus_of("gb200")[:2]
     describe(here, tray, "n1.json")
-    describe(here, [tray[0] | {"health_mask": 1}], "n2.json")
-    describe(here, [tray[0] | {"cliqueId": 9}], "n3.json")
-    here.start(on_hosts(3, 1, "sh -c 'NVML_NODE=$(hostname).json exec node_check_cpu --only nvlink'")).finish()
+    describe(here, [tray[0] | {"health_mask": 1}, tray[1]], "n2.json")
+    describe(here, [gpu | {"cliqueId": 9} for gpu in tray], "n3.json")
+    here.start(on_hosts(3, 2, "sh -c 'NVML_NODE=$(hostname).json exec node_check_cpu --only nvlink'")).finish()
     report = here.analyze()
     assert "IMEX channel" in select(report, test="imex_faults")[0]["reason"]
     (health,) = select(report, test="fabric_health", status="FAIL")
