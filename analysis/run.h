@@ -11,6 +11,7 @@
 #include "analysis/finding.h"
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/ports.h"
+#include "lib/core/rare.h"
 #include "lib/model/metric.h"
 #include "lib/model/transport.h"
 #include "lib/plan/plan.h"
@@ -106,11 +107,11 @@ struct Group {
   std::vector<ErrorSighting> errors;
   /// What lies behind its figure, such as which Xid was counted.
   Message note;
-  OwnBound bound;
+  Rare<OwnBound> bound;
   /// Where it is not the usual one for the test.
   std::optional<Action> remedy;
   Figures figures;
-  Transport transport;
+  Rare<Transport> transport;
   /// By host.
   std::map<std::string, HostTraffic> traffic;
 

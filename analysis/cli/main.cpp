@@ -52,6 +52,8 @@ struct AnalyzeOptions {
         {"--baseline", "INPUT ...", "An earlier run to compare with; repeat it for several",
          [this](Text text) { baseline.emplace_back(text); }},
         {"--complete", "", "Require every part of the profile", [this](Text) { judging.complete = true; }},
+        {"--gate", "", "Judge a run of node_check's gate: require only its items, and print one line",
+         [this](Text) { judging.gate = true; }},
         {"--format", "FORMAT", join(formats) + " (text)",
          [this, formats](Text text) { format = one_of("format", lower(text), formats); }},
         {"--lang", "en|zh", "The language of text, markdown and html (en)",
@@ -155,7 +157,9 @@ ExitCode run_analyze(const Strings& arguments) {
     return ExitCode::pass;
   }
   const Report report = assess(inputs, options.judging, baselines);
-  if (options.format == "results-json") {
+  if (options.judging.gate && options.format == "text") {
+    deliver(render_gate(report, Language(options.language)), options.output);
+  } else if (options.format == "results-json") {
     deliver_each(render_results_json(report), options.output);
   } else {
     deliver(render(report, options.format, options.language), options.output);

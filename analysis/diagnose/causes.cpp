@@ -57,8 +57,8 @@ class Explanation {
     add_corruption();
     if (result_.measurement->test.is(Scope::rdma)) return add_advice();
     if (group_.trouble == Trouble::too_slow) add_transport();
-    if (!group_.transport.first_warning.empty()) {
-      add(tr("NCCL warned: {}", group_.transport.first_warning),
+    if (!group_.transport->first_warning.empty()) {
+      add(tr("NCCL warned: {}", group_.transport->first_warning),
           tr("Read the NCCL log of the rank that is named, in the evidence folder"));
     }
     if (const auto& versus = result_.measurement->variant; !versus.empty() && other_variant_was_sound()) {
@@ -104,7 +104,7 @@ class Explanation {
   }
 
   void add_transport() {
-    const Transport& used = group_.transport;
+    const Transport& used = *group_.transport;
     if (passed_nvlink_by(result_)) {
       add(tr("NCCL used the network between nodes that NVLink joins"),
           tr("Check IMEX with nvidia-imex-ctl -N, and NCCL_MNNVL_ENABLE, NCCL_CUMEM_ENABLE and NCCL's "

@@ -58,7 +58,7 @@ void report_split_domains(Report& report, const Cluster& cluster) {
 using TraitValues = std::map<std::string, Strings>;
 
 void add_traits(TraitValues& values, const Measurement& measurement) {
-  const Transport& used = measurement.groups[0].transport;
+  const Transport& used = *measurement.groups[0].transport;
   if (!used.nccl_version.empty()) add_once(values["nccl"], used.nccl_version);
   if (!used.network.empty()) add_once(values["network"], used.network);
   if (used.network_links > 0) {

@@ -89,9 +89,9 @@ void report_lost_nvls(Report& report) {
         !trace.result->links.nvlink_reduces)
       continue;
     const Group& group = trace.group();
-    if (!group.transport.nvls_unavailable || group.transport.nvls) {
+    if (!group.transport->nvls_unavailable || group.transport->nvls) {
       others_have_it =
-          others_have_it || group.transport.nvls || trace.verdict().value > trace.result->links.nvlink_gb_s;
+          others_have_it || group.transport->nvls || trace.verdict().value > trace.result->links.nvlink_gb_s;
     } else if (!settings_of(*trace.result->run, measurement, group).contains("NCCL_NVLS_ENABLE")) {
       if (!hosts) hosts.emplace();
       hosts->insert(hosts->end(), group.hosts.begin(), group.hosts.end());

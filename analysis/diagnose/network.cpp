@@ -35,11 +35,11 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
   std::map<Message, Affected> by_cause;
   for (const Trace& trace : report.traces()) {
     if (!trace.result->run->real_hardware() || trace.measurement().shape.nodes == 1 ||
-        (trace.verdict().one_domain && trace.group().transport.network_links == 0))
+        (trace.verdict().one_domain && trace.group().transport->network_links == 0))
       continue;
     if (!rdma_expected(report, *trace.result->run, options)) continue;
     const Group& group = trace.group();
-    const Message what = downgrade_of(group.transport);
+    const Message what = downgrade_of(*group.transport);
     if (what.empty()) continue;
     by_cause[what].subjects.insert(trace.result->subject());
     if (trace.verdict().status == Status::evidence) by_cause[what].withhold(group.hosts);
@@ -62,7 +62,7 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
 /// A comparison of the two variants means nothing if NCCL did not do as one of them asked.
 void confirm_pxn(Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
-  const std::optional<bool> allowed = result.group->transport.pxn();
+  const std::optional<bool> allowed = result.group->transport->pxn();
   if (!allowed || measurement.shape.nodes < 2 || measurement.shape.gpus_per_node < 2 ||
       measurement.variant != (*allowed ? "pxn_off" : "pxn_on") || !result.run->real_hardware()) {
     return;
@@ -119,7 +119,7 @@ void diagnose_network(Report& report, const JudgeOptions& options) {
     for (const auto& [host, adapters] : run.short_of_adapters) {
       const Message evidence =
           tr("NCCL found {} adapters on it, and {} on another host. Check its ports with ibstat", adapters,
-             run.measurements[0].groups[0].transport.adapters_found);
+             run.measurements[0].groups[0].transport->adapters_found);
       Finding finding =
           suspicion(FindingKind::suspect_host, host, evidence, Confidence::high, {{host}}, true);
       finding.action = Action::repair;

@@ -43,12 +43,16 @@ void take_readings(Group& group, const Test& test, const std::vector<const Sampl
 Json series_over_time(const RankReadings& readings, const Case& planned) {
   Json trace = Json::object();
   const std::vector<const Sample*>& ticks = readings.of("tflops");
-  for (const Sample* tick : ticks) {
-    trace["time_s"].push_back(std::round(10 * (tick->unix_time - ticks[0]->unix_time)) / 10);
-  }
+  const auto pack = [&](const std::string& name, const std::vector<const Sample*>& samples, auto figure) {
+    std::vector<float> values;
+    for (const Sample* tick : samples)
+      values.push_back(static_cast<float>(std::round(10 * figure(*tick)) / 10));
+    if (!values.empty()) trace[name] = Figures::packed(values);
+  };
+  pack("time_s", ticks, [&](const Sample& tick) { return tick.unix_time - ticks[0]->unix_time; });
   for (const std::string& series : planned.series) {
-    if (find_test(series) != nullptr) continue;
-    for (const Sample* tick : readings.of(series)) trace[series].push_back(std::round(10 * tick->value) / 10);
+    if (find_test(series) == nullptr)
+      pack(series, readings.of(series), [](const Sample& tick) { return tick.value; });
   }
   return trace;
 }
@@ -85,6 +89,11 @@ Messages unlike_traits(const std::vector<const Group*>& identities) {
 }
 
 }  // namespace
+
+CheckImporter::CheckImporter(const Manifest& manifest, const Tests& declared, HostRange hosts)
+    : manifest_(manifest), cluster_(manifest.cluster), declared_(declared), hosts_(hosts) {
+  for (const Rail& rail : manifest.plan.rails) best_rates_gbit_s_.push_back(best_rate_gbit_s(rail, cluster_));
+}
 
 Group& CheckImporter::add_group(const Test& test, Group group) {
   Measurement& measurement = by_test_[test];
@@ -198,7 +207,9 @@ void CheckImporter::add_dcgm(const RankReadings& readings, const Host& host) {
 void CheckImporter::add_xids() {
   for (int rank = 0; rank < std::ssize(cluster_.ranks); ++rank) {
     const auto seen = xids_.find(rank);
-    if (cluster_.gpu_of(rank) == nullptr) continue;
+    if (cluster_.gpu_of(rank) == nullptr ||
+        !hosts_.holds(cluster_.ranks[static_cast<std::size_t>(rank)].host))
+      continue;
     if (!has(items_, "health") && (seen == xids_.end() || seen->second.empty())) continue;
     Group& group = add_group("xid_events", group_of({0, {rank}}, cluster_, rank));
     if (seen == xids_.end()) {
@@ -239,7 +250,7 @@ void CheckImporter::add_inventory(const Host& host, std::size_t index) {
     if (!rail.side || port->link_layer == "InfiniBand") add_group("port_rate", rate);
     if (rail.side) continue;
     ++rails;
-    const double best = best_rate_gbit_s(rail, cluster_);
+    const double best = best_rates_gbit_s_[static_cast<std::size_t>(&rail - manifest_.plan.rails.data())];
     Group& own = add_group("rail_rate", rate);
     if (port->rate_gbit_s < best) {
       own.worsen(Health::failed,
@@ -286,9 +297,8 @@ void CheckImporter::compare_gpus(const Host& host, const std::map<Test, std::vec
 std::vector<Measurement> CheckImporter::finish() {
   add_xids();
   add_rises();
-  for (std::size_t index = 0; index < cluster_.hosts.size(); ++index) {
-    add_inventory(cluster_.hosts[index], index);
-  }
+  const std::size_t end = std::min<std::size_t>(cluster_.hosts.size(), hosts_.end);
+  for (std::size_t index = hosts_.first; index < end; ++index) add_inventory(cluster_.hosts[index], index);
 
   // Comparing adds only to tests that are not among these, so the pointers stay valid.
   std::map<std::string, std::map<Test, std::vector<Group*>>> by_host;
@@ -297,7 +307,7 @@ std::vector<Measurement> CheckImporter::finish() {
       if (!group.hosts.empty()) by_host[group.hosts[0]][test].push_back(&group);
     }
   }
-  for (const Host& host : cluster_.hosts) {
+  for (const Host& host : std::span(cluster_.hosts).subspan(hosts_.first, end - hosts_.first)) {
     for (const auto& [test, groups] : by_host[host.name]) set_own_bounds(test, host, groups);
     compare_gpus(host, by_host[host.name]);
   }

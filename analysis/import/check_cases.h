@@ -7,8 +7,7 @@ namespace shakedown {
 /// Gathers the cases of checks into one measurement for each test, with a group for each GPU or host.
 class CheckImporter {
  public:
-  CheckImporter(const Manifest& manifest, const Tests& declared)
-      : manifest_(manifest), cluster_(manifest.cluster), declared_(declared) {}
+  CheckImporter(const Manifest& manifest, const Tests& declared, HostRange hosts = {});
 
   /// Sees every case, since any can report an Xid. Returns false for one whose figures are not a host's own.
   bool add(const Case& planned, const std::vector<Outcome>& outcomes);
@@ -31,6 +30,9 @@ class CheckImporter {
   const Manifest& manifest_;
   const Cluster& cluster_;
   const Tests& declared_;
+  HostRange hosts_;
+  /// By rail.
+  std::vector<double> best_rates_gbit_s_;
   std::map<Test, Measurement> by_test_;
   std::vector<Measurement> dcgm_;
   /// By rank, for those whose worker could watch.

@@ -16,6 +16,9 @@ Point to_point(const TrialPoint& measured, const Case& planned) {
   point.mean_time_value = algbw_gb_s(measured.bytes, measured.total_us / measured.ranks) * factor;
   point.rank_spread = measured.slowest_us / measured.fastest_us - 1;
   point.noise = measured.spread;
+  point.median_us = measured.tail.median_us;
+  point.p99_us = measured.tail.p99_us;
+  point.max_us = measured.tail.max_us;
   return point;
 }
 

@@ -34,8 +34,9 @@ Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> r
 
 }  // namespace
 
-std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index) {
+std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index, HostRange hosts) {
   const Case& planned = ledger.manifest.plan.cases[case_index];
+  if (!planned.skip_reason.empty() && hosts.first > 0) return {};
   if (!planned.skip_reason.empty())
     return {{0, {}, nullptr, Health::not_run, Message::stored(planned.skip_reason)}};
 
@@ -44,7 +45,7 @@ std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index) {
   TrialKey key{static_cast<std::uint32_t>(case_index), 0, 0, 0};
   for (; key.round < tiling.rounds.size(); ++key.round) {
     const Round& round = tiling.rounds[key.round];
-    for (key.group = 0; key.group < round.size(); ++key.group) {
+    for (key.group = hosts.first; key.group < std::min<std::size_t>(round.size(), hosts.end); ++key.group) {
       outcomes.push_back(
           outcome_of(ledger, key, ranks_of(ledger.manifest.cluster, round[key.group], tiling.slots)));
     }
@@ -89,7 +90,7 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
       }
     }
   }
-  group.transport = trial.transport;
+  if (trial.transport != Transport{}) group.transport = trial.transport;
   for (const auto& [rank, traffic] : trial.traffic) group.traffic[cluster.host_of(rank).name] = traffic;
   return group;
 }

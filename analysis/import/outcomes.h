@@ -18,8 +18,9 @@ struct Outcome {
   Message reason;
 };
 
-/// One for each group of each round. A skipped case has one, with no ranks.
-std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index);
+/// One for each group of each round. A skipped case has one, with no ranks. `hosts` can be fewer than all
+/// only where each group is one host.
+std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index, HostRange hosts);
 
 /// A group with the round, the hosts, the GPUs, the counters and the health of an outcome.
 Group group_of(const Outcome& outcome, const Cluster& cluster);

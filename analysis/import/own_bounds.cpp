@@ -79,15 +79,20 @@ void set_own_bounds(const Test& test, const Host& host, const std::vector<Group*
   double best = 0;
   for (const Group* group : groups)
     if (!group->points.empty()) best = std::fmax(best, group->points[0].value);
+  Rare<OwnBound> shared;
   for (Group* group : groups) {
     const double own = group->figures.number("own_bound");
     if (group->points.empty() || std::isnan(own)) continue;
-    group->bound = test == "nvlink_active" ? bound_of_nvlinks(*group, host, best)
-                                           : OwnBound{own, tr("the card's own figure"), from_the_card};
+    OwnBound bound = test == "nvlink_active" ? bound_of_nvlinks(*group, host, best)
+                                             : OwnBound{own, tr("the card's own figure"), from_the_card};
     if (test == "pcie_width" && 2 * group->points[0].value == own && best < own) {
-      group->bound.doubt = tr(
+      bound.doubt = tr(
           "all the host's GPUs are alike in this. If it is the design, give a profile a limit for {}", test);
     }
+    // GPUs with the same bound share one.
+    if (bound.value != shared->value || bound.basis != shared->basis || bound.doubt != shared->doubt)
+      shared = bound;
+    group->bound = shared;
   }
 }
 
@@ -105,8 +110,8 @@ void take_rise(Group& group, const std::string& counter, const Sample& first, co
   if (rise > 0)
     group.note = tr("{} went from {:.0f} to {:.0f} during the run", counter, first.value, last.value);
   if (rule.per_second > 0)
-    group.bound = {std::fmax(rule.least, std::floor(rule.per_second * seconds)),
-                   tr("what {} allow", format_duration(seconds)), rule.source};
+    group.bound = OwnBound{std::fmax(rule.least, std::floor(rule.per_second * seconds)),
+                           tr("what {} allow", format_duration(seconds)), rule.source};
 }
 
 std::vector<Measurement> link_health_of(const Run& run, const Cluster& cluster) {

@@ -1,5 +1,6 @@
 #include "analysis/import/check_cases.h"
 #include "analysis/import/known_errors.h"
+#include "analysis/import/large_runs.h"
 #include "analysis/import/outcomes.h"
 #include "analysis/import/own_bounds.h"
 #include "analysis/import/readers.h"
@@ -30,35 +31,66 @@ void name_program(const Manifest& manifest, Run& run) {
   }
 }
 
-void import_cases(Ledger& ledger, Run& run) {
+/// Joins what is read of one measurement in several batches of hosts.
+class MeasurementList {
+ public:
+  explicit MeasurementList(std::vector<Measurement>& all) : all_(all) {}
+
+  /// `origin` tells apart the cases that they came from.
+  void add(std::size_t origin, std::vector<Measurement> some) {
+    std::map<CaseKey, int> seen;
+    for (Measurement& measurement : some) {
+      if (measurement.groups.empty()) continue;
+      const auto [entry, added] =
+          places_.try_emplace({origin, measurement.key(), seen[measurement.key()]++}, all_.size());
+      if (added) {
+        all_.push_back(std::move(measurement));
+        continue;
+      }
+      std::vector<Group>& groups = all_[entry->second].groups;
+      // Doubling would leave much room unused, in the largest lists that there are.
+      if (const std::size_t needed = groups.size() + measurement.groups.size(); needed > groups.capacity())
+        groups.reserve(needed + needed / 8);
+      std::ranges::move(measurement.groups, std::back_inserter(groups));
+    }
+  }
+
+ private:
+  std::vector<Measurement>& all_;
+  std::map<std::tuple<std::size_t, CaseKey, int>, std::size_t> places_;
+};
+
+void import_cases(Ledger& ledger, const Run& run, HostRange hosts, MeasurementList& list) {
   const Manifest& manifest = ledger.manifest;
-  CheckImporter checks(manifest, run.metrics);
+  CheckImporter checks(manifest, run.metrics, hosts);
   for (std::uint32_t index = 0; index < manifest.plan.cases.size(); ++index) {
     const Case& planned = manifest.plan.cases[index];
-    const std::vector<Outcome> outcomes = outcomes_of(ledger, index);
+    const std::vector<Outcome> outcomes = outcomes_of(ledger, index, hosts);
     const bool taken = !planned.item.empty() && checks.add(planned, outcomes);
-    for (Measurement& measurement :
-         taken ? std::vector<Measurement>{} : import_case(manifest, planned, outcomes)) {
+    std::vector<Measurement> measurements =
+        taken ? std::vector<Measurement>{} : import_case(manifest, planned, outcomes);
+    for (Measurement& measurement : measurements) {
       measurement.diagnostic = planned.diagnostic;
       measurement.item = planned.item;
       for (const Variant& variant : manifest.plan.variants) {
         if (variant.name == planned.variant) measurement.settings = variant.environment;
       }
-      if (!measurement.groups.empty()) run.measurements.push_back(std::move(measurement));
     }
+    list.add(index, std::move(measurements));
     // Its points are copied now. Freeing them as we go halves the memory that a large file takes.
-    ledger.trials.erase(ledger.trials.lower_bound({index, 0, 0, 0}),
-                        ledger.trials.lower_bound({index + 1, 0, 0, 0}));
+    const TrialKey end = hosts.is_all() ? TrialKey{index + 1} : TrialKey{index, 0, hosts.end};
+    ledger.trials.erase(ledger.trials.lower_bound({index, 0, hosts.first}), ledger.trials.lower_bound(end));
   }
-
-  for (Measurement& measurement : checks.finish()) run.measurements.push_back(std::move(measurement));
+  std::vector<Measurement> figures = checks.finish();
+  if (!hosts.is_all()) std::ranges::for_each(figures, fold_alike_gpus);
+  list.add(manifest.plan.cases.size(), std::move(figures));
 }
 
 /// In what a worker noted of its own port or GPU, and in what NCCL warned of. `group_of` has seen to the
 /// errors that ended a worker's job.
 void recognise_errors(const Measurement& measurement, Group& group) {
   const std::string reason = group.errors.empty() ? group.reason.english() : "";
-  for (const std::string& text : {reason, " NCCL WARN " + group.transport.first_warning}) {
+  for (const std::string& text : {reason, " NCCL WARN " + group.transport->first_warning}) {
     std::optional<ErrorSighting> seen = recognise_error(text);
     if (!seen) continue;
     seen->host = group.hosts.size() == 1    ? group.hosts[0]
@@ -85,7 +117,8 @@ void recognise_errors(const Cluster& cluster, Run& run) {
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
       // A case that was skipped for a host's own error only quotes that.
-      if (group.health != Health::sound && (!group.hosts.empty() || run.errors.empty())) recognise_errors(measurement, group);
+      if (group.health != Health::sound && (!group.hosts.empty() || run.errors.empty()))
+        recognise_errors(measurement, group);
     }
   }
 }
@@ -93,7 +126,8 @@ void recognise_errors(const Cluster& cluster, Run& run) {
 }  // namespace
 
 Run import_results_file(const Path& path, const std::string& source) {
-  Ledger ledger = read_ledger(path, source);
+  LedgerFile file(path, source);
+  Ledger& ledger = file.ledger();
   Manifest& manifest = ledger.manifest;
   Run run{.source = source, .command = manifest.command, .backend = manifest.plan.backend};
   name_program(manifest, run);
@@ -103,7 +137,11 @@ Run import_results_file(const Path& path, const std::string& source) {
   if (const Gpu* gpu = manifest.cluster.first_gpu()) run.gpu_name = gpu->name;
   run.rails = manifest.plan.rails;
   run.lost_hosts = settle_losses(ledger);
-  import_cases(ledger, run);
+  MeasurementList list(run.measurements);
+  for (const HostRange hosts : batches_of(manifest)) {
+    file.read(hosts);
+    import_cases(ledger, run, hosts, list);
+  }
   for (Measurement& health : link_health_of(run, manifest.cluster))
     run.measurements.push_back(std::move(health));
   recognise_errors(manifest.cluster, run);

@@ -79,7 +79,7 @@ void mend_host(ErrorSighting& seen, const Run& run) {
 bool settle_run(Run& run) {
   for (ErrorSighting& seen : run.errors) mend_host(seen, run);
   // Containers carry libfabric's plugin onto InfiniBand, where it fails and is not missed.
-  const Transport& used = run.measurements.empty() ? run.transport : run.measurements[0].groups[0].transport;
+  const Transport& used = run.measurements.empty() ? run.transport : *run.measurements[0].groups[0].transport;
   if (used.known() && !used.uses_sockets()) {
     std::erase_if(run.errors, [](const ErrorSighting& seen) { return seen.error->id == "ofi_unused"; });
   }

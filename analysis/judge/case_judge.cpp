@@ -171,7 +171,7 @@ class GroupJudge {
   /// What needs no profile: the card's own figure, or else the metric's.
   static void apply_own_bound(Result& result) {
     const Test& test = result.measurement->test;
-    OwnBound bound = result.group->bound;
+    OwnBound bound = *result.group->bound;
     if (std::isnan(bound.value)) bound = {test->most, "", test->most_source};
     if (std::isnan(bound.value) || result.point == nullptr) return;
     result.threshold = bound.value;
@@ -322,7 +322,7 @@ class GroupJudge {
     const bool networked = measurement_.test.is(Scope::collective) && measurement_.shape.nodes > 1 &&
                            (!result.conditions.one_domain || result.conditions.domain_guessed);
     if (profile_->transport.empty() || !networked) return;
-    const Transport& used = group.transport;
+    const Transport& used = *group.transport;
     if (used.uses_sockets() || (profile_->transport == "gpudirect" && used.lacks_gpudirect())) {
       result.conclude(Status::fail,
                       tr("the profile requires {}, and NCCL used {}", profile_->transport, used.summary()));

@@ -40,7 +40,7 @@ int adapters_named(const std::string& list) {
 }  // namespace
 
 Environment settings_of(const Run& run, const Measurement& measurement, const Group& group) {
-  Environment settings = group.transport.settings;
+  Environment settings = group.transport->settings;
   settings.insert(measurement.settings.begin(), measurement.settings.end());
   settings.insert(run.environment.begin(), run.environment.end());
   return settings;
@@ -49,7 +49,7 @@ Environment settings_of(const Run& run, const Measurement& measurement, const Gr
 Conditions conditions_of(const Run& run, const Measurement& measurement, const Group& group) {
   if (!measurement.test.is(Scope::collective)) return {};
   Environment settings = settings_of(run, measurement, group);
-  const Transport& used = group.transport;
+  const Transport& used = *group.transport;
   const auto quoted = [&](const std::string& name) { return name + "=" + settings[name]; };
   Conditions conditions;
   conditions.mnnvl_off = settings["NCCL_MNNVL_ENABLE"] == "0" || measurement.variant == mnnvl_off_variant;

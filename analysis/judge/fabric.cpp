@@ -72,7 +72,7 @@ void Fabric::find_domain(Conditions& conditions, const Shape& shape, const Group
     nodes = shape.nodes;
     for (const auto& [clique, count] : members) nodes = std::min(nodes, count);
   } else if (nodes == 0) {
-    const bool mixed = group.transport.domain_links > 0;
+    const bool mixed = group.transport->domain_links > 0;
     nodes = mixed ? std::min(shape.nodes / 2, usual_domain_ > 0 ? usual_domain_ : shape.nodes)
                   : std::max(usual_domain_, 1);
     conditions.domain_guessed = nodes > 1;

@@ -124,6 +124,7 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
   Report report;
   report.inputs = &inputs;
   choose_profile(report, inputs, options.profile);
+  if (options.gate && report.profile) narrow_to_the_gate(*report.profile, inputs);
   report.results = judge_cases(inputs, report.profile, options);
   add_scaling(report.results);
   add_training_scaling(report.results);

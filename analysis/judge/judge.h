@@ -14,6 +14,8 @@ struct JudgeOptions {
   bool complete = false;
   /// How many nodes NVLink joins into one domain.
   std::optional<int> domain_nodes;
+  /// Require only the items of node_check that its gate runs.
+  bool gate = false;
 };
 
 /// Chooses the profile, and judges every result and run by itself. `assess` makes the verdict of that.

@@ -123,6 +123,21 @@ std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
   return matches_any(without_vendor(run.gpu_name), hardware.gpu_names);
 }
 
+void narrow_to_the_gate(Profile& profile, const Inputs& inputs) {
+  const bool one_card = every_host(inputs, [](const Host& host) { return host.gpus.size() == 1; });
+  const bool no_ports = every_host(inputs, [](const Host& host) { return host.ports.empty(); });
+  // What a profile that the user chose says of the hardware still holds.
+  if (profile.automatic && one_card) profile.hardware.gpus_per_node = 1;
+  if (profile.required_items.empty()) profile.required_items = {"info", "health", "memory", "compute"};
+  std::erase_if(profile.required_items, [&](const std::string& item) {
+    return has(Strings{"dcgm", "stress", "training"}, item) ||
+           (one_card && (item == "nvlink" || item == "nccl")) ||
+           (profile.automatic && no_ports && item == "rdma");
+  });
+  profile.required.clear();
+  for (Limit& limit : profile.limits) limit.required = limit.all_pairs = false;
+}
+
 void choose_profile(Report& report, const Inputs& inputs, const std::string& named) {
   const Declarations declared = declarations_of(inputs);
   if (!named.empty()) {

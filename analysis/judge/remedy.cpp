@@ -15,7 +15,7 @@ Action node_remedy(const Result& result) {
 }
 
 bool slowed_by_a_setting(const Result& result) {
-  const Transport& used = result.group->transport;
+  const Transport& used = *result.group->transport;
   const Conditions& conditions = result.conditions;
   const bool downgraded =
       result.measurement->shape.nodes > 1 && (used.uses_sockets() || used.lacks_gpudirect());
@@ -50,7 +50,7 @@ Action remedy_for(const Result& result) {
 }
 
 bool passed_nvlink_by(const Result& result) {
-  return result.conditions.one_domain && result.group->transport.network_links > 0;
+  return result.conditions.one_domain && result.group->transport->network_links > 0;
 }
 
 bool unreachable(const Result& result) {
@@ -64,7 +64,7 @@ bool marginal(const Result& result) {
 
 bool like_nvls_off(const Result& result) {
   if (!result.measurement->test.collective().beats_a_ring || !result.conditions.nvls_off.empty() ||
-      result.group->transport.nvls)
+      result.group->transport->nvls)
     return false;
   NodeLinks without = result.usual_links;
   without.nvls_off = true;

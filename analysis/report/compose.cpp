@@ -133,6 +133,15 @@ Section matrix(const Report& report) {
   return section;
 }
 
+Message origin_of_limit(const std::string& source) {
+  const std::map<std::string, Message> kinds{
+      {"published", tr("The limit is a published figure")},
+      {"measured", tr("The limit follows from measurements of healthy machines")},
+      {"derived", tr("The limit is derived, and is no vendor's figure")}};
+  const auto kind = kinds.find(source.substr(0, source.find(':')));
+  return kind != kinds.end() ? kind->second : tr("The limit: {}", source);
+}
+
 Section shortfalls(const Report& report) {
   Section section{.title = tr("What did not pass")};
   std::vector<const Result*> worst_first;
@@ -159,7 +168,7 @@ Section shortfalls(const Report& report) {
       bullet.details = {tr("Likely causes: {}", join(result->causes, tr("; then "))),
                         tr("Next: {}", result->next_step)};
       if (result->missed && !result->limit_source.empty())
-        bullet.details.push_back(tr("The limit: {}", result->limit_source));
+        bullet.details.push_back(origin_of_limit(result->limit_source));
     }
     section.bullets.push_back(bullet);
   }
@@ -204,7 +213,7 @@ Bullet describe_run(const Run& run) {
     for (const Message& note : measurement.notes) {
       add_once(bullet.details, tr("{}: {}", measurement.test, note));
     }
-    const Transport& used = measurement.groups[0].transport;
+    const Transport& used = *measurement.groups[0].transport;
     if (used.known() && transports.size() < 3 && measurement.shape.ranks() > 1) {
       add_once(transports, tr("NCCL used {}", used.summary()));
     }
@@ -265,7 +274,7 @@ Document compose(const Report& report) {
     std::ranges::move(sections, std::back_inserter(document));
   };
   add(node_sections(report));
-  add({matrix(report)});
+  add({matrix(report), jitter_section(report)});
   add(rdma_sections(report));
   add(training_sections(report));
   add({shortfalls(report), comparisons(report, tr("Variants"), false),

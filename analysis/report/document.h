@@ -64,6 +64,9 @@ std::string render_text(const Document& document, const Language& say);
 std::string render_markdown(const Document& document, const Language& say);
 std::string render_html(const Document& document, ExitCode verdict, const Language& say);
 
+/// The verdict and its first reason in one line, which can be a scheduler's reason for draining the host.
+std::string render_gate(const Report& report, const Language& say);
+
 /// These two carry every result and every figure, for programs.
 std::string render_json(const Report& report);
 std::string render_csv(const Report& report);

@@ -69,8 +69,8 @@ Section environment_section(const Report& report) {
   section.table.columns = {{tr("Case")}, {tr("What NCCL used")}};
   std::map<Message, Strings> by_transport;
   for (const Result& result : report.results) {
-    if (result.group->transport.known() && result.measurement->shape.ranks() != 1) {
-      add_once(by_transport[result.group->transport.summary()],
+    if (result.group->transport->known() && result.measurement->shape.ranks() != 1) {
+      add_once(by_transport[result.group->transport->summary()],
                result.measurement->shape.name() + " " + result.measurement->variant);
     }
   }

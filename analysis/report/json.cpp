@@ -68,6 +68,9 @@ Json sizes_json(const Result& result) {
                                   {"mean_time_busbw_gb_s", point.mean_time_value},
                                   {"rank_spread", point.rank_spread},
                                   {"noise", point.noise},
+                                  {"median_us", point.median_us},
+                                  {"p99_us", point.p99_us},
+                                  {"max_us", point.max_us},
                                   {"wrong", wrong}}));
   }
   return sizes;
@@ -86,7 +89,7 @@ Json groups_json(const Result& result) {
                              {"status", name_of(verdict.status)},
                              {"reason", text_or_null(verdict.reason)},
                              {"endpoints", group.endpoints},
-                             {"figures", group.figures.json}}));
+                             {"figures", group.figures.whole()}}));
   }
   return groups;
 }
@@ -115,7 +118,7 @@ Json result_json(const Result& result) {
                  {"label", text_or_null(measurement.label)},
                  {"concurrency", count_or_null(measurement.concurrency)},
                  {"item", text_or_null(measurement.item)},
-                 {"figures", result.group->figures.json},
+                 {"figures", result.group->figures.whole()},
                  {"data_type", text_or_null(measurement.data_type)},
                  {"statistic", result.statistic.text()},
                  {"bytes", count_or_null(point.bytes)},
@@ -136,7 +139,7 @@ Json result_json(const Result& result) {
                  {"explanation", text_or_null(is_it_normal(result))},
                  {"causes", result.causes},
                  {"next_step", text_or_null(result.next_step)},
-                 {"transport", transport_json(result.group->transport)},
+                 {"transport", transport_json(*result.group->transport)},
                  {"counters", result.group->traffic.empty() ? Json() : Json(result.group->traffic)},
                  {"notes", measurement.notes},
                  {"source", result.run->source},

@@ -35,7 +35,7 @@ Messages particulars_of(const Result& result) {
 }
 
 Message why_low(const Result& result) {
-  const Transport& used = result.group->transport;
+  const Transport& used = *result.group->transport;
   const bool between_nodes = result.measurement->shape.nodes != 1;
   if (between_nodes && used.uses_sockets()) return tr("NCCL used TCP sockets and not RDMA");
   if (between_nodes && used.lacks_gpudirect()) return tr("NCCL ran without GPUDirect RDMA");

@@ -29,6 +29,8 @@ Section host_table(const Report& report);
 
 /// A host x rail table for each pattern, and then the ports' counters.
 std::vector<Section> rdma_sections(const Report& report);
+/// How long single operations of the collectives took at small sizes.
+Section jitter_section(const Report& report);
 /// Each node's suite, and the figures over all nodes.
 std::vector<Section> node_sections(const Report& report);
 std::vector<Section> training_sections(const Report& report);

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "bench/collectives/operation.h"
+#include "lib/core/units.h"
 #include "lib/runner/worker/job.h"
 
 namespace shakedown {
@@ -11,6 +12,9 @@ using Work = std::function<void()>;
 
 /// The timed operations of a size are split into at most this many laps, whose spread is the noise.
 inline constexpr std::uint32_t max_laps = 5;
+
+/// The most operations that are timed one by one.
+inline constexpr std::uint32_t max_single_operations = 1000;
 
 /// What the measuring loop needs from NCCL or MPI. Work runs in the order it is queued. No call has a
 /// deadline of its own: the supervisor holds that.
@@ -21,6 +25,9 @@ class CollectiveBackend {
   /// Collective: makes, and ends, the communicator of a job's group.
   virtual void join(const Job& job, JobContext& context) = 0;
   virtual void leave() = 0;
+  /// Collective. In place of `leave`, it may let the communicator lie idle until the process ends, and then
+  /// returns true.
+  virtual bool abandon() { return false; }
 
   /// Two buffers of at least `bytes`, valid until the next call.
   virtual Buffers reserve(std::uint64_t bytes, bool registered) = 0;
@@ -32,8 +39,9 @@ class CollectiveBackend {
   /// Collective.
   virtual void enqueue(const Operation& operation) = 0;
   virtual void wait() = 0;
-  /// Collective, and waits: it is also the barrier.
+  /// These two are collective, and wait.
   virtual std::uint32_t agree_on_max(std::uint32_t value) = 0;
+  virtual void barrier() { agree_on_max(0); }
 
   /// Queues a time stamp. `lap_seconds` returns the gaps between those queued since it was last called.
   virtual void mark_lap() = 0;
@@ -65,11 +73,16 @@ struct MeasureSettings {
   double budget_s = 0;
   std::uint32_t warmups = 1;
   bool in_place = false;
+  /// The timed operations are one CUDA graph, which is launched so many times.
   bool graph = false;
+  std::uint32_t graph_launches = 1;
   bool register_buffers = false;
 };
 
 SHAKEDOWN_DECLARE_JSON(MeasureSettings);
+
+/// Up to this size, each operation is also timed by itself.
+inline constexpr std::uint64_t largest_small_size = 64 * kib;
 
 /// The measuring loop. It keeps the communicator from one job to the next until a job says it is the last.
 /// `traits_of` finds the row of a job's test.

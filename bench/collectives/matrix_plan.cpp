@@ -35,8 +35,11 @@ double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const
     const double timed_s = settings.iterations > 0
                                ? settings.iterations * each_s
                                : 3 * each_s + (6 * each_s < settings.budget_s ? settings.budget_s : 0);
-    total_s +=
-        (timed_s + std::max(settings.warmups, 1U) * each_s + 2 * latency_s) * (settings.in_place ? 2 : 1);
+    const double singly_s =
+        size <= largest_small_size ? std::min(timed_s, max_single_operations * each_s) : 0;
+    total_s += (timed_s * settings.graph_launches + singly_s + std::max(settings.warmups, 1U) * each_s +
+                2 * latency_s) *
+               (settings.in_place ? 2 : 1);
   }
   return total_s;
 }
@@ -223,6 +226,9 @@ class MatrixPlanner {
     planned.series = settings.in_place ? Strings{"out_of_place", "in_place"} : Strings{"out_of_place"};
     planned.points = settings.sizes.size() * planned.series.size();
     planned.parameters = settings;
+    planned.text_bytes = 48 * planned.series.size() *
+                         static_cast<std::size_t>(std::ranges::count_if(
+                             settings.sizes, [](std::uint64_t size) { return size <= largest_small_size; }));
     planned.tiling = tiling_for(shape);
     planned.estimate_s = estimate_case_s(traits, shape, settings, cluster_, on_host());
     if (planned.test == sweep_.collectives.front() && !on_host()) {

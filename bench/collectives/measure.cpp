@@ -7,7 +7,7 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(MeasureSettings, type, sizes, iterations, budget_s, warmups, in_place, graph,
-                      register_buffers)
+                      register_buffers, graph_launches)
 
 namespace {
 
@@ -17,11 +17,11 @@ constexpr std::uint32_t max_iterations = 2000;
 constexpr double min_lap_s = 500e-6;
 
 struct Timing {
-  std::uint32_t iterations = 0;
+  std::uint64_t iterations = 0;
   double seconds = 0;
   double spread = unknown;
 
-  [[nodiscard]] double each_s() const { return seconds / iterations; }
+  [[nodiscard]] double each_s() const { return seconds / static_cast<double>(iterations); }
 };
 
 /// Checks and times one size in one placement.
@@ -74,6 +74,25 @@ class PointRun {
     return sample;
   }
 
+  /// The seconds that each of some more operations takes, ascending. A time stamp between two slows them, so
+  /// these are no part of the sample.
+  std::vector<double> time_singly(std::uint64_t wanted) {
+    const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(wanted, max_single_operations));
+    context_.begin_operation();
+    backend_.barrier();
+    // The first would also hold the wait for the last rank to start.
+    enqueue(0, 1);
+    backend_.mark_lap();
+    for (std::uint32_t iteration = 1; iteration <= count; ++iteration) {
+      enqueue(iteration, iteration + 1);
+      backend_.mark_lap();
+    }
+    wait();
+    std::vector<double> each_s = backend_.lap_seconds();
+    std::ranges::sort(each_s);
+    return each_s;
+  }
+
  private:
   [[nodiscard]] bool checkable() const {
     return !operation_.in_place || backend_.defines_in_place(*operation_.traits);
@@ -116,54 +135,47 @@ class PointRun {
   }
 
   /// Operations `first` to `end`. Each uses the next part of the buffers, so that no cache flatters it.
-  Work lap(std::uint32_t first, std::uint32_t end) {
+  void enqueue(std::uint32_t first, std::uint32_t end) {
     const std::uint64_t parts = settings_.sizes.back() / geometry_.bytes;
-    const Work work = [this, first, end, parts] {
-      for (std::uint32_t iteration = first; iteration < end; ++iteration) {
-        Operation shifted = operation_;
-        shifted.send += iteration % parts * geometry_.bytes;
-        shifted.receive += iteration % parts * geometry_.bytes;
-        context_.begin_operation();
-        backend_.enqueue(shifted);
-      }
-    };
-    return settings_.graph ? backend_.as_graph(work) : work;
+    for (std::uint32_t iteration = first; iteration < end; ++iteration) {
+      Operation shifted = operation_;
+      shifted.send += iteration % parts * geometry_.bytes;
+      shifted.receive += iteration % parts * geometry_.bytes;
+      context_.begin_operation();
+      backend_.enqueue(shifted);
+    }
   }
 
   /// As nccl-tests does it: a barrier, then a host clock around operations queued back to back.
   Timing time(std::uint32_t iterations, double estimate_s) {
-    const auto affordable =
-        static_cast<std::uint32_t>(std::min<double>(iterations * estimate_s / min_lap_s, max_laps));
-    const std::uint32_t count = std::max(std::min(affordable, iterations), 1U);
-    const auto boundary = [&](std::size_t index) {
-      return static_cast<std::uint32_t>(iterations * index / count);
-    };
-    std::vector<Work> laps;
-    for (std::size_t index = 0; index < count; ++index) {
-      laps.push_back(lap(boundary(index), boundary(index + 1)));
-    }
+    const Work graph = settings_.graph ? backend_.as_graph([&] { enqueue(0, iterations); }) : Work();
+    // A lap is some of the operations, or some of the graph's launches.
+    const std::uint32_t units = graph ? settings_.graph_launches : iterations;
+    const std::uint64_t total = std::uint64_t{iterations} * (graph ? units : 1);
+    const auto affordable = static_cast<std::uint32_t>(
+        std::min<double>(static_cast<double>(total) * estimate_s / min_lap_s, max_laps));
+    const std::uint32_t laps = std::max(std::min(affordable, units), 1U);
+    const auto boundary = [&](std::size_t lap) { return static_cast<std::uint32_t>(units * lap / laps); };
     if (!operation_.in_place) backend_.write(expected_.output, operation_.receive, true);
     context_.begin_operation();
-    backend_.agree_on_max(0);
+    backend_.barrier();
 
-    if (count > 1) backend_.mark_lap();
+    if (laps > 1) backend_.mark_lap();
     const Stopwatch clock;
-    for (const Work& work : laps) {
-      work();
-      if (count > 1) backend_.mark_lap();
+    for (std::uint32_t lap = 0; lap < laps; ++lap) {
+      if (!graph) enqueue(boundary(lap), boundary(lap + 1));
+      for (std::uint32_t launch = boundary(lap); graph && launch < boundary(lap + 1); ++launch) graph();
+      if (laps > 1) backend_.mark_lap();
     }
     wait();
-    Timing timing{iterations, clock.seconds()};
+    Timing timing{total, clock.seconds()};
 
     std::vector<double> each = backend_.lap_seconds();
-    for (std::size_t index = 0; index < each.size(); ++index) {
-      each[index] /= boundary(index + 1) - boundary(index);
-    }
+    for (std::size_t lap = 0; lap < each.size(); ++lap) each[lap] /= boundary(lap + 1) - boundary(lap);
     timing.spread = relative_deviation(each);
     // Out of place the input is intact, so the timed operations are checked too: some faults need load.
-    if (!operation_.in_place) {
+    if (!operation_.in_place)
       wrong_ = std::max(wrong_, backend_.count_wrong(expected_.output, operation_.receive));
-    }
     return timing;
   }
 
@@ -182,7 +194,16 @@ class PointRun {
 /// Where a case's time went, in seconds, by part.
 using Breakdown = std::map<std::string, double>;
 
-void measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job,
+/// As `Trial::add_tails` reads it.
+Json tail_row(std::uint32_t point, const std::vector<double>& sorted_s) {
+  const auto at = [&](std::size_t percent) {
+    return std::round(1e8 * sorted_s[(sorted_s.size() * percent + 99) / 100 - 1]) / 100;
+  };
+  return Json::array({point, at(50), at(99), at(100)});
+}
+
+/// Returns the rows for the small sizes.
+Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job,
                    const CollectiveTraits& traits, Breakdown& seconds) {
   const auto settings = job.parameters.get<MeasureSettings>();
   const std::uint64_t largest = settings.sizes.back();
@@ -195,20 +216,28 @@ void measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
   backend.write(filler, buffers.send, false);
   backend.write(filler, buffers.receive, false);
   PointRun(backend, context, job, traits, settings, buffers, settings.sizes.front(), false).connect();
+  if (job.has_company) context.await_all_groups();
   seconds["connect"] = part.seconds();
+  Json tails;
 
   part.restart();
   std::uint32_t point = 0;
   for (const std::uint64_t size : settings.sizes) {
     for (const bool in_place : {false, true}) {
       if (in_place && !settings.in_place) continue;
-      Sample sample = PointRun(backend, context, job, traits, settings, buffers, size, in_place).measure();
+      PointRun run(backend, context, job, traits, settings, buffers, size, in_place);
+      Sample sample = run.measure();
       sample.point = point++;
       context.emit(sample);
+      if (size <= largest_small_size && !settings.graph) {
+        const std::vector<double> each_s = run.time_singly(sample.iterations);
+        if (!each_s.empty()) tails.push_back(tail_row(sample.point, each_s));
+      }
       seconds["timed"] += sample.time_us * 1e-6 * static_cast<double>(sample.iterations);
     }
   }
   seconds["check"] = part.seconds() - seconds["timed"];
+  return tails;
 }
 
 }  // namespace
@@ -225,16 +254,21 @@ JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(c
     part.restart();
     if (!std::exchange(joined, true)) backend->join(job, context);
     seconds["join"] = part.seconds();
-    measure_sizes(*backend, context, job, traits_of(job.test), seconds);
+    const Json tails = measure_sizes(*backend, context, job, traits_of(job.test), seconds);
     if (job.last_of_group) {
       part.restart();
       context.begin_step(stored_text("closing the communicator"));
-      backend->leave();
+      if (!backend->abandon()) {
+        if (job.has_company) context.await_all_groups();
+        backend->leave();
+      }
       joined = false;
       seconds["leave"] = part.seconds();
     }
     for (auto& [name, value] : seconds) value = std::round(value * 1e4) / 1e4;
-    return Json{{"seconds", seconds}};
+    Json details{{"seconds", seconds}};
+    if (!tails.is_null()) details["tails"] = tails;
+    return details;
   };
 }
 

@@ -92,8 +92,12 @@ Options measuring_options(Sweep& sweep) {
        [&](Text text) { settings.budget_s = parse_positive(text); }},
       {"--in-place", "", "Measure in place as well",
        [&](Text text) { settings.in_place = parse_switch(text); }},
-      {"--graph", "", "Launch the timed operations as CUDA graphs",
-       [&](Text text) { settings.graph = parse_switch(text); }},
+      {"-G,--cudagraph", "N", "Capture the timed operations as a CUDA graph, and launch it N times (0)",
+       [&, count](Text text) {
+         settings.graph = count(text, 0) > 0;
+         settings.graph_launches = std::max(count(text, 0), 1U);
+       }},
+      {"--graph", "", "The same as -G 1", [&](Text text) { settings.graph = parse_switch(text); }},
       {"--register", "", "Register the buffers with NCCL",
        [&](Text text) { settings.register_buffers = parse_switch(text); }},
   };

@@ -17,6 +17,8 @@ struct NodeCase {
   int dcgm_level = 3;
   /// 0 for the level's own.
   double dcgm_timeout_s = 0;
+  /// Each item runs in the short form that --gate uses.
+  bool brief = false;
 };
 SHAKEDOWN_DECLARE_JSON(NodeCase);
 
@@ -25,6 +27,7 @@ struct NodeSweep : NodeCase {
   double rdma_s = 1;
   std::uint64_t nccl_factor = 2;
   NamedPorts devices;
+  bool gate = false;
 };
 
 /// Each file in checks/ has one of these, which adds its item to node_check.
@@ -33,6 +36,14 @@ struct Registration {
   /// check, and has its final values when that is planned.
   Registration(int place, Check (*make)(const NodeSweep&)) noexcept;
 };
+
+/// Runs the brief items on this host, has analyze judge them, and prints its one line. `arguments` are those
+/// of the launch.
+ExitCode run_gate(const RunOptions& options, Strings arguments);
+
+/// Drops the items that this host has no hardware for, and puts the loads into one worker: a context for each
+/// would take longer than they do.
+void shorten_for_the_gate(Plan& plan);
 
 Devices real_devices();
 Program node_program(Devices devices = real_devices());

@@ -7,7 +7,7 @@
 
 namespace shakedown {
 
-SHAKEDOWN_DEFINE_JSON(NodeCase, stress_s, gemm_s, gemm_size, pattern_share, dcgm_level, dcgm_timeout_s)
+SHAKEDOWN_DEFINE_JSON(NodeCase, stress_s, gemm_s, gemm_size, pattern_share, dcgm_level, dcgm_timeout_s, brief)
 
 namespace {
 
@@ -22,6 +22,12 @@ Options node_options(NodeSweep& sweep) {
     return [&setting](Text text) { setting = std::min(parse_positive(text), 1e6); };
   };
   return {
+      {"--gate", "",
+       "Check this host in seconds, print the verdict in one line and exit with it. Keeps a file only with "
+       "-o",
+       [&](Text text) { sweep.gate = parse_switch(text); }},
+      {"--brief", "", "Run the items in the gate's short form",
+       [&](Text text) { sweep.brief = parse_switch(text); }},
       {"--stress-duration", "SECONDS", "(1800)", seconds(sweep.stress_s)},
       {"--gemm-duration", "SECONDS", "For each type's sustained rate (3)", seconds(sweep.gemm_s)},
       {"--gemm-size", "N",
@@ -65,14 +71,23 @@ Program node_program(Devices devices) {
   const auto sweep = std::make_shared<NodeSweep>();
   std::vector<Check> checks;
   for (const auto& [place, make] : registered_checks()) checks.push_back(make(*sweep));
-  return check_program({.name = "node_check",
-                        .description = "Checks every node by itself, all at once: " + join(items_of(checks)) +
-                                       ".\nStart one rank per GPU, or start it bare for this machine. "
-                                       "--config quick takes about two minutes.\n",
-                        .checks = checks,
-                        .devices = std::move(devices),
-                        .options = node_options(*sweep) + device_options(sweep->devices),
-                        .parameters = [sweep] { return Json(NodeCase(*sweep)); }});
+  Program program =
+      check_program({.name = "node_check",
+                     .description = "Checks every node by itself, all at once: " + join(items_of(checks)) +
+                                    ".\nStart one rank per GPU, or start it bare for this machine. "
+                                    "--config quick takes about two minutes.\n",
+                     .checks = checks,
+                     .devices = std::move(devices),
+                     .options = node_options(*sweep) + device_options(sweep->devices),
+                     .parameters = [sweep] { return Json(NodeCase(*sweep)); },
+                     .adjust =
+                         [sweep](Plan& plan) {
+                           if (sweep->brief) shorten_for_the_gate(plan);
+                         }});
+  program.instead = [sweep](const RunOptions& options, const Strings& arguments) {
+    return sweep->gate ? std::optional(run_gate(options, arguments)) : std::nullopt;
+  };
+  return program;
 }
 
 }  // namespace shakedown

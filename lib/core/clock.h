@@ -28,6 +28,6 @@ inline void sleep_seconds(double seconds) {
 
 /// How long a polling loop sleeps after `quiet_s` with nothing to do. A quick answer is noticed quickly, and
 /// a long wait takes next to no processor time from the work being measured.
-inline double polling_pause_s(double quiet_s) { return std::clamp(quiet_s / 8, 200e-6, 25e-3); }
+inline double polling_pause_s(double quiet_s) { return std::clamp(quiet_s / 32, 200e-6, 25e-3); }
 
 }  // namespace shakedown

@@ -18,7 +18,7 @@ class Message {
 
   Message() = default;
   /// A name, a figure or another program's words, which are the same in every language.
-  Message(std::string verbatim) : english_(std::move(verbatim)) {}
+  Message(std::string verbatim);
   /// Of literals, only "" will do: any other needs `tr`.
   Message(const char (&/*empty*/)[1]) {}  // NOLINT(modernize-avoid-c-arrays)
   Message(std::string english, Form form);
@@ -26,18 +26,19 @@ class Message {
   /// What a measuring program wrote with `stored_text`, as read from its results file.
   static Message stored(std::string english);
 
-  [[nodiscard]] const std::string& english() const { return english_; }
-  [[nodiscard]] bool empty() const { return english_.empty(); }
+  [[nodiscard]] const std::string& english() const;
+  [[nodiscard]] bool empty() const { return english().empty(); }
   /// Null if it is verbatim.
-  [[nodiscard]] const Form* form() const { return form_.get(); }
+  [[nodiscard]] const Form* form() const;
 
-  bool operator==(const Message& other) const { return english_ == other.english_; }
-  auto operator<=>(const Message& other) const { return english_ <=> other.english_; }
+  bool operator==(const Message& other) const { return english() == other.english(); }
+  auto operator<=>(const Message& other) const { return english() <=> other.english(); }
   Message& operator+=(const Message& next);
 
  private:
-  std::string english_;
-  std::shared_ptr<const Form> form_;
+  struct Content;
+  /// Shared, and null for no text: a large report holds millions, most of them empty.
+  std::shared_ptr<const Content> content_;
 };
 
 struct Message::Form {

@@ -45,6 +45,8 @@ struct Transport {
   std::map<std::string, std::string> settings;
   std::string first_warning;
 
+  bool operator==(const Transport&) const = default;
+
   /// Adds another rank's.
   void merge(const Transport& other);
   [[nodiscard]] bool known() const {

@@ -48,15 +48,7 @@ std::uint64_t reserve_table(hid_t file, const char* name, hid_t type, hsize_t ro
 }
 
 Layout lay_out(const Path& path, const Manifest& manifest, const Extent& wanted) {
-  const h5::Handle access = h5::file_access();
-  h5::check(H5Pset_alignment(access, stripe_bytes, stripe_bytes), "start HDF5");
-  // From the 1.8 format on, HDF5's own structures have checksums, so damage to them cannot be misread.
-  h5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18), "start HDF5");
-  h5::Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), "create it");
-  constexpr std::string_view format = "shakedown-results";
-  put_attribute(file, "format", h5::string_type(format.size()), format.data());
-  put_attribute(file, "format_version", H5T_STD_I32LE, &format_version);
-  put_manifest(file, manifest);
+  h5::Handle file = begin_results_file(path, manifest, stripe_bytes);
 
   const hsize_t ranks = manifest.cluster.ranks.size();
   Layout layout;
@@ -122,6 +114,19 @@ Extent space_for(const Manifest& manifest) {
   }
   return {samples + spare_samples, 2 * trials + 4 * retries,
           16 * kib + note_bytes + text_bytes_per_trial * trials};
+}
+
+h5::Handle begin_results_file(const Path& path, const Manifest& manifest, std::uint64_t alignment) {
+  const h5::Handle access = h5::file_access();
+  h5::check(H5Pset_alignment(access, alignment, alignment), "start HDF5");
+  // From the 1.8 format on, HDF5's own structures have checksums, so damage to them cannot be misread.
+  h5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18), "start HDF5");
+  h5::Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), "create it");
+  constexpr std::string_view format = "shakedown-results";
+  put_attribute(file, "format", h5::string_type(format.size()), format.data());
+  put_attribute(file, "format_version", H5T_STD_I32LE, &format_version);
+  put_manifest(file, manifest);
+  return file;
 }
 
 Path evidence_folder(const Path& results) { return results.string() + ".evidence"; }

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "lib/core/file.h"
+#include "lib/results/hdf5.h"
 #include "lib/results/manifest.h"
 #include "lib/results/records.h"
 
@@ -19,6 +20,9 @@ struct CreatedFile {
 
 /// The folder beside a results file that holds its workers' logs.
 Path evidence_folder(const Path& results);
+
+/// A new file with the attributes and the manifest. Its large parts start at multiples of `alignment`.
+h5::Handle begin_results_file(const Path& path, const Manifest& manifest, std::uint64_t alignment);
 
 /// Lays the whole file out, reserves its disk space and closes it. From then on only RankWriter touches it,
 /// so no kill can damage HDF5's own structures. If this throws, an earlier file is where it was.

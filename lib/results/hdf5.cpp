@@ -84,6 +84,13 @@ Handle file_access() {
   return access;
 }
 
+Handle open_to_read(const Path& path) {
+  const Handle access = file_access();
+  // Texts are small and far apart, so reading ahead around them would only cost time.
+  check(H5Pset_sieve_buf_size(access, 0), "start HDF5");
+  return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), stored_text("open it")};
+}
+
 Handle sample_type() {
   const Handle status = enum_type<std::uint16_t>(H5T_STD_U16LE, {"not_run", "correct", "wrong", "unchecked"});
   return row_type<Sample>({

@@ -5,6 +5,9 @@
 #include <string_view>
 #include <utility>
 
+#include "lib/core/file.h"
+#include "lib/results/records.h"
+
 namespace shakedown::h5 {
 
 /// Owns an HDF5 identifier of any kind.
@@ -29,6 +32,8 @@ void check(herr_t status, std::string_view action);
 /// Call first. Silences HDF5's own error printing and returns access properties with locking off: locks fail
 /// on many cluster file systems, and no one writes the file through HDF5 once it has its name.
 Handle file_access();
+
+Handle open_to_read(const Path& path);
 
 Handle sample_type();
 Handle event_type();

@@ -4,65 +4,10 @@
 
 #include "lib/core/error.h"
 #include "lib/results/hdf5.h"
+#include "lib/results/table.h"
 
 namespace shakedown {
 namespace {
-
-/// A [rank][slot] dataset, read a piece at a time.
-template <typename Row>
-class Table {
- public:
-  Table(hid_t file, const char* name, hid_t row_type, std::size_t ranks)
-      : dataset_(H5Dopen2(file, name, H5P_DEFAULT), stored_text("open its dataset '{}'", name)),
-        space_(H5Dget_space(dataset_), stored_text("read it")),
-        row_type_(row_type) {
-    std::array<hsize_t, 2> size{};
-    if (H5Sget_simple_extent_ndims(space_) != 2 ||
-        H5Sget_simple_extent_dims(space_, size.data(), nullptr) < 0 || size[0] != ranks ||
-        size[1] > (hsize_t{1} << 32U)) {
-      throw Error("its dataset '{}' does not have one row for each of the {} ranks", name, ranks);
-    }
-    slots_ = size[1];
-  }
-
-  [[nodiscard]] std::uint64_t slots() const { return slots_; }
-  [[nodiscard]] haddr_t offset() const { return H5Dget_offset(dataset_); }
-
-  /// The result is valid until the next call.
-  std::span<const Row> read(std::size_t rank, std::uint64_t first, std::uint64_t count) {
-    if (rows_.size() < count) rows_.resize(count);
-    if (count == 0) return {};
-    const std::array<hsize_t, 2> start{rank, first};
-    const std::array<hsize_t, 2> size{1, count};
-    const h5::Handle memory(H5Screate_simple(2, size.data(), nullptr), "read it");
-    h5::check(H5Sselect_hyperslab(space_, H5S_SELECT_SET, start.data(), nullptr, size.data(), nullptr),
-              "read it");
-    h5::check(H5Dread(dataset_, row_type_, memory, space_, H5P_DEFAULT, rows_.data()), "read it");
-    return std::span(rows_).first(count);
-  }
-
-  /// Calls `visit(row, slot)` for each row that is not all zeros.
-  template <typename Visit>
-  void for_each_written(std::size_t rank, Visit visit) {
-    constexpr std::uint64_t piece = 4096;
-    static constexpr std::array<std::byte, sizeof(Row)> zeros{};
-    for (std::uint64_t slot = 0; slot < slots_;) {
-      for (const Row& row : read(rank, slot, std::min(piece, slots_ - slot))) {
-        if (std::memcmp(std::as_bytes(std::span(&row, 1)).data(), zeros.data(), zeros.size()) != 0) {
-          visit(row, slot);
-        }
-        ++slot;
-      }
-    }
-  }
-
- private:
-  h5::Handle dataset_;
-  h5::Handle space_;
-  hid_t row_type_;
-  std::uint64_t slots_ = 0;
-  std::vector<Row> rows_;
-};
 
 template <typename Value>
 Value read_attribute(hid_t object, const char* name, hid_t type) {
@@ -96,34 +41,37 @@ Manifest read_manifest(hid_t file) {
   return manifest;
 }
 
-class LedgerReader {
+}  // namespace
+
+class LedgerFile::Reader {
  public:
-  LedgerReader(hid_t file, Ledger& ledger)
-      : ledger_(ledger),
+  Reader(h5::Handle file, Ledger& ledger)
+      : file_(std::move(file)),
+        ledger_(ledger),
         ranks_(ledger.manifest.cluster.ranks.size()),
-        samples_(file, "samples", sample_type_, ranks_),
-        events_(file, "events", event_type_, ranks_),
-        heap_(file, "heap", H5T_NATIVE_UINT8, ranks_) {
+        tables_(file_, ranks_) {
     const Layout layout{{samples_.slots(), events_.slots(), heap_.slots()},
                         samples_.offset(),
                         events_.offset(),
                         heap_.offset(),
-                        Table<std::uint64_t>(file, "launch_token", H5T_NATIVE_UINT64, 1).offset()};
+                        h5::Table<std::uint64_t>(file_, "launch_token", H5T_NATIVE_UINT64, 1).offset()};
     const std::array offsets{layout.samples_offset, layout.events_offset, layout.heap_offset,
                              layout.token_offset};
     if (!has(offsets, HADDR_UNDEF)) ledger.layout = layout;
+    ledger_.used.resize(ranks_);
+    bad_rows_.resize(ranks_);
+    for (std::size_t rank = 0; rank < ranks_; ++rank) read_events(rank, true);
   }
 
-  void read() {
-    ledger_.used.resize(ranks_);
+  void read(HostRange hosts) {
     for (std::size_t rank = 0; rank < ranks_; ++rank) {
-      bad_rows_ = 0;
+      if (!hosts.holds(ledger_.manifest.cluster.ranks[rank].host)) continue;
       // Events first: during a run, the samples of a completed trial are then sure to be there.
-      read_events(rank);
+      read_events(rank, false);
       read_samples(rank);
-      if (bad_rows_ > 0) {
+      if (bad_rows_[rank] > 0) {
         ledger_.damage.push_back(tr("rank {} has {} with a bad checksum or out of place", rank,
-                                    tr_n(bad_rows_, "{} record", "{} records")));
+                                    tr_n(bad_rows_[rank], "{} record", "{} records")));
       }
     }
     ledger_.ended = ended_attempt_ > 0 && ended_attempt_ == ledger_.last_attempt;
@@ -136,20 +84,22 @@ class LedgerReader {
     return &cases[key.case_index];
   }
 
-  void read_events(std::size_t rank) {
+  /// Those that tell of a lost rank, or the others.
+  void read_events(std::size_t rank, bool losses) {
     Extent& used = ledger_.used[rank];
     events_.for_each_written(rank, [&](const Event& event, std::uint64_t slot) {
-      used.events = slot + 1;
+      if ((event.kind == EventKind::lost) != losses) return;
+      used.events = std::max(used.events, slot + 1);
       const std::uint64_t text_end = std::uint64_t{event.text_offset} + event.text_length;
       if (event.checksum != row_checksum(event) || event.rank != rank || text_end > heap_.slots()) {
-        ++bad_rows_;
+        ++bad_rows_[rank];
         return;
       }
       used.heap_bytes = std::max(used.heap_bytes, text_end);
       const std::span<const char> bytes = heap_.read(rank, event.text_offset, event.text_length);
       const std::string_view text(bytes.data(), bytes.size());
       const bool intact = checksum_of(text) == event.text_checksum;
-      if (!intact) ++bad_rows_;
+      if (!intact) ++bad_rows_[rank];
       add_event(event, intact && !text.empty() ? parse_json(text) : Json::object());
     });
   }
@@ -164,12 +114,16 @@ class LedgerReader {
     } else if (event.kind == EventKind::not_run || event.kind > EventKind::run_ended ||
                (lost && static_cast<std::size_t>(event.subject) >= ranks_) ||
                (case_of(event.trial) == nullptr && !(lost && event.members == 0))) {
-      ++bad_rows_;
+      ++bad_rows_[event.rank];
     } else if (lost && event.members == 0) {
       ledger_.lost.push_back(
           {event.subject, event.kind, 0, details.value("step", ""), details.value("message", ""), 0});
     } else {
-      ledger_.trials[event.trial].add(event, details);
+      Trial& trial = ledger_.trials[event.trial];
+      trial.add(event, details);
+      if (details.contains("tails"))
+        trial.add_tails(details.at("tails"),
+                        std::min<std::uint64_t>(case_of(event.trial)->points, samples_.slots()));
     }
   }
 
@@ -184,7 +138,7 @@ class LedgerReader {
       if (sample.checksum != row_checksum(sample) || sample.rank != rank || planned == nullptr ||
           sample.point >= std::min<std::uint64_t>(planned->points, samples_.slots()) ||
           sample.series >= planned->series.size() || (continues && sample.point < next_point)) {
-        ++bad_rows_;
+        ++bad_rows_[rank];
         return;
       }
       if (!continues) {
@@ -199,18 +153,16 @@ class LedgerReader {
     });
   }
 
+  h5::Handle file_;
   Ledger& ledger_;
   std::size_t ranks_;
-  h5::Handle sample_type_ = h5::sample_type();
-  h5::Handle event_type_ = h5::event_type();
-  Table<Sample> samples_;
-  Table<Event> events_;
-  Table<char> heap_;
-  std::size_t bad_rows_ = 0;
+  h5::Tables tables_;
+  h5::Table<Sample>& samples_ = tables_.samples;
+  h5::Table<Event>& events_ = tables_.events;
+  h5::Table<char>& heap_ = tables_.heap;
+  std::vector<std::size_t> bad_rows_;
   std::uint32_t ended_attempt_ = 0;
 };
-
-}  // namespace
 
 std::vector<const Trial*> Ledger::attempts(std::size_t case_index, std::size_t round,
                                            std::size_t group) const {
@@ -223,19 +175,27 @@ std::vector<const Trial*> Ledger::attempts(std::size_t case_index, std::size_t r
   return found;
 }
 
-Ledger read_ledger(const Path& path, const std::string& name) {
+LedgerFile::LedgerFile(const Path& path, const std::string& name)
+    : name_(name.empty() ? path.string() : name) {
   try {
-    const h5::Handle access = h5::file_access();
-    // Texts are small and far apart, so reading ahead around them would only cost time.
-    h5::check(H5Pset_sieve_buf_size(access, 0), "start HDF5");
-    const h5::Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), stored_text("open it"));
-    Ledger ledger;
-    ledger.manifest = read_manifest(file);
-    LedgerReader(file, ledger).read();
-    return ledger;
+    h5::Handle file = h5::open_to_read(path);
+    ledger_.manifest = read_manifest(file);
+    reader_ = std::make_unique<Reader>(std::move(file), ledger_);
   } catch (const std::exception& error) {
-    throw Error("{}: {}", name.empty() ? path.string() : name, message_of(error));
+    throw Error("{}: {}", name_, message_of(error));
   }
+}
+
+LedgerFile::~LedgerFile() = default;
+
+void LedgerFile::read(HostRange hosts) try { reader_->read(hosts); } catch (const std::exception& error) {
+  throw Error("{}: {}", name_, message_of(error));
+}
+
+Ledger read_ledger(const Path& path, const std::string& name) {
+  LedgerFile file(path, name);
+  file.read({});
+  return std::move(file.ledger());
 }
 
 }  // namespace shakedown

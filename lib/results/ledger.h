@@ -1,6 +1,8 @@
 #pragma once
 
+#include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -13,7 +15,7 @@ namespace shakedown {
 /// All that a results file records, with the ranks of each trial combined.
 struct Ledger {
   Manifest manifest;
-  /// Absent if another tool repacked the file: it can then be read but not resumed.
+  /// Absent if the file is packed, and has no room for further rows.
   std::optional<Layout> layout;
   std::map<TrialKey, Trial> trials;
   /// Supervisors that stopped answering outside any trial of theirs.
@@ -30,8 +32,36 @@ struct Ledger {
                                                    std::size_t group) const;
 };
 
+/// Indices of hosts. The default is all.
+struct HostRange {
+  std::uint32_t first = 0;
+  std::uint32_t end = std::numeric_limits<std::uint32_t>::max();
+
+  [[nodiscard]] bool is_all() const { return first == 0 && end == HostRange{}.end; }
+  [[nodiscard]] bool holds(int host) const {
+    return std::cmp_greater_equal(host, first) && std::cmp_less(host, end);
+  }
+};
+
+/// A results file that is read some hosts at a time. Errors call it `name`, if that is given.
+class LedgerFile {
+ public:
+  /// Reads the manifest, and which ranks were lost.
+  LedgerFile(const Path& path, const std::string& name);
+  ~LedgerFile();
+
+  /// Adds all else that the ranks of these hosts recorded.
+  void read(HostRange hosts);
+  Ledger& ledger() { return ledger_; }
+
+ private:
+  class Reader;
+  std::string name_;
+  Ledger ledger_;
+  std::unique_ptr<Reader> reader_;
+};
+
 /// Reads one rank at a time, so memory grows with the groups and not with the ranks. Safe during a run.
-/// Errors call it `name`, if that is given.
 Ledger read_ledger(const Path& path, const std::string& name = "");
 
 }  // namespace shakedown

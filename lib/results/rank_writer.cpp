@@ -7,36 +7,34 @@
 namespace shakedown {
 namespace {
 
-template <typename Row>
-Json pack_rows(std::span<const Row> rows) {
-  const auto* first = reinterpret_cast<const std::uint8_t*>(rows.data());
-  return Json::binary(std::vector<std::uint8_t>(first, first + rows.size_bytes()));
-}
-
-template <typename Row>
-std::vector<Row> unpack_rows(const Json& json) {
-  const auto& bytes = json.get_binary();
-  std::vector<Row> rows(bytes.size() / sizeof(Row));
-  if (!rows.empty()) std::memcpy(static_cast<void*>(rows.data()), bytes.data(), rows.size() * sizeof(Row));
-  return rows;
+void copy_bytes(void* to, const void* from, std::size_t bytes) {
+  if (bytes > 0) std::memcpy(to, from, bytes);
 }
 
 }  // namespace
+
+std::vector<std::uint8_t> rows_of(const Entry& entry) {
+  std::vector<std::uint8_t> rows(sizeof(Event) + entry.samples.size() * sizeof(Sample));
+  copy_bytes(rows.data(), &entry.event, sizeof(Event));
+  copy_bytes(rows.data() + sizeof(Event), entry.samples.data(), rows.size() - sizeof(Event));
+  return rows;
+}
+
+Entry entry_from(std::span<const std::uint8_t> rows, Json details) {
+  Entry entry{.details = std::move(details)};
+  entry.samples.resize((rows.size() - sizeof(Event)) / sizeof(Sample));
+  copy_bytes(&entry.event, rows.data(), sizeof(Event));
+  copy_bytes(entry.samples.data(), rows.data() + sizeof(Event), entry.samples.size() * sizeof(Sample));
+  return entry;
+}
 
 SHAKEDOWN_DEFINE_JSON(Extent, samples, events, heap_bytes)
 SHAKEDOWN_DEFINE_JSON(Layout, per_rank, samples_offset, events_offset, heap_offset, token_offset)
 
 void to_json(Json& json, const Entry& value) {
-  json["event"] = pack_rows<Event>({&value.event, 1});
-  json["details"] = value.details;
-  json["samples"] = pack_rows<Sample>(value.samples);
+  json = Json::array({Json::binary(rows_of(value)), value.details});
 }
-
-void from_json(const Json& json, Entry& value) {
-  value.event = unpack_rows<Event>(json.at("event")).at(0);
-  value.details = json.at("details");
-  value.samples = unpack_rows<Sample>(json.at("samples"));
-}
+void from_json(const Json& json, Entry& value) { value = entry_from(json.at(0).get_binary(), json.at(1)); }
 
 void RankWriter::append(Entry entry) {
   const Extent& room = layout_.per_rank;

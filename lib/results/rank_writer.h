@@ -19,6 +19,10 @@ struct Entry {
 };
 
 SHAKEDOWN_DECLARE_JSON(Entry);
+/// The bytes of an entry's event and samples, and the entry again.
+std::vector<std::uint8_t> rows_of(const Entry& entry);
+Entry entry_from(std::span<const std::uint8_t> rows, Json details);
+
 SHAKEDOWN_DECLARE_JSON(Extent);
 SHAKEDOWN_DECLARE_JSON(Layout);
 
@@ -32,6 +36,7 @@ class RankWriter {
   /// Survives a kill once it returns, and a power cut once the file is synced. When the space runs out it
   /// records that fact in a slot kept for it, and throws.
   void append(Entry entry);
+  [[nodiscard]] const Extent& used() const { return used_; }
 
  private:
   void put_event(Event event, std::uint64_t slot) const;

@@ -88,6 +88,17 @@ void Trial::add(const Event& event, const Json& details) {
   }
 }
 
+void Trial::add_tails(const Json& rows, std::size_t most_points) {
+  for (const Json& row : rows) {
+    const auto point = row.at(0).get<std::size_t>();
+    if (point >= most_points) continue;
+    if (point >= points.size()) points.resize(point + 1);
+    Tail& tail = points[point].tail;
+    tail = {std::fmax(tail.median_us, row.at(1).get<double>()),
+            std::fmax(tail.p99_us, row.at(2).get<double>()), std::fmax(tail.max_us, row.at(3).get<double>())};
+  }
+}
+
 std::uint64_t Trial::wrong() const {
   std::uint64_t total = 0;
   for (const TrialPoint& point : points) total += point.wrong;

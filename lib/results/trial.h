@@ -15,6 +15,13 @@
 
 namespace shakedown {
 
+/// Of single operations, each figure from the rank on which it is worst. Only small sizes have them.
+struct Tail {
+  double median_us = unknown;
+  double p99_us = unknown;
+  double max_us = unknown;
+};
+
 /// One point of a case, combined over the ranks of a group.
 struct TrialPoint {
   std::uint64_t bytes = 0;
@@ -25,6 +32,7 @@ struct TrialPoint {
   /// The slowest rank's.
   double spread = unknown;
 
+  Tail tail;
   std::uint32_t first_wrong_rank = 0;
   std::uint32_t ranks = 0;
   std::uint16_t series = 0;
@@ -64,6 +72,8 @@ struct Trial {
 
   void add(const Sample& sample, const Case& planned);
   void add(const Event& event, const Json& details);
+  /// `rows` are [point, median, p99, max], of at most `most_points` points.
+  void add_tails(const Json& rows, std::size_t most_points);
 
   [[nodiscard]] std::uint64_t wrong() const;
   [[nodiscard]] bool failed() const {

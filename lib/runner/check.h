@@ -129,6 +129,8 @@ struct CheckSuite {
   /// Flags that the checks share, and the parameters that those give to every case.
   Options options;
   std::function<Json()> parameters = [] { return Json::object(); };
+  /// Has the last word on the plan.
+  std::function<void(Plan&)> adjust = [](Plan&) {};
 };
 
 /// In the order of a report.

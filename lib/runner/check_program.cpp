@@ -73,6 +73,7 @@ class CheckRunner {
       check->plan(planner);
       for (; index < cases.size(); ++index) cases[index].label = "afterwards";
     }
+    suite.adjust(planner.plan);
     return planner.plan;
   }
 

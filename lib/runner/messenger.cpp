@@ -3,6 +3,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <cstring>
+#include <set>
+
 #include "lib/runner/control_network.h"
 #include "lib/runner/protocol.h"
 #include "lib/runner/supervisor/watchdog.h"
@@ -10,7 +13,7 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Request, type, body, step, patience_s)
-SHAKEDOWN_DEFINE_JSON(Response, type, body)
+
 SHAKEDOWN_DEFINE_JSON(Order, job, variant, environment, in_supervisor, read_counters, timeout_s, case_index,
                       round, group)
 SHAKEDOWN_DEFINE_JSON(Attachment, path, layout, used, token, attempt, evidence_folder)
@@ -72,12 +75,30 @@ std::string Messenger::library_version() {
   return split(text.data(), ",\n").at(0);
 }
 
-void Messenger::send(int rank, Mailbox mailbox, Json body) {
+std::vector<std::uint8_t> Messenger::seal(const Json& body, std::span<const std::uint8_t> enclosure) {
+  std::vector<std::uint8_t> bytes = to_wire(body);
+  const std::uint64_t length = bytes.size();
+  bytes.resize(length + enclosure.size() + sizeof length);
+  std::ranges::copy(enclosure, &bytes[length]);
+  std::memcpy(&bytes[length + enclosure.size()], &length, sizeof length);
+  return bytes;
+}
+
+Letter Messenger::unseal(int sender, std::span<const std::uint8_t> bytes) {
+  std::uint64_t length = 0;
+  const std::span<const std::uint8_t> content = bytes.first(bytes.size() - sizeof length);
+  std::memcpy(&length, &bytes[content.size()], sizeof length);
+  return {sender, from_wire(content.first(length)), {content.subspan(length).begin(), content.end()}};
+}
+
+void Messenger::send(int rank, Mailbox mailbox, Json body, std::span<const std::uint8_t> enclosure) {
   if (rank == rank_) {
-    arrived_.at(static_cast<std::size_t>(mailbox)).push_back({rank, std::move(body)});
+    arrived_.at(static_cast<std::size_t>(mailbox))
+        .push_back({rank, std::move(body), {enclosure.begin(), enclosure.end()}});
     return;
   }
-  PendingLetter& out = outgoing_.emplace_back(PendingLetter{to_wire(body), rank, static_cast<int>(mailbox)});
+  PendingLetter& out =
+      outgoing_.emplace_back(PendingLetter{seal(body, enclosure), rank, static_cast<int>(mailbox)});
   check_mpi(MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, rank, out.tag,
                       communicator_, &out.request),
             "MPI_Isend");
@@ -101,13 +122,13 @@ std::optional<Letter> Messenger::receive(Mailbox mailbox) {
       check_mpi(MPI_Imrecv(in.bytes.data(), count, MPI_BYTE, &message, &in.request), "MPI_Imrecv");
     }
     // A sender's letters are delivered in order, so an unfinished one holds back those behind it.
-    std::vector<int> held;
+    std::set<int> held;
     incoming_.remove_if([&](PendingLetter& in) {
-      if (has(held, in.peer) || !finished(in)) {
-        held.push_back(in.peer);
+      if (held.contains(in.peer) || !finished(in)) {
+        held.insert(in.peer);
         return false;
       }
-      arrived_.at(static_cast<std::size_t>(in.tag)).push_back({in.peer, from_wire(in.bytes)});
+      arrived_.at(static_cast<std::size_t>(in.tag)).push_back(unseal(in.peer, in.bytes));
       return true;
     });
   }

@@ -30,6 +30,8 @@ enum class Mailbox { supervisor, coordinator };
 struct Letter {
   int sender = 0;
   Json body;
+  /// Bytes that follow the body as they are. As part of it, each would be handled by itself.
+  std::vector<std::uint8_t> enclosure;
 };
 
 struct PendingLetter {
@@ -56,8 +58,12 @@ class Messenger : Pinned {
   /// Whether a second thread may call MPI.
   [[nodiscard]] bool threaded() const { return threaded_; }
 
-  void send(int rank, Mailbox mailbox, Json body);
+  void send(int rank, Mailbox mailbox, Json body, std::span<const std::uint8_t> enclosure = {});
   std::optional<Letter> receive(Mailbox mailbox);
+
+  /// A letter as it travels: the body, the enclosure, and the body's length.
+  static std::vector<std::uint8_t> seal(const Json& body, std::span<const std::uint8_t> enclosure);
+  static Letter unseal(int sender, std::span<const std::uint8_t> bytes);
 
   void finalize();
   /// Asks the launcher to end every rank.

@@ -131,6 +131,9 @@ ExitCode refuse_launcher(const Program& program, const Environment& environment,
 
 ExitCode supervise(const Program& program, const Strings& arguments) {
   const Invocation invocation(program, arguments);
+  if (program.instead && !invocation.problem && !invocation.command_line->answer()) {
+    if (const std::optional<ExitCode> code = program.instead(invocation.options, arguments)) return *code;
+  }
   const Environment environment = process_environment();
   if (const auto complaint = launcher_mismatch(environment, std::nullopt)) {
     return refuse_launcher(program, environment, *complaint);

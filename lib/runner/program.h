@@ -4,6 +4,7 @@
 #include "lib/core/error.h"
 #include "lib/core/options.h"
 #include "lib/results/ledger.h"
+#include "lib/runner/run_options.h"
 #include "lib/runner/worker/job.h"
 
 namespace shakedown {
@@ -28,6 +29,8 @@ struct Program {
   Required<std::function<GpuUse()>> gpu_use;
   /// Whether, started with no launcher, it becomes one rank for each GPU of the machine. Sees only the flags.
   std::function<bool()> spreads_when_bare = [] { return false; };
+  /// Takes the launch over before MPI starts, if the flags ask for something other than a run.
+  std::function<std::optional<ExitCode>(const RunOptions&, const Strings& arguments)> instead;
   /// Whether a plan in which every case is skipped still leaves a results file that says why.
   bool records_skips = false;
   /// The same choices and cluster must give the same plan, or --resume will refuse.

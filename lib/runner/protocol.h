@@ -11,16 +11,18 @@ namespace shakedown {
 
 struct Request {
   enum class Type {
-    probe,    ///< An Order. The reply is a ProbeReport, or the text of a problem.
-    attach,   ///< An Attachment. The reply is whether the rank sees the results file.
-    run,      ///< An Order. The reply is the Entry that it recorded.
-    idle,     ///< An Order. A worker of another variant is stopped.
+    probe,   ///< An Order. The reply is a ProbeReport, or the text of a problem.
+    attach,  ///< An Attachment. The reply is whether the rank sees the results file.
+    run,   ///< What this rank has of its own, over the Order in the enclosure. The reply is the Entry that it
+           ///< recorded.
+    idle,  ///< An Order. A worker of another variant is stopped.
     inquire,  ///< If true, the reply is what became of asking NCCL's RAS about a hang.
     discard,  ///< If true, the worker is killed.
-    finish,   ///< The reply comes once the worker has gone.
+    finish,   ///< The reply, the Extent that the rank has used, comes once the worker has gone.
     // These are no steps, and get no reply.
     shared,  ///< The values of an exchange.
     cancel,  ///< Another of the group failed.
+    hold,    ///< Rank 0 will be busy for as long as the patience says.
     exit,    ///< The ExitCode.
   };
 
@@ -36,11 +38,14 @@ struct Response {
     reply,
     relay,    ///< An Entry for rank 0 to write.
     share,    ///< Its worker's part of an exchange.
+    ready,    ///< Its worker waits for those of all groups.
     trouble,  ///< Why it cannot go on.
   };
 
   Type type = Type::reply;
   Json body;
+  /// The event and the samples of a reply to `run`.
+  std::vector<std::uint8_t> rows;
 };
 
 /// How long past a step's deadline the coordinator waits for a supervisor before declaring it lost.
@@ -72,7 +77,7 @@ struct Attachment {
 };
 
 SHAKEDOWN_DECLARE_JSON(Request);
-SHAKEDOWN_DECLARE_JSON(Response);
+
 SHAKEDOWN_DECLARE_JSON(Order);
 SHAKEDOWN_DECLARE_JSON(Attachment);
 

@@ -81,7 +81,7 @@ TEST_CASE("PXN is a share of the sending ends and is confirmed, and fused adapte
   const auto transport_of = [](const Strings& messages) {
     std::string log;
     for (const std::string& message : messages) log += "a:1:1 [0] NCCL INFO " + message + "\n";
-    return inputs_of(log + NcclTestsLog{}.text()).runs.at(0).measurements.at(0).groups.at(0).transport;
+    return *inputs_of(log + NcclTestsLog{}.text()).runs.at(0).measurements.at(0).groups.at(0).transport;
   };
   const std::string direct = "Channel 00/0 : 8[0] -> 0[0] [receive] via NET/IB/0/GDRDMA";
   const Transport relayed =
@@ -104,7 +104,7 @@ TEST_CASE("rows torn by NCCL's messages are rejoined, even by a host whose name 
   CHECK(read.test == "alltoall");
   CHECK(read.variant == "pxn_on");
   CHECK(read.groups[0].health == Health::sound);
-  CHECK(read.groups[0].transport.summary() ==
+  CHECK(read.groups[0].transport->summary() ==
         "IB via mlx5_1, mlx5_6; GPUDirect; PXN on 1 of 1 outgoing connections");
 
   const Judged lost = judge_text(replaced(log, "[1,0]<stdout>:    52.43   20.00   10.00    N/A\n", ""));

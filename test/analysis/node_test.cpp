@@ -70,6 +70,19 @@ TEST_CASE("one bad figure fails its item on its node, names its GPU, and touches
   CHECK_THAT(render_text(compose(judged.report), Language("en")), says(name + " on GPU 5"));
 }
 
+TEST_CASE("in a large fleet GPUs that read alike share a group, and the one that differs is still named") {
+  const Departures late = [](const FigurePlace& place, double healthy) {
+    return place.name == "ecc_uncorrected" && place.host == 66 && place.device == 1 ? 3 : healthy;
+  };
+  const Judged judged = judge_nodes(simulated_cluster({67, 4}, 0), "--only health", late);
+  const Result& result = judged.result("ecc_uncorrected");
+  CHECK(result.groups.size() == 68);
+  CHECK(result.measurement->groups[0].endpoints == Strings{"GPU 0,1,2,3"});
+  CHECK(result.group->endpoints == Strings{"GPU 1"});
+  CHECK(std::ranges::count(judged.report.hosts, ExitCode::fail, &HostVerdict::status) == 1);
+  CHECK(judged.host("node66").status == ExitCode::fail);
+}
+
 TEST_CASE("a passing slowdown, and errors from long ago, fail nothing") {
   const auto [name, value] =
       GENERATE(table<std::string, double>({{"stress_throttled", 0.003}, {"pcie_replays", 174}}));

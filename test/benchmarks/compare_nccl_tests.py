@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Runs nccl_matrix beside nccl-tests on one GPU, and prints how their wall times and figures compare.
 
-usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [matrix] [agreement]
+usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [agreement] [matrix] [matrix-true]
 
-PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH.
+PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH. agreement and matrix-true
+need NCCL 2.30 or later, and run on true nodes; in matrix all ranks talk over sockets.
 """
 
 import argparse
@@ -28,6 +29,7 @@ PEER_PROGRAMS = {
     "sendrecv": "sendrecv_perf",
 }
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
+TRUE_NODES = ("NCCL_MULTI_RANK_GPU_ENABLE=1", "NCCL_MAX_CTAS=4")
 Times = dict[tuple[str, int], float]  # (collective, bytes) -> microseconds, out of place
 
 
@@ -39,23 +41,24 @@ def run(command: list[str]) -> float:
     return time.monotonic() - start
 
 
-def run_peer(folder: Path, collective: str, ranks: int, flags: list[str], pxn_disable: int = 0) -> tuple[float, Times]:
+def run_peer(folder: Path, collective: str, shape: tuple[int, int], flags: list[str], *more: str) -> tuple[float, Times]:
     """Sets up what --rehearse sets up. -a 3 takes the slowest rank's time, as analyze does."""
-    wrapper = 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec "$@"'
-    variables = ["NCCL_TESTS_DEVICE=0", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", f"NCCL_PXN_DISABLE={pxn_disable}"]
+    nodes, gpus = shape
+    wrapper = f'NCCL_HOSTID=node$((OMPI_COMM_WORLD_RANK / {gpus})) exec "$@"'
+    variables = ["NCCL_TESTS_DEVICE=0", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", *more]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "peer.json")
         program = [str(folder / PEER_PROGRAMS[collective]), *flags, "-a", "3", "-J", str(output)]
-        wall_s = run([*MPIRUN, "-np", str(ranks), "env", *variables, "sh", "-c", wrapper, "sh", *program])
+        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, "sh", "-c", wrapper, "sh", *program])
         rows = json.loads(output.read_text())["results"]
     return wall_s, {(collective, row["size"]): row["out_of_place"]["time"] for row in rows}
 
 
-def run_ours(nodes: int, gpus: int, flags: list[str]) -> tuple[float, Results]:
+def run_ours(nodes: int, gpus: int, flags: list[str], *variables: str) -> tuple[float, Results]:
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "results.h5")
         shape = ["--rehearse", f"{nodes}x{gpus}", "--nodes", str(nodes)]
-        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "nccl_matrix", *shape, *flags, "-o", str(output)])
+        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, "nccl_matrix", *shape, *flags, "-o", str(output)])
         return wall_s, read_results(output)
 
 
@@ -82,27 +85,30 @@ def print_profile(wall_s: float, results: Results) -> None:
         print(f"  {seconds:6.2f} s  {part}")
 
 
-def compare_matrix(folder: Path) -> None:
+def compare_matrix(folder: Path, true_nodes: bool) -> None:
     flags = ["-b", "1M", "-e", "4M", "-f", "4", "-n", "5"]
-    ours_s, results = run_ours(2, 8, [*flags, "--gpus", "1,2,4,8", "--every-variant", "--in-place"])
+    bed = TRUE_NODES if true_nodes else ("NCCL_MULTI_RANK_GPU_ENABLE=0",)
+    ours_s, results = run_ours(2, 8, [*flags, "--gpus", "1,2,4,8", "--every-variant", "--in-place"], *bed)
     timed = int(results.samples["iterations"][results.samples["rank"] == 0].sum())
     print(f"nccl_matrix: {len(results.cases)} cases, {timed} timed operations, {ours_s:.1f} s")
     print_profile(ours_s, results)
-    launches = [(name, ranks, pxn) for name in PEER_PROGRAMS for ranks in (2, 4, 8, 16) for pxn in (0, 1)]
-    peer_s = sum(run_peer(folder, name, ranks, flags, pxn)[0] for name, ranks, pxn in launches)
+    shapes = [(2, gpus) if true_nodes else (2 * gpus, 1) for gpus in (1, 2, 4, 8)]
+    launches = [(name, shape, f"NCCL_PXN_DISABLE={pxn}") for name in PEER_PROGRAMS for shape in shapes for pxn in (0, 1)]
+    peer_s = sum(run_peer(folder, name, shape, flags, pxn, *bed)[0] for name, shape, pxn in launches)
     print(f"nccl-tests: {len(launches)} launches, {peer_s:.1f} s; ours takes 1/{peer_s / ours_s:.1f} of that")
 
 
-def compare_times(folder: Path, ranks: int, collectives: list[str], flags: list[str], repeats: int) -> None:
+def compare_agreement(folder: Path) -> None:
+    """1 KiB, 64 KiB, 4 MiB and 256 MiB on one node of eight."""
+    flags = ["-b", "1K", "-e", "256M", "-f", "64", "-n", "20", "-w", "5"]
     ours, peer = defaultdict(list), defaultdict(list)
-    for _ in range(repeats):
-        results = run_ours(ranks, 1, [*flags, "--collectives", ",".join(collectives)])[1]
-        for key, time_us in slowest_times(results).items():
+    for _ in range(5):
+        for key, time_us in slowest_times(run_ours(1, 8, [*flags, "--gpus", "8"], *TRUE_NODES)[1]).items():
             ours[key].append(time_us)
-        for collective in collectives:
-            for key, time_us in run_peer(folder, collective, ranks, flags)[1].items():
+        for collective in PEER_PROGRAMS:
+            for key, time_us in run_peer(folder, collective, (1, 8), flags, *TRUE_NODES)[1].items():
                 peer[key].append(time_us)
-    print_comparison(ranks, {"ours": ours, "peer": peer})
+    print_comparison(8, {"ours": ours, "peer": peer})
 
 
 def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[float]]]) -> None:
@@ -117,19 +123,15 @@ def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[flo
         print(f"{ranks} rank(s) {key[0]:<13} {key[1]:>10} B  {figures}  ratio {ratio:.3f}")
 
 
-def compare_agreement(folder: Path) -> None:
-    smallest = ["-b", "8", "-e", "8", "-w", "100", "-n", "2000"]
-    compare_times(folder, 1, list(PEER_PROGRAMS), ["-b", "256M", "-e", "1G", "-f", "4", "-n", "20"], 3)
-    compare_times(folder, 2, ["allreduce", "alltoall"], ["-b", "256M", "-e", "256M", "-n", "5"], 5)
-    compare_times(folder, 1, ["allreduce", "sendrecv"], smallest, 5)
-    compare_times(folder, 2, ["allreduce", "sendrecv"], smallest, 5)
-
-
 def main() -> None:
-    parts = {"matrix": compare_matrix, "agreement": compare_agreement}
+    parts = {
+        "agreement": compare_agreement,
+        "matrix": lambda folder: compare_matrix(folder, False),
+        "matrix-true": lambda folder: compare_matrix(folder, True),
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peer_folder", type=Path)
-    parser.add_argument("parts", nargs="*", help="matrix, agreement, or both by default")
+    parser.add_argument("parts", nargs="*", help="all three by default")
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     for part in arguments.parts or parts:

@@ -67,7 +67,7 @@ def errors(folder, size, bf16):
     return abs(np.fromfile(folder / "loss", "f8")[0] / loss.item() - 1), whole.item(), worst.item()
 
 
-def graphed_step(size):
+def graphed_step(size, loss_of):
     """PyTorch gets our padding too, and its batch is already gathered: both are in its favour."""
     model = make_model(PADDED_INPUTS)
     optimiser = torch.optim.Adam(model.parameters(), lr=3e-4, fused=True, capturable=True)
@@ -78,7 +78,7 @@ def graphed_step(size):
 
     def step():
         optimiser.zero_grad(set_to_none=True)
-        ppo_loss(model, batch, True).backward()
+        loss_of(model, batch, True).backward()
         optimiser.step()
 
     torch.cuda.synchronize()
@@ -118,11 +118,12 @@ def main():
                 found = errors(Path(name), size, bf16)
                 agree = agree and max(found) < limit
                 print(f"bf16 {bf16}, batch {size}: loss, gradient, worst tensor", *(f"{error:.1e}" for error in found))
-        graphs = {size: graphed_step(size) for size in BATCHES}
-        turns = [(our_rates(Path(name)), {size: torch_rate(graphs[size][0]) for size in BATCHES}) for _ in range(3)]
-    for size in BATCHES:
-        ours, theirs = (statistics.median(turn[side][size] for turn in turns) for side in (0, 1))
-        print(f"batch {size}: {ours:.0f} it/s against {theirs:.0f}: {ours / theirs:.2f}x")
+        losses = {"eager": ppo_loss, "compiled": torch.compile(ppo_loss, fullgraph=True, dynamic=False)}
+        graphs = {(peer, size): graphed_step(size, loss) for peer, loss in losses.items() for size in BATCHES}
+        turns = [our_rates(Path(name)) | {key: torch_rate(made[0]) for key, made in graphs.items()} for _ in range(3)]
+    for peer, size in graphs:
+        ours, theirs = (statistics.median(turn[key] for turn in turns) for key in (size, (peer, size)))
+        print(f"batch {size}: {ours:.0f} it/s against {theirs:.0f} for the {peer} step's graph: {ours / theirs:.2f}x")
     return 0 if agree else 1
 
 

@@ -2,6 +2,8 @@
 
 #include "bench/collectives/matrix.h"
 #include "lib/core/built_in.h"
+#include "lib/runner/coordinator/pace.h"
+#include "lib/runner/coordinator/rehearsal.h"
 #include "test/support/catch.h"
 #include "test/support/simulation.h"
 
@@ -75,6 +77,40 @@ TEST_CASE("what was asked for and cannot run is in the plan") {
   CHECK_THROWS_WITH(plan_of("-b 2M -e 1M"), says("larger than"));
   CHECK_THROWS_WITH(plan_of("--backend mpi --graph"), says("need the NCCL backend"));
   CHECK_THROWS_WITH(plan_of("--locate", {1, 8}), says("at least two hosts"));
+}
+
+TEST_CASE("the time left learns from the cases that are most alike") {
+  const Plan plan = plan_of("--nodes 2 --gpus 2,8 --every-variant");
+  // One shape is five times as slow as its estimate, and the other five times as fast.
+  const auto true_s = [&](std::size_t index) {
+    return plan.cases[index].estimate_s * (plan.cases[index].gpus_per_node == 8 ? 5 : 0.2);
+  };
+  Pace pace(plan);
+  double left_s = 0;
+  for (std::size_t index = 0; index < plan.cases.size(); ++index) {
+    pace.expect(index);
+    left_s += true_s(index);
+  }
+  CHECK(pace.left_s() == Approx(plan.estimate_s()));
+  for (std::size_t index = 0; index < 8; ++index) {
+    pace.learn(index, true_s(index));
+    left_s -= true_s(index);
+  }
+  CHECK(pace.left_s() == Approx(left_s));
+}
+
+TEST_CASE("a rehearsal has true nodes where NCCL and MPS allow it") {
+  Cluster cluster = simulated_cluster({2, 8}, 0);
+  cluster.ranks_per_gpu = 16;
+  const auto host_id = [&](const char* nccl, const char* mps, const Environment& user = {}) {
+    cluster.hosts[0].facts = {{"nccl", nccl}, {"mps", mps}};
+    return rehearsal_environment(cluster, 9, user).at("NCCL_HOSTID");
+  };
+  CHECK(host_id("2.30.4", "on") == "node1");
+  CHECK(rehearsal_environment(cluster, 9, {}).at("NCCL_MAX_CTAS") == "4");
+  CHECK(host_id("2.4.8", "on") == "rehearsal-rank-9");
+  CHECK(host_id("2.32.7", "") == "rehearsal-rank-9");
+  CHECK(host_id("2.32.7", "on", {{"NCCL_MULTI_RANK_GPU_ENABLE", "0"}}) == "rehearsal-rank-9");
 }
 
 TEST_CASE("a sweep file narrows the plan and adds variants") {

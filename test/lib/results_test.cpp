@@ -1,7 +1,9 @@
 #include <fcntl.h>
 
+#include "lib/cluster/ports.h"
 #include "lib/results/create.h"
 #include "lib/results/ledger.h"
+#include "lib/results/pack.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/scratch.h"
@@ -20,7 +22,9 @@ struct SmallRun {
   void write(const std::function<void(int rank, Entry&)>& tamper) const {
     simulate_run(path, manifest,
                  {[](const Case&, const std::vector<int>&) { return 100.0; },
-                  [&](const Case&, int rank, Entry& entry) { tamper(rank, entry); }});
+                  [&](const Case&, int rank, Entry& entry) { tamper(rank, entry); },
+                  {},
+                  true});
   }
 
   [[nodiscard]] Judged run(const std::function<void(int rank, Entry&)>& tamper) const {
@@ -126,6 +130,31 @@ TEST_CASE_METHOD(SmallRun, "running out of reserved space is an error that the f
                     says("no room left for rank 1"));
   CHECK(judged().report.verdict == ExitCode::incomplete);
   CHECK_THAT(judged().report.missing.at(0).english(), says("ran out of reserved space"));
+}
+
+TEST_CASE_METHOD(SmallRun, "a packed file holds the same, and one that cannot be verified is left alone") {
+  write([](int rank, Entry& entry) {
+    entry.details = {{"cpus", std::string(900 * static_cast<std::size_t>(rank), '7')}};
+  });
+  const Ledger before = read_ledger(path);
+  const double value = judged().report.results[0].value;
+  const std::uintmax_t reserved = std::filesystem::file_size(path);
+  std::vector<Extent> too_far = before.used;
+  ++too_far[2].samples;
+  CHECK_THROWS_WITH(pack_results_file(path, manifest, too_far), says("bad checksum"));
+  CHECK(std::filesystem::file_size(path) == reserved);
+
+  pack_results_file(path, manifest, before.used);
+  CHECK(std::filesystem::file_size(path) < reserved / 20);
+  for (const bool packed : {true, false}) {
+    const Ledger after = read_ledger(path);
+    CHECK(after.layout.has_value() != packed);
+    CHECK(Json(after.used) == Json(before.used));
+    CHECK(judged().report.verdict == ExitCode::pass);
+    CHECK(judged().report.results[0].value == value);
+    unpack_results_file(path, after);
+  }
+  CHECK(list_folder(scratch.root()) == Strings{"results.h5"});
 }
 
 TEST_CASE_METHOD(SmallRun, "an earlier file and its evidence are moved aside") {

@@ -40,7 +40,9 @@ void write_fleet(const Path& folder, int hosts) {
     if ((place.name.starts_with("hbm_") && at(5, 2)) || (place.name.ends_with("_bw") && at(17, 3))) {
       return 0.7 * healthy;
     }
-    const bool speed = place.name.starts_with("gemm_") || place.name.starts_with("stress_t") || rdma;
+    const bool speed = place.name.starts_with("gemm_") || place.name.starts_with("stress_t") || rdma ||
+                       place.name.starts_with("hbm_") || contains(place.name, "host") ||
+                       place.name == "peer_bandwidth";
     const double chance = uniform_from(
         scramble(static_cast<std::uint64_t>(place.host) << 8U | static_cast<std::uint64_t>(place.device)));
     return speed ? healthy * (0.99 + 0.02 * chance) : healthy;

@@ -7,21 +7,10 @@
 
 namespace shakedown {
 
-Scratch::Scratch() {
-  std::string pattern = std::filesystem::temp_directory_path() / "shakedown-test-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) throw_system_error("make a scratch folder");
-  root_ = pattern;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  std::filesystem::remove_all(root_, ignored);
-}
-
 Path Scratch::put(const Path& name, std::string_view content) const {
-  std::filesystem::create_directories((root_ / name).parent_path());
-  write_file(root_ / name, content);
-  return root_ / name;
+  std::filesystem::create_directories((root() / name).parent_path());
+  write_file(root() / name, content);
+  return root() / name;
 }
 
 Path fixture(const Path& name) { return Path(SHAKEDOWN_FIXTURES) / name; }

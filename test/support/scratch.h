@@ -4,25 +4,21 @@
 #include <string_view>
 
 #include "lib/core/file.h"
+#include "lib/core/temporary_folder.h"
 
 namespace shakedown {
 
 /// A temporary folder that goes with its object.
 class Scratch {
  public:
-  Scratch();
-  ~Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-
-  [[nodiscard]] const Path& root() const { return root_; }
-  [[nodiscard]] Path operator/(const Path& name) const { return root_ / name; }
+  [[nodiscard]] const Path& root() const { return folder_.path(); }
+  [[nodiscard]] Path operator/(const Path& name) const { return root() / name; }
   /// Makes the folders on the way, and returns the file's path.
   // NOLINTNEXTLINE(modernize-use-nodiscard): most callers want only the file
   Path put(const Path& name, std::string_view content) const;
 
  private:
-  Path root_;
+  TemporaryFolder folder_;
 };
 
 Path fixture(const Path& name);

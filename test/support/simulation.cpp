@@ -6,6 +6,7 @@
 #include "bench/rdma/rdma.h"
 #include "lib/core/error.h"
 #include "lib/results/create.h"
+#include "lib/results/pack.h"
 #include "lib/runner/coordinator/schedule.h"
 
 namespace shakedown {
@@ -69,6 +70,9 @@ class SimulatedJob {
                      });
     }
     writers_[0].append({{.kind = EventKind::run_ended, .trial = {.attempt = 1}}, {}, {}});
+    std::vector<Extent> used(writers_.size());
+    std::ranges::transform(writers_, used.begin(), &RankWriter::used);
+    if (!simulation_.unpacked) pack_results_file(file_.path(), ledger_.manifest, used);
     return rounds;
   }
 

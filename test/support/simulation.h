@@ -28,6 +28,8 @@ struct Simulation {
   std::function<void(const Case&, int rank, Entry&)> tamper;
   /// Is told how many groups run at once, before each of them.
   std::function<void(std::size_t)> begin_group;
+  /// The file keeps its unused room, as that of a running job does.
+  bool unpacked = false;
 };
 
 /// Writes the file that a run would leave, and returns how many rounds it took.

@@ -20,7 +20,7 @@ def test_the_kernels(here):
 
 
 def test_a_rehearsal_of_two_nodes_of_eight(here):
-    here.start(f"{MPIRUN} -np 16 nccl_matrix --rehearse 2x8").finish(0, seconds=500)
+    job = here.start(f"{MPIRUN} -np 16 nccl_matrix --rehearse 2x8").finish(0, seconds=500)
     report = here.analyze()
     assert_all_correct(report, 66)
     assert report["verdict"] == ("INCOMPLETE" if report["profile"] else "PASS")
@@ -31,16 +31,24 @@ def test_a_rehearsal_of_two_nodes_of_eight(here):
                 == {"pxn_on": "0", "pxn_off": "1"}[result["variant"]]
             )
             assert result["transport"]["socket_links"] > 0
+        if "talk peer to peer, and" in job.output and result["gpus_per_node"] > 1:
+            assert result["transport"]["p2p_links"] > 0
     assert list(here.path.glob("results.h5.evidence/attempt1/*/case0.round0.group0.topo.xml"))
     assert list(here.path.glob("results.h5.evidence/attempt1/*/case0.round0.group0.graph.xml"))
 
 
 @pytest.mark.parametrize(
-    "flags", ["-d half --graph", "-d bfloat16 --register", "-d double", "-d int32 --graph --register", "-d uint8"]
+    "flags", ["-d half -G 3", "-d bfloat16 --register", "-d double", "-d int32 --graph --register", "-d uint8"]
 )
 def test_types_placements_graphs_and_registration(here, flags):
     here.run(f"{MPIRUN} -np 3 nccl_matrix --rehearse 3x1 --nodes 3 -b 100 -e 4M -f 32 --in-place {flags}")
-    assert_all_correct(here.analyze(), 6)
+    report = here.analyze()
+    assert_all_correct(report, 6)
+    if "-G" in flags:
+        assert not any(here.results().samples["iterations"] % 3)
+    elif "--graph" not in flags:
+        small = report["results"][0]["sizes"][0]
+        assert 0 < small["median_us"] <= small["p99_us"] <= small["max_us"]
 
 
 def test_one_rank_handles_eight_gib(here):

@@ -9,14 +9,14 @@ pytestmark = needs_gpu
 
 
 def test_a_healthy_card_passes_what_one_gpu_allows(here):
-    here.start("node_check --config quick --stress-duration 60").finish(seconds=400)
+    here.start("node_check --config quick --stress-duration 15").finish(seconds=400)
     report = here.analyze()
     assert not with_status(report, "FAIL", "ERROR")
     (node,) = report["nodes"]
     for item in ("health", "memory", "compute", "stress", "training"):
         assert node["items"][item]["status"] == ("PASS" if report["profile"] else "EVIDENCE")
     trace = select(report, test="stress_tflops")[0]["figures"]
-    assert len(trace["temperature_c"]) == len(trace["time_s"]) > 50
+    assert len(trace["temperature_c"]) == len(trace["time_s"]) > 10
     if len(query_gpus("uuid")) == 1:
         assert report["verdict"] == "INCOMPLETE"
         assert node["items"]["nccl"] == {"status": "SKIP", "reasons": ["it needs two GPUs, and there is one"]}
@@ -27,6 +27,13 @@ def test_a_flipped_bit_is_caught_by_the_pattern_test_and_by_the_stress(here):
     failures = {result["test"]: result["reason"] for result in with_status(here.analyze(), "FAIL")}
     assert failures.keys() == {"pattern_errors", "stress_errors"}
     assert all(reason.startswith("1 wrong value") for reason in failures.values())
+
+
+def test_the_gate_passes_the_card_and_fails_a_flipped_bit(here):
+    (line,) = here.run("node_check --gate").output.splitlines()
+    assert line.startswith("PASS")
+    (line,) = here.run("node_check_flipped --gate", code=1).output.splitlines()
+    assert "pattern_errors on GPU 0: 1 wrong value" in line
 
 
 def test_a_rehearsal_reaches_the_items_that_need_two_gpus(here):

@@ -22,7 +22,11 @@ def test_sixteen_ranks_on_two_hosts_run_every_shape_and_collective(here):
     cases = {(result["test"], result["nodes"], result["gpus_per_node"]) for result in with_status(report, "EVIDENCE")}
     assert cases == {(test, nodes, gpus) for test in COLLECTIVES for nodes in (1, 2) for gpus in (1, 2, 4, 8)}
     assert {size["wrong"] for result in report["results"] for size in result["sizes"]} == {0}
+    assert all(0 < size["median_us"] <= size["p99_us"] <= size["max_us"] for size in report["results"][-1]["sizes"])
+    assert "99th percentile" in here.run("analyze results.h5").output
     assert here.analyze("results.h5 --profile h100-sxm")["verdict"] == "INCOMPLETE"
+    # With its unused room it had 3 MiB.
+    assert (here.path / "results.h5").stat().st_size < 2 << 20
 
     with h5py.File(here.path / "results.h5") as file:
         for rank in range(16):

@@ -51,7 +51,7 @@ def test_every_test_runs_on_two_rails_in_both_directions(guest):
         assert 0 < size["median_us"] <= size["p99_us"] <= size["max_us"]
     forth = select(report, test="ib_write_bw", device="rxe1", variant=None, hosts=["n1", "n2"])[0]
     assert forth["groups"][0]["endpoints"] == ["rxe1", "rxe3"]
-    expected = {"queue_pairs": 4, "depth": 16, "mtu_bytes": 4096, "gid_index": 1, "memory": "host"}
+    expected = {"queue_pairs": 4, "depth": 4, "mtu_bytes": 4096, "gid_index": 1, "memory": "host"}
     assert expected.items() <= forth["figures"].items()
 
 

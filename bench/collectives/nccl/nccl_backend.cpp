@@ -32,7 +32,26 @@ NcclMemory allocate_for_nccl(std::uint64_t bytes) {
 
 class NcclBackend final : public CollectiveBackend {
  public:
-  void join(const Job& job, JobContext& context) override { communicator_.emplace(job, context); }
+  void join(const Job& job, JobContext& context) override {
+    communicator_.emplace(job, context);
+    members_ = job.members;
+  }
+
+  /// Destroying a communicator takes longer than making it, and an idle one costs only its memory and
+  /// connections.
+  bool abandon() override {
+    constexpr int most_abandoned = 4;
+    constexpr int most_members = 64;
+    if (members_ > most_members) return false;
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    const bool must_go = abandoned_ == most_abandoned || free < total / 3 || !registrations_.empty();
+    if (agree_on_max(must_go ? 1 : 0) != 0) return false;
+    ++abandoned_;
+    communicator_.reset();
+    return true;
+  }
 
   void leave() override {
     deregister();
@@ -109,6 +128,14 @@ class NcclBackend final : public CollectiveBackend {
     return static_cast<std::uint32_t>(fetch_word());
   }
 
+  /// With no copy to or from the host, since ranks come out of one at different times.
+  void barrier() override {
+    check_nccl(ncclAllReduce(device_word_.get(), device_word_.get(), 1, ncclUint32, ncclMax,
+                             communicator_->get(), stream()),
+               "ncclAllReduce");
+    wait();
+  }
+
   void mark_lap() override { record(marks_.at(marks_used_++), stream()); }
 
   std::vector<double> lap_seconds() override {
@@ -165,7 +192,7 @@ class NcclBackend final : public CollectiveBackend {
 
   /// Made and used once in advance, since the driver sets an event up on first use and that would be timed.
   [[nodiscard]] std::vector<CudaEvent> make_marks() const {
-    std::vector<CudaEvent> marks(max_laps + 1);
+    std::vector<CudaEvent> marks(max_single_operations + 1);
     for (CudaEvent& mark : marks) {
       mark = make_event();
       record(mark, stream());
@@ -183,6 +210,8 @@ class NcclBackend final : public CollectiveBackend {
   std::uint64_t capacity_ = 0;
   std::optional<Communicator> communicator_;
   std::vector<void*> registrations_;
+  int members_ = 0;
+  int abandoned_ = 0;
 };
 
 }  // namespace

@@ -10,6 +10,10 @@ namespace shakedown {
 
 namespace {
 
+Strings types_to_multiply(const NodeCase& settings) {
+  return settings.brief ? Strings{"bf16"} : gemm_types();
+}
+
 #ifdef SHAKEDOWN_CUDA
 class GemmTrial {
  public:
@@ -27,7 +31,7 @@ class GemmTrial {
       }
       return 0;
     }
-    keep_fastest(6);
+    keep_fastest(settings_.brief ? 1 : 6);
     time_bursts();
     time_sustained();
     return product_.take_wrong();
@@ -126,7 +130,7 @@ class GemmTrial {
 };
 
 void check_compute(const CheckJob& item) {
-  for (const std::string& type : gemm_types()) {
+  for (const std::string& type : types_to_multiply(item.job.parameters.get<NodeCase>())) {
     item.context.begin_step(stored_text("multiplying in {}", type));
     const std::uint64_t wrong = GemmTrial(item, type).run();
     item.recorder.put_wrong("gemm_errors", wrong);
@@ -137,11 +141,13 @@ void check_compute(const CheckJob& item) {
 
 void plan_compute(CheckPlanner& planner, const NodeSweep& sweep) {
   Strings series{"gemm_errors"};
-  for (const std::string& type : gemm_types()) {
+  const Strings types = types_to_multiply(sweep);
+  for (const std::string& type : types) {
     series.insert(series.end(), {"gemm_" + type + "_burst", "gemm_" + type});
   }
   // Few GPUs have all the types.
-  planner.add(Seats::each_gpu, 7 * (1.7 * sweep.gemm_s + 1.5), series).points += gemm_types().size();
+  const auto usual_types = static_cast<double>(std::min<std::size_t>(types.size(), 7));
+  planner.add(Seats::each_gpu, usual_types * (1.7 * sweep.gemm_s + 1.5), series).points += types.size();
 }
 
 Check compute_check(const NodeSweep& sweep) {

@@ -69,7 +69,7 @@ void check_gpu_memory(const CheckJob& item) {
 
 void check_host_transfers(const CheckJob& item) {
   item.context.begin_step(stored_text("timing transfers to and from the host"));
-  constexpr std::uint64_t bytes = transfer_bytes;
+  const std::uint64_t bytes = item.job.parameters.get<NodeCase>().brief ? transfer_bytes / 8 : transfer_bytes;
   MemoryBench bench;
   const MemoryBench opposite;
   const DeviceMemory source = allocate_on_gpu(bytes);

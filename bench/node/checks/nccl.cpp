@@ -7,7 +7,8 @@ namespace {
 
 Check nccl_check(const NodeSweep& sweep) {
   const auto plan = [&](CheckPlanner& planner) {
-    planner.borrow(plan_matrix({.nodes = {1},
+    planner.borrow(plan_matrix({.collectives = sweep.brief ? Strings{"allreduce"} : Strings{},
+                                .nodes = {1},
                                 .gpus = {gpus_in_use(planner.cluster)},
                                 .pxn = {true},
                                 .min_bytes = mib,

@@ -75,14 +75,14 @@ void check_peers(const CheckJob& item) {
 
 constexpr const char* peers_case = "peers";
 
-void plan_nvlink(CheckPlanner& planner) {
+void plan_nvlink(CheckPlanner& planner, const NodeSweep& sweep) {
   // Read before the copies and again after the last item, so that the rise takes in all their traffic.
   Strings series{"nvlink_active",     "nvlink_speed",      "nvlink_recoveries", "nvlink_replays",
                  "nvlink_crc_errors", "nvlink_error_rate", "fabric_faults",     "fabric_health"};
   if (!planner.afterwards && std::ssize(nvlink_domains(planner.cluster)) < planner.cluster.host_count())
     series.emplace_back("imex_faults");
   planner.add(Seats::each_gpu, 1, series);
-  if (planner.afterwards) return;
+  if (planner.afterwards || sweep.brief) return;
   const auto most = static_cast<std::size_t>(most_gpus(planner.cluster));
   planner.add(Seats::first_rank, gpus_in_use(planner.cluster), {"peer_bandwidth", "peer_errors"}, peers_case)
       .points = 2 * most * most;
@@ -132,11 +132,11 @@ void measure_nvlink(const CheckJob& item) {
   read_fabric_state(item, links.size());
 }
 
-Check nvlink_check(const NodeSweep& /*sweep*/) {
+Check nvlink_check(const NodeSweep& sweep) {
   return {.name = "nvlink",
           .metrics = built_in_metrics,
           .obstacle = without_two_gpus,
-          .plan = plan_nvlink,
+          .plan = [&](CheckPlanner& planner) { plan_nvlink(planner, sweep); },
           .measure = measure_nvlink,
           .headlines = {"peer_bandwidth"},
           .repeats_at_end = true};

@@ -14,13 +14,15 @@ std::string without_a_port(const Cluster& cluster) {
 Check rdma_check(const NodeSweep& sweep) {
   const auto plan = [&](CheckPlanner& planner) {
     try {
-      planner.borrow(plan_rdma({.tests = {"ib_write_bw", "ib_read_bw", "ib_write_lat", "ib_read_lat"},
-                                .patterns = {RdmaPattern::loopback},
-                                .devices = sweep.devices,
-                                .side_ports = true,
-                                .duration_s = sweep.rdma_s,
-                                .iterations = 1000},
-                               planner.cluster));
+      planner.borrow(
+          plan_rdma({.tests = sweep.brief ? Tests{"ib_write_lat"}
+                                          : Tests{"ib_write_bw", "ib_read_bw", "ib_write_lat", "ib_read_lat"},
+                     .patterns = {RdmaPattern::loopback},
+                     .devices = sweep.devices,
+                     .side_ports = !sweep.brief,
+                     .duration_s = sweep.rdma_s,
+                     .iterations = 1000},
+                    planner.cluster));
     } catch (const Error& error) {
       planner.skip(error.what());
     }

@@ -121,6 +121,10 @@ void find_cuda_gpus(Host& host) {
   const int count = device_count();
   host.facts["cuda_driver"] = cuda_version(cudaDriverGetVersion);
   host.facts["dma_buf"] = dma_buf_support();
+#if CUDART_VERSION >= 12030
+  if (int on = 0; cudaDeviceGetAttribute(&on, cudaDevAttrMpsEnabled, 0) == cudaSuccess && on != 0)
+    host.facts["mps"] = "on";
+#endif
   host.facts["cuda_runtime"] = cuda_version(cudaRuntimeGetVersion);
   for (int device = 0; device < count; ++device) host.gpus.push_back(describe_device(device));
   add_nvlink_places(host, open_nvml);

@@ -4,6 +4,7 @@
 #include "lib/cluster/differences.h"
 #include "lib/core/host_list.h"
 #include "lib/runner/coordinator/coordinator.h"
+#include "lib/runner/coordinator/rehearsal.h"
 
 namespace shakedown {
 
@@ -18,6 +19,12 @@ void print_briefing(const Manifest& manifest) {
                          gpu != nullptr ? gpu->name : "ranks", join_some(hosts, 4).english(), plan.backend));
   if (cluster.rehearsal) {
     print_line("REHEARSAL: the nodes are pretended, so the speeds say nothing about a cluster");
+  }
+  if (cluster.ranks_per_gpu > 1) {
+    print_line(rehearses_true_nodes(cluster, manifest.environment)
+                   ? "The ranks of a node talk peer to peer, and the nodes over sockets"
+                   : "All ranks talk over sockets. With NCCL 2.30 or later under MPS, those of a node would "
+                     "talk peer to peer");
   }
   if (plan.runs_in_supervisor()) print_line("MPI BACKEND: host memory is measured, not GPUs");
   if (plan.uses(Backend::nccl) && gpu != nullptr && !cluster.rehearsal && cluster.ranks_per_host() > 1) {

@@ -1,5 +1,7 @@
 #include "lib/runner/coordinator/case_runner.h"
 
+#include "lib/runner/coordinator/rehearsal.h"
+
 namespace shakedown {
 
 std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
@@ -13,9 +15,15 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
     }
   }
 
-  const Step step{stored_text("running {}", planned().name()), options_.case_timeout_s(planned()),
-                  [this](int rank) { return request_for(rank); },
-                  [this](int rank, const Response& letter) { on_letter(rank, letter); }};
+  gathering_ = {.busy = seats_.size()};
+  const Order common = common_order();
+  last_variant_ = planned().variant;
+  const Step step{stored_text("running {}", planned().name()),
+                  common.timeout_s,
+                  [&](int rank) { return request_for(rank, common); },
+                  [this](int rank, const Response& letter) { on_letter(rank, letter); },
+                  to_wire(common),
+                  [this] { release_gathering(); }};
   const std::vector<int> silent = roll_call_.take(step);
   results_.sync_relayed();
   if (!silent.empty()) abort_for_lost(silent, step.name, step.timeout_s + reply_grace_s);
@@ -47,61 +55,75 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
   });
 }
 
-Request CaseRunner::request_for(int rank) const {
-  const Seat& seat = seats_[static_cast<std::size_t>(rank)];
-  Order order{.variant = planned().variant};
-  if (seat.position < 0) return {Request::Type::idle, order};
-
-  const ScheduledGroup& group = scheduled_->groups[seat.group];
-  order.environment = environment_for(rank);
-  order.in_supervisor = manifest_.plan.runs_in_supervisor();
-  order.read_counters = options_.evidence && (planned().nodes > 1 || Test(planned().test).is(Scope::rdma)) &&
-                        seat.position % planned().gpus_per_node == 0 && !planned().diagnostic;
-  order.timeout_s = options_.case_timeout_s(planned());
-  order.case_index = scheduled_->case_index;
-  order.round = scheduled_->round;
-  order.group = group.index;
-
+Order CaseRunner::common_order() const {
+  Order order{.variant = planned().variant,
+              .environment = manifest_.environment,
+              .in_supervisor = manifest_.plan.runs_in_supervisor(),
+              .timeout_s = options_.case_timeout_s(planned()),
+              .case_index = scheduled_->case_index,
+              .round = scheduled_->round};
+  for (const auto& [name, value] : manifest_.plan.variant(planned().variant).environment)
+    order.environment[name] = value;
   Job& job = order.job;
   job.test = planned().test;
   job.item = planned().item;
   job.parameters = planned().parameters;
-  job.position = seat.position;
-  job.members = static_cast<int>(group.ranks.size());
-  if (order.in_supervisor) job.ranks = group.ranks;
-  if (const Gpu* gpu = manifest_.cluster.gpu_of(rank)) {
-    job.gpu_uuid = gpu->uuid;
-    job.cpus = gpu->near_cpus;
-  }
   job.seed =
       results_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);
-  job.last_of_group = group.last;
+  job.has_company = groups_.size() > 1 || (!last_variant_.empty() && last_variant_ != planned().variant);
   if (planned().readings) job.series = planned().series;
-  if (program_.own_parameters) job.own = program_.own_parameters(manifest_, planned(), rank);
-  return {Request::Type::run, order};
+  return order;
 }
 
-Environment CaseRunner::environment_for(int rank) const {
-  const Cluster& cluster = manifest_.cluster;
-  Environment environment = manifest_.environment;
-  if (cluster.rehearsal) {
-    // NCCL refuses two ranks on one GPU unless it takes them for different hosts.
-    const bool sharing = cluster.ranks_per_gpu > 1;
-    environment["NCCL_HOSTID"] =
-        sharing ? fmt::format("rehearsal-rank-{}", rank) : cluster.host_of(rank).name;
-    if (sharing) environment.try_emplace("NCCL_IB_DISABLE", "1");
-    if (cluster.hosts.front().machine == cluster.hosts.back().machine) {
-      environment.try_emplace("NCCL_SOCKET_IFNAME", "lo");
-    }
+Request CaseRunner::request_for(int rank, const Order& common) const {
+  const Seat& seat = seats_[static_cast<std::size_t>(rank)];
+  Request request{seat.position < 0 ? Request::Type::idle : Request::Type::run};
+  // The keys are those of an Order's members.
+  Json& own = request.body;
+  own["variant"] = common.variant;
+  if (seat.position < 0) return request;
+  const ScheduledGroup& group = scheduled_->groups[seat.group];
+  own["group"] = group.index;
+  if (options_.evidence && seat.position % planned().gpus_per_node == 0 && !planned().diagnostic)
+    own["read_counters"] = planned().nodes > 1 || Test(planned().test).is(Scope::rdma);
+  if (manifest_.cluster.rehearsal)
+    own["environment"] = rehearsal_environment(manifest_.cluster, rank, common.environment);
+
+  Json& job = own["job"];
+  job["position"] = seat.position;
+  job["members"] = group.ranks.size();
+  job["last_of_group"] = group.last;
+  if (common.in_supervisor) job["ranks"] = group.ranks;
+  if (const Gpu* gpu = manifest_.cluster.gpu_of(rank)) {
+    job["gpu_uuid"] = gpu->uuid;
+    job["cpus"] = gpu->near_cpus;
   }
-  for (const auto& [name, value] : manifest_.plan.variant(planned().variant).environment) {
-    environment[name] = value;
-  }
-  return environment;
+  if (program_.own_parameters) job["own"] = program_.own_parameters(manifest_, planned(), rank);
+  return request;
+}
+
+void CaseRunner::release_gathering() {
+  if (gathering_.waiting.empty()) return;
+  // A group that hangs must not make the others miss their deadline too.
+  const double patience_s = std::min(20.0, options_.case_timeout_s(planned()) / 4);
+  gathering_.given_up = gathering_.given_up || gathering_.since_first.seconds() > patience_s;
+  if (gathering_.busy > 0 && !gathering_.given_up) return;
+  gathering_.busy += gathering_.waiting.size();
+  for (const int rank : std::exchange(gathering_.waiting, {})) roll_call_.tell(rank, {Request::Type::shared});
 }
 
 void CaseRunner::on_letter(int rank, const Response& letter) {
   if (letter.type == Response::Type::relay) return results_.relay(rank, letter.body.get<Entry>());
+  if (letter.type == Response::Type::ready) {
+    if (gathering_.waiting.empty()) gathering_.since_first.restart();
+    gathering_.waiting.push_back(rank);
+    --gathering_.busy;
+    return;
+  }
+  Entry entry = letter.rows.empty() ? Entry{} : entry_from(letter.rows, letter.body);
+  // One that fails while it waits has been counted already.
+  const bool waited = entry.event.kind > EventKind::completed && std::erase(gathering_.waiting, rank) > 0;
+  if (letter.type == Response::Type::reply && !waited) --gathering_.busy;
   const Seat& seat = seats_[static_cast<std::size_t>(rank)];
   if (seat.position < 0) return;
   GroupState& state = groups_[seat.group];
@@ -112,7 +134,7 @@ void CaseRunner::on_letter(int rank, const Response& letter) {
     state.sharers = 0;
     return;
   }
-  auto entry = letter.body.get<Entry>();
+
   const bool healthy = state.trial.mishaps.empty();
   state.trial.ranks.push_back(rank);
   state.trial.add(entry.event, entry.details);

@@ -33,8 +33,19 @@ class CaseRunner {
     std::size_t sharers = 0;
   };
 
-  [[nodiscard]] Request request_for(int rank) const;
-  [[nodiscard]] Environment environment_for(int rank) const;
+  /// The ranks that wait for all groups. They are let go together, so that none sets up while another is
+  /// timed, and all groups load the fabric at the same time.
+  struct Gathering {
+    std::vector<int> waiting;
+    /// Those that neither wait nor have replied.
+    std::size_t busy = 0;
+    Stopwatch since_first;
+    bool given_up = false;
+  };
+
+  [[nodiscard]] Order common_order() const;
+  [[nodiscard]] Request request_for(int rank, const Order& common) const;
+  void release_gathering();
   void on_letter(int rank, const Response& letter);
   void tell_group(std::size_t group, const Request& message);
   [[noreturn]] void abort_for_lost(std::vector<int> ranks, const std::string& step, double waited_s);
@@ -48,6 +59,8 @@ class CaseRunner {
   const ScheduledCase* scheduled_ = nullptr;
   std::vector<Seat> seats_;
   std::vector<GroupState> groups_;
+  Gathering gathering_;
+  std::string last_variant_;
 };
 
 }  // namespace shakedown

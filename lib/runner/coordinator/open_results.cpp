@@ -5,6 +5,7 @@
 #include <random>
 
 #include "lib/results/create.h"
+#include "lib/results/pack.h"
 
 namespace shakedown {
 namespace {
@@ -56,7 +57,7 @@ Ledger read_for_resume(const Path& path, const Manifest& now) {
   const Manifest& before = ledger.manifest;
   try {
     if (before.program != now.program) throw Error("it was written by {}", before.program);
-    if (!ledger.layout) throw Error("another tool has repacked it");
+
     require_same_hardware(before.cluster, now.cluster);
     require_same_plan(before.plan, now.plan);
     require_same_variables(before.environment, now.environment);
@@ -73,6 +74,7 @@ OpenResults::OpenResults(const RunOptions& options, const Manifest& manifest)
       token_(std::uint64_t{std::random_device{}()} << 32U | std::random_device{}() | 1U) {
   if (options.resume) {
     earlier_ = read_for_resume(options.output, manifest);
+    if (!earlier_.layout) earlier_.layout = unpack_results_file(path_, earlier_);
   } else {
     const CreatedFile created = create_results_file(options.output, manifest, space_for(manifest));
     if (created.moved_aside) {
@@ -82,7 +84,7 @@ OpenResults::OpenResults(const RunOptions& options, const Manifest& manifest)
     earlier_.layout = created.layout;
     earlier_.used.resize(manifest.cluster.ranks.size());
   }
-  std::filesystem::create_directories(evidence_folder(path_));
+  if (options.evidence) std::filesystem::create_directories(evidence_folder(path_));
   file_.emplace(path_, O_RDWR);
   write_launch_token(*file_, *earlier_.layout, token_);
 }
@@ -106,6 +108,13 @@ void OpenResults::attach(RollCall& roll_call, bool evidence) {
   print_line(
       fmt::format("The results file is not visible on {}: rank 0 relays the rows, and the logs stay there",
                   join_some(hosts).english()));
+}
+
+void OpenResults::pack(std::vector<Extent> used) try {
+  for (const auto& [rank, writer] : relayed_) used.at(static_cast<std::size_t>(rank)) = writer.used();
+  pack_results_file(path_, earlier_.manifest, used);
+} catch (const std::exception& error) {
+  print_line(fmt::format("The results file is whole, but keeps its unused room: {}", error.what()));
 }
 
 void OpenResults::sync_relayed() {

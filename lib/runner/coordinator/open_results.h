@@ -18,6 +18,8 @@ class OpenResults {
   /// Writes for a rank that cannot. `sync_relayed` makes all such writes durable.
   void relay(int rank, const Entry& entry) { relayed_.at(rank).append(entry); }
   void sync_relayed();
+  /// Once no rank will write again. `used` is what each says that it has written itself.
+  void pack(std::vector<Extent> used);
 
   /// What earlier attempts recorded; nothing but the manifest for a new file.
   [[nodiscard]] const Ledger& earlier() const { return earlier_; }

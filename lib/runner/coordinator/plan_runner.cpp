@@ -1,5 +1,6 @@
 #include "lib/runner/coordinator/case_runner.h"
 #include "lib/runner/coordinator/coordinator.h"
+#include "lib/runner/coordinator/pace.h"
 
 namespace shakedown {
 
@@ -53,9 +54,7 @@ class PlanRunner {
  private:
   void expect(const std::vector<ScheduledCase>& schedule) {
     steps_ += schedule.size();
-    for (const ScheduledCase& scheduled : schedule) {
-      estimate_s_ += manifest_.plan.cases[scheduled.case_index].estimate_s;
-    }
+    for (const ScheduledCase& scheduled : schedule) pace_.expect(scheduled.case_index);
   }
 
   void run_block(const Block& block) {
@@ -101,18 +100,15 @@ class PlanRunner {
     failed_ += failures.size();
     unfinished_ += skipped.size();
     ++steps_done_;
-    estimate_done_s_ += planned.estimate_s;
-    // The pace so far corrects the estimate, gently at first.
-    const double prior_s = 0.05 * estimate_s_ + 1e-3;
-    const double left_s =
-        (estimate_s_ - estimate_done_s_) * (running_.seconds() + prior_s) / (estimate_done_s_ + prior_s);
+    pace_.learn(scheduled.case_index, took_s);
 
     const bool rounds = manifest_.plan.tilings[planned.tiling].rounds.size() != 1;
     const std::string name = planned.name() + (rounds ? fmt::format(" round {}", scheduled.round + 1) : "");
     const std::string status = !failures.empty()                                  ? "FAILED"
                                : whole.size() < trials.size() || !skipped.empty() ? "PARTIAL"
                                                                                   : "ok";
-    const std::string left = steps_done_ < steps_ ? fmt::format(", {} left", format_duration(left_s)) : "";
+    const std::string left =
+        steps_done_ < steps_ ? fmt::format(", {} left", format_duration(pace_.left_s())) : "";
     print_line(fmt::format("[{:>{}}/{}] {:<26} {:<6} {:<30} {}{}", steps_done_, std::to_string(steps_).size(),
                            steps_, name, status,
                            failures.empty() && !whole.empty() ? program_.summarize(planned, whole) : "",
@@ -126,11 +122,16 @@ class PlanRunner {
   }
 
   void finish() {
-    roll_call_.ask_all(stored_text("stopping the workers"), Request::Type::finish,
-                       [](int) { return Json(); });
+    auto used = Json(roll_call_.ask_all(stored_text("stopping the workers"), Request::Type::finish, [](int) {
+                  return Json();
+                })).get<std::vector<Extent>>();
     const Event ended{
         .kind = EventKind::run_ended, .trial = {.attempt = results_.attempt()}, .unix_time = unix_time()};
     roll_call_.own_supervisor().record({ended, {}, {}});
+    used[0] = roll_call_.own_supervisor().used();
+    roll_call_.hold(stored_text("packing the results file"),
+                    roll_call_.setup_timeout_s() + 60 + 0.05 * roll_call_.ranks());
+    results_.pack(used);
   }
 
   const Program& program_;
@@ -143,8 +144,7 @@ class PlanRunner {
   Stopwatch running_;
   std::size_t steps_ = 0;
   std::size_t steps_done_ = 0;
-  double estimate_s_ = 0;
-  double estimate_done_s_ = 0;
+  Pace pace_{manifest_.plan};
   std::size_t failed_ = 0;
   std::size_t unfinished_ = 0;
 };

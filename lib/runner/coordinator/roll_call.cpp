@@ -9,8 +9,8 @@ std::vector<int> RollCall::take(const Step& step) {
     request.step = step.name;
     // Patience ends after this rank's own deadline, so that it is the first to speak if it is alive.
     request.patience_s = step.timeout_s + reply_grace_s + 2;
-    tell(rank, request);
-    awaited.insert(rank);
+    messenger_.send(rank, Mailbox::supervisor, request, step.enclosure);
+    awaited.insert(awaited.end(), rank);
   }
   const Stopwatch running;
   Stopwatch quiet;
@@ -24,8 +24,9 @@ std::vector<int> RollCall::take(const Step& step) {
     // Read before looking at the mail: if this rank was itself held up, waiting replies still count.
     const bool overdue = running.seconds() > step.timeout_s + reply_grace_s;
     const bool busy = own_.poll();
-    if (const std::optional<Letter> letter = messenger_.receive(Mailbox::coordinator)) {
-      const auto response = letter->body.get<Response>();
+    if (std::optional<Letter> letter = messenger_.receive(Mailbox::coordinator)) {
+      const Response response{letter->body.at(0), std::move(letter->body.at(1)),
+                              std::move(letter->enclosure)};
       if (response.type == Response::Type::trouble) {
         throw JobAborted(ExitCode::incomplete, fmt::format("{}: {}", describe_rank(letter->sender),
                                                            response.body.get<std::string>()));
@@ -38,6 +39,7 @@ std::vector<int> RollCall::take(const Step& step) {
     } else if (overdue) {
       break;
     } else {
+      step.meanwhile();
       own_.pause(quiet.seconds());
     }
   }
@@ -67,6 +69,13 @@ std::vector<Json> RollCall::ask_all(const std::string& name, Request::Type type,
   for (const int rank : silent) names.push_back(describe_rank(rank));
   throw JobAborted(ExitCode::fail,
                    fmt::format("{} stopped answering while {}", join_some(names).english(), name));
+}
+
+void RollCall::hold(const std::string& work, double seconds) {
+  for (int rank = 0; rank < ranks(); ++rank) tell(rank, {Request::Type::hold, {}, work, seconds});
+  // That lets its own watchdog know, and the letters leave.
+  own_.poll();
+  own_.poll();
 }
 
 std::string RollCall::describe_rank(int rank) const {

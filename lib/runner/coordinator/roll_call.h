@@ -21,6 +21,10 @@ struct Step {
   std::function<Request(int rank)> request;
   /// Receives every letter of the step, replies included.
   std::function<void(int rank, const Response& letter)> on_letter;
+  /// Goes with every request.
+  std::vector<std::uint8_t> enclosure;
+  /// Is called whenever there is no letter.
+  std::function<void()> meanwhile = [] {};
 };
 
 /// Rank 0's side of the protocol: takes all supervisors through one step at a time.
@@ -38,6 +42,9 @@ class RollCall {
 
   /// A message that needs no reply.
   void tell(int rank, const Request& message) { messenger_.send(rank, Mailbox::supervisor, message); }
+
+  /// Keeps the supervisors waiting while rank 0 does `work` alone, for up to `seconds`.
+  void hold(const std::string& work, double seconds);
 
   /// Whether no rank of some host replied in the last step.
   [[nodiscard]] bool lost_a_host() const { return lost_a_host_; }

@@ -19,6 +19,9 @@ std::optional<Entry> JobRun::poll(const Listener& listener) {
       case Packet::Type::share:
         listener.share(packet->body);
         break;
+      case Packet::Type::ready:
+        listener.ready();
+        break;
       case Packet::Type::store:
         listener.store(std::exchange(outcome_.samples, {}));
         break;

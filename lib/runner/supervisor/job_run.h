@@ -18,6 +18,8 @@ class JobRun {
     std::function<void(const Json&)> share;
     /// Receives the samples that the worker wants written at once. They are then no part of the outcome.
     std::function<void(std::vector<Sample>)> store;
+    /// The worker waits for those of all groups.
+    std::function<void()> ready;
   };
 
   /// Never waits. Returns the outcome, with the samples so far, once there is one.

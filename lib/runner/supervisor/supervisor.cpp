@@ -34,7 +34,7 @@ bool Supervisor::poll() {
   try {
     if (const std::optional<Letter> letter = messenger_.receive(Mailbox::supervisor)) {
       busy = true;
-      handle(letter->body.get<Request>());
+      handle(letter->body.get<Request>(), letter->enclosure);
     }
     if (!run_) return busy;
     const auto share = [&](const Json& value) {
@@ -45,7 +45,11 @@ bool Supervisor::poll() {
       stored_ += samples.size();
       record({event(EventKind::not_run), {}, std::move(samples)});
     };
-    std::optional<Entry> outcome = run_->poll({share, store});
+    const auto ready = [&] {
+      busy = worker_awaits_group_ = true;
+      respond({Response::Type::ready});
+    };
+    std::optional<Entry> outcome = run_->poll({share, store, ready});
     if (!outcome) return busy;
     run_.reset();
     if (!restart_after(*outcome)) conclude(std::move(*outcome));
@@ -64,7 +68,7 @@ void Supervisor::pause(double quiet_s) {
                                                : std::clamp(quiet_s, 200e-6, 0.25));
 }
 
-void Supervisor::handle(const Request& request) {
+void Supervisor::handle(const Request& request, std::span<const std::uint8_t> enclosure) {
   if (!request.step.empty()) {
     since_request_.restart();
     patience_s_ = request.patience_s;
@@ -73,8 +77,11 @@ void Supervisor::handle(const Request& request) {
   }
   switch (request.type) {
     case Request::Type::probe:
-    case Request::Type::run:
       return start(request.body.get<Order>());
+    case Request::Type::run: {
+      auto order = from_wire(enclosure).get<Order>();
+      return start(request.body.get_to(order));
+    }
     case Request::Type::attach:
       return attach(request.body.get<Attachment>());
     case Request::Type::idle:
@@ -93,7 +100,9 @@ void Supervisor::handle(const Request& request) {
     case Request::Type::finish:
       order_ = {};
       stop_worker();
-      return reply();
+      return reply(used());
+    case Request::Type::hold:
+      return;
     case Request::Type::shared:
       worker_awaits_group_ = false;
       if (run_) worker_->channel().post(Packet::Type::shared, request.body);
@@ -182,7 +191,10 @@ void Supervisor::conclude(Entry outcome) {
   if (outcome.details.contains("readings")) {
     outcome.details["readings"] = outcome.details["readings"].get<std::size_t>() - stored_;
   }
-  reply(outcome);
+  // Nor does it need what only the analysis reads, and its time for each rank bounds the size of a job.
+  for (const char* key : {"transport", "traffic", "log", "seconds", "tails", "cpus"})
+    if (outcome.details.is_object()) outcome.details.erase(key);
+  respond({Response::Type::reply, outcome.details, rows_of(outcome)});
   // Should rank 0 be lost from here on, that is no failure of this case.
   if (ending.kind == EventKind::completed) order_.job.ranks.clear();
 }

@@ -24,9 +24,11 @@ class Supervisor {
 
   /// Writes an entry of this rank's, or sends it to rank 0 if the file is not visible from here.
   void record(Entry entry);
+  /// Nothing if it does not write to the file itself.
+  [[nodiscard]] Extent used() const { return writer_ ? writer_->used() : Extent{}; }
 
  private:
-  void handle(const Request& request);
+  void handle(const Request& request, std::span<const std::uint8_t> enclosure);
   void attach(const Attachment& attachment);
   void start(const Order& order);
   void start_worker(const Order& order);
@@ -35,7 +37,9 @@ class Supervisor {
   bool restart_after(const Entry& outcome);
   void conclude(Entry outcome);
   void stop_worker();
-  void respond(const Response& response) { messenger_.send(0, Mailbox::coordinator, response); }
+  void respond(const Response& response) {
+    messenger_.send(0, Mailbox::coordinator, Json::array({response.type, response.body}), response.rows);
+  }
   void reply(Json body = {}) { respond({Response::Type::reply, std::move(body)}); }
   [[nodiscard]] Event event(EventKind kind) const;
   [[noreturn]] void give_up_on_coordinator();

@@ -17,7 +17,7 @@ namespace shakedown {
 
 struct Packet {
   /// A supervisor sends the first two, and a worker the others.
-  enum class Type { job, shared, samples, share, store, error, done };
+  enum class Type { job, shared, samples, share, ready, store, error, done };
 
   Type type = Type::done;
   Json body;

@@ -7,7 +7,7 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Job, purpose, test, item, parameters, own, series, position, members, ranks, gpu_uuid,
-                      cpus, seed, last_of_group)
+                      cpus, seed, last_of_group, has_company)
 
 void JobContext::emit(const Sample& sample) { channel_.send(Packet::Type::samples, Entry{{}, {}, {sample}}); }
 
@@ -16,6 +16,11 @@ std::map<int, Json> JobContext::share(const Json& value) {
   const std::optional<Packet> answer = channel_.receive();
   if (!answer) throw Error("the supervisor closed the channel");
   return answer->body.get<std::map<int, Json>>();
+}
+
+void JobContext::await_all_groups() {
+  channel_.send(Packet::Type::ready);
+  if (!channel_.receive()) throw Error("the supervisor closed the channel");
 }
 
 void serve_jobs(Channel& channel, Progress& progress, const JobHandler& handler) {

@@ -33,6 +33,8 @@ struct Job {
   std::uint64_t seed = 0;
   /// The group's last job: release what its members hold in common.
   bool last_of_group = false;
+  /// Other groups work at the same time, or other ranks are stopping their workers.
+  bool has_company = false;
 };
 
 SHAKEDOWN_DECLARE_JSON(Job);
@@ -54,6 +56,9 @@ class JobContext {
 
   /// Collective over the group. Returns the values that are not null, by position.
   std::map<int, Json> share(const Json& value);
+  /// Returns once every rank of the case has come here or has ended its job, or when one is too long about
+  /// it.
+  void await_all_groups();
 
  private:
   Channel& channel_;
