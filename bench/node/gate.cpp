@@ -84,8 +84,9 @@ void shorten_for_the_gate(Plan& plan) {
   std::erase_if(plan.cases,
                 [&](const Case& planned) { return has_gpus && has(no_hardware, planned.skip_reason); });
   // The first look at the health must come before any context, since it counts those of other processes.
-  std::ranges::stable_partition(
-      plan.cases, [](const Case& planned) { return planned.item == "health" && planned.label.empty(); });
+  std::stable_partition(plan.cases.begin(), plan.cases.end(), [](const Case& planned) {
+    return planned.item == "health" && planned.label.empty();
+  });
   // The limits of the allreduce are for this variant.
   const std::string shared = "pxn_on";
   if (std::ranges::count(plan.variants, shared, &Variant::name) == 0) plan.variants.push_back({shared});

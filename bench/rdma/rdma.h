@@ -26,7 +26,7 @@ struct RdmaSweep {
   std::optional<int> queue_pairs;
   std::optional<int> service_level;
   std::optional<int> traffic_class;
-  std::optional<int> depth;
+
   /// The settings that all cases share.
   RdmaCase settings;
 

@@ -106,7 +106,8 @@ class RdmaPlanner {
     settings.queue_pairs =
         std::max(setting(sweep_.queue_pairs, "NCCL_IB_QPS_PER_CONNECTION", 256).value_or(1),
                  sweep_.queue_pairs ? 1 : 4 * static_cast<int>(members));
-    settings.depth = sweep_.depth.value_or(sweep_.queue_pairs ? settings.depth : 32);
+    if (!sweep_.queue_pairs)
+      settings.depth = (settings.depth + settings.queue_pairs - 1) / settings.queue_pairs;
     for (const char* name :
          {"NCCL_IB_ADDR_FAMILY", "NCCL_IB_ADDR_RANGE", "NCCL_IB_ROCE_VERSION_NUM", "NCCL_IB_HCA"})
       if (!nccl[name].empty()) taken.push_back(name + ("=" + nccl[name]));

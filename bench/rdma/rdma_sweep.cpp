@@ -84,7 +84,8 @@ Options link_options(RdmaSweep& sweep) {
        "Queue pairs in a bandwidth test (4 for each member of a bond, or NCCL_IB_QPS_PER_CONNECTION if that "
        "is more)",
        integer(sweep.queue_pairs, 1, 256)},
-      {"-t,--depth", "N", "Messages in flight on each (32, or 128 with -q)", integer(sweep.depth, 1, 16384)},
+      {"-t,--depth", "N", "Messages in flight: with -q on each, and otherwise on all together (128)",
+       integer(settings.depth, 1, 16384)},
       {"-I,--inline", "BYTES",
        "The largest message sent inline (220 for write latency, 236 for send latency, else 0)",
        integer(settings.inline_bytes, 0, 1024)},
