@@ -69,7 +69,10 @@ void check_gpu_memory(const CheckJob& item) {
 
 void check_host_transfers(const CheckJob& item) {
   item.context.begin_step(stored_text("timing transfers to and from the host"));
-  const std::uint64_t bytes = item.job.parameters.get<NodeCase>().brief ? transfer_bytes / 8 : transfer_bytes;
+  // The gate makes fewer copies and not smaller ones: a buffer that fits the CPU's cache can read at half
+  // speed.
+  const int copies = item.job.parameters.get<NodeCase>().brief ? 1 : 4;
+  constexpr std::uint64_t bytes = transfer_bytes;
   MemoryBench bench;
   const MemoryBench opposite;
   const DeviceMemory source = allocate_on_gpu(bytes);
@@ -87,9 +90,9 @@ void check_host_transfers(const CheckJob& item) {
 
   const auto send = [&] { bench.copy(destination.get(), first.get(), bytes); };
   item.recorder.put("device_to_host",
-                    bench.gb_s(bytes, 4, [&] { bench.copy(first.get(), source.get(), bytes); }),
+                    bench.gb_s(bytes, copies, [&] { bench.copy(first.get(), source.get(), bytes); }),
                     {.bytes = bytes});
-  item.recorder.put("host_to_device", bench.gb_s(bytes, 4, send), {.bytes = bytes});
+  item.recorder.put("host_to_device", bench.gb_s(bytes, copies, send), {.bytes = bytes});
   check_arrival();
 
   const CudaEvent returned = make_event(false);
@@ -101,7 +104,7 @@ void check_host_transfers(const CheckJob& item) {
     record(returned, opposite.stream());
     check_cuda(cudaStreamWaitEvent(bench.stream(), returned.get()), "cudaStreamWaitEvent");
   };
-  item.recorder.put("host_both_ways", bench.gb_s(2 * bytes, 4, both_ways), {.bytes = bytes});
+  item.recorder.put("host_both_ways", bench.gb_s(2 * bytes, copies, both_ways), {.bytes = bytes});
   check_arrival();
   bench.copy(destination.get(), second.get(), bytes);
   check_arrival();
