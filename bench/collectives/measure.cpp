@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::uint32_t min_iterations = 3;
 constexpr std::uint32_t max_iterations = 2000;
-/// A time stamp costs microseconds, which must stay well under 1% of a lap.
-constexpr double min_lap_s = 500e-6;
+/// A time stamp between two operations can cost 15 us, which must stay under 1% of a lap.
+constexpr double min_lap_s = 3e-3;
 
 struct Timing {
   std::uint64_t iterations = 0;
@@ -50,9 +50,10 @@ class PointRun {
   }
 
   Sample measure() {
-    const double probe_s = check();
+    double probe_s = check();
     context_.begin_step(stored_text("timing {}", label_));
-    for (std::uint32_t warmup = 1; warmup < settings_.warmups; ++warmup) run_once();
+    for (std::uint32_t warmup = 1; warmup < settings_.warmups; ++warmup)
+      probe_s = std::min(probe_s, run_once());
     const Timing timing =
         settings_.iterations > 0 ? time(settings_.iterations, probe_s) : time_to_budget(probe_s);
 
@@ -98,10 +99,13 @@ class PointRun {
     return !operation_.in_place || backend_.defines_in_place(*operation_.traits);
   }
 
-  void run_once() {
+  /// Returns how long it took.
+  double run_once() {
+    const Stopwatch clock;
     context_.begin_operation();
     backend_.enqueue(operation_);
     wait();
+    return clock.seconds();
   }
 
   void wait() {
@@ -117,9 +121,7 @@ class PointRun {
     backend_.write(expected_.input, operation_.send, false);
     backend_.wait();
     context_.begin_step(stored_text("checking {}", label_));
-    const Stopwatch probe;
-    run_once();
-    const double probe_s = probe.seconds();
+    const double probe_s = run_once();
     if (checkable()) wrong_ = backend_.count_wrong(expected_.output, operation_.receive);
     return probe_s;
   }

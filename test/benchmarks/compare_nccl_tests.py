@@ -45,11 +45,11 @@ def run_peer(folder: Path, collective: str, shape: tuple[int, int], flags: list[
     """Sets up what --rehearse sets up. -a 3 takes the slowest rank's time, as analyze does."""
     nodes, gpus = shape
     wrapper = f'NCCL_HOSTID=node$((OMPI_COMM_WORLD_RANK / {gpus})) exec "$@"'
-    variables = ["NCCL_TESTS_DEVICE=0", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", *more]
+    variables = ["NCCL_TESTS_DEVICE=0", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", "CUDA_DEVICE_MAX_CONNECTIONS=1"]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "peer.json")
         program = [str(folder / PEER_PROGRAMS[collective]), *flags, "-a", "3", "-J", str(output)]
-        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, "sh", "-c", wrapper, "sh", *program])
+        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, *more, "sh", "-c", wrapper, "sh", *program])
         rows = json.loads(output.read_text())["results"]
     return wall_s, {(collective, row["size"]): row["out_of_place"]["time"] for row in rows}
 

@@ -154,7 +154,7 @@ TEST_CASE_METHOD(SmallRun, "a packed file holds the same, and one that cannot be
     CHECK(judged().report.results[0].value == value);
     unpack_results_file(path, after);
   }
-  CHECK(list_folder(scratch.root()) == Strings{"results.h5"});
+  CHECK(list_folder(scratch.root()) == Strings{"empty.yaml", "results.h5"});
 }
 
 TEST_CASE_METHOD(SmallRun, "an earlier file and its evidence are moved aside") {

@@ -153,8 +153,17 @@ void CaseRunner::abort_for_lost(std::vector<int> ranks, const std::string& step,
   const Cluster& cluster = manifest_.cluster;
   std::string message = stored_text("no word from it for {:g} s", waited_s);
   const auto elsewhere = [&](int rank) { return &cluster.host_of(rank) != &cluster.host_of(0); };
+  const auto all_others = [&](const std::vector<int>& silent) {
+    return std::ranges::count_if(silent, elsewhere) == std::ssize(cluster.ranks) - cluster.ranks_per_host();
+  };
+  // Some may have replied just before this host was cut off, so they are asked once more.
+  const Step again{step, 0,
+                   [](int) {
+                     return Request{Request::Type::inquire, false};
+                   },
+                   [](int, const Response&) {}};
   if (cluster.host_count() > 2 &&
-      std::ranges::count_if(ranks, elsewhere) == std::ssize(cluster.ranks) - cluster.ranks_per_host()) {
+      (all_others(ranks) || (roll_call_.lost_a_host() && all_others(roll_call_.take(again))))) {
     // One fault explains it, where otherwise every other host would have to have one.
     ranks = {0};
     message = stored_text("it heard from no other host for {:g} s", waited_s);

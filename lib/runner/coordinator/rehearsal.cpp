@@ -19,7 +19,11 @@ Environment rehearsal_environment(const Cluster& cluster, int rank, Environment 
   const bool true_nodes = rehearses_true_nodes(cluster, environment);
   environment["NCCL_HOSTID"] =
       sharing && !true_nodes ? fmt::format("rehearsal-rank-{}", rank) : cluster.host_of(rank).name;
-  if (sharing) environment.try_emplace("NCCL_IB_DISABLE", "1");
+  if (sharing) {
+    environment.try_emplace("NCCL_IB_DISABLE", "1");
+    // The driver makes the contexts of one GPU in turn, and most of that time goes on their work queues.
+    environment.try_emplace("CUDA_DEVICE_MAX_CONNECTIONS", "1");
+  }
   if (true_nodes) {
     environment[shared_gpu_variable] = "1";
     // The ranks' kernels wait for each other, so all must fit on the GPU at once.
