@@ -158,7 +158,8 @@ void Connection::make_ready(ibv_qp* pair, std::uint32_t peer_number) const {
          stored_text("find a route to the peer"));
 
   to.qp_state = IBV_QPS_RTS;
-  to.timeout = 14;
+  // 0.54 s. On a slow link a queue pair waits behind the others, and sending again too soon would choke it.
+  to.timeout = 17;
   to.retry_cnt = static_cast<std::uint8_t>(settings.retry_count);
   to.rnr_retry = 7;
   modify(pair, to,
