@@ -85,7 +85,7 @@ def print_profile(wall_s: float, results: Results) -> None:
         print(f"  {seconds:6.2f} s  {part}")
 
 
-def compare_matrix(folder: Path, true_nodes: bool) -> None:
+def compare_matrix(folder: Path, true_nodes: bool, every: int) -> None:
     flags = ["-b", "1M", "-e", "4M", "-f", "4", "-n", "5"]
     bed = TRUE_NODES if true_nodes else ("NCCL_MULTI_RANK_GPU_ENABLE=0",)
     ours_s, results = run_ours(2, 8, [*flags, "--gpus", "1,2,4,8", "--every-variant", "--in-place"], *bed)
@@ -94,8 +94,11 @@ def compare_matrix(folder: Path, true_nodes: bool) -> None:
     print_profile(ours_s, results)
     shapes = [(2, gpus) if true_nodes else (2 * gpus, 1) for gpus in (1, 2, 4, 8)]
     launches = [(name, shape, f"NCCL_PXN_DISABLE={pxn}") for name in PEER_PROGRAMS for shape in shapes for pxn in (0, 1)]
-    peer_s = sum(run_peer(folder, name, shape, flags, pxn, *bed)[0] for name, shape, pxn in launches)
-    print(f"nccl-tests: {len(launches)} launches, {peer_s:.1f} s; ours takes 1/{peer_s / ours_s:.1f} of that")
+    made = launches[::every]
+    made_s = sum(run_peer(folder, name, shape, flags, pxn, *bed)[0] for name, shape, pxn in made)
+    peer_s = made_s * len(launches) / len(made)
+    estimate = f" (an estimate, from {len(made)} that took {made_s:.1f} s)" if every > 1 else ""
+    print(f"nccl-tests: {len(launches)} launches, {peer_s:.1f} s{estimate}; ours takes 1/{peer_s / ours_s:.1f} of that")
 
 
 def compare_agreement(folder: Path) -> None:
@@ -126,12 +129,13 @@ def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[flo
 def main() -> None:
     parts = {
         "agreement": compare_agreement,
-        "matrix": lambda folder: compare_matrix(folder, False),
-        "matrix-true": lambda folder: compare_matrix(folder, True),
+        "matrix": lambda folder: compare_matrix(folder, False, arguments.every),
+        "matrix-true": lambda folder: compare_matrix(folder, True, arguments.every),
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peer_folder", type=Path)
     parser.add_argument("parts", nargs="*", help="all three by default")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="estimate the peer's matrix from every Nth launch")
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     for part in arguments.parts or parts:
