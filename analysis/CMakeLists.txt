@@ -1,4 +1,4 @@
-shakedown_library(shakedown_analysis FOLDERS import import/nccl_tests import/tables judge diagnose verdict report
+shakedown_library(shakedown_analysis FOLDERS import import/nccl_tests import/tables judge diagnose diagnose/cabling verdict report
                   LINKS shakedown_base LibArchive::LibArchive ZLIB::ZLIB)
 
 add_executable(analyze cli/main.cpp)

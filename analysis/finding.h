@@ -8,13 +8,15 @@ namespace shakedown {
 /// Causes come before what they may have caused, and findings are listed so down to the suspects.
 // clang-format off
 enum class FindingKind {
-  known_error, transport_downgrade, target_unreachable, suspect_host, suspect_link, suspect_rail, suspect_gpu,
+  known_error, transport_downgrade, miswired, missing_link, degraded_link, target_unreachable,
+  suspect_host, suspect_switch, suspect_cable, suspect_link, suspect_rail, suspect_gpu,
   environment_differs, launch_warning, nvls_off, busbw_above_rails, best_concurrency, fastest_batch,
   port_not_a_rail, improvement, regression, not_compared, bandwidth_collapse, low_share, marginal,
   inconsistent_input, port_errors, oversubscribed, rail_imbalance, outlier, too_noisy, cannot_locate,
 };
 inline constexpr std::array finding_names{
-  "known_error", "transport_downgrade", "target_unreachable", "suspect_host", "suspect_link", "suspect_rail", "suspect_gpu",
+  "known_error", "transport_downgrade", "miswired", "missing_link", "degraded_link", "target_unreachable",
+  "suspect_host", "suspect_switch", "suspect_cable", "suspect_link", "suspect_rail", "suspect_gpu",
   "environment_differs", "launch_warning", "nvls_off", "busbw_above_rails", "best_concurrency", "fastest_batch",
   "port_not_a_rail", "improvement", "regression", "not_compared", "bandwidth_collapse", "low_share", "marginal",
   "inconsistent_input", "port_errors", "oversubscribed", "rail_imbalance", "outlier", "too_noisy", "cannot_locate",
@@ -23,6 +25,23 @@ inline constexpr std::array finding_names{
 static_assert(finding_names.size() == static_cast<std::size_t>(FindingKind::cannot_locate) + 1);
 
 inline std::string name_of(FindingKind kind) { return name_in(finding_names, kind); }
+
+/// A job for a technician.
+struct Chore {
+  std::string at_switch;
+  std::string port;
+  Message other_end;
+  Message task;
+};
+
+/// What to mark in the picture of the fabric: a switch, its uplinks, or its cable to a host.
+struct Mark {
+  std::string at_switch;
+  bool uplinks = false;
+  std::string host;
+
+  auto operator<=>(const Mark&) const = default;
+};
 
 struct Finding {
   FindingKind kind = FindingKind::known_error;
@@ -39,9 +58,16 @@ struct Finding {
   /// Set if it shows a fault in results that no limit judged: the hosts that cannot pass because of it. Empty
   /// for results that name none.
   std::optional<Strings> withholds;
+  /// What a suspect costs, where that was estimated.
+  Loss loss;
+  std::optional<Chore> chore;
+  std::vector<Mark> marks;
 
   [[nodiscard]] bool is_suspect() const {
     return kind >= FindingKind::suspect_host && kind <= FindingKind::suspect_gpu;
+  }
+  [[nodiscard]] bool is_of_the_cabling() const {
+    return kind >= FindingKind::miswired && kind <= FindingKind::degraded_link;
   }
   [[nodiscard]] Message label() const { return Message::stored(name_of(kind)); }
   [[nodiscard]] Message text() const { return tr("{}: {}: {}", label(), subject, message); }

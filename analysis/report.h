@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/conditions.h"
+#include "analysis/fabric_evidence.h"
 #include "analysis/run.h"
 #include "lib/core/error.h"
 #include "lib/model/ceiling.h"
@@ -238,6 +239,7 @@ struct Report {
   bool rails_guessed = false;
   std::vector<Result> results;
   std::vector<Finding> findings;
+  FabricEvidence fabric;
   /// Those of node_check, with any that the inputs declare.
   Strings items = node_items();
   std::vector<NodeVerdict> nodes;
@@ -247,6 +249,10 @@ struct Report {
 
   /// Every group of every result.
   [[nodiscard]] std::vector<Trace> traces() const;
+  /// The fault of the fabric that the group ran through; null if none.
+  [[nodiscard]] const FabricFault* fault_behind(const Trace& trace) const {
+    return trace.verdict().one_domain ? nullptr : fabric.fault_behind(trace.measurement(), trace.group());
+  }
   /// Drops a finding that is already there.
   void add_finding(const Finding& finding);
   /// Keeps one finding for each kind and subject: the one with the most confidence.

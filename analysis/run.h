@@ -11,6 +11,7 @@
 #include "analysis/finding.h"
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/ports.h"
+#include "lib/cluster/switches/topology.h"
 #include "lib/core/rare.h"
 #include "lib/model/metric.h"
 #include "lib/model/transport.h"
@@ -191,11 +192,12 @@ enum class Tool {
   results_json,
   nccl_log,
   log,
-  accept
+  accept,
+  topology
 };
 inline constexpr std::array tool_names{
     "nccl_matrix", "rdma_matrix", "node_check",   "train_scaling", "",    "nccl-tests", "perftest",
-    "dcgmi",       "table",       "results.json", "NCCL log",      "log", "accept"};
+    "dcgmi",       "table",       "results.json", "NCCL log",      "log", "accept",     "topology"};
 
 /// One launch of one program.
 struct Run {
@@ -237,6 +239,8 @@ struct Run {
 
   /// The metrics that its file declares.
   Tests metrics;
+  /// What its file says of the switches, until `Inputs` has made one picture of all.
+  Rare<TopologyDump> topology;
 
   [[nodiscard]] std::string program() const {
     return tool == Tool::own_checks ? own_name : name_in(tool_names, tool);
@@ -276,6 +280,9 @@ struct Inputs {
   Messages unreadable;
   /// Files in folders and archives that are plainly something else.
   Strings ignored;
+  /// Every host that has a result, or is in an inventory.
+  std::set<std::string> measured;
+  Wiring wiring;
 };
 
 }  // namespace shakedown

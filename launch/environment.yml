@@ -14,6 +14,7 @@ dependencies:
   - cli11
   - yaml-cpp
   - nlohmann_json
+  - eigen
   - libhwloc
   - rdma-core
   # Leave out whichever of these the cluster has already.

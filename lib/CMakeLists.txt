@@ -1,7 +1,8 @@
 # Shared with the analysis, so it links no MPI, CUDA or verbs.
 shakedown_library(shakedown_base
-  FOLDERS core cluster model model/profile plan results
+  FOLDERS core cluster cluster/switches model model/profile plan plan/losses results
   LINKS ${shakedown_libraries} nlohmann_json::nlohmann_json CLI11::CLI11 ZLIB::ZLIB Threads::Threads)
+target_link_libraries(shakedown_base PRIVATE Eigen3::Eigen)
 shakedown_embed_configs(shakedown_base)
 
 if(NOT SHAKEDOWN_MEASURE)

@@ -9,11 +9,6 @@ else()
   add_library(catch_main ALIAS Catch2::Catch2WithMain)
 endif()
 
-# Tests gain little from optimisation, and take several times longer to compile with it.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
-shakedown_library(test_support FOLDERS support LINKS bench_node shakedown_analysis)
-target_compile_definitions(test_support PUBLIC SHAKEDOWN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-
 function(test_program name)
   cmake_parse_arguments(arg "" "" "FOLDERS;LINKS" ${ARGN})
   add_executable(${name})
@@ -22,7 +17,17 @@ function(test_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endfunction()
 
-test_program(unit_tests FOLDERS lib analysis LINKS test_support catch_main)
+# These two time the product. The linker takes a template from the first object that has it, so they must be optimised.
+test_program(rank_zero FOLDERS rank_zero LINKS bench_collectives)
+test_program(scoreboard FOLDERS scoreboard LINKS shakedown_analysis pair_fleet)
+shakedown_library(pair_fleet FOLDERS pair_fleet LINKS shakedown_base)
+
+# Tests gain little from optimisation, and take several times longer to compile with it.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+shakedown_library(test_support FOLDERS support LINKS bench_node shakedown_analysis)
+target_compile_definitions(test_support PUBLIC SHAKEDOWN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+test_program(unit_tests FOLDERS lib analysis LINKS test_support pair_fleet catch_main)
 test_program(mpi_tests FOLDERS mpi LINKS bench_collectives catch_main)
 # One main serves both, and tells them apart by its name.
 shakedown_library(stand_ins FOLDERS cpu_worker LINKS bench_node)
@@ -33,7 +38,6 @@ foreach(program nccl_matrix_cpu node_check_cpu)
 endforeach()
 file(CONFIGURE OUTPUT nothing.c CONTENT "")
 test_program(simulate FOLDERS simulate LINKS test_support)
-test_program(rank_zero FOLDERS rank_zero LINKS bench_collectives)
 if(NVML_INCLUDE_DIR)
   file(STRINGS ${NVML_INCLUDE_DIR}/nvml.h nvml_is_recent REGEX "define nvmlRepairStatus_v1")
 endif()

@@ -38,7 +38,8 @@ struct AnalyzeOptions {
     const Strings formats{"text", "markdown", "html", "json", "csv", "results-json"};
     return {
         {"inputs", "INPUT ...",
-         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; or folders and "
+         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; topologies; or "
+         "folders and "
          "archives of them",
          [this](Text text) { inputs.emplace_back(text); }},
         {"--profile", "NAME|FILE",

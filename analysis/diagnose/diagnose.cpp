@@ -5,6 +5,7 @@ namespace shakedown {
 void diagnose(Report& report, const JudgeOptions& options) {
   diagnose_errors(report);
   diagnose_network(report, options);
+  audit_cabling(report);
   diagnose_pairs(report);
   diagnose_rails(report);
   diagnose_training(report);

@@ -16,7 +16,11 @@ void diagnose_errors(Report& report);
 /// target_unreachable, marginal, bandwidth_collapse, low_share, nvls_off, and figures above the hard bound.
 void diagnose_limits(Report& report);
 
-/// suspect_host, suspect_link, suspect_rail and too_noisy, from collectives on pairs of hosts.
+/// degraded_link, missing_link and miswired, from the topology alone.
+void audit_cabling(Report& report);
+
+/// suspect_host, suspect_link, suspect_rail and too_noisy, from collectives on pairs of hosts. From those and
+/// from RDMA pairs, what switches.h finds.
 void diagnose_pairs(Report& report);
 /// suspect_rail and suspect_link from RDMA results, and the ports that are down or slow.
 void diagnose_rails(Report& report);

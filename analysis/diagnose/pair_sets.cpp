@@ -1,5 +1,6 @@
 #include "analysis/diagnose/pair_sets.h"
 
+#include "analysis/diagnose/paths.h"
 #include "analysis/judge/statistic.h"
 
 namespace shakedown {
@@ -57,7 +58,7 @@ void keep_the_worst_of_each_pair(std::vector<MeasuredPair>& pairs) {
 }
 
 /// Hosts are numbered and pairs ordered by name, so that ties break alike whatever the order of the inputs.
-PairSet set_of(std::vector<MeasuredPair> pairs) {
+PairSet set_of(const Report& report, std::vector<MeasuredPair> pairs) {
   const Result& first = *pairs[0].result;
   PairSet set{.subject = first.subject(),
               .narrowing = first.measurement->diagnostic,
@@ -81,7 +82,10 @@ PairSet set_of(std::vector<MeasuredPair> pairs) {
     set.unjudged = set.unjudged || (verdict.status == Status::evidence && !set.rehearsal && !set.narrowing);
     set.pairs.push_back({set.numbers[hosts[0]], set.numbers[hosts[1]], pair.point.value, pair.point.noise});
     set.groups.push_back(&pair.group());
+    set.wire_share = std::fmin(set.wire_share, pair.result->wire_gb_s / pair.result->value);
   }
+  if (first.measurement->test.is(Scope::rdma)) set.rail = first.measurement->device;
+  if (!pairs[0].verdict().one_domain) place_pairs(set, report);
   return set;
 }
 
@@ -113,7 +117,40 @@ std::vector<PairSet> gather_pairs(const Report& report) {
   }
   std::vector<PairSet> sets;
   for (auto& [kind, lengths] : cases) {
-    for (auto& [length, pairs] : lengths) sets.push_back(set_of(std::move(pairs)));
+    for (auto& [length, pairs] : lengths) sets.push_back(set_of(report, std::move(pairs)));
+  }
+  return sets;
+}
+
+std::vector<PairSet> gather_rail_pairs(const Report& report) {
+  if (report.inputs->wiring.best().racks.size() < 2) return {};
+  using Likeness = std::tuple<CaseKey, std::string>;
+  std::map<Likeness, std::vector<MeasuredPair>> cases;
+  std::map<std::pair<Likeness, Strings>, double> loaded;
+  for (const Trace& trace : report.traces()) {
+    const Measurement& measurement = trace.measurement();
+    const Group& group = trace.group();
+    if (!measurement.test.is(Scope::rdma) || measurement.test->unit != "GB/s" || measurement.diagnostic ||
+        measurement.device.empty() || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1] ||
+        group.health != Health::sound || !(trace.verdict().value > 0))
+      continue;
+    const Run& run = *trace.result->run;
+    const Likeness kind{{measurement.test, {}, "", measurement.device, measurement.label},
+                        run.cluster ? run.source : ""};
+    if (measurement.variant == loaded_variant) loaded[{kind, group.hosts}] = trace.verdict().value;
+    if (measurement.variant.empty())
+      cases[kind].push_back({trace,
+                             {.value = trace.verdict().value},
+                             std::minmax(group.hosts[0], group.hosts[1], natural_less)});
+  }
+  std::vector<PairSet> sets;
+  for (auto& [kind, pairs] : cases) {
+    // Alone, a pair has the uplinks to itself, and shows nothing of them.
+    for (MeasuredPair& pair : pairs) {
+      if (const auto found = loaded.find({kind, pair.group().hosts}); found != loaded.end())
+        pair.point.value = found->second;
+    }
+    sets.push_back(set_of(report, std::move(pairs)));
   }
   return sets;
 }

@@ -28,12 +28,27 @@ struct PairSet {
   /// Its speeds are those of a network, and no limit judged some of them.
   bool unjudged = false;
   bool rehearsal = false;
+  /// For an RDMA test: the rail. A collective uses all.
+  std::string rail;
+  /// Its leaves are indices of switches. For a collective, the first of a rack stands for the rest.
+  LeafMap layout;
+  /// What crosses a host's ports for each GB/s of a figure; unknown off real hardware.
+  double wire_share = unknown;
 
   [[nodiscard]] const std::string& host(int number) const {
     return hosts.at(static_cast<std::size_t>(number));
   }
+  [[nodiscard]] Strings names_of(const std::vector<int>& some) const {
+    Strings names;
+    for (const int number : some) names.push_back(host(number));
+    return names;
+  }
 };
 
+/// Those of the collectives.
 std::vector<PairSet> gather_pairs(const Report& report);
+
+/// Those of the RDMA bandwidths, a set for each rail. None without a topology.
+std::vector<PairSet> gather_rail_pairs(const Report& report);
 
 }  // namespace shakedown

@@ -1,6 +1,8 @@
 
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/diagnose/pair_sets.h"
+#include "analysis/diagnose/paths.h"
+#include "analysis/diagnose/switches.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {
@@ -10,11 +12,16 @@ namespace {
 class Suspects {
  public:
   void add(const PairSet& set, FindingKind kind, const Message& subject, std::vector<Strings> sides,
-           Confidence confidence, const Message& evidence) {
+           Confidence confidence, const Message& evidence, const Loss& loss = {}) {
     Suspect& suspect = suspects_[{kind, subject}];
     suspect.unjudged = suspect.unjudged || set.unjudged;
     if (suspect.cases++ > 0 && confidence <= suspect.finding.confidence) return;
-    suspect.finding = {kind, subject, evidence, confidence, std::move(sides)};
+    suspect.finding = {.kind = kind,
+                       .subject = subject,
+                       .message = evidence,
+                       .confidence = confidence,
+                       .sides = std::move(sides),
+                       .loss = loss};
   }
 
   /// Hosts that a failure's own record names need no statistics.
@@ -33,8 +40,10 @@ class Suspects {
         const Finding& best = suspect.finding;
         const Message others = tr(". Also in {}", tr_n(suspect.cases - 1, "{} other case", "{} other cases"));
         const Message evidence = suspect.cases > 1 ? best.message + others : best.message;
-        report.add_suspect(
-            suspicion(best.kind, best.subject, evidence, confidence, best.sides, suspect.unjudged));
+        Finding finding =
+            suspicion(best.kind, best.subject, evidence, confidence, best.sides, suspect.unjudged);
+        finding.loss = best.loss;
+        report.add_suspect(finding);
       }
     }
   }
@@ -49,12 +58,6 @@ class Suspects {
   std::set<std::string> known_;
   std::map<std::pair<FindingKind, Message>, Suspect> suspects_;
 };
-
-Strings names_of(const PairSet& set, const std::vector<int>& hosts) {
-  Strings names;
-  for (const int host : hosts) names.push_back(set.host(host));
-  return names;
-}
 
 Message against_typical(double value, const Norm& norm) {
   return tr("{} GB/s where {} is typical", format_figure(value), format_figure(norm.typical));
@@ -72,32 +75,46 @@ std::string link_name(const PairSet& set, int a, int b) {
 }
 
 void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
-  if (!blame.islands.empty()) {
-    Strings islands;
-    std::vector<Strings> sides;
-    for (const std::vector<int>& island : blame.islands) {
-      islands.push_back(host_list(sides.emplace_back(names_of(set, island))));
-    }
-    std::ranges::sort(islands, natural_less);
-    suspects.add(set, FindingKind::suspect_link, tr("between {}", join_some(islands, 4)), sides,
-                 Confidence::high,
-                 tr("in {} these groups of hosts are fast within and slow between: {}. Look at the switches "
-                    "that join them",
-                    set.subject, against_typical(blame.value_between_islands, blame.norm)));
-  }
   for (const HostBlame& host : blame.hosts) {
     Messages what;
-    if (host.failed < host.cleared.size()) what.push_back(against_typical(host.value, blame.norm));
+    if (host.failed < host.cleared.size())
+      what.push_back(against_typical(host.value, blame.norm) +
+                     (host.loss.share < 1 ? tr(", {}", describe_loss(host.loss)) : ""));
     if (host.failed > 0) what.push_back(tr("{} crashed or hung", host.failed));
     suspects.add(set, FindingKind::suspect_host, set.host(host.host), {{set.host(host.host)}},
                  host.confidence,
                  tr("in {} it fell short with {} of its {} partners ({}), and they were fine with others: {}",
                     set.subject, host.cleared.size(), host.partners, join(what, tr("; ")),
-                    join_some(names_of(set, host.cleared), 5)));
+                    join_some(set.names_of(host.cleared), 5)),
+                 host.loss);
   }
 }
 
-void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
+/// Many pairs that were each slow once, with no part in common, are a restless fabric and not so many bad
+/// links.
+bool report_scattered_pairs(Report& report, const PairSet& set, const Blame& blame) {
+  constexpr std::size_t few = 3;
+  Strings hosts;
+  Strings names;
+  for (const LinkBlame& link : blame.links) {
+    if (!set.separate_runs || link.value == 0 || link.measurements > 1 || !link.hosts_cleared) continue;
+    hosts.insert(hosts.end(), {set.host(link.first), set.host(link.second)});
+    names.push_back(link_name(set, link.first, link.second));
+  }
+  // Where most pairs were measured, the aim was to find single links.
+  const bool sampled = 4 * set.pairs.size() < set.hosts.size() * (set.hosts.size() - 1);
+  if (names.size() <= (sampled ? 0 : few)) return false;
+  report.add_finding({.kind = FindingKind::too_noisy,
+                      .subject = set.subject,
+                      .message = tr("{} fell short once, and no part explains that: {}. Repeat them",
+                                    tr_n(names.size(), "{} pair", "{} pairs"), join_some(names, 4)),
+                      .withholds = set.unjudged ? std::optional(hosts) : std::nullopt});
+  return true;
+}
+
+void blame_links(Report& report, const PairSet& set, const Blame& blame, Suspects& suspects) {
+  constexpr std::size_t small_fleet = 16;
+  const bool scattered = set.hosts.size() > small_fleet && report_scattered_pairs(report, set, blame);
   const auto cannot_tell = [&](int a, int b, const Message& what) {
     suspects.add(
         set, FindingKind::suspect_link, link_name(set, a, b), link_ends(set, a, b), Confidence::low,
@@ -117,7 +134,8 @@ void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
     if (suspects.names_host(set.host(link.first), confidence) ||
         suspects.names_host(set.host(link.second), confidence))
       continue;
-    if (link.value > 0 && link.measurements < 2 && !set.separate_runs) continue;
+    if (link.value > 0 && link.measurements < 2 && (!set.separate_runs || (scattered && link.hosts_cleared)))
+      continue;
     const Message what = outcome_of(link.value, blame.norm);
     if (!link.hosts_cleared) {
       cannot_tell(link.first, link.second, what);
@@ -126,7 +144,8 @@ void blame_links(const PairSet& set, const Blame& blame, Suspects& suspects) {
     suspects.add(set, FindingKind::suspect_link, link_name(set, link.first, link.second),
                  link_ends(set, link.first, link.second), confidence,
                  tr("in {} the pair {}, in {}, and both hosts were fine with others", set.subject, what,
-                    tr_n(link.measurements, "{} run", "{} runs")));
+                    tr_n(link.measurements, "{} run", "{} runs")) +
+                     path_remark(report, set, link.first, link.second));
   }
 }
 
@@ -174,15 +193,16 @@ void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
   }
 }
 
-void report_noise(Report& report, const PairSet& set, const Norm& norm) {
+void report_noise(Report& report, const PairSet& set, const Blame& blame) {
   constexpr std::size_t least_pairs = 4;
-  if (set.rehearsal || set.narrowing || set.pairs.size() < least_pairs || !(norm.cut < 0.75 * norm.typical))
-    return;
+  const double unseen = std::min(1 - blame.norm.cut / blame.norm.typical,
+                                 std::max(blame.least_found, set.pairs.size() < 64 ? 1.0 : 0));
+  if (set.rehearsal || set.narrowing || set.pairs.size() < least_pairs || !(unseen > 0.25)) return;
   report.add_suspect({.kind = FindingKind::too_noisy,
                       .subject = tr("the pairs"),
                       .message = tr("in {} they differ so much that a host could be {} slow and not stand "
                                     "out. Repeat the run when the fabric is quiet",
-                                    set.subject, format_percent(1 - norm.cut / norm.typical)),
+                                    set.subject, format_percent(unseen)),
                       .confidence = Confidence::low});
 }
 
@@ -195,18 +215,22 @@ void diagnose_pairs(Report& report) {
   for (const Finding& finding : report.findings) {
     if (finding.kind == FindingKind::suspect_host) suspects.take_as_known(finding.sides[0]);
   }
+  SwitchSuspects switches(report);
+  const std::vector<PairSet> rails = gather_rail_pairs(report);
+  for (const PairSet& set : rails) switches.add(set, assign_blame(set.pairs, set.layout, rails.size()));
   for (const PairSet& set : sets) {
-    blames.push_back(set.narrowing ? Blame{.norm = norm_of(set.pairs)} : assign_blame(set.pairs));
+    blames.push_back(set.narrowing ? Blame{.norm = norm_of(set.pairs)}
+                                   : assign_blame(set.pairs, set.layout, sets.size()));
+    switches.add(set, blames.back());
     blame_hosts(set, blames.back(), suspects);
     for (const Group* group : set.groups) suspects.take_as_known(group->culprits);
   }
   for (std::size_t index = 0; index < sets.size(); ++index) {
-    blame_links(sets[index], blames[index], suspects);
+    blame_links(report, sets[index], blames[index], suspects);
     blame_rails(sets[index], blames[index].norm, suspects);
   }
   suspects.write_to(report);
-  for (std::size_t index = 0; index < sets.size(); ++index)
-    report_noise(report, sets[index], blames[index].norm);
+  for (std::size_t index = 0; index < sets.size(); ++index) report_noise(report, sets[index], blames[index]);
 }
 
 }  // namespace shakedown

@@ -46,6 +46,8 @@ using RailLinks = std::map<std::pair<RailEnd, RailEnd>, RailLink>;
 
 struct RailFigure : Trace {
   const Point* point;
+  /// What a sound fabric would have given.
+  double value;
 };
 
 RailEnd end_of(const Measurement& measurement, const Group& group, bool first) {
@@ -67,15 +69,20 @@ RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group&
 void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   const Test& test = figures[0].measurement().test;
   const bool latency = test.less_is_better();
-  std::ranges::sort(figures, {},
-                    [&](const RailFigure& one) { return (latency ? 1 : -1) * one.point->value; });
-  const double typical = figures[figures.size() / 4].point->value;
+  std::ranges::sort(figures, {}, [&](const RailFigure& one) { return (latency ? 1 : -1) * one.value; });
+  const double typical = figures[figures.size() / 4].value;
   std::vector<double> noises{0.01};
   for (const RailFigure& figure : figures) {
     if (std::isfinite(figure.point->noise)) noises.push_back(figure.point->noise);
   }
   // A distant pair has more switches to cross, so only a far longer latency counts.
-  const double cut = latency ? 1.0 / 3 : std::clamp(1 - 5 * median(noises), 0.3, 0.9);
+  double cut = latency ? 1.0 / 3 : std::clamp(1 - 5 * median(noises), 0.3, 0.9);
+  // Many figures show how far healthy ones scatter.
+  if (constexpr std::size_t many = 24; !latency && figures.size() >= many) {
+    std::vector<PairResult> results;
+    for (const RailFigure& figure : figures) results.push_back({0, 1, figure.value});
+    cut = std::min(cut, std::max(0.6, norm_of(results).cut / typical));
+  }
   for (const RailFigure& figure : figures) {
     const Point* point = figure.point;
     const Result* result = figure.result;
@@ -83,7 +90,7 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
     std::pair<int, int>& tally =
         latency ? link.latencies
                 : link.bandwidths[end_of(figure.measurement(), figure.group(), !test.is(Role::rdma_read))];
-    const double share = latency ? typical / point->value : point->value / typical;
+    const double share = latency ? typical / figure.value : figure.value / typical;
     ++tally.first;
     if (!(share < cut)) continue;
     ++tally.second;
@@ -119,7 +126,9 @@ RailLinks gather_links(const Report& report) {
     if (group.health != Health::sound || point == nullptr || !(point->value > 0)) continue;
     if (has(Strings{"all_rails", "bidirectional", loaded_variant}, measurement.variant)) continue;
     const CaseKey key{measurement.test, {}, measurement.variant};
-    alike[{run.cluster ? run.source : "", key, point->bytes}].push_back({trace, point});
+    const FabricFault* fault = report.fault_behind(trace);
+    alike[{run.cluster ? run.source : "", key, point->bytes}].push_back(
+        {trace, point, point->value / (fault != nullptr && fault->left > 0 ? fault->left : 1)});
   }
   for (const auto& [key, figures] : alike) rate_figures(links, figures);
   std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });
@@ -131,7 +140,7 @@ void report_shared_uplinks(Report& report) {
   std::set<Strings> pairs;
   double least_share = worth_a_word;
   for (const Trace& trace : report.traces()) {
-    if (trace.measurement().variant != loaded_variant) continue;
+    if (trace.measurement().variant != loaded_variant || report.fault_behind(trace) != nullptr) continue;
     const double share = trace.verdict().value / trace.group().figures.number("alone");
     if (!(share < worth_a_word)) continue;
     least_share = std::min(least_share, share);

@@ -8,6 +8,7 @@
 #include "analysis/import/archive.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/topologies.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
 #include "lib/core/text_file.h"
@@ -271,6 +272,7 @@ class InputReader {
 void settle_inputs(Inputs& inputs) {
   settle_host_names(inputs);
   join_table_rows(inputs.runs);
+  settle_wiring(inputs);
 }
 
 Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints) {

@@ -136,6 +136,7 @@ Run import_results_file(const Path& path, const std::string& source) {
   run.profile = manifest.profile;
   if (const Gpu* gpu = manifest.cluster.first_gpu()) run.gpu_name = gpu->name;
   run.rails = manifest.plan.rails;
+  if (!manifest.topology.empty()) run.topology = dump_of(std::move(manifest.topology));
   run.lost_hosts = settle_losses(ledger);
   MeasurementList list(run.measurements);
   for (const HostRange hosts : batches_of(manifest)) {

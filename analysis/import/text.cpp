@@ -4,6 +4,7 @@
 #include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests/printed_run.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/topologies.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
 
@@ -169,6 +170,15 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
     return found;
   }
   if (is_own_report(text)) return found;
+  if (const std::optional<std::string> rest = take_topologies(text, source, found.runs)) {
+    Inputs others = import_text(*rest, source, hints);
+    if (others.runs.empty() && others.unreadable.empty() && !trim(*rest).empty()) {
+      if (const Unread unread = describe_text(*rest, ""); unread.matters)
+        others.unreadable = {tr("{}: {}", source, unread.why)};
+    }
+    others.runs.push_back(std::move(found.runs[0]));
+    return others;
+  }
   const std::optional<std::string> blanked = take_documents(text, source, hints, found);
   const std::string_view rest = blanked ? *blanked : text;
   const auto add = [&](std::vector<Run> runs) { std::ranges::move(runs, std::back_inserter(found.runs)); };

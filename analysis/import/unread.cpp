@@ -10,7 +10,7 @@ namespace {
 Message unknown_format() {
   return tr(
       "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, "
-      "a results.json or a table");
+      "a results.json, a topology or a table");
 }
 
 std::string ending_of(const std::string& name) {

@@ -31,7 +31,9 @@ bool fewer_by_design(std::ptrdiff_t rails, std::ptrdiff_t expected, const Host& 
 Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const JudgeOptions& options)
     : stated_(options.rails),
       automatic_(profile && profile->automatic),
-      stated_domain_(options.domain_nodes) {
+      stated_domain_(options.domain_nodes),
+      topology_(options.topology),
+      unstated_ratio_(options.unstated_ratio) {
   if (!run.real_hardware()) return;
   if (profile) {
     const Hardware& hardware = profile->hardware;
@@ -99,6 +101,21 @@ void Fabric::add_host(const Host& host) {
       plugin == host.facts.end() || plugin->second != "none" || cliques_.contains(host.name);
   const HostLinks& added = hosts_[host.name] = {&host, links};
   if (best_ == nullptr || capacity(links) > capacity(best_->links)) best_ = &added;
+}
+
+double Fabric::share_crossing(const Measurement& measurement, const Group& group) const {
+  if (topology_ == nullptr || group.hosts.empty()) return unknown;
+  double steps = 0;
+  int previous = topology_->rack_of(group.hosts.back());
+  for (const std::string& host : group.hosts) {
+    const int rack = topology_->rack_of(host);
+    if (rack == nowhere) return unknown;
+    steps += std::exchange(previous, rack) != rack ? 1 : 0;
+  }
+  // A ring leaves each leaf once, however many of its hosts it has.
+  const CollectiveTraits& traits = measurement.test.collective();
+  const bool all_to_all = traits.ring_passes == 0 && traits.flows == CollectiveTraits::Flows::every_gpu;
+  return all_to_all && steps > 0 ? 1 : steps / static_cast<double>(group.hosts.size());
 }
 
 int Fabric::rails_required() const {

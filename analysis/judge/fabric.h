@@ -28,6 +28,10 @@ class Fabric {
   /// lower its own bar, else the profile's.
   [[nodiscard]] NodeLinks links_for_limits(const Group& group) const;
 
+  /// The share of a group's traffic that needs an uplink; unknown unless the topology has all its hosts.
+  [[nodiscard]] double share_crossing(const Measurement& measurement, const Group& group) const;
+  [[nodiscard]] double unstated_ratio() const { return unstated_ratio_; }
+
   [[nodiscard]] Source source() const { return source_; }
   [[nodiscard]] bool rails_assumed() const { return source_ == Source::profile || source_ == Source::guess; }
   [[nodiscard]] const std::optional<Rails>& stated() const { return stated_; }
@@ -59,6 +63,8 @@ class Fabric {
   const HostLinks* best_ = nullptr;
   std::optional<int> stated_domain_;
   int usual_domain_ = 0;
+  const Topology* topology_;
+  double unstated_ratio_;
   /// Of the hosts that are in one.
   std::map<std::string, std::string> cliques_;
 };

@@ -120,7 +120,8 @@ std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profil
   return results;
 }
 
-Report judge(const Inputs& inputs, const JudgeOptions& options) {
+Report judge(const Inputs& inputs, JudgeOptions options) {
+  options.topology = &inputs.wiring.best();
   Report report;
   report.inputs = &inputs;
   choose_profile(report, inputs, options.profile);
@@ -147,13 +148,18 @@ Report judge(const Inputs& inputs, const JudgeOptions& options) {
                                      : list_of(parts),
                     tr_n(report.results.size(), "{} case", "{} cases"),
                     hosts.empty() ? "" : tr(" on {}", tr_n(hosts.size(), "{} host", "{} hosts")));
+  // Slurm's view alone has nothing that could be found at fault, and a profile asks for more than cables.
+  const bool only_cabling =
+      report.results.empty() && !report.profile && inputs.measured.empty() &&
+      (!inputs.wiring.cabled.cables.empty() || has(inputs.wiring.tools, "ibqueryerrors"));
+  if (only_cabling) report.scope = tr("the cabling alone: no host was measured, and none is accepted");
   describe_runs(report, inputs, options);
   note_unchecked(report);
   if (report.profile) note_undeclared(report);
   judge_suites(report);
   if (options.complete && !report.profile)
     report.add_gap(nullptr, tr("--complete needs a profile, and there is none"));
-  if (report.results.empty()) report.add_gap(nullptr, tr("the inputs hold no measurement"));
+  if (report.results.empty() && !only_cabling) report.add_gap(nullptr, tr("the inputs hold no measurement"));
   return report;
 }
 

@@ -16,10 +16,15 @@ struct JudgeOptions {
   std::optional<int> domain_nodes;
   /// Require only the items of node_check that its gate runs.
   bool gate = false;
+
+  // These two come from the inputs, and not from the user.
+  const Topology* topology = nullptr;
+  /// As `FabricEvidence::unstated_ratio`.
+  double unstated_ratio = unknown;
 };
 
 /// Chooses the profile, and judges every result and run by itself. `assess` makes the verdict of that.
-Report judge(const Inputs& inputs, const JudgeOptions& options);
+Report judge(const Inputs& inputs, JudgeOptions options);
 
 /// One result for each case, with no verdict.
 std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,

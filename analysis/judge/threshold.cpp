@@ -38,7 +38,16 @@ class ThresholdMaker {
     if (networked_ && fabric_.source() == Fabric::Source::guess && (share_ || limit_.follows_run)) {
       made_.miss_doubt = tr("the rails are a guess ({}), so pass --rails for a verdict", links_.rails_text());
     }
-    if (!limit_.follows_run) return made_;
+    if (limit_.follows_run) follow_run();
+    if (networked_ && (share_ || limit_.follows_run) && measurement_.test.has_peers() &&
+        !measurement_.test.less_is_better() && measurement_.item.empty() &&
+        measurement_.variant != "loopback")
+      follow_spine();
+    return made_;
+  }
+
+ private:
+  void follow_run() {
     if (networked_) follow_rails();
     if (measurement_.test.is(Scope::rdma)) follow_memory();
     if (measurement_.test.is(Role::rail_rate) && profile_.automatic && !fabric_.stated())
@@ -50,10 +59,27 @@ class ThresholdMaker {
       made_.sure_fail = made_.value / 4;
       made_.miss_doubt = tr("no healthy figure is known with {}, so repeat the run without it", setting);
     }
-    return made_;
   }
 
- private:
+  /// A spine that is thin by design lowers the limit of a group that crosses it, and of no other.
+  void follow_spine() {
+    const double stated = profile_.hardware.oversubscription;
+    const double share = fabric_.share_crossing(measurement_, *result_.group);
+    const double thinning = (stated > 0 ? stated : fabric_.unstated_ratio()) * std::fmin(share, 1);
+    if (!(thinning > 1)) return;
+    if (stated > 0 && std::isfinite(share)) {
+      for (double* figure : {&made_.value, &made_.sure_pass, &made_.sure_fail}) *figure /= thinning;
+      made_.basis.push_back(tr("across a {:.3g}:1 spine", stated));
+    } else if (made_.miss_doubt.empty()) {
+      made_.sure_fail = made_.value / thinning;
+      made_.miss_doubt =
+          stated > 0 ? tr("the {:.3g}:1 spine may explain that, so add the topology to the inputs", stated)
+                     : tr("a thin spine may be the design, so state the profile's hardware.oversubscription");
+    } else {
+      made_.sure_fail /= thinning;
+    }
+  }
+
   /// The low floors of a few nodes allow for NCCL choosing a ring, and a ring's own ceiling already does.
   [[nodiscard]] double share() const {
     constexpr double least_of_a_ring = 0.70;

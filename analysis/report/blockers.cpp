@@ -72,7 +72,8 @@ void add_findings(std::vector<Blocker>& blockers, const Report& report, FindingK
                   const Message& next_step, Party owner, std::size_t most) {
   std::vector<const Finding*> found;
   for (const Finding& finding : report.findings)
-    if (finding.kind == kind) found.push_back(&finding);
+    if (finding.kind == kind && (finding.withholds || !finding.is_of_the_cabling()))
+      found.push_back(&finding);
   for (std::size_t index = 0; index < std::min(found.size(), most); ++index) {
     blockers.push_back({found[index]->text() + (index + 1 == most ? and_others(found.size() - index) : ""),
                         next_step, owner});
@@ -91,6 +92,14 @@ std::vector<Blocker> blockers_of(const Report& report) {
         {failure, tr("Check that host, then run the same command with --resume"), Party::hardware});
   }
   add_findings(blockers, report, FindingKind::known_error, tr("Run the check that it names"), Party::user, 2);
+  for (const FindingKind kind :
+       {FindingKind::miswired, FindingKind::missing_link, FindingKind::degraded_link})
+    add_findings(blockers, report, kind,
+                 tr("Have the cables mended as the list says, and capture the topology again"),
+                 Party::network, 2);
+  for (const FindingKind kind : {FindingKind::suspect_switch, FindingKind::suspect_cable})
+    add_findings(blockers, report, kind, tr("Have that path checked: cables, ports and switches"),
+                 Party::network, 2);
   add_items(blockers, report, [&](const Shortfall& shortfall) {
     return shortfall.status == Status::fail && broken(*shortfall.result);
   });

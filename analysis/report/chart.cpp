@@ -9,12 +9,6 @@ namespace {
 constexpr std::array line_colours{"#1f6fb2", "#d9731a", "#2e8b57", "#b23a48",
                                   "#7a5bb5", "#8a6d3b", "#c7589b", "#4d5a66"};
 
-std::string svg_label(double x, double y, std::string_view anchor, const std::string& text,
-                      std::string_view more = "") {
-  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}"{}>{}</text>)", x, y, anchor, more,
-                     html_text(text));
-}
-
 std::string format_tick(double value) {
   if (std::abs(value) >= 1e6) return fmt::format("{:g}M", value / 1e6);
   return std::abs(value) >= 1e4 ? fmt::format("{:g}k", value / 1e3) : fmt::format("{:g}", value);
@@ -129,13 +123,6 @@ const char* colour_of(const HeatMap& map, const HeatMap::Cell& cell) {
   return broken_colour;
 }
 
-std::string shortened(const std::string& name) {
-  const std::string text = printable(name);
-  std::size_t cut = text.size() > 16 ? text.size() - 14 : 0;
-  while ((static_cast<unsigned char>(text[cut]) & 0xc0U) == 0x80) ++cut;
-  return (cut > 0 ? "…" : "") + text.substr(cut);
-}
-
 std::string draw(const HeatMap& map, const Language& say) {
   const auto rows = static_cast<double>(map.rows.size());
   const auto columns = static_cast<double>(map.columns.size());
@@ -185,6 +172,19 @@ std::string draw(const HeatMap& map, const Language& say) {
 }
 
 }  // namespace
+
+std::string svg_label(double x, double y, std::string_view anchor, const std::string& text,
+                      std::string_view more) {
+  return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}"{}>{}</text>)", x, y, anchor, more,
+                     html_text(text));
+}
+
+std::string shortened(const std::string& name, std::size_t most) {
+  const std::string text = printable(name);
+  std::size_t cut = text.size() > most ? text.size() - most + 2 : 0;
+  while ((static_cast<unsigned char>(text[cut]) & 0xc0U) == 0x80) ++cut;
+  return (cut > 0 ? "…" : "") + text.substr(cut);
+}
 
 std::string render_chart(const Chart& chart, const Language& say) {
   return std::visit([&](const auto& kind) { return draw(kind, say); }, chart);

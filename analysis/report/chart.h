@@ -49,7 +49,37 @@ struct HeatMap {
   Message caption;
 };
 
-using Chart = std::variant<LineChart, HeatMap>;
+/// The switches, with a column of leaves for each rail.
+struct FabricMap {
+  /// From best to worst.
+  enum class State { unmeasured, sound, doubtful, faulty };
+  struct Tile {
+    std::string name;
+    bool faulty = false;
+    bool faulty_uplinks = false;
+    /// In the order of their ports. The name is there only for one that is worse than sound.
+    std::vector<std::pair<State, std::string>> hosts;
+  };
+  struct Row {
+    Message label;
+    std::map<std::size_t, Tile> tiles;
+  };
+
+  Message title;
+  Strings rails;
+  std::vector<Row> spines;
+  std::vector<Row> leaves;
+  Message caption;
+};
+
+using Chart = std::variant<LineChart, HeatMap, FabricMap>;
+
+std::string draw(const FabricMap& map, const Language& say);
+/// An SVG text element.
+std::string svg_label(double x, double y, std::string_view anchor, const std::string& text,
+                      std::string_view more = "");
+/// The end of a name, if it has more than `most` bytes.
+std::string shortened(const std::string& name, std::size_t most = 16);
 
 /// An HTML figure with the chart as SVG.
 std::string render_chart(const Chart& chart, const Language& say);

@@ -171,6 +171,38 @@ Json run_json(const Run& run) {
                  {"notes", run.notes}});
 }
 
+Json topology_json(const Report& report) {
+  const Wiring& wiring = report.inputs->wiring;
+  if (wiring.tools.empty()) return {};
+  const Topology& topology = wiring.best();
+  return object({{"sources", wiring.tools},
+                 {"hosts", topology.hosts.size()},
+                 {"leaves", topology.leaf_count()},
+                 {"spines", topology.spine_count()},
+                 {"cables", wiring.cabled.cables.size()},
+                 {"nameless_adapters", topology.nameless_count()},
+                 {"cabled_oversubscription", wiring.cabled.oversubscription()},
+                 {"measured_oversubscription", report.fabric.spine.value_or(SpineFigures{}).ratio()},
+                 {"bisection_gb_s", report.fabric.bisection_gb_s}});
+}
+
+Json finding_json(const Finding& finding) {
+  Json json = object({{"kind", name_of(finding.kind)},
+                      {"subject", finding.subject},
+                      {"message", finding.message},
+                      {"confidence", finding.confidence ? Json(name_of(*finding.confidence)) : Json()},
+                      {"action", name_of(action_of(finding))}});
+  if (std::isfinite(finding.loss.share))
+    json["loss"] = object({{"share", finding.loss.share}, {"error", finding.loss.error}});
+  if (const auto& chore = finding.chore) {
+    json["cable"] = object({{"switch", chore->at_switch},
+                            {"port", text_or_null(chore->port)},
+                            {"other_end", text_or_null(chore->other_end)},
+                            {"task", chore->task}});
+  }
+  return json;
+}
+
 Json coverage_json(const Coverage& coverage) {
   const auto tally = [](const std::optional<Tally>& counts) {
     return counts ? Json{{"covered", counts->done}, {"of", counts->wanted}} : Json();
@@ -196,20 +228,14 @@ std::string render_json(const Report& report) {
             {"unreadable", report.inputs->unreadable},
             {"ignored", report.inputs->ignored},
             {"exclude", text_or_null(report.exclude)},
+            {"topology", topology_json(report)},
             {"hosts", Json::array()},
             {"findings", Json::array()},
             {"results", Json::array()},
             {"nodes", Json::array()},
             {"inputs", Json::array()}};
   for (const NodeVerdict& node : report.nodes) json["nodes"].push_back(node_json(node, report.items));
-  for (const Finding& finding : report.findings) {
-    json["findings"].push_back(
-        {{"kind", name_of(finding.kind)},
-         {"subject", finding.subject},
-         {"message", finding.message},
-         {"confidence", finding.confidence ? Json(name_of(*finding.confidence)) : Json()},
-         {"action", name_of(action_of(finding))}});
-  }
+  for (const Finding& finding : report.findings) json["findings"].push_back(finding_json(finding));
   for (const HostVerdict& host : report.hosts) {
     json["hosts"].push_back(object({{"name", host.name},
                                     {"status", name_of(host.status)},

@@ -27,6 +27,10 @@ Section host_verdicts(const Report& report);
 /// Host by item and part.
 Section host_table(const Report& report);
 
+/// The topology's size, the spine's figures, the list for a technician and the picture.
+Section fabric_section(const Report& report);
+FabricMap fabric_map(const Report& report);
+
 /// A host x rail table for each pattern, and then the ports' counters.
 std::vector<Section> rdma_sections(const Report& report);
 /// How long single operations of the collectives took at small sizes.

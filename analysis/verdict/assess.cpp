@@ -26,13 +26,19 @@ void enter_gaps(const Report& report, HostLedger& ledger) {
 
 /// With no limit to meet, a result passes unless something shows a fault in it.
 void enter_findings(Report& report, HostLedger& ledger) {
+  const auto flaws = std::ranges::count_if(report.findings, [](const Finding& finding) {
+    return finding.withholds && finding.is_of_the_cabling();
+  });
+  if (flaws > 0)
+    report.missing.push_back(tr("sound cabling: the topology shows {}",
+                                tr_n(static_cast<std::size_t>(flaws), "{} fault", "{} faults")));
   for (const Finding& finding : report.findings) {
     if (!finding.withholds) continue;
 
     ledger.charge(*finding.withholds, {ExitCode::incomplete, action_of(finding), finding.text()});
     const std::vector<HostId> hosts = ledger.ids_of(*finding.withholds);
     const bool moot = std::ranges::all_of(hosts, [&](HostId host) { return ledger.has_failed(host); });
-    if (finding.kind != FindingKind::known_error && !moot) {
+    if (finding.kind != FindingKind::known_error && !finding.is_of_the_cabling() && !moot) {
       report.missing.push_back(tr("no limit judges what {} shows of {}", finding.label(), finding.subject));
     }
   }
@@ -55,6 +61,13 @@ void list_suspects(Report& report, const HostLedger& ledger) {
 Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vector<Baseline>& baselines) {
   Report report = judge(inputs, options);
   diagnose(report, options);
+  if (std::isfinite(report.fabric.unstated_ratio) && report.speed_judged) {
+    // Only all results together show a thin spine, and it puts each miss across it in doubt.
+    JudgeOptions informed = options;
+    informed.unstated_ratio = report.fabric.unstated_ratio;
+    report = judge(inputs, informed);
+    diagnose(report, options);
+  }
   for (const Baseline& baseline : baselines) {
     compare_with_baseline(report, judge_cases(baseline.inputs, report.profile, options), baseline.name);
     diagnose_changes(report, baseline.inputs, baseline.name);

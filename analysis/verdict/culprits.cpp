@@ -41,7 +41,8 @@ Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(led
     if (result.status > Status::evidence) troubled.insert(result.measurement->test);
   }
   for (const Trace& trace : report.traces()) {
-    if (!trace.measurement().diagnostic && troubled.contains(trace.measurement().test)) add(trace);
+    if (trace.measurement().diagnostic || !troubled.contains(trace.measurement().test)) continue;
+    if (trace.good() || report.fault_behind(trace) == nullptr) add(trace);
   }
   take_suspects(report);
   for (auto& [key, measured] : cases_) blame_those_never_good(measured);

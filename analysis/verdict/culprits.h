@@ -38,6 +38,8 @@ class Culprits {
   [[nodiscard]] bool is_sure(const End& end) const;
   /// Whether this end did well in the same case with someone else.
   [[nodiscard]] bool did_well(const Trace& trace, const End& end) const;
+  /// The same for a larger group's case on two hosts.
+  [[nodiscard]] bool did_well_in_pairs(const Trace& trace, const End& end) const;
   /// Whether its partner in a pair also fell short with a sound host, and it did not.
   [[nodiscard]] bool partner_is_doubted(const Trace& trace, const End& end) const;
   /// Whether a large group's slowness is about that of its culprits' pairs, and this end's own pairs passed.
@@ -68,7 +70,7 @@ class Culprits {
 
   static CaseKey key_of(const Trace& trace, const Shape& shape);
   [[nodiscard]] const Record* record_of(const Trace& trace, const Shape& shape, const End& end) const;
-  [[nodiscard]] bool did_well_in_pairs(const Trace& trace, const End& end) const;
+
   void add(const Trace& trace);
   void take_suspects(const Report& report);
   void blame_those_never_good(Case& measured);

@@ -7,7 +7,8 @@ namespace {
 
 class OutcomeBook {
  public:
-  OutcomeBook(const Report& report, HostLedger& ledger) : ledger_(ledger), culprits_(report, ledger) {}
+  OutcomeBook(const Report& report, HostLedger& ledger)
+      : report_(report), ledger_(ledger), culprits_(report, ledger) {}
 
   void enter(const Trace& trace) {
     const Result& result = *trace.result;
@@ -29,6 +30,9 @@ class OutcomeBook {
     const bool shared = ends.size() > 1 || trace.group().hosts.empty();
     const std::vector<HostId> culprits = shared ? culprits_.of(trace) : std::vector<HostId>{};
     if (!culprits.empty()) return enter_explained(trace, ends, culprits);
+    if (const FabricFault* fault =
+            trace.fell_short() && !verdict.unreachable ? report_.fault_behind(trace) : nullptr)
+      return enter_behind(trace, ends, *fault);
     for (const End& end : ends)
       enter_unexplained(trace, end, ends.size() > 1 || result.measurement->shape.nodes > 1);
   }
@@ -88,6 +92,15 @@ class OutcomeBook {
     }
   }
 
+  void enter_behind(const Trace& trace, const std::vector<End>& ends, const FabricFault& fault) {
+    const Message spoilt = tr("{} fell short through {}", trace.result->subject(), fault.name);
+    for (const End& end : ends) {
+      const bool cleared = culprits_.did_well(trace, end) || culprits_.did_well_in_pairs(trace, end);
+      if (!cleared || fault.hosts.contains(ledger_.name_of(end.host)))
+        ledger_.charge(end.host, {ExitCode::incomplete, Action::retest, spoilt, part_});
+    }
+  }
+
   void enter_unexplained(const Trace& trace, const End& end, bool with_others) {
     HostLedger::Charge charge = charge_of(trace, trace.verdict().action, end.host);
     // No one is sent for repair on a fault that may be another's.
@@ -109,6 +122,7 @@ class OutcomeBook {
     ledger_.charge(end.host, charge);
   }
 
+  const Report& report_;
   HostLedger& ledger_;
   Culprits culprits_;
   Part part_ = Part::nodes;

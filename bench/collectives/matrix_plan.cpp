@@ -2,6 +2,7 @@
 #include "bench/collectives/matrix.h"
 #include "lib/model/ceiling.h"
 #include "lib/model/healthy.h"
+#include "lib/plan/leaf_rounds.h"
 #include "lib/plan/pair_search.h"
 
 namespace shakedown {
@@ -242,9 +243,9 @@ class MatrixPlanner {
     const int hosts = cluster_.host_count();
     plan_.tilings.push_back({cluster_.slots_for(shape.gpus_per_node),
                              sweep_.all_pairs ? all_pairs(hosts)
-                             : sweep_.locate  ? opening_rounds(hosts)
-                                              : tile_domains(domains_, shape.nodes),
-                             searches(sweep_) ? max_retest_rounds : 0});
+                             : sweep_.locate  ? opening_rounds(hosts, {cluster_.leaves})
+                                              : tile_fabric({cluster_.leaves}, domains_, shape.nodes),
+                             searches(sweep_) ? retest_rounds({cluster_.leaves}) : 0});
     return entry->second;
   }
 

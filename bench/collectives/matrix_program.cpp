@@ -71,15 +71,15 @@ std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& bl
   const std::vector<int>& slots = plan.tilings[planned.tiling].slots;
   std::vector<std::vector<int>> groups;
   if (!planned.diagnostic) {
-    for (const HostGroup& pair :
-         next_search_round(cluster.host_count(), pair_results(ledger, block.first_case, round))) {
+    for (const HostGroup& pair : next_search_round(
+             cluster.host_count(), pair_results(ledger, block.first_case, round), {cluster.leaves})) {
       groups.push_back(ranks_of(cluster, pair, slots));
     }
     return groups;
   }
   const std::vector<PairResult> results =
       pair_results(ledger, blocks_of(plan).front().first_case, std::numeric_limits<std::size_t>::max());
-  for (const HostGroup& pair : narrowing_pairs(cluster.host_count(), results)) {
+  for (const HostGroup& pair : narrowing_pairs(cluster.host_count(), results, {cluster.leaves})) {
     for (const int slot : slots) groups.push_back(ranks_of(cluster, pair, {slot}));
   }
   return groups;

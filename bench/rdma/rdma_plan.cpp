@@ -1,5 +1,6 @@
 #include "bench/rdma/rdma.h"
 #include "lib/cluster/nccl_settings.h"
+#include "lib/plan/leaf_rounds.h"
 
 namespace shakedown {
 
@@ -32,7 +33,12 @@ class RdmaPlanner {
     if (sweep_.settings.gpu_memory) plan_.variants = {{plan_.backend, {{"MLX5_SCATTER_TO_CQE", "0"}}}};
     const int hosts = cluster_.host_count();
     plan_.tilings = {{{0}, tile_hosts(hosts, 1)}};
-    if (hosts > 1) plan_.tilings.push_back({{0}, sweep_.all_pairs ? all_pairs(hosts) : tile_hosts(hosts, 2)});
+    const LeafMap layout{cluster_.leaves};
+    if (hosts > 1)
+      plan_.tilings.push_back({{0},
+                               sweep_.all_pairs           ? all_pairs(hosts)
+                               : shapes_the_pairs(layout) ? pairs_by_leaf(layout, 1)
+                                                          : tile_hosts(hosts, 2)});
 
     std::vector<RdmaPattern> patterns = sweep_.patterns;
     if (std::erase(patterns, RdmaPattern::loopback) > 0) add_loopback();

@@ -11,7 +11,7 @@ SHAKEDOWN_DEFINE_JSON(Port, device, number, state, physical_state, link_layer, r
                       beside_a_gpu, members, members_down)
 SHAKEDOWN_DEFINE_JSON(Host, name, machine, gpus, ports, facts, ranks)
 SHAKEDOWN_DEFINE_JSON(Rank, host, gpu, launch_cpus)
-SHAKEDOWN_DEFINE_JSON(Cluster, hosts, ranks, slot_order, rehearsal, ranks_per_gpu, warnings)
+SHAKEDOWN_DEFINE_JSON(Cluster, hosts, ranks, slot_order, rehearsal, ranks_per_gpu, warnings, leaves)
 
 std::string Port::name() const { return number == 1 ? device : fmt::format("{}:{}", device, number); }
 

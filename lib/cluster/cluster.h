@@ -105,6 +105,9 @@ struct Cluster {
   /// More than 1 only in a rehearsal.
   int ranks_per_gpu = 1;
   Strings warnings;
+  /// By host: the leaf switch that it is under, or the set of them where each rail has one; -1 if that is not
+  /// known. Empty with no topology.
+  std::vector<int> leaves;
 
   [[nodiscard]] const Host& host(int index) const { return hosts.at(static_cast<std::size_t>(index)); }
   [[nodiscard]] const Host& host_of(int rank) const {

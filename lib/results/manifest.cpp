@@ -5,7 +5,7 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Manifest, program, version, command, started_unix_time, environment, profile, cluster,
-                      plan, metrics)
+                      plan, metrics, topology)
 
 namespace {
 

@@ -24,6 +24,8 @@ struct Manifest {
   Plan plan;
   /// Those of its checks that are not built in.
   Tests metrics;
+  /// The text of each file that --topology named.
+  Strings topology;
 };
 
 SHAKEDOWN_DECLARE_JSON(Manifest);

@@ -17,6 +17,10 @@ Options RunOptions::options() {
        [this](Text text) { config = text; }},
       {"--profile", "NAME|FILE", "Limits to store in the results file, for analyze",
        [this](Text text) { profile = text; }},
+      {"--topology", "FILE ...",
+       "The switches, from ibnetdiscover, iblinkinfo, LLDP or Slurm, to plan by and to store. Repeat it for "
+       "several",
+       [this](Text text) { topology.emplace_back(text); }},
       {"--timeout", "SECONDS", "The deadline of each case (90 s plus ten times its estimate)",
        [this](Text text) { timeout_s = std::min(parse_positive(text), 1e7); }},
       {"--dry-run", "", "Print the plan and its estimated time, and measure nothing",

@@ -15,6 +15,7 @@ struct RunOptions {
   bool output_named = false;
   std::string config;
   std::string profile;
+  std::vector<Path> topology;
   std::optional<double> timeout_s;
   bool dry_run = false;
   bool preflight = false;

@@ -28,7 +28,7 @@ Search search(int hosts, const std::vector<Round>& planned, double noise, unsign
   const double lap_noise = noise / 2;
   std::vector<PairResult> results;
   std::size_t round = 0;
-  for (; round < planned.size() + max_retest_rounds; ++round) {
+  for (; round < planned.size() + retest_rounds(); ++round) {
     const Round pairs = round < planned.size() ? planned[round] : next_search_round(hosts, results);
     if (pairs.empty()) break;
     for (const HostGroup& pair : pairs) {

@@ -14,6 +14,7 @@ ROOT = TEST_FOLDER.parent
 # Errors that a report quotes: those of reading an input, and those that end a worker's job.
 READERS = (
     r"analysis/import/|lib/core/(error|file|host_list|json|text_file|units)|lib/model/(dcgm|metric)|lib/results/[hlm]"
+    r"|lib/cluster/switches/"
 )
 WORKERS = r"lib/device/|lib/runner/worker/|bench/.*(backend|cuda/|verbs/|checks/|trainer|jobs|measure)"
 THROWN = ("Error", "Unable", "NoReliableConnections")

@@ -14,11 +14,11 @@ struct LaneSpeed {
   double signal_gbit_s;
   double data_gbit_s;
 };
-constexpr std::array lane_speeds{LaneSpeed{"?", 0, 0},          LaneSpeed{"SDR", 2.5, 2},
-                                 LaneSpeed{"DDR", 5, 4},        LaneSpeed{"QDR", 10, 8},
-                                 LaneSpeed{"FDR10", 10.3125, 10}, LaneSpeed{"FDR", 14.0625, 14},
-                                 LaneSpeed{"EDR", 25.78125, 25}, LaneSpeed{"HDR", 53.125, 50},
-                                 LaneSpeed{"NDR", 106.25, 100}, LaneSpeed{"XDR", 212.5, 200}};
+constexpr std::array lane_speeds{
+    LaneSpeed{"?", 0, 0},           LaneSpeed{"SDR", 2.5, 2},        LaneSpeed{"DDR", 5, 4},
+    LaneSpeed{"QDR", 10, 8},        LaneSpeed{"FDR10", 10.3125, 10}, LaneSpeed{"FDR", 14.0625, 14},
+    LaneSpeed{"EDR", 25.78125, 25}, LaneSpeed{"HDR", 53.125, 50},    LaneSpeed{"NDR", 106.25, 100},
+    LaneSpeed{"XDR", 212.5, 200}};
 
 template <typename Match>
 LinkRate rate_where(std::string_view width, Match match) {
@@ -40,7 +40,8 @@ LinkRate LinkRate::named(std::string_view width, std::string_view speed) {
 }
 
 LinkRate LinkRate::signalling(std::string_view width, double gbit_s) {
-  return rate_where(width, [&](const LaneSpeed& known) { return std::abs(gbit_s / known.signal_gbit_s - 1) < 0.02; });
+  return rate_where(
+      width, [&](const LaneSpeed& known) { return std::abs(gbit_s / known.signal_gbit_s - 1) < 0.02; });
 }
 
 double LinkRate::gbit_s() const { return lanes * lane_speeds.at(speed).data_gbit_s; }
@@ -62,14 +63,22 @@ void TopologyDump::add(TopologyDump other) {
 }
 
 bool may_hold_topology(std::string_view text) {
-  return contains_any(text, {"\"S-", ")==>", " - SW ", "Errors for ", " nodes checked, ", "Unicast lids", "\"lldp\"",
-                             "topology:", "witchName", "witchname", "WITCHNAME", "lockName", "lockname", "LOCKNAME"});
+  return contains_any(
+      text, {"\"S-", ")==>", " - SW ", "Errors for ", " nodes checked, ", "Unicast lids", "\"lldp\"",
+             "topology:", "witchName", "witchname", "WITCHNAME", "lockName", "lockname", "LOCKNAME"});
+}
+
+TopologyDump dump_of(Strings texts) {
+  TopologyDump all;
+  for (std::string& text : texts) all.add(take_topology(text));
+  return all;
 }
 
 TopologyDump take_topology(std::string& text) {
   TopologyDump dump;
   if (!may_hold_topology(text)) return dump;
-  if (text.size() > max_topology_bytes) throw Error("larger than the limit of {}", format_size(max_topology_bytes));
+  if (text.size() > max_topology_bytes)
+    throw Error("larger than the limit of {}", format_size(max_topology_bytes));
   if (read_slurm_yaml(text, dump) || read_lldp(text, dump)) {
     text.clear();
     return dump;

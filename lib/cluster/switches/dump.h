@@ -80,9 +80,12 @@ struct TopologyDump {
   void add(TopologyDump other);
 };
 
-/// Takes the output of every such tool out of `text`, and leaves other lines where they were. Throws, naming the
-/// line, at a record that is broken.
+/// Takes the output of every such tool out of `text`, and leaves other lines where they were. Throws, naming
+/// the line, at a record that is broken.
 TopologyDump take_topology(std::string& text);
+
+/// All that the texts say.
+TopologyDump dump_of(Strings texts);
 
 /// Whether `take_topology` is worth its pass over the text.
 bool may_hold_topology(std::string_view text);

@@ -32,7 +32,8 @@ class Alliances {
 
 class StructureFinder {
  public:
-  explicit StructureFinder(Topology& topology) : topology_(topology), count_(static_cast<int>(topology.switches.size())) {
+  explicit StructureFinder(Topology& topology)
+      : topology_(topology), count_(static_cast<int>(topology.switches.size())) {
     for (const Cable& cable : topology.cables) {
       if (cable.of_a_host()) {
         ++adapters_[cable.upper.at_switch];
@@ -42,6 +43,7 @@ class StructureFinder {
       }
     }
     find_levels();
+    find_tiers();
     find_rails();
     find_racks();
     find_pods();
@@ -52,7 +54,8 @@ class StructureFinder {
 
   /// A spine can have a host too: a manager of the fabric, or one that was plugged in wrongly.
   bool is_leaf(int index) {
-    const auto fuller = std::ranges::count_if(neighbours_[index], [&](int other) { return adapters_[other] > adapters_[index]; });
+    const auto fuller = std::ranges::count_if(neighbours_[index],
+                                              [&](int other) { return adapters_[other] > adapters_[index]; });
     return adapters_[index] > 0 && (fuller < 2 || 3 * adapters_[index] > at(index).cables.size());
   }
 
@@ -73,6 +76,17 @@ class StructureFinder {
       if (!cable.of_a_host() && at(cable.lower.at_switch).level > at(cable.upper.at_switch).level)
         std::swap(cable.lower, cable.upper);
     }
+  }
+
+  void find_tiers() {
+    Alliances tiers(topology_.switches.size());
+    std::map<int, int> first_below;
+    for (const Cable& cable : topology_.cables) {
+      if (cable.of_a_host() || at(cable.lower.at_switch).level == at(cable.upper.at_switch).level) continue;
+      tiers.join(first_below.emplace(cable.upper.at_switch, cable.lower.at_switch).first->second,
+                 cable.lower.at_switch);
+    }
+    for (int index = 0; index < count_; ++index) at(index).tier = tiers.leader(index);
   }
 
   void find_rails() {
@@ -107,10 +121,13 @@ class StructureFinder {
       for (auto first = leaves.begin(); first != leaves.end() && leaves.size() <= most_rails; ++first)
         for (auto second = first; second != leaves.end(); ++second) ++shared[{first->first, second->first}];
     }
-    const auto hosts_on = [&](int leaf) { return shared.contains({leaf, leaf}) ? shared.at({leaf, leaf}) : 0; };
+    const auto hosts_on = [&](int leaf) {
+      return shared.contains({leaf, leaf}) ? shared.at({leaf, leaf}) : 0;
+    };
     Alliances racks(topology_.switches.size());
     for (const auto& [pair, count] : shared)
-      if (2 * count > std::max(hosts_on(pair.first), hosts_on(pair.second))) racks.join(pair.first, pair.second);
+      if (2 * count > std::max(hosts_on(pair.first), hosts_on(pair.second)))
+        racks.join(pair.first, pair.second);
     for (int index = 0; index < count_; ++index) {
       if (at(index).level != 0) continue;
       if (racks.leader(index) == index) {
@@ -126,7 +143,8 @@ class StructureFinder {
       for (const auto& [leaf, cables] : leaves_of(host, place))
         claims[at(leaf).rack] = {claims[at(leaf).rack].first + cables, -hosts_on(leaf)};
       if (claims.empty()) continue;
-      place.rack = std::ranges::max_element(claims, {}, [](const auto& claim) { return claim.second; })->first;
+      place.rack =
+          std::ranges::max_element(claims, {}, [](const auto& claim) { return claim.second; })->first;
       rack(place.rack).hosts.push_back(host);
     }
     for (Rack& one : topology_.racks) std::ranges::sort(one.hosts, natural_less);
@@ -137,7 +155,9 @@ class StructureFinder {
     std::vector<std::pair<int, int>> middles;
     for (int index = 0; index < count_; ++index) {
       const std::set<int>& others = neighbours_[index];
-      if (at(index).level != 1 || std::ranges::none_of(others, [&](int other) { return at(other).level == 2; })) continue;
+      if (at(index).level != 1 ||
+          std::ranges::none_of(others, [&](int other) { return at(other).level == 2; }))
+        continue;
       middles.emplace_back(index, nowhere);
       for (const int other : others) {
         if (at(other).level != 0) continue;
@@ -152,7 +172,8 @@ class StructureFinder {
       topology_.pods[pod].push_back(middle);
     }
     for (int index = 0; index < std::ssize(topology_.racks); ++index) {
-      if (const auto pod = numbers.find(pods.leader(index)); pod != numbers.end()) rack(index).pod = static_cast<int>(pod->second);
+      if (const auto pod = numbers.find(pods.leader(index)); pod != numbers.end())
+        rack(index).pod = static_cast<int>(pod->second);
     }
   }
 

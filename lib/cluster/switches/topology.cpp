@@ -26,6 +26,10 @@ Message Topology::describe(const CableEnd& end) const {
   return end.adapter.empty() ? end.host : end.host + " " + end.adapter;
 }
 
+Message Topology::describe(const Cable& cable) const {
+  return tr("{} - {}", describe(cable.lower), describe(cable.upper));
+}
+
 Strings Topology::names_of(const std::vector<int>& indices) const {
   Strings names;
   for (const int index : indices) names.push_back(at(index).name);
@@ -36,10 +40,16 @@ std::size_t Topology::leaf_count() const {
   return static_cast<std::size_t>(std::ranges::count(switches, 0, &Switch::level));
 }
 
+std::size_t Topology::nameless_count() const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      cables, [](const Cable& cable) { return cable.of_a_host() && cable.lower.host.empty(); }));
+}
+
 std::size_t Topology::spine_count() const {
   return static_cast<std::size_t>(std::ranges::count_if(switches, [&](const Switch& one) {
     std::set<int> ends;
-    for (const std::size_t cable : one.cables) ends.insert({cables[cable].lower.at_switch, cables[cable].upper.at_switch});
+    for (const std::size_t cable : one.cables)
+      ends.insert({cables[cable].lower.at_switch, cables[cable].upper.at_switch});
     ends.erase(nowhere);
     return one.level > 0 && ends.size() > 2;
   }));
@@ -68,7 +78,8 @@ double Topology::oversubscription() const {
   for (const Switch& leaf : switches) {
     double down = 0;
     double up = 0;
-    for (const std::size_t cable : leaf.cables) (cables[cable].of_a_host() ? down : up) += cables[cable].rate.gbit_s();
+    for (const std::size_t cable : leaf.cables)
+      (cables[cable].of_a_host() ? down : up) += cables[cable].rate.gbit_s();
     if (leaf.level == 0 && up > 0) ratios.push_back(down / up);
   }
   // The last leaf of a rail is often half empty.

@@ -42,6 +42,8 @@ struct Switch {
   /// Switches that cables join have the same.
   int network = nowhere;
   int rack = nowhere;
+  /// Switches of one level that share a switch above them have the same, and should have like uplinks.
+  int tier = nowhere;
   /// 0 if not known.
   int port_count = 0;
   /// The adapter that most of a leaf's hosts have on it, if there is one.
@@ -80,10 +82,14 @@ struct Topology {
   [[nodiscard]] const Cable* cable_of(const std::string& host, const std::string& adapter) const;
   /// "leaf1 port 9", or "n2 mlx5_0".
   [[nodiscard]] Message describe(const CableEnd& end) const;
+  /// "leaf1 port 9 - spine2 port 3".
+  [[nodiscard]] Message describe(const Cable& cable) const;
   [[nodiscard]] Strings names_of(const std::vector<int>& indices) const;
   /// Those above the leaves that join two or more.
   [[nodiscard]] std::size_t spine_count() const;
   [[nodiscard]] std::size_t leaf_count() const;
+  /// Of the adapters that do not say whose they are.
+  [[nodiscard]] std::size_t nameless_count() const;
   /// The cables between switches that traffic from one adapter to another takes. Nothing if a table lacks it.
   [[nodiscard]] std::optional<std::vector<std::size_t>> route(const Cable& from, const Cable& to) const;
   /// What the median leaf's hosts can send over what its uplinks can carry; unknown without rates.
@@ -110,7 +116,8 @@ struct Wiring {
 
 /// An adapter is that of the host in `inventory` that has its GUID, or else of the host that its description
 /// names. Names are spelt as in `measured`, whatever their case and domain in the dumps.
-Wiring wiring_of(const TopologyDump& dump, const Strings& measured, const std::vector<const Host*>& inventory);
+Wiring wiring_of(const TopologyDump& dump, const Strings& measured,
+                 const std::vector<const Host*>& inventory);
 
 /// Sets the levels, networks, rails, racks and pods, from the cables.
 void find_structure(Topology& topology);

@@ -82,6 +82,16 @@ Rails Rails::parse(std::string_view text) {
   return {parse_integer(parts[0], 1, 256), parse_positive(parts[1])};
 }
 
+double parse_oversubscription(std::string_view text) {
+  const Strings parts = split(text, ":");
+  const double ratio = parts.size() == 1   ? parse_positive(parts[0])
+                       : parts.size() == 2 ? parse_positive(parts[0]) / parse_positive(parts[1])
+                                           : 0;
+  if (ratio < 1 || ratio > 32)
+    throw Error("'{}' is not a ratio from 1:1 to 32:1, with the hosts' side first", text);
+  return ratio;
+}
+
 std::string Rails::text() const { return fmt::format("{}x{:g}", count, gbit_s); }
 
 }  // namespace shakedown

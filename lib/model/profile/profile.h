@@ -62,6 +62,9 @@ struct Rails {
   bool operator==(const Rails&) const = default;
 };
 
+/// "2:1" or "2".
+double parse_oversubscription(std::string_view text);
+
 struct Limit {
   enum class Kind { at_least, at_most, share_of_ceiling };
 
@@ -103,6 +106,10 @@ struct Hardware {
   /// What healthy GPUs reach: of one's NVLink in a ring, and of the ceiling in an allreduce with NVLS.
   double ring_share = 0;
   double nvls_share = 0;
+  /// By design, a leaf's hosts can send this many times what its uplinks carry.
+  double oversubscription = 0;
+  /// The switches choose a path for each packet, whatever their tables say.
+  bool adaptive_routing = false;
 };
 
 struct Profile {

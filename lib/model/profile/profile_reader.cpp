@@ -169,6 +169,8 @@ void read_hardware(const Setting& setting, Hardware& hardware) {
              hardware.nvlink = enum_named<NvlinkKind>("kind of NVLink", lower(text), nvlink_kind_names);
            }),
        key("domain_nodes", [&](Text text) { hardware.domain_nodes = parse_integer(text, 1, 100'000); }),
+       key("oversubscription", [&](Text text) { hardware.oversubscription = parse_oversubscription(text); }),
+       key("adaptive_routing", [&](Text text) { hardware.adaptive_routing = parse_switch(text); }),
        key("ring_share", [&](Text text) { hardware.ring_share = parse_fraction(text); }),
        key("nvls_share", [&](Text text) { hardware.nvls_share = parse_fraction(text); }),
        key("drivers", [&](Text text) { hardware.drivers = split(text, ","); }),

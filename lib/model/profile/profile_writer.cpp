@@ -64,6 +64,9 @@ Strings hardware_fields(const Hardware& hardware) {
   if (hardware.nvlink != NvlinkKind::switched)
     fields.push_back("nvlink: " + name_in(nvlink_kind_names, hardware.nvlink));
   if (hardware.domain_nodes > 0) fields.push_back(fmt::format("domain_nodes: {}", hardware.domain_nodes));
+  if (hardware.oversubscription > 0)
+    fields.push_back(fmt::format("oversubscription: {:.12g}", hardware.oversubscription));
+  if (hardware.adaptive_routing) fields.emplace_back("adaptive_routing: true");
   if (hardware.ring_share > 0)
     fields.push_back(fmt::format("ring_share: {:.12g}%", 100 * hardware.ring_share));
   if (hardware.nvls_share > 0)

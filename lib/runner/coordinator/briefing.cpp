@@ -3,6 +3,7 @@
 
 #include "lib/cluster/differences.h"
 #include "lib/core/host_list.h"
+#include "lib/plan/blame.h"
 #include "lib/runner/coordinator/coordinator.h"
 #include "lib/runner/coordinator/rehearsal.h"
 
@@ -37,6 +38,15 @@ void print_briefing(const Manifest& manifest) {
   }
   for (const auto& [clique, members] : hosts_by_clique(cluster))
     print_line(fmt::format("NVLink joins {} (domain and clique {})", host_list(members), clique));
+  if (!cluster.leaves.empty()) {
+    Strings leaves;
+    for (const std::vector<int>& leaf : LeafMap{cluster.leaves}.hosts_by_leaf()) {
+      Strings members;
+      for (const int host : leaf) members.push_back(cluster.host(host).name);
+      if (cluster.leaves.begin()[leaf[0]] >= 0) leaves.push_back(host_list(members));
+    }
+    if (!leaves.empty()) print_line("Hosts that share a leaf: " + join_some(leaves, 4).english());
+  }
   for (const std::string& note : plan.notes) print_line("Note: " + note);
   for (const std::string& warning : cluster.warnings) print_line("Warning: " + warning);
   for (const Difference& difference : differences_between_hosts(cluster)) {

@@ -3,6 +3,7 @@
 #include "lib/core/process/process.h"
 #include "lib/core/version.h"
 #include "lib/model/profile/profile_file.h"
+#include "lib/runner/coordinator/seating.h"
 #include "lib/runner/supervisor/probe.h"
 
 namespace shakedown {
@@ -103,7 +104,9 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   if (!options.profile.empty()) {
     manifest.profile = to_yaml(load_profile(options.profile, {manifest.metrics, {manifest.program}}));
   }
+  manifest.topology = read_topologies(options.topology);
   manifest.cluster = find_cluster(program, options, roll_call, manifest.environment);
+  seat_hosts(manifest);
   manifest.plan = program.plan(manifest.cluster);
   if (blocks_of(manifest.plan).empty() && !program.records_skips) {
     const Case& first = manifest.plan.cases.at(0);

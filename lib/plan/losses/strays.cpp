@@ -1,4 +1,4 @@
-#include "lib/plan/blame.h"
+#include "lib/plan/losses/strays.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,12 +11,6 @@
 
 namespace shakedown {
 namespace {
-
-/// Within this much of typical, a result is never called slow, however quiet the fleet.
-constexpr double least_shortfall = 0.10;
-
-/// However restless the laps, a result below about a fifth of typical is slow.
-constexpr double max_noise_allowance = 1.5;
 
 /// All the measurements of one pair.
 struct Edge {
@@ -36,18 +30,6 @@ struct Edge {
   }
 };
 
-/// The chance of at least `hits` in `trials`.
-double binomial_tail(std::size_t hits, std::size_t trials, double chance) {
-  double log_term = static_cast<double>(trials) * std::log1p(-chance);
-  double tail = 0;
-  for (std::size_t count = 0; count <= trials; ++count) {
-    if (count >= hits) tail += std::exp(log_term);
-    log_term += std::log(static_cast<double>(trials - count) / static_cast<double>(count + 1) * chance /
-                         (1 - chance));
-  }
-  return tail;
-}
-
 /// The middle of a few values can be narrow by luck, so then all of them count.
 double scatter_of(const std::vector<double>& values) {
   constexpr std::size_t few = 8;
@@ -62,6 +44,8 @@ struct Background {
   double slow_rate = 0;
   /// How low noise reaches, judged from all its results and not only healthy ones; unknown if it has none.
   double noise_floor = 0;
+  /// Some other pair is slow too.
+  bool restless = false;
 };
 
 class PairGraph {
@@ -105,7 +89,7 @@ class PairGraph {
     for (const Edge* edge : between) edge->add_logs_to(across);
     // Noise cut in two at any point also gives a faster and a slower half, but with no gap between them.
     if (median(inside) - median(across) < 6 * std::max(scatter_of(inside), scatter_of(across))) return;
-    for (Edge* edge : between) edge->explained = true;
+
     blame.islands = islands;
     blame.value_between_islands = std::exp(median(across));
   }
@@ -189,7 +173,9 @@ class PairGraph {
       all += 1;
       other.add_logs_to(logs);
     }
-    return {slow / all, std::exp(median(logs) - 4 * robust_deviation(logs))};
+    // Among many results, noise alone reaches further.
+    const double deviations = std::max(4.0, all < 24 ? 0 : 2.2 + std::sqrt(2 * std::log(all)));
+    return {slow / all, std::exp(median(logs) - deviations * robust_deviation(logs)), slow > 1};
   }
 
   void consider(int host, const Background& rest, Blame& blame) {
@@ -203,15 +189,16 @@ class PairGraph {
     found.value = median(values);
     // In a small fleet the healthy set can stop short by chance, leaving the cut inside the noise.
     if (found.failed < 2 && found.value > rest.noise_floor) return;
+    const double by_chance = binomial_tail(found.cleared.size(), found.partners, rest.slow_rate) *
+                             static_cast<double>(partners_.size());
     if (proven_.contains(host)) {
       // It was fast with someone, so it takes more slow pairs than chance would give any one host.
-      const double by_chance = binomial_tail(found.cleared.size(), found.partners, rest.slow_rate) *
-                               static_cast<double>(partners_.size());
-      if (found.cleared.size() < 3 || by_chance > 0.02) return;
+      if (found.cleared.size() < 3 || by_chance > (rest.restless ? 0.002 : 0.02)) return;
       if (by_chance < 1e-4) found.confidence = Confidence::high;
     } else if (found.cleared.size() >= 3) {
       found.confidence = Confidence::high;
     }
+    found.loss.share = values.empty() ? 1 : 1 - found.value / blame.norm.typical;
     for (const int other : partners_.at(host)) {
       Edge& own = edges_.at(std::minmax(host, other));
       own.explained = own.slow();
@@ -225,60 +212,27 @@ class PairGraph {
   std::set<int> proven_;
 };
 
-/// A figure from the healthy part of the fleet, even if that is the smaller part.
-double healthy_anchor(const std::vector<PairResult>& results, const std::vector<double>& sorted_logs) {
-  std::map<int, double> best;
-  for (const PairResult& result : results) {
-    for (const int host : {result.first, result.second}) best[host] = std::max(best[host], result.value);
-  }
-  std::vector<double> bests;
-  bests.reserve(best.size());
-  for (const auto& [host, value] : best) bests.push_back(value);
-  return std::max(sorted_logs[sorted_logs.size() * 3 / 4], std::log(median(bests)));
-}
-
 }  // namespace
 
-Norm norm_of(const std::vector<PairResult>& results) {
-  std::vector<double> logs;
-  for (const PairResult& result : results)
-    if (result.value > 0) logs.push_back(std::log(result.value));
-  if (logs.empty()) return {};
-  std::ranges::sort(logs);
-  // Enough deviations that noise should not reach the cut even once among this many results.
-  const double deviations = std::max(4.0, 1 + std::sqrt(2 * std::log(static_cast<double>(logs.size()))));
-  const double least = -std::log(1 - least_shortfall);
-  // Grow the healthy set down from the top. It spreads over a noisy fleet, and stops at a real gap.
-  double cut = std::min(healthy_anchor(results, logs), logs.back()) - 1.5 * least;
-  double centre = 0;
-  for (int pass = 0; pass < 20; ++pass) {
-    const std::vector<double> healthy(std::lower_bound(logs.begin(), logs.end(), cut), logs.end());
-    centre = median(healthy);
-    // A few results can agree by luck. Their own laps show the noise whatever their number.
-    std::vector<double> noises;
-    for (const PairResult& result : results) {
-      if (result.value > 0 && std::log(result.value) >= cut) {
-        noises.push_back(std::isfinite(result.noise) ? result.noise : 0);
-      }
-    }
-    cut = centre - std::max({least, deviations * robust_deviation(healthy),
-                             std::min(3 * median(noises), max_noise_allowance)});
+double binomial_tail(std::size_t hits, std::size_t trials, double chance) {
+  double log_term = static_cast<double>(trials) * std::log1p(-chance);
+  double tail = 0;
+  for (std::size_t count = 0; count <= trials; ++count) {
+    if (count >= hits) tail += std::exp(log_term);
+    log_term += std::log(static_cast<double>(trials - count) / static_cast<double>(count + 1) * chance /
+                         (1 - chance));
   }
-  return {std::exp(centre), std::exp(cut)};
+  return tail;
 }
 
-std::string name_of(Confidence confidence) {
-  return confidence == Confidence::high ? "high" : confidence == Confidence::medium ? "medium" : "low";
-}
-
-Blame assign_blame(const std::vector<PairResult>& results) {
-  Blame blame;
-  blame.norm = norm_of(results);
+void blame_strays(const std::vector<PairResult>& results, Blame& blame) {
   PairGraph graph(results, blame.norm.cut);
-  graph.find_islands(blame);
   graph.find_hosts(blame);
   graph.find_links(blame);
-  return blame;
+}
+
+void find_islands(const std::vector<PairResult>& results, Blame& blame) {
+  PairGraph(results, blame.norm.cut).find_islands(blame);
 }
 
 }  // namespace shakedown

@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <set>
+
+#include "lib/core/statistics.h"
+#include "lib/plan/losses/strays.h"
+
+namespace shakedown {
+namespace {
+
+/// The suspects, and how they did with each other.
+class GroupFinder {
+ public:
+  GroupFinder(const std::vector<PairResult>& results, double deviation, const Blame& blame)
+      : deviation_(deviation), typical_(blame.norm.typical) {
+    find_suspects(results, blame);
+    for (const PairResult& result : results) {
+      if (!suspects_.contains(result.first) || !suspects_.contains(result.second)) continue;
+      Suspect& first = suspects_[result.first];
+      Suspect& second = suspects_[result.second];
+      const double loss = (first.loss + second.loss) / 2;
+      const double allowed = std::min({loss / 2, 0.6 * first.loss, 0.6 * second.loss, 0.1 + 3 * deviation});
+      chances_.push_back(std::erfc((loss - allowed) / deviation / std::numbers::sqrt2) / 2);
+      if (deficit_of(result) < allowed) {
+        first.fast_with.push_back(result.second);
+        second.fast_with.push_back(result.first);
+        ++fast_count_;
+      } else if (deficit_of(result) > allowed + deviation) {
+        first.slow_with.push_back(result.second);
+        second.slow_with.push_back(result.first);
+      }
+    }
+  }
+
+  /// Whether more of their pairs were fast than noise would make so.
+  [[nodiscard]] bool beyond_chance() const {
+    constexpr double heavy_tails = 2;
+    return fast_count_ > 0 && binomial_tail(fast_count_, chances_.size(),
+                                            std::min(1e-4 + heavy_tails * median(chances_), 0.5)) < 0.005;
+  }
+
+  /// Hosts that were fast together are one group. They join an earlier one that is as slow and that they
+  /// never met.
+  std::vector<GroupBlame> groups() {
+    std::vector<GroupBlame> found;
+    std::vector<double> losses;
+    for (const bool alone : {false, true}) {
+      for (auto& [host, suspect] : suspects_) {
+        if (suspect.group >= 0 || suspect.fast_with.empty() != alone) continue;
+        const std::vector<int> friends = friends_of(host);
+        std::size_t group = 0;
+        while (group < found.size() && !fits(friends, static_cast<int>(group), losses[group])) ++group;
+        if (group == found.size()) {
+          if (alone) continue;
+          found.push_back({.value = suspect.loss == no_speed ? 0 : typical_ * std::exp(-suspect.loss)});
+          losses.push_back(suspect.loss);
+        }
+        for (const int member : friends) {
+          suspects_[member].group = static_cast<int>(group);
+          (alone ? found[group].unsure : found[group].hosts).push_back(member);
+        }
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] bool in_a_group(int host) const {
+    return suspects_.contains(host) && suspects_.at(host).group >= 0;
+  }
+
+ private:
+  static constexpr double no_speed = 10;
+  struct Suspect {
+    double loss = 0;
+    std::vector<int> fast_with;
+    std::vector<int> slow_with;
+    int group = -1;
+  };
+
+  [[nodiscard]] double deficit_of(const PairResult& result) const {
+    return result.value > 0 ? std::log(typical_ / result.value) : no_speed;
+  }
+
+  /// Being fast with its group keeps a host from being named, so any that is about as slow with outsiders
+  /// counts too.
+  void find_suspects(const std::vector<PairResult>& results, const Blame& blame) {
+    for (const HostBlame& host : blame.hosts) suspects_[host.host];
+    for (const int host : blame.doubtful) suspects_[host];
+    std::map<int, std::vector<double>> deficits;
+    for (const PairResult& result : results) {
+      if (!suspects_.contains(result.second)) deficits[result.first].push_back(deficit_of(result));
+      if (!suspects_.contains(result.first)) deficits[result.second].push_back(deficit_of(result));
+    }
+    std::vector<double> losses;
+    for (auto& [host, suspect] : suspects_) {
+      if (!deficits[host].empty()) losses.push_back(suspect.loss = median(deficits[host]));
+    }
+    const double usual = median(losses);
+    for (const auto& [host, own] : deficits) {
+      if (own.size() >= 3 && median(own) > std::max(0.6 * usual, 2.5 * deviation_))
+        suspects_[host].loss = median(own);
+    }
+    std::erase_if(suspects_, [](const auto& entry) { return !(entry.second.loss > 0); });
+  }
+
+  [[nodiscard]] std::vector<int> friends_of(int host) const {
+    std::vector<int> friends{host};
+    std::set<int> seen{host};
+    for (std::size_t next = 0; next < friends.size(); ++next) {
+      for (const int other : suspects_.at(friends[next]).fast_with)
+        if (seen.insert(other).second) friends.push_back(other);
+    }
+    return friends;
+  }
+
+  [[nodiscard]] bool fits(const std::vector<int>& hosts, int group, double loss) const {
+    const auto is_member = [&](int other) { return suspects_.at(other).group == group; };
+    std::ptrdiff_t against = 0;
+    std::vector<double> own;
+    for (const int host : hosts) {
+      against += std::ranges::count_if(suspects_.at(host).slow_with, is_member);
+      own.push_back(suspects_.at(host).loss);
+    }
+    return against == 0 && std::abs(median(own) - loss) < 0.25 * loss + 2 * deviation_;
+  }
+
+  double deviation_;
+  double typical_;
+  std::map<int, Suspect> suspects_;
+  /// For each pair of suspects: that noise alone would make it look fast.
+  std::vector<double> chances_;
+  std::size_t fast_count_ = 0;
+};
+
+}  // namespace
+
+void find_groups(const std::vector<PairResult>& results, double deviation, Blame& blame) {
+  if (blame.hosts.empty() && blame.doubtful.empty()) return;
+  GroupFinder finder(results, deviation, blame);
+  if (!finder.beyond_chance()) return;
+  blame.groups = finder.groups();
+  std::erase_if(blame.links, [&](const LinkBlame& link) {
+    return finder.in_a_group(link.first) || finder.in_a_group(link.second);
+  });
+  std::erase_if(blame.hosts, [&](const HostBlame& host) { return finder.in_a_group(host.host); });
+}
+
+}  // namespace shakedown

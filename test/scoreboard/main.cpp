@@ -1,0 +1,130 @@
+// How often the whole analysis names the right part in made-up fleets, and how long it takes.
+//
+// Usage: scoreboard [FLEETS]     So many of 32 hosts (400), half as many of 128 and a quarter as many of
+// 1,024.
+
+#include <algorithm>
+
+#include "analysis/import/inputs.h"
+#include "analysis/import/readers.h"
+#include "analysis/verdict/assess.h"
+#include "lib/core/clock.h"
+#include "lib/core/error.h"
+#include "test/pair_fleet/pair_fleet.h"
+
+namespace shakedown {
+namespace {
+
+struct Scenario {
+  std::string name;
+  FleetRecipe recipe;
+  double share_slow = 0;
+  bool with_topology = true;
+};
+
+struct Score {
+  std::size_t planted = 0;
+  std::size_t found = 0;
+  int falsely_blaming = 0;
+};
+
+Inputs read_fleet(const PairFleet& fleet, bool with_topology) {
+  Inputs inputs =
+      import_text(table_of(fleet) + (with_topology ? "\n" + slurm_tree_of(fleet) : ""), "fleet.txt", {});
+  settle_inputs(inputs);
+  return inputs;
+}
+
+void score(const Scenario& scenario, const PairFleet& fleet, Score& sum) {
+  std::set<std::pair<FindingKind, std::string>> planted;
+  for (const int host : fleet.slow_hosts)
+    planted.emplace(FindingKind::suspect_host, fmt::format("n{}", host));
+  if (fleet.bad_leaf >= 0 && scenario.with_topology)
+    planted.emplace(FindingKind::suspect_switch, fmt::format("leaf{}", fleet.bad_leaf));
+  if (scenario.recipe.spine_loss > 0) planted.emplace(FindingKind::oversubscribed, "the spine");
+  const bool wants_a_group = fleet.bad_leaf >= 0 && !scenario.with_topology;
+
+  const Inputs inputs = read_fleet(fleet, scenario.with_topology);
+  bool wrong = false;
+  bool grouped = false;
+  for (const Finding& finding : assess(inputs, {}).findings) {
+    if (planted.contains({finding.kind, finding.subject.english()})) {
+      ++sum.found;
+    } else if (wants_a_group && finding.subject.english().starts_with("between ")) {
+      grouped = true;
+    } else {
+      wrong = wrong || finding.is_suspect() || finding.kind == FindingKind::oversubscribed;
+    }
+  }
+  sum.planted += planted.size() + (wants_a_group ? 1 : 0);
+  sum.found += grouped ? 1 : 0;
+  sum.falsely_blaming += wrong ? 1 : 0;
+}
+
+void print_row(const Scenario& scenario, int fleets) {
+  std::string row = fmt::format("| {} |", scenario.name);
+  for (const auto& [hosts, per_leaf, count] :
+       {std::tuple(32, 8, fleets), {128, 16, fleets / 2}, {1024, 32, fleets / 4}}) {
+    Score sum;
+    for (int seed = 0; seed < count; ++seed) {
+      FleetRecipe recipe = scenario.recipe;
+      recipe.hosts = hosts;
+      recipe.per_leaf = per_leaf;
+      recipe.rounds = std::array{6, 6, 6, 8, 12}.at(static_cast<std::size_t>(seed % 5));
+      recipe.slow_hosts = static_cast<int>(std::lround(scenario.share_slow * hosts));
+      recipe.compound = seed % 2 == 1;
+      recipe.at_random = seed % 4 >= 2 || !scenario.with_topology;
+      score(scenario, make_fleet(recipe, static_cast<unsigned>(100'000 + hosts * 1000 + seed)), sum);
+    }
+    const std::string found = sum.planted == 0
+                                  ? "-"
+                                  : fmt::format("{:.1f}%", 100.0 * static_cast<double>(sum.found) /
+                                                               static_cast<double>(sum.planted));
+    row += fmt::format(" {}; {} |", found, sum.falsely_blaming);
+  }
+  print_line(row);
+}
+
+void time_a_large_fleet(const std::string& name, FleetRecipe recipe) {
+  recipe.hosts = 10'240;
+  recipe.per_leaf = 32;
+  recipe.rounds = 12;
+  const PairFleet fleet = make_fleet(recipe, 1);
+  const Stopwatch took;
+  Score sum;
+  score({name, recipe}, fleet, sum);
+  print_line(fmt::format("10,240 hosts, 12 rounds, {}: {} of {} found, {} false blame, in {:.2f} s", name,
+                         sum.found, sum.planted, sum.falsely_blaming > 0 ? "with" : "no", took.seconds()));
+}
+
+}  // namespace
+}  // namespace shakedown
+
+int main(int argc, char** argv) try {
+  using namespace shakedown;
+  const int fleets = argc > 1 ? parse_integer(argv[1], 0) : 400;
+  const std::vector<Scenario> scenarios{
+      {"Healthy, 3% noise", {}},
+      {"Healthy, 5% noise, no topology", {.noise = 0.05}, 0, false},
+      {"Healthy, and one result in 50 disturbed", {.strays = 0.02, .variety = 0.01}},
+      {"5% of hosts 10% slow, 3% noise", {.host_loss = 0.1}, 0.05},
+      {"The same with no topology", {.host_loss = 0.1}, 0.05, false},
+      {"5% of hosts 20% slow, 5% noise", {.noise = 0.05, .host_loss = 0.2}, 0.05},
+      {"30% of hosts 20% slow, 5% noise", {.noise = 0.05, .host_loss = 0.2}, 0.3},
+      {"30% of hosts 10% slow, 3% noise", {.host_loss = 0.1}, 0.3},
+      {"A leaf 20% slow, 5% noise", {.noise = 0.05, .leaf_loss = 0.2}},
+      {"A leaf's uplinks 20% slow, 5% noise", {.noise = 0.05, .uplink_loss = 0.2}},
+      {"Uplinks 50% slow, 3% noise, no topology", {.uplink_loss = 0.5}, 0, false},
+      {"2:1 by design, 3% noise", {.spine_loss = 0.5}}};
+  print_line(fmt::format(
+      "| Found; fleets with false blame | {} of 32 hosts | {} of 128 | {} of 1,024 |\n|---|---|---|---|",
+      fleets, fleets / 2, fleets / 4));
+  for (const Scenario& scenario : scenarios) print_row(scenario, fleets);
+  time_a_large_fleet("1% slow and a slow leaf", {.slow_hosts = 102, .host_loss = 0.2, .leaf_loss = 0.2});
+  time_a_large_fleet("30% slow", {.noise = 0.05, .slow_hosts = 3072, .host_loss = 0.2});
+  time_a_large_fleet("2:1", {.spine_loss = 0.5});
+  return 0;
+} catch (const std::exception& error) {
+  shakedown::print_problem("scoreboard", error.what());
+  return 2;
+}
