@@ -20,7 +20,7 @@ SpineVerdict judge_spine(const Report& report, double ratio, const std::vector<s
   if (stated > 0)
     return {ratio, ratio > stated * spine_slack, true, tr(". The profile's design is {:.3g}:1", stated)};
   const Message ask = tr(". If that is the design, state it as the profile's hardware.oversubscription");
-  if (const double cabled = report.inputs->wiring.cabled.oversubscription(); std::isfinite(cabled)) {
+  if (const double cabled = report.inputs->wiring.cabled_ratio(); std::isfinite(cabled)) {
     const bool too_thin = ratio > std::max(cabled, 1.0) * spine_slack;
     return {ratio, too_thin, false,
             tr(". The cables allow {:.3g}:1", std::max(cabled, 1.0)) + (too_thin ? "" : ask)};

@@ -27,7 +27,7 @@ Section fabric_section(const Report& report) {
   if (wiring.tools.empty()) return section;
   if (!wiring.best().switches.empty())
     section.bullets.push_back({tr("{}, by {}", describe_size(wiring), join(wiring.tools))});
-  if (const double cabled = wiring.cabled.oversubscription(); std::isfinite(cabled))
+  if (const double cabled = wiring.cabled_ratio(); std::isfinite(cabled))
     section.bullets.push_back({tr("Oversubscription as cabled: {:.2f}:1", cabled)});
   if (const auto& spine = report.fabric.spine) {
     section.bullets.push_back(

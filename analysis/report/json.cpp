@@ -181,7 +181,7 @@ Json topology_json(const Report& report) {
                  {"spines", topology.spine_count()},
                  {"cables", wiring.cabled.cables.size()},
                  {"nameless_adapters", topology.nameless_count()},
-                 {"cabled_oversubscription", wiring.cabled.oversubscription()},
+                 {"cabled_oversubscription", wiring.cabled_ratio()},
                  {"measured_oversubscription", report.fabric.spine.value_or(SpineFigures{}).ratio()},
                  {"bisection_gb_s", report.fabric.bisection_gb_s}});
 }

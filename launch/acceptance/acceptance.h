@@ -53,6 +53,9 @@ struct Request {
   std::string folder;
   bool start_anew = false;
   std::string node_flags, rdma_flags, nccl_flags;
+  /// The text of each file that --topology named.
+  Strings topologies;
+  bool captures_topology = true;
 };
 
 /// Nothing, once it has answered --help or --version.
@@ -63,6 +66,10 @@ std::optional<int> count_gpus(const Request& request);
 
 /// Chooses the folder, makes it the working one, and returns the lock on it.
 File open_run_folder(Request& request);
+/// Keeps the topology among the results: the user's, or else what the InfiniBand tools and Slurm show. That
+/// is done once for a folder, since the plans follow it. Returns the flags that pass it to a program.
+std::string settle_topology(const Request& request);
+
 /// Runs the stages that have not finished, and says whether a further call would have nothing to do.
 bool measure(const Request& request);
 /// Writes the reports and the bundle, and returns the verdict's code.

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "launch/acceptance/acceptance.h"
+#include "lib/cluster/switches/dump.h"
 #include "lib/core/host_list.h"
 #include "lib/core/options.h"
 #include "lib/core/text_file.h"
@@ -52,6 +53,12 @@ Options options_of(Request& request) {
        [&](Text text) { add_hosts(request.launcher.hosts, read_text_file(text, max_config_bytes)); }},
       {"--hosts", "A,B[1-4]", "Hosts, beside or instead of a hostfile",
        [&](Text text) { add_hosts(request.launcher.hosts, decode_text(text)); }},
+      {"--topology", "FILE|none",
+       "The switches; repeat it for several (what ibnetdiscover, ibqueryerrors and Slurm show)",
+       [&](Text text) {
+         request.captures_topology = false;
+         if (text != "none") request.topologies.push_back(read_topology_file(text));
+       }},
       {"--gpus-per-node", "N", "GPUs on each host (as many as the hosts show)", count(request.gpus, 999)},
       {"--launcher", "mpirun|srun", "(SHAKEDOWN_LAUNCHER, or else mpirun)", keep(request.launcher.name)},
       {"--launcher-flags", "FLAGS", "Further flags for it, such as a container's (SHAKEDOWN_LAUNCHER_FLAGS)",

@@ -120,19 +120,20 @@ bool measure(const Request& request) {
         request.launcher.command(ranks, {our_program("node_check"), "--preflight", "-o", snapshot}),
         "snapshots/hosts.txt", snapshot, request.patience_s.value_or(600));
   }
+  const std::string topology = settle_topology(request);
   bool done = run_stage(request, "node_check", ranks, "node_check" + sweep + request.node_flags);
-  done &= run_stage(request, "rdma_matrix", 1, "rdma_matrix" + sweep + request.rdma_flags);
+  done &= run_stage(request, "rdma_matrix", 1, "rdma_matrix" + topology + sweep + request.rdma_flags);
   if (request.gpus > 0 && has_content("results/rdma_matrix.h5")) {
     // The user's flags come last and win, except over what makes this stage.
-    done &= run_stage(
-        request, "rdma_gpu", 1,
-        "rdma_matrix --tests ib_write_bw --patterns basic" + sweep + request.rdma_flags + " --memory gpu");
+    done &= run_stage(request, "rdma_gpu", 1,
+                      "rdma_matrix --tests ib_write_bw --patterns basic" + topology + sweep +
+                          request.rdma_flags + " --memory gpu");
   }
-  done &= run_stage(request, "nccl_matrix", ranks, "nccl_matrix" + sweep + nccl);
+  done &= run_stage(request, "nccl_matrix", ranks, "nccl_matrix" + topology + sweep + nccl);
   if (request.launcher.nodes() > 1 && fabric_fell_short()) {
-    done &=
-        run_stage(request, "locate", ranks,
-                  "nccl_matrix --locate" + profile + nccl + " --nodes 2 --gpus all --collectives allreduce");
+    done &= run_stage(
+        request, "locate", ranks,
+        "nccl_matrix --locate" + topology + profile + nccl + " --nodes 2 --gpus all --collectives allreduce");
   }
   return done && !interrupted();
 }

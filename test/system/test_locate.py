@@ -46,6 +46,19 @@ def test_all_pairs_finds_a_single_bad_link(here):
     assert suspects(here.analyze()) == [("suspect_link", "n2 - n4")]
 
 
+def test_a_throttled_link_between_two_bridges_names_the_uplink_and_no_host(here):
+    tree = "SwitchName=east Nodes=n[1-2]\nSwitchName=west Nodes=n[3-4]\nSwitchName=top Switches=east,west\n"
+    (here.path / "topology.conf").write_text(tree)
+    search = on_hosts(4, 1, f"{MATRIX} --locate --topology topology.conf")
+    job = here.run(search, HOSTS_SLOW=throttled(4, HEALTHY), HOSTS_UPLINK="3=700kbit")
+    assert "Hosts that share a leaf: n[1-2], n[3-4]" in job.output
+    (here.path / "topology.conf").unlink()
+    report = here.analyze()
+    assert suspects(report) == [("suspect_switch", "east"), ("suspect_switch", "west")]
+    assert "its uplink" in report["findings"][0]["message"]
+    assert (report["verdict"], report["exclude"]) == ("INCOMPLETE", None)
+
+
 def test_a_slow_gpu_is_narrowed_down_through_worker_processes(here):
     here.run(on_hosts(4, 2, "nccl_matrix_cpu --locate -e 4K -n 5"), FAULT="slow GPU-n3-1")
     assert suspects(here.analyze()) == [("suspect_host", "n3"), ("suspect_rail", "n3 GPU 1")]

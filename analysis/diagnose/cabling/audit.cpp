@@ -59,8 +59,8 @@ void note_what_is_lacking(Report& report) {
 
 void compare_with_the_design(Report& report) {
   const double stated = report.profile ? report.profile->hardware.oversubscription : 0;
-  const double cabled = report.inputs->wiring.cabled.oversubscription();
-  if (stated == 0 || !(cabled > 1.05 * stated) || report.inputs->wiring.partial) return;
+  const double cabled = report.inputs->wiring.cabled_ratio();
+  if (stated == 0 || !(cabled > 1.05 * stated)) return;
   report.add_finding(
       {.kind = FindingKind::oversubscribed,
        .subject = tr("the uplinks"),
@@ -90,8 +90,11 @@ Strings vacant_ports(const Topology& topology, int at_switch) {
       if (end->at_switch == at_switch) used.insert(to_unsigned(end->port).value_or(0));
   }
   Strings vacant;
-  for (int port = 1; port <= topology.at(at_switch).port_count; ++port)
-    if (!used.contains(static_cast<std::uint64_t>(port))) vacant.push_back(std::to_string(port));
+  constexpr std::uint64_t most_ports = 255;
+  const auto count = static_cast<std::uint64_t>(topology.at(at_switch).port_count);
+  const std::uint64_t last = std::min(count > 0 || used.empty() ? count : *used.rbegin(), most_ports);
+  for (std::uint64_t port = 1; port <= last; ++port)
+    if (!used.contains(port)) vacant.push_back(std::to_string(port));
   return vacant;
 }
 

@@ -40,9 +40,11 @@ class RackPattern {
       else if (hosts.size() == 2 && own.size() == 2)
         split_.insert(adapter);
     }
+    settle_ties();
   }
 
-  void check(const std::string& host, bool whole, Flaws& flaws) const {
+  /// `may_lack` is how many adapters it can be without and still be a host like the rest.
+  void check(const std::string& host, std::size_t may_lack, Flaws& flaws) const {
     std::vector<const Cable*> cables;
     for (const std::size_t index : topology_.hosts.at(host).cables)
       cables.push_back(&topology_.cables[index]);
@@ -50,12 +52,16 @@ class RackPattern {
     if (std::ranges::any_of(cables,
                             [&](const Cable* cable) { return !known_.contains(cable->lower.adapter); }))
       return;
+    Flaws wrong;
     for (const Cable* cable : cables) {
       if (const auto usual = leaves_.find(cable->lower.adapter);
           usual != leaves_.end() && usual->second != cable->upper.at_switch)
-        flaws.push_back(misplaced(*cable, usual->second));
+        wrong.push_back(misplaced(*cable, usual->second));
     }
-    if (!whole || 2 * cables.size() < leaves_.size()) return;
+    // With fewer adapters and none in its place, it is another kind of machine, such as the fabric's manager.
+    if (wrong.size() == cables.size() && cables.size() < leaves_.size()) return;
+    flaws.insert(flaws.end(), wrong.begin(), wrong.end());
+    if (cables.size() + may_lack < leaves_.size()) return;
     for (const auto& [adapter, leaf] : leaves_) {
       if (topology_.cable_of(host, adapter) == nullptr && !has_a_nameless_adapter(topology_, leaf))
         flaws.push_back(absent(host, adapter, leaf, cables[0]->upper.port));
@@ -68,7 +74,8 @@ class RackPattern {
     const Strings& hosts = topology_.rack(rack_).hosts;
     Messages cables;
     for (const std::string& host : hosts)
-      cables.push_back(topology_.describe(*topology_.cable_of(host, *split_.begin())));
+      if (const Cable* cable = topology_.cable_of(host, *split_.begin()))
+        cables.push_back(topology_.describe(*cable));
     flaws.push_back({FindingKind::miswired, join(verbatim(hosts), tr(" or ")),
                      tr("they have {} on different leaves, and one of them is wrong: {}",
                         join({split_.begin(), split_.end()}, tr(", ")), join(cables)),
@@ -76,6 +83,25 @@ class RackPattern {
   }
 
  private:
+  /// Leaves are usually named in the order of their rails. Those that have only a GUID are in no order.
+  void settle_ties() {
+    const Rack& rack = topology_.rack(rack_);
+    Strings adapters(known_.begin(), known_.end());
+    std::ranges::sort(adapters, natural_less);
+    if (split_.empty() || adapters.size() != rack.leaves.size() ||
+        contains(topology_.at(rack.leaves[0]).name, "0x"))
+      return;
+    for (const std::string& host : rack.hosts) {
+      const auto is_in = [&](const std::string& adapter, int leaf) {
+        const Cable* cable = topology_.cable_of(host, adapter);
+        return cable != nullptr && cable->upper.at_switch == leaf;
+      };
+      if (!std::ranges::equal(adapters, rack.leaves, is_in)) continue;
+      for (std::size_t rail = 0; rail < adapters.size(); ++rail) leaves_[adapters[rail]] = rack.leaves[rail];
+      return split_.clear();
+    }
+  }
+
   [[nodiscard]] Flaw misplaced(const Cable& cable, int leaf) const {
     const Switch& wrong = topology_.at(cable.upper.at_switch);
     const Switch& right = topology_.at(leaf);
@@ -126,8 +152,8 @@ void find_absent_hosts(const Wiring& wiring, const std::set<std::string>& measur
   const auto is_nameless = [](const Cable& cable) {
     return cable.of_a_host() && (cable.lower.host.empty() || is_default_host_name(cable.lower.host));
   };
-  // LLDP is asked host by host, and a host that was not asked is no fault.
-  if (absent.empty() || 2 * absent.size() > expected.size() || has(wiring.tools, "lldpctl") ||
+
+  if (absent.empty() || 2 * absent.size() > expected.size() ||
       std::ranges::any_of(topology.cables, is_nameless))
     return;
   for (const std::string& host : absent)
@@ -170,10 +196,13 @@ void find_wrong_host_cables(const Wiring& wiring, const std::set<std::string>& m
   if (topology.cables.empty()) return;
   for (int rack = 0; rack < std::ssize(topology.racks); ++rack) {
     const RackPattern pattern(topology, rack);
-    for (const std::string& host : topology.rack(rack).hosts) pattern.check(host, !wiring.partial, flaws);
+    const std::size_t rails = topology.rack(rack).leaves.size();
+    for (const std::string& host : topology.rack(rack).hosts)
+      pattern.check(host, wiring.partial ? 0 : measured.contains(host) ? rails : (rails + 3) / 4, flaws);
     pattern.check_ties(flaws);
   }
-  if (wiring.partial) return;
+  // LLDP is asked host by host, and a host that was not asked is no fault.
+  if (wiring.partial || has(wiring.tools, "lldpctl")) return;
   find_absent_hosts(wiring, measured, flaws);
   find_gaps_in_rows(topology, flaws);
 }

@@ -5,6 +5,7 @@
 
 #include "lib/cluster/switches/readers.h"
 #include "lib/core/error.h"
+#include "lib/core/text_file.h"
 
 namespace shakedown {
 namespace {
@@ -66,6 +67,19 @@ bool may_hold_topology(std::string_view text) {
   return contains_any(
       text, {"\"S-", ")==>", " - SW ", "Errors for ", " nodes checked, ", "Unicast lids", "\"lldp\"",
              "topology:", "witchName", "witchname", "WITCHNAME", "lockName", "lockname", "LOCKNAME"});
+}
+
+std::string read_topology_file(const Path& file) {
+  std::string text = read_text_file(file, max_topology_bytes);
+  try {
+    if (!dump_of({text}).empty()) return text;
+  } catch (const Error& error) {
+    throw Error("{}: {}", file.string(), message_of(error));
+  }
+  throw Error(
+      "{}: this is not the output of ibnetdiscover, iblinkinfo, ibqueryerrors, dump_fts or lldpctl, nor "
+      "Slurm's topology",
+      file.string());
 }
 
 TopologyDump dump_of(Strings texts) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/core/file.h"
 #include "lib/core/text.h"
 #include "lib/core/units.h"
 
@@ -83,6 +84,9 @@ struct TopologyDump {
 /// Takes the output of every such tool out of `text`, and leaves other lines where they were. Throws, naming
 /// the line, at a record that is broken.
 TopologyDump take_topology(std::string& text);
+
+/// Its text. Throws, naming the file, unless it describes a fabric.
+std::string read_topology_file(const Path& file);
 
 /// All that the texts say.
 TopologyDump dump_of(Strings texts);

@@ -1,3 +1,5 @@
+#include <array>
+#include <bit>
 #include <deque>
 #include <numeric>
 #include <set>
@@ -137,17 +139,27 @@ class StructureFinder {
       at(index).rack = at(racks.leader(index)).rack;
       rack(at(index).rack).leaves.push_back(index);
     }
-    for (auto& [host, place] : topology_.hosts) {
-      // Most of its cables, and then the smaller rack: a storage or management switch serves many.
-      std::map<int, std::pair<int, int>> claims;
-      for (const auto& [leaf, cables] : leaves_of(host, place))
-        claims[at(leaf).rack] = {claims[at(leaf).rack].first + cables, -hosts_on(leaf)};
+    Strings names;
+    for (const auto& [host, place] : topology_.hosts) names.push_back(host);
+    std::ranges::sort(names, natural_less);
+    for (auto name = names.begin(); name != names.end(); ++name) {
+      // Most of its cables; then the smaller rack, since a storage or management switch serves many; then
+      // where the hosts next to it by name are.
+      Topology::Place& place = topology_.hosts.at(*name);
+      std::map<int, std::array<int, 3>> claims;
+      for (const auto& [leaf, cables] : leaves_of(*name, place))
+        claims[at(leaf).rack] = {claims[at(leaf).rack][0] + cables,
+                                 -static_cast<int>(std::bit_width(static_cast<unsigned>(hosts_on(leaf))))};
       if (claims.empty()) continue;
+      for (auto other = name - (name == names.begin() ? 0 : 1);
+           claims.size() > 1 && other != names.end() && other <= name + 1; ++other) {
+        for (const auto& [leaf, cables] : leaves_of(*other, topology_.hosts.at(*other)))
+          if (claims.contains(at(leaf).rack)) claims[at(leaf).rack][2] += cables;
+      }
       place.rack =
           std::ranges::max_element(claims, {}, [](const auto& claim) { return claim.second; })->first;
-      rack(place.rack).hosts.push_back(host);
+      rack(place.rack).hosts.push_back(*name);
     }
-    for (Rack& one : topology_.racks) std::ranges::sort(one.hosts, natural_less);
   }
 
   void find_pods() {

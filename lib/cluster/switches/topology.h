@@ -5,6 +5,7 @@
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/switches/dump.h"
 #include "lib/core/message.h"
+#include "lib/core/units.h"
 
 namespace shakedown {
 
@@ -110,6 +111,7 @@ struct Wiring {
   bool partial = false;
   bool goes_by_cables = true;
 
+  [[nodiscard]] double cabled_ratio() const { return partial ? unknown : cabled.oversubscription(); }
   /// The cables, unless Slurm places more of the hosts that were measured.
   [[nodiscard]] const Topology& best() const { return goes_by_cables ? cabled : declared; }
 };

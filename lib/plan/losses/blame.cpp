@@ -77,7 +77,8 @@ class Tribunal {
       if (usage_.parts[part].kind != PartKind::host || !is_large(part)) continue;
       const HostBlame found = case_against(part, support, proven);
       // What another host could explain as well is no evidence against this one.
-      if (found.cleared.size() >= 2 && is_sure(part, support, support.margin + model_.price(part))) {
+      if (found.cleared.size() >= (was_once_fast(part) ? 3 : 2) &&
+          is_sure(part, support, support.margin + model_.price(part))) {
         blame.hosts.push_back(found);
       } else {
         blame.doubtful.push_back(found.host);
@@ -113,6 +114,13 @@ class Tribunal {
   [[nodiscard]] bool is_stray(std::size_t result) const {
     return model_.deficit(result) - model_.predicted_loss(result) >
            std::max(0.07, 4 * model_.scatter_of(result).deviation);
+  }
+
+  [[nodiscard]] bool was_once_fast(std::size_t part) const {
+    return std::ranges::any_of(usage_.parts[part].results, [&](std::size_t result) {
+      return model_.predicted_loss(result) - model_.deficit(result) >
+             std::max(model_.loss(part) * 0.75, 3 * model_.scatter_of(result).deviation);
+    });
   }
 
   [[nodiscard]] bool has_lossy_host(std::size_t result) const {

@@ -1,5 +1,6 @@
 #include "lib/runner/coordinator/coordinator.h"
 
+#include "lib/cluster/switches/dump.h"
 #include "lib/core/process/process.h"
 #include "lib/core/version.h"
 #include "lib/model/profile/profile_file.h"
@@ -104,7 +105,7 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   if (!options.profile.empty()) {
     manifest.profile = to_yaml(load_profile(options.profile, {manifest.metrics, {manifest.program}}));
   }
-  manifest.topology = read_topologies(options.topology);
+  for (const Path& file : options.topology) manifest.topology.push_back(read_topology_file(file));
   manifest.cluster = find_cluster(program, options, roll_call, manifest.environment);
   seat_hosts(manifest);
   manifest.plan = program.plan(manifest.cluster);

@@ -1,27 +1,9 @@
 #include "lib/runner/coordinator/seating.h"
 
 #include "lib/cluster/switches/topology.h"
-#include "lib/core/error.h"
 #include "lib/core/host_list.h"
-#include "lib/core/text_file.h"
 
 namespace shakedown {
-
-Strings read_topologies(const std::vector<Path>& files) {
-  Strings texts;
-  for (const Path& file : files) {
-    texts.push_back(read_text_file(file, max_topology_bytes));
-    try {
-      if (dump_of({texts.back()}).empty())
-        throw Error(
-            "this is not the output of ibnetdiscover, iblinkinfo, ibqueryerrors, dump_fts or lldpctl, nor "
-            "Slurm's topology");
-    } catch (const Error& error) {
-      throw Error("{}: {}", file.string(), error.what());
-    }
-  }
-  return texts;
-}
 
 void seat_hosts(Manifest& manifest) {
   if (manifest.topology.empty()) return;
