@@ -123,9 +123,10 @@ def test_static_routes_name_the_cable_and_adaptive_ones_say_that_they_cannot(her
     script = """ibnetdiscover >cables; dump_fts >routes
         for a in $(seq 12); do for b in $(seq 12); do
             lid() { sed -n "s/.*\\"node$1 mlx5_0\\" lid \\([0-9]*\\).*/\\1/p" cables; }
-            ibtracert $(lid $a) $(lid $b) | grep -E '^\\[6\\] -> .*spine|^\\[2\\] -> .*leaf0-1' >hops
-            if grep -q leaf0-1 hops || { [ $a -le 4 ] && grep -q spine hops; }; then echo $a $b; fi
-        done; done >slow"""
+            ibtracert $(lid $a) $(lid $b) >hops
+            grep -q spine1 hops || continue
+            grep -q '^.2. -> .*leaf0-1' hops || { [ $a -le 4 ] && grep -q '^.6. -> .*spine1' hops; } && echo $a $b
+        done; done >slow; true"""
     capture(FABRIC)
     here.run(f"with-fabric 12 1 4 2 sh -c {shlex.quote(script)}")
     slow = {frozenset(map(int, line.split())) for line in (here.path / "slow").read_text().splitlines()}
