@@ -10,6 +10,7 @@
 #include "analysis/figures.h"
 #include "analysis/finding.h"
 #include "lib/cluster/cluster.h"
+#include "lib/cluster/differences.h"
 #include "lib/cluster/ports.h"
 #include "lib/cluster/switches/topology.h"
 #include "lib/core/rare.h"
@@ -89,14 +90,14 @@ struct OwnBound {
   Message doubt;
 };
 
-/// One set of hosts running one case once.
+/// One set of hosts running one case once. A large acceptance has 400,000, so its size matters.
 struct Group {
-  Strings hosts;
+  RareList<std::string> hosts;
   std::size_t round = 0;
   /// The GPU indices used on each host, where the inventory says.
-  std::vector<int> gpus;
+  RareList<int> gpus;
   /// With one GPU per host: which GPU or rail each of `hosts` used, where the input says.
-  Strings endpoints;
+  RareList<std::string> endpoints;
   std::vector<Point> points;
   Health health = Health::sound;
   Message reason;
@@ -104,7 +105,7 @@ struct Group {
   Message doubt;
   Trouble trouble = Trouble::other;
   /// The hosts that the record itself shows to have broken it, such as one that was lost.
-  Strings culprits;
+  RareList<std::string> culprits;
   std::vector<ErrorSighting> errors;
   /// What lies behind its figure, such as which Xid was counted.
   Message note;
@@ -114,7 +115,7 @@ struct Group {
   Figures figures;
   Rare<Transport> transport;
   /// By host.
-  std::map<std::string, HostTraffic> traffic;
+  Rare<std::map<std::string, HostTraffic>> traffic;
 
   /// Keeps the worst state and its first reason.
   void worsen(Health state, const Message& why, Trouble kind = Trouble::other) {
@@ -241,7 +242,13 @@ struct Run {
   Tests metrics;
   /// What its file says of the switches, until `Inputs` has made one picture of all.
   Rare<TopologyDump> topology;
+  mutable Traits known_traits;
 
+  /// Of its `cluster`. They take a pass over all hosts, so they are kept.
+  [[nodiscard]] const Traits& usual_traits() const {
+    if (known_traits.empty() && cluster) known_traits = shakedown::usual_traits(*cluster);
+    return known_traits;
+  }
   [[nodiscard]] std::string program() const {
     return tool == Tool::own_checks ? own_name : name_in(tool_names, tool);
   }
@@ -261,7 +268,7 @@ using TrafficTotals = std::map<std::pair<std::string, std::string>, PortTraffic>
 inline void add_traffic(TrafficTotals& totals, const Run& run) {
   for (const Measurement& measurement : run.measurements) {
     for (const Group& group : measurement.groups) {
-      for (const auto& [host, ports] : group.traffic) {
+      for (const auto& [host, ports] : *group.traffic) {
         for (const auto& [port, rises] : ports) {
           for (const auto& [name, rise] : rises) totals[{host, port}][name] += rise;
         }

@@ -166,9 +166,10 @@ class Explanation {
         return std::ranges::find_first_of(side, group_.hosts) != side.end();
       });
       const std::string named = finding.subject.english() + " ";
-      const bool other_rail = result_.measurement->test.is(Scope::rdma) && !group_.endpoints.empty() &&
-                              !contains(named, group_.hosts.front() + " " + group_.endpoints.front() + " ") &&
-                              !contains(named, group_.hosts.back() + " " + group_.endpoints.back() + " ");
+      const bool other_rail =
+          result_.measurement->test.is(Scope::rdma) && !group_.endpoints.empty() &&
+          !contains(named, group_.hosts->front() + " " + group_.endpoints->front() + " ") &&
+          !contains(named, group_.hosts->back() + " " + group_.endpoints->back() + " ");
       if (!between_nodes() || other_rail || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
       add(tr("{} {}", finding.label(), finding.subject),
           finding.kind == FindingKind::suspect_host

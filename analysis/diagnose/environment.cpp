@@ -24,7 +24,7 @@ void compare_with_profile(Report& report, const Run& run) {
   if (hardware.gpus_per_node > 0 && !host.gpus.empty() && std::ssize(host.gpus) != hardware.gpus_per_node) {
     note(tr("{} GPUs per node", hardware.gpus_per_node), std::to_string(host.gpus.size()));
   }
-  const std::string rails = usual_traits(*run.cluster).at("rails");
+  const std::string rails = run.usual_traits().at("rails");
   if (hardware.rails.count > 0 && !rails.starts_with(hardware.rails.text() + "G")) {
     note(tr("{}G rails", hardware.rails.text()), Message::stored(rails));
   }
@@ -71,7 +71,7 @@ void add_traits(TraitValues& values, const Measurement& measurement) {
 Traits traits_of_inputs(const Inputs& inputs) {
   TraitValues values;
   for (const Run& run : inputs.runs) {
-    Traits traits = run.cluster ? usual_traits(*run.cluster) : Traits{};
+    Traits traits = run.usual_traits();
     if (!run.gpu_name.empty()) traits.try_emplace("gpu_model", run.gpu_name);
     if (!run.backend.empty()) traits["backend"] = run.backend + (run.rehearsal ? " (rehearsal)" : "");
     traits.insert(run.environment.begin(), run.environment.end());

@@ -48,7 +48,7 @@ void diagnose_errors(Report& report) {
   for (const Run& run : report.inputs->runs) {
     // What a job survives can only have slowed it, and a limit that was met shows that it did not.
     const bool speed_unknown = run.measurements.empty() ? !report.speed_judged : unjudged.contains(&run);
-    const Strings& hosts = run.measurements.empty() ? run.hosts : run.measurements[0].groups[0].hosts;
+    const Strings& hosts = run.measurements.empty() ? run.hosts : *run.measurements[0].groups[0].hosts;
     for (const ErrorSighting& seen : run.errors) {
       findings.add(seen, hosts, !seen.error->survivable || (speed_unknown && !run.rehearsal));
     }

@@ -19,7 +19,7 @@ void FabricEvidence::add(FabricFault fault, const std::vector<const Group*>& gro
 }
 
 const FabricFault* FabricEvidence::fault_behind(const Measurement& measurement, const Group& group) const {
-  if (faults_.empty() || group.hosts.size() < 2 || group.hosts.front() == group.hosts.back() ||
+  if (faults_.empty() || group.hosts.size() < 2 || group.hosts->front() == group.hosts->back() ||
       !group.culprits.empty() || group.trouble == Trouble::wrong_data || measurement.test.is(Scope::node) ||
       measurement.test.less_is_better())
     return nullptr;

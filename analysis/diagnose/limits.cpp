@@ -42,7 +42,7 @@ void report_collapse(Report& report, const Result& result) {
     Finding finding{
         FindingKind::bandwidth_collapse, result.subject(),
         tr("{} peaks at {} GB/s at {}, but falls to {} at {}",
-           group.hosts.empty() ? result.run->source : join_some(group.hosts, 4), format_figure(peak->value),
+           group.hosts.empty() ? result.run->source : join_some(*group.hosts, 4), format_figure(peak->value),
            format_size(peak->bytes), format_figure(low->value), format_size(low->bytes))};
     if (unjudged) finding.withholds = group.hosts;
     report.add_finding(finding);

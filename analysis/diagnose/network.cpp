@@ -88,10 +88,11 @@ void report_port_errors(Report& report) {
 /// With a GPU for every rail, a symmetric collective should load the rails alike.
 void report_imbalance(Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
-  if (!result.run->cluster || measurement.test.collective().lopsided || result.group->traffic.empty()) return;
+  if (!result.run->cluster || measurement.test.collective().lopsided || result.group->traffic->empty())
+    return;
   for (const Host& host : result.run->cluster->hosts) {
-    const auto traffic = result.group->traffic.find(host.name);
-    if (traffic == result.group->traffic.end() || measurement.shape.gpus_per_node < std::ssize(host.gpus)) {
+    const auto traffic = result.group->traffic->find(host.name);
+    if (traffic == result.group->traffic->end() || measurement.shape.gpus_per_node < std::ssize(host.gpus)) {
       continue;
     }
     std::vector<std::pair<std::uint64_t, std::string>> loads;

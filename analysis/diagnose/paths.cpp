@@ -61,7 +61,7 @@ Routing routing_of(const Report& report) {
       std::ranges::any_of(report.inputs->runs, asks_for_it))
     return Routing::adaptive;
   const Wiring& wiring = report.inputs->wiring;
-  return wiring.goes_by_cables && has(wiring.tools, "dump_fts") ? Routing::fixed : Routing::unknown;
+  return wiring.goes_by_cables && has(wiring.tools, "dump_fts") ? Routing::fixed : Routing::not_known;
 }
 
 void place_pairs(PairSet& set, const Report& report) {

@@ -4,7 +4,7 @@
 
 namespace shakedown {
 
-enum class Routing { unknown, fixed, adaptive };
+enum class Routing { not_known, fixed, adaptive };
 /// Fixed if the inputs hold the switches' tables, and nothing says that packets leave them.
 Routing routing_of(const Report& report);
 

@@ -51,9 +51,10 @@ struct RailFigure : Trace {
 };
 
 RailEnd end_of(const Measurement& measurement, const Group& group, bool first) {
-  if (group.endpoints.empty()) return {first ? group.hosts.front() : group.hosts.back(), measurement.device};
-  return first ? RailEnd{group.hosts.front(), group.endpoints.front()}
-               : RailEnd{group.hosts.back(), group.endpoints.back()};
+  if (group.endpoints.empty())
+    return {first ? group.hosts->front() : group.hosts->back(), measurement.device};
+  return first ? RailEnd{group.hosts->front(), group.endpoints->front()}
+               : RailEnd{group.hosts->back(), group.endpoints->back()};
 }
 
 RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group& group) {

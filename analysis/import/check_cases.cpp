@@ -102,8 +102,14 @@ Group& CheckImporter::add_group(const Test& test, Group group) {
   return measurement.groups.emplace_back(std::move(group));
 }
 
+const Group& CheckImporter::blank_for(int rank) {
+  const auto [entry, added] = blanks_.try_emplace(rank);
+  if (added) entry->second = group_of({0, {rank}}, cluster_, rank);
+  return entry->second;
+}
+
 void CheckImporter::add_figure(const Test& test, const Host& host, double value, const Message& note) {
-  add_group(test, {.hosts = {host.name}, .points = {{.value = value}}, .note = note});
+  add_group(test, {.hosts = blank_for(host.ranks.at(0)).hosts, .points = {{.value = value}}, .note = note});
 }
 
 bool CheckImporter::add(const Case& planned, const std::vector<Outcome>& outcomes) {
@@ -120,7 +126,7 @@ bool CheckImporter::add(const Case& planned, const std::vector<Outcome>& outcome
   }
 
   for (const Outcome& outcome : outcomes) {
-    if (outcome.health != Health::sound) add_group(*item, group_of(outcome, cluster_)).gpus.clear();
+    if (outcome.health != Health::sound) add_group(*item, group_of(outcome, cluster_)).gpus = {};
     for (const int rank : outcome.ranks) add_rank(planned, outcome, rank);
   }
   return true;
@@ -144,7 +150,8 @@ void CheckImporter::gather_xids(const RankReadings& readings, int rank, const st
 void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int rank) {
   const RankReadings readings(outcome.trial, planned, rank);
   // What it recorded before a failure stands by itself, and the failure is in the item's own measurement.
-  const Group blank = group_of({outcome.round, {rank}}, cluster_, rank);
+  Group blank = blank_for(rank);
+  blank.round = outcome.round;
   if (readings.notes().skipped.contains(planned.test)) {
     return readings.apply_notes(planned.test,
                                 add_group(*find_test(planned.item, declared_),
@@ -211,7 +218,7 @@ void CheckImporter::add_xids() {
         !hosts_.holds(cluster_.ranks[static_cast<std::size_t>(rank)].host))
       continue;
     if (!has(items_, "health") && (seen == xids_.end() || seen->second.empty())) continue;
-    Group& group = add_group("xid_events", group_of({0, {rank}}, cluster_, rank));
+    Group& group = add_group("xid_events", blank_for(rank));
     if (seen == xids_.end()) {
       group.worsen(Health::not_run, tr("this GPU, driver or user cannot measure it"));
     } else {
@@ -225,8 +232,7 @@ void CheckImporter::add_rises() {
   for (const auto& [key, readings] : counters_) {
     const auto& [counter, rank] = key;
     if (readings.size() < 2) continue;
-    take_rise(add_group(*rise_test_of(counter), group_of({0, {rank}}, cluster_, rank)), counter,
-              readings.front(), readings.back());
+    take_rise(add_group(*rise_test_of(counter), blank_for(rank)), counter, readings.front(), readings.back());
   }
 }
 
@@ -245,8 +251,9 @@ void CheckImporter::add_inventory(const Host& host, std::size_t index) {
   for (const Rail& rail : manifest_.plan.rails) {
     const Port* port = host.port(rail.ports[index]);
     if (port == nullptr || !port->active()) continue;
-    const Group rate{
-        .hosts = {host.name}, .endpoints = {port->name()}, .points = {{.value = port->rate_gbit_s}}};
+    const Group rate{.hosts = blank_for(host.ranks.at(0)).hosts,
+                     .endpoints = {port->name()},
+                     .points = {{.value = port->rate_gbit_s}}};
     if (!rail.side || port->link_layer == "InfiniBand") add_group("port_rate", rate);
     if (rail.side) continue;
     ++rails;

@@ -21,6 +21,8 @@ class CheckImporter {
   void add_rank(const Case& planned, const Outcome& outcome, int rank);
   void add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank);
   void add_dcgm(const RankReadings& readings, const Host& host);
+  /// With nothing measured yet. All of a rank's groups share their names.
+  const Group& blank_for(int rank);
   void add_xids();
   void add_rises();
   void add_failed_start(const Host& host);
@@ -38,6 +40,7 @@ class CheckImporter {
   /// By rank, for those whose worker could watch.
   std::map<int, Messages> xids_;
   Strings items_;
+  std::map<int, Group> blanks_;
   /// The readings of each counter, by rank.
   std::map<std::pair<std::string, int>, std::vector<Sample>> counters_;
 };

@@ -28,9 +28,9 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
     const Gpu* gpu = cluster.gpu_of(rank);
     if (gpu == nullptr || planned.gpus_per_node > 1) continue;
     const int index = cluster.ranks[static_cast<std::size_t>(rank)].gpu;
-    group.endpoints.push_back(gpu->near_rails.empty()
-                                  ? fmt::format("GPU {}", index)
-                                  : stored_text("GPU {} beside {}", index, join(gpu->near_rails, " or ")));
+    group.endpoints.edit().push_back(
+        gpu->near_rails.empty() ? fmt::format("GPU {}", index)
+                                : stored_text("GPU {} beside {}", index, join(gpu->near_rails, " or ")));
   }
   if (outcome.trial == nullptr) return group;
   group.points.reserve(outcome.trial->points.size());

@@ -13,8 +13,8 @@ void for_each_name(Run& run, const std::function<void(std::string&, Group*)>& vi
   for (auto& [host, adapters] : run.short_of_adapters) visit(host, nullptr);
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
-      for (std::string& host : group.hosts) visit(host, &group);
-      for (std::string& host : group.culprits) visit(host, &group);
+      for (std::string& host : group.hosts.edit()) visit(host, &group);
+      for (std::string& host : group.culprits.edit()) visit(host, &group);
       for (ErrorSighting& seen : group.errors) visit(seen.host, &group);
     }
   }

@@ -180,7 +180,7 @@ void settle_errors(Group& group) {
   drop_echoes(group.errors);
   for (const ErrorSighting& seen : group.errors) {
     if (seen.error->blames == KnownError::Blames::host && !seen.error->survivable && !seen.host.empty()) {
-      add_once(group.culprits, seen.host);
+      add_once(group.culprits.edit(), seen.host);
     }
   }
 }

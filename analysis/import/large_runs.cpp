@@ -39,11 +39,11 @@ void fold_alike_gpus(Measurement& measurement) {
   std::map<std::string, std::vector<std::size_t>> places;
   for (Group& group : measurement.groups) {
     if (can_fold(group)) {
-      std::vector<std::size_t>& own = places[group.hosts.at(0)];
+      std::vector<std::size_t>& own = places[group.hosts[0]];
       const auto alike =
           std::ranges::find_if(own, [&](std::size_t place) { return read_alike(kept[place], group); });
       if (alike != own.end()) {
-        add_once(kept[*alike].gpus, group.gpus[0]);
+        add_once(kept[*alike].gpus.edit(), group.gpus[0]);
         continue;
       }
       own.push_back(kept.size());
@@ -52,7 +52,8 @@ void fold_alike_gpus(Measurement& measurement) {
   }
   for (const auto& [host, own] : places) {
     for (const std::size_t place : own)
-      kept[place].endpoints = {fmt::format("GPU {}", fmt::join(kept[place].gpus, ","))};
+      if (kept[place].gpus.size() > 1)
+        kept[place].endpoints = {fmt::format("GPU {}", fmt::join(kept[place].gpus, ","))};
   }
   measurement.groups = std::move(kept);
 }

@@ -71,9 +71,9 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
   for (const int rank : outcome.ranks) {
     const Rank& placed = cluster.ranks.at(static_cast<std::size_t>(rank));
     if (std::exchange(previous_host, placed.host) != placed.host) {
-      group.hosts.push_back(cluster.host(placed.host).name);
+      group.hosts.edit().push_back(cluster.host(placed.host).name);
     }
-    if (placed.gpu >= 0) add_once(group.gpus, placed.gpu);
+    if (placed.gpu >= 0) add_once(group.gpus.edit(), placed.gpu);
   }
   if (outcome.trial == nullptr) return group;
   const Trial& trial = *outcome.trial;
@@ -81,7 +81,7 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
     group.trouble = trial.wrong() > 0        ? Trouble::wrong_data
                     : ran_out_of_time(trial) ? Trouble::too_slow
                                              : Trouble::other;
-    for (const int rank : ranks_at_fault(trial)) add_once(group.culprits, cluster.host_of(rank).name);
+    for (const int rank : ranks_at_fault(trial)) add_once(group.culprits.edit(), cluster.host_of(rank).name);
     for (const Mishap& mishap : trial.mishaps) {
       if (mishap.kind == EventKind::lost && group.trouble == Trouble::other) group.trouble = Trouble::lost;
       if (std::optional<ErrorSighting> seen = recognise_error(mishap.message)) {
@@ -91,7 +91,8 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
     }
   }
   if (trial.transport != Transport{}) group.transport = trial.transport;
-  for (const auto& [rank, traffic] : trial.traffic) group.traffic[cluster.host_of(rank).name] = traffic;
+  for (const auto& [rank, traffic] : trial.traffic)
+    group.traffic.edit()[cluster.host_of(rank).name] = traffic;
   return group;
 }
 

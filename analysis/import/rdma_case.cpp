@@ -35,18 +35,19 @@ class FlowImporter {
   /// The initiator comes first.
   void name_ends(Group& group, const Outcome& outcome) const {
     std::map<std::string, HostTraffic> own_ports;
-    group.hosts.clear();
+    group.hosts = {};
     for (const int side : {settings_.initiator, 1 - settings_.initiator}) {
       const int rank = side == 0 ? outcome.ranks.front() : outcome.ranks.back();
       const int host = manifest_.cluster.ranks.at(static_cast<std::size_t>(rank)).host;
-      const std::string& name = group.hosts.emplace_back(manifest_.cluster.host(host).name);
+      const std::string& name = group.hosts.edit().emplace_back(manifest_.cluster.host(host).name);
       const std::string& port =
-          group.endpoints.emplace_back(rail(side).ports[static_cast<std::size_t>(host)]);
-      if (group.traffic[name].contains(port)) own_ports[name][port] = group.traffic[name][port];
+          group.endpoints.edit().emplace_back(rail(side).ports[static_cast<std::size_t>(host)]);
+      if (group.traffic->contains(name) && group.traffic->at(name).contains(port))
+        own_ports[name][port] = group.traffic->at(name).at(port);
       if (outcome.ranks.size() == 1) break;
     }
-    group.traffic = std::move(own_ports);
-    group.gpus.clear();
+    if (!group.traffic->empty()) group.traffic = std::move(own_ports);
+    group.gpus = {};
   }
 
   [[nodiscard]] Group import_group(const Outcome& outcome) const {

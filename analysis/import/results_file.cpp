@@ -34,7 +34,7 @@ void name_program(const Manifest& manifest, Run& run) {
 /// Joins what is read of one measurement in several batches of hosts.
 class MeasurementList {
  public:
-  explicit MeasurementList(std::vector<Measurement>& all) : all_(all) {}
+  MeasurementList(std::vector<Measurement>& all, std::size_t batches) : all_(all), batches_(batches) {}
 
   /// `origin` tells apart the cases that they came from.
   void add(std::size_t origin, std::vector<Measurement> some) {
@@ -44,19 +44,18 @@ class MeasurementList {
       const auto [entry, added] =
           places_.try_emplace({origin, measurement.key(), seen[measurement.key()]++}, all_.size());
       if (added) {
+        // Growing by steps would leave holes in the heap, as large as the largest lists that there are.
+        measurement.groups.reserve(measurement.groups.size() * batches_);
         all_.push_back(std::move(measurement));
         continue;
       }
-      std::vector<Group>& groups = all_[entry->second].groups;
-      // Doubling would leave much room unused, in the largest lists that there are.
-      if (const std::size_t needed = groups.size() + measurement.groups.size(); needed > groups.capacity())
-        groups.reserve(needed + needed / 8);
-      std::ranges::move(measurement.groups, std::back_inserter(groups));
+      std::ranges::move(measurement.groups, std::back_inserter(all_[entry->second].groups));
     }
   }
 
  private:
   std::vector<Measurement>& all_;
+  std::size_t batches_;
   std::map<std::tuple<std::size_t, CaseKey, int>, std::size_t> places_;
 };
 
@@ -138,8 +137,9 @@ Run import_results_file(const Path& path, const std::string& source) {
   run.rails = manifest.plan.rails;
   if (!manifest.topology.empty()) run.topology = dump_of(std::move(manifest.topology));
   run.lost_hosts = settle_losses(ledger);
-  MeasurementList list(run.measurements);
-  for (const HostRange hosts : batches_of(manifest)) {
+  const std::vector<HostRange> batches = batches_of(manifest);
+  MeasurementList list(run.measurements, batches.size());
+  for (const HostRange hosts : batches) {
     file.read(hosts);
     import_cases(ledger, run, hosts, list);
   }

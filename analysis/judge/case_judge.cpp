@@ -144,6 +144,7 @@ class GroupJudge {
 
  private:
   void take_links(Result& result) const {
+    if (measurement_.test.is(Scope::node) && measurement_.shape.nodes == 0) return;
     const Group& group = *result.group;
     result.conditions = conditions_of(run_, measurement_, group);
     fabric_.find_domain(result.conditions, measurement_.shape, group);

@@ -57,7 +57,7 @@ Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const Judg
   }
   source_ = stated_              ? Source::flag
             : best_ != nullptr   ? Source::inventory
-            : assumed_.count < 1 ? Source::nowhere
+            : assumed_.count < 1 ? Source::none
             : automatic_         ? Source::guess
                                  : Source::profile;
 }
@@ -106,7 +106,7 @@ void Fabric::add_host(const Host& host) {
 double Fabric::share_crossing(const Measurement& measurement, const Group& group) const {
   if (topology_ == nullptr || group.hosts.empty()) return unknown;
   double steps = 0;
-  int previous = topology_->rack_of(group.hosts.back());
+  int previous = topology_->rack_of(group.hosts->back());
   for (const std::string& host : group.hosts) {
     const int rack = topology_->rack_of(host);
     if (rack == nowhere) return unknown;
@@ -128,7 +128,7 @@ int Fabric::rails_required() const {
 NodeLinks Fabric::with_gpus(const HostLinks& host, const Group& group) {
   NodeLinks links = host.links;
   const auto exists = [&](int gpu) { return static_cast<std::size_t>(gpu) < host.host->gpus.size(); };
-  if (!std::ranges::all_of(group.gpus, exists)) return links;
+  if (group.hosts.size() == 1 || !std::ranges::all_of(group.gpus, exists)) return links;
   if (const int near = distinct_rails(host.host->gpus, group.gpus); near > 0) links.near_rails = near;
   return links;
 }

@@ -14,7 +14,7 @@ namespace shakedown {
 class Fabric {
  public:
   /// Where the rails that limits are set by come from, the most certain first.
-  enum class Source { flag, inventory, profile, guess, nowhere };
+  enum class Source { flag, inventory, profile, guess, none };
 
   Fabric(const Run& run, const std::optional<Profile>& profile, const JudgeOptions& options);
 
@@ -57,7 +57,7 @@ class Fabric {
   NodeLinks gpu_links_;
   Rails assumed_;
   bool automatic_ = false;
-  Source source_ = Source::nowhere;
+  Source source_ = Source::none;
   bool emulated_ = false;
   std::map<std::string, HostLinks> hosts_;
   const HostLinks* best_ = nullptr;

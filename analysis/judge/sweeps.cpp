@@ -7,7 +7,7 @@ namespace {
 bool is_sound(const SweepStep& step) { return step.group->health == Health::sound && step.value > 0; }
 
 std::string sweep_name(const Result& result, const Group& group) {
-  Strings words = group.hosts.empty() ? Strings{result.run->source} : group.hosts;
+  Strings words = group.hosts.empty() ? Strings{result.run->source} : *group.hosts;
   words.insert(words.end(), group.endpoints.begin(), group.endpoints.end());
   if (!result.measurement->variant.empty()) words.push_back(result.measurement->variant);
   return join(words, " ");

@@ -199,7 +199,7 @@ Bullet describe_run(const Run& run) {
   Bullet bullet{tr("{}: {}", run.source, run.command.empty() ? run.program() : run.command)};
   if (run.cluster) {
     Messages traits;
-    for (const auto& [name, value] : usual_traits(*run.cluster)) {
+    for (const auto& [name, value] : run.usual_traits()) {
       if (has(Strings{"gpus", "gpu_model", "rails", "nccl", "driver", "mpi"}, name)) {
         traits.push_back(tr("{} {}", name, Message::stored(value)));
       }

@@ -42,7 +42,7 @@ Strings commands_for(const Result& result) {
   const std::string test =
       measurement.test.is(Role::reach) ? "ib_write_lat" : shell_quoted(measurement.test.name());
   const Strings ports = group.endpoints.size() == 2
-                            ? group.endpoints
+                            ? *group.endpoints
                             : Strings(2, measurement.device.empty() ? "DEVICE" : measurement.device);
   const auto perftest = [&](std::size_t side) {
     const std::size_t colon = ports[side].find(':');
@@ -59,7 +59,7 @@ Strings commands_for(const Result& result) {
 Message describe_cluster(const Report& report) {
   for (const Run& run : report.inputs->runs) {
     if (!run.cluster) continue;
-    Traits usual = usual_traits(*run.cluster);
+    Traits usual = run.usual_traits();
     Messages facts{tr_n(run.cluster->hosts.size(), "{} host", "{} hosts")};
     if (usual.contains("gpus")) facts.emplace_back(usual["gpus"] + " x " + usual["gpu_model"]);
     for (const char* name : {"rails", "rail_firmware", "driver", "nccl"}) {

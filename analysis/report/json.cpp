@@ -140,7 +140,7 @@ Json result_json(const Result& result) {
                  {"causes", result.causes},
                  {"next_step", text_or_null(result.next_step)},
                  {"transport", transport_json(*result.group->transport)},
-                 {"counters", result.group->traffic.empty() ? Json() : Json(result.group->traffic)},
+                 {"counters", result.group->traffic->empty() ? Json() : Json(*result.group->traffic)},
                  {"notes", measurement.notes},
                  {"source", result.run->source},
                  {"groups", groups_json(result)},
@@ -165,7 +165,7 @@ Json run_json(const Run& run) {
                  {"rehearsal", run.rehearsal},
                  {"gpu", text_or_null(run.gpu_name)},
                  {"environment", run.environment},
-                 {"inventory", run.cluster ? Json(usual_traits(*run.cluster)) : Json()},
+                 {"inventory", run.cluster ? Json(run.usual_traits()) : Json()},
                  {"nvlink_cliques", run.cluster ? Json(hosts_by_clique(*run.cluster)) : Json()},
                  {"transport", transport_json(run.transport)},
                  {"notes", run.notes}});

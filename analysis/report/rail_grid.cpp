@@ -20,7 +20,7 @@ void add_to_grid(RailGrid& grid, std::map<std::string, std::size_t>& hosts, cons
       const auto [entry, added] = hosts.emplace(host, grid.hosts.size());
       if (added) grid.hosts.push_back(host);
       grid.cells.resize(grid.hosts.size());
-      if (!mutual && &host != group.hosts.data()) continue;
+      if (!mutual && &host != group.hosts->data()) continue;
       std::vector<RailGrid::Cell>& row = grid.cells[entry->second];
       row.resize(std::max(row.size(), column + 1));
       RailGrid::Cell& cell = row[column];

@@ -1,6 +1,7 @@
 #include "lib/results/ledger.h"
 
 #include <cstring>
+#include <unordered_map>
 
 #include "lib/core/error.h"
 #include "lib/results/hdf5.h"
@@ -100,8 +101,17 @@ class LedgerFile::Reader {
       const std::string_view text(bytes.data(), bytes.size());
       const bool intact = checksum_of(text) == event.text_checksum;
       if (!intact) ++bad_rows_[rank];
-      add_event(event, intact && !text.empty() ? parse_json(text) : Json::object());
+      add_event(event, details_in(intact && !text.empty() ? text : "{}"));
     });
+  }
+
+  /// Most ranks say the same.
+  const Json& details_in(std::string_view text) {
+    constexpr std::size_t most_kept = 256;
+    if (parsed_.size() > most_kept) parsed_.clear();
+    const auto [entry, added] = parsed_.try_emplace(std::string(text));
+    if (added) entry->second = parse_json(text);
+    return entry->second;
   }
 
   void add_event(const Event& event, const Json& details) {
@@ -162,6 +172,7 @@ class LedgerFile::Reader {
   h5::Table<char>& heap_ = tables_.heap;
   std::vector<std::size_t> bad_rows_;
   std::uint32_t ended_attempt_ = 0;
+  std::unordered_map<std::string, Json> parsed_;
 };
 
 std::vector<const Trial*> Ledger::attempts(std::size_t case_index, std::size_t round,

@@ -141,7 +141,7 @@ void RowReader::place(Measurement& read) {
   const bool loop = ends[0] == ends[1] && (!is_placeholder(ends[0]) || ends[0] == "localhost");
   if (loop && read.test.is(Scope::rdma) && read.variant.empty()) read.variant = "loopback";
   if (group.hosts.empty()) {
-    std::ranges::copy_if(ends, std::back_inserter(group.hosts),
+    std::ranges::copy_if(ends, std::back_inserter(group.hosts.edit()),
                          [](const std::string& end) { return !is_placeholder(end); });
   }
   const bool of_node = read.test.is(Scope::node);
