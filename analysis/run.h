@@ -44,7 +44,7 @@ struct Point {
 };
 
 /// From best to worst.
-enum class Health {
+enum class Health : std::uint8_t {
   sound,
   not_run,     ///< Never started, or interrupted.
   unreliable,  ///< There are figures, but they cannot be trusted: truncated, not a number, a rank missing.
@@ -52,7 +52,7 @@ enum class Health {
 };
 
 /// What kind of thing spoiled a group, where the diagnosis depends on it.
-enum class Trouble { other, wrong_data, too_slow, cut_off, lost, no_reliable_connections };
+enum class Trouble : std::uint8_t { other, wrong_data, too_slow, cut_off, lost, no_reliable_connections };
 
 /// An entry of configs/errors/known.yaml, which explains the members.
 struct KnownError {
@@ -100,10 +100,10 @@ struct Group {
   RareList<std::string> endpoints;
   std::vector<Point> points;
   Health health = Health::sound;
+  Trouble trouble = Trouble::other;
   Message reason;
   /// Something in the input that rules out a pass, though a failure would still stand.
   Message doubt;
-  Trouble trouble = Trouble::other;
   /// The hosts that the record itself shows to have broken it, such as one that was lost.
   RareList<std::string> culprits;
   std::vector<ErrorSighting> errors;

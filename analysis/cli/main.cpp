@@ -39,8 +39,7 @@ struct AnalyzeOptions {
     return {
         {"inputs", "INPUT ...",
          "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; topologies; or "
-         "folders and "
-         "archives of them",
+         "folders and archives of them",
          [this](Text text) { inputs.emplace_back(text); }},
         {"--profile", "NAME|FILE",
          "The limits to apply: a YAML file, or one of " + join(built_in_profile_names()),
@@ -169,7 +168,8 @@ ExitCode run_analyze(const Strings& arguments) {
     print_line(fmt::format("Verdict: {}. The report is in {}", report.headline().english(),
                            options.output.string()));
   }
-  return report.verdict;
+  // Returning would free a large report piece by piece, which takes a twentieth of the run.
+  std::exit(static_cast<int>(report.verdict));  // NOLINT(concurrency-mt-unsafe): there is one thread
 }
 
 }  // namespace

@@ -90,25 +90,39 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
   }
 }
 
-/// Many pairs that were each slow once, with no part in common, are a restless fabric and not so many bad
-/// links.
+/// Whether a pair's slowness is too thin a reason to suspect its link.
+bool is_loose_end(const PairSet& set, const Blame& blame, const LinkBlame& link) {
+  if (!set.separate_runs || link.value == 0 || link.measurements > 2) return false;
+  const auto is_as_slow = [&](const GroupBlame& group) {
+    return std::abs(link.value / group.value - 1) < 0.15;
+  };
+  // A host with many partners and no good result has met mostly suspects, and may be one itself.
+  const bool many_partners = 2 * set.pairs.size() >= 3 * set.hosts.size();
+  return link.hosts_cleared ? link.measurements == 1 || std::ranges::any_of(blame.groups, is_as_slow) ||
+                                  has(blame.doubtful, link.first) || has(blame.doubtful, link.second)
+                            : many_partners && !blame.hosts.empty();
+}
+
+/// Such pairs, with no part in common, are a restless fabric and not so many bad links.
 bool report_scattered_pairs(Report& report, const PairSet& set, const Blame& blame) {
   constexpr std::size_t few = 3;
   Strings hosts;
   Strings names;
   for (const LinkBlame& link : blame.links) {
-    if (!set.separate_runs || link.value == 0 || link.measurements > 1 || !link.hosts_cleared) continue;
+    if (!is_loose_end(set, blame, link)) continue;
     hosts.insert(hosts.end(), {set.host(link.first), set.host(link.second)});
     names.push_back(link_name(set, link.first, link.second));
   }
   // Where most pairs were measured, the aim was to find single links.
   const bool sampled = 4 * set.pairs.size() < set.hosts.size() * (set.hosts.size() - 1);
   if (names.size() <= (sampled ? 0 : few)) return false;
-  report.add_finding({.kind = FindingKind::too_noisy,
-                      .subject = set.subject,
-                      .message = tr("{} fell short once, and no part explains that: {}. Repeat them",
-                                    tr_n(names.size(), "{} pair", "{} pairs"), join_some(names, 4)),
-                      .withholds = set.unjudged ? std::optional(hosts) : std::nullopt});
+  report.add_finding(
+      {.kind = FindingKind::too_noisy,
+       .subject = set.subject,
+       .message =
+           tr("{} fell short, too seldom to tell why: {}. Repeat them, and run their hosts with others",
+              tr_n(names.size(), "{} pair", "{} pairs"), join_some(names, 4)),
+       .withholds = set.unjudged ? std::optional(hosts) : std::nullopt});
   return true;
 }
 
@@ -134,8 +148,8 @@ void blame_links(Report& report, const PairSet& set, const Blame& blame, Suspect
     if (suspects.names_host(set.host(link.first), confidence) ||
         suspects.names_host(set.host(link.second), confidence))
       continue;
-    if (link.value > 0 && link.measurements < 2 && (!set.separate_runs || (scattered && link.hosts_cleared)))
-      continue;
+    if (link.value > 0 && link.measurements < 2 && !set.separate_runs) continue;
+    if (scattered && is_loose_end(set, blame, link)) continue;
     const Message what = outcome_of(link.value, blame.norm);
     if (!link.hosts_cleared) {
       cannot_tell(link.first, link.second, what);

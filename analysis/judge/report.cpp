@@ -63,7 +63,10 @@ auto key_of(const Finding& finding) {
 }  // namespace
 
 std::vector<Trace> Report::traces() const {
+  std::size_t count = 0;
+  for (const Result& result : results) count += result.groups.size();
   std::vector<Trace> all;
+  all.reserve(count);
   for (const Result& result : results) {
     for (std::size_t index = 0; index < result.groups.size(); ++index) all.push_back({&result, index});
   }

@@ -6,25 +6,15 @@
 
 namespace shakedown {
 
-struct Message::Content {
-  std::string english;
-  std::optional<Form> form;
-};
-
 Message::Message(std::string verbatim) {
-  if (!verbatim.empty())
-    content_ = std::make_shared<const Content>(Content{std::move(verbatim), std::nullopt});
+  if (!verbatim.empty()) content_ = Content{std::move(verbatim), std::nullopt};
 }
 
-Message::Message(std::string english, Form form)
-    : content_(std::make_shared<const Content>(Content{std::move(english), std::move(form)})) {}
+Message::Message(std::string english, Form form) : content_(Content{std::move(english), std::move(form)}) {}
 
-const std::string& Message::english() const {
-  static const std::string nothing;
-  return content_ ? content_->english : nothing;
-}
+const std::string& Message::english() const { return content_->english; }
 
-const Message::Form* Message::form() const { return content_ && content_->form ? &*content_->form : nullptr; }
+const Message::Form* Message::form() const { return content_->form ? &*content_->form : nullptr; }
 
 Message Message::stored(std::string english) { return {std::move(english), {Form::Kind::stored}}; }
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "lib/core/rare.h"
 
 namespace shakedown {
 
@@ -38,8 +40,7 @@ class Message {
 
  private:
   struct Content;
-  /// Shared, and null for no text: a large report holds millions, most of them empty.
-  std::shared_ptr<const Content> content_;
+  Rare<Content> content_;
 };
 
 struct Message::Form {
@@ -48,6 +49,11 @@ struct Message::Form {
   Kind kind = Kind::sentence;
   std::string_view id;
   std::vector<Argument> arguments;
+};
+
+struct Message::Content {
+  std::string english;
+  std::optional<Form> form;
 };
 
 using Messages = std::vector<Message>;

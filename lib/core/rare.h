@@ -1,32 +1,53 @@
 #pragma once
 
-#include <memory>
+#include <atomic>
+#include <utility>
 #include <vector>
 
 namespace shakedown {
 
 /// A large member that most objects leave at its default, or have alike. It takes only a pointer's room, and
-/// copies share one value.
+/// copies share one value. A std::shared_ptr would take two, and a large report holds millions.
 template <typename Value>
 class Rare {
  public:
   Rare() = default;
-  Rare(Value value) : value_(std::make_shared<Value>(std::move(value))) {}
+  Rare(Value value) : shared_(new Shared{std::move(value)}) {}
+  Rare(const Rare& other) : shared_(other.shared_) {
+    if (shared_ != nullptr) ++shared_->owners;
+  }
+  Rare(Rare&& other) noexcept : shared_(std::exchange(other.shared_, nullptr)) {}
+  Rare& operator=(Rare other) noexcept {
+    std::swap(shared_, other.shared_);
+    return *this;
+  }
+  ~Rare() {
+    if (shared_ != nullptr) release(shared_);
+  }
 
   const Value& operator*() const {
     static const Value blank{};
-    return value_ ? *value_ : blank;
+    return shared_ != nullptr ? shared_->value : blank;
   }
   const Value* operator->() const { return &**this; }
 
   /// This object's own value, until it is next copied.
   Value& edit() {
-    if (value_.use_count() != 1) value_ = std::make_shared<Value>(**this);
-    return *value_;
+    if (shared_ == nullptr || shared_->owners > 1) *this = Rare(**this);
+    return shared_->value;
   }
 
  private:
-  std::shared_ptr<Value> value_;
+  struct Shared {
+    Value value;
+    std::atomic<std::size_t> owners = 1;
+  };
+
+  [[gnu::noinline]] static void release(Shared* shared) {
+    if (--shared->owners == 0) delete shared;
+  }
+
+  Shared* shared_ = nullptr;
 };
 
 /// One that reads as a vector.

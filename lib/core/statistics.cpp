@@ -10,8 +10,9 @@ namespace shakedown {
 
 double median(std::vector<double> values) {
   if (values.empty()) return unknown;
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+  const auto upper = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, upper);
+  return values.size() % 2 == 1 ? *upper : std::midpoint(*std::max_element(values.begin(), upper), *upper);
 }
 
 double relative_deviation(std::span<const double> values) {

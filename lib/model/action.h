@@ -5,7 +5,7 @@
 namespace shakedown {
 
 /// What to do about a host or a finding. Where a host needs several, it gets the last.
-enum class Action { accept, retest, configure, reboot, repair };
+enum class Action : unsigned char { accept, retest, configure, reboot, repair };
 
 inline constexpr std::array action_names{"accept", "retest", "configure", "reboot", "repair"};
 

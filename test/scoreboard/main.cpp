@@ -1,7 +1,9 @@
 // How often the whole analysis names the right part in made-up fleets, and how long it takes.
 //
-// Usage: scoreboard [FLEETS]     So many of 32 hosts (400), half as many of 128 and a quarter as many of
-// 1,024.
+// Usage: scoreboard [FLEETS [WORDS]]
+//
+// So many fleets of 32 hosts (400), half as many of 128 and a quarter as many of 1,024, in the scenarios
+// whose names have the words. Each false blame goes to the standard error.
 
 #include <algorithm>
 
@@ -52,8 +54,9 @@ void score(const Scenario& scenario, const PairFleet& fleet, Score& sum) {
       ++sum.found;
     } else if (wants_a_group && finding.subject.english().starts_with("between ")) {
       grouped = true;
-    } else {
-      wrong = wrong || finding.is_suspect() || finding.kind == FindingKind::oversubscribed;
+    } else if (finding.is_suspect() || finding.kind == FindingKind::oversubscribed) {
+      wrong = true;
+      print_problem(fmt::format("{} hosts", fleet.layout.leaves.size()), finding.text().english());
     }
   }
   sum.planted += planted.size() + (wants_a_group ? 1 : 0);
@@ -93,8 +96,8 @@ void time_a_large_fleet(const std::string& name, FleetRecipe recipe) {
   const Stopwatch took;
   Score sum;
   score({name, recipe}, fleet, sum);
-  print_line(fmt::format("10,240 hosts, 12 rounds, {}: {} of {} found, {} false blame, in {:.2f} s", name,
-                         sum.found, sum.planted, sum.falsely_blaming > 0 ? "with" : "no", took.seconds()));
+  print_line(fmt::format("{}: {} of {} found, {} false blame, in {:.2f} s", name, sum.found, sum.planted,
+                         sum.falsely_blaming > 0 ? "with" : "no", took.seconds()));
 }
 
 }  // namespace
@@ -116,13 +119,17 @@ int main(int argc, char** argv) try {
       {"A leaf's uplinks 20% slow, 5% noise", {.noise = 0.05, .uplink_loss = 0.2}},
       {"Uplinks 50% slow, 3% noise, no topology", {.uplink_loss = 0.5}, 0, false},
       {"2:1 by design, 3% noise", {.spine_loss = 0.5}}};
-  print_line(fmt::format(
-      "| Found; fleets with false blame | {} of 32 hosts | {} of 128 | {} of 1,024 |\n|---|---|---|---|",
-      fleets, fleets / 2, fleets / 4));
-  for (const Scenario& scenario : scenarios) print_row(scenario, fleets);
-  time_a_large_fleet("1% slow and a slow leaf", {.slow_hosts = 102, .host_loss = 0.2, .leaf_loss = 0.2});
-  time_a_large_fleet("30% slow", {.noise = 0.05, .slow_hosts = 3072, .host_loss = 0.2});
-  time_a_large_fleet("2:1", {.spine_loss = 0.5});
+  const std::vector<Scenario> large{
+      {"10,240 hosts, 1% of them and a leaf slow", {.slow_hosts = 102, .host_loss = 0.2, .leaf_loss = 0.2}},
+      {"10,240 hosts, 30% of them slow", {.noise = 0.05, .slow_hosts = 3072, .host_loss = 0.2}},
+      {"10,240 hosts, 2:1", {.spine_loss = 0.5}}};
+  const std::string words = argc > 2 ? argv[2] : "";
+  print_line(fmt::format("| Found; fleets with false blame | {} of 32 hosts | {} of 128 | {} of 1,024 |",
+                         fleets, fleets / 2, fleets / 4));
+  for (const Scenario& scenario : scenarios)
+    if (contains(scenario.name, words)) print_row(scenario, fleets);
+  for (const Scenario& scenario : large)
+    if (contains(scenario.name, words)) time_a_large_fleet(scenario.name, scenario.recipe);
   return 0;
 } catch (const std::exception& error) {
   shakedown::print_problem("scoreboard", error.what());

@@ -136,6 +136,18 @@ void search_from(LossModel& model, bool with_switches = true) {
   model.refit();
 }
 
+void keep_the_most_promising(std::vector<LossModel>& models) {
+  Parts all(models[0].usage().parts.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<double> scores;
+  for (LossModel& model : models) {
+    add_greedily(model, all);
+    for (int step = 0; step < 3; ++step) model.refit();
+    scores.push_back(model.score());
+  }
+  models = {models.begin()[std::ranges::max_element(scores) - scores.begin()]};
+}
+
 /// Faults only slow, so what lies above a level shows the scatter.
 LossModel start_at(const Usage& usage, const std::vector<double>& sorted_logs, double quantile) {
   const auto first =
@@ -180,6 +192,9 @@ std::vector<LossModel> starts_for(const Usage& usage) {
 
 LossModel fit_losses(const Usage& usage) {
   std::vector<LossModel> models = starts_for(usage);
+  // Among so many results, the first step shows which start is right, and the wrong ones are slow to settle.
+  constexpr std::size_t many_results = 4096;
+  if (usage.samples.size() > many_results && models.size() > 1) keep_the_most_promising(models);
   std::vector<double> scores;
   for (LossModel& model : models) {
     search_from(model);
