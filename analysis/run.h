@@ -106,7 +106,7 @@ struct Group {
   Message doubt;
   /// The hosts that the record itself shows to have broken it, such as one that was lost.
   RareList<std::string> culprits;
-  std::vector<ErrorSighting> errors;
+  RareList<ErrorSighting> errors;
   /// What lies behind its figure, such as which Xid was counted.
   Message note;
   Rare<OwnBound> bound;

@@ -90,22 +90,21 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
   }
 }
 
+constexpr std::size_t few_links = 3;
+
 /// Whether a pair's slowness is too thin a reason to suspect its link.
 bool is_loose_end(const PairSet& set, const Blame& blame, const LinkBlame& link) {
   if (!set.separate_runs || link.value == 0 || link.measurements > 2) return false;
-  const auto is_as_slow = [&](const GroupBlame& group) {
-    return std::abs(link.value / group.value - 1) < 0.15;
-  };
+  const bool one_of_many = blame.links.size() > few_links || !blame.groups.empty();
   // A host with many partners and no good result has met mostly suspects, and may be one itself.
   const bool many_partners = 2 * set.pairs.size() >= 3 * set.hosts.size();
-  return link.hosts_cleared ? link.measurements == 1 || std::ranges::any_of(blame.groups, is_as_slow) ||
-                                  has(blame.doubtful, link.first) || has(blame.doubtful, link.second)
+  return link.hosts_cleared ? link.measurements == 1 || one_of_many || has(blame.doubtful, link.first) ||
+                                  has(blame.doubtful, link.second)
                             : many_partners && !blame.hosts.empty();
 }
 
 /// Such pairs, with no part in common, are a restless fabric and not so many bad links.
 bool report_scattered_pairs(Report& report, const PairSet& set, const Blame& blame) {
-  constexpr std::size_t few = 3;
   Strings hosts;
   Strings names;
   for (const LinkBlame& link : blame.links) {
@@ -115,7 +114,7 @@ bool report_scattered_pairs(Report& report, const PairSet& set, const Blame& bla
   }
   // Where most pairs were measured, the aim was to find single links.
   const bool sampled = 4 * set.pairs.size() < set.hosts.size() * (set.hosts.size() - 1);
-  if (names.size() <= (sampled ? 0 : few)) return false;
+  if (names.size() <= (sampled ? 0 : few_links)) return false;
   report.add_finding(
       {.kind = FindingKind::too_noisy,
        .subject = set.subject,

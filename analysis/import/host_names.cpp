@@ -15,7 +15,7 @@ void for_each_name(Run& run, const std::function<void(std::string&, Group*)>& vi
     for (Group& group : measurement.groups) {
       for (std::string& host : group.hosts.edit()) visit(host, &group);
       for (std::string& host : group.culprits.edit()) visit(host, &group);
-      for (ErrorSighting& seen : group.errors) visit(seen.host, &group);
+      for (ErrorSighting& seen : group.errors.edit()) visit(seen.host, &group);
     }
   }
 }

@@ -177,7 +177,8 @@ void drop_echoes(std::vector<ErrorSighting>& sightings) {
 }
 
 void settle_errors(Group& group) {
-  drop_echoes(group.errors);
+  if (group.errors.empty()) return;
+  drop_echoes(group.errors.edit());
   for (const ErrorSighting& seen : group.errors) {
     if (seen.error->blames == KnownError::Blames::host && !seen.error->survivable && !seen.host.empty()) {
       add_once(group.culprits.edit(), seen.host);

@@ -19,8 +19,9 @@ Strings settle_losses(Ledger& ledger) {
     }
   }
   if (accused.empty() && !first_accused) return {};
+  // Rank 0, when it is cut off, misses only those that had not yet answered it.
   const bool first_is_lost =
-      accused.empty() || (first_accused && accused.size() > 1 && accused.size() + 1 == cluster.hosts.size());
+      accused.empty() || (first_accused && accused.size() > 1 && 2 * accused.size() >= cluster.hosts.size());
   for (std::vector<Mishap>* mishaps : records) {
     std::set<int> seen;
     std::erase_if(*mishaps, [&](const Mishap& mishap) {

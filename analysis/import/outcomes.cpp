@@ -86,7 +86,7 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
       if (mishap.kind == EventKind::lost && group.trouble == Trouble::other) group.trouble = Trouble::lost;
       if (std::optional<ErrorSighting> seen = recognise_error(mishap.message)) {
         seen->host = cluster.host_of(mishap.rank).name;
-        add_sighting(group.errors, std::move(*seen));
+        add_sighting(group.errors.edit(), std::move(*seen));
       }
     }
   }

@@ -100,7 +100,7 @@ void recognise_errors(const Measurement& measurement, Group& group) {
       seen->host = group.hosts[0];
       seen->device = group.endpoints[0];
     }
-    add_sighting(group.errors, std::move(*seen));
+    add_sighting(group.errors.edit(), std::move(*seen));
   }
   settle_errors(group);
 }

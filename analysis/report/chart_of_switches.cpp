@@ -60,6 +60,13 @@ class FabricDrawing {
     const double height = 17 + static_cast<double>(lines) * dot_ + (lines > 0 ? 1 : 0);
     top_ += with_uplinks ? 5 : 1;
     svg_ += svg_label(left - 8, top_ + 12, "end", shortened(say_(row.label), 20));
+    Strings faulty;
+    for (const auto& [column, tile] : row.tiles)
+      for (const auto& [state, name] : tile.hosts)
+        if (state == FabricMap::State::faulty && !name.empty()) add_once(faulty, name);
+    if (!faulty.empty())
+      svg_ += svg_label(left - 8, top_ + 24, "end", shortened(host_list(faulty), 18),
+                        fmt::format(R"( style="fill:{}" font-weight="700")", fault_colour));
     for (const auto& [column, tile] : row.tiles) add_tile(tile, x_of(column), height, with_uplinks);
     top_ += height + 3;
   }

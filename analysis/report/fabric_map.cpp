@@ -8,8 +8,9 @@ namespace {
 
 /// Switches that have no rail are set out so many to a row.
 constexpr std::size_t tiles_per_row = 8;
-/// Beyond this many rows of a kind, only those with a fault are added.
-constexpr std::size_t most_plain_rows = 48;
+/// Beyond this many rows, only those with a fault are added.
+constexpr std::size_t plain_spine_rows = 4;
+constexpr std::size_t plain_leaf_rows = 48;
 
 class FabricMapper {
  public:
@@ -57,7 +58,9 @@ class FabricMapper {
          : topology_.of_blocks ? tr("blocks")
                                : tr("leaves"),
          lone, map.leaves);
-    if (const std::size_t left_out = thin_out(map.spines) + thin_out(map.leaves); left_out > 0)
+    if (const std::size_t left_out =
+            thin_out(map.spines, plain_spine_rows) + thin_out(map.leaves, plain_leaf_rows);
+        left_out > 0)
       map.caption += tr(". {} more with no fault are left out", left_out);
     return map;
   }
@@ -118,7 +121,7 @@ class FabricMapper {
   }
 
   /// Returns how many switches went.
-  static std::size_t thin_out(std::vector<FabricMap::Row>& rows) {
+  static std::size_t thin_out(std::vector<FabricMap::Row>& rows, std::size_t most_plain_rows) {
     const auto is_marked = [](const auto& entry) {
       const FabricMap::Tile& tile = entry.second;
       return tile.faulty || tile.faulty_uplinks ||

@@ -35,7 +35,10 @@ void enter_findings(Report& report, HostLedger& ledger) {
   for (const Finding& finding : report.findings) {
     if (!finding.withholds) continue;
 
-    ledger.charge(*finding.withholds, {ExitCode::incomplete, action_of(finding), finding.text()});
+    // What needs repair is then the switch or its cable, and not the hosts behind it.
+    const bool of_a_switch = !finding.marks.empty() && finding.marks[0].host.empty();
+    ledger.charge(*finding.withholds,
+                  {ExitCode::incomplete, of_a_switch ? Action::retest : action_of(finding), finding.text()});
     const std::vector<HostId> hosts = ledger.ids_of(*finding.withholds);
     const bool moot = std::ranges::all_of(hosts, [&](HostId host) { return ledger.has_failed(host); });
     if (finding.kind != FindingKind::known_error && !finding.is_of_the_cabling() && !moot) {

@@ -197,7 +197,10 @@ LedgerFile::LedgerFile(const Path& path, const std::string& name)
   }
 }
 
-LedgerFile::~LedgerFile() = default;
+LedgerFile::~LedgerFile() {
+  reader_.reset();
+  H5garbage_collect();
+}
 
 void LedgerFile::read(HostRange hosts) try { reader_->read(hosts); } catch (const std::exception& error) {
   throw Error("{}: {}", name_, message_of(error));

@@ -200,16 +200,18 @@ TEST_CASE("a weaker diagnosis does not displace a stronger one") {
 TEST_CASE("a lost host is named alone, whichever side recorded the loss") {
   const auto lost_hosts = [](const std::vector<std::pair<int, int>>& accusations) {
     const Scratch scratch;
-    const auto accuse = [&](const Case&, int rank, Entry& entry) {
+    // A rank makes its first accusation in the first case, and its last in the second.
+    const auto accuse = [&](const Case& planned, int rank, Entry& entry) {
       for (const auto& [accuser, accused] : accusations) {
-        if (rank != accuser) continue;
+        if (rank != accuser || (entry.event.kind == EventKind::lost && planned.test == "allreduce")) continue;
         entry.event.kind = EventKind::lost;
         entry.event.subject = accused;
       }
     };
-    simulate_run(scratch / "r.h5",
-                 simulated_manifest(simulated_cluster({4, 1}, 1), "--nodes 4 --collectives allreduce -b 16G"),
-                 {[](const Case&, const std::vector<int>&) { return 48.0; }, accuse});
+    simulate_run(
+        scratch / "r.h5",
+        simulated_manifest(simulated_cluster({4, 1}, 1), "--nodes 4 --collectives allreduce,alltoall -b 16G"),
+        {[](const Case&, const std::vector<int>&) { return 48.0; }, accuse});
     const Judged judged = judge_file(scratch / "r.h5");
     for (const HostVerdict& host : judged.report.hosts) {
       CHECK((host.status == ExitCode::fail) == has(judged.subjects("suspect_host"), host.name));
@@ -219,6 +221,7 @@ TEST_CASE("a lost host is named alone, whichever side recorded the loss") {
   CHECK(lost_hosts({{0, 2}, {2, 0}}) == Strings{"node2"});
   CHECK(lost_hosts({{0, 2}, {1, 0}, {2, 0}, {3, 0}}) == Strings{"node2"});
   CHECK(lost_hosts({{1, 0}, {3, 0}}) == Strings{"node0"});
+  CHECK(lost_hosts({{0, 2}, {0, 3}, {1, 0}}) == Strings{"node0"});
 }
 
 /// The results files of an acceptance of healthy hosts.

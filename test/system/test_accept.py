@@ -35,7 +35,7 @@ def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
     (here.path / "hosts").write_bytes(b"\xef\xbb\xbfn1 slots=8\r\n# a rack\r\nn[1-2,2]")
     (here.path / "my limits.yaml").write_text(IMPOSSIBLE)
     job = here.run(f"with-hosts 2 {ACCEPT} --quick --hostfile hosts --profile 'my limits.yaml'", code=1)
-    assert headings(job) == ["preflight", "node_check", "rdma_matrix", "nccl_matrix", "locate"]
+    assert headings(job) == ["preflight", "topology", "node_check", "rdma_matrix", "nccl_matrix", "locate"]
     (bundle,) = here.path.glob("acceptance-2*.tar.gz")
     name = bundle.name.removesuffix(".tar.gz")
     here.run(f"sh -c 'rm -r {name} my*; mkdir away; tar xf {bundle} -C away; cd away/*; sha256sum -c MANIFEST.sha256'")

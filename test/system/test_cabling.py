@@ -98,7 +98,9 @@ def test_a_dump_that_is_cut_off_or_contradicted_never_passes(here):
 
 def test_a_fault_holds_up_the_hosts_behind_it_and_no_others(here):
     dump = capture(f"--down leaf0-1:9 --rate node12-1:1=2xHDR {FABRIC}")["ibnetdiscover"]
-    statuses = host_statuses(analyze(here, dump, pairs(lambda _a, _b: 90)))
+    report = analyze(here, dump, pairs(lambda _a, _b: 90))
+    statuses = host_statuses(report)
+    assert [host["name"] for host in report["hosts"] if host["action"] == "repair"] == ["node12"]
     assert [host for host, status in statuses.items() if status != "PASS"] == [f"node{k}" for k in (*range(1, 9), 12)]
 
 

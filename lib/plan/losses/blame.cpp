@@ -17,7 +17,7 @@ namespace shakedown {
 namespace {
 
 /// The chance that noise alone gets some part of one kind named, over the whole fleet and all sets.
-constexpr double false_blame = 0.001;
+constexpr double false_blame = 0.0005;
 
 /// The gain in likelihood that noise gives to the luckiest of so many parts with that chance.
 double gain_needed(double parts, std::size_t sets) {
@@ -163,7 +163,7 @@ class Tribunal {
     const double by_strays =
         usage_.count_of(own.kind) * binomial_tail(support.witnesses.size(), own.results.size(), stray_rate_);
     return evidence >= needed && z * z / 2 >= student(needed) &&
-           (own.kind == PartKind::spine || by_strays < 5 * false_blame);
+           (own.kind == PartKind::spine || by_strays < 10 * false_blame);
   }
 
   [[nodiscard]] Confidence confidence_in(std::size_t part, const Support& support) const {
