@@ -61,6 +61,7 @@ void keep_the_worst_of_each_pair(std::vector<MeasuredPair>& pairs) {
 PairSet set_of(const Report& report, std::vector<MeasuredPair> pairs) {
   const Result& first = *pairs[0].result;
   PairSet set{.subject = first.subject(),
+              .shape = first.measurement->shape,
               .narrowing = first.measurement->diagnostic,
               .separate_runs = !first.run->cluster,
               .rehearsal = first.run->rehearsal};

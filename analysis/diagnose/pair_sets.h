@@ -13,6 +13,7 @@ namespace shakedown {
 struct PairSet {
   /// "alltoall 2x8".
   std::string subject;
+  Shape shape;
   std::vector<PairResult> pairs;
   /// The group behind each pair.
   std::vector<const Group*> groups;

@@ -1,4 +1,5 @@
 
+#include "analysis/diagnose/corroborate.h"
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/diagnose/pair_sets.h"
 #include "analysis/diagnose/paths.h"
@@ -234,9 +235,12 @@ void diagnose_pairs(Report& report) {
   for (const PairSet& set : sets) {
     blames.push_back(set.narrowing ? Blame{.norm = norm_of(set.pairs)}
                                    : assign_blame(set.pairs, set.layout, sets.size()));
-    switches.add(set, blames.back());
-    blame_hosts(set, blames.back(), suspects);
-    for (const Group* group : set.groups) suspects.take_as_known(group->culprits);
+  }
+  drop_uncorroborated(sets, blames);
+  for (std::size_t index = 0; index < sets.size(); ++index) {
+    switches.add(sets[index], blames[index]);
+    blame_hosts(sets[index], blames[index], suspects);
+    for (const Group* group : sets[index].groups) suspects.take_as_known(group->culprits);
   }
   for (std::size_t index = 0; index < sets.size(); ++index) {
     blame_links(report, sets[index], blames[index], suspects);

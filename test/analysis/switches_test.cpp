@@ -48,6 +48,23 @@ TEST_CASE("with no topology, the hosts behind slow uplinks are a group and none 
   CHECK(count_of(judged, ExitCode::fail) == 0);
 }
 
+TEST_CASE("a small loss makes a suspect only if the other collectives show it too") {
+  const auto suspects = [](double in_allreduce, double in_alltoall) {
+    const auto table = [](double loss) {
+      return table_of(make_fleet({.noise = 0.01, .slow_hosts = 1, .host_loss = loss}, 1));
+    };
+    std::string other = table(in_alltoall);
+    for (std::size_t at = 0; (at = other.find("allreduce", at)) != std::string::npos;)
+      other.replace(at, 9, "alltoall");
+    return judge_text(table(in_allreduce) + other.substr(other.find('\n') + 1))
+        .subjects("suspect_host")
+        .size();
+  };
+  CHECK(suspects(0.1, 0) == 0);
+  CHECK(suspects(0.1, 0.1) == 1);
+  CHECK(suspects(0.15, 0) == 1);
+}
+
 TEST_CASE("a 2:1 spine is no suspect, and passes only as the stated design") {
   const PairFleet fleet = make_fleet({.noise = 0.01, .spine_loss = 0.5}, 1);
   const auto with_design = [](const char* ratio) {
