@@ -13,7 +13,7 @@ Strings hosts_named_by(const Run& run) {
     for (const ErrorSighting& seen : errors) hosts.insert(seen.host);
   };
   add_errors(run.errors);
-  
+
   for (const Measurement& measurement : run.measurements) {
     for (const Group& group : measurement.groups) {
       if (!run.cluster) hosts.insert(group.hosts.begin(), group.hosts.end());

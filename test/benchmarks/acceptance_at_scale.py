@@ -21,7 +21,9 @@ def data_bytes(path):
     """Of the manifest, the written rows and their texts."""
     with h5py.File(path) as file:
         events, samples = file["events"], file["samples"]
-        rows = (events["kind"] != 0).sum() * events.dtype.itemsize + (samples["status"] != 0).sum() * samples.dtype.itemsize
+        rows = (events["kind"] != 0).sum() * events.dtype.itemsize + (
+            samples["status"] != 0
+        ).sum() * samples.dtype.itemsize
         return file["manifest"].nbytes + rows + events["text_length"].sum()
 
 

@@ -41,7 +41,9 @@ def run(command: list[str]) -> float:
     return time.monotonic() - start
 
 
-def run_peer(folder: Path, collective: str, shape: tuple[int, int], flags: list[str], *more: str) -> tuple[float, Times]:
+def run_peer(
+    folder: Path, collective: str, shape: tuple[int, int], flags: list[str], *more: str
+) -> tuple[float, Times]:
     """Sets up what --rehearse sets up. -a 3 takes the slowest rank's time, as analyze does."""
     nodes, gpus = shape
     wrapper = f'NCCL_HOSTID=node$((OMPI_COMM_WORLD_RANK / {gpus})) exec "$@"'
@@ -58,7 +60,9 @@ def run_ours(nodes: int, gpus: int, flags: list[str], *variables: str) -> tuple[
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "results.h5")
         shape = ["--rehearse", f"{nodes}x{gpus}", "--nodes", str(nodes)]
-        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, "nccl_matrix", *shape, *flags, "-o", str(output)])
+        wall_s = run(
+            [*MPIRUN, "-np", str(nodes * gpus), "env", *variables, "nccl_matrix", *shape, *flags, "-o", str(output)]
+        )
         return wall_s, read_results(output)
 
 
@@ -93,7 +97,9 @@ def compare_matrix(folder: Path, true_nodes: bool, every: int) -> None:
     print(f"nccl_matrix: {len(results.cases)} cases, {timed} timed operations, {ours_s:.1f} s")
     print_profile(ours_s, results)
     shapes = [(2, gpus) if true_nodes else (2 * gpus, 1) for gpus in (1, 2, 4, 8)]
-    launches = [(name, shape, f"NCCL_PXN_DISABLE={pxn}") for name in PEER_PROGRAMS for shape in shapes for pxn in (0, 1)]
+    launches = [
+        (name, shape, f"NCCL_PXN_DISABLE={pxn}") for name in PEER_PROGRAMS for shape in shapes for pxn in (0, 1)
+    ]
     made = launches[::every]
     made_s = sum(run_peer(folder, name, shape, flags, pxn, *bed)[0] for name, shape, pxn in made)
     peer_s = made_s * len(launches) / len(made)
@@ -135,7 +141,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peer_folder", type=Path)
     parser.add_argument("parts", nargs="*", help="all three by default")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="estimate the peer's matrix from every Nth launch")
+    parser.add_argument(
+        "--every", type=int, default=1, metavar="N", help="estimate the peer's matrix from every Nth launch"
+    )
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     for part in arguments.parts or parts:

@@ -128,7 +128,13 @@ def test_the_launch_carries_nccls_variables_and_the_users_flags_and_keeps_off_th
     recording = stand_in(here, "mpirun", 'case "$*" in *rdma_matrix*) echo made >results/rdma_matrix.h5 ;; esac')
     here.run(f"{ACCEPT} {flags} -o open", code=3, NCCL_IB_TC="41", UCX_TLS="rc", SHARP_X="1", **recording)
     command = (here.path / "open/configs/nccl_matrix.command").read_text()
-    for part in ("-x NCCL_IB_TC", "-x UCX_TLS", "-x SHARP_X", "-x SHAKEDOWN_MPI_INTERFACE", "--tag-output -q nccl_matrix"):
+    for part in (
+        "-x NCCL_IB_TC",
+        "-x UCX_TLS",
+        "-x SHARP_X",
+        "-x SHAKEDOWN_MPI_INTERFACE",
+        "--tag-output -q nccl_matrix",
+    ):
         assert part in command
     assert "--memory gpu" in (here.path / "open/configs/rdma_gpu.command").read_text()
 

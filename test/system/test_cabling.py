@@ -19,10 +19,15 @@ FAULTS = "--down leaf0-1:9 --down node11-3:1 --rate leaf1-2:10=2xHDR --errors sp
 @functools.cache
 def capture(fabric):
     """What each tool prints."""
-    if subprocess.run(["unshare", "--map-root-user", "--net", "true"], capture_output=True, check=False).returncode != 0:
+    if (
+        subprocess.run(["unshare", "--map-root-user", "--net", "true"], capture_output=True, check=False).returncode
+        != 0
+    ):
         pytest.skip("a simulated fabric needs a network namespace")
     script = "; ".join(f"{tool}; echo @@@" for tool in TOOLS)
-    done = subprocess.run([WITH_FABRIC, *fabric.split(), "sh", "-c", script], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [WITH_FABRIC, *fabric.split(), "sh", "-c", script], capture_output=True, text=True, check=True
+    )
     return dict(zip(TOOLS, done.stdout.split("@@@\n"), strict=False))
 
 
@@ -37,7 +42,9 @@ def kinds(report):
 
 
 def pairs(speed, hosts=16):
-    rows = [f"allreduce,2,4,node{a} node{b},{speed(a, b)}" for a in range(1, hosts + 1) for b in range(a + 1, hosts + 1)]
+    rows = [
+        f"allreduce,2,4,node{a} node{b},{speed(a, b)}" for a in range(1, hosts + 1) for b in range(a + 1, hosts + 1)
+    ]
     return "\n".join(["collective,nodes,gpus_per_node,hosts,busbw_gb_s", *rows]) + "\n"
 
 
@@ -81,7 +88,12 @@ def test_a_dump_as_people_save_it_gives_the_same(here):
     text = dumps["ibnetdiscover"] + dumps["ibqueryerrors"]
     clean = kinds(analyze(here, text))
     pasted = "$ sudo ibnetdiscover\n" + text.expandtabs() + "$ "
-    for saved in (text.replace("\n", "\r\n").encode("utf-16"), gzip.compress(text.encode()), pasted, f"```\n{text}```\n"):
+    for saved in (
+        text.replace("\n", "\r\n").encode("utf-16"),
+        gzip.compress(text.encode()),
+        pasted,
+        f"```\n{text}```\n",
+    ):
         assert kinds(analyze(here, saved)) == clean
 
 
@@ -156,7 +168,9 @@ def test_accept_captures_the_fabric_and_plans_by_it(here):
     for tool in ("ibstat", "ibnetdiscover", "ibqueryerrors"):
         relay = here.path / tool
         named = "| sed 's/\"node\\([0-9]\\) /\"n\\1 /'"
-        relay.write_text(f'#!/bin/sh\nLD_PRELOAD=$SIMULATOR nsenter --net={here.path}/fabric /usr/sbin/{tool} "$@" {named}\n')
+        relay.write_text(
+            f'#!/bin/sh\nLD_PRELOAD=$SIMULATOR nsenter --net={here.path}/fabric /usr/sbin/{tool} "$@" {named}\n'
+        )
         relay.chmod(0o755)
     accept = f"with-hosts 4 {TEST_FOLDER.parent}/launch/accept --quick --hosts n[1-4] -o run"
     script = f"touch fabric; mount --bind /proc/self/ns/net fabric; PATH=$PWD:$PATH SIMULATOR=$LD_PRELOAD LD_PRELOAD= {accept}"

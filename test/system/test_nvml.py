@@ -130,7 +130,9 @@ def test_a_card_is_judged_on_its_link_and_on_what_survives_a_reboot(here):
     (gpu,) = gpus_of("l40s")
     gpu |= {"current_link_gen": 1, "current_link_width": 4, "replay_counter_per_s": 1e6, "remapped_row_corr": 500}
     gpu |= {"sram_threshold_exceeded": 1, "channel_repair_pending": 1, "gpu_recovery_action": 2}
-    expected = "pcie_generation pcie_width pcie_replays_rise remapped_rows sram_threshold repair_pending recovery_action"
+    expected = (
+        "pcie_generation pcie_width pcie_replays_rise remapped_rows sram_threshold repair_pending recovery_action"
+    )
     assert failures(check(here, [gpu])) == {test: [0] for test in expected.split()}
 
 

@@ -56,7 +56,9 @@ def test_every_test_runs_on_two_rails_in_both_directions(guest):
 
 
 def test_memory_that_is_polled_has_no_relaxed_ordering(guest):
-    strict = {r["test"] for r in guest.analyze("healthy.h5")["results"] if r["figures"].get("relaxed_ordering") is False}
+    strict = {
+        r["test"] for r in guest.analyze("healthy.h5")["results"] if r["figures"].get("relaxed_ordering") is False
+    }
     assert strict == {"ib_write_lat"}
 
 

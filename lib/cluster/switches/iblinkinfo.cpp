@@ -31,7 +31,8 @@ class LinkinfoReader final : public DumpReader {
     return true;
   }
 
-  /// Without -l, a peer is known by its LID, or by its description before the subnet manager has given it one.
+  /// Without -l, a peer is known by its LID, or by its description before the subnet manager has given it
+  /// one.
   void finish() override {
     for (SeenCable& cable : cables_) {
       const auto by_lid = by_lid_.find(cable.far.lid);
@@ -60,7 +61,8 @@ class LinkinfoReader final : public DumpReader {
     int& ports = dump().port_counts[near.guid];
     ports = std::max(ports, std::stoi(near.port));
     if (near.lid != 0) by_lid_[near.lid] = near.guid;
-    if (const auto [known, added] = by_description_.emplace(near.description, near.guid); known->second != near.guid)
+    if (const auto [known, added] = by_description_.emplace(near.description, near.guid);
+        known->second != near.guid)
       known->second = 0;
 
     const std::string_view state = at.until(")==>");
@@ -68,7 +70,8 @@ class LinkinfoReader final : public DumpReader {
     LineCursor rate(state);
     const std::string_view width = rate.word();
     const double signal = to_number(rate.word()).value_or(0);
-    cable.rate = contains(state, "FDR10") ? LinkRate::named(width, "FDR10") : LinkRate::signalling(width, signal);
+    cable.rate =
+        contains(state, "FDR10") ? LinkRate::named(width, "FDR10") : LinkRate::signalling(width, signal);
     cable.active = contains(state, "Active");
     if (at.rest().starts_with("0x")) cable.far.guid = at.number(16);
     read_lid_and_port(at, cable.far);
@@ -86,6 +89,8 @@ class LinkinfoReader final : public DumpReader {
 
 }  // namespace
 
-std::unique_ptr<DumpReader> iblinkinfo_reader(TopologyDump& dump) { return std::make_unique<LinkinfoReader>(dump); }
+std::unique_ptr<DumpReader> iblinkinfo_reader(TopologyDump& dump) {
+  return std::make_unique<LinkinfoReader>(dump);
+}
 
 }  // namespace shakedown

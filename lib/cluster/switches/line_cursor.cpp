@@ -33,7 +33,8 @@ std::uint64_t LineCursor::number(int base) {
   rest_ = rest();
   std::uint64_t value = 0;
   const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value, base);
-  if (error != std::errc()) throw Error("the record is broken or cut off: '{}' is not a number", rest_.substr(0, 24));
+  if (error != std::errc())
+    throw Error("the record is broken or cut off: '{}' is not a number", rest_.substr(0, 24));
   rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
   return value;
 }

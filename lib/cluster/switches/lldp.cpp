@@ -11,7 +11,8 @@ namespace {
 std::vector<std::pair<std::string, const Json*>> named_things(const Json& things) {
   std::vector<std::pair<std::string, const Json*>> found;
   const auto add = [&](const Json& object) {
-    for (auto entry = object.begin(); entry != object.end(); ++entry) found.emplace_back(entry.key(), &*entry);
+    for (auto entry = object.begin(); entry != object.end(); ++entry)
+      found.emplace_back(entry.key(), &*entry);
   };
   if (things.is_object()) add(things);
   if (things.is_array()) std::for_each(things.begin(), things.end(), add);
@@ -21,20 +22,23 @@ std::vector<std::pair<std::string, const Json*>> named_things(const Json& things
 /// One that does not send its name has only its address.
 std::string chassis_name(const Json& holder) {
   const Json& chassis = holder.at("chassis");
-  return chassis.contains("id") ? chassis.at("id").at("value").get<std::string>() : named_things(chassis).at(0).first;
+  return chassis.contains("id") ? chassis.at("id").at("value").get<std::string>()
+                                : named_things(chassis).at(0).first;
 }
 
 void read_neighbours(const Json& lldp, const std::string& host, TopologyDump& dump) {
   if (host.empty())
-    throw Error("LLDP's neighbours do not say whose they are. Put 'lldpcli -f json show chassis' before them");
+    throw Error(
+        "LLDP's neighbours do not say whose they are. Put 'lldpcli -f json show chassis' before them");
   if (!lldp.contains("interface")) return;
   for (const auto& [interface, neighbour] : named_things(lldp.at("interface"))) {
     const Json& port = neighbour->at("port");
     const bool by_address = port.at("id").value("type", "") == "mac" && port.contains("descr");
-    dump.cables.push_back({{.description = fmt::format("{} {}", host, interface)},
-                           {.description = chassis_name(*neighbour),
-                            .port = (by_address ? port.at("descr") : port.at("id").at("value")).get<std::string>(),
-                            .of_a_switch = true}});
+    dump.cables.push_back(
+        {{.description = fmt::format("{} {}", host, interface)},
+         {.description = chassis_name(*neighbour),
+          .port = (by_address ? port.at("descr") : port.at("id").at("value")).get<std::string>(),
+          .of_a_switch = true}});
   }
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "lib/cluster/switches/topology.h"
 #include <set>
+
+#include "lib/cluster/switches/topology.h"
 
 namespace shakedown {
 

@@ -83,20 +83,26 @@ const Setting& required_key(const Setting& mapping, std::string_view key) {
 
 }  // namespace
 
-std::unique_ptr<DumpReader> slurm_conf_reader(TopologyDump& dump) { return std::make_unique<SlurmConfReader>(dump); }
+std::unique_ptr<DumpReader> slurm_conf_reader(TopologyDump& dump) {
+  return std::make_unique<SlurmConfReader>(dump);
+}
 
 bool read_slurm_yaml(const std::string& text, TopologyDump& dump) {
   std::string_view first;
-  for (std::string_view rest = unfenced(text); !rest.empty() && (first.empty() || first[0] == '#' || first == "---");)
+  for (std::string_view rest = unfenced(text);
+       !rest.empty() && (first.empty() || first[0] == '#' || first == "---");)
     first = trim(take_line(rest));
-  if (!first.starts_with("-") || !contains(text, "topology:") || !contains_any(text, {"switches:", "blocks:"})) return false;
+  if (!first.starts_with("-") || !contains(text, "topology:") ||
+      !contains_any(text, {"switches:", "blocks:"}))
+    return false;
 
   const Setting file = Setting::parse(text, "topology.yaml");
   const Setting& chosen = *std::ranges::max_element(file.items(), {}, merit_of);
   const bool blocks = chosen.find("tree") == nullptr;
   NameBudget budget;
   for (const Setting& entry :
-       required_key(required_key(chosen, blocks ? "block" : "tree"), blocks ? "blocks" : "switches").items()) {
+       required_key(required_key(chosen, blocks ? "block" : "tree"), blocks ? "blocks" : "switches")
+           .items()) {
     DeclaredSwitch declared{.name = required_key(entry, blocks ? "block" : "switch").text(), .block = blocks};
     for (const Setting& key : entry.entries({"switch", "block", "nodes", "children"})) {
       if (key.key() != "nodes" && key.key() != "children") continue;

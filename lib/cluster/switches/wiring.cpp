@@ -57,7 +57,8 @@ class CableMerger {
     for (const SeenCable& cable : dump_.cables) {
       for (const Plug* plug : {&cable.near, &cable.far}) {
         const auto ports = dump_.port_counts.find(plug->guid);
-        if (plug->of_a_switch || describes_a_switch(plug->description) || (ports != dump_.port_counts.end() && ports->second > 2))
+        if (plug->of_a_switch || describes_a_switch(plug->description) ||
+            (ports != dump_.port_counts.end() && ports->second > 2))
           names[key_of(*plug)] = std::max(names[key_of(*plug)], switch_name_in(plug->description));
       }
     }
@@ -66,7 +67,8 @@ class CableMerger {
     std::vector<std::pair<std::string, SwitchKey>> order;
     // Unmanaged switches all have their maker's name.
     for (const auto& [key, name] : names)
-      order.emplace_back(uses[name] > 1 || name.empty() ? fmt::format("{} 0x{:016x}", name, key.first) : name, key);
+      order.emplace_back(uses[name] > 1 || name.empty() ? fmt::format("{} 0x{:016x}", name, key.first) : name,
+                         key);
     std::ranges::sort(order, [](const auto& a, const auto& b) { return natural_less(a.first, b.first); });
     for (const auto& [name, key] : order) {
       switches_[key] = static_cast<int>(topology_.switches.size());
@@ -78,7 +80,9 @@ class CableMerger {
 
   [[nodiscard]] CableEnd end_of(const Plug& plug) const {
     const auto found = switches_.find(key_of(plug));
-    return found == switches_.end() ? namer_.adapter(plug) : CableEnd{.at_switch = found->second, .port = plug.port, .guid = plug.guid};
+    return found == switches_.end()
+               ? namer_.adapter(plug)
+               : CableEnd{.at_switch = found->second, .port = plug.port, .guid = plug.guid};
   }
 
   void add(const Plug& own, const Plug& other, const SeenCable& seen, bool listed) {
@@ -93,12 +97,17 @@ class CableMerger {
     Socket& socket = sockets_.try_emplace({cable.upper.at_switch, own.port}, Socket{cable}).first->second;
     socket.listed = socket.listed || listed;
     CableEnd& known = socket.cable.lower;
-    const auto identity = [](const CableEnd& end) { return std::tie(end.guid, end.host, end.adapter, end.port); };
-    const bool same = known.guid != 0 && cable.lower.guid != 0 ? known.guid == cable.lower.guid : known.host == cable.lower.host;
+    const auto identity = [](const CableEnd& end) {
+      return std::tie(end.guid, end.host, end.adapter, end.port);
+    };
+    const bool same = known.guid != 0 && cable.lower.guid != 0 ? known.guid == cable.lower.guid
+                                                               : known.host == cable.lower.host;
     socket.disputed = socket.disputed || !same || (known.at_switch != nowhere && known.port != other.port);
     if (identity(known) < identity(cable.lower)) known = cable.lower;
     // The worse of two sightings stands.
-    if (const double rate = socket.cable.rate.gbit_s(); rate == 0 || (seen.rate.gbit_s() > 0 && std::pair(seen.rate.gbit_s(), seen.rate) < std::pair(rate, socket.cable.rate)))
+    if (const double rate = socket.cable.rate.gbit_s();
+        rate == 0 || (seen.rate.gbit_s() > 0 &&
+                      std::pair(seen.rate.gbit_s(), seen.rate) < std::pair(rate, socket.cable.rate)))
       socket.cable.rate = seen.rate;
     socket.cable.active = socket.cable.active && seen.active;
     if (other.guid != 0 && known.at_switch == nowhere) adapters_[other.guid] = &known;
@@ -107,9 +116,11 @@ class CableMerger {
   void add_errors(const SeenErrors& seen) {
     const auto socket = sockets_.find({end_of(seen.plug).at_switch, seen.plug.port});
     const auto adapter = adapters_.find(seen.plug.guid);
-    ErrorCounts& counts = socket != sockets_.end()     ? socket->second.cable.upper.errors
-                          : adapter != adapters_.end() ? adapter->second->errors
-                                                       : loose_errors_.try_emplace({seen.plug.guid, seen.plug.port}, seen).first->second.counts;
+    ErrorCounts& counts =
+        socket != sockets_.end() ? socket->second.cable.upper.errors
+        : adapter != adapters_.end()
+            ? adapter->second->errors
+            : loose_errors_.try_emplace({seen.plug.guid, seen.plug.port}, seen).first->second.counts;
     for (const auto& [name, count] : seen.counts) counts[name] = std::max(counts[name], count);
   }
 
@@ -154,20 +165,24 @@ Topology declared_topology(const std::vector<DeclaredSwitch>& declared, const Ho
     for (const std::string& host : one.hosts) links.emplace(indices[one.name], nowhere, namer.host(host));
     for (const std::string& child : one.children) links.emplace(indices[one.name], indices[child], "");
   }
-  for (const auto& [upper, lower, host] : links) topology.cables.push_back({{.at_switch = lower, .host = host}, {upper}});
+  for (const auto& [upper, lower, host] : links)
+    topology.cables.push_back({{.at_switch = lower, .host = host}, {upper}});
   index_cables(topology);
   return topology;
 }
 
 }  // namespace
 
-Wiring wiring_of(const TopologyDump& dump, const Strings& measured, const std::vector<const Host*>& inventory) {
+Wiring wiring_of(const TopologyDump& dump, const Strings& measured,
+                 const std::vector<const Host*>& inventory) {
   const HostNamer namer(measured, inventory, dump);
-  Wiring wiring{.declared = declared_topology(dump.declared, namer), .tools = dump.tools, .partial = dump.cut_off};
+  Wiring wiring{
+      .declared = declared_topology(dump.declared, namer), .tools = dump.tools, .partial = dump.cut_off};
   std::ranges::sort(wiring.tools);
   const CableMerger merger(dump, namer, wiring);
   const auto placed = [&](const Topology& topology) {
-    return std::ranges::count_if(measured, [&](const std::string& host) { return topology.rack_of(host) != nowhere; });
+    return std::ranges::count_if(measured,
+                                 [&](const std::string& host) { return topology.rack_of(host) != nowhere; });
   };
   wiring.goes_by_cables = !wiring.cabled.cables.empty() && placed(wiring.cabled) >= placed(wiring.declared);
   return wiring;

@@ -67,7 +67,9 @@ class PairGraph {
   void find_islands(Blame& blame) {
     const std::vector<std::vector<int>> islands = fast_components();
     // Beside one that holds most of the fleet, small ones are a group with a fault of its own.
-    const auto holds_most = [&](const std::vector<int>& island) { return 2 * island.size() > proven_.size(); };
+    const auto holds_most = [&](const std::vector<int>& island) {
+      return 2 * island.size() > proven_.size();
+    };
     if (islands.size() > 2 && std::ranges::any_of(islands, holds_most)) return;
     std::map<int, std::size_t> island_of;
     for (std::size_t index = 0; index < islands.size(); ++index) {
