@@ -13,7 +13,10 @@ WITH_FABRIC = TEST_FOLDER / "beds/with-fabric"
 # 16 hosts of 4 rails, 8 to a leaf, and 4 spines. A leaf's uplinks are its ports 9 to 16, two to each spine.
 FABRIC = "16 4 8 4"
 TOOLS = ["ibnetdiscover", "ibnetdiscover -p", "iblinkinfo", "iblinkinfo -l", "ibqueryerrors", "dump_fts"]
-FAULTS = "--down leaf0-1:9 --down node11-3:1 --rate leaf1-2:10=2xHDR --errors spine2:3=SymbolErrorCounter:500 --swap node2-0:1,node2-1:1"
+FAULTS = (
+    "--down leaf0-1:9 --down node11-3:1 --rate leaf1-2:10=2xHDR --errors spine2:3=SymbolErrorCounter:500 "
+    "--swap node2-0:1,node2-1:1"
+)
 
 
 @functools.cache
@@ -173,7 +176,8 @@ def test_accept_captures_the_fabric_and_plans_by_it(here):
         )
         relay.chmod(0o755)
     accept = f"with-hosts 4 {TEST_FOLDER.parent}/launch/accept --quick --hosts n[1-4] -o run"
-    script = f"touch fabric; mount --bind /proc/self/ns/net fabric; PATH=$PWD:$PATH SIMULATOR=$LD_PRELOAD LD_PRELOAD= {accept}"
+    variables = "PATH=$PWD:$PATH SIMULATOR=$LD_PRELOAD LD_PRELOAD="
+    script = f"touch fabric; mount --bind /proc/self/ns/net fabric; {variables} {accept}"
     job = here.run(f"with-fabric --rate leaf0-2:3=1xHDR 4 1 2 2 unshare --mount sh -c {shlex.quote(script)}", code=3)
     assert "The switches are known from ibnetdiscover, ibqueryerrors" in job.output
     assert "Hosts that share a leaf: n[1-2], n[3-4]" in job.output

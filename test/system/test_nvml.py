@@ -59,7 +59,9 @@ def from_report(gpu):
 def gpus_of(model):
     if folder := os.environ.get("SMI_REPORTS"):
         (path,) = Path(folder).glob(f"qx-{model}.xml*")
-        report = ElementTree.parse(gzip.open(path) if path.suffix == ".gz" else path)
+        report = ElementTree.fromstring(
+            gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        )
         return [from_report(gpu) | LINKS[model] for gpu in report.findall("gpu")]
     count, name, device, total, watts, generation, rest = NODES[model]
     own = {"product_name": f"NVIDIA {name}", "pci_device_id": device << 16 | 0x10DE, "total": total}
