@@ -139,10 +139,11 @@ std::vector<PairSet> gather_rail_pairs(const Report& report) {
     const Likeness kind{{measurement.test, {}, "", measurement.device, measurement.label},
                         run.cluster ? run.source : ""};
     if (measurement.variant == loaded_variant) loaded[{kind, group.hosts}] = trace.verdict().value;
-    if (measurement.variant.empty())
+    if (measurement.variant.empty()) {
       cases[kind].push_back({trace,
                              {.value = trace.verdict().value},
                              std::minmax(group.hosts[0], group.hosts[1], natural_less)});
+    }
   }
   std::vector<PairSet> sets;
   for (auto& [kind, pairs] : cases) {

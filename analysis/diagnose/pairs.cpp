@@ -78,9 +78,10 @@ std::string link_name(const PairSet& set, int a, int b) {
 void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
   for (const HostBlame& host : blame.hosts) {
     Messages what;
-    if (host.failed < host.cleared.size())
+    if (host.failed < host.cleared.size()) {
       what.push_back(against_typical(host.value, blame.norm) +
                      (host.loss.share < 1 ? tr(", {}", describe_loss(host.loss)) : ""));
+    }
     if (host.failed > 0) what.push_back(tr("{} crashed or hung", host.failed));
     suspects.add(set, FindingKind::suspect_host, set.host(host.host), {{set.host(host.host)}},
                  host.confidence,

@@ -124,9 +124,10 @@ void SwitchSuspects::add_cable(const PairSet& set, const Blame& blame, const Fab
       .marks = {{lower, true}}};
   Messages rivals;
   for (const int rival : part.rivals) rivals.push_back(topology_.describe(topology_.cables.begin()[rival]));
-  if (!rivals.empty())
+  if (!rivals.empty()) {
     finding.message +=
         tr(". They also share {}, which these results cannot tell from it", join_some(rivals, 3));
+  }
 
   std::vector<const Group*> groups;
   std::set<std::string> hosts;

@@ -39,6 +39,16 @@ void take_readings(Group& group, const Test& test, const std::vector<const Sampl
   group.points = {point};
 }
 
+void explain_absence(Group& group, const Outcome& outcome, bool unsupported) {
+  if (outcome.health != Health::sound) {
+    group.worsen(Health::not_run, tr("it did not get this far"));
+  } else if (unsupported) {
+    group.worsen(Health::not_run, tr("this GPU, driver or user cannot measure it"));
+  } else if (group.health == Health::sound) {
+    group.worsen(Health::unreliable, tr("there is no reading"));
+  }
+}
+
 /// The stress's time series, with the seconds since its first point.
 Json series_over_time(const RankReadings& readings, const Case& planned) {
   Json trace = Json::object();
@@ -174,12 +184,8 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     group.figures.json = trace ? series_over_time(readings, planned) : readings.data(series);
     if (!readings.of(series).empty()) {
       take_readings(group, *test, readings.of(series));
-    } else if (has(unsupported, series) || outcome.health != Health::sound) {
-      group.worsen(Health::not_run, outcome.health != Health::sound
-                                        ? tr("it did not get this far")
-                                        : tr("this GPU, driver or user cannot measure it"));
-    } else if (group.health == Health::sound) {
-      group.worsen(Health::unreliable, tr("there is no reading"));
+    } else {
+      explain_absence(group, outcome, has(unsupported, series));
     }
   }
 }

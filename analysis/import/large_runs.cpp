@@ -51,9 +51,10 @@ void fold_alike_gpus(Measurement& measurement) {
     kept.push_back(std::move(group));
   }
   for (const auto& [host, own] : places) {
-    for (const std::size_t place : own)
+    for (const std::size_t place : own) {
       if (kept[place].gpus.size() > 1)
         kept[place].endpoints = {fmt::format("GPU {}", fmt::join(kept[place].gpus, ","))};
+    }
   }
   measurement.groups = std::move(kept);
 }

@@ -109,9 +109,10 @@ void take_rise(Group& group, const std::string& counter, const Sample& first, co
   group.points = {{.value = rise}};
   if (rise > 0)
     group.note = tr("{} went from {:.0f} to {:.0f} during the run", counter, first.value, last.value);
-  if (rule.per_second > 0)
+  if (rule.per_second > 0) {
     group.bound = OwnBound{std::fmax(rule.least, std::floor(rule.per_second * seconds)),
                            tr("what {} allow", format_duration(seconds)), rule.source};
+  }
 }
 
 std::vector<Measurement> link_health_of(const Run& run, const Cluster& cluster) {

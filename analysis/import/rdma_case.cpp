@@ -150,9 +150,10 @@ std::vector<Measurement> import_rdma_case(const Manifest& manifest, const Case& 
   for (std::size_t flow = 0; flow < settings.flows.size(); ++flow) {
     measurements.push_back(FlowImporter(manifest, planned, settings, flow).import(outcomes));
   }
-  if (planned.retests > 0)
+  if (planned.retests > 0) {
     measurements.push_back(
         take_loaded(measurements[0], manifest.plan.tilings.at(planned.tiling).rounds.size()));
+  }
   return measurements;
 }
 

@@ -26,9 +26,10 @@ void settle_wiring(Inputs& inputs) {
       for (const Host& host : run.cluster->hosts) inputs.measured.insert(inventory.emplace_back(&host)->name);
       continue;
     }
-    for (const Measurement& measurement : run.measurements)
+    for (const Measurement& measurement : run.measurements) {
       for (const Group& group : measurement.groups)
         inputs.measured.insert(group.hosts.begin(), group.hosts.end());
+    }
   }
   inputs.measured.erase("");
   if (!all.empty())

@@ -113,14 +113,7 @@ class GroupJudge {
                                                         : Status::error,
                       group.reason);
     }
-    if (run_.real_hardware() && measurement_.test.is(Scope::collective)) {
-      result.wire_gb_s =
-          wire_rate_gb_s(measurement_.test.collective(), measurement_.shape, result.value, result.links);
-    }
-    if (run_.real_hardware() &&
-        !(fabric_.emulated() && measurement_.test.is(Scope::rdma) && result.links.rail_gb_s < 2)) {
-      result.healthy = at_its_size(healthy_for(measurement_, result.usual_links), result);
-    }
+    if (run_.real_hardware()) set_against_the_hardware(result);
     return result;
   }
 
@@ -143,6 +136,15 @@ class GroupJudge {
   }
 
  private:
+  void set_against_the_hardware(Result& result) const {
+    if (measurement_.test.is(Scope::collective)) {
+      result.wire_gb_s =
+          wire_rate_gb_s(measurement_.test.collective(), measurement_.shape, result.value, result.links);
+    }
+    if (!(fabric_.emulated() && measurement_.test.is(Scope::rdma) && result.links.rail_gb_s < 2))
+      result.healthy = at_its_size(healthy_for(measurement_, result.usual_links), result);
+  }
+
   void take_links(Result& result) const {
     if (measurement_.test.is(Scope::node) && measurement_.shape.nodes == 0) return;
     const Group& group = *result.group;

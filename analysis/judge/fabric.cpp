@@ -5,6 +5,18 @@ namespace {
 
 double capacity(const NodeLinks& links) { return links.rails * links.rail_gb_s; }
 
+NodeLinks links_by(const Hardware& hardware) {
+  NodeLinks links;
+  if (hardware.nvlink_gb_s > 0) links.nvlink_gb_s = hardware.nvlink_gb_s;
+  if (hardware.pcie_gb_s > 0) links.pcie_gb_s = hardware.pcie_gb_s;
+  links.nvlink_reduces = hardware.nvlink_reduces;
+  links.nvlink = hardware.nvlink;
+  if (hardware.gpus_per_node > 0) links.gpus = hardware.gpus_per_node;
+  if (hardware.ring_share > 0) links.ring_share = hardware.ring_share;
+  if (hardware.nvls_share > 0) links.nvls_share = hardware.nvls_share;
+  return links;
+}
+
 }  // namespace
 
 NodeLinks with_rails(NodeLinks links, const Rails& rails) {
@@ -36,16 +48,9 @@ Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const Judg
       unstated_ratio_(options.unstated_ratio) {
   if (!run.real_hardware()) return;
   if (profile) {
-    const Hardware& hardware = profile->hardware;
-    if (hardware.nvlink_gb_s > 0) gpu_links_.nvlink_gb_s = hardware.nvlink_gb_s;
-    if (hardware.pcie_gb_s > 0) gpu_links_.pcie_gb_s = hardware.pcie_gb_s;
-    gpu_links_.nvlink_reduces = hardware.nvlink_reduces;
-    gpu_links_.nvlink = hardware.nvlink;
-    if (hardware.gpus_per_node > 0) gpu_links_.gpus = hardware.gpus_per_node;
-    if (hardware.ring_share > 0) gpu_links_.ring_share = hardware.ring_share;
-    if (hardware.nvls_share > 0) gpu_links_.nvls_share = hardware.nvls_share;
-    usual_domain_ = hardware.domain_nodes;
-    assumed_ = hardware.rails;
+    gpu_links_ = links_by(profile->hardware);
+    usual_domain_ = profile->hardware.domain_nodes;
+    assumed_ = profile->hardware.rails;
   }
   if (run.cluster)
     for (const Host& host : run.cluster->hosts) add_host(host);

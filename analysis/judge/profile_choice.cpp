@@ -81,9 +81,10 @@ Profile profile_for(Report& report, const GpuModel& model, const Inputs& inputs)
     for (const Measurement& measurement : run.measurements)
       most_gpus = std::max(most_gpus, measurement.shape.gpus_per_node);
   }
-  if (model.four_gpu_board && !board_of_four && most_gpus == 4)
+  if (model.four_gpu_board && !board_of_four && most_gpus == 4) {
     report.cautions.push_back(
         tr("If the hosts have only four GPUs by design, pass --profile {}", model.profile + four_gpu_suffix));
+  }
   return profile;
 }
 
@@ -100,9 +101,10 @@ void choose_by_gpu(Report& report, const Inputs& inputs) {
   }
   if (!by_publication.empty()) {
     const auto& candidates = by_publication.begin()->second;
-    if (candidates.size() > 1)
+    if (candidates.size() > 1) {
       throw Error("the inputs come from different GPUs ({}); judge them apart, or pass --profile",
                   join_some(models));
+    }
     report.profile = profile_for(report, *candidates.begin()->first, inputs);
     report.profile_note = tr("picked by GPU model: {}", candidates.begin()->second);
     return;

@@ -139,10 +139,11 @@ class ThresholdMaker {
     if (const double part = share() * ceiling_for(measurement_, links).expected; share_)
       return part > most_to_ask(links) ? most_to_ask(links) : part;
     if (!limit_.follows_run) return limit_.value;
-    if (measurement_.test.is(Role::rail_rate))
+    if (measurement_.test.is(Role::rail_rate)) {
       return std::min(
           limit_.value,
           fabric_.stated().value_or(profile_.automatic ? fabric_.wanted() : limit_.for_rails).gbit_s);
+    }
     NodeLinks usual{.pcie_gb_s = links.pcie_gb_s,
                     .nvlink_gb_s = links.nvlink_gb_s,
                     .nvlink_reduces = links.nvlink_reduces,

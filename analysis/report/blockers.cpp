@@ -71,9 +71,10 @@ void add_items(std::vector<Blocker>& blockers, const Report& report, Accept acce
 void add_findings(std::vector<Blocker>& blockers, const Report& report, FindingKind kind,
                   const Message& next_step, Party owner, std::size_t most) {
   std::vector<const Finding*> found;
-  for (const Finding& finding : report.findings)
+  for (const Finding& finding : report.findings) {
     if (finding.kind == kind && (finding.withholds || !finding.is_of_the_cabling()))
       found.push_back(&finding);
+  }
   for (std::size_t index = 0; index < std::min(found.size(), most); ++index) {
     blockers.push_back({found[index]->text() + (index + 1 == most ? and_others(found.size() - index) : ""),
                         next_step, owner});
@@ -93,13 +94,15 @@ std::vector<Blocker> blockers_of(const Report& report) {
   }
   add_findings(blockers, report, FindingKind::known_error, tr("Run the check that it names"), Party::user, 2);
   for (const FindingKind kind :
-       {FindingKind::miswired, FindingKind::missing_link, FindingKind::degraded_link})
+       {FindingKind::miswired, FindingKind::missing_link, FindingKind::degraded_link}) {
     add_findings(blockers, report, kind,
                  tr("Have the cables mended as the list says, and capture the topology again"),
                  Party::network, 2);
-  for (const FindingKind kind : {FindingKind::suspect_switch, FindingKind::suspect_cable})
+  }
+  for (const FindingKind kind : {FindingKind::suspect_switch, FindingKind::suspect_cable}) {
     add_findings(blockers, report, kind, tr("Have that path checked: cables, ports and switches"),
                  Party::network, 2);
+  }
   add_items(blockers, report, [&](const Shortfall& shortfall) {
     return shortfall.status == Status::fail && broken(*shortfall.result);
   });

@@ -30,14 +30,16 @@ class FabricDrawing {
 
     for (const FabricMap::Row& row : map.spines) add_row(row, false);
     top_ += 8;
-    for (std::size_t rail = 0; rail < map.rails.size(); ++rail)
+    for (std::size_t rail = 0; rail < map.rails.size(); ++rail) {
       svg_ += svg_label(x_of(rail) + pitch_ / 2 - 3, top_ + 8, "middle",
                         shortened(map.rails[rail], letters()), R"( font-weight="600")");
+    }
     top_ += map.rails.empty() ? 0 : 14;
     for (const FabricMap::Row& row : map.leaves) add_row(row, !map.spines.empty());
-    for (std::size_t state = 0; state < dots_.size(); ++state)
+    for (std::size_t state = 0; state < dots_.size(); ++state) {
       svg_ += fmt::format(R"(<path d="{}" fill="{}" pointer-events="none"/>)", dots_.at(state),
                           host_colours.at(state));
+    }
   }
 
   [[nodiscard]] std::string svg() const {
@@ -61,12 +63,14 @@ class FabricDrawing {
     top_ += with_uplinks ? 5 : 1;
     svg_ += svg_label(left - 8, top_ + 12, "end", shortened(say_(row.label), 20));
     Strings faulty;
-    for (const auto& [column, tile] : row.tiles)
+    for (const auto& [column, tile] : row.tiles) {
       for (const auto& [state, name] : tile.hosts)
         if (state == FabricMap::State::faulty && !name.empty()) add_once(faulty, name);
-    if (!faulty.empty())
+    }
+    if (!faulty.empty()) {
       svg_ += svg_label(left - 8, top_ + 24, "end", shortened(host_list(faulty), 18),
                         fmt::format(R"( style="fill:{}" font-weight="700")", fault_colour));
+    }
     for (const auto& [column, tile] : row.tiles) add_tile(tile, x_of(column), height, with_uplinks);
     top_ += height + 3;
   }
@@ -118,9 +122,10 @@ std::string draw(const FabricMap& map, const Language& say) {
       key(fmt::format("height:4px;background:{}", fault_colour), tr("faulty or missing uplinks"));
   const std::array meanings{tr("host not measured"), tr("host passed"), tr("host incomplete"),
                             tr("host or its cable at fault")};
-  for (std::size_t state = meanings.size(); state-- > 0;)
+  for (std::size_t state = meanings.size(); state-- > 0;) {
     legend +=
         key(fmt::format("width:9px;height:9px;background:{}", host_colours.at(state)), meanings.at(state));
+  }
   return fmt::format(R"(<figure class="wide"><h3>{}</h3><figcaption>{}<br>{}</figcaption>{}</figure>)",
                      html_text(say(map.title)), legend, html_text(say(map.caption)),
                      FabricDrawing(map, say).svg());

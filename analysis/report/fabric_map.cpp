@@ -86,9 +86,10 @@ class FabricMapper {
       const State state = state_of(host, name);
       tile.hosts.emplace_back(state, state > State::sound ? host : "");
     }
-    for (auto mark = marks_.lower_bound({name}); mark != marks_.end() && mark->at_switch == name; ++mark)
+    for (auto mark = marks_.lower_bound({name}); mark != marks_.end() && mark->at_switch == name; ++mark) {
       if (!mark->host.empty() && !cabled.contains(mark->host))
         tile.hosts.emplace_back(State::faulty, mark->host);
+    }
     return tile;
   }
 

@@ -35,9 +35,10 @@ Section fabric_section(const Report& report) {
             spine->ratio(), format_figure(spine->within_gb_s), format_figure(spine->across_gb_s),
             spine->subject)});
   }
-  if (std::isfinite(report.fabric.bisection_gb_s))
+  if (std::isfinite(report.fabric.bisection_gb_s)) {
     section.bullets.push_back({tr("Bisection bandwidth as measured: {} GB/s each way",
                                   format_figure(report.fabric.bisection_gb_s))});
+  }
   if (routing_of(report) == Routing::adaptive)
     section.bullets.push_back({tr("Routing is adaptive, so a slow path cannot name its cable")});
   if (wiring.cabled.cables.empty() && !wiring.declared.cables.empty()) {

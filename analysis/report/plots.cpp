@@ -124,7 +124,7 @@ void plot_stress(Charts& charts, const Report& report) {
                       std::string(unit)};
       chart.from_zero = series == std::string("power_w");
       for (const Group& group : result.measurement->groups) {
-        if (group.hosts == result.group->hosts) {
+        if (*group.hosts == *result.group->hosts) {
           chart.lines.push_back({join(group.endpoints), over_time(group, series)});
         }
       }

@@ -29,9 +29,10 @@ void enter_findings(Report& report, HostLedger& ledger) {
   const auto flaws = std::ranges::count_if(report.findings, [](const Finding& finding) {
     return finding.withholds && finding.is_of_the_cabling();
   });
-  if (flaws > 0)
+  if (flaws > 0) {
     report.missing.push_back(tr("sound cabling: the topology shows {}",
                                 tr_n(static_cast<std::size_t>(flaws), "{} fault", "{} faults")));
+  }
   for (const Finding& finding : report.findings) {
     if (!finding.withholds) continue;
 

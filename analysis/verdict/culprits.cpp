@@ -57,18 +57,22 @@ CaseKey Culprits::key_of(const Trace& trace, const Shape& shape) {
           trace.verdict().one_domain ? "nvlink" : "", measurement.label};
 }
 
+/// A cable that errs would explain its host's slow collectives, and its rail's.
+void Culprits::add_link_health(const Trace& trace) {
+  const Group& group = trace.group();
+  if (!trace.measurement().test.is(Role::link_health) || trace.verdict().status != Status::fail ||
+      group.hosts.empty())
+    return;
+  for (const std::string& port : group.endpoints)
+    blamed_[{ledger_.id_of(group.hosts[0]), port_name(port)}] = true;
+}
+
 void Culprits::add(const Trace& trace) {
   const Measurement& measurement = trace.measurement();
   const bool rdma = measurement.test.is(Scope::rdma);
   if (trace.group().hosts.empty() || (!trace.good() && !trace.fell_short()) ||
       (!rdma && measurement.shape.nodes == 0)) {
-    // A cable that errs would explain its host's slow collectives, and its rail's.
-    if (measurement.test.is(Role::link_health) && trace.verdict().status == Status::fail &&
-        !trace.group().hosts.empty()) {
-      const HostId host = ledger_.id_of(trace.group().hosts[0]);
-      for (const std::string& port : trace.group().endpoints) blamed_[{host, port_name(port)}] = true;
-    }
-    return;
+    return add_link_health(trace);
   }
   const std::vector<End> ends = ends_of(trace, ledger_);
   if (measurement.shape.nodes == 1 || measurement.variant == "loopback") {

@@ -72,6 +72,7 @@ class Culprits {
   [[nodiscard]] const Record* record_of(const Trace& trace, const Shape& shape, const End& end) const;
 
   void add(const Trace& trace);
+  void add_link_health(const Trace& trace);
   void take_suspects(const Report& report);
   void blame_those_never_good(Case& measured);
   void blame_centres(const Case& measured);

@@ -34,11 +34,12 @@ class RdmaPlanner {
     const int hosts = cluster_.host_count();
     plan_.tilings = {{{0}, tile_hosts(hosts, 1)}};
     const LeafMap layout{cluster_.leaves};
-    if (hosts > 1)
+    if (hosts > 1) {
       plan_.tilings.push_back({{0},
                                sweep_.all_pairs           ? all_pairs(hosts)
                                : shapes_the_pairs(layout) ? pairs_by_leaf(layout, 1)
                                                           : tile_hosts(hosts, 2)});
+    }
 
     std::vector<RdmaPattern> patterns = sweep_.patterns;
     if (std::erase(patterns, RdmaPattern::loopback) > 0) add_loopback();
@@ -106,9 +107,10 @@ class RdmaPlanner {
     setting(given(settings.gid_index), "NCCL_IB_GID_INDEX", 255);
     // One queue pair cannot read at the rate of the line, and takes one path and one member of a bond.
     std::size_t members = 1;
-    for (const int rail : rails_)
+    for (const int rail : rails_) {
       for (const Port* port : ports_of(plan_.rails[static_cast<std::size_t>(rail)]))
         members = std::max(members, port->members.size());
+    }
     settings.queue_pairs =
         std::max(setting(sweep_.queue_pairs, "NCCL_IB_QPS_PER_CONNECTION", 256).value_or(1),
                  sweep_.queue_pairs ? 1 : 4 * static_cast<int>(members));

@@ -70,9 +70,10 @@ std::string settle_topology(const Request& request) {
   std::string flags;
   for (std::size_t index = 0; fs::exists(topology_path(index)) || index < request.topologies.size();
        ++index) {
-    if (index < request.topologies.size() && content_of(topology_path(index)) != request.topologies[index])
+    if (index < request.topologies.size() && content_of(topology_path(index)) != request.topologies[index]) {
       print_problem("accept",
                     "this folder's plans were made with another topology, so --topology is not used");
+    }
     if (fs::exists(topology_path(index))) flags += " --topology " + topology_path(index);
   }
   return flags;

@@ -5,6 +5,18 @@
 #include "lib/core/units.h"
 
 namespace shakedown {
+namespace {
+
+Strings srun_command(const Launcher& launcher, int ranks_per_node, const Mpirun& mpirun) {
+  const bool chosen = contains(launcher.flags, "--mpi") || !variable("SLURM_MPI_TYPE").empty();
+  const char* usual = mpirun.is_mpich() ? "--mpi=pmi2" : "--mpi=pmix";
+  return split(
+      fmt::format("srun {} --kill-on-bad-exit=1 --cpu-bind=none --nodes {} --ntasks {} --ntasks-per-node {}",
+                  chosen ? "" : usual, launcher.nodes(), launcher.nodes() * ranks_per_node, ranks_per_node),
+      " ");
+}
+
+}  // namespace
 
 int Launcher::nodes() const {
   if (!hosts.empty()) return static_cast<int>(hosts.size());
@@ -22,15 +34,7 @@ Strings Launcher::command(int ranks_per_node, const Strings& program) const {
   ::setenv(mpi_interface_variable, network.c_str(), 1);  // NOLINT(*-mt-unsafe)
   Strings words;
   if (name == "srun") {
-    const bool chosen = contains(flags, "--mpi") || !variable("SLURM_MPI_TYPE").empty();
-    words =
-        split(fmt::format(
-                  "srun {} --kill-on-bad-exit=1 --cpu-bind=none --nodes {} --ntasks {} --ntasks-per-node {}",
-                  chosen              ? ""
-                  : mpirun.is_mpich() ? "--mpi=pmi2"
-                                      : "--mpi=pmix",
-                  nodes(), nodes() * ranks_per_node, ranks_per_node),
-              " ");
+    words = srun_command(*this, ranks_per_node, mpirun);
   } else {
     const bool here = !allocated && hosts.empty();
     words =

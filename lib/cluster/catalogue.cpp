@@ -51,9 +51,10 @@ GpuModel read_model(const Setting& entry, const Setting& sources) {
        [&](Text text) { model.nvlink = enum_named<NvlinkKind>("kind of NVLink", text, nvlink_kind_names); }},
       {"nvls", "", "", [&](Text text) { model.nvls = parse_switch(text); }},
       {"four_gpu_board", "", "", [&](Text text) { model.four_gpu_board = parse_switch(text); }}};
-  for (const auto& [name, member] : figure_keys)
+  for (const auto& [name, member] : figure_keys) {
     keys.push_back(
         {name, "", "", [&, &figure = model.*member](Text text) { figure = parse_cited(text, sources); }});
+  }
   apply_settings(entry, keys);
   if (model.profile.empty() || model.names.empty() || model.pci_ids.empty())
     entry.reject("a GPU needs 'profile', 'names' and 'pci_ids'");

@@ -76,10 +76,10 @@ Message Transport::summary() const {
     parts.push_back(sorted.empty() ? kind : tr("{} via {}", kind, join_some(sorted, 8)));
   }
   if (network_links > 0 && !uses_sockets()) {
-    parts.push_back(!lacks_gpudirect() ? tr("GPUDirect")
-                    : gpudirect_links == 0
-                        ? tr("no GPUDirect")
-                        : tr("GPUDirect on only {} of {} connections", gpudirect_links, network_links));
+    const Message lack = gpudirect_links == 0
+                             ? tr("no GPUDirect")
+                             : tr("GPUDirect on only {} of {} connections", gpudirect_links, network_links);
+    parts.push_back(lacks_gpudirect() ? lack : tr("GPUDirect"));
   }
   if (pxn_links > 0) {
     // Each connection is logged at both ends.

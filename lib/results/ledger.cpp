@@ -131,9 +131,10 @@ class LedgerFile::Reader {
     } else {
       Trial& trial = ledger_.trials[event.trial];
       trial.add(event, details);
-      if (details.contains("tails"))
+      if (details.contains("tails")) {
         trial.add_tails(details.at("tails"),
                         std::min<std::uint64_t>(case_of(event.trial)->points, samples_.slots()));
+      }
     }
   }
 

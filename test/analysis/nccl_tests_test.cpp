@@ -91,9 +91,10 @@ TEST_CASE("PXN is a share of the sending ends and is confirmed, and fused adapte
   CHECK(transport_of({direct, "NCCL_PXN_DISABLE set by environment to 0.", "PXN Disabled as plugin is v4"})
             .pxn() == false);
   for (const char* list :
-       {"[0]mlx5_0+mlx5_1:1/IB [1]mlx5_2:1/IB", "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB} [1]mlx5_2:1/IB"})
+       {"[0]mlx5_0+mlx5_1:1/IB [1]mlx5_2:1/IB", "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB} [1]mlx5_2:1/IB"}) {
     CHECK(transport_of({fmt::format("NET/IB : Using {} [RO]; OOB eth0:192.0.2.1<0>", list)}).adapters_found ==
           3);
+  }
 }
 
 TEST_CASE("rows torn by NCCL's messages are rejoined, even by a host whose name is a number") {

@@ -132,9 +132,10 @@ TEST_CASE("a nameless adapter is joined by its GUID, and the bisection is what c
   std::string dump;
   for (int host = 0; host < 8; ++host) {
     cluster.hosts.begin()[host].ports[0].guid = fmt::format("{:#x}", 0xa0 + host);
-    if (host % 4 == 0)
+    if (host % 4 == 0) {
       dump += fmt::format(
           "Switch 41 \"S-{0:x}\" # \"MF0;leaf{0}:MQM9700/U1\" enhanced port 0 lid {0} lmc 0\n", 1 + host / 4);
+    }
     dump += fmt::format(
         "[{0}] \"H-{1:x}\"[1]({1:x}) # \"MT4129 ConnectX7 Mellanox Technologies\" lid {1} 4xNDR\n", host + 1,
         0xa0 + host);

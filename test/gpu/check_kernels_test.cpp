@@ -72,9 +72,10 @@ TEST_CASE("four-bit numbers are filled and read as the format defines them, on a
     return std::array{0.F, .5F, 1.F, 1.5F, 2.F, 3.F, 4.F, 6.F}.at(code % 8) * (code < 8 ? 1.F : -1.F);
   };
   std::array<float, size * size> sums{};
-  for (std::size_t cell = 0; cell < sums.size(); ++cell)
+  for (std::size_t cell = 0; cell < sums.size(); ++cell) {
     for (std::size_t k = 0; k < size; ++k)
       sums.at(cell) += at(cell / size * size + k) * at(cell % size * size + k);
+  }
   CHECK(sums[0] > size);
   for (const bool spoiled : {false, true}) {
     for (float& sum : sums) sum += spoiled ? 1 : 0;

@@ -82,9 +82,10 @@ std::string table_of(const PairFleet& fleet) {
 std::string slurm_tree_of(const PairFleet& fleet) {
   std::string tree;
   const std::vector<std::vector<int>> leaves = fleet.layout.hosts_by_leaf();
-  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
+  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
     tree +=
         fmt::format("SwitchName=leaf{} Nodes=n[{}-{}]\n", leaf, leaves[leaf].front(), leaves[leaf].back());
+  }
   return tree + fmt::format("SwitchName=spine Switches=leaf[0-{}]\n", leaves.size() - 1);
 }
 

@@ -37,9 +37,10 @@ class IdleBackend final : public HostBackend {
 
 Host host_of_gpus(int count, const std::string& name) {
   Host host{.name = name, .facts = {{"shakedown", std::string(version)}}};
-  for (int gpu = 0; gpu < count; ++gpu)
+  for (int gpu = 0; gpu < count; ++gpu) {
     host.gpus.push_back({fmt::format("GPU-{}-{:036}", name, gpu), "Stand-in GPU",
                          fmt::format("ffff:{:03x}", gpu), "", "", 80 * gib});
+  }
   return host;
 }
 
@@ -68,9 +69,10 @@ class MadeUpRanks {
       mail.emplace_back(rank, Messenger::seal(Json::array({type, body}), rows));
     };
     using enum Request::Type;
-    if (request.type == probe)
+    if (request.type == probe) {
       post(Response::Type::reply,
            ProbeReport{rank / 8 * 8, "", host_of_gpus(8, rank < 8 ? "own" : fmt::format("n{}", rank / 8))});
+    }
     if (request.type == attach) post(Response::Type::reply, true);
     if (request.type == idle) post(Response::Type::reply, {});
     if (request.type == finish) post(Response::Type::reply, Extent{});

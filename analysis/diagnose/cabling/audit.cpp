@@ -35,26 +35,30 @@ std::optional<Strings> hosts_held_up(const Flaw& flaw, const Inputs& inputs) {
 void note_what_is_lacking(Report& report) {
   const Inputs& inputs = *report.inputs;
   const Wiring& wiring = inputs.wiring;
-  if (wiring.partial)
+  if (wiring.partial) {
     report.add_gap(
         nullptr,
         tr("the topology is cut off, or lacks some of the switches that it names. Capture it again"));
-  if (!wiring.conflicts.empty())
+  }
+  if (!wiring.conflicts.empty()) {
     report.add_gap(nullptr, tr("the topologies differ on what is plugged into {}. Give only the latest",
                                join_some(wiring.conflicts, 3)));
+  }
   if (wiring.best().racks.empty()) return;
   Strings unplaced;
   Strings unmeasured;
   for (const std::string& host : inputs.measured)
     if (wiring.best().rack_of(host) == nowhere) unplaced.push_back(host);
-  for (const auto& [host, place] : wiring.best().hosts)
+  for (const auto& [host, place] : wiring.best().hosts) {
     if (!inputs.measured.empty() && place.rack != nowhere && !inputs.measured.contains(host))
       unmeasured.push_back(host);
+  }
   if (!unplaced.empty())
     report.cautions.push_back(tr("The topology has no leaf for {}", short_host_list(unplaced)));
-  if (!unmeasured.empty())
+  if (!unmeasured.empty()) {
     report.cautions.push_back(
         tr("The verdict is not about {}, which only the topology names", short_host_list(unmeasured)));
+  }
 }
 
 void compare_with_the_design(Report& report) {
@@ -115,9 +119,10 @@ void audit_cabling(Report& report) {
                     .action = flaw.action,
                     .withholds = hosts_held_up(flaw, inputs),
                     .chore = flaw.chore};
-    if (flaw.at_switch != nowhere)
+    if (flaw.at_switch != nowhere) {
       finding.marks = {{inputs.wiring.cabled.at(flaw.at_switch).name, flaw.hosts.empty(),
                         flaw.hosts.empty() ? "" : flaw.hosts[0]}};
+    }
     if (finding.withholds && !finding.withholds->empty()) finding.sides = {*finding.withholds};
     report.add_finding(finding);
   }

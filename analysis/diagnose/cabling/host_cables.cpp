@@ -35,10 +35,11 @@ class RackPattern {
       if (2 * holders < hosts.size()) continue;
       known_.insert(adapter);
       const auto [leaf, count] = commonest(own);
-      if (2 * count > holders || (own.size() == 1 && 2 * count == holders))
+      if (2 * count > holders || (own.size() == 1 && 2 * count == holders)) {
         leaves_[adapter] = leaf;
-      else if (hosts.size() == 2 && own.size() == 2)
+      } else if (hosts.size() == 2 && own.size() == 2) {
         split_.insert(adapter);
+      }
     }
     settle_ties();
   }
@@ -73,9 +74,10 @@ class RackPattern {
     if (split_.empty()) return;
     const Strings& hosts = topology_.rack(rack_).hosts;
     Messages cables;
-    for (const std::string& host : hosts)
+    for (const std::string& host : hosts) {
       if (const Cable* cable = topology_.cable_of(host, *split_.begin()))
         cables.push_back(topology_.describe(*cable));
+    }
     flaws.push_back({FindingKind::miswired, join(verbatim(hosts), tr(" or ")),
                      tr("they have {} on different leaves, and one of them is wrong: {}",
                         join({split_.begin(), split_.end()}, tr(", ")), join(cables)),
@@ -156,9 +158,10 @@ void find_absent_hosts(const Wiring& wiring, const std::set<std::string>& measur
   if (absent.empty() || 2 * absent.size() > expected.size() ||
       std::ranges::any_of(topology.cables, is_nameless))
     return;
-  for (const std::string& host : absent)
+  for (const std::string& host : absent) {
     flaws.push_back(
         {FindingKind::missing_link, host, tr("no cable leads to this host"), Action::repair, true, {host}});
+  }
 }
 
 /// The gap that it leaves in a row of hosts, where the other leaves have none.

@@ -93,9 +93,10 @@ void find_erring_links(const Wiring& wiring, Flaws& flaws) {
   for (const Cable& cable : topology.cables) {
     Messages said;
     bool grave = false;
-    for (const CableEnd* end : {&cable.lower, &cable.upper})
+    for (const CableEnd* end : {&cable.lower, &cable.upper}) {
       if (!end->errors.empty())
         grave = reader.read(end->errors, topology.describe(*end), cable.of_a_host(), said) || grave;
+    }
     if (!said.empty()) keep(flaw_in(topology, cable, FindingKind::degraded_link, "", task), said, grave);
   }
   for (const auto& [plug, counts] : wiring.other_errors) {
@@ -104,9 +105,10 @@ void find_erring_links(const Wiring& wiring, Flaws& flaws) {
     Messages said;
     const bool grave = reader.read(counts, where, false, said);
     // Where the cables are known, such a port has none now.
-    if (!said.empty())
+    if (!said.empty()) {
       keep({.subject = where, .chore = Chore{name, plug.port, "", task}}, said,
            grave && (topology.cables.empty() || !plug.of_a_switch));
+    }
   }
 
   constexpr std::size_t worth_listing = 8;

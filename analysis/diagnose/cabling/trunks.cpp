@@ -35,9 +35,10 @@ class Tier {
       const auto [above, count] = commonest(aboves);
       if (2 * users >= members.size()) usual_ports_[port] = 2 * count >= members.size() ? above : nowhere;
     }
-    for (const auto& [above, counts] : shares)
+    for (const auto& [above, counts] : shares) {
       if (const auto [share, count] = commonest(counts); 2 * count >= members.size())
         usual_counts_[above] = share;
+    }
   }
 
   void check(int index, const Uplinks& own, Flaws& flaws) const {

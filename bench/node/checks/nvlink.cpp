@@ -94,9 +94,10 @@ void read_fabric_state(const CheckJob& item, std::size_t links) {
   item.put_faults("fabric_health", fabric ? std::optional(fabric->ailments) : std::nullopt);
   item.put_own_bound("nvlink_active", static_cast<double>(links));
   if (fabric) item.recorder.data()["nvlink_active"]["switched"] = 1;
-  if (item.job.position == 0 && has(item.job.series, "imex_faults"))
+  if (item.job.position == 0 && has(item.job.series, "imex_faults")) {
     item.put_faults("imex_faults",
                     fabric && !fabric->domain.empty() ? std::optional(imex_faults()) : std::nullopt);
+  }
 }
 
 void measure_nvlink(const CheckJob& item) {

@@ -27,9 +27,10 @@ std::string chassis_name(const Json& holder) {
 }
 
 void read_neighbours(const Json& lldp, const std::string& host, TopologyDump& dump) {
-  if (host.empty())
+  if (host.empty()) {
     throw Error(
         "LLDP's neighbours do not say whose they are. Put 'lldpcli -f json show chassis' before them");
+  }
   if (!lldp.contains("interface")) return;
   for (const auto& [interface, neighbour] : named_things(lldp.at("interface"))) {
     const Json& port = neighbour->at("port");

@@ -48,9 +48,10 @@ HostNamer::HostNamer(const Strings& measured, const std::vector<const Host*>& in
   }
   owners_.erase(0);
   for (const SeenCable& cable : dump.cables) {
-    for (const Plug* plug : {&cable.near, &cable.far})
+    for (const Plug* plug : {&cable.near, &cable.far}) {
       if (const auto owner = owners_.find(plug->guid); owner != owners_.end())
         joined_.insert(owner->second.first);
+    }
   }
 }
 

@@ -13,7 +13,8 @@ class NameBudget {
   Strings expand(std::string_view list) {
     constexpr std::size_t most = 20 * max_listed_hosts;
     Strings names = expand_hosts(list == "(null)" ? "" : list);
-    if ((used_ += names.size()) > most) throw Error("more than the limit of {} names", most);
+    used_ += names.size();
+    if (used_ > most) throw Error("more than the limit of {} names", most);
     return names;
   }
 

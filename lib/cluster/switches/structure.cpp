@@ -1,6 +1,7 @@
 #include <array>
 #include <bit>
 #include <deque>
+#include <functional>
 #include <numeric>
 #include <set>
 
@@ -127,9 +128,10 @@ class StructureFinder {
       return shared.contains({leaf, leaf}) ? shared.at({leaf, leaf}) : 0;
     };
     Alliances racks(topology_.switches.size());
-    for (const auto& [pair, count] : shared)
+    for (const auto& [pair, count] : shared) {
       if (2 * count > std::max(hosts_on(pair.first), hosts_on(pair.second)))
         racks.join(pair.first, pair.second);
+    }
     for (int index = 0; index < count_; ++index) {
       if (at(index).level != 0) continue;
       if (racks.leader(index) == index) {
@@ -139,6 +141,10 @@ class StructureFinder {
       at(index).rack = at(racks.leader(index)).rack;
       rack(at(index).rack).leaves.push_back(index);
     }
+    place_hosts(hosts_on);
+  }
+
+  void place_hosts(const std::function<int(int leaf)>& hosts_on) {
     Strings names;
     for (const auto& [host, place] : topology_.hosts) names.push_back(host);
     std::ranges::sort(names, natural_less);
@@ -147,9 +153,10 @@ class StructureFinder {
       // where the hosts next to it by name are.
       Topology::Place& place = topology_.hosts.at(*name);
       std::map<int, std::array<int, 3>> claims;
-      for (const auto& [leaf, cables] : leaves_of(*name, place))
+      for (const auto& [leaf, cables] : leaves_of(*name, place)) {
         claims[at(leaf).rack] = {claims[at(leaf).rack][0] + cables,
                                  -static_cast<int>(std::bit_width(static_cast<unsigned>(hosts_on(leaf))))};
+      }
       if (claims.empty()) continue;
       for (auto other = name - (name == names.begin() ? 0 : 1);
            claims.size() > 1 && other != names.end() && other <= name + 1; ++other) {

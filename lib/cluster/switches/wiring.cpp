@@ -66,9 +66,10 @@ class CableMerger {
     for (const auto& [key, name] : names) ++uses[name];
     std::vector<std::pair<std::string, SwitchKey>> order;
     // Unmanaged switches all have their maker's name.
-    for (const auto& [key, name] : names)
+    for (const auto& [key, name] : names) {
       order.emplace_back(uses[name] > 1 || name.empty() ? fmt::format("{} 0x{:016x}", name, key.first) : name,
                          key);
+    }
     std::ranges::sort(order, [](const auto& a, const auto& b) { return natural_less(a.first, b.first); });
     for (const auto& [name, key] : order) {
       switches_[key] = static_cast<int>(topology_.switches.size());

@@ -75,10 +75,11 @@ std::optional<FabricState> state_of(const Info& info, Strings ailments) {
   if (info.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED) return std::nullopt;
   if (info.state != NVML_GPU_FABRIC_STATE_COMPLETED)
     return FabricState{{stored_text("it has not joined the fabric; is nvidia-fabricmanager running?")}};
-  if (info.status != NVML_SUCCESS)
+  if (info.status != NVML_SUCCESS) {
     return FabricState{
         {stored_text("joining the fabric failed with NVML status {}", static_cast<int>(info.status))},
         ailments};
+  }
   FabricState state{{}, std::move(ailments)};
 #ifdef nvmlGpuFabricInfo_v2
   // A host whose switches serve it alone has joined too, with a UUID of zeros.

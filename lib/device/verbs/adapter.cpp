@@ -70,9 +70,10 @@ void Adapter::require_reliable_connections() const {
   ibv_qp_init_attr wanted{
       .send_cq = queue.get(), .recv_cq = queue.get(), .cap = {1, 1, 1, 1, 0}, .qp_type = IBV_QPT_RC};
   const Owner<ibv_qp*, ibv_destroy_qp> pair(ibv_create_qp(domain(), &wanted));
-  if (!pair && errno == EOPNOTSUPP)
+  if (!pair && errno == EOPNOTSUPP) {
     throw NoReliableConnections(
         "the adapter has no reliable connections, as EFA has none. NCCL's results stand for its fabric");
+  }
 }
 
 void Adapter::open(const std::string& device) {
@@ -98,9 +99,10 @@ int Adapter::nccl_gid(const Environment& nccl) const {
   // The index travels in eight bits.
   for (int index = 0; index < std::min(port_.gid_tbl_len, 256); ++index) {
     if (ibv_gid_entry entry{};
-        ibv_query_gid_ex(context(), number_, static_cast<std::uint32_t>(index), &entry, 0) == 0)
+        ibv_query_gid_ex(context(), number_, static_cast<std::uint32_t>(index), &entry, 0) == 0) {
       table.push_back(
           {index, std::bit_cast<GidBytes>(entry.gid), entry.gid_type == IBV_GID_TYPE_ROCE_V2 ? 2 : 1});
+    }
   }
   const int best = choose_gid(table, nccl);
   if (best < 0) throw Unable("the port has no GID; give its network interface an IP address");

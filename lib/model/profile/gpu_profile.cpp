@@ -63,9 +63,10 @@ class GpuLimits {
     add_share({"gemm_fp8", "gemm_fp8_burst"}, share, model_.fp8_tflops, "TFLOPS");
     add_share({"gemm_fp4", "gemm_fp4_burst"}, is_card() ? 0.3 : 0.35, model_.fp4_tflops, "TFLOPS");
     add_share({"stress_tflops"}, share - 0.05, model_.bf16_tflops, "TFLOPS");
-    if (!model_.bf16_tflops)
+    if (!model_.bf16_tflops) {
       profile_.caution =
           stored_text("The catalogue has no figure for this GPU's products, so they have no limit");
+    }
   }
 
   void limit_links() {
@@ -99,9 +100,10 @@ class GpuLimits {
   }
 
   void add_as_published(const Test& test, const CitedFigure& figure) {
-    if (figure)
+    if (figure) {
       add({test}, figure.value,
           (figure.source.starts_with("assumed") ? "derived: " : "published: ") + figure.source);
+    }
   }
 
   void add_share(const Tests& tests, double share, const CitedFigure& figure, const char* unit,

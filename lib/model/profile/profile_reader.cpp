@@ -188,9 +188,10 @@ ConfigText find_profile(Text name, const Path& directory) {
   const bool is_a_file = std::filesystem::is_regular_file(directory / name, ignored);
   if (!is_a_file && !has(built_in_names("profile"), name) && name.find_first_of("/.") == std::string::npos &&
       !std::filesystem::is_fifo(directory / name, ignored)) {
-    if (!has(gpu_profile_names(), name))
+    if (!has(gpu_profile_names(), name)) {
       throw Error("{}, and no file has that name",
                   unknown_name_message("profile", name, built_in_profile_names()));
+    }
     return {name, "{description: Derived from the hardware catalogue, automatic: true, gpu: " + name + "}"};
   }
   return find_config("profile", name, directory);

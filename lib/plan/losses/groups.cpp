@@ -54,13 +54,10 @@ class GroupFinder {
         while (group < found.size() && !fits(friends, static_cast<int>(group), losses[group])) ++group;
         if (group == found.size()) {
           if (alone) continue;
-          found.push_back({.value = suspect.loss == no_speed ? 0 : typical_ * std::exp(-suspect.loss)});
+          found.push_back({.value = speed_at(suspect.loss)});
           losses.push_back(suspect.loss);
         }
-        for (const int member : friends) {
-          suspects_[member].group = static_cast<int>(group);
-          (alone ? found[group].unsure : found[group].hosts).push_back(member);
-        }
+        enlist(friends, static_cast<int>(group), alone ? found[group].unsure : found[group].hosts);
       }
     }
     return found;
@@ -78,6 +75,14 @@ class GroupFinder {
     std::vector<int> slow_with;
     int group = -1;
   };
+
+  void enlist(const std::vector<int>& hosts, int group, std::vector<int>& members) {
+    for (const int host : hosts) suspects_[members.emplace_back(host)].group = group;
+  }
+
+  [[nodiscard]] double speed_at(double loss) const {
+    return loss == no_speed ? 0 : typical_ * std::exp(-loss);
+  }
 
   [[nodiscard]] double deficit_of(const PairResult& result) const {
     return result.value > 0 ? std::log(typical_ / result.value) : no_speed;

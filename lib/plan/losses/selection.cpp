@@ -91,9 +91,10 @@ double withdraw(LossModel& model, std::size_t part) {
 Parts neighbours_of(const Usage& usage, std::size_t part) {
   Parts others;
   for (const std::size_t result : usage.parts[part].results) {
-    for (const std::size_t other : usage.samples[result].parts)
+    for (const std::size_t other : usage.samples[result].parts) {
       if (other != part && usage.parts[other].results.size() <= 4 * usage.parts[part].results.size())
         others.push_back(other);
+    }
   }
   std::ranges::sort(others);
   others.erase(std::unique(others.begin(), others.end()), others.end());
@@ -224,9 +225,10 @@ Support support_for(LossModel& model, std::size_t part) {
   for (const std::size_t result : own.results) with.push_back(model.log_likelihood(result));
 
   Support support{withdraw(model, part)};
-  for (std::size_t index = 0; index < with.size(); ++index)
+  for (std::size_t index = 0; index < with.size(); ++index) {
     if (with[index] - model.log_likelihood(own.results[index]) > clearly)
       support.witnesses.push_back(own.results[index]);
+  }
 
   const double profit = support.gain - model.price(part);
   Parts others = neighbours_of(usage, part);

@@ -8,6 +8,21 @@
 #include "lib/runner/coordinator/rehearsal.h"
 
 namespace shakedown {
+namespace {
+
+void print_neighbours(const Cluster& cluster) {
+  for (const auto& [clique, members] : hosts_by_clique(cluster))
+    print_line(fmt::format("NVLink joins {} (domain and clique {})", host_list(members), clique));
+  Strings leaves;
+  for (const std::vector<int>& leaf : LeafMap{cluster.leaves}.hosts_by_leaf()) {
+    Strings members;
+    for (const int host : leaf) members.push_back(cluster.host(host).name);
+    if (cluster.leaves.begin()[leaf[0]] >= 0) leaves.push_back(host_list(members));
+  }
+  if (!leaves.empty()) print_line("Hosts that share a leaf: " + join_some(leaves, 4).english());
+}
+
+}  // namespace
 
 void print_briefing(const Manifest& manifest) {
   const Cluster& cluster = manifest.cluster;
@@ -36,17 +51,7 @@ void print_briefing(const Manifest& manifest) {
     }
     print_line(fmt::format("A shape of G GPUs per node uses the first G of GPUs {}", fmt::join(order, ",")));
   }
-  for (const auto& [clique, members] : hosts_by_clique(cluster))
-    print_line(fmt::format("NVLink joins {} (domain and clique {})", host_list(members), clique));
-  if (!cluster.leaves.empty()) {
-    Strings leaves;
-    for (const std::vector<int>& leaf : LeafMap{cluster.leaves}.hosts_by_leaf()) {
-      Strings members;
-      for (const int host : leaf) members.push_back(cluster.host(host).name);
-      if (cluster.leaves.begin()[leaf[0]] >= 0) leaves.push_back(host_list(members));
-    }
-    if (!leaves.empty()) print_line("Hosts that share a leaf: " + join_some(leaves, 4).english());
-  }
+  print_neighbours(cluster);
   for (const std::string& note : plan.notes) print_line("Note: " + note);
   for (const std::string& warning : cluster.warnings) print_line("Warning: " + warning);
   for (const Difference& difference : differences_between_hosts(cluster)) {

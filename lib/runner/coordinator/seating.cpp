@@ -17,9 +17,10 @@ void seat_hosts(Manifest& manifest) {
   for (const std::string& name : names) {
     if (cluster.leaves.emplace_back(wiring.best().rack_of(name)) == nowhere) absent.push_back(name);
   }
-  if (!absent.empty())
+  if (!absent.empty()) {
     cluster.warnings.push_back(
         stored_text("the topology has no leaf for {}", short_host_list(absent).english()));
+  }
 }
 
 }  // namespace shakedown
