@@ -216,6 +216,15 @@ struct Gap {
   Message text;
 };
 
+/// One figure of a host that has drifted, in each earlier run and now.
+struct Trend {
+  std::string host;
+  Message subject;
+  std::string unit;
+  /// By run; unknown where it was not measured.
+  std::vector<double> values;
+};
+
 struct Report {
   ExitCode verdict = ExitCode::incomplete;
   /// Some figure met or missed a limit.
@@ -245,6 +254,11 @@ struct Report {
   std::vector<NodeVerdict> nodes;
   /// Suspect hosts, in the form that `sbatch --exclude` takes.
   std::string exclude;
+  /// Hosts that the user left out of the verdict. They are not among `hosts`.
+  Strings without;
+  /// For each group that did not pass, the hosts that it may be the fault of.
+  std::map<const Group*, Strings> at_fault;
+  std::vector<Trend> trends;
   const Inputs* inputs = nullptr;
 
   /// Every group of every result.

@@ -13,6 +13,7 @@
 #include "lib/cluster/differences.h"
 #include "lib/cluster/ports.h"
 #include "lib/cluster/switches/topology.h"
+#include "lib/core/error.h"
 #include "lib/core/rare.h"
 #include "lib/model/metric.h"
 #include "lib/model/transport.h"
@@ -168,6 +169,8 @@ struct Measurement {
   int sharers = 1;
   /// Rows of tables with the same key are one measurement, whichever files they are in.
   std::string row_key;
+  /// Hosts for which a retest has superseded it. What is left of it counts against the others.
+  std::set<std::string> retested;
 
   [[nodiscard]] CaseKey key() const { return {test, shape, variant, device, label}; }
   [[nodiscard]] bool stands_for(const std::string& name) const {
@@ -242,6 +245,13 @@ struct Run {
   Tests metrics;
   /// What its file says of the switches, until `Inputs` has made one picture of all.
   Rare<TopologyDump> topology;
+  /// Of a results file.
+  double started_unix_time = unknown;
+  bool ended = true;
+  /// 0, or the number of the retest that it belongs to.
+  int attempt = 0;
+  /// Hosts that have run its program again, though it never ended.
+  std::set<std::string> retested;
   mutable Traits known_traits;
 
   /// Of its `cluster`. They take a pass over all hosts, so they are kept.
@@ -281,6 +291,20 @@ inline void add_traffic(TrafficTotals& totals, const Run& run) {
 inline constexpr std::string_view csv_report_start =
     "test,nodes,gpus_per_node,variant,device,hosts,value,unit,statistic,";
 
+/// The first measurement of a cluster, or a retest.
+struct Attempt {
+  /// How a host that took part stood afterwards. The last attempt leaves that to the report.
+  struct Standing {
+    ExitCode status = ExitCode::incomplete;
+    Action action = Action::retest;
+    Messages reasons;
+    /// The parts that were not the same as before.
+    Messages swaps;
+  };
+  double started_unix_time = unknown;
+  std::map<std::string, Standing> hosts;
+};
+
 struct Inputs {
   std::vector<Run> runs;
   /// One message for each file or row that was not read, and may hold a result or tell of a failure.
@@ -290,6 +314,8 @@ struct Inputs {
   /// Every host that has a result, or is in an inventory.
   std::set<std::string> measured;
   Wiring wiring;
+  /// Empty unless there was a retest.
+  std::vector<Attempt> attempts;
 };
 
 }  // namespace shakedown

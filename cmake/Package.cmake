@@ -5,7 +5,7 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md NOTICE.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(SHAKEDOWN_MEASURE)
-  install(PROGRAMS launch/accept launch/shakedown-run DESTINATION ${data}/launch)
+  install(PROGRAMS launch/accept launch/shakedown-run launch/shakedown-gate DESTINATION ${data}/launch)
   install(DIRECTORY launch/slurm DESTINATION ${data}/launch USE_SOURCE_PERMISSIONS)
   # Relative, so that a tar can be unpacked anywhere.
   file(RELATIVE_PATH scripts ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/shakedown/launch)

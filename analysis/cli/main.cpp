@@ -1,10 +1,14 @@
+#include <unistd.h>
+
 #include <cstdio>
 
+#include "analysis/diagnose/diagnose.h"
 #include "analysis/import/inputs.h"
 #include "analysis/judge/judge.h"
 #include "analysis/report/document.h"
 #include "analysis/verdict/assess.h"
 #include "lib/core/built_in.h"
+#include "lib/core/host_list.h"
 #include "lib/core/options.h"
 #include "lib/model/collective.h"
 #include "lib/model/profile/profile_file.h"
@@ -15,6 +19,10 @@ namespace {
 std::string render(const Report& report, const std::string& format, const std::string& language) {
   if (format == "json") return render_json(report);
   if (format == "csv") return render_csv(report);
+  if (format == "junit") return render_junit(report);
+  if (format == "prometheus") return render_prometheus(report);
+  if (format == "xlsx") return render_xlsx(report);
+  if (format == "inventory") return render_inventory(report);
   const Language say(language);
   if (format == "text") return render_text(compose(report), say);
   if (format == "html") return render_html(compose_handover(report), report.verdict, say);
@@ -24,6 +32,8 @@ std::string render(const Report& report, const std::string& format, const std::s
 struct AnalyzeOptions {
   std::vector<Path> inputs;
   std::vector<Path> baseline;
+  std::vector<Path> retests;
+  std::vector<Path> history;
   JudgeOptions judging;
   ImportHints hints;
   std::string format = "text";
@@ -35,7 +45,8 @@ struct AnalyzeOptions {
 
   Options options() {
     using Text = const std::string&;
-    const Strings formats{"text", "markdown", "html", "json", "csv", "results-json"};
+    const Strings formats{"text",         "markdown", "html",       "json", "csv",
+                          "results-json", "junit",    "prometheus", "xlsx", "inventory"};
     return {
         {"inputs", "INPUT ...",
          "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; topologies; or "
@@ -51,6 +62,17 @@ struct AnalyzeOptions {
          [this](Text text) { judging.domain_nodes = parse_integer(text, 1, 100'000); }},
         {"--baseline", "INPUT ...", "An earlier run to compare with; repeat it for several",
          [this](Text text) { baseline.emplace_back(text); }},
+        {"--retest", "INPUT ...",
+         "A later run, which supersedes its hosts' earlier results; repeat it, in order",
+         [this](Text text) { retests.emplace_back(text); }},
+        {"--history", "INPUT ...", "An earlier run, to find the hosts that drift; repeat it, oldest first",
+         [this](Text text) { history.emplace_back(text); }},
+        {"--without", "HOSTS ...", "Judge the rest, leaving out these hosts, as in gpu[03,17]",
+         [this](Text text) {
+           const Strings hosts = expand_hosts(text);
+           if (hosts.empty()) throw Error("the list of hosts is empty");
+           for (const std::string& host : hosts) add_once(judging.without, host);
+         }},
         {"--complete", "", "Require every part of the profile", [this](Text) { judging.complete = true; }},
         {"--gate", "", "Judge a run of node_check's gate: require only its items, and print one line",
          [this](Text) { judging.gate = true; }},
@@ -113,7 +135,8 @@ void protect_inputs(const AnalyzeOptions& options) {
   const bool results = std::filesystem::is_regular_file(options.output, ignored) &&
                        read_system_file(options.output).value_or("").starts_with("\x89HDF");
   if (results || is_output(options.judging.profile) || std::ranges::any_of(options.inputs, is_output) ||
-      std::ranges::any_of(options.baseline, is_output)) {
+      std::ranges::any_of(options.baseline, is_output) || std::ranges::any_of(options.retests, is_output) ||
+      std::ranges::any_of(options.history, is_output)) {
     throw Error("-o would overwrite {}, which holds results or a profile in use", options.output.string());
   }
 }
@@ -121,6 +144,14 @@ void protect_inputs(const AnalyzeOptions& options) {
 Inputs read_some(const std::vector<Path>& paths, const ImportHints& hints) {
   Inputs inputs = read_inputs(paths, hints);
   for (const Message& message : inputs.unreadable) print_problem("analyze", message.english());
+  return inputs;
+}
+
+/// An earlier run, as its own retests left it. Throws if none of it can be read.
+Inputs read_earlier(const Path& path, const AnalyzeOptions& options) {
+  Inputs inputs = read_some({path}, options.hints);
+  if (inputs.runs.empty()) throw Error("{} holds nothing to compare with", path.string());
+  settle_retests(inputs, options.judging);
   return inputs;
 }
 
@@ -145,18 +176,23 @@ ExitCode run_analyze(const Strings& arguments) {
   }
   if (options.inputs.empty()) throw Error("name a results file, a log or a folder (see --help)");
 
-  const Inputs inputs = read_some(options.inputs, options.hints);
-  std::vector<Baseline> baselines;
-  for (const Path& path : options.baseline) {
-    baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_some({path}, options.hints)});
-    if (baselines.back().inputs.runs.empty()) return ExitCode::usage;
-  }
+  if (options.format == "xlsx" && options.output.empty() && ::isatty(STDOUT_FILENO) != 0)
+    throw Error("a workbook is not for a terminal; name a file with -o");
+  Inputs inputs = read_some(options.inputs, options.hints);
   if (inputs.runs.empty()) return ExitCode::usage;
+  for (const Path& path : options.retests) add_retest(inputs, read_some({path}, options.hints));
+  settle_retests(inputs, options.judging);
+  std::vector<Baseline> baselines;
+  for (const Path& path : options.baseline)
+    baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_earlier(path, options)});
+  std::vector<Inputs> history;
+  for (const Path& path : options.history) history.push_back(read_earlier(path, options));
   if (!options.derived_name.empty()) {
     deliver(to_yaml(derive_profile(inputs, options.derived_name, options.derived_tolerance)), options.output);
     return ExitCode::pass;
   }
-  const Report report = assess(inputs, options.judging, baselines);
+  Report report = assess(inputs, options.judging, baselines);
+  diagnose_drift(report, history);
   if (options.judging.gate && options.format == "text") {
     deliver(render_gate(report, Language(options.language)), options.output);
   } else if (options.format == "results-json") {

@@ -40,6 +40,9 @@ void diagnose_changes(Report& report, const Inputs& baseline, const std::string&
 /// Causes come before what they may have caused. No finding can be added after this.
 void sort_findings(Report& report);
 
+/// Sets each host against its own earlier runs, oldest first. It changes no verdict.
+void diagnose_drift(Report& report, const std::vector<Inputs>& history);
+
 /// The likely causes of each failure.
 void explain_failures(Report& report);
 

@@ -53,12 +53,14 @@ void diagnose_errors(Report& report) {
       findings.add(seen, hosts, !seen.error->survivable || (speed_unknown && !run.rehearsal));
     }
     for (const std::string& host : run.lost_hosts) {
-      report.add_suspect({.kind = FindingKind::suspect_host,
-                          .subject = host,
-                          .message = tr("it stopped answering during the run"),
-                          .confidence = run.cluster->host_count() > 2 ? Confidence::high : Confidence::medium,
-                          .sides = {{host}},
-                          .action = Action::reboot});
+      report.add_suspect(
+          {.kind = FindingKind::suspect_host,
+           .subject = host,
+           .message = run.cluster ? tr("it stopped answering during the run") : tr("it does not answer"),
+           .confidence =
+               !run.cluster || run.cluster->host_count() > 2 ? Confidence::high : Confidence::medium,
+           .sides = {{host}},
+           .action = Action::reboot});
     }
   }
   findings.write_to(report);

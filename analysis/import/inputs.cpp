@@ -5,6 +5,7 @@
 
 #include <unordered_set>
 
+#include "analysis/import/accept_notes.h"
 #include "analysis/import/archive.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/readers.h"
@@ -271,8 +272,23 @@ class InputReader {
 
 void settle_inputs(Inputs& inputs) {
   settle_host_names(inputs);
+  settle_accept_notes(inputs);
   join_table_rows(inputs.runs);
   settle_wiring(inputs);
+}
+
+void add_retest(Inputs& inputs, Inputs retest) {
+  int last = 0;
+  for (const Run& run : inputs.runs) last = std::max(last, run.attempt);
+  for (Run& run : retest.runs) inputs.runs.emplace_back(std::move(run)).attempt += last + 1;
+  std::ranges::move(retest.unreadable, std::back_inserter(inputs.unreadable));
+  std::ranges::move(retest.ignored, std::back_inserter(inputs.ignored));
+  inputs.measured.merge(retest.measured);
+  // Only a whole picture of the cables can take the place of one.
+  const bool has_errors =
+      has(retest.wiring.tools, "ibqueryerrors") || !has(inputs.wiring.tools, "ibqueryerrors");
+  if (inputs.wiring.tools.empty() || (!retest.wiring.cabled.cables.empty() && has_errors))
+    inputs.wiring = std::move(retest.wiring);
 }
 
 Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints) {

@@ -163,6 +163,8 @@ Run import_results_file(const Path& path, const std::string& source) {
     run.gaps.emplace_back(
         tr("the run has not ended: it was interrupted, or is still going. --resume completes it"));
   }
+  run.ended = ledger.ended || manifest.plan.cases.empty();
+  if (manifest.started_unix_time > 0) run.started_unix_time = manifest.started_unix_time;
   run.cluster = std::move(manifest.cluster);
   return run;
 }

@@ -1,3 +1,4 @@
+#include "analysis/import/accept_notes.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/json_documents.h"
 #include "analysis/import/known_errors.h"
@@ -162,13 +163,7 @@ void attach_errors(std::string_view text, const std::string& source, std::vector
 
 Inputs import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
   Inputs found;
-  // What accept leaves in place of a stage's results.
-  if (text.starts_with("Not measured by ")) {
-    Run& note = found.runs.emplace_back(Run{.source = source, .tool = Tool::accept});
-    note.gaps.push_back(Message::stored(split(text, "\n")[0].substr(0, 600)));
-    if (auto seen = recognise_error(note.gaps[0].english())) note.errors = {*seen};
-    return found;
-  }
+  if (std::optional<Run> note = read_accept_note(text, source)) return {.runs = {std::move(*note)}};
   if (is_own_report(text)) return found;
   if (const std::optional<std::string> rest = take_topologies(text, source, found.runs)) {
     Inputs others = import_text(*rest, source, hints);

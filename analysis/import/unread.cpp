@@ -110,7 +110,10 @@ bool is_own_report(std::string_view text) {
     if (start.starts_with(mark) && (mark == csv_report_start || contains_any(start, {"Scope: ", "范围："})))
       return true;
   }
-  return (start.starts_with("<!DOCTYPE html>") && contains(start, "<title>Shakedown: ")) ||
+  if (start.starts_with("# HELP shakedown_verdict ") || start.starts_with("host,part,name,model,identity,"))
+    return true;
+  return (start.starts_with("<?xml") && contains(start, "<testsuite name=\"Shakedown: ")) ||
+         (start.starts_with("<!DOCTYPE html>") && contains(start, "<title>Shakedown: ")) ||
          (start.starts_with('{') && contains(start, "\"verdict\":") && contains(text, "\"profile_note\":"));
 }
 

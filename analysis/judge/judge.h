@@ -16,6 +16,8 @@ struct JudgeOptions {
   std::optional<int> domain_nodes;
   /// Require only the items of node_check that its gate runs.
   bool gate = false;
+  /// Hosts to leave out of the verdict. Their results still speak for and against their partners.
+  Strings without;
 
   // These two come from the inputs, and not from the user.
   const Topology* topology = nullptr;

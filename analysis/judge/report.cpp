@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "lib/core/host_list.h"
+
 namespace shakedown {
 
 std::string Result::subject() const {
@@ -97,8 +99,11 @@ void Report::add_gap(const Run* run, const Message& text) {
 }
 
 Message Report::headline() const {
-  if (verdict != ExitCode::pass) return verdict == ExitCode::fail ? tr("FAIL") : tr("INCOMPLETE");
-  return speed_judged ? tr("PASS") : tr("PASS (speed not judged)");
+  const Message passed = speed_judged ? tr("PASS") : tr("PASS (speed not judged)");
+  const Message word = verdict == ExitCode::pass   ? passed
+                       : verdict == ExitCode::fail ? tr("FAIL")
+                                                   : tr("INCOMPLETE");
+  return without.empty() ? word : tr("{}, without {}", word, short_host_list(without));
 }
 
 Action action_of(const Finding& finding) {

@@ -269,7 +269,8 @@ void trim_sections(Document& document) {
 }
 
 Document compose(const Report& report) {
-  Document document{summary(report), host_verdicts(report), findings(report), fabric_section(report),
+  Document document{summary(report),          host_verdicts(report), findings(report),
+                    attempts_section(report), trend_section(report), fabric_section(report),
                     normal_section(report)};
   const auto add = [&](std::vector<Section> sections) {
     std::ranges::move(sections, std::back_inserter(document));

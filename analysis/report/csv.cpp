@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "analysis/report/document.h"
+#include "analysis/report/sheets.h"
 
 namespace shakedown {
 namespace {
@@ -15,36 +16,33 @@ std::string csv_text(const std::string& raw) {
   return quoted + "\"";
 }
 
-std::string csv_number(double value) { return std::isfinite(value) ? fmt::format("{:.10g}", value) : ""; }
-
-std::string csv_count(int count) { return count > 0 ? std::to_string(count) : ""; }
+/// Sizes are whole, and may have more digits than a figure is given.
+std::string csv_number(double value) {
+  if (!std::isfinite(value)) return "";
+  return value == std::round(value) && value < 1e19 ? fmt::format("{:.0f}", value)
+                                                    : fmt::format("{:.10g}", value);
+}
 
 }  // namespace
 
-std::string render_csv(const Report& report) {
-  std::string out(csv_report_start);
-  out +=
-      "bytes,noise,threshold,ceiling,share_of_ceiling,wire_gb_s,scale,efficiency,node_scale,node_efficiency,"
-      "status,reason,backend,rehearsal,source,verdict\n";
-  for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
-    const bool sized = result.point != nullptr && result.point->bytes > 0;
-    Strings cells{csv_text(measurement.test.name()), csv_count(measurement.shape.nodes),
-                  csv_count(measurement.shape.gpus_per_node)};
-    for (const std::string& text : {measurement.variant, measurement.device, join(result.group->hosts, " ")})
-      cells.push_back(csv_text(text));
-    cells.insert(cells.end(), {csv_number(result.value), csv_text(result.unit()), result.statistic.text(),
-                               sized ? std::to_string(result.point->bytes) : ""});
-    for (const double figure :
-         {result.noise(), result.threshold, result.ceiling.expected, result.share_of_ceiling(),
-          result.wire_gb_s, result.scale, result.efficiency, result.node_scale, result.node_efficiency}) {
-      cells.push_back(csv_number(figure));
-    }
-    out += fmt::format("{},{},{},{},{},{},{}\n", join(cells, ","), name_of(result.status),
-                       csv_text(result.reason.english()), csv_text(result.run->backend),
-                       result.run->rehearsal, csv_text(result.run->source), name_of(report.verdict));
+std::string csv_of(const Sheet& sheet) {
+  std::string out;
+  for (const Sheet::Row& row : sheet.rows) {
+    Strings cells;
+    for (const Sheet::Cell& cell : row)
+      cells.push_back(cell.index() == 0 ? csv_text(std::get<0>(cell)) : csv_number(std::get<1>(cell)));
+    out += join(cells, ",") + "\n";
   }
   return out;
+}
+
+std::string render_csv(const Report& report) { return csv_of(results_sheet(report)); }
+
+std::string render_inventory(const Report& report) {
+  const Sheet sheet = inventory_sheet(report);
+  if (sheet.rows.size() == 1)
+    throw Error("only a results file has an inventory, and there is none among the inputs");
+  return csv_of(sheet);
 }
 
 }  // namespace shakedown

@@ -70,6 +70,17 @@ std::string render_gate(const Report& report, const Language& say);
 /// These two carry every result and every figure, for programs.
 std::string render_json(const Report& report);
 std::string render_csv(const Report& report);
+
+/// A test for the cluster, and one for each host.
+std::string render_junit(const Report& report);
+std::string render_prometheus(const Report& report);
+/// The bytes of a workbook.
+std::string render_xlsx(const Report& report);
+/// As CSV. Throws if no input has one.
+std::string render_inventory(const Report& report);
+
+/// Text that can stand in an element or a quoted attribute.
+std::string xml_text(const std::string& raw);
 /// The results.json of each GPU's concurrency sweep, by a name fit for a folder. Throws if there is none.
 std::map<std::string, std::string> render_results_json(const Report& report);
 

@@ -143,7 +143,8 @@ Document compose_handover(const Report& report) {
   Document document{details[0], blocker_section(blockers), next_steps(report, blockers),
                     scope_section(report), host_table(report)};
   document.insert(document.end(), details.begin() + 1, details.end() - 1);
-  document.insert(document.end(), {plot_section(report), environment_section(report), checklist(blockers)});
+  document.insert(document.end(), {plot_section(report), environment_section(report), checklist(blockers),
+                                   signature_section(report)});
   for (const Section& section : escalation_sections(report, blockers)) document.push_back(section);
   document.insert(document.end(), {details.back(), glossary()});
   trim_sections(document);

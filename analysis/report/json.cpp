@@ -203,6 +203,22 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
+Json attempts_json(const Report& report) {
+  Json all = Json::array();
+  for (const Attempt& attempt : attempts_of(report)) {
+    Json hosts = Json::array();
+    for (const auto& [name, standing] : attempt.hosts) {
+      hosts.push_back(object({{"name", name},
+                              {"status", name_of(standing.status)},
+                              {"action", name_of(standing.action)},
+                              {"reasons", standing.reasons},
+                              {"swapped", standing.swaps}}));
+    }
+    all.push_back(object({{"started_unix_time", attempt.started_unix_time}, {"hosts", hosts}}));
+  }
+  return all;
+}
+
 Json coverage_json(const Coverage& coverage) {
   const auto tally = [](const std::optional<Tally>& counts) {
     return counts ? Json{{"covered", counts->done}, {"of", counts->wanted}} : Json();
@@ -229,6 +245,8 @@ std::string render_json(const Report& report) {
             {"ignored", report.inputs->ignored},
             {"exclude", text_or_null(report.exclude)},
             {"topology", topology_json(report)},
+            {"without", report.without},
+            {"attempts", attempts_json(report)},
             {"hosts", Json::array()},
             {"findings", Json::array()},
             {"results", Json::array()},

@@ -24,6 +24,15 @@ Message describe_coverage(const Coverage& coverage);
 Message tally_hosts(const Report& report);
 /// Each host's status, action and reasons, said once for those that share them.
 Section host_verdicts(const Report& report);
+/// "2026-03-01 14:05 UTC"; empty if it is unknown.
+std::string format_date(double unix_time);
+
+/// Those of the inputs, with the last one's outcome.
+std::vector<Attempt> attempts_of(const Report& report);
+Section attempts_section(const Report& report);
+Section trend_section(const Report& report);
+Section signature_section(const Report& report);
+
 /// Host by item and part.
 Section host_table(const Report& report);
 

@@ -11,8 +11,10 @@ namespace {
 void enter_gaps(const Report& report, HostLedger& ledger) {
   for (const Run& run : report.inputs->runs) {
     for (const std::string& host : run.lost_hosts) {
-      ledger.charge(ledger.id_of(host),
-                    {ExitCode::fail, Action::reboot, tr("it stopped answering during the run")});
+      ledger.charge(
+          ledger.id_of(host),
+          {ExitCode::fail, Action::reboot,
+           run.tool == Tool::accept ? tr("it does not answer") : tr("it stopped answering during the run")});
     }
   }
   std::map<const Run*, Strings> hosts_of;
@@ -20,7 +22,10 @@ void enter_gaps(const Report& report, HostLedger& ledger) {
     const auto [entry, added] = hosts_of.try_emplace(gap.run);
     if (added && gap.run != nullptr && gap.run->tool != Tool::accept)
       entry->second = hosts_named_by(*gap.run);
-    ledger.charge(entry->second, {.reason = gap.text});
+    for (const HostId host : ledger.ids_of(entry->second)) {
+      if (host == ledger.nameless() || !gap.run->retested.contains(ledger.name_of(host)))
+        ledger.charge(host, {.reason = gap.text});
+    }
   }
 }
 
@@ -41,21 +46,24 @@ void enter_findings(Report& report, HostLedger& ledger) {
     ledger.charge(*finding.withholds,
                   {ExitCode::incomplete, of_a_switch ? Action::retest : action_of(finding), finding.text()});
     const std::vector<HostId> hosts = ledger.ids_of(*finding.withholds);
-    const bool moot = std::ranges::all_of(hosts, [&](HostId host) { return ledger.has_failed(host); });
+    const bool moot = std::ranges::all_of(
+        hosts, [&](HostId host) { return ledger.has_failed(host) || ledger.is_left_out(host); });
     if (finding.kind != FindingKind::known_error && !finding.is_of_the_cabling() && !moot) {
       report.missing.push_back(tr("no limit judges what {} shows of {}", finding.label(), finding.subject));
     }
   }
 }
 
-void list_suspects(Report& report, const HostLedger& ledger) {
+void list_suspects(Report& report) {
+  std::map<std::string, Action> actions;
+  for (const HostVerdict& host : report.hosts) actions[host.name] = host.action;
   Strings hosts;
   for (Finding& finding : report.findings) {
     if (finding.kind != FindingKind::suspect_host) continue;
     hosts.push_back(finding.sides[0][0]);
     // One that lags the fleet and still meets its limits needs no repair.
-    if (!finding.action)
-      finding.action = std::max(report.hosts[ledger.id_of(hosts.back())].action, Action::retest);
+    if (!finding.action && actions.contains(hosts.back()))
+      finding.action = std::max(actions[hosts.back()], Action::retest);
   }
   report.exclude = host_list(hosts);
 }
@@ -79,16 +87,25 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
       report.add_finding({FindingKind::not_compared, tr("baseline"), tr("unreadable: {}", message)});
   }
 
-  HostLedger ledger(inputs);
+  HostLedger ledger(inputs, options.without);
+  report.without = options.without;
+  if (!report.without.empty())
+    report.cautions.push_back(
+        tr("The results of {} are still counted and listed, and do not decide the verdict",
+           short_host_list(report.without)));
   enter_outcomes(report, ledger);
   enter_findings(report, ledger);
   enter_requirements(report, options, ledger);
   enter_gaps(report, ledger);
+  enter_flakiness(report, ledger);
   report.hosts = ledger.verdicts();
   report.verdict = ledger.worst();
+  // What is left of these is about the hosts that were left out.
+  if (!report.without.empty() && report.verdict != ExitCode::fail) report.failures.clear();
+  if (!report.without.empty() && report.verdict == ExitCode::pass) report.missing.clear();
 
   sort_findings(report);
-  list_suspects(report, ledger);
+  list_suspects(report);
   explain_failures(report);
   return report;
 }

@@ -16,6 +16,13 @@ struct Baseline {
 /// stored. The report points into `inputs`.
 Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vector<Baseline>& baselines = {});
 
+/// Lets each retest among the runs supersede what its hosts measured before, and keeps a record of the
+/// attempts.
+void settle_retests(Inputs& inputs, JudgeOptions options);
+
+/// Holds up each host that has passed only now and then, with no part changed.
+void enter_flakiness(Report& report, HostLedger& ledger);
+
 /// Enters every result against the hosts that it is about. One that fell short counts against all its hosts,
 /// until the evidence blames one of them. Adds a finding for each culprit that has none.
 void enter_outcomes(Report& report, HostLedger& ledger);

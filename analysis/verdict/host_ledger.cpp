@@ -26,7 +26,7 @@ Strings hosts_named_by(const Run& run) {
   return {hosts.begin(), hosts.end()};
 }
 
-HostLedger::HostLedger(const Inputs& inputs) {
+HostLedger::HostLedger(const Inputs& inputs, const Strings& without) {
   for (const Run& run : inputs.runs) {
     for (const std::string& host : hosts_named_by(run)) {
       if (ids_.emplace(host, 0).second) names_.push_back(host);
@@ -35,6 +35,11 @@ HostLedger::HostLedger(const Inputs& inputs) {
   std::ranges::sort(names_, natural_less);
   for (HostId host = 0; host < names_.size(); ++host) ids_[names_[host]] = host;
   accounts_.resize(names_.size() + 1);
+  for (const std::string& host : without) {
+    if (!ids_.contains(host)) throw Error("--without names '{}', which is in no input", host);
+    left_out_.insert(id_of(host));
+  }
+  if (!without.empty() && kept_count() == 0) throw Error("--without leaves no host to judge");
 }
 
 std::vector<HostId> HostLedger::ids_of(const Strings& hosts) const {
@@ -51,6 +56,7 @@ void HostLedger::hold_cluster() {
 }
 
 void HostLedger::charge(HostId host, const Charge& charge) {
+  if (is_left_out(host)) return;
   const bool failed = charge.status == ExitCode::fail;
   failed ? fail_cluster() : hold_cluster();
   Account& account = accounts_.at(host);
@@ -74,6 +80,7 @@ std::vector<HostVerdict> HostLedger::verdicts() const {
   const Account& anyone = accounts_.back();
   std::vector<HostVerdict> verdicts;
   for (HostId host = 0; host < count(); ++host) {
+    if (is_left_out(host)) continue;
     const Account& account = accounts_[host];
     HostVerdict& verdict = verdicts.emplace_back(HostVerdict{.name = names_[host], .parts = account.parts});
     for (const auto& [minor, reason] : account.charges) verdict.reasons.push_back(reason);

@@ -26,7 +26,12 @@ class HostLedger {
     std::optional<Part> part;
   };
 
-  explicit HostLedger(const Inputs& inputs);
+  /// Throws unless `without` leaves some of the inputs' hosts out, and not all.
+  HostLedger(const Inputs& inputs, const Strings& without);
+
+  /// Nothing is charged to such a host, and it gets no verdict.
+  [[nodiscard]] bool is_left_out(HostId host) const { return left_out_.contains(host); }
+  [[nodiscard]] std::size_t kept_count() const { return count() - left_out_.size(); }
 
   [[nodiscard]] std::size_t count() const { return names_.size(); }
   [[nodiscard]] HostId id_of(const std::string& host) const { return ids_.at(host); }
@@ -63,6 +68,7 @@ class HostLedger {
   Strings names_;
   std::unordered_map<std::string, HostId> ids_;
   std::vector<Account> accounts_;
+  std::set<HostId> left_out_;
   ExitCode cluster_ = ExitCode::pass;
 };
 

@@ -7,15 +7,16 @@ namespace {
 
 class OutcomeBook {
  public:
-  OutcomeBook(const Report& report, HostLedger& ledger)
+  OutcomeBook(Report& report, HostLedger& ledger)
       : report_(report), ledger_(ledger), culprits_(report, ledger) {}
 
   void enter(const Trace& trace) {
     const Result& result = *trace.result;
     const GroupVerdict& verdict = trace.verdict();
     if (verdict.status == Status::skip && result.dispensable) return;
-    if (verdict.status == Status::fail) ledger_.fail_cluster();
-    if (!trace.good()) ledger_.hold_cluster();
+    const std::vector<HostId> left_out = left_out_of(trace);
+    if (verdict.status == Status::fail && left_out.empty()) ledger_.fail_cluster();
+    if (!trace.good() && left_out.empty()) ledger_.hold_cluster();
     part_ = result.part();
     // A case that was skipped as a whole is a gap for every host of its run.
     if (trace.group().hosts.empty() && result.run->cluster) {
@@ -29,7 +30,13 @@ class OutcomeBook {
     const std::vector<End> ends = ends_of(trace, ledger_);
     const bool shared = ends.size() > 1 || trace.group().hosts.empty();
     const std::vector<HostId> culprits = shared ? culprits_.of(trace) : std::vector<HostId>{};
+    Strings& at_fault = report_.at_fault[&trace.group()] =
+        culprits.empty() ? *trace.group().hosts : Strings{};
+    for (const HostId culprit : culprits) at_fault.push_back(ledger_.name_of(culprit));
     if (!culprits.empty()) return enter_explained(trace, ends, culprits);
+    // Wrong data may have come from any of them, so leaving one out clears no other.
+    if (!left_out.empty() && trace.group().trouble != Trouble::wrong_data)
+      return enter_explained(trace, ends, left_out);
     if (const FabricFault* fault =
             trace.fell_short() && !verdict.unreachable ? report_.fault_behind(trace) : nullptr)
       return enter_behind(trace, ends, *fault);
@@ -40,6 +47,18 @@ class OutcomeBook {
   [[nodiscard]] const Culprits& culprits() const { return culprits_; }
 
  private:
+  [[nodiscard]] std::vector<HostId> left_out_of(const Trace& trace) const {
+    if (trace.good()) return {};
+    std::vector<HostId> hosts = ledger_.ids_of(trace.group().hosts);
+    std::erase_if(hosts, [&](HostId host) { return !ledger_.is_left_out(host); });
+    return hosts;
+  }
+
+  void charge_unless_retested(const Trace& trace, HostId host, const HostLedger::Charge& charge) {
+    if (host == ledger_.nameless() || !trace.measurement().retested.contains(ledger_.name_of(host)))
+      ledger_.charge(host, charge);
+  }
+
   /// "allreduce 2x8 with n4 is 200.00 GB/s: 54.5% below 440.00 GB/s".
   [[nodiscard]] Message describe(const Trace& trace, std::optional<HostId> host) const {
     const Measurement& measurement = trace.measurement();
@@ -80,15 +99,18 @@ class OutcomeBook {
       // A crash with one partner is a reason to retest. With each of several sound ones, it is a fault.
       if (sure && !recorded && trace.group().health == Health::failed && action == Action::retest)
         action = Action::repair;
-      ledger_.charge(culprit,
-                     charge_of(trace, sure || action != Action::repair ? action : Action::retest, culprit));
+      charge_unless_retested(
+          trace, culprit,
+          charge_of(trace, sure || action != Action::repair ? action : Action::retest, culprit));
     }
     const Message spoilt =
-        tr("{} ran only with {}, which is at fault", trace.result->subject(), short_host_list(names));
+        ledger_.is_left_out(culprits[0])
+            ? tr("{} ran only with {}, which is left out", trace.result->subject(), short_host_list(names))
+            : tr("{} ran only with {}, which is at fault", trace.result->subject(), short_host_list(names));
     for (const End& end : ends) {
       if (end.host == ledger_.nameless() || has(culprits, end.host)) continue;
       if (culprits_.did_well(trace, end) || culprits_.pairs_speak_for(trace, end, culprits)) continue;
-      ledger_.charge(end.host, {ExitCode::incomplete, Action::retest, spoilt, part_});
+      charge_unless_retested(trace, end.host, {ExitCode::incomplete, Action::retest, spoilt, part_});
     }
   }
 
@@ -97,7 +119,7 @@ class OutcomeBook {
     for (const End& end : ends) {
       const bool cleared = culprits_.did_well(trace, end) || culprits_.did_well_in_pairs(trace, end);
       if (!cleared || fault.hosts.contains(ledger_.name_of(end.host)))
-        ledger_.charge(end.host, {ExitCode::incomplete, Action::retest, spoilt, part_});
+        charge_unless_retested(trace, end.host, {ExitCode::incomplete, Action::retest, spoilt, part_});
     }
   }
 
@@ -119,10 +141,10 @@ class OutcomeBook {
       charge.status = ExitCode::incomplete;
       charge.reason += tr(". Its partner fell short with a sound host too");
     }
-    ledger_.charge(end.host, charge);
+    charge_unless_retested(trace, end.host, charge);
   }
 
-  const Report& report_;
+  Report& report_;
   HostLedger& ledger_;
   Culprits culprits_;
   Part part_ = Part::nodes;

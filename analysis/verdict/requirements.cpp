@@ -47,7 +47,7 @@ class RequirementBook {
     // By what they lack, so that it is said once for all of them.
     std::map<Lack, std::vector<HostId>> lacking;
     for (HostId host = 0; host <= ledger_.count(); ++host) {
-      if (host == ledger_.nameless() && !nameless_owes(requirement)) continue;
+      if (ledger_.is_left_out(host) || (host == ledger_.nameless() && !nameless_owes(requirement))) continue;
       if (const Lack gap = check(requirement, host)) lacking[gap].push_back(host);
     }
     for (const auto& [gap, hosts] : lacking) say(requirement, gap, hosts);
@@ -61,6 +61,7 @@ class RequirementBook {
     for (const NodeVerdict& node : report_.nodes) nodes[ledger_.id_of(node.host)] = &node;
     std::map<Strings, Strings> lacking;
     for (HostId host = 0; host < std::max<std::size_t>(ledger_.count(), 1); ++host) {
+      if (ledger_.is_left_out(host)) continue;
       const Strings absent = absent_items(nodes[host]);
       keep_worst(report_.coverage.items,
                  {profile.required_items.size() - absent.size(), profile.required_items.size()});
@@ -88,8 +89,9 @@ class RequirementBook {
     for (const auto& [who, names] : uncovered_) {
       report_.missing.push_back(tr("no judged result for {} covers {}", join_some(names, 4), who));
     }
-    const auto covered = static_cast<std::size_t>(std::ranges::count(covered_, true));
-    report_.coverage.hosts = {report_.speed_judged ? covered : 0, ledger_.count()};
+    const std::size_t lacking = static_cast<std::size_t>(std::ranges::count(covered_, false));
+    report_.coverage.hosts = {report_.speed_judged ? ledger_.kept_count() - lacking : 0,
+                              ledger_.kept_count()};
   }
 
   /// The parts in which some result names no host.
@@ -151,7 +153,8 @@ class RequirementBook {
     }
     Lack gap = shortfall(requirement, shown.judged);
     if (!gap && requirement.all_pairs) {
-      if (host != ledger_.nameless() && shown.partners.size() + 1 < ledger_.count()) gap = {Lack::some_pairs};
+      if (host != ledger_.nameless() && shown.partners.size() + 1 < ledger_.kept_count())
+        gap = {Lack::some_pairs};
       if (ledger_.count() == 0) gap = {Lack::named_pairs};
     }
     if (gap && host < ledger_.count()) covered_[host] = false;
@@ -175,9 +178,10 @@ class RequirementBook {
     constexpr std::size_t named = 3;
     Strings unmet;
     for (HostId other = 0; other < ledger_.count() && unmet.size() < named; ++other) {
-      if (other != host && !shown.partners.contains(other)) unmet.push_back(ledger_.name_of(other));
+      if (other != host && !shown.partners.contains(other) && !ledger_.is_left_out(other))
+        unmet.push_back(ledger_.name_of(other));
     }
-    const std::size_t more = ledger_.count() - 1 - shown.partners.size() - unmet.size();
+    const std::size_t more = ledger_.kept_count() - 1 - shown.partners.size() - unmet.size();
     return tr("{} was not measured with {}{}", name_, join(unmet), more > 0 ? tr(" and {} more", more) : "");
   }
 
@@ -190,7 +194,8 @@ class RequirementBook {
     for (const HostId host : hosts)
       if (host != ledger_.nameless()) names.push_back(ledger_.name_of(host));
     const auto unjudged = [](const auto& entry) { return entry.second.judged.empty(); };
-    const bool everyone = hosts.size() >= ledger_.count() && std::ranges::all_of(requirement.shown, unjudged);
+    const bool everyone =
+        hosts.size() >= ledger_.kept_count() && std::ranges::all_of(requirement.shown, unjudged);
     Messages parties;
     if (!names.empty()) parties.push_back(short_host_list(names));
     if (names.size() < hosts.size()) parties.push_back(tr("the results that name no host"));
@@ -224,7 +229,8 @@ class RequirementBook {
   void count_pairs(const Requirement& requirement) {
     std::size_t ends = 0;
     for (const auto& [host, shown] : requirement.shown) ends += shown.partners.size();
-    const Tally pairs{ends / 2, ledger_.count() < 2 ? 0 : ledger_.count() * (ledger_.count() - 1) / 2};
+    const std::size_t hosts = ledger_.kept_count();
+    const Tally pairs{ends / 2, hosts < 2 ? 0 : hosts * (hosts - 1) / 2};
     std::optional<Tally>& kept = report_.coverage.pairs;
     if (requirement.all_pairs) {
       if (!std::exchange(pairs_required_, true)) kept.reset();

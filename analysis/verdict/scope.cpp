@@ -162,7 +162,8 @@ class ScopeBuilder {
     const bool judged = counts && (verdict.status == Status::pass || verdict.status == Status::fail);
     const bool by_gpu = requirement.part == Part::node_figures &&
                         requirement.kind == Requirement::Kind::seen && !group.endpoints.empty();
-    const bool of_a_pair = ends.size() == 2 && ends[0].host != ends[1].host;
+    const bool of_a_pair = ends.size() == 2 && ends[0].host != ends[1].host &&
+                           !ledger_.is_left_out(ends[0].host) && !ledger_.is_left_out(ends[1].host);
     for (const End& end : ends) {
       Requirement::Shown& shown = requirement.shown[end.host];
       shown.attempted = shown.attempted || (counts && !trace.good());

@@ -56,22 +56,50 @@ struct Request {
   /// The text of each file that --topology named.
   Strings topologies;
   bool captures_topology = true;
+  /// The hosts to measure again, in the folder of an earlier run.
+  Strings retest;
 };
 
 /// Nothing, once it has answered --help or --version.
 std::optional<Request> read_request(const Strings& arguments);
 /// The most that any host shows, so that one which has lost a GPU stands out. If no host answers, it shows
 /// what the launcher said and returns nothing.
-std::optional<int> count_gpus(const Request& request);
+std::optional<int> count_gpus(const Launcher& launcher, std::optional<int> patience_s);
 
 /// Chooses the folder, makes it the working one, and returns the lock on it.
 File open_run_folder(Request& request);
 /// Keeps the topology among the results: the user's, or else what the InfiniBand tools and Slurm show. That
 /// is done once for a folder, since the plans follow it. Returns the flags that pass it to a program.
-std::string settle_topology(const Request& request);
+std::string settle_topology(const Request& request, const Launcher& launcher);
+
+/// The first pass over a cluster, or a retest.
+struct Pass {
+  /// Where its results go, and what its logs' names end in.
+  Path results = "results";
+  std::string suffix;
+  /// Without the hosts that have died.
+  Launcher launcher;
+  /// Those that owe node_check, if not all do.
+  std::optional<Strings> node_hosts;
+  bool rdma = true;
+  bool collectives = true;
+};
+
+/// Takes these hosts, and those that an earlier call found dead, out of the pass, and leaves a note of them
+/// among its results.
+void shed_dead_hosts(Pass& pass, const Strings& more);
+
+/// Those of a list that cannot start a process and answer. None if it is this machine that seems cut off.
+Strings dead_hosts(const Launcher& launcher, std::optional<int> patience_s);
+
+/// The folder and the options of the run that --retest adds to. Throws if there is none.
+void recall_run(Request& request);
+
+/// What the hosts of --retest still owe, with healthy partners for it.
+Pass plan_retest(const Request& request);
 
 /// Runs the stages that have not finished, and says whether a further call would have nothing to do.
-bool measure(const Request& request);
+bool measure(const Request& request, const Pass& pass);
 /// Writes the reports and the bundle, and returns the verdict's code.
 int hand_over(const std::string& folder);
 

@@ -40,11 +40,11 @@ std::optional<std::string> capture(Strings command, const Request& request, cons
   return std::nullopt;
 }
 
-Strings capture_topologies(const Request& request) {
+Strings capture_topologies(const Request& request, const Launcher& launcher) {
   const File log("logs/topology.txt", O_WRONLY | O_CREAT | O_APPEND);
   Strings texts;
   print_line("== topology");
-  if (const auto text = capture(request.launcher.command(1, {"sh", "-c", ask_the_fabric}), request, log))
+  if (const auto text = capture(launcher.command(1, {"sh", "-c", ask_the_fabric}), request, log))
     texts.push_back(*text);
   if (!variable("SLURM_JOB_ID").empty()) {
     if (const auto text = capture({"scontrol", "show", "topology"}, request, log)) texts.push_back(*text);
@@ -59,12 +59,12 @@ std::string topology_path(std::size_t index) { return fmt::format("results/topol
 
 }  // namespace
 
-std::string settle_topology(const Request& request) {
+std::string settle_topology(const Request& request, const Launcher& launcher) {
   namespace fs = std::filesystem;
   if (!fs::exists("results/rdma_matrix.h5") && !fs::exists("results/nccl_matrix.h5") && !interrupted()) {
-    const bool asks = request.captures_topology && request.reached && request.launcher.nodes() > 1;
+    const bool asks = request.captures_topology && request.reached && launcher.nodes() > 1;
     const Strings texts =
-        asks && !fs::exists(topology_path(0)) ? capture_topologies(request) : request.topologies;
+        asks && !fs::exists(topology_path(0)) ? capture_topologies(request, launcher) : request.topologies;
     for (std::size_t index = 0; index < texts.size(); ++index) write_file(topology_path(index), texts[index]);
   }
   std::string flags;

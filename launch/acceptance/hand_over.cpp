@@ -4,8 +4,31 @@
 #include <iostream>
 
 #include "launch/acceptance/acceptance.h"
+#include "lib/core/host_list.h"
+#include "lib/core/json.h"
 
 namespace shakedown {
+
+namespace {
+
+void print_what_is_left(const std::string& folder) try {
+  Strings failed;
+  const Json report = parse_json(content_of("reports/report.json"));
+  for (const Json& host : report.at("hosts"))
+    if (host.at("status") == "FAIL") failed.push_back(host.at("name"));
+  if (failed.empty()) return;
+  const std::string hosts = shell_quoted(host_list(failed));
+  print_line(
+      fmt::format("To drain what failed: scontrol update NodeName={} State=DRAIN Reason=shakedown", hosts));
+  print_line(fmt::format("After a repair: accept --retest {} -o {}", hosts, shell_quoted(folder)));
+  if (failed.size() < report.at("hosts").size())
+    print_line(
+        fmt::format("To judge the rest: analyze {} --complete --without {}", shell_quoted(folder), hosts));
+} catch (const std::exception& error) {
+  print_problem("accept", fmt::format("reports/report.json: {}", error.what()));
+}
+
+}  // namespace
 
 int hand_over(const std::string& folder) {
   constexpr int incomplete = static_cast<int>(ExitCode::incomplete);
@@ -15,9 +38,10 @@ int hand_over(const std::string& folder) {
     return run_child(command, output.descriptor(), STDERR_FILENO);
   };
   int verdict = analyze("", File("reports/report.txt", O_WRONLY | O_CREAT | O_TRUNC));
-  for (const char* form : {"json -o reports/report.json", "csv -o reports/report.csv",
-                           "html -o reports/report.html", "html --lang zh -o reports/report.zh.html",
-                           "markdown -o reports/report.md", "markdown --lang zh -o reports/report.zh.md"}) {
+  for (const char* form :
+       {"json -o reports/report.json", "csv -o reports/report.csv", "xlsx -o reports/report.xlsx",
+        "html -o reports/report.html", "html --lang zh -o reports/report.zh.html",
+        "markdown -o reports/report.md", "markdown --lang zh -o reports/report.zh.md"}) {
     const int status = analyze(fmt::format("--format {}", form), File("/dev/null", O_WRONLY));
     if (status != verdict && verdict != static_cast<int>(ExitCode::fail)) verdict = incomplete;
   }
@@ -26,6 +50,7 @@ int hand_over(const std::string& folder) {
                            report.substr(0, report.find("\n\n")), folder)
             << std::flush;
 
+  print_what_is_left(folder);
   const std::string pack = R"(
       find . -type f ! -path ./MANIFEST.sha256 -printf '%P\0' | sort -z | xargs -0 sha256sum -- >MANIFEST.sha256 &&
       tar -czf "../$0.tar.gz.partial" -C .. -- "$0" && mv -- "../$0.tar.gz"{.partial,})";

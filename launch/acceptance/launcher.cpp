@@ -52,14 +52,14 @@ Strings Launcher::command(int ranks_per_node, const Strings& program) const {
   return words;
 }
 
-std::optional<int> count_gpus(const Request& request) {
+std::optional<int> count_gpus(const Launcher& launcher, std::optional<int> patience_s) {
   // Each host answers "shakedown-gpus COUNT". A snapshot would show none where CUDA is broken.
   const std::string probe = R"(
       count=$(nvidia-smi -L 2>/dev/null | grep -c ^GPU); IFS=,; set -- $CUDA_VISIBLE_DEVICES
       [ -z "${CUDA_VISIBLE_DEVICES+set}" ] || [ "$count" -le $# ] || count=$#
       echo shakedown-gpus "$count")";
-  Strings command = request.launcher.command(1, {"sh", "-c", probe});
-  command.insert(command.begin(), {"timeout", "-k", "5", std::to_string(request.patience_s.value_or(120))});
+  Strings command = launcher.command(1, {"sh", "-c", probe});
+  command.insert(command.begin(), {"timeout", "-k", "5", std::to_string(patience_s.value_or(120))});
   const Descriptor answers(::memfd_create("answers", MFD_CLOEXEC));
   run_child(command, answers.get(), answers.get());
   const Strings lines = split(content_of(fmt::format("/proc/self/fd/{}", answers.get())), "\n");
@@ -70,7 +70,7 @@ std::optional<int> count_gpus(const Request& request) {
       most = std::max(most.value_or(0), parse_integer(words.back(), 0));
   }
   if (most) return most;
-  print_line(fmt::format("No host answered when asked for its GPUs. {} said{}", request.launcher.name,
+  print_line(fmt::format("No host answered when asked for its GPUs. {} said{}", launcher.name,
                          lines.empty() ? " nothing" : ":"));
   for (std::size_t line = 0; line < std::min<std::size_t>(lines.size(), 20); ++line)
     print_line("    " + lines[line]);

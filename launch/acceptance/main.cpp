@@ -17,15 +17,22 @@ int main(int argc, char** argv) {
     // A launcher that cannot be used is refused before there is a folder.
     static_cast<void>(request->launcher.command(1, {our_program("node_check")}));
     defer_signals();
+    const bool retests = !request->retest.empty();
+    if (retests) recall_run(*request);
+    Launcher living = request->launcher;
+    const Strings dead = dead_hosts(living, request->patience_s);
+    std::erase_if(living.hosts, [&](const std::string& host) { return has(dead, host); });
     if (!request->gpus) {
-      const std::optional<int> counted = count_gpus(*request);
+      const std::optional<int> counted = count_gpus(living, request->patience_s);
       request->reached = counted.has_value();
       request->gpus = counted.value_or(0);
     }
     const File lock = open_run_folder(*request);
+    Pass pass = retests ? plan_retest(*request) : Pass{.launcher = request->launcher};
     on_error = ExitCode::incomplete;
-    const bool finished = measure(*request);
-    if (finished) write_file("logs/finished", "");
+    shed_dead_hosts(pass, retests ? dead_hosts(pass.launcher, request->patience_s) : dead);
+    const bool finished = measure(*request, pass);
+    if (finished && !retests) write_file("logs/finished", "");
     const int verdict = hand_over(request->folder);
     if (!finished) print_line("Not every stage finished. The same command runs the rest");
     return verdict;

@@ -69,6 +69,9 @@ Options options_of(Request& request) {
        keep(request.launcher.interface)},
       {"-o,--output", "FOLDER", "(acceptance-DATE-TIME, or the last here if unfinished)",
        keep(request.folder)},
+      {"--retest", "A,B[1-4]",
+       "Measure these hosts again, with healthy partners, and update the verdict of the last folder or of -o",
+       [&](Text text) { add_hosts(request.retest, decode_text(text)); }},
       {"--new", "", "Start a new folder even so", [&](Text) { request.start_anew = true; }},
       {"--patience", "SECONDS", "End a launcher that has printed nothing for so long (600)",
        count(request.patience_s, 999'999'999)},
@@ -87,6 +90,7 @@ std::optional<Request> read_request(const Strings& arguments) {
       "Exits with 0 for PASS, 1 for FAIL, 2 for bad usage, and 3 for INCOMPLETE.\n";
   Request request;
   const Options options = options_of(request);
+  Strings given;
   // One flag at a time, since their order counts: the last preset wins, and hosts keep their order.
   for (auto next = arguments.begin(); next != arguments.end();) {
     Strings flag{*next++};
@@ -101,6 +105,13 @@ std::optional<Request> read_request(const Strings& arguments) {
       return std::nullopt;
     }
     command_line.apply(options);
+    given.push_back(flag[0]);
+  }
+  for (const std::string& flag : request.retest.empty() ? Strings{} : given) {
+    if (!has(Strings{"--retest", "-o", "--output", "--patience", "--launcher-flags", "--mpi-interface"},
+             flag) &&
+        !flag.starts_with("-o"))
+      throw Error("a retest keeps the options of its run, so it takes no {}", flag);
   }
   one_of("preset", request.preset, {"quick", "full"});
   if (!request.profile.empty()) request.limits = to_yaml(load_profile(request.profile));

@@ -4,6 +4,7 @@
 
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
+#include "lib/core/units.h"
 
 namespace shakedown {
 namespace {
@@ -20,12 +21,17 @@ std::string settings_of(const Request& request) {
       request.node_flags, request.rdma_flags, request.nccl_flags);
 }
 
-std::string choose_folder(const std::string& settings, bool start_anew) {
+std::string last_folder() {
   std::string last;
   for (const auto& entry : fs::directory_iterator(".")) {
     const std::string name = entry.path().filename();
     if (name >= "acceptance-0" && name < "acceptance-:" && entry.is_directory()) last = std::max(last, name);
   }
+  return last;
+}
+
+std::string choose_folder(const std::string& settings, bool start_anew) {
+  std::string last = last_folder();
   const bool unfinished = !last.empty() && !fs::exists(last + "/logs/finished");
   if (unfinished && !start_anew && content_of(last + "/configs/accept.txt") == settings) return last;
   for (;; sleep_seconds(1)) {
@@ -38,8 +44,28 @@ std::string choose_folder(const std::string& settings, bool start_anew) {
 
 }  // namespace
 
+void recall_run(Request& request) {
+  if (request.folder.empty()) request.folder = last_folder();
+  const Path configs = Path(request.folder) / "configs";
+  if (request.folder.empty() || !fs::exists(configs / "accept.txt"))
+    throw Error("--retest adds to an earlier run, and there is none here. Name its folder with -o");
+  std::map<std::string, std::string> settings;
+  for (const std::string& line : split(content_of(configs / "accept.txt"), "\n"))
+    settings[line.substr(0, line.find(':'))] = line.substr(std::min(line.size(), line.find(':') + 2));
+  request.preset = settings["preset"];
+  request.profile = settings["profile"];
+  request.gpus = parse_integer(settings["GPUs"], 0);
+  request.node_flags = settings["node flags"];
+  request.rdma_flags = settings["rdma flags"];
+  request.nccl_flags = settings["nccl flags"];
+  request.limits = content_of(configs / "profile.yaml");
+  request.captures_topology = false;
+}
+
 File open_run_folder(Request& request) {
-  const std::string settings = settings_of(request);
+  const bool retests = !request.retest.empty();
+  const std::string settings =
+      retests ? content_of(Path(request.folder) / "configs/accept.txt") : settings_of(request);
   if (request.folder.empty()) request.folder = choose_folder(settings, request.start_anew);
   const Path folder = request.folder;
   if (fs::exists(folder / "configs/accept.txt")) {
@@ -49,7 +75,7 @@ File open_run_folder(Request& request) {
       std::erase_if(changed, [&](const std::string& line) { return has(split(settings, "\n"), line); });
       throw Error("{} was started with other options ({})", request.folder, join(changed, "; "));
     }
-    print_line("Resuming " + request.folder);
+    print_line((retests ? "Adding to " : "Resuming ") + request.folder);
   } else if (fs::is_directory(folder) && !fs::is_empty(folder)) {
     throw Error("{} is not empty, and holds no run of accept", request.folder);
   }
@@ -65,7 +91,7 @@ File open_run_folder(Request& request) {
   ::setenv("PWD", (variable("PWD") / folder).lexically_normal().c_str(), 1);  // NOLINT(*-mt-unsafe)
   write_file("configs/accept.txt", settings);
   if (!request.profile.empty()) write_file("configs/profile.yaml", request.limits);
-  fs::remove("logs/finished");
+  if (!retests) fs::remove("logs/finished");
   return lock;
 }
 

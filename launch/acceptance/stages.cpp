@@ -3,6 +3,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "analysis/import/accept_notes.h"
 #include "analysis/import/inputs.h"
 #include "analysis/verdict/assess.h"
 #include "launch/acceptance/acceptance.h"
@@ -57,51 +58,119 @@ std::string complaint_in(const Path& log, const std::string& program) {
   return "it was interrupted, or could not be launched";
 }
 
-/// Whether the stage needs no further call. No failure of it stops the others.
-bool run_stage(const Request& request, const std::string& name, int ranks, const std::string& line) try {
-  const std::string log = "logs/" + name + ".txt";
-  const std::string results = "results/" + name + ".h5";
-  Strings words = split(line + " -o " + results, " \t\n");
-  const std::string program = words[0];
-  bool done = has_ended(results);
-  if (done) {
-    print_line("== " + name + " has finished");
-  } else if (!interrupted()) {
-    print_line("== " + name);
-    Strings quoted = request.launcher.command(ranks, words);
-    for (std::string& word : quoted) word = shell_quoted(word);
-    write_file("configs/" + name + ".command", join(quoted, " ") + "\n");
-    words[0] = our_program(program);
-    if (has_content(results)) words.emplace_back("--resume");
-    const int status = supervise_launcher(request.launcher.command(ranks, words), log, results,
-                                          request.patience_s.value_or(600));
-    // A refusal would only be repeated, so it does not keep the folder open for the next call.
-    done = status == static_cast<int>(ExitCode::usage) || has_ended(results);
+/// Whether the profile says what it requires, and that is neither GPUs nor this kind of test.
+bool does_without(const Request& request, Scope scope) {
+  if (request.profile.empty()) return false;
+  const Profile profile = load_profile("configs/profile.yaml");
+  std::vector<Selector> named = profile.required;
+  bool requires_some = !named.empty();
+  for (const Limit& limit : profile.limits) {
+    named.push_back(limit.selector);
+    requires_some = requires_some || limit.required;
   }
-  // With no results there would be nothing to keep the verdict from passing without this stage.
-  const Path note = "results/" + name + ".txt";
-  fs::remove(note);
-  if (!has_content(results))
-    write_file(note, "Not measured by " + name + ": " + complaint_in(log, program) + "\n");
-  return done;
-} catch (const std::exception& error) {
-  print_problem("accept", error.what());
-  std::ofstream("results/" + name + ".txt") << "Not measured by " << name << ": " << error.what() << "\n";
-  return false;
+  const auto asks = [&](const Selector& selector) {
+    return (scope == Scope::node && !selector.program.empty()) ||
+           std::ranges::any_of(selector.tests, [&](const Test& test) { return test.is(scope); });
+  };
+  return requires_some && !profile.needs_gpus && profile.required_items.empty() &&
+         std::ranges::none_of(named, asks);
 }
 
-bool fabric_fell_short() try {
-  const Inputs inputs = read_inputs({"results/nccl_matrix.h5"}, {});
-  return std::ranges::any_of(assess(inputs, {}).results, [](const Result& result) {
-    return result.status == Status::fail && result.measurement->shape.nodes > 1;
-  });
-} catch (const std::exception&) {
-  return false;  // analyze will say what is wrong with the file.
-}
+class Stages {
+ public:
+  Stages(const Request& request, Pass pass) : request_(request), pass_(std::move(pass)) {}
+
+  /// No failure of it stops the others. If a host dies in it, it is launched again on the rest.
+  void run(const std::string& name, int ranks, const std::string& line) try {
+    int launches = 1;
+    while (fs::exists(results_of(name, launches + 1))) ++launches;
+    while (!launch(name, launches, ranks, line)) {
+      const Strings dead = interrupted() ? Strings{} : dead_hosts(pass_.launcher, request_.patience_s);
+      if (dead.empty()) {
+        done_ = false;
+        return;
+      }
+      shed_dead_hosts(pass_, dead);
+      if (has_content(results_of(name, launches))) ++launches;
+    }
+  } catch (const std::exception& error) {
+    print_problem("accept", error.what());
+    std::ofstream(note_of(name)) << not_measured_note << name << ": " << error.what() << "\n";
+    done_ = false;
+  }
+
+  void preflight(int ranks) const {
+    const std::string snapshot = "snapshots/hosts" + pass_.suffix;
+    if (fs::exists(snapshot + ".h5") || interrupted()) return;
+    print_line("== preflight");
+    supervise_launcher(
+        pass_.launcher.command(ranks, {our_program("node_check"), "--preflight", "-o", snapshot + ".h5"}),
+        snapshot + ".txt", snapshot + ".h5", request_.patience_s.value_or(600));
+  }
+
+  [[nodiscard]] bool fabric_fell_short() const try {
+    int launches = 1;
+    while (fs::exists(results_of("nccl_matrix", launches + 1))) ++launches;
+    const Inputs inputs = read_inputs({results_of("nccl_matrix", launches)}, {});
+    return pass_.launcher.nodes() > 1 &&
+           std::ranges::any_of(assess(inputs, {}).results, [](const Result& result) {
+             return result.status == Status::fail && result.measurement->shape.nodes > 1;
+           });
+  } catch (const std::exception&) {
+    return false;  // analyze will say what is wrong with the file.
+  }
+
+  [[nodiscard]] Path results_of(const std::string& name, int launch = 1) const {
+    return pass_.results / (launch == 1 ? name + ".h5" : fmt::format("{}.{}.h5", name, launch));
+  }
+
+  /// Whether no stage needs a further call.
+  [[nodiscard]] bool done() const { return done_ && !interrupted(); }
+
+ private:
+  [[nodiscard]] Path note_of(const std::string& name) const { return pass_.results / (name + ".txt"); }
+
+  /// Whether the stage needs no further call.
+  [[nodiscard]] bool launch(const std::string& name, int number, int ranks, const std::string& line) const {
+    const std::string log = "logs/" + name + pass_.suffix + ".txt";
+    const std::string results = results_of(name, number);
+    Launcher launcher = pass_.launcher;
+    if (name == "node_check" && pass_.node_hosts) launcher.hosts = *pass_.node_hosts;
+    if (launcher.hosts.empty() && pass_.node_hosts) return true;
+    Strings words = split(line + " -o " + results, " \t\n");
+    const std::string program = words[0];
+    bool done = has_ended(results);
+    if (done) {
+      print_line("== " + name + " has finished");
+    } else if (!interrupted()) {
+      print_line("== " + name);
+      Strings quoted = launcher.command(ranks, words);
+      for (std::string& word : quoted) word = shell_quoted(word);
+      write_file("configs/" + name + pass_.suffix + ".command", join(quoted, " ") + "\n");
+
+      words[0] = our_program(program);
+      if (has_content(results)) words.emplace_back("--resume");
+      const int status =
+          supervise_launcher(launcher.command(ranks, words), log, results, request_.patience_s.value_or(600));
+      // A refusal would only be repeated, so it does not keep the folder open for the next call.
+      done = status == static_cast<int>(ExitCode::usage) || has_ended(results);
+    }
+    // With no results there would be nothing to keep the verdict from passing without this stage.
+    fs::remove(note_of(name));
+    if (!has_content(results))
+      write_file(note_of(name),
+                 fmt::format("{}{}: {}\n", not_measured_note, name, complaint_in(log, program)));
+    return done;
+  }
+
+  const Request& request_;
+  Pass pass_;
+  bool done_ = true;
+};
 
 }  // namespace
 
-bool measure(const Request& request) {
+bool measure(const Request& request, const Pass& pass) {
   const int ranks = std::max(*request.gpus, 1);
   const std::string profile = request.profile.empty() ? " " : " --profile configs/profile.yaml ";
   const std::string sweep = (request.preset == "quick" ? " --config quick" : "") + profile;
@@ -110,32 +179,31 @@ bool measure(const Request& request) {
     if (request.reached) {
       print_line(
           "No GPU was found, so the collectives run on MPI and host memory. That tests the launch, and "
-          "cannot pass.");
+          "cannot pass a profile for GPUs.");
     }
     nccl.insert(0, "--backend mpi -b 1M -e 4M ");
   }
-  if (const std::string snapshot = "snapshots/hosts.h5"; !fs::exists(snapshot) && !interrupted()) {
-    print_line("== preflight");
-    supervise_launcher(
-        request.launcher.command(ranks, {our_program("node_check"), "--preflight", "-o", snapshot}),
-        "snapshots/hosts.txt", snapshot, request.patience_s.value_or(600));
-  }
-  const std::string topology = settle_topology(request);
-  bool done = run_stage(request, "node_check", ranks, "node_check" + sweep + request.node_flags);
-  done &= run_stage(request, "rdma_matrix", 1, "rdma_matrix" + topology + sweep + request.rdma_flags);
-  if (request.gpus > 0 && has_content("results/rdma_matrix.h5")) {
+  const auto wanted = [&](Scope scope) { return request.gpus > 0 || !does_without(request, scope); };
+
+  Stages stages(request, pass);
+  stages.preflight(ranks);
+  const std::string topology = settle_topology(request, pass.launcher);
+  if (wanted(Scope::node)) stages.run("node_check", ranks, "node_check" + sweep + request.node_flags);
+  if (pass.rdma && wanted(Scope::rdma))
+    stages.run("rdma_matrix", 1, "rdma_matrix" + topology + sweep + request.rdma_flags);
+  if (request.gpus > 0 && has_content(stages.results_of("rdma_matrix"))) {
     // The user's flags come last and win, except over what makes this stage.
-    done &= run_stage(request, "rdma_gpu", 1,
-                      "rdma_matrix --tests ib_write_bw --patterns basic" + topology + sweep +
-                          request.rdma_flags + " --memory gpu");
+    stages.run("rdma_gpu", 1,
+               "rdma_matrix --tests ib_write_bw --patterns basic" + topology + sweep + request.rdma_flags +
+                   " --memory gpu");
   }
-  done &= run_stage(request, "nccl_matrix", ranks, "nccl_matrix" + topology + sweep + nccl);
-  if (request.launcher.nodes() > 1 && fabric_fell_short()) {
-    done &= run_stage(
-        request, "locate", ranks,
+  if (pass.collectives) stages.run("nccl_matrix", ranks, "nccl_matrix" + topology + sweep + nccl);
+  if (stages.fabric_fell_short()) {
+    stages.run(
+        "locate", ranks,
         "nccl_matrix --locate" + topology + profile + nccl + " --nodes 2 --gpus all --collectives allreduce");
   }
-  return done && !interrupted();
+  return stages.done();
 }
 
 }  // namespace shakedown

@@ -100,7 +100,7 @@ def test_every_message_has_its_chinese_with_the_same_arguments(domain):
 
 def test_no_sentence_of_a_report_goes_round_the_catalogue():
     bare = []
-    for name in sources("analysis/(judge|diagnose|verdict|report)/(?!chart|html|derive|profile_choice)"):
+    for name in sources("analysis/(judge|diagnose|verdict|report)/(?!chart|html|derive|profile_choice|prometheus)"):
         code = re.sub(r"^\s*//.*", "", (ROOT / name).read_text(), flags=re.MULTILINE)
         code = re.sub(rf"\b(tr|Error)\(\s*({LITERAL}\s*)+|tr_n\(.*?s\"\)", "", code, flags=re.DOTALL)
         bare += [

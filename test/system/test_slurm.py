@@ -63,3 +63,23 @@ def test_scancel_leaves_a_readable_file_with_the_finished_cases(here):
     assert report["verdict"] == "INCOMPLETE"
     assert len(with_status(report, "EVIDENCE")) >= 2
     assert with_status(report, "SKIP")
+
+
+@pytest.mark.parametrize("flag", ["--drain", ""])
+def test_the_prolog_drains_a_faulty_node_only_when_told_to(here, flag):
+    """The real gate, on stand-ins of which n2's has an ECC error."""
+    (here.path / "node_check").symlink_to(shutil.which("node_check_cpu"))
+    prolog = here.path / "prolog"
+    prolog.write_text(f"""#!/bin/sh
+        [ "$SLURMD_NODENAME" = n1 ] || export FAULT=ecc@0
+        export FAKE_GPUS=1 SHAKEDOWN_BIN={here.path} PATH={os.environ["SHAKEDOWN_BUILD"]}/bin:/usr/bin
+        exec {TEMPLATES.parent}/shakedown-gate {flag} >>{here.path}/$SLURMD_NODENAME.out""")
+    prolog.chmod(0o755)
+    here.environment["CLUSTER_PROLOG"] = str(prolog)
+    on_n2 = "srun -w n2 true || true" if flag else "srun -w n2 true"
+    in_cluster(here, f"srun -w n1 true\n{on_n2}\nsinfo -hN -o '%N %T %E' >states")
+    assert (here.path / "n1.out").read_text().startswith("PASS")
+    assert (here.path / "n2.out").read_text().startswith("FAIL")
+    healthy, faulty = (here.path / "states").read_text().splitlines()
+    assert "drain" not in healthy
+    assert ("drain" in faulty, "shakedown: FAIL n2: ecc_uncorrected" in faulty) == (bool(flag),) * 2

@@ -1,0 +1,135 @@
+// Hosts that have become slower than they used to be.
+
+#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/statistic.h"
+#include "lib/core/statistics.h"
+
+namespace shakedown {
+namespace {
+
+constexpr double least_drift = 0.03;
+
+/// One case on one host, or on one of its GPUs or ports.
+struct Series {
+  Message subject;
+  /// By run, its best: a slow partner can only lower a figure.
+  std::vector<double> values;
+  /// In the latest run.
+  std::set<std::string> partners;
+};
+
+/// By case, which includes the size that it is judged at; and then by host and part.
+using CaseSeries = std::map<std::pair<std::string, std::string>, Series>;
+using AllSeries = std::map<std::tuple<CaseKey, bool, std::uint64_t>, CaseSeries>;
+
+void add_group(AllSeries& all, const Run& run, const Measurement& measurement, const Group& group,
+               std::size_t place, std::size_t runs) {
+  const Test& test = measurement.test;
+  const Point* point = pick_point(group, test, Statistic::usual_for(test));
+  if (point == nullptr || !(point->value > 0) || group.health != Health::sound || group.hosts.size() > 2)
+    return;
+  CaseKey key = measurement.key();
+  if (key.variant == "pxn_on") key.variant.clear();
+  CaseSeries& of_case = all[{key, run.real_hardware(), largest_size(group)}];
+  const auto add = [&](std::size_t end, const std::string& part) {
+    Series& series = of_case[{group.hosts[end], part}];
+    if (series.values.empty()) {
+      const std::string name = Result{.measurement = &measurement}.subject();
+      series = {part.empty() ? name : tr("{} on {}", name, part), std::vector(runs, unknown)};
+    }
+    double& best = series.values[place];
+    best = test.less_is_better() ? std::fmin(best, point->value) : std::fmax(best, point->value);
+    if (place + 1 == runs && group.hosts.size() == 2) series.partners.insert(group.hosts[1 - end]);
+  };
+  for (std::size_t end = 0; end < group.hosts.size(); ++end)
+    add(end, test.is(Scope::node) && group.gpus.size() < 2 ? join(group.endpoints) : "");
+}
+
+void add_inputs(AllSeries& all, const Inputs& inputs, std::size_t place, std::size_t runs) {
+  for (const Run& run : inputs.runs) {
+    for (const Measurement& measurement : run.measurements) {
+      const bool is_a_speed = measurement.test->sense == Sense::more || measurement.test.is_latency();
+      if (!is_a_speed || measurement.diagnostic || run.rehearsal) continue;
+      for (const Group& group : measurement.groups) add_group(all, run, measurement, group, place, runs);
+    }
+  }
+}
+
+std::vector<double> earlier_logs(const Series& series) {
+  std::vector<double> logs;
+  for (std::size_t place = 0; place + 1 < series.values.size(); ++place)
+    if (series.values[place] > 0) logs.push_back(std::log(series.values[place]));
+  return logs;
+}
+
+/// How far the case's figures moved between the earlier runs, on all hosts together.
+double deviation_of(const CaseSeries& of_case) {
+  std::vector<double> steps;
+  for (const auto& [who, series] : of_case) {
+    const std::vector<double> logs = earlier_logs(series);
+    for (std::size_t later = 1; later < logs.size(); ++later)
+      for (std::size_t earlier = 0; earlier < later; ++earlier)
+        steps.push_back(std::abs(logs[later] - logs[earlier]));
+  }
+  // The median distance between two normal draws is 0.954 of their deviation.
+  return median(steps) / 0.954;
+}
+
+}  // namespace
+
+void diagnose_drift(Report& report, const std::vector<Inputs>& history) {
+  if (history.empty()) return;
+  AllSeries all;
+  for (std::size_t place = 0; place <= history.size(); ++place)
+    add_inputs(all, place < history.size() ? history[place] : *report.inputs, place, history.size() + 1);
+  double count = 0;
+  for (const auto& [key, of_case] : all) count += static_cast<double>(of_case.size());
+  // Noise alone takes some figure this many deviations out in about one report of a hundred.
+  const double deviations = std::sqrt(2 * std::log(10 * count));
+
+  struct Drift {
+    double loss = 0;
+    double usual = 0;
+    const Series* series = nullptr;
+    std::string unit;
+    std::size_t figures = 0;
+  };
+  std::map<std::string, Drift> drifts;
+  bool compared = false;
+  for (const auto& [key, of_case] : all) {
+    const Test& test = std::get<CaseKey>(key).test;
+    const double deviation = deviation_of(of_case);
+    for (const auto& [who, series] : of_case) {
+      const std::vector<double> logs = earlier_logs(series);
+      if (logs.size() < 2 || !(series.values.back() > 0)) continue;
+      compared = true;
+      const double loss = (test.less_is_better() ? -1 : 1) * (median(logs) - std::log(series.values.back()));
+      if (loss <
+          std::max(least_drift, deviations * deviation * std::sqrt(1 + 1 / static_cast<double>(logs.size()))))
+        continue;
+      Drift& drift = drifts[who.first];
+      if (loss > drift.loss) drift = {loss, std::exp(median(logs)), &series, test->unit, drift.figures};
+      ++drift.figures;
+    }
+  }
+  if (!compared)
+    report.add_finding({FindingKind::not_compared, tr("the history"),
+                        tr("no figure of a host is in this run and in two earlier ones")});
+  for (const auto& [host, drift] : drifts) {
+    const std::set<std::string>& partners = drift.series->partners;
+    const auto other = partners.size() == 1 ? drifts.find(*partners.begin()) : drifts.end();
+    if (other != drifts.end() && other->second.series->partners.size() != 1) continue;
+    const double now = drift.series->values.back();
+    Message message =
+        tr("{} is {}, and used to be {}: {} worse", drift.series->subject, format_quantity(now, drift.unit),
+           format_figure(drift.usual), format_percent(std::abs(now / drift.usual - 1)));
+    if (drift.figures > 1)
+      message += tr(". Also in {}", tr_n(drift.figures - 1, "{} other case", "{} other cases"));
+    if (other != drifts.end())
+      message += tr(". It ran only with {}, so the cause may be in either", other->first);
+    report.add_finding({.kind = FindingKind::drift, .subject = host, .message = message, .sides = {{host}}});
+    report.trends.push_back({host, drift.series->subject, drift.unit, drift.series->values});
+  }
+}
+
+}  // namespace shakedown

@@ -1,0 +1,67 @@
+#include "analysis/import/accept_notes.h"
+#include "analysis/import/inputs.h"
+#include "analysis/verdict/assess.h"
+#include "launch/acceptance/acceptance.h"
+#include "lib/core/host_list.h"
+#include "lib/core/process/process.h"
+
+namespace shakedown {
+namespace {
+
+/// Two partners tell a host from a link. A larger case that it spoilt can be superseded only by one as large.
+std::size_t hosts_needed(const Report& report, const Request& request) {
+  // A plan that asks for more nodes than there are cannot pass.
+  const bool sizes_are_fixed = contains_any(request.nccl_flags, {"--nodes", "--config"});
+  std::size_t most = std::max<std::size_t>(3, request.retest.size() + 1);
+  for (const Trace& trace : report.traces()) {
+    const auto is_retested = [&](const std::string& host) { return has(request.retest, host); };
+    if (sizes_are_fixed || (!trace.good() && std::ranges::any_of(trace.group().hosts, is_retested)))
+      most = std::max(most, trace.group().hosts.size());
+  }
+  return most;
+}
+
+/// Where no part has a charge against it, the trouble is with the whole host, and it owes them all.
+bool owes(const HostVerdict& host, Part::Kind kind) {
+  const auto is_bad = [](const auto& part) { return part.second > Status::evidence; };
+  const auto found = host.parts.find(kind);
+  return found == host.parts.end() || is_bad(*found) || std::ranges::none_of(host.parts, is_bad);
+}
+
+}  // namespace
+
+Pass plan_retest(const Request& request) {
+  Inputs inputs = read_inputs({"results"}, {});
+  settle_retests(inputs, {.complete = true});
+  const Report report = assess(inputs, {.complete = true});
+  Pass pass{.launcher = request.launcher, .node_hosts = Strings{}, .rdma = false, .collectives = false};
+  Strings& hosts = pass.launcher.hosts = request.retest;
+  for (const std::string& name : request.retest) {
+    const auto host = std::ranges::find(report.hosts, name, &HostVerdict::name);
+    if (host == report.hosts.end())
+      throw Error("'{}' is no host of {}. Name it as the report does", name, request.folder);
+    if (owes(*host, Part::nodes)) pass.node_hosts->push_back(name);
+    pass.rdma = pass.rdma || owes(*host, Part::rdma);
+    pass.collectives = pass.collectives || owes(*host, Part::collectives);
+  }
+  const std::size_t needed = pass.rdma || pass.collectives ? hosts_needed(report, request) : 0;
+  for (const ExitCode standing : {ExitCode::pass, ExitCode::incomplete}) {
+    for (const HostVerdict& host : report.hosts)
+      if (host.status == standing && hosts.size() < needed) add_once(hosts, host.name);
+  }
+  const Strings partners(hosts.begin() + std::ssize(request.retest), hosts.end());
+  print_line("Retesting " + host_list(request.retest) +
+             (partners.empty() ? "" : " with " + host_list(partners)));
+
+  std::ranges::sort(hosts, natural_less);
+
+  int number = 1;
+  while (fs::exists(fmt::format("results/retest-{}", number))) ++number;
+  pass.suffix = fmt::format(".retest-{}", number);
+  pass.results /= pass.suffix.substr(1);
+  fs::create_directory(pass.results);
+  write_file(pass.results / "retest.txt", fmt::format("{}{}\n", retest_note, number));
+  return pass;
+}
+
+}  // namespace shakedown
