@@ -20,4 +20,8 @@ struct Blocker {
 /// what is missing. None for a PASS.
 std::vector<Blocker> blockers_of(const Report& report);
 
+/// The same for someone outside the project: none stands for others like it, and findings go without their
+/// kind.
+std::vector<Blocker> all_blockers_of(const Report& report);
+
 }  // namespace shakedown

@@ -145,7 +145,8 @@ Document compose_handover(const Report& report) {
   document.insert(document.end(), details.begin() + 1, details.end() - 1);
   document.insert(document.end(), {plot_section(report), environment_section(report), checklist(blockers),
                                    signature_section(report)});
-  for (const Section& section : escalation_sections(report, blockers)) document.push_back(section);
+  for (const Section& section : escalation_sections(report, all_blockers_of(report)))
+    document.push_back(section);
   document.insert(document.end(), {details.back(), glossary()});
   trim_sections(document);
   return document;

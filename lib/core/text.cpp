@@ -133,6 +133,8 @@ Message unknown_name_message(std::string_view kind, std::string_view name, const
   const std::string typed = lower(name);
   const auto nearest = std::ranges::min_element(
       valid, [&](const auto& a, const auto& b) { return edit_distance(typed, a) < edit_distance(typed, b); });
+  const bool close = edit_distance(typed, *nearest) <= std::max<std::size_t>(2, typed.size() / 3);
+  if (!close) return tr("unknown {} '{}' (valid: {})", kind, name, join(valid));
   return tr("unknown {} '{}'; did you mean '{}'? (valid: {})", kind, name, *nearest, join(valid));
 }
 

@@ -66,7 +66,9 @@ def test_a_retest_clears_a_suspect_where_there_is_no_limit(here):
 
 def test_one_gpu_s_retest_does_not_clear_another(here):
     for name, rows in {"a": "n1,0,3100\nn1,1,900\n", "b": "n1,0,3100\n", "c": "n1,1,3100\n"}.items():
-        (here.path / name).write_text("test,host,gpu,value,unit\n" + "".join(f"hbm_read,{row},GB/s\n" for row in rows.split()))
+        (here.path / name).write_text(
+            "test,host,gpu,value,unit\n" + "".join(f"hbm_read,{row},GB/s\n" for row in rows.split())
+        )
     (here.path / "p.yaml").write_text("limits: [{test: hbm_read, min: 2600, unit: GB/s}]\n")
     assert here.analyze("a --retest b --profile p.yaml")["verdict"] == "FAIL"
     assert here.analyze("a --retest b --retest c --profile p.yaml")["verdict"] == "PASS"
@@ -99,7 +101,11 @@ def test_a_host_s_name_stays_text_in_every_format(here):
     name = '=a<b>&"\\'
     table(here, "a", {'"' + name.replace('"', '""') + ' n2"': 100})
     junit = ElementTree.fromstring(here.run(f"analyze a {LIMITS} --format junit", code=1).output)
-    assert {case.get("name") for case in junit.iter("testcase") if case.find("failure") is not None} == {"verdict", name, "n2"}
+    assert {case.get("name") for case in junit.iter("testcase") if case.find("failure") is not None} == {
+        "verdict",
+        name,
+        "n2",
+    }
     metrics = here.run(f"analyze a {LIMITS} --format prometheus", code=1).output
     assert 'shakedown_host_status{host="=a<b>&\\"\\\\"} 1\n' in metrics
 
@@ -121,3 +127,8 @@ def test_the_inventory_lists_each_gpu(here):
     assert {part["identity"][:4] for part in parts if part["part"] == "gpu"} == {"GPU-"}
     table(here, "a", FIRST)
     assert "only a results file" in here.run("analyze a --format inventory", code=2).output
+
+
+def test_a_spelling_is_suggested_only_when_it_is_close(here):
+    assert "did you mean 'junit'" in here.run("analyze a --format junt", code=2).output
+    assert "did you mean" not in here.run("analyze a --format postscript", code=2).output
