@@ -67,33 +67,30 @@ double deviation_of(const CaseSeries& of_case) {
   std::vector<double> steps;
   for (const auto& [who, series] : of_case) {
     const std::vector<double> logs = earlier_logs(series);
-    for (std::size_t later = 1; later < logs.size(); ++later)
+    for (std::size_t later = 1; later < logs.size(); ++later) {
       for (std::size_t earlier = 0; earlier < later; ++earlier)
         steps.push_back(std::abs(logs[later] - logs[earlier]));
+    }
   }
   // The median distance between two normal draws is 0.954 of their deviation.
   return median(steps) / 0.954;
 }
 
-}  // namespace
+/// A host's worst.
+struct Drift {
+  double loss = 0;
+  double usual = 0;
+  const Series* series = nullptr;
+  std::string unit;
+  std::size_t figures = 0;
+};
 
-void diagnose_drift(Report& report, const std::vector<Inputs>& history) {
-  if (history.empty()) return;
-  AllSeries all;
-  for (std::size_t place = 0; place <= history.size(); ++place)
-    add_inputs(all, place < history.size() ? history[place] : *report.inputs, place, history.size() + 1);
+/// By host; and whether any figure could be compared at all.
+std::pair<std::map<std::string, Drift>, bool> find_drifts(const AllSeries& all) {
   double count = 0;
   for (const auto& [key, of_case] : all) count += static_cast<double>(of_case.size());
   // Noise alone takes some figure this many deviations out in about one report of a hundred.
   const double deviations = std::sqrt(2 * std::log(10 * count));
-
-  struct Drift {
-    double loss = 0;
-    double usual = 0;
-    const Series* series = nullptr;
-    std::string unit;
-    std::size_t figures = 0;
-  };
   std::map<std::string, Drift> drifts;
   bool compared = false;
   for (const auto& [key, of_case] : all) {
@@ -104,17 +101,29 @@ void diagnose_drift(Report& report, const std::vector<Inputs>& history) {
       if (logs.size() < 2 || !(series.values.back() > 0)) continue;
       compared = true;
       const double loss = (test.less_is_better() ? -1 : 1) * (median(logs) - std::log(series.values.back()));
-      if (loss <
-          std::max(least_drift, deviations * deviation * std::sqrt(1 + 1 / static_cast<double>(logs.size()))))
-        continue;
+      const double by_chance = deviations * deviation * std::sqrt(1 + 1 / static_cast<double>(logs.size()));
+      if (loss < std::max(least_drift, by_chance)) continue;
       Drift& drift = drifts[who.first];
       if (loss > drift.loss) drift = {loss, std::exp(median(logs)), &series, test->unit, drift.figures};
       ++drift.figures;
     }
   }
-  if (!compared)
+  return {drifts, compared};
+}
+
+}  // namespace
+
+void diagnose_drift(Report& report, const std::vector<Inputs>& history) {
+  if (history.empty()) return;
+  AllSeries all;
+  for (std::size_t place = 0; place < history.size(); ++place)
+    add_inputs(all, history[place], place, history.size() + 1);
+  add_inputs(all, *report.inputs, history.size(), history.size() + 1);
+  const auto [drifts, compared] = find_drifts(all);
+  if (!compared) {
     report.add_finding({FindingKind::not_compared, tr("the history"),
                         tr("no figure of a host is in this run and in two earlier ones")});
+  }
   for (const auto& [host, drift] : drifts) {
     const std::set<std::string>& partners = drift.series->partners;
     const auto other = partners.size() == 1 ? drifts.find(*partners.begin()) : drifts.end();

@@ -3,27 +3,25 @@
 
 namespace shakedown {
 
-namespace {
-
-/// Groups wait for rank 0's word before they start, so its loss makes all those of its round miss their
-/// deadline.
 void excuse_those_left_waiting(Ledger& ledger) {
   const auto round_of = [](const TrialKey& key) {
     return std::tuple(key.case_index, key.round, key.attempt);
   };
   std::set<decltype(round_of({}))> rounds;
   for (const auto& [key, trial] : ledger.trials) {
-    if (std::ranges::count(trial.mishaps, EventKind::lost, &Mishap::kind) > 0) rounds.insert(round_of(key));
+    const auto is_of_rank_0 = [](const Mishap& mishap) {
+      return mishap.kind == EventKind::lost && mishap.rank == 0;
+    };
+    if (std::ranges::any_of(trial.mishaps, is_of_rank_0)) rounds.insert(round_of(key));
   }
   const auto only_waited = [](const Mishap& mishap) {
     return mishap.kind == EventKind::timed_out || mishap.kind == EventKind::cancelled;
   };
-  for (auto& [key, trial] : ledger.trials)
+  for (auto& [key, trial] : ledger.trials) {
     if (rounds.contains(round_of(key)) && std::ranges::all_of(trial.mishaps, only_waited))
       trial.mishaps.clear();
+  }
 }
-
-}  // namespace
 
 Strings settle_losses(Ledger& ledger) {
   const Cluster& cluster = ledger.manifest.cluster;
@@ -51,7 +49,7 @@ Strings settle_losses(Ledger& ledger) {
              ((mishap.rank == 0) != first_is_lost || !seen.insert(mishap.rank).second);
     });
   }
-  if (first_is_lost) excuse_those_left_waiting(ledger);
+
   return first_is_lost ? Strings{cluster.host_of(0).name} : Strings(accused.begin(), accused.end());
 }
 

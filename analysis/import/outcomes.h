@@ -63,4 +63,8 @@ void describe_level(Group& group, int launched, const std::vector<double>& rates
 /// hosts which explain them all, and returns those hosts.
 Strings settle_losses(Ledger& ledger);
 
+/// Groups wait for rank 0's word before they start, so its loss makes all those of its round miss their
+/// deadline. This takes those misses back, once the losses are settled and the trials read.
+void excuse_those_left_waiting(Ledger& ledger);
+
 }  // namespace shakedown

@@ -141,6 +141,7 @@ Run import_results_file(const Path& path, const std::string& source) {
   MeasurementList list(run.measurements, batches.size());
   for (const HostRange hosts : batches) {
     file.read(hosts);
+    excuse_those_left_waiting(ledger);
     import_cases(ledger, run, hosts, list);
   }
   for (Measurement& health : link_health_of(run, manifest.cluster))

@@ -5,9 +5,10 @@ namespace shakedown {
 std::string xml_text(const std::string& raw) {
   std::string text = html_text(raw);
   // XML has no way to write these two.
-  for (const char* banned : {"\uFFFE", "\uFFFF"})
+  for (const char* banned : {"\uFFFE", "\uFFFF"}) {
     for (std::size_t at = 0; (at = text.find(banned, at)) != std::string::npos;)
       text.replace(at, 3, "\uFFFD");
+  }
   return text;
 }
 

@@ -51,18 +51,20 @@ Sheet results_sheet(const Report& report) {
 
 Sheet hosts_sheet(const Report& report) {
   Sheet sheet = sheet_of("Hosts", "host,status,action,reasons");
-  for (const HostVerdict& host : report.hosts)
+  for (const HostVerdict& host : report.hosts) {
     sheet.rows.push_back(
         {host.name, name_of(host.status), name_of(host.action), join(host.reasons, tr("; ")).english()});
+  }
   for (const std::string& host : report.without) sheet.rows.push_back({host, "left out"});
   return sheet;
 }
 
 Sheet findings_sheet(const Report& report) {
   Sheet sheet = sheet_of("Findings", "kind,subject,message,action");
-  for (const Finding& finding : report.findings)
+  for (const Finding& finding : report.findings) {
     sheet.rows.push_back({name_of(finding.kind), finding.subject.english(), finding.message.english(),
                           name_of(action_of(finding))});
+  }
   return sheet;
 }
 
@@ -82,13 +84,15 @@ Sheet inventory_sheet(const Report& report) {
   for (const auto& [name, known] : latest) {
     const Host& host = *known.second;
     sheet.rows.push_back({name, "host", name, "", "", "", ""});
-    for (const Gpu& gpu : host.gpus)
+    for (const Gpu& gpu : host.gpus) {
       sheet.rows.push_back({name, "gpu", fmt::format("GPU {}", &gpu - host.gpus.data()), gpu.name, gpu.uuid,
                             gpu.pci_bus_id, gpu.vbios});
-    for (const Port& port : host.ports)
+    }
+    for (const Port& port : host.ports) {
       sheet.rows.push_back({name, "port", port.name(),
                             fmt::format("{:g}G {}", port.rate_gbit_s, port.link_layer), port.guid,
                             port.pci_bus_id, port.firmware});
+    }
   }
   return sheet;
 }

@@ -89,10 +89,11 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
 
   HostLedger ledger(inputs, options.without);
   report.without = options.without;
-  if (!report.without.empty())
+  if (!report.without.empty()) {
     report.cautions.push_back(
         tr("The results of {} are still counted and listed, and do not decide the verdict",
            short_host_list(report.without)));
+  }
   enter_outcomes(report, ledger);
   enter_findings(report, ledger);
   enter_requirements(report, options, ledger);

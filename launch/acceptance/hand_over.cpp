@@ -21,9 +21,10 @@ void print_what_is_left(const std::string& folder) try {
   print_line(
       fmt::format("To drain what failed: scontrol update NodeName={} State=DRAIN Reason=shakedown", hosts));
   print_line(fmt::format("After a repair: accept --retest {} -o {}", hosts, shell_quoted(folder)));
-  if (failed.size() < report.at("hosts").size())
+  if (failed.size() < report.at("hosts").size()) {
     print_line(
         fmt::format("To judge the rest: analyze {} --complete --without {}", shell_quoted(folder), hosts));
+  }
 } catch (const std::exception& error) {
   print_problem("accept", fmt::format("reports/report.json: {}", error.what()));
 }

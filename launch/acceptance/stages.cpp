@@ -157,9 +157,10 @@ class Stages {
     }
     // With no results there would be nothing to keep the verdict from passing without this stage.
     fs::remove(note_of(name));
-    if (!has_content(results))
+    if (!has_content(results)) {
       write_file(note_of(name),
                  fmt::format("{}{}: {}\n", not_measured_note, name, complaint_in(log, program)));
+    }
     return done;
   }
 

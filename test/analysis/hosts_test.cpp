@@ -224,6 +224,21 @@ TEST_CASE("a lost host is named alone, whichever side recorded the loss") {
   CHECK(lost_hosts({{0, 2}, {0, 3}, {1, 0}}) == Strings{"node0"});
 }
 
+TEST_CASE("a group that only waited for a lost rank 0 is not blamed") {
+  const Scratch scratch;
+  const auto cut_off = [&](const Case&, int rank, Entry& entry) {
+    entry.event.kind = rank == 1 ? EventKind::lost : EventKind::timed_out;
+    entry.event.subject = 0;
+    entry.samples.clear();
+  };
+  simulate_run(scratch / "r.h5",
+               simulated_manifest(simulated_cluster({4, 1}, 1), "--nodes 2 --collectives allreduce -b 16G"),
+               {[](const Case&, const std::vector<int>&) { return 48.0; }, cut_off});
+  const Judged judged = judge_file(scratch / "r.h5");
+  for (const HostVerdict& host : judged.report.hosts)
+    CHECK(host.status == (host.name == "node0" ? ExitCode::fail : ExitCode::incomplete));
+}
+
 /// The results files of an acceptance of healthy hosts.
 class Acceptance {
  public:

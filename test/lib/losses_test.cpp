@@ -72,9 +72,10 @@ TEST_CASE("rounds by leaf give every host a pair, and cross the spine wherever t
   for (const std::vector<int>& sizes :
        {std::vector{2, 2}, {3, 3, 3}, {8, 8, 8, 5}, {1, 4, 4}, {7, 2}, {16, 16}}) {
     LeafMap layout;
-    for (std::size_t leaf = 0; leaf < sizes.size(); ++leaf)
+    for (std::size_t leaf = 0; leaf < sizes.size(); ++leaf) {
       layout.leaves.insert(layout.leaves.end(), static_cast<std::size_t>(sizes[leaf]),
                            static_cast<int>(leaf));
+    }
     const auto hosts = std::ssize(layout.leaves);
     CAPTURE(sizes);
     CHECK(opening_rounds(static_cast<int>(hosts), layout).size() + retest_rounds(layout) + 1 == 12);
