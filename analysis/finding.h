@@ -12,7 +12,8 @@ enum class FindingKind {
   suspect_host, suspect_switch, suspect_cable, suspect_link, suspect_rail, suspect_gpu,
   environment_differs, launch_warning, nvls_off, busbw_above_rails, best_concurrency, fastest_batch,
   port_not_a_rail, improvement, regression, not_compared, bandwidth_collapse, low_share, marginal,
-  inconsistent_input, port_errors, oversubscribed, rail_imbalance, outlier, drift, flaky, too_noisy, cannot_locate,
+  inconsistent_input, port_errors, oversubscribed, rail_imbalance, outlier, drift, flaky, too_noisy, incident,
+  cannot_locate,
 };
 inline constexpr std::array finding_names{
   "known_error", "transport_downgrade", "miswired", "missing_link", "degraded_link", "target_unreachable",
@@ -20,7 +21,7 @@ inline constexpr std::array finding_names{
   "environment_differs", "launch_warning", "nvls_off", "busbw_above_rails", "best_concurrency", "fastest_batch",
   "port_not_a_rail", "improvement", "regression", "not_compared", "bandwidth_collapse", "low_share", "marginal",
   "inconsistent_input", "port_errors", "oversubscribed", "rail_imbalance", "outlier", "drift", "flaky",
-  "too_noisy", "cannot_locate",
+  "too_noisy", "incident", "cannot_locate",
 };
 // clang-format on
 static_assert(finding_names.size() == static_cast<std::size_t>(FindingKind::cannot_locate) + 1);

@@ -89,6 +89,8 @@ struct Result {
   bool doubtful_miss = false;
   /// The last of the profile's limits that is about its case, whether or not it was applied.
   const Limit* limit = nullptr;
+  /// The one that gave its status, if any did.
+  const Limit* applied = nullptr;
   Message reason_not_gated;
   /// Counts towards what the profile requires: the gating variant, on the hardware that the profile is for.
   bool gated = false;

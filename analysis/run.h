@@ -211,7 +211,7 @@ struct Run {
   std::string file;
   std::size_t line = 0;
   Tool tool = Tool::log;
-  /// Of `own_checks`.
+  /// Of `own_checks`; or the stage or the cluster that a note of accept names.
   std::string own_name;
   std::string command;
   std::string backend;
@@ -248,6 +248,7 @@ struct Run {
   /// Of a results file.
   double started_unix_time = unknown;
   bool ended = true;
+  bool names_the_cluster = false;
   /// 0, or the number of the retest that it belongs to.
   int attempt = 0;
   /// Hosts that have run its program again, though it never ended.
@@ -316,6 +317,8 @@ struct Inputs {
   Wiring wiring;
   /// Empty unless there was a retest.
   std::vector<Attempt> attempts;
+  /// Empty unless the user gave one.
+  std::string cluster_name;
 };
 
 }  // namespace shakedown

@@ -3,7 +3,7 @@ function(program name folder)
   shakedown_library(bench_${folder} FOLDERS ${folder} LINKS shakedown_device ${ARGN})
   add_executable(${name} ${folder}/main.cpp)
   target_link_libraries(${name} PRIVATE bench_${folder})
-  install(TARGETS ${name})
+  shakedown_install_program(${name})
 endfunction()
 
 program(nccl_matrix collectives)
@@ -22,7 +22,10 @@ target_link_libraries(node_checks PUBLIC bench_collectives bench_rdma bench_trai
 program(node_check node node_checks)
 target_link_libraries(bench_node INTERFACE $<TARGET_OBJECTS:node_checks>)
 
+program(soak_check soak bench_node)
+
 if(shakedown_has_gpu)
+  shakedown_sources(bench_soak soak/cuda)
   shakedown_sources(bench_collectives collectives/nccl)
   shakedown_sources(bench_training training/cuda)
   shakedown_sources(bench_node node/cuda)

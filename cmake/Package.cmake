@@ -4,6 +4,15 @@ install(DIRECTORY configs DESTINATION ${data})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md NOTICE.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
+# Each program prints its own manual page. bash looks for a completion under the program's name.
+get_property(programs GLOBAL PROPERTY shakedown_programs)
+foreach(program ${programs})
+  set(page ${PROJECT_BINARY_DIR}/${program}.1)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:${program}>\" --man OUTPUT_FILE \"${page}\" COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES launch/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${program})
+endforeach()
+
 if(SHAKEDOWN_MEASURE)
   install(PROGRAMS launch/accept launch/shakedown-run launch/shakedown-gate DESTINATION ${data}/launch)
   install(DIRECTORY launch/slurm DESTINATION ${data}/launch USE_SOURCE_PERMISSIONS)

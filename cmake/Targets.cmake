@@ -19,6 +19,12 @@ function(shakedown_library name)
   target_link_libraries(${name} PUBLIC shakedown_settings ${arg_LINKS})
 endfunction()
 
+# Package.cmake adds its manual page and its completion.
+function(shakedown_install_program name)
+  install(TARGETS ${name})
+  set_property(GLOBAL APPEND PROPERTY shakedown_programs ${name})
+endfunction()
+
 function(shakedown_sources target)
   foreach(folder ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)

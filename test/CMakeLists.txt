@@ -29,10 +29,10 @@ target_compile_definitions(test_support PUBLIC SHAKEDOWN_FIXTURES="${CMAKE_CURRE
 
 test_program(unit_tests FOLDERS lib analysis LINKS test_support pair_fleet catch_main)
 test_program(mpi_tests FOLDERS mpi LINKS bench_collectives catch_main)
-# One main serves both, and tells them apart by its name.
-shakedown_library(stand_ins FOLDERS cpu_worker LINKS bench_node)
+# One main serves all three, and tells them apart by its name.
+shakedown_library(stand_ins FOLDERS cpu_worker LINKS bench_soak)
 target_compile_definitions(stand_ins PRIVATE SHAKEDOWN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-foreach(program nccl_matrix_cpu node_check_cpu)
+foreach(program nccl_matrix_cpu node_check_cpu soak_check_cpu)
   test_program(${program} LINKS stand_ins)
   target_sources(${program} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/nothing.c)
 endforeach()

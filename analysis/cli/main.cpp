@@ -16,19 +16,6 @@
 namespace shakedown {
 namespace {
 
-std::string render(const Report& report, const std::string& format, const std::string& language) {
-  if (format == "json") return render_json(report);
-  if (format == "csv") return render_csv(report);
-  if (format == "junit") return render_junit(report);
-  if (format == "prometheus") return render_prometheus(report);
-  if (format == "xlsx") return render_xlsx(report);
-  if (format == "inventory") return render_inventory(report);
-  const Language say(language);
-  if (format == "text") return render_text(compose(report), say);
-  if (format == "html") return render_html(compose_handover(report), report.verdict, say);
-  return render_markdown(compose_handover(report), say);
-}
-
 struct AnalyzeOptions {
   std::vector<Path> inputs;
   std::vector<Path> baseline;
@@ -42,11 +29,13 @@ struct AnalyzeOptions {
   std::string derived_name;
   double derived_tolerance = 0.05;
   bool show_profile = false;
+  bool full = false;
+  std::string cluster_name;
 
   Options options() {
     using Text = const std::string&;
-    const Strings formats{"text",         "markdown", "html",       "json", "csv",
-                          "results-json", "junit",    "prometheus", "xlsx", "inventory"};
+    const Strings formats{"text",         "summary", "markdown",   "html", "json",     "csv",
+                          "results-json", "junit",   "prometheus", "xlsx", "inventory"};
     return {
         {"inputs", "INPUT ...",
          "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; topologies; or "
@@ -78,6 +67,10 @@ struct AnalyzeOptions {
          [this](Text) { judging.gate = true; }},
         {"--format", "FORMAT", join(formats) + " (text)",
          [this, formats](Text text) { format = one_of("format", lower(text), formats); }},
+        {"--full", "", "In text, list every result and cause, each on one line however long",
+         [this](Text) { full = true; }},
+        {"--cluster", "NAME", "What the report calls the cluster (what accept was told)",
+         [this](Text text) { cluster_name = text; }},
         {"--lang", "en|zh", "The language of text, markdown and html (en)",
          [this](Text text) {
            language = one_of("language", lower(text), {"en", "zh"});
@@ -103,6 +96,23 @@ struct AnalyzeOptions {
     };
   }
 };
+
+std::string render(const Report& report, const AnalyzeOptions& options) {
+  const std::string& format = options.format;
+  if (format == "json") return render_json(report);
+  if (format == "csv") return render_csv(report);
+  if (format == "junit") return render_junit(report);
+  if (format == "prometheus") return render_prometheus(report);
+  if (format == "xlsx") return render_xlsx(report);
+  if (format == "inventory") return render_inventory(report);
+  const Language say(options.language);
+  if (format == "html") return render_html(compose_handover(report), report.verdict, say);
+  if (format == "markdown") return render_markdown(compose_handover(report), say);
+  Terminal terminal = options.output.empty() ? Terminal::of_output() : Terminal{};
+  if (options.full) terminal.columns = unlimited_columns;
+  if (format == "summary") return render_text(compose_summary(report), say, terminal);
+  return render_text(compose(report, options.full ? Detail::full : Detail::glance), say, terminal);
+}
 
 void deliver(const std::string& text, const Path& output) {
   if (!output.empty()) return write_file(output, text);
@@ -180,6 +190,7 @@ ExitCode run_analyze(const Strings& arguments) {
     throw Error("a workbook is not for a terminal; name a file with -o");
   Inputs inputs = read_some(options.inputs, options.hints);
   if (inputs.runs.empty()) return ExitCode::usage;
+  if (!options.cluster_name.empty()) inputs.cluster_name = options.cluster_name;
   for (const Path& path : options.retests) add_retest(inputs, read_some({path}, options.hints));
   settle_retests(inputs, options.judging);
   std::vector<Baseline> baselines;
@@ -198,7 +209,7 @@ ExitCode run_analyze(const Strings& arguments) {
   } else if (options.format == "results-json") {
     deliver_each(render_results_json(report), options.output);
   } else {
-    deliver(render(report, options.format, options.language), options.output);
+    deliver(render(report, options), options.output);
   }
   if (!options.output.empty()) {
     print_line(fmt::format("Verdict: {}. The report is in {}", report.headline().english(),

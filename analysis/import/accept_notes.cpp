@@ -49,6 +49,9 @@ std::optional<Run> read_accept_note(const std::string& text, const std::string& 
     if (auto seen = recognise_error(note.gaps[0].english())) note.errors = {*seen};
   } else if (line.starts_with(dead_hosts_note)) {
     note.hosts = note.lost_hosts = expand_hosts(line.substr(dead_hosts_note.size()));
+  } else if (line.starts_with(cluster_note)) {
+    note.own_name = line.substr(cluster_note.size(), 200);
+    note.names_the_cluster = true;
   } else if (line.starts_with(retest_note)) {
     note.attempt = parse_integer(line.substr(retest_note.size()), 1, 10'000);
   } else {
@@ -58,6 +61,11 @@ std::optional<Run> read_accept_note(const std::string& text, const std::string& 
 }
 
 void settle_accept_notes(Inputs& inputs) {
+  std::set<std::string> names;
+  for (const Run& note : inputs.runs)
+    if (note.names_the_cluster) names.insert(note.own_name);
+  inputs.cluster_name = join(Strings(names.begin(), names.end()));
+  std::erase_if(inputs.runs, std::mem_fn(&Run::names_the_cluster));
   for (const Run& note : inputs.runs) {
     if (note.tool != Tool::accept) continue;
     for (Run& run : inputs.runs) {

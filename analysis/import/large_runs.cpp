@@ -24,7 +24,8 @@ std::vector<HostRange> batches_of(const Manifest& manifest) {
   const auto runs_alone = [&](const Case& planned) {
     if (!planned.skip_reason.empty()) return true;
     const Tiling& tiling = plan.tilings[planned.tiling];
-    return !planned.item.empty() && tiling.spare_rounds + planned.retests == 0 && tiling.rounds == each_alone;
+    return !planned.item.empty() && !planned.timeline && tiling.spare_rounds + planned.retests == 0 &&
+           tiling.rounds == each_alone;
   };
   if (manifest.cluster.hosts.size() <= most_at_once || !std::ranges::all_of(plan.cases, runs_alone))
     return {HostRange{}};

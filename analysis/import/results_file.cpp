@@ -4,6 +4,7 @@
 #include "analysis/import/outcomes.h"
 #include "analysis/import/own_bounds.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/soak/record.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
@@ -59,13 +60,14 @@ class MeasurementList {
   std::map<std::tuple<std::size_t, CaseKey, int>, std::size_t> places_;
 };
 
-void import_cases(Ledger& ledger, const Run& run, HostRange hosts, MeasurementList& list) {
+void import_cases(Ledger& ledger, Run& run, HostRange hosts, MeasurementList& list) {
   const Manifest& manifest = ledger.manifest;
   CheckImporter checks(manifest, run.metrics, hosts);
   for (std::uint32_t index = 0; index < manifest.plan.cases.size(); ++index) {
     const Case& planned = manifest.plan.cases[index];
     const std::vector<Outcome> outcomes = outcomes_of(ledger, index, hosts);
-    const bool taken = !planned.item.empty() && checks.add(planned, outcomes);
+    if (planned.timeline) import_soak(ledger, index, outcomes, run);
+    const bool taken = planned.timeline || (!planned.item.empty() && checks.add(planned, outcomes));
     std::vector<Measurement> measurements =
         taken ? std::vector<Measurement>{} : import_case(manifest, planned, outcomes);
     for (Measurement& measurement : measurements) {

@@ -251,6 +251,7 @@ class GroupJudge {
     result.threshold = threshold.value;
     result.tolerance = limit.tolerance;
     result.limit_source = limit.source;
+    result.applied = &limit;
     if (std::isnan(result.threshold)) {
       result.conclude(Status::error, tr("its limit is a share of the ceiling, which is unknown; pass "
                                         "--rails, or give the profile its hardware"));
@@ -258,7 +259,9 @@ class GroupJudge {
       result.conclude(Status::skip,
                       tr("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
-      compare(result, limit, threshold.basis.empty() ? "" : tr(" ({})", join(threshold.basis)));
+      Messages basis = threshold.basis;
+      if (!limit.clause.empty()) basis.push_back(tr("clause {}", limit.clause));
+      compare(result, limit, basis.empty() ? "" : tr(" ({})", join(basis)));
     }
     if (result.missed && !threshold.miss_doubt.empty() && result.value >= threshold.sure_fail) {
       put_in_doubt(result, threshold.miss_doubt);

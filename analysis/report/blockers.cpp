@@ -33,12 +33,9 @@ class BlockerList {
       by_test[{test.is(Scope::collective) ? 0 : 1, any_test ? std::nullopt : std::optional(test)}].push_back(
           &result);
     }
-    const auto miss = [](const Result* result) {
-      return result->missed ? std::abs(std::log(result->value / result->threshold)) : 0;
-    };
     for (const auto& [test, results] : by_test) {
       if (!whole_) {
-        add_result(**std::ranges::max_element(results, {}, miss), and_others(results.size()));
+        add_result(**std::ranges::max_element(results, {}, size_of_miss), and_others(results.size()));
         continue;
       }
       for (const Result* result : results) add_result(*result, other_groups_of(*result));
@@ -71,8 +68,11 @@ class BlockerList {
     }
     for (std::size_t index = 0; index < (whole_ ? found.size() : std::min(found.size(), most)); ++index) {
       const Finding& finding = *found[index];
-      const Message brief = finding.text() + (index + 1 == most ? and_others(found.size() - index) : "");
-      all.push_back({whole_ ? tr("{}: {}", finding.subject, finding.message) : brief, next_step, owner});
+      // Its kind would only say again what its message does.
+      const bool plain = whole_ || kind == FindingKind::target_unreachable;
+      const Message text = plain ? tr("{}: {}", finding.subject, finding.message) : finding.text();
+      all.push_back(
+          {text + (!whole_ && index + 1 == most ? and_others(found.size() - index) : ""), next_step, owner});
     }
   }
 
@@ -170,6 +170,10 @@ std::vector<Blocker> list_blockers(const Report& report, bool whole) {
 }
 
 }  // namespace
+
+double size_of_miss(const Result* result) {
+  return result->missed ? std::abs(std::log(result->value / result->threshold)) : 0;
+}
 
 std::vector<Blocker> blockers_of(const Report& report) { return list_blockers(report, false); }
 

@@ -24,4 +24,7 @@ std::vector<Blocker> blockers_of(const Report& report);
 /// kind.
 std::vector<Blocker> all_blockers_of(const Report& report);
 
+/// To rank results by: how many times too large or too small its figure is, as a logarithm.
+double size_of_miss(const Result* result);
+
 }  // namespace shakedown

@@ -9,18 +9,17 @@
 namespace shakedown {
 namespace {
 
-/// Enough to tell results of the same case apart.
-Message origin(const Result& result) {
-  const Strings& hosts = result.group->culprits.empty() ? result.group->hosts : result.group->culprits;
-  return hosts.empty() ? Path(result.run->source).filename().string() : join_some(hosts, 2);
-}
-
 Section summary(const Report& report) {
   std::map<Status, std::size_t> tally;
   for (const Result& result : report.results) ++tally[result.status];
   Messages counts;
   for (const auto& [status, count] : tally) counts.emplace_back(fmt::format("{} {}", count, name_of(status)));
   Section section{.title = tr("Verdict: {}", report.headline())};
+  Messages record{report.inputs->cluster_name, report.hosts.empty() ? "" : acceptance_of(report)};
+  std::erase(record, "");
+  Message opening = join(record, tr(": "));
+  if (const Message dates = dates_of(report); !dates.empty()) opening = tr("{}. {}", opening, dates);
+  if (!opening.empty()) section.bullets.push_back({opening});
   section.bullets.push_back(
       {tr("Scope: {}{}", report.scope, counts.empty() ? "" : tr(" ({})", join(counts)))});
   if (!report.hosts.empty()) section.bullets.push_back({tr("Hosts: {}", tally_hosts(report))});
@@ -54,11 +53,21 @@ Message afterword(const Finding& finding) {
   return words.empty() ? "" : tr(" ({})", join(words, tr("; ")));
 }
 
-Section findings(const Report& report) {
+Section findings(const Report& report, Detail detail) {
   Section section{.title = tr("Findings")};
+  // Findings that differ only in their subject, by the first of them.
+  std::map<std::tuple<FindingKind, Message, Message>, const Finding*> firsts;
+  std::map<const Finding*, Messages> alike;
   for (const Finding& finding : report.findings) {
+    const Finding* first =
+        firsts.try_emplace({finding.kind, finding.message, afterword(finding)}, &finding).first->second;
+    alike[detail == Detail::full ? &finding : first].push_back(finding.subject);
+  }
+  for (const auto& [finding, subjects] : alike) {
+    Finding merged = *finding;
+    merged.subject = join_some(subjects, 12);
     section.bullets.push_back(
-        {finding.text() + afterword(finding), {}, finding.kind == FindingKind::environment_differs});
+        {merged.text() + afterword(merged), {}, merged.kind == FindingKind::environment_differs});
   }
   cap_bullets(section);
   if (!report.exclude.empty()) {
@@ -76,7 +85,7 @@ Messages matrix_row(const Report& report, const Result& result, bool by_nodes) {
           measurement.shape.nodes > 0 ? measurement.shape.name() : "",
           measurement.also_covers.empty() ? measurement.variant : tr("any pxn"),
           measurement.device,
-          ambiguous ? origin(result) : "",
+          ambiguous ? origin_of(result) : "",
           format_figure(result.value),
           result.unit(),
           result.point != nullptr && result.point->bytes > 0 ? format_size(result.point->bytes) : "",
@@ -92,7 +101,7 @@ Messages matrix_row(const Report& report, const Result& result, bool by_nodes) {
           name_of(result.status)};
 }
 
-Section matrix(const Report& report) {
+Section result_list(const Report& report, Detail detail) {
   Section section{.title = tr("Results")};
   section.table.columns = {{tr("Test")},         {tr("Shape")},          {tr("Variant")},
                            {tr("Device")},       {tr("Hosts")},          {tr("Value"), true},
@@ -100,10 +109,12 @@ Section matrix(const Report& report) {
                            {tr("Spread"), true}, {tr("Limit"), true},    {tr("Ceiling"), true},
                            {tr("Share"), true},  {tr("Wire"), true},     {tr("Scale"), true},
                            {tr("Eff."), true},   {tr("By nodes"), true}, {tr("Status")}};
+  section.table.keys = 5;
   const bool by_nodes = std::ranges::any_of(
       report.results, [](const Result& result) { return result.node_scale > 0 && result.node_scale != 1; });
-  const auto belongs = [](const Result& result) {
-    return result.measurement->test.has_peers() && !is_on_a_grid(result);
+  const auto belongs = [&](const Result& result) {
+    return result.measurement->test.has_peers() && !is_on_a_grid(result) &&
+           (detail == Detail::full || !is_in_the_matrix(result));
   };
   const auto count = static_cast<std::size_t>(std::ranges::count_if(report.results, belongs));
   const bool many = count > max_rows;
@@ -117,8 +128,9 @@ Section matrix(const Report& report) {
         tr("Of {} results, only those that did not pass are listed, up to {}; --format csv has them all.",
            count, max_rows));
   }
-  if (std::ranges::any_of(report.results, [](const Result& result) {
-        return std::isfinite(result.scale) && result.measurement->test.is(Scope::collective);
+  if (std::ranges::any_of(report.results, [&](const Result& result) {
+        return belongs(result) && std::isfinite(result.scale) &&
+               result.measurement->test.is(Scope::collective);
       })) {
     section.remarks.emplace_back(
         tr("Value is bus bandwidth. Scale and Eff. are against the fewest GPUs per node, By nodes against "
@@ -126,56 +138,11 @@ Section matrix(const Report& report) {
   }
 
   const auto of_one_rank = [](const Messages& row) { return has(row, Message(Shape{1, 1}.name())); };
-  if (std::ranges::any_of(section.table.rows, of_one_rank)) {
-    section.remarks.emplace_back(
-        tr("With one rank nothing crosses a link: the figure is 0 by definition, or that of a local copy."));
-  }
-  return section;
-}
-
-Message origin_of_limit(const std::string& source) {
-  const std::map<std::string, Message> kinds{
-      {"published", tr("The limit is a published figure")},
-      {"measured", tr("The limit follows from measurements of healthy machines")},
-      {"derived", tr("The limit is derived, and is no vendor's figure")}};
-  const auto kind = kinds.find(source.substr(0, source.find(':')));
-  return kind != kinds.end() ? kind->second : tr("The limit: {}", source);
-}
-
-Section shortfalls(const Report& report) {
-  Section section{.title = tr("What did not pass")};
-  std::vector<const Result*> worst_first;
-  std::map<Message, Strings> skipped;
-  for (const Result& result : report.results) {
-    if (result.run->tool == Tool::node_check) continue;  // Each node's are under its name.
-    if (result.status == Status::skip) skipped[result.reason].push_back(result.case_name());
-    if (result.status > Status::skip) worst_first.push_back(&result);
-  }
-  std::ranges::stable_sort(
-      worst_first, [](const Result* a, const Result* b) { return a->group->health > b->group->health; });
-  // One dead link spoils many cases in the same words.
-  std::map<Message, Strings> broken;
-  for (const Result* result : worst_first) {
-    if (result->group->health != Health::sound) add_once(broken[result->reason], result->case_name());
-  }
-  for (const Result* result : worst_first) {
-    const bool shared = is_on_a_grid(*result) && result->group->health != Health::sound;
-    const Message names =
-        shared ? join_some(std::exchange(broken[result->reason], {}), 3) : result->case_name();
-    if (names.empty()) continue;
-    Bullet bullet{tr("{} {} ({}): {}", name_of(result->status), names, origin(*result), result->reason)};
-    if (!result->causes.empty()) {
-      bullet.details = {tr("Likely causes: {}", join(result->causes, tr("; then "))),
-                        tr("Next: {}", result->next_step)};
-      if (result->missed && !result->limit_source.empty())
-        bullet.details.push_back(origin_of_limit(result->limit_source));
-    }
-    section.bullets.push_back(bullet);
-  }
-  for (const auto& [reason, names] : skipped) {
-    section.bullets.push_back({tr("SKIP {}: {}", join_some(names, 4), reason)});
-  }
-  cap_bullets(section);
+  if (std::ranges::any_of(section.table.rows, of_one_rank)) section.remarks.push_back(remark_on_one_rank());
+  if (detail == Detail::full) return section;
+  // A blank column is dropped.
+  for (Messages& row : section.table.rows)
+    for (const std::size_t minor : {9U, 13U, 14U, 15U, 16U}) row[minor] = "";
   return section;
 }
 
@@ -253,13 +220,14 @@ std::string format_ratio(double value) { return std::isfinite(value) ? fmt::form
 void trim_sections(Document& document) {
   std::erase_if(document, [](const Section& section) { return section.empty(); });
   for (Section& section : document) {
-    auto& [columns, rows] = section.table;
+    auto& [columns, rows, keys] = section.table;
     for (std::ptrdiff_t index = std::ssize(columns) - 1; index >= 0; --index) {
       const auto blank = [&](const Messages& row) {
         return has(Strings{"", "-"}, row.begin()[index].english());
       };
       if (!std::ranges::all_of(rows, blank)) continue;
       columns.erase(columns.begin() + index);
+      if (std::cmp_less(index, keys)) --keys;
       for (Messages& row : rows) row.erase(row.begin() + index);
     }
     if (rows.size() <= max_rows) continue;
@@ -268,18 +236,19 @@ void trim_sections(Document& document) {
   }
 }
 
-Document compose(const Report& report) {
-  Document document{summary(report),          host_verdicts(report), findings(report),
-                    attempts_section(report), trend_section(report), fabric_section(report),
-                    normal_section(report)};
+Document compose(const Report& report, Detail detail) {
+  const bool full = detail == Detail::full;
+  Document document{summary(report),          host_verdicts(report),    findings(report, detail),
+                    contract_section(report), attempts_section(report), trend_section(report),
+                    fabric_section(report),   normal_section(report)};
   const auto add = [&](std::vector<Section> sections) {
     std::ranges::move(sections, std::back_inserter(document));
   };
-  add(node_sections(report));
-  add({matrix(report), jitter_section(report)});
+  add(node_sections(report, detail));
+  add({full ? Section{} : collective_matrix(report), result_list(report, detail), jitter_section(report)});
   add(rdma_sections(report));
   add(training_sections(report));
-  add({shortfalls(report), comparisons(report, tr("Variants"), false),
+  add({shortfall_section(report, detail), full ? comparisons(report, tr("Variants"), false) : Section{},
        comparisons(report, tr("Against the baseline"), true), sources(report)});
   trim_sections(document);
   return document;

@@ -5,6 +5,7 @@
 
 #include "analysis/report.h"
 #include "analysis/report/chart.h"
+#include "lib/core/terminal.h"
 
 namespace shakedown {
 
@@ -16,11 +17,13 @@ struct TextTable {
   };
   std::vector<Column> columns;
   std::vector<Messages> rows;
+  /// How many of the first columns say what a row is about.
+  std::size_t keys = 1;
 };
 
 /// A table with columns of text, then of figures, and then of text again.
 inline TextTable table_of(const Messages& leading, const Messages& figures, const Messages& trailing = {}) {
-  TextTable table;
+  TextTable table{.keys = leading.size()};
   for (const Messages* titles : {&leading, &figures, &trailing}) {
     for (const Message& title : *titles) table.columns.push_back({title, titles == &figures});
   }
@@ -55,12 +58,22 @@ struct Section {
 /// A report as a person reads it: the first section's title is the verdict.
 using Document = std::vector<Section>;
 
-/// For a terminal. Its last section is the inputs.
-Document compose(const Report& report);
+/// How much a document for a terminal holds. At a `glance` the collectives are a matrix, and what several
+/// results or hosts share is said once.
+enum class Detail { glance, full };
+
+/// Its last section is the inputs.
+Document compose(const Report& report, Detail detail = Detail::full);
+/// The verdict and its blockers.
+Document compose_summary(const Report& report);
 /// The same and more, for those who sign: blockers, next steps, plots, a checklist and letters to vendors.
 Document compose_handover(const Report& report);
 
-std::string render_text(const Document& document, const Language& say);
+/// So wide that no line is broken.
+inline constexpr std::size_t unlimited_columns = std::numeric_limits<int>::max();
+
+std::string render_text(const Document& document, const Language& say,
+                        const Terminal& terminal = {unlimited_columns});
 std::string render_markdown(const Document& document, const Language& say);
 std::string render_html(const Document& document, ExitCode verdict, const Language& say);
 

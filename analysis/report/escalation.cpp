@@ -1,15 +1,19 @@
 
 #include "analysis/judge/case_judge.h"
 #include "analysis/report/sections.h"
+#include "analysis/report/sheets.h"
+#include "analysis/verdict/host_ledger.h"
 #include "lib/cluster/differences.h"
 
 namespace shakedown {
 
 namespace {
 
-/// Other tools' logs may not name their hosts.
-Strings hosts_for_command(const Group& group, int wanted) {
+/// A table or a log may not name a result's hosts. If the inputs name just so many in all, it is those.
+Strings hosts_for_command(const Report& report, const Group& group, int wanted) {
   Strings hosts = group.hosts;
+  if (hosts.empty() && std::ssize(report.hosts) == wanted)
+    std::ranges::transform(report.hosts, std::back_inserter(hosts), &HostVerdict::name);
   while (std::ssize(hosts) < wanted) hosts.push_back(fmt::format("HOST{}", hosts.size() + 1));
   return hosts;
 }
@@ -17,28 +21,29 @@ Strings hosts_for_command(const Group& group, int wanted) {
 std::string mpirun_on(const Strings& hosts, int ranks_each) {
   Strings places;
   for (const std::string& host : hosts) places.push_back(fmt::format("{}:{}", host, ranks_each));
-  const std::string where = hosts.size() > 8
-                                ? fmt::format("--hostfile HOSTFILE --map-by ppr:{}:node", ranks_each)
-                                : "--host " + shell_quoted(join(places, ","));
+  const std::string where = "--host " + shell_quoted(join(places, ","));
   return fmt::format("mpirun --bind-to none {} -np {}", where, std::ssize(hosts) * ranks_each);
 }
 
 /// Ours, and the vendor's own tool where it has one.
-Strings commands_for(const Result& result) {
+Strings commands_for(const Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
   const Group& group = *result.group;
+  if (result.run->tool == Tool::own_checks) {
+    const Cluster& cluster = *result.run->cluster;
+    return {mpirun_on(hosts_named_by(*result.run), cluster.ranks_per_host()) + " " + result.run->command};
+  }
   if (!measurement.item.empty()) {
-    const std::string program = result.run->tool == Tool::own_checks ? result.run->own_name : "node_check";
-    const std::string host = hosts_for_command(group, 1)[0];
-    return {fmt::format("ssh {} {} --only {}", shell_quoted(host), shell_quoted(program), measurement.item)};
+    const std::string host = hosts_for_command(report, group, 1)[0];
+    return {fmt::format("ssh {} node_check --only {}", shell_quoted(host), measurement.item)};
   }
   if (measurement.test.is(Scope::collective)) {
     const Shape shape = measurement.shape;
     return {fmt::format("{} nccl_matrix --collectives {} --nodes {} --gpus {}",
-                        mpirun_on(hosts_for_command(group, shape.nodes), shape.gpus_per_node),
+                        mpirun_on(hosts_for_command(report, group, shape.nodes), shape.gpus_per_node),
                         shell_quoted(measurement.test.name()), shape.nodes, shape.gpus_per_node)};
   }
-  const Strings hosts = hosts_for_command(group, 2);
+  const Strings hosts = hosts_for_command(report, group, 2);
   const std::string test =
       measurement.test.is(Role::reach) ? "ib_write_lat" : shell_quoted(measurement.test.name());
   const Strings ports = group.endpoints.size() == 2
@@ -70,6 +75,39 @@ Message describe_cluster(const Report& report) {
   return "";
 }
 
+/// Of the hosts that failed, and of those of their GPUs and adapters that did.
+Messages serial_lines(const Report& report, const std::vector<Blocker>& blockers, Blocker::Party owner) {
+  std::map<std::string, std::set<std::string>> named;
+  for (const Blocker& blocker : blockers) {
+    if (blocker.owner != owner || blocker.result == nullptr) continue;
+    for (std::size_t index = 0; index < blocker.result->groups.size(); ++index) {
+      const Trace trace{blocker.result, index};
+      const Group& group = trace.group();
+      for (std::size_t end = 0; end < group.hosts.size() && trace.verdict().status == Status::fail; ++end) {
+        std::set<std::string>& parts = named[group.hosts[end]];
+        if (end < group.endpoints.size()) parts.insert(group.endpoints[end]);
+        for (const int gpu : trace.measurement().test.is(Scope::node) ? *group.gpus : std::vector<int>{})
+          parts.insert(fmt::format("GPU {}", gpu));
+      }
+    }
+  }
+  const auto inventory = latest_inventory(report);
+  Messages lines;
+  for (const HostVerdict& host : report.hosts) {
+    if (host.status != ExitCode::fail || !named.contains(host.name) || !inventory.contains(host.name))
+      continue;
+    Strings marks;
+    for (const Component& part : components_of(*inventory.at(host.name))) {
+      const std::string& mark = part.serial.empty() ? part.identity : part.serial;
+      const bool wanted = (part.kind != "gpu" && part.kind != "port") || named[host.name].contains(part.name);
+      if (wanted && !mark.empty()) marks.push_back(part.kind == "host" ? mark : part.name + " " + mark);
+    }
+    if (!marks.empty()) lines.push_back(std::string(4, ' ') + tr("{}: {}", host.name, join(marks)));
+  }
+  if (!lines.empty()) lines.insert(lines.begin(), {"", tr("Serial numbers, or else UUIDs and GUIDs:")});
+  return lines;
+}
+
 Section letter_to(Blocker::Party owner, const Report& report, const std::vector<Blocker>& blockers) {
   const bool network = owner == Blocker::Party::network;
   Section section{.title =
@@ -80,7 +118,8 @@ Section letter_to(Blocker::Party owner, const Report& report, const std::vector<
   for (const Blocker& blocker : blockers) {
     if (blocker.owner != owner) continue;
     points.push_back(tr("{}. {}", points.size() + 1, blocker.text));
-    for (const std::string& command : blocker.result != nullptr ? commands_for(*blocker.result) : Strings{}) {
+    for (const std::string& command :
+         blocker.result != nullptr ? commands_for(report, *blocker.result) : Strings{}) {
       add_once(commands, indent + command);
     }
   }
@@ -89,19 +128,25 @@ Section letter_to(Blocker::Party owner, const Report& report, const std::vector<
     if (!network || !unreachable(result) || !result.measurement->test.is(Scope::collective)) continue;
     points.push_back(tr("{}. {} is {}: {}", points.size() + 1, result.subject(),
                         format_quantity(result.value, result.unit()), result.reason));
-    add_once(commands, indent + commands_for(result)[0]);
+    add_once(commands, indent + commands_for(report, result)[0]);
   }
 
   Messages& lines = section.letter;
   lines = {network ? tr("Subject: The fabric does not meet acceptance")
                    : tr("Subject: The nodes do not meet acceptance"),
            ""};
+  if (const std::string& name = report.inputs->cluster_name; !name.empty()) lines[0] += tr(" ({})", name);
+  if (const Message dates = dates_of(report); !dates.empty()) lines.push_back(dates);
   if (const Message cluster = describe_cluster(report); !cluster.empty()) lines.push_back(cluster);
   if (report.profile) lines.push_back(tr("The limits are those of the profile {}", report.profile->name));
   lines.insert(lines.end(), {"", tr("We cannot accept it until these are resolved:")});
   lines.insert(lines.end(), points.begin(), points.end());
+  std::ranges::copy(serial_lines(report, blockers, owner), std::back_inserter(lines));
   if (!commands.empty()) lines.insert(lines.end(), {"", tr("To reproduce them:")});
   lines.insert(lines.end(), commands.begin(), commands.end());
+  if (contains(join(commands), "HOST1"))
+    lines.push_back(
+        tr("Our records do not say which hosts those were, so HOST1 and the like stand for them."));
   lines.insert(lines.end(),
                {"",
                 network ? tr("Please check the ports, cables and switches named above, and send us their "

@@ -13,7 +13,7 @@ Section blocker_section(const std::vector<Blocker>& blockers) {
     section.bullets.push_back({blockers[index].text});
   }
   if (blockers.size() > first_screen_blockers) {
-    section.remarks = {tr("The closure checklist has all {}.", blockers.size())};
+    section.remarks = {tr("The report's closure checklist has all {}.", blockers.size())};
   }
   return section;
 }
@@ -130,6 +130,13 @@ Section glossary() {
 }
 
 }  // namespace
+
+Document compose_summary(const Report& report) {
+  Document document{compose(report, Detail::glance).at(0), blocker_section(blockers_of(report))};
+  std::erase_if(document[0].bullets, [](const Bullet& bullet) { return bullet.repeated; });
+  trim_sections(document);
+  return document;
+}
 
 Document compose_handover(const Report& report) {
   const std::vector<Blocker> blockers = blockers_of(report);

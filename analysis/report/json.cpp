@@ -126,6 +126,7 @@ Json result_json(const Result& result) {
                  {"rank_spread", point.rank_spread},
                  {"tolerance", result.tolerance},
                  {"limit_source", text_or_null(result.limit_source)},
+                 {"clause", text_or_null(result.applied != nullptr ? result.applied->clause : "")},
                  {"hard_bound", result.ceiling.hard},
                  {"share_of_ceiling", result.share_of_ceiling()},
                  {"wire_gb_s", result.wire_gb_s},
@@ -233,6 +234,7 @@ Json coverage_json(const Coverage& coverage) {
 std::string render_json(const Report& report) {
   Json json{{"verdict", name_of(report.verdict)},
             {"version", version},
+            {"cluster", text_or_null(report.inputs->cluster_name)},
             {"scope", report.scope},
             {"speed_judged", report.speed_judged},
             {"coverage", coverage_json(report.coverage)},

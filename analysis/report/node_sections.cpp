@@ -1,4 +1,5 @@
 #include "analysis/report/sections.h"
+#include "lib/core/host_list.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
@@ -28,6 +29,36 @@ Bullet describe_node(const Report& report, const NodeVerdict& node, const Messag
   bullet.text = tr("{}: Suite: {}/{} PASS{}", name, node.passed(), node.items.size(),
                    rest.empty() ? "" : tr(" ({})", join(rest, tr("; "))));
   return bullet;
+}
+
+/// Nodes that fall short in the same tests are one entry.
+Section brief_suite_section(const Report& report) {
+  constexpr std::size_t most_details = 8;
+  using Shortfalls = std::vector<std::pair<Status, const Result*>>;
+  std::map<Shortfalls, const NodeVerdict*> firsts;
+  std::map<std::pair<int, const NodeVerdict*>, Strings> alike;
+  for (const NodeVerdict& node : report.nodes) {
+    Shortfalls shortfalls;
+    for (const ItemVerdict& item : node.items) {
+      shortfalls.emplace_back(item.status, nullptr);
+      for (const Shortfall& one : item.shortfalls) shortfalls.emplace_back(one.status, one.result);
+    }
+    const NodeVerdict* first = firsts.try_emplace(shortfalls, &node).first->second;
+    alike[{-static_cast<int>(node.worst()), first}].push_back(node.host);
+  }
+  Section section{.title = tr("Nodes")};
+  for (const auto& [key, hosts] : alike) {
+    Bullet& bullet = section.bullets.emplace_back(describe_node(report, *key.second, short_host_list(hosts)));
+    if (bullet.details.size() > most_details + 1) {
+      bullet.details[most_details] =
+          tr("And {} more; --full lists them.", bullet.details.size() - most_details);
+      bullet.details.resize(most_details + 1);
+    }
+    if (hosts.size() > 1 && key.second->worst() > Status::skip)
+      bullet.details.push_back(tr("These figures are of {}.", hosts[0]));
+  }
+  cap_bullets(section);
+  return section;
 }
 
 Section suite_section(const Report& report) {
@@ -68,18 +99,27 @@ std::string conditions_of(const Group& group) {
          (power_w > 0 ? fmt::format(", {:.0f} W", power_w) : "");
 }
 
-Section figure_section(const Report& report) {
+/// Of node_check's many figures, those that were judged and are no count, and all that stand in the way.
+bool is_worth_a_glance(const Report& report, const Result& result) {
+  if (result.run->tool != Tool::node_check || !result.measurement->test->program.empty()) return true;
+  if (result.status > Status::evidence) return result.status > Status::skip || !result.dispensable;
+  return !result.unit().empty() && (std::isfinite(result.threshold) || !report.speed_judged);
+}
+
+Section figure_section(const Report& report, Detail detail) {
   Section section{.title = tr("Node figures")};
   section.table.columns = {{tr("Item")},         {tr("Test")},       {tr("Worst"), true},
                            {tr("Median"), true}, {tr("Unit")},       {tr("Limit"), true},
                            {tr("Worst at")},     {tr("Conditions")}, {tr("Status")}};
+  section.table.keys = 2;
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const Metric& kind = *measurement.test;
     // The counts of faults are many, and say nothing while they are zero.
     if (kind.sense == Sense::none && result.status == Status::pass && result.run->tool != Tool::dcgmi)
       continue;
-    if (kind.scope != Scope::node) continue;
+    if (kind.scope != Scope::node || (detail == Detail::glance && !is_worth_a_glance(report, result)))
+      continue;
     std::vector<double> values;
     for (const GroupVerdict& verdict : result.groups) {
       if (std::isfinite(verdict.value)) values.push_back(verdict.value);
@@ -91,18 +131,20 @@ Section figure_section(const Report& report) {
     Strings place =
         report.nodes.size() > 1 || result.run->tool == Tool::own_checks ? *result.group->hosts : Strings{};
     place.insert(place.end(), result.group->endpoints.begin(), result.group->endpoints.end());
-    section.table.rows.push_back({Message::stored(measurement.item), result.subject(), shown(result.value),
-                                  values.size() > 1 ? shown(median(values)) : "", kind.unit,
-                                  shown(result.threshold), join(stored(place), std::string(" ")),
-                                  conditions_of(*result.group), name_of(result.status)});
+    section.table.rows.push_back(
+        {detail == Detail::full ? Message::stored(measurement.item) : "", result.subject(),
+         shown(result.value), values.size() > 1 ? shown(median(values)) : "", kind.unit,
+         shown(result.threshold), join(stored(place), std::string(" ")),
+         detail == Detail::full ? conditions_of(*result.group) : "", name_of(result.status)});
   }
   return section;
 }
 
 }  // namespace
 
-std::vector<Section> node_sections(const Report& report) {
-  return {suite_section(report), figure_section(report)};
+std::vector<Section> node_sections(const Report& report, Detail detail) {
+  return {detail == Detail::full ? suite_section(report) : brief_suite_section(report),
+          figure_section(report, detail)};
 }
 
 }  // namespace shakedown

@@ -161,7 +161,8 @@ bool is_main_variant(const Report& report, const Result& result) {
 
 Section plot_section(const Report& report) {
   Section section{.title = tr("Plots")};
-  for (const auto plot : {plot_sizes, plot_scaling, plot_pxn, add_heat_maps, plot_stress, plot_training}) {
+  for (const auto plot :
+       {plot_sizes, plot_scaling, plot_pxn, add_heat_maps, plot_stress, add_timelines, plot_training}) {
     plot(section.charts, report);
   }
   return section;

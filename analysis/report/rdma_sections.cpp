@@ -58,6 +58,7 @@ Section pattern_section(const std::vector<RailGrid>& grids, const std::string& v
     for (const std::string& rail : grid.variant == variant ? grid.rails : Strings{}) add_once(rails, rail);
   }
   section.table.columns = {{tr("Test")}, {tr("Unit")}, {tr("Limit"), true}, {tr("From")}};
+  section.table.keys = section.table.columns.size();
   for (const std::string& rail : rails) section.table.columns.push_back({rail, true});
   section.table.columns.push_back({tr("Total"), true});
 

@@ -1,17 +1,9 @@
 // The report as a record: when it was measured, what went before, and where to sign.
 
-#include <fmt/chrono.h>
-
 #include "analysis/report/sections.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {
-
-std::string format_date(double unix_time) {
-  constexpr double year_9999 = 2.5e11;
-  if (!(unix_time > 0 && unix_time < year_9999)) return "";
-  return fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(static_cast<std::time_t>(unix_time)));
-}
 
 std::vector<Attempt> attempts_of(const Report& report) {
   std::vector<Attempt> attempts = report.inputs->attempts;
@@ -71,6 +63,22 @@ Section trend_section(const Report& report) {
   return section;
 }
 
+Message acceptance_of(const Report& report) {
+  const auto accepted = std::ranges::count(report.hosts, ExitCode::pass, &HostVerdict::status);
+  const Message count = tr_n(report.hosts.size() + report.without.size(), "{1} of {0} host accepted",
+                             "{1} of {0} hosts accepted", accepted);
+  return report.speed_judged || accepted == 0 ? count : tr("{} (speed not judged)", count);
+}
+
+Message dates_of(const Report& report) {
+  std::set<std::string> dates;
+  for (const Run& run : report.inputs->runs) dates.insert(format_date(run.started_unix_time).substr(0, 10));
+  dates.erase("");
+  if (dates.empty()) return "";
+  return dates.size() == 1 ? tr("Measured on {}", *dates.begin())
+                           : tr("Measured from {} to {}", *dates.begin(), *dates.rbegin());
+}
+
 Section signature_section(const Report& report) {
   Section section{.title = tr("Signatures")};
   if (report.hosts.empty()) return section;
@@ -78,18 +86,14 @@ Section signature_section(const Report& report) {
   Strings others = report.without;
   for (const HostVerdict& host : report.hosts)
     (host.status == ExitCode::pass ? accepted : others).push_back(host.name);
-  Message summary = tr("{} of {} hosts accepted", accepted.size(), accepted.size() + others.size());
-  if (!accepted.empty()) summary = tr("{}: {}", summary, host_list(accepted));
-  section.bullets.push_back({report.speed_judged ? summary : tr("{} (speed not judged)", summary)});
+  if (const std::string& name = report.inputs->cluster_name; !name.empty())
+    section.bullets.push_back({tr("The cluster: {}", name)});
+  section.bullets.push_back(
+      {accepted.empty() ? acceptance_of(report) : tr("{}: {}", acceptance_of(report), host_list(accepted))});
   if (!others.empty()) section.bullets.push_back({tr("Not accepted: {}", host_list(others))});
   section.bullets.push_back({tr("Scope: {}{}", report.scope, "")});
-  std::set<std::string> dates;
-  for (const Run& run : report.inputs->runs) dates.insert(format_date(run.started_unix_time).substr(0, 10));
-  dates.erase("");
-  section.bullets.push_back({dates.empty() ? tr("The inputs do not say when they were measured")
-                             : dates.size() == 1
-                                 ? tr("Measured on {}", *dates.begin())
-                                 : tr("Measured from {} to {}", *dates.begin(), *dates.rbegin())});
+  const Message dates = dates_of(report);
+  section.bullets.push_back({dates.empty() ? tr("The inputs do not say when they were measured") : dates});
   section.table = table_of({tr("For"), tr("Name"), tr("Date"), tr("Signature")}, {});
   const std::string line(24, '_');
   section.table.rows = {{tr("the customer"), line, line, line}, {tr("the vendor"), line, line, line}};

@@ -24,14 +24,18 @@ Message describe_coverage(const Coverage& coverage);
 Message tally_hosts(const Report& report);
 /// Each host's status, action and reasons, said once for those that share them.
 Section host_verdicts(const Report& report);
-/// "2026-03-01 14:05 UTC"; empty if it is unknown.
-std::string format_date(double unix_time);
 
 /// Those of the inputs, with the last one's outcome.
 std::vector<Attempt> attempts_of(const Report& report);
 Section attempts_section(const Report& report);
 Section trend_section(const Report& report);
 Section signature_section(const Report& report);
+/// "61 of 64 hosts accepted".
+Message acceptance_of(const Report& report);
+/// "Measured on 2026-03-01"; empty if no input says.
+Message dates_of(const Report& report);
+/// Each limit that has a clause, and how it was met.
+Section contract_section(const Report& report);
 
 /// Host by item and part.
 Section host_table(const Report& report);
@@ -45,9 +49,18 @@ std::vector<Section> rdma_sections(const Report& report);
 /// How long single operations of the collectives took at small sizes.
 Section jitter_section(const Report& report);
 /// Each node's suite, and the figures over all nodes.
-std::vector<Section> node_sections(const Report& report);
+std::vector<Section> node_sections(const Report& report, Detail detail);
+bool is_in_the_matrix(const Result& result);
+Section collective_matrix(const Report& report);
+Message remark_on_one_rank();
+/// The results that did not pass, with their likely causes.
+Section shortfall_section(const Report& report, Detail detail);
+/// Enough to tell results of the same case apart.
+Message origin_of(const Result& result);
 std::vector<Section> training_sections(const Report& report);
 Section plot_section(const Report& report);
+/// Of the cases that record their figures over time.
+void add_timelines(std::vector<Chart>& charts, const Report& report);
 /// Host by host, and host by rail.
 void add_heat_maps(std::vector<Chart>& charts, const Report& report);
 

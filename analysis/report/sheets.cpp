@@ -68,30 +68,25 @@ Sheet findings_sheet(const Report& report) {
   return sheet;
 }
 
-Sheet inventory_sheet(const Report& report) {
-  std::map<std::string, std::pair<const Run*, const Host*>, decltype(&natural_less)> latest(natural_less);
-  const auto age_of = [](const Run* run) {
+std::map<std::string, const Host*, decltype(&natural_less)> latest_inventory(const Report& report) {
+  std::vector<const Run*> runs;
+  for (const Run& run : report.inputs->runs)
+    if (run.cluster) runs.push_back(&run);
+  std::ranges::stable_sort(runs, std::greater(), [](const Run* run) {
     return std::pair(run->attempt, std::fmax(run->started_unix_time, 0));
-  };
-  for (const Run& run : report.inputs->runs) {
-    if (!run.cluster) continue;
-    for (const Host& host : run.cluster->hosts) {
-      auto& known = latest[host.name];
-      if (known.first == nullptr || age_of(&run) > age_of(known.first)) known = {&run, &host};
-    }
-  }
-  Sheet sheet = sheet_of("Inventory", "host,part,name,model,identity,address,firmware");
-  for (const auto& [name, known] : latest) {
-    const Host& host = *known.second;
-    sheet.rows.push_back({name, "host", name, "", "", "", ""});
-    for (const Gpu& gpu : host.gpus) {
-      sheet.rows.push_back({name, "gpu", fmt::format("GPU {}", &gpu - host.gpus.data()), gpu.name, gpu.uuid,
-                            gpu.pci_bus_id, gpu.vbios});
-    }
-    for (const Port& port : host.ports) {
-      sheet.rows.push_back({name, "port", port.name(),
-                            fmt::format("{:g}G {}", port.rate_gbit_s, port.link_layer), port.guid,
-                            port.pci_bus_id, port.firmware});
+  });
+  std::map<std::string, const Host*, decltype(&natural_less)> latest(natural_less);
+  for (const Run* run : runs)
+    for (const Host& host : run->cluster->hosts) latest.try_emplace(host.name, &host);
+  return latest;
+}
+
+Sheet inventory_sheet(const Report& report) {
+  Sheet sheet = sheet_of("Inventory", "host,part,name,model,identity,address,firmware,serial");
+  for (const auto& [name, host] : latest_inventory(report)) {
+    for (const Component& part : components_of(*host)) {
+      sheet.rows.push_back(
+          {name, part.kind, part.name, part.model, part.identity, part.address, part.firmware, part.serial});
     }
   }
   return sheet;

@@ -24,4 +24,7 @@ Sheet inventory_sheet(const Report& report);
 
 std::string csv_of(const Sheet& sheet);
 
+/// Each host as it was last seen, by its name.
+std::map<std::string, const Host*, decltype(&natural_less)> latest_inventory(const Report& report);
+
 }  // namespace shakedown

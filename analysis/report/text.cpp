@@ -1,54 +1,111 @@
+#include <numeric>
 
 #include "analysis/report/document.h"
 
 namespace shakedown {
 namespace {
 
-/// In terminal cells. The Chinese characters and their punctuation take two.
-std::size_t width_of(const std::string& text) {
-  std::size_t width = 0;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xc0U) != 0x80) width += byte >= 0xe3 && byte <= 0xef ? 2 : 1;
+/// A table that is made to fit: long texts take several lines, and columns that are left over another block.
+class Grid {
+ public:
+  Grid(const TextTable& table, const Language& say) : table_(table), widths_(table.columns.size()) {
+    for (const TextTable::Column& column : table.columns) rows_[0].push_back(say(column.title));
+    for (const Messages& row : table.rows)
+      std::ranges::transform(row, std::back_inserter(rows_.emplace_back()), std::cref(say));
+    for (Strings& row : rows_) {
+      for (std::size_t index = 0; index < row.size(); ++index) {
+        row[index] = printable(row[index]);
+        widths_[index] = std::max(widths_[index], width_of(row[index]));
+      }
+    }
   }
-  return width;
-}
 
-void append_table(std::string& out, const TextTable& table, const Language& say) {
-  std::vector<Strings> rows(1);
-  for (const TextTable::Column& column : table.columns) rows[0].push_back(say(column.title));
-  for (const Messages& row : table.rows)
-    std::ranges::transform(row, std::back_inserter(rows.emplace_back()), std::cref(say));
-  std::vector<std::size_t> widths(table.columns.size());
-  for (Strings& row : rows) {
-    for (std::size_t index = 0; index < row.size(); ++index) {
-      row[index] = printable(row[index]);
-      widths[index] = std::max(widths[index], width_of(row[index]));
+  std::string render(const Terminal& terminal) {
+    narrow(terminal.columns);
+    std::string out;
+    for (const Columns& block : blocks(terminal.columns)) {
+      if (!out.empty()) out += "\n";
+      for (const Strings& row : rows_) out += render_row(row, block, terminal);
     }
+    return out;
   }
-  for (const Strings& row : rows) {
-    std::string line;
-    for (std::size_t index = 0; index < row.size(); ++index) {
-      const std::string padding(widths[index] - width_of(row[index]), ' ');
-      line += "  ";
-      line += table.columns[index].numeric ? padding + row[index] : row[index] + padding;
+
+ private:
+  using Columns = std::vector<std::size_t>;
+  static constexpr std::size_t margin = 2;
+
+  [[nodiscard]] std::size_t room_for(const Columns& columns) const {
+    std::size_t room = margin - gutter_;
+    for (const std::size_t column : columns) room += gutter_ + widths_[column];
+    return room;
+  }
+
+  void narrow(std::size_t room) {
+    const std::size_t least = room / 4;
+    Columns all(widths_.size());
+    std::iota(all.begin(), all.end(), 0);
+    while (room_for(all) > room) {
+      const auto widest = std::ranges::max_element(widths_);
+      if (*widest <= least) break;
+      --*widest;
     }
-    out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    if (room_for(all) > room && room_for(all) + 1 - all.size() <= room) gutter_ = 1;
   }
-}
+
+  /// Each begins with the columns that say what a row is about.
+  [[nodiscard]] std::vector<Columns> blocks(std::size_t room) const {
+    Columns leading{0};
+    for (std::size_t next = 1; next < table_.keys && next < widths_.size(); ++next)
+      if (room_for(leading) + gutter_ + widths_[next] <= room * 2 / 3) leading.push_back(next);
+    std::vector<Columns> all{leading};
+    for (std::size_t column = 0; column < widths_.size(); ++column) {
+      if (has(leading, column)) continue;
+      if (room_for(all.back()) + gutter_ + widths_[column] > room) all.push_back(leading);
+      all.back().push_back(column);
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::string render_row(const Strings& row, const Columns& block,
+                                       const Terminal& terminal) const {
+    Strings lines;
+    std::size_t start = margin - gutter_;
+    for (const std::size_t column : block) {
+      const std::size_t width = widths_[column];
+      const Strings pieces = wrap(column < row.size() ? row[column] : "", width, width);
+      lines.resize(std::max(lines.size(), pieces.size()));
+      for (std::size_t line = 0; line < pieces.size(); ++line) {
+        const std::size_t padding = table_.columns[column].numeric ? width - width_of(pieces[line]) : 0;
+        lines[line] += std::string(start + gutter_ + padding - width_of(lines[line]), ' ') + pieces[line];
+      }
+      start += gutter_ + width;
+    }
+    std::string out;
+    for (const std::string& line : lines)
+      out += terminal.painted(line.substr(0, line.find_last_not_of(' ') + 1)) + "\n";
+    return out;
+  }
+
+  const TextTable& table_;
+  std::vector<Strings> rows_{1};
+  std::vector<std::size_t> widths_;
+  std::size_t gutter_ = 2;
+};
 
 }  // namespace
 
-std::string render_text(const Document& document, const Language& say) {
+std::string render_text(const Document& document, const Language& say, const Terminal& terminal) {
   std::string out;
   for (const Section& section : document) {
-    out += fmt::format("{}{}\n", out.empty() ? "" : "\n", say(section.title));
+    out += (out.empty() ? "" : "\n") + terminal.paragraph(say(section.title));
+    std::size_t number = 0;
     for (const Bullet& bullet : section.bullets) {
-      out += fmt::format("  {}\n", printable(say(bullet.text)));
-      for (const Message& detail : bullet.details) out += fmt::format("      {}\n", printable(say(detail)));
+      const std::string label = section.list == Section::List::numbered ? fmt::format("{}. ", ++number) : "";
+      out += terminal.paragraph(label + say(bullet.text), 2);
+      for (const Message& detail : bullet.details) out += terminal.paragraph(say(detail), 6);
     }
-    if (!section.table.rows.empty()) append_table(out, section.table, say);
-    for (const Message& remark : section.remarks) out += fmt::format("  {}\n", printable(say(remark)));
+    if (!section.table.rows.empty()) out += Grid(section.table, say).render(terminal);
+    for (const Message& remark : section.remarks) out += terminal.paragraph(say(remark), 2);
   }
   return out;
 }

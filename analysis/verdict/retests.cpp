@@ -155,30 +155,39 @@ void charge_suspects(Report& report) {
   }
 }
 
-/// By where it sits.
-std::map<std::string, std::string> identities_of(const Host& host) {
-  std::map<std::string, std::string> parts;
-  for (const Gpu& gpu : host.gpus) parts["GPU " + gpu.pci_bus_id] = gpu.uuid;
-  for (const Port& port : host.ports) parts[port.name()] = port.guid;
-  return parts;
+/// By host, and by where it sits there.
+using KnownParts = std::map<std::pair<std::string, std::string>, Component>;
+
+std::string label_of(const Component& part) {
+  if (part.identity.empty() || part.serial.empty()) return part.identity + part.serial;
+  return fmt::format("{} ({})", part.serial, part.identity);
 }
 
-/// `known` has each host's parts as they were last seen.
-Attempt attempt_of(const std::vector<Run>& runs,
-                   std::map<std::string, std::map<std::string, std::string>>& known) {
+/// What one user could read and another could not is no swap.
+void note_swaps(Messages& swaps, const Host& host, KnownParts& known) {
+  for (const Component& part : components_of(host)) {
+    const std::string place = part.kind == "gpu" ? "GPU " + part.address : part.name;
+    Component& before = known[{host.name, place}];
+    const auto differs = [&](std::string Component::*mark) {
+      return !(before.*mark).empty() && !(part.*mark).empty() && before.*mark != part.*mark;
+    };
+    if (differs(&Component::identity) || differs(&Component::serial)) {
+      swaps.push_back(tr("{} was {}, and is {}", place, label_of(before), label_of(part)));
+      before = part;
+    }
+    for (const auto mark : {&Component::identity, &Component::serial})
+      if ((before.*mark).empty()) before.*mark = part.*mark;
+  }
+}
+
+/// `known` has the parts as they were last seen.
+Attempt attempt_of(const std::vector<Run>& runs, KnownParts& known) {
   Attempt attempt;
   for (const Run& run : runs) {
     attempt.started_unix_time = std::fmin(attempt.started_unix_time, run.started_unix_time);
     for (const std::string& host : hosts_named_by(run)) attempt.hosts[host];
     if (!run.cluster) continue;
-    for (const Host& host : run.cluster->hosts) {
-      for (const auto& [place, identity] : identities_of(host)) {
-        if (identity.empty()) continue;
-        const std::string before = std::exchange(known[host.name][place], identity);
-        if (!before.empty() && before != identity)
-          attempt.hosts[host.name].swaps.push_back(tr("{} was {}, and is {}", place, before, identity));
-      }
-    }
+    for (const Host& host : run.cluster->hosts) note_swaps(attempt.hosts[host.name].swaps, host, known);
   }
   return attempt;
 }
@@ -190,7 +199,7 @@ void settle_retests(Inputs& inputs, JudgeOptions options) {
   options.without.clear();
   std::map<int, std::vector<Run>> by_attempt;
   for (Run& run : std::exchange(inputs.runs, {})) by_attempt[run.attempt].push_back(std::move(run));
-  std::map<std::string, std::map<std::string, std::string>> known_parts;
+  KnownParts known_parts;
   for (auto& [number, runs] : by_attempt) {
     if (!inputs.attempts.empty()) {
       Report before = assess(inputs, options);
@@ -232,7 +241,7 @@ void enter_flakiness(Report& report, HostLedger& ledger) {
     const Finding finding{
         .kind = FindingKind::flaky,
         .subject = now.name,
-        .message = tr("it passes only sometimes ({}), and no GPU or adapter was changed", join(story)),
+        .message = tr("it passes only sometimes ({}), and no part was changed", join(story)),
         .sides = {{now.name}},
         .action = Action::repair};
     report.add_finding(finding);

@@ -46,7 +46,7 @@ std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_inde
   return results;
 }
 
-std::string summarize_collective(const Case& planned, const Trials& trials) {
+Headline summarize_collective(const Case& planned, const Trials& trials) {
   double worst = std::numeric_limits<double>::infinity();
   for (const Trial* trial : trials) {
     double peak = 0;
@@ -56,10 +56,10 @@ std::string summarize_collective(const Case& planned, const Trials& trials) {
     worst = std::min(worst, peak);
   }
   const int ranks = planned.shape().ranks();
-  if (ranks == 1) return fmt::format("{:>8} GB/s algbw", format_figure(worst));
-  return fmt::format("{:>8} GB/s busbw{}",
-                     format_figure(worst * parse_collective(planned.test).bus_factor(ranks)),
-                     worst_of(trials));
+  if (ranks == 1) return {fmt::format("{:>8} GB/s algbw", format_figure(worst))};
+  const double busbw = worst * parse_collective(planned.test).bus_factor(ranks);
+  return {fmt::format("{:>8} GB/s busbw{}", format_figure(busbw), worst_of(trials)),
+          {{planned.test, busbw, trials[0]->points.back().bytes}}};
 }
 
 }  // namespace

@@ -31,12 +31,14 @@ std::string describe_rdma(const Case& planned) {
   return describe_sizes(settings.sizes) + (settings.gpu_memory ? " in GPU memory" : "");
 }
 
-std::string summarize_rdma(const Case& planned, const Trials& trials) {
+Headline summarize_rdma(const Case& planned, const Trials& trials) {
   const Test test(planned.test);
-  if (test.is(Role::reach)) return "";
+  if (test.is(Role::reach)) return {};
   const bool latency = test.is_latency();
-  const auto sizes = planned.parameters.get<RdmaCase>().sizes;
+  const auto settings = planned.parameters.get<RdmaCase>();
+  const std::vector<std::uint64_t>& sizes = settings.sizes;
   double worst = unknown;
+  Headline headline;
   for (const Trial* trial : trials) {
     double total = 0;
     for (const Sample& reading : trial->readings) {
@@ -46,7 +48,10 @@ std::string summarize_rdma(const Case& planned, const Trials& trials) {
     }
     if (total > 0) worst = latency ? std::fmax(worst, total) : std::fmin(worst, total);
   }
-  return fmt::format("{:>8} {}{}", format_figure(worst), test->unit, worst_of(trials));
+  headline.text = fmt::format("{:>8} {}{}", format_figure(worst), test->unit, worst_of(trials));
+  if (settings.flows.size() == 1 && !settings.side && has(Strings{"one_rail", "loopback"}, settings.pattern))
+    headline.figures = {{test, worst, sizes.back()}};
+  return headline;
 }
 
 }  // namespace

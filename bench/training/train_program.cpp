@@ -27,7 +27,7 @@ std::string describe_training(const Case& planned) {
                      workload.bf16 ? "bf16" : "fp32");
 }
 
-std::string summarize_training(const Case& planned, const Trials& trials) {
+Headline summarize_training(const Case& planned, const Trials& trials) {
   const Test test(planned.test);
   const char* series = test.is(Role::concurrency) ? "process_it_per_s"
                        : test.is(Role::batch)     ? "processed_samples_per_s"
@@ -38,7 +38,8 @@ std::string summarize_training(const Case& planned, const Trials& trials) {
     total +=
         std::accumulate(values.begin(), values.end(), 0.0) / (test.is(Role::parallel) ? 1 : trial->members);
   }
-  return fmt::format("{:>11} {}", format_figure(total / static_cast<double>(trials.size())), test->unit);
+  const double mean = total / static_cast<double>(trials.size());
+  return {fmt::format("{:>11} {}", format_figure(mean), test->unit), {{test, mean}}};
 }
 
 }  // namespace

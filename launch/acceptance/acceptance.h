@@ -24,6 +24,22 @@ bool interrupted();
 /// Returns the exit status. While it runs, `wanted` is asked often; at a no, its process group is ended.
 int run_child(Strings command, int output, int errors, const std::function<bool()>& wanted = {});
 
+/// Takes mpirun's banners about an ordinary exit code out of its output.
+class BannerFilter {
+ public:
+  /// Returns the whole lines that are now known to be no such banner.
+  std::string pass(std::string_view text);
+  [[nodiscard]] std::string rest() const { return held_ + unfinished_; }
+
+ private:
+  std::string held_;
+  std::size_t held_lines_ = 0;
+  std::string unfinished_;
+};
+
+/// From here on, this process's standard error goes through such a filter, also after an exec.
+void filter_own_errors();
+
 /// Where ranks start, and by what.
 struct Launcher {
   /// With none: the Slurm allocation, or else this machine.
@@ -58,6 +74,10 @@ struct Request {
   bool captures_topology = true;
   /// The hosts to measure again, in the folder of an earlier run.
   Strings retest;
+  std::string cluster_name;
+  /// 0 for no soak.
+  double soak_s = 0;
+  bool dry_run = false;
 };
 
 /// Nothing, once it has answered --help or --version.
@@ -83,7 +103,25 @@ struct Pass {
   std::optional<Strings> node_hosts;
   bool rdma = true;
   bool collectives = true;
+  bool soak = true;
 };
+
+/// One launch of one program.
+struct Stage {
+  enum class When { always, after_rdma, after_a_miss };
+
+  std::string name;
+  int ranks_per_node = 1;
+  /// The program and its flags.
+  std::string line;
+  When when = When::always;
+};
+
+/// In running order. `shared_flags` give them the profile, and `topology_flags` the switches.
+std::vector<Stage> stages_of(const Request& request, const Pass& pass, const std::string& shared_flags,
+                             const std::string& topology_flags);
+/// Prints them with their times, and starts nothing on any host. Throws if a program refuses its flags.
+void print_stages(Request request);
 
 /// Takes these hosts, and those that an earlier call found dead, out of the pass, and leaves a note of them
 /// among its results.

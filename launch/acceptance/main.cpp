@@ -10,12 +10,17 @@ int main(int argc, char** argv) {
     if (argc > 3 && arguments[0] == "--on-nodes") {
       const Strings command =
           Launcher().command(parse_integer(arguments[1], 1, 999), {argv + 3, argv + argc});
+      filter_own_errors();
       become_program(find_program(command[0]).value_or(command[0]), command, process_environment());
     }
     std::optional<Request> request = read_request(arguments);
     if (!request) return 0;
     // A launcher that cannot be used is refused before there is a folder.
     static_cast<void>(request->launcher.command(1, {our_program("node_check")}));
+    if (request->dry_run) {
+      print_stages(*request);
+      return 0;
+    }
     defer_signals();
     const bool retests = !request->retest.empty();
     if (retests) recall_run(*request);

@@ -6,6 +6,7 @@
 #include "lib/core/options.h"
 #include "lib/core/text_file.h"
 #include "lib/model/profile/profile_file.h"
+#include "lib/plan/soak_case.h"
 
 namespace shakedown {
 namespace {
@@ -72,6 +73,12 @@ Options options_of(Request& request) {
       {"--retest", "A,B[1-4]",
        "Measure these hosts again, with healthy partners, and update the verdict of the last folder or of -o",
        [&](Text text) { add_hosts(request.retest, decode_text(text)); }},
+      {"--soak", "DURATION", "Then load the GPUs and the fabric together for so long, such as 12h",
+       [&](Text text) { request.soak_s = parse_soak_duration(text); }},
+      {"--cluster", "NAME", "What the reports call the cluster (Slurm's name for it)",
+       [&](Text text) { request.cluster_name = printable(trim(text)); }},
+      {"--dry-run", "", "List the stages and their estimated times, and measure nothing",
+       [&](Text) { request.dry_run = true; }},
       {"--new", "", "Start a new folder even so", [&](Text) { request.start_anew = true; }},
       {"--patience", "SECONDS", "End a launcher that has printed nothing for so long (600)",
        count(request.patience_s, 999'999'999)},
@@ -96,7 +103,8 @@ std::optional<Request> read_request(const Strings& arguments) {
     Strings flag{*next++};
     if (const std::size_t equals = flag[0].find('='); equals != std::string::npos) {
       flag = {flag[0].substr(0, equals), flag[0].substr(equals + 1)};
-    } else if (next != arguments.end() && !has(Strings{"--quick", "--full", "--new"}, flag[0])) {
+    } else if (next != arguments.end() &&
+               !has(Strings{"--quick", "--full", "--new", "--dry-run", "--man"}, flag[0])) {
       flag.push_back(*next++);
     }
     const CommandLine command_line("accept", description, options, flag);
@@ -108,7 +116,8 @@ std::optional<Request> read_request(const Strings& arguments) {
     given.push_back(flag[0]);
   }
   for (const std::string& flag : request.retest.empty() ? Strings{} : given) {
-    if (!has(Strings{"--retest", "-o", "--output", "--patience", "--launcher-flags", "--mpi-interface"},
+    if (!has(Strings{"--retest", "-o", "--output", "--patience", "--launcher-flags", "--mpi-interface",
+                     "--cluster"},
              flag) &&
         !flag.starts_with("-o"))
       throw Error("a retest keeps the options of its run, so it takes no {}", flag);

@@ -22,9 +22,9 @@ std::size_t hosts_needed(const Report& report, const Request& request) {
 }
 
 /// Where no part has a charge against it, the trouble is with the whole host, and it owes them all.
-bool owes(const HostVerdict& host, Part::Kind kind) {
+bool owes(const HostVerdict& host, const Part& owed) {
   const auto is_bad = [](const auto& part) { return part.second > Status::evidence; };
-  const auto found = host.parts.find(kind);
+  const auto found = host.parts.find(owed);
   return found == host.parts.end() || is_bad(*found) || std::ranges::none_of(host.parts, is_bad);
 }
 
@@ -34,7 +34,11 @@ Pass plan_retest(const Request& request) {
   Inputs inputs = read_inputs({"results"}, {});
   settle_retests(inputs, {.complete = true});
   const Report report = assess(inputs, {.complete = true});
-  Pass pass{.launcher = request.launcher, .node_hosts = Strings{}, .rdma = false, .collectives = false};
+  Pass pass{.launcher = request.launcher,
+            .node_hosts = Strings{},
+            .rdma = false,
+            .collectives = false,
+            .soak = false};
   Strings& hosts = pass.launcher.hosts = request.retest;
   for (const std::string& name : request.retest) {
     const auto host = std::ranges::find(report.hosts, name, &HostVerdict::name);
@@ -43,8 +47,9 @@ Pass plan_retest(const Request& request) {
     if (owes(*host, Part::nodes)) pass.node_hosts->push_back(name);
     pass.rdma = pass.rdma || owes(*host, Part::rdma);
     pass.collectives = pass.collectives || owes(*host, Part::collectives);
+    pass.soak = pass.soak || (request.soak_s > 0 && owes(*host, {Part::own_checks, "soak_check"}));
   }
-  const std::size_t needed = pass.rdma || pass.collectives ? hosts_needed(report, request) : 0;
+  const std::size_t needed = pass.rdma || pass.collectives || pass.soak ? hosts_needed(report, request) : 0;
   for (const ExitCode standing : {ExitCode::pass, ExitCode::incomplete}) {
     for (const HostVerdict& host : report.hosts)
       if (host.status == standing && hosts.size() < needed) add_once(hosts, host.name);

@@ -2,6 +2,7 @@
 #include <fmt/chrono.h>
 #include <sys/file.h>
 
+#include "analysis/import/accept_notes.h"
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
 #include "lib/core/units.h"
@@ -40,6 +41,24 @@ std::string choose_folder(const std::string& settings, bool start_anew) {
     std::string name = fmt::format("acceptance-{:%Y%m%d-%H%M%S}", *::localtime_r(&now, &local));
     if (!fs::exists(name)) return name;
   }
+}
+
+/// A soak can be added to a folder. From then on it is a part of that run, with or without the flag.
+void settle_soak(Request& request) {
+  const std::string earlier = content_of("configs/soak.txt");
+  if (earlier.empty() && request.soak_s > 0)
+    write_file("configs/soak.txt", fmt::format("{}\n", request.soak_s));
+  if (earlier.empty()) return;
+  if (request.soak_s > 0 && request.soak_s != parse_duration(earlier))
+    throw Error("{} already has a soak of {}", request.folder, format_duration(parse_duration(earlier)));
+  request.soak_s = parse_duration(earlier);
+}
+
+void note_cluster_name(const Request& request) {
+  const Path note = "results/cluster.txt";
+  const std::string usual = fs::exists(note) ? "" : printable(variable("SLURM_CLUSTER_NAME"));
+  const std::string& name = request.cluster_name.empty() ? usual : request.cluster_name;
+  if (!name.empty()) write_file(note, fmt::format("{}{}\n", cluster_note, name));
 }
 
 }  // namespace
@@ -90,6 +109,8 @@ File open_run_folder(Request& request) {
   // mpirun sends the other hosts to PWD, which may be the only name by which they know the folder.
   ::setenv("PWD", (variable("PWD") / folder).lexically_normal().c_str(), 1);  // NOLINT(*-mt-unsafe)
   write_file("configs/accept.txt", settings);
+  settle_soak(request);
+  note_cluster_name(request);
   if (!request.profile.empty()) write_file("configs/profile.yaml", request.limits);
   if (!retests) fs::remove("logs/finished");
   return lock;

@@ -8,6 +8,7 @@
 #include "analysis/verdict/assess.h"
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
+#include "lib/core/terminal.h"
 #include "lib/results/ledger.h"
 #include "lib/results/lock.h"
 
@@ -26,10 +27,12 @@ int supervise_launcher(const Strings& command, const Path& log, const Path& resu
   const File output(log, O_WRONLY | O_CREAT | O_APPEND);
   std::ifstream unseen(log, std::ios::ate);
   Stopwatch silent;
+  BannerFilter banners;
+  const Terminal terminal = Terminal::of_output();
   const auto show = [&] {
     const std::string news(std::istreambuf_iterator<char>(unseen), {});
     if (!news.empty()) silent.restart();
-    std::cout << news << std::flush;
+    std::cout << terminal.painted(banners.pass(news)) << std::flush;
   };
   const int status = run_child(command, output.descriptor(), output.descriptor(), [&] {
     show();
@@ -40,6 +43,7 @@ int supervise_launcher(const Strings& command, const Path& log, const Path& resu
     return false;
   });
   show();
+  std::cout << banners.rest() << std::flush;
   return status;
 }
 
@@ -56,24 +60,6 @@ std::string complaint_in(const Path& log, const std::string& program) {
     if (line.starts_with("accept: ")) return line;
   }
   return "it was interrupted, or could not be launched";
-}
-
-/// Whether the profile says what it requires, and that is neither GPUs nor this kind of test.
-bool does_without(const Request& request, Scope scope) {
-  if (request.profile.empty()) return false;
-  const Profile profile = load_profile("configs/profile.yaml");
-  std::vector<Selector> named = profile.required;
-  bool requires_some = !named.empty();
-  for (const Limit& limit : profile.limits) {
-    named.push_back(limit.selector);
-    requires_some = requires_some || limit.required;
-  }
-  const auto asks = [&](const Selector& selector) {
-    return (scope == Scope::node && !selector.program.empty()) ||
-           std::ranges::any_of(selector.tests, [&](const Test& test) { return test.is(scope); });
-  };
-  return requires_some && !profile.needs_gpus && profile.required_items.empty() &&
-         std::ranges::none_of(named, asks);
 }
 
 class Stages {
@@ -172,37 +158,17 @@ class Stages {
 }  // namespace
 
 bool measure(const Request& request, const Pass& pass) {
-  const int ranks = std::max(*request.gpus, 1);
-  const std::string profile = request.profile.empty() ? " " : " --profile configs/profile.yaml ";
-  const std::string sweep = (request.preset == "quick" ? " --config quick" : "") + profile;
-  std::string nccl = request.nccl_flags;
-  if (request.gpus == 0) {
-    if (request.reached) {
-      print_line(
-          "No GPU was found, so the collectives run on MPI and host memory. That tests the launch, and "
-          "cannot pass a profile for GPUs.");
-    }
-    nccl.insert(0, "--backend mpi -b 1M -e 4M ");
+  if (request.gpus == 0 && request.reached) {
+    print_line("No GPU was found, so the collectives run on MPI and host memory.");
+    print_line("That tests the launch, and cannot pass a profile for GPUs.");
   }
-  const auto wanted = [&](Scope scope) { return request.gpus > 0 || !does_without(request, scope); };
-
   Stages stages(request, pass);
-  stages.preflight(ranks);
-  const std::string topology = settle_topology(request, pass.launcher);
-  if (wanted(Scope::node)) stages.run("node_check", ranks, "node_check" + sweep + request.node_flags);
-  if (pass.rdma && wanted(Scope::rdma))
-    stages.run("rdma_matrix", 1, "rdma_matrix" + topology + sweep + request.rdma_flags);
-  if (request.gpus > 0 && has_content(stages.results_of("rdma_matrix"))) {
-    // The user's flags come last and win, except over what makes this stage.
-    stages.run("rdma_gpu", 1,
-               "rdma_matrix --tests ib_write_bw --patterns basic" + topology + sweep + request.rdma_flags +
-                   " --memory gpu");
-  }
-  if (pass.collectives) stages.run("nccl_matrix", ranks, "nccl_matrix" + topology + sweep + nccl);
-  if (stages.fabric_fell_short()) {
-    stages.run(
-        "locate", ranks,
-        "nccl_matrix --locate" + topology + profile + nccl + " --nodes 2 --gpus all --collectives allreduce");
+  stages.preflight(std::max(*request.gpus, 1));
+  const std::string profile = request.profile.empty() ? "" : " --profile configs/profile.yaml";
+  for (const Stage& stage : stages_of(request, pass, profile, settle_topology(request, pass.launcher))) {
+    if (stage.when == Stage::When::after_rdma && !has_content(stages.results_of("rdma_matrix"))) continue;
+    if (stage.when == Stage::When::after_a_miss && !stages.fabric_fell_short()) continue;
+    stages.run(stage.name, stage.ranks_per_node, stage.line);
   }
   return stages.done();
 }

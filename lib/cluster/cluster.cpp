@@ -5,11 +5,11 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Gpu, uuid, name, pci_bus_id, pci_id, vbios, memory_bytes, near_cpus, near_rails,
-                      rail_distance, linked_directly, nvlink_domain, clique)
+                      rail_distance, linked_directly, nvlink_domain, clique, serial)
 SHAKEDOWN_DEFINE_JSON(Port, device, number, state, physical_state, link_layer, rate_gbit_s, pci_bus_id,
                       firmware, subnet_manager_lid, nearest_gpu, settings, guid, excluded, physical_function,
-                      beside_a_gpu, members, members_down)
-SHAKEDOWN_DEFINE_JSON(Host, name, machine, gpus, ports, facts, ranks)
+                      beside_a_gpu, members, members_down, serial)
+SHAKEDOWN_DEFINE_JSON(Host, name, machine, gpus, ports, facts, ranks, serials)
 SHAKEDOWN_DEFINE_JSON(Rank, host, gpu, launch_cpus)
 SHAKEDOWN_DEFINE_JSON(Cluster, hosts, ranks, slot_order, rehearsal, ranks_per_gpu, warnings, leaves)
 
@@ -36,6 +36,21 @@ std::string Host::clique() const {
     return gpu.nvlink_domain == gpus[0].nvlink_domain && gpu.clique == gpus[0].clique;
   };
   return std::ranges::all_of(gpus, alike) ? fmt::format("{}/{}", gpus[0].nvlink_domain, gpus[0].clique) : "";
+}
+
+std::vector<Component> components_of(const Host& host) {
+  std::vector<Component> parts{{"host", host.name}};
+  for (const auto& [kind, serial] : host.serials)
+    (kind == "system" ? parts[0] : parts.emplace_back(Component{kind, kind})).serial = serial;
+  for (const Gpu& gpu : host.gpus) {
+    parts.push_back({"gpu", fmt::format("GPU {}", &gpu - host.gpus.data()), gpu.name, gpu.uuid,
+                     gpu.pci_bus_id, gpu.vbios, gpu.serial});
+  }
+  for (const Port& port : host.ports) {
+    parts.push_back({"port", port.name(), fmt::format("{:g}G {}", port.rate_gbit_s, port.link_layer),
+                     port.guid, port.pci_bus_id, port.firmware, port.serial});
+  }
+  return parts;
 }
 
 std::map<std::string, Strings> hosts_by_clique(const Cluster& cluster) {

@@ -31,6 +31,8 @@ struct Gpu {
   /// The UUID of an NVLink fabric that reaches beyond the host, if it is in one, and its partition there.
   std::string nvlink_domain;
   unsigned clique = 0;
+  /// Its board's.
+  std::string serial;
 };
 
 /// One port of an RDMA device. Text that could not be read is empty.
@@ -59,6 +61,8 @@ struct Port {
   /// together.
   Strings members;
   Strings members_down;
+  /// Its adapter's. Only root can read it.
+  std::string serial;
 
   [[nodiscard]] bool active() const { return state == "ACTIVE"; }
   /// "mlx5_0", or "mlx5_0:2" for a later port.
@@ -76,6 +80,8 @@ struct Host {
   std::map<std::string, std::string> facts;
   /// Its ranks, in the order of their GPUs. A position in this list is a slot.
   std::vector<int> ranks;
+  /// Of its "system", "board" and "chassis". Only root can read them.
+  std::map<std::string, std::string> serials;
 
   /// Null if it has none of this name.
   [[nodiscard]] const Port* port(const std::string& port_name) const;
@@ -129,6 +135,23 @@ SHAKEDOWN_DECLARE_JSON(Port);
 SHAKEDOWN_DECLARE_JSON(Host);
 SHAKEDOWN_DECLARE_JSON(Rank);
 SHAKEDOWN_DECLARE_JSON(Cluster);
+
+/// A part that can be replaced.
+struct Component {
+  /// "host", "board", "chassis", "gpu" or "port".
+  std::string kind;
+  /// "GPU 3", or "mlx5_0".
+  std::string name;
+  std::string model;
+  /// A UUID or a GUID.
+  std::string identity;
+  std::string address;
+  std::string firmware;
+  std::string serial;
+};
+
+/// The host itself comes first.
+std::vector<Component> components_of(const Host& host);
 
 /// The names of the hosts in each clique.
 std::map<std::string, Strings> hosts_by_clique(const Cluster& cluster);

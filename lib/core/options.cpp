@@ -22,6 +22,39 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   return positional ? declared->expected(0, -1)->allow_extra_args()->take_all() : declared->take_all();
 }
 
+/// Text that troff takes for no request and no escape.
+std::string roff_text(std::string_view text) {
+  std::string escaped = "\\&";
+  for (const char c : text)
+    escaped += c == '\\' ? "\\e" : c == '-' ? "\\-" : c == '\'' ? "\\(aq" : std::string(1, c);
+  return escaped;
+}
+
+std::string man_page(const std::string& program, const std::string& description, const Options& options) {
+  const std::string name = program == "accept" ? "shakedown-accept" : program;
+  std::string sentence = join(split(description, "\n"), " ");
+  sentence.resize(std::min(sentence.size(), sentence.find_first_of(".:")));
+  Strings lines{fmt::format(R"(.TH {} 1 "" "Shakedown {}")", name, version),
+                ".SH NAME",
+                fmt::format("{} \\- {}", name, roff_text(sentence)),
+                ".SH SYNOPSIS",
+                ".B " + name,
+                "[OPTION ...]"};
+  for (const Option& option : options)
+    if (!option.flags.starts_with('-')) lines.push_back(roff_text(option.value_name));
+  lines.emplace_back(".SH DESCRIPTION");
+  for (const std::string& line : split(description, "\n")) lines.push_back(roff_text(line));
+  lines.emplace_back(".SH OPTIONS");
+  for (const Option& option : options) {
+    const std::string flags = option.flags.starts_with('-') ? join(split(option.flags, ",")) : "";
+    lines.insert(lines.end(),
+                 {".TP", fmt::format(R"(\fB{}\fR \fI{}\fR)", roff_text(flags), roff_text(option.value_name)),
+                  roff_text(option.help)});
+  }
+  lines.insert(lines.end(), {".SH SEE ALSO", "The manual, in share/doc/Shakedown under the same prefix.\n"});
+  return join(lines, "\n");
+}
+
 }  // namespace
 
 std::string Option::key() const {
@@ -35,6 +68,9 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
                          const Strings& arguments) {
   CLI::App app(description, program);
   app.set_version_flag("--version", fmt::format("{} (Shakedown {})", program, version));
+  app.add_flag_callback(
+      "--man", [&] { answer_ = man_page(program, description, options); },
+      "Print the manual page, for man -l -");
   app.get_formatter()->column_width(36);
   std::vector<CLI::Option*> declared;
   Strings flags;

@@ -31,7 +31,7 @@ class CommandLine {
   CommandLine(const std::string& program, const std::string& description, const Options& options,
               const Strings& arguments);
 
-  /// The text to print instead of running, for --help and --version.
+  /// The text to print instead of running, for --help, --man and --version.
   [[nodiscard]] const std::optional<std::string>& answer() const { return answer_; }
 
   /// Sets those of `options` that were given. Throws an Error that names the flag.

@@ -1,5 +1,7 @@
 #include "lib/core/units.h"
 
+#include <fmt/chrono.h>
+
 #include <charconv>
 #include <cmath>
 
@@ -81,6 +83,18 @@ std::uint64_t parse_size(std::string_view text) {
   return static_cast<std::uint64_t>(bytes);
 }
 
+double parse_duration(std::string_view text) {
+  const std::map<std::string, double, std::less<>> units{
+      {"", 1},     {"s", 1},       {"m", 60},       {"min", 60},     {"minutes", 60},
+      {"h", 3600}, {"hour", 3600}, {"hours", 3600}, {"days", 86400}, {"d", 86400}};
+  const std::string word = lower(trim(text));
+  const std::size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
+  const std::optional<double> number = to_number(word.substr(0, digits));
+  const auto unit = units.find(trim(std::string_view(word).substr(digits)));
+  if (!number || unit == units.end()) throw Error("'{}' is not a duration such as 90s, 30m, 12h or 2d", text);
+  return *number * unit->second;
+}
+
 std::string Shape::name() const { return fmt::format("{}x{}", nodes, gpus_per_node); }
 
 Shape parse_shape(std::string_view text) {
@@ -108,6 +122,13 @@ std::string format_duration(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} s", seconds);
   if (seconds < 6000) return fmt::format("{:.1f} min", seconds / 60);
   return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string format_date(double unix_time, bool with_seconds) {
+  constexpr double year_9999 = 2.5e11;
+  if (!(unix_time > 0 && unix_time < year_9999)) return "";
+  const std::tm time = fmt::gmtime(static_cast<std::time_t>(unix_time));
+  return fmt::format("{:%Y-%m-%d %H:%M}{} UTC", time, with_seconds ? fmt::format(":{:02}", time.tm_sec) : "");
 }
 
 std::string format_figure(double value) {

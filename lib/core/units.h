@@ -31,6 +31,9 @@ std::vector<bool> parse_switches(std::string_view text);
 /// "8", "64K", "1.5MiB", "16 GB". Every suffix is binary, as in nccl-tests.
 std::uint64_t parse_size(std::string_view text);
 
+/// In seconds: "90", "90s", "30 min", "12h" or "2d".
+double parse_duration(std::string_view text);
+
 /// So many nodes of so many GPUs.
 struct Shape {
   int nodes = 0;
@@ -48,6 +51,9 @@ std::string format_size(std::uint64_t bytes);
 /// "64 KiB", or "5 sizes, 1 MiB to 16 MiB".
 std::string describe_sizes(const std::vector<std::uint64_t>& sizes);
 std::string format_duration(double seconds);
+
+/// "2026-03-01 14:05 UTC", or with the seconds too; empty if it is unknown.
+std::string format_date(double unix_time, bool with_seconds = false);
 
 /// Two decimals, or three significant digits for small values; "-" when unknown.
 std::string format_figure(double value);

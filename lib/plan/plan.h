@@ -54,6 +54,8 @@ struct Case {
   std::string skip_reason;
   /// An upper bound on further rounds of this case alone, which repeat each of its groups at most once.
   std::size_t retests = 0;
+  /// Its rounds follow each other as one record over time, whose readings soak_case.h describes.
+  bool timeline = false;
 
   [[nodiscard]] Shape shape() const { return {nodes, gpus_per_node}; }
   [[nodiscard]] std::string name() const;

@@ -88,14 +88,14 @@ class CheckRunner {
     return own;
   }
 
-  [[nodiscard]] std::string summarize(const Case& planned, const Trials& trials) const {
+  [[nodiscard]] Headline summarize(const Case& planned, const Trials& trials) const {
     const Check& check = named(planned.item);
     if (lender_of(check) != nullptr && check.headlines.empty())
       return lender_of(check)->summarize(planned, trials);
     const Tests own = declared();
     const Strings headlines = check.headlines.empty() ? own_metric_names(check) : check.headlines;
     Strings amiss;
-    std::string headline;
+    Headline headline;
     for (const std::string& series : planned.series) {
       std::vector<double> values;
       for (const Trial* trial : trials)
@@ -105,11 +105,13 @@ class CheckRunner {
       const double worst = test->less_is_better() ? std::ranges::max(values) : std::ranges::min(values);
       if ((*test)->sense == Sense::none) {
         if (worst > 0) amiss.push_back(series);
-      } else if (has(headlines, series)) {
-        headline = fmt::format("{:>8} {} {}", format_figure(worst), (*test)->unit, series);
+        continue;
       }
+      if ((*test)->sense != Sense::coverage) headline.figures.push_back({*test, worst});
+      if (has(headlines, series))
+        headline.text = fmt::format("{:>8} {} {}", format_figure(worst), (*test)->unit, series);
     }
-    return amiss.empty() ? headline : "AMISS: " + join(amiss);
+    return amiss.empty() ? headline : Headline{join(amiss), {}, true};
   }
 
   /// A worker's sensors stay open from its first job on, so that they see every Xid in between.

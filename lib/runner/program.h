@@ -12,6 +12,21 @@ namespace shakedown {
 using Trials = std::vector<const Trial*>;
 using GpuFinder = void (*)(Host& host);
 
+/// What a progress line says of a round.
+struct Headline {
+  /// The worst group's best figure, and the largest size that was measured.
+  struct Figure {
+    Test test;
+    double value = unknown;
+    std::uint64_t bytes = 0;
+  };
+
+  std::string text;
+  std::vector<Figure> figures;
+  /// It counted something of which there should be none.
+  bool amiss = false;
+};
+
 /// What a measuring program adds to the shared runner. A program of checks is made by `check_program`.
 struct Program {
   Required<const char*> name;
@@ -41,8 +56,8 @@ struct Program {
   std::function<Json(const Manifest&, const Case&, int rank)> own_parameters;
   /// A few words for the listing of the plan.
   Required<std::function<std::string(const Case&)>> describe;
-  /// A few words for the progress line of a round, from its whole trials.
-  Required<std::function<std::string(const Case&, const Trials&)>> summarize;
+  /// From the whole trials of a round.
+  Required<std::function<Headline(const Case&, const Trials&)>> summarize;
 
   // These serve workers.
   /// Adds the visible GPUs and the libraries' versions. Throws, with the reason, if no GPU can be used.

@@ -115,7 +115,10 @@ class CpuBackend final : public HostBackend {
 
   void run(const Operation& operation, bool back_to_back) {
     const CollectiveTraits& traits = *operation.traits;
-    const int source = traits.source(static_cast<int>(rank_), static_cast<int>(ranks_));
+    const auto route = std::ranges::find(operation.routes, false, &Route::sends);
+    const bool routed = traits.call == Call::exchange && route != operation.routes.end();
+    const int source =
+        routed ? route->peer : traits.source(static_cast<int>(rank_), static_cast<int>(ranks_));
     const std::size_t block = operation.count * bytes_of(operation.type);
     const bool sends_blocks = traits.sends != CollectiveTraits::Blocks::one;
     const bool gets_blocks = traits.receives != CollectiveTraits::Blocks::one;

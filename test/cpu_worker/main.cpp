@@ -1,10 +1,11 @@
-// nccl_matrix and node_check with stand-ins for the GPUs and NCCL, and everything else real.
+// nccl_matrix, node_check and soak_check with stand-ins for the GPUs and NCCL, and everything else real.
 //
 // FAKE_GPUS   GPUs on each host (8); FAKE_GPUS_<host> overrides it, and FAKE_NCCL_<host> the NCCL version
 // FAKE_SERIAL makes them other GPUs than before
 // FAULT       see cpu_backend.h and stand_in_node.h
 
 #include "bench/collectives/matrix.h"
+#include "bench/soak/soak.h"
 #include "lib/core/process/process.h"
 #include "lib/runner/supervisor/watchdog.h"
 #include "test/cpu_worker/cpu_backend.h"
@@ -26,14 +27,36 @@ void find_fake_gpus(Host& host) {
   }
 }
 
+/// While a file slow-UUID is there, it runs at half its speed. A file wrong-UUID makes a value wrong.
+class StandInProducts final : public ProductLoad {
+ public:
+  explicit StandInProducts(std::string uuid) : uuid_(std::move(uuid)) {}
+
+  Tally take() override {
+    return {std::filesystem::exists("slow-" + uuid_) ? 300.0 : 600.0,
+            std::filesystem::remove("wrong-" + uuid_) ? 1U : 0U};
+  }
+  Tally finish() override { return take(); }
+
+ private:
+  std::string uuid_;
+};
+
+Program stand_in_program(std::string_view name) {
+  if (contains(name, "node_check")) return node_program(stand_in_node(find_fake_gpus));
+  if (!contains(name, "soak_check")) return matrix_program(make_cpu_backend);
+  const auto make_load = [](const Job& job, int) -> std::unique_ptr<ProductLoad> {
+    return std::make_unique<StandInProducts>(job.gpu_uuid);
+  };
+  return soak_program({stand_in_node(find_fake_gpus), make_cpu_backend, make_load});
+}
+
 }  // namespace
 }  // namespace shakedown
 
 int main(int argc, char** argv) {
   using namespace shakedown;
-  Program program = contains(program_invocation_short_name, "node_check")
-                        ? node_program(stand_in_node(find_fake_gpus))
-                        : matrix_program(make_cpu_backend);
+  Program program = stand_in_program(program_invocation_short_name);
   if (!process_environment().contains("NVML_NODE")) program.find_gpus = find_fake_gpus;
   return run_program(program, argc, argv);
 }

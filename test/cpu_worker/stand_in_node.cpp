@@ -62,7 +62,7 @@ void find_described_gpus(Host& host) {
                          fmt::format("10de:{:04x}", gpu.at("pci_device_id").get<unsigned>() >> 16U), "",
                          gpu.at("total").get<std::uint64_t>() * mib});
   }
-  add_nvlink_places(host, open_nvml);
+  add_sensor_facts(host, open_nvml);
 }
 
 /// Only the two loads of the items info and nvlink.

@@ -156,7 +156,7 @@ int main(int argc, char** argv) {
   // It is called once as each case ends.
   program.summarize = [last_s = 0.0](const Case&, const Trials&) mutable {
     const double now_s = thread_seconds() - MadeUpRanks::all().own_s;
-    return fmt::format("cpu_s={:.6f}", now_s - std::exchange(last_s, now_s));
+    return Headline{fmt::format("cpu_s={:.6f}", now_s - std::exchange(last_s, now_s))};
   };
   return run_program(program, argc, argv);
 }

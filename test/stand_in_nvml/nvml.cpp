@@ -60,6 +60,11 @@ nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char* room, unsigned
   return give_text(gpu(device).at("vbios_version"), room, length);
 }
 
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* room, unsigned length) {
+  if (!gpu(device).contains("serial")) return NVML_ERROR_NOT_SUPPORTED;
+  return give_text(gpu(device).at("serial"), room, length);
+}
+
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
   return give(device, "pci_device_id", &pci->pciDeviceId);
 }

@@ -10,12 +10,13 @@ if(NOT SHAKEDOWN_PYTHON)
   message(FATAL_ERROR "The tests need a Python with h5py, pytest and PyYAML; name one with SHAKEDOWN_PYTHON")
 endif()
 
-set(quick analyze example golden layers matrix messages records)
+set(quick analyze example golden layers matrix messages records terminal)
 # The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.
 set(cost_rdma 3000)
 set(cost_locate 2000)
 set(cost_lost 1000)
 set(cost_week 900)
+set(cost_soak 800)
 
 # All can run side by side: each test has its own folder, and each bed its own namespaces or guest.
 file(GLOB system_tests CONFIGURE_DEPENDS test_*.py)

@@ -27,7 +27,8 @@ def capture(fabric):
         != 0
     ):
         pytest.skip("a simulated fabric needs a network namespace")
-    script = "; ".join(f"{tool}; echo @@@" for tool in TOOLS)
+    # On a busy machine the simulator can take longer over a reply than the tools wait by default.
+    script = "; ".join(f"{tool} -t 30000; echo @@@" for tool in TOOLS)
     done = subprocess.run(
         [WITH_FABRIC, *fabric.split(), "sh", "-c", script], capture_output=True, text=True, check=True
     )
@@ -54,7 +55,7 @@ def pairs(speed, hosts=16):
 @pytest.mark.parametrize("fabric", [FABRIC, "13 2 4 3", "--uplinks 1 16 1 8 4", "3 8 8 2"])
 def test_a_sound_fabric_gives_no_finding(here, fabric):
     report = analyze(here, *capture(fabric).values())
-    assert (report["verdict"], report["findings"], report["hosts"]) == ("PASS", [], [])
+    assert (report["missing"], report["verdict"], report["findings"], report["hosts"]) == ([], "PASS", [], [])
     assert report["topology"]["hosts"] == int(fabric.split()[-4])
 
 

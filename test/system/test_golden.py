@@ -8,7 +8,10 @@ from harness import FIXTURES, TEST_FOLDER, Workspace
 
 GOLDEN = TEST_FOLDER / "golden"
 SCENES = {
-    "tables": ("collectives.csv rdma.csv --profile h100-pdf --rails 4x400", "txt md html json csv zh.txt zh.html"),
+    "tables": (
+        "collectives.csv rdma.csv --profile h100-pdf --rails 4x400",
+        "txt full summary md html json csv zh.txt zh.html",
+    ),
     "logs": (
         "allreduce.json torn_alltoall.log perftest.log perftest.json dcgm.json dcgm_table.txt"
         " --profile h100-sxm --baseline rdma.csv",
@@ -18,9 +21,9 @@ SCENES = {
     "format-1": ("format-1.h5.gz", "txt md csv zh.md"),
     "programs": ("format-1-programs.tar.xz --profile h100-sxm --complete", "txt md json csv zh.md"),
     "reference": ("reference --profile h100-pdf", "txt html csv zh.md"),
-    "fleet": ("fleet --complete", "txt md csv zh.md"),
+    "fleet": ("fleet --complete", "txt full md csv zh.md"),
 }
-FORMATS = {"txt": "text", "md": "markdown"}
+FORMATS = {"txt": "text", "md": "markdown", "full": "text --full"}
 PLANS = {
     "nccl_matrix": "nccl_matrix --plan-for 4x8",
     "nccl_matrix-locate": "nccl_matrix --plan-for 16x8 --locate",
@@ -28,6 +31,8 @@ PLANS = {
     "rdma_matrix": "rdma_matrix --plan-for 3x2",
     "node_check": "node_check --plan-for 2x8",
     "node_check-one-gpu": "node_check --plan-for 1x1 --config quick",
+    "soak_check": "soak_check --plan-for 9x8 --duration 12h",
+    "accept": "shakedown-accept --hosts gpu[01-04] --soak 12h --dry-run",
     "train_scaling": "train_scaling concurrency,batch,parallel --plan-for 2x8",
 }
 

@@ -27,7 +27,12 @@ def test_the_main_job_runs_from_a_package(here, kind, unpack):
         "doc/Shakedown/NOTICE.md",
         "shakedown/configs/profiles/h100-pdf.yaml",
         "shakedown/launch/slurm/deep.sbatch",
+        "bash-completion/completions/nccl_matrix",
     ):
         assert (here.path / "prefix/share" / part).exists()
+    for program in ("analyze", "shakedown-accept", "nccl_matrix", "soak_check"):
+        page = (here.path / f"prefix/share/man/man1/{program}.1").read_text()
+        assert page.startswith(f".TH {program} 1")
+        assert r"\-\-profile" in page
     if kind == "DEB":
         assert "libhdf5" in here.run(f"dpkg-deb --field {next(here.path.glob('*.deb'))} Depends").output

@@ -9,8 +9,11 @@ ROOT = TEST_FOLDER.parent
 LIB = [f"lib/{name}" for name in ("core", "cluster", "model", "plan", "results", "runner", "device")]
 ANALYSIS = [f"analysis/{name}" for name in ("import", "judge", "diagnose", "verdict", "report", "cli")]
 OFFLINE = [*LIB[:5], "analysis"]
-# node_check runs the other programs' cases on each host.
-BORROWED = ["bench/collectives", "bench/rdma", "bench/training"]
+# node_check runs the other programs' cases on each host, and the soak their loads.
+BORROWED = {
+    "bench/node": ["bench/collectives", "bench/rdma", "bench/training"],
+    "bench/soak": ["bench/collectives", "bench/node"],
+}
 DEVICE_HEADERS = r"<(mpi|cuda\w*|nccl|nvml|cublas\w*|hwloc|infiniband/\w+)\.h>"
 
 
@@ -22,7 +25,7 @@ def allowed(layer):
     if layer in LIB:
         return LIB[: LIB.index(layer) + 1]
     if layer.startswith("bench/"):
-        return [*LIB, layer, *(BORROWED if layer == "bench/node" else [])]
+        return [*LIB, layer, *BORROWED.get(layer, [])]
     if layer.startswith("launch/"):
         return [*OFFLINE, *ANALYSIS, layer]
     return OFFLINE + (ANALYSIS[: ANALYSIS.index(layer) + 1] if layer in ANALYSIS else [])

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 import zipfile
 from xml.etree import ElementTree
 
@@ -132,3 +133,18 @@ def test_the_inventory_lists_each_gpu(here):
 def test_a_spelling_is_suggested_only_when_it_is_close(here):
     assert "did you mean 'junit'" in here.run("analyze a --format junt", code=2).output
     assert "did you mean" not in here.run("analyze a --format postscript", code=2).output
+
+
+def test_the_report_names_the_cluster_and_each_clause(here):
+    limits = [
+        "{test: allreduce, min: 440, unit: GB/s, clause: '4.2 <b>'}",
+        "{test: alltoall, min: 9, unit: GB/s, clause: A}",
+    ]
+    (here.path / "p.yaml").write_text(f"limits: [{', '.join(limits)}]\n")
+    table(here, "a", FIRST)
+    report = here.run("analyze a --profile p.yaml --cluster 'Hall B' --full", code=1).output
+    assert "Hall B: 3 of 4 hosts accepted\n" in report
+    assert "below 440.00 GB/s (clause 4.2 <b>)" in report
+    assert re.search(r"4.2 <b> +allreduce +440.00 GB/s +209.00 GB/s +FAIL\n +A +alltoall .* decided no result", report)
+    assert "<b>" not in here.run("analyze a --profile p.yaml --format html", code=1).output
+    assert 'clause: "A"' in here.run("analyze --show-profile --profile p.yaml").output

@@ -53,6 +53,18 @@ def test_a_host_that_is_dead_at_the_start_fails_alone_and_can_be_retested(here):
     here.run(on_four(f"{ACCEPT} --retest n2 -o run"))
 
 
+def test_the_loss_of_rank_0_s_host_leaves_verdicts_for_the_others(here):
+    accept = first_run(here, f"--collectives allreduce,alltoall,allgather,broadcast --timeout {HANG_S}")
+    os.mkfifo(here.path / "cut")
+    cut = "(cat cut; on-host n2 ip link set eth0 down; rm /run/with-hosts/n2.pid) &"
+    script = f"{cut} {accept.replace('n[1-4]', 'n[2-5]')} --patience 40"
+    job = here.start(f"with-hosts 5 sh -c {shlex.quote(script)}", HOSTS_SLOW=throttled(5, HEALTHY))
+    job.wait_for("] allreduce")
+    (here.path / "cut").write_text("")
+    assert "No answer from n2" in job.finish(1).output
+    assert host_statuses(here.analyze("run --complete")) == {"n2": "FAIL", "n3": "PASS", "n4": "PASS", "n5": "PASS"}
+
+
 def test_a_host_that_is_cut_off_in_mid_run_leaves_verdicts_for_the_others(here):
     accept = first_run(here, f"--collectives allreduce,alltoall,allgather,broadcast --timeout {HANG_S}")
     os.mkfifo(here.path / "cut")

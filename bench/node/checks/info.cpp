@@ -48,7 +48,7 @@ void read_info(const CheckJob& item) {
     return item.load(SHAKEDOWN_IF_CUDA(check_pcie_link));
   }
   item.recorder.put("gpu_identity", 0);
-  const auto [pci_id, vbios, driver] = item.sensors->identity();
+  const auto [pci_id, vbios, driver, serial] = item.sensors->identity();
   item.recorder.data()["gpu_identity"] = {
       {"model", item.gpu.model}, {"pci_id", pci_id}, {"vbios", vbios}, {"driver", driver}};
   item.recorder.put("gpu_memory", static_cast<double>(item.gpu.memory_bytes) / gib);

@@ -4,10 +4,11 @@
 
 namespace shakedown {
 
-void add_nvlink_places(Host& host, const SensorOpener& open_sensors) {
+void add_sensor_facts(Host& host, const SensorOpener& open_sensors) {
   for (Gpu& gpu : host.gpus) {
     try {
       const std::unique_ptr<Sensors> sensors = open_sensors(gpu.uuid);
+      gpu.serial = sensors->identity().serial;
       const std::optional<FabricState> fabric = sensors->fabric();
       const std::vector<NvLink> links = sensors->nvlinks();
       const auto lead = [&](bool to_a_switch) {

@@ -85,6 +85,7 @@ struct GpuIdentity {
   std::string pci_id;
   std::string vbios;
   std::string driver;
+  std::string serial;
 };
 
 /// What the driver reports of one GPU. It only reads, and creates no CUDA context. What the GPU does not
@@ -106,8 +107,8 @@ class Sensors : Pinned {
 /// Throws, with the reason, if there is no NVML.
 using SensorOpener = std::function<std::unique_ptr<Sensors>(const std::string& gpu_uuid)>;
 
-/// Fills in where each GPU's NVLinks lead. A GPU whose sensors fail is left as it is, for node_check to
-/// report.
-void add_nvlink_places(Host& host, const SensorOpener& open_sensors);
+/// Fills in each GPU's serial number, and where its NVLinks lead. A GPU whose sensors fail is left as it is,
+/// for node_check to report.
+void add_sensor_facts(Host& host, const SensorOpener& open_sensors);
 
 }  // namespace shakedown

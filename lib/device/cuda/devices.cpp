@@ -127,7 +127,7 @@ void find_cuda_gpus(Host& host) {
 #endif
   host.facts["cuda_runtime"] = cuda_version(cudaRuntimeGetVersion);
   for (int device = 0; device < count; ++device) host.gpus.push_back(describe_device(device));
-  add_nvlink_places(host, open_nvml);
+  add_sensor_facts(host, open_nvml);
 }
 
 int select_gpu(const std::string& uuid) {

@@ -112,7 +112,10 @@ class NvmlSensors final : public Sensors {
     std::array<char, room> vbios{};
     SHAKEDOWN_NVML(nvmlSystemGetDriverVersion)(driver.data(), room);
     SHAKEDOWN_NVML(nvmlDeviceGetVbiosVersion)(device_, vbios.data(), room);
-    GpuIdentity found{"", vbios.data(), driver.data()};
+    std::array<char, room> serial{};
+    const bool numbered =
+        SHAKEDOWN_NVML(nvmlDeviceGetSerial).status(device_, serial.data(), room) == NVML_SUCCESS;
+    GpuIdentity found{"", vbios.data(), driver.data(), numbered ? serial.data() : ""};
     if (nvmlPciInfo_t pci{}; SHAKEDOWN_NVML(nvmlDeviceGetPciInfo_v3)(device_, &pci)) {
       found.pci_id = fmt::format("{:04x}:{:04x}", pci.pciDeviceId & 0xffffU, pci.pciDeviceId >> 16U);
     }

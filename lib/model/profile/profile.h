@@ -85,6 +85,8 @@ struct Limit {
   bool follows_run = false;
   /// The rails that such a limit's figure was set for.
   Rails for_rails;
+  /// Where the contract states it.
+  std::string clause;
 };
 
 /// The machines that a profile was written for. Zero or empty where it does not say.

@@ -132,6 +132,7 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
        key("from_size", [&](Text text) { limit.from_bytes = parse_size(text); }),
        key("tolerance", [&](Text text) { limit.tolerance = parse_fraction(text); }),
        key("source", [&](Text text) { limit.source = text; }),
+       key("clause", [&](Text text) { limit.clause = text; }),
        key("required", [&](Text text) { limit.required = parse_switch(text); }),
        key("pairs",
            [&](Text text) {

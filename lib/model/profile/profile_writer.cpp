@@ -49,6 +49,7 @@ Strings limit_fields(const Limit& limit) {
   if (limit.all_pairs) fields.emplace_back("pairs: all");
   if (limit.follows_run) fields.emplace_back("follows_run: true");
   if (limit.for_rails.count > 0) fields.push_back("for_rails: " + limit.for_rails.text());
+  if (!limit.clause.empty()) fields.push_back("clause: " + yaml_string(limit.clause));
   if (!limit.source.empty()) fields.push_back("source: " + yaml_string(limit.source));
   return fields;
 }

@@ -1,5 +1,7 @@
+#include "lib/core/terminal.h"
 #include "lib/runner/coordinator/case_runner.h"
 #include "lib/runner/coordinator/coordinator.h"
+#include "lib/runner/coordinator/early_warning.h"
 #include "lib/runner/coordinator/pace.h"
 
 namespace shakedown {
@@ -104,21 +106,37 @@ class PlanRunner {
 
     const bool rounds = manifest_.plan.tilings[planned.tiling].rounds.size() != 1;
     const std::string name = planned.name() + (rounds ? fmt::format(" round {}", scheduled.round + 1) : "");
-    const std::string status = !failures.empty()                                  ? "FAILED"
-                               : whole.size() < trials.size() || !skipped.empty() ? "PARTIAL"
-                                                                                  : "ok";
-    const std::string left =
-        steps_done_ < steps_ ? fmt::format(", {} left", format_duration(pace_.left_s())) : "";
-    print_line(fmt::format("[{:>{}}/{}] {:<26} {:<6} {:<30} {}{}", steps_done_, std::to_string(steps_).size(),
-                           steps_, name, status,
-                           failures.empty() && !whole.empty() ? program_.summarize(planned, whole) : "",
-                           format_duration(took_s), left));
+    const Headline headline =
+        failures.empty() && !whole.empty() ? program_.summarize(planned, whole) : Headline{};
+    const std::string warning = early_warning_.of(planned, headline);
+    const bool partial = whole.size() < trials.size() || !skipped.empty();
+    const char* status = !failures.empty()  ? "FAILED"
+                         : headline.amiss   ? "AMISS"
+                         : !warning.empty() ? "MISS"
+                         : partial          ? "PARTIAL"
+                                            : "ok";
+    print_progress(fmt::format("{:<26} {:<6} {}", name, status, headline.text));
+    if (!warning.empty()) print_line("    " + warning);
     if (!skipped.empty()) print_line("    Not measured: " + join_some(skipped, 3).english());
     constexpr std::size_t max_shown = 8;
     for (std::size_t i = 0; i < std::min(failures.size(), max_shown); ++i) print_line("    " + failures[i]);
     if (failures.size() > max_shown) {
       print_line(fmt::format("    and {} more groups", failures.size() - max_shown));
     }
+  }
+
+  /// mpirun gives a rank a terminal of its own whatever its output is, so a line cannot be drawn over again.
+  void print_progress(const std::string& outcome) const {
+    const double left_s = steps_done_ < steps_ ? pace_.left_s() : 0;
+    const std::string bar = progress_bar(1 - left_s / (running_.seconds() + left_s)) +
+                            (steps_done_ < steps_ ? fmt::format(" {} left", format_duration(left_s)) : "");
+    constexpr std::size_t bar_width = 26;
+    const std::size_t room = Terminal{}.columns - bar_width - 1;
+    const std::string line =
+        fmt::format("[{:>{}}/{}] {}", steps_done_, std::to_string(steps_).size(), steps_, outcome);
+    const Strings lines = wrap(line, room, room - 4);
+    print_line(fmt::format("{:<{}} {}", lines[0], room, bar));
+    for (const std::string& more : std::span(lines).subspan(1)) print_line("    " + more);
   }
 
   void finish() {
@@ -145,6 +163,7 @@ class PlanRunner {
   std::size_t steps_ = 0;
   std::size_t steps_done_ = 0;
   Pace pace_{manifest_.plan};
+  EarlyWarning early_warning_{manifest_};
   std::size_t failed_ = 0;
   std::size_t unfinished_ = 0;
 };

@@ -1,0 +1,51 @@
+#include "analysis/report/sections.h"
+
+namespace shakedown {
+namespace {
+
+/// A result shows one limit only, so one that fails by another may have missed this one too.
+Messages outcome_of_clause(const Report& report, const Limit& limit, const Test& test) {
+  const auto gravity = [&](const Result* result) {
+    return std::pair(result->status, test.less_is_better() ? result->value : -result->value);
+  };
+  const Result* worst = nullptr;
+  bool hidden = false;
+  for (const Result& result : report.results) {
+    const Measurement& measurement = *result.measurement;
+    if (!result.gated || measurement.test != test ||
+        !limit.selector.matches(test, measurement.shape, result.run->program()))
+      continue;
+    if (result.applied != &limit)
+      hidden = hidden || result.status > Status::evidence;
+    else if (worst == nullptr || gravity(&result) > gravity(worst))
+      worst = &result;
+  }
+  if (hidden && (worst == nullptr || worst->status <= Status::evidence))
+    return {"", tr("see what did not pass")};
+  if (worst == nullptr) return {"", tr("decided no result")};
+  return {format_quantity(worst->value, test->unit), name_of(worst->status)};
+}
+
+}  // namespace
+
+Section contract_section(const Report& report) {
+  Section section{.title = tr("The contract, clause by clause")};
+  if (!report.profile) return section;
+  section.table = table_of({tr("Clause"), tr("Case")}, {tr("Limit"), tr("Worst")}, {tr("Status")});
+  for (const Limit& limit : report.profile->limits) {
+    for (const Test& test : limit.clause.empty() ? Tests{} : limit.selector.tests) {
+      Message bound = limit.kind == Limit::Kind::share_of_ceiling
+                          ? tr("{:.4g}% of the ceiling{}", 100 * limit.value, "")
+                          : format_quantity(limit.value, test->unit);
+      if (limit.tolerance > 0) bound += tr(", within {:g}%", 100 * limit.tolerance);
+      const Messages outcome = outcome_of_clause(report, limit, test);
+      section.table.rows.push_back(
+          {limit.clause, limit.selector.describe(test), bound, outcome[0], outcome[1]});
+    }
+  }
+  if (!section.table.rows.empty() && !report.missing.empty())
+    section.remarks = {tr("A status covers only what was measured, and something is missing.")};
+  return section;
+}
+
+}  // namespace shakedown

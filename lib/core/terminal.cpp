@@ -1,0 +1,91 @@
+#include "lib/core/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <regex>
+
+namespace shakedown {
+namespace {
+
+std::size_t cells_of(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  if ((byte & 0xc0U) == 0x80) return 0;
+  return byte >= 0xe3 && byte <= 0xf0 ? 2 : 1;
+}
+
+/// How many bytes of `text` go on a line.
+std::size_t line_length(std::string_view text, std::size_t width) {
+  std::size_t used = 0;
+  std::size_t last_gap = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::size_t cells = cells_of(text[at]);
+    // Chinese punctuation, which must not begin a line, lies below and above the characters.
+    const bool ideograph = cells == 2 && text[at] != '\xe3' && text[at] != '\xef';
+    if (text[at] == ' ' || ideograph) last_gap = at;
+    used += cells;
+    if (used > width && cells > 0 && at > 0) return last_gap > 0 ? last_gap : at;
+  }
+  return text.size();
+}
+
+std::string_view setting_of(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): no thread sets a variable
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Terminal Terminal::of_output() {
+  constexpr std::size_t narrowest = 40;
+  Terminal terminal;
+  winsize size{};
+  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return terminal;
+  if (size.ws_col > 0) terminal.columns = std::max<std::size_t>(size.ws_col, narrowest);
+  terminal.colour = setting_of("NO_COLOR").empty() && setting_of("TERM") != "dumb";
+  return terminal;
+}
+
+std::string Terminal::paragraph(std::string_view text, std::size_t indent) const {
+  std::string lines;
+  for (const std::string& line : wrap(printable(text), columns - indent, columns - indent - 2))
+    lines += std::string(lines.empty() ? indent : indent + 2, ' ') + painted(line) + "\n";
+  return lines;
+}
+
+std::string Terminal::painted(const std::string& line) const {
+  if (!colour) return line;
+  static const std::array colours{
+      std::pair(std::regex(R"(\bPASS\b)"), "\x1b[32m$&\x1b[0m"),
+      std::pair(std::regex(R"(\b(FAIL|FAILED)\b)"), "\x1b[1;31m$&\x1b[0m"),
+      std::pair(std::regex(R"(\b(INCOMPLETE|ERROR|SKIP|PARTIAL|A?MISS)\b)"), "\x1b[33m$&\x1b[0m")};
+  std::string text = line;
+  for (const auto& [words, paint] : colours) text = std::regex_replace(text, words, paint);
+  return text;
+}
+
+std::size_t width_of(std::string_view text) {
+  std::size_t width = 0;
+  for (const char c : text) width += cells_of(c);
+  return width;
+}
+
+Strings wrap(std::string_view text, std::size_t first_width, std::size_t later_width) {
+  Strings lines;
+  while (lines.empty() || !text.empty()) {
+    const std::size_t length = line_length(text, lines.empty() ? first_width : later_width);
+    const std::string_view line = text.substr(0, length);
+    lines.emplace_back(length < text.size() ? line.substr(0, line.find_last_not_of(' ') + 1) : line);
+    text = trim(text.substr(length));
+  }
+  return lines;
+}
+
+std::string progress_bar(double share) {
+  constexpr std::size_t cells = 10;
+  const auto full = static_cast<std::size_t>(cells * (share > 0 ? std::min(share, 1.0) : 0));
+  return "[" + std::string(full, '#') + std::string(cells - full, '.') + "]";
+}
+
+}  // namespace shakedown

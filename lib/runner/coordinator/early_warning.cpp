@@ -1,0 +1,62 @@
+#include "lib/runner/coordinator/early_warning.h"
+
+#include "lib/model/profile/profile_file.h"
+
+namespace shakedown {
+
+EarlyWarning::EarlyWarning(const Manifest& manifest) : manifest_(manifest) {
+  const Cluster& cluster = manifest.cluster;
+  const GpuModel* model = cluster.first_gpu() != nullptr ? find_gpu_model(*cluster.first_gpu()) : nullptr;
+  if (!manifest.profile.empty()) {
+    profile_ = parse_profile(manifest.profile, "the profile", {manifest.metrics, {manifest.program}});
+  } else if (model != nullptr) {
+    profile_ = load_profile(model->profile);
+  }
+  const bool pretended =
+      cluster.rehearsal || manifest.plan.uses(Backend::mpi) || manifest.plan.uses(Backend::cpu);
+  if (pretended && profile_.needs_gpus) profile_.limits.clear();
+
+  const std::vector<Port> rails = usable_rails(cluster.hosts[0].ports);
+  const Hardware& hardware = profile_.hardware;
+  links_.rails = static_cast<int>(rails.size());
+  links_.rail_gb_s = rails.empty() ? 0 : rails[0].rate_gbit_s / 8;
+  links_.nvlink = hardware.nvlink;
+  if (hardware.nvlink_gb_s > 0) links_.nvlink_gb_s = hardware.nvlink_gb_s;
+  if (hardware.pcie_gb_s > 0) links_.pcie_gb_s = hardware.pcie_gb_s;
+}
+
+double EarlyWarning::bound_of(const Limit& limit, const Case& planned, const Test& test) const {
+  const double ceiling = test.is(Scope::collective)
+                             ? ceiling_of(test.collective(), planned.shape(), links_).expected
+                         : test.is(Scope::rdma) && links_.rails > 0 ? links_.rail_gb_s
+                                                                    : unknown;
+  if (limit.kind == Limit::Kind::share_of_ceiling) return limit.value * ceiling;
+  return limit.follows_run && !test.less_is_better() ? std::fmin(limit.value, ceiling) : limit.value;
+}
+
+std::string EarlyWarning::of(const Case& planned, const Headline& headline) const {
+  const bool gated =
+      planned.readings || planned.variant == profile_.variant || has(planned.also_covers, profile_.variant);
+  if (planned.diagnostic || !gated) return "";
+  // On many nodes, a ring's latency or a thin spine can lower a limit by much.
+  const double allowance = planned.nodes > 2 || profile_.hardware.oversubscription > 1 ? 0.5 : 0.25;
+  for (const auto& [test, value, bytes] : headline.figures) {
+    std::vector<Statistic> seen;
+    for (auto limit = profile_.limits.rbegin(); limit != profile_.limits.rend(); ++limit) {
+      if (!limit->selector.matches(test, planned.shape(), manifest_.program) || has(seen, limit->statistic))
+        continue;
+      seen.push_back(limit->statistic);
+      if (bytes < std::max(limit->from_bytes, limit->statistic.bytes)) continue;
+      const double bound = bound_of(*limit, planned, test);
+      const bool depends = limit->follows_run || limit->kind == Limit::Kind::share_of_ceiling;
+      const double slack = depends ? allowance : limit->tolerance;
+      if (test.less_is_better() ? value > bound * (1 + slack) : value < bound * (1 - slack)) {
+        return fmt::format("{} is {} {}, and its limit is {}{}", test, format_figure(value), test->unit,
+                           depends ? "about " : "", format_figure(bound));
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace shakedown
