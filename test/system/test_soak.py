@@ -31,8 +31,8 @@ def test_a_throttle_of_ten_seconds_is_found_with_its_time_and_host(here):
     )
     shape = "on-host n3 tc qdisc change dev eth0 root tbf burst 36kb limit 16mb rate"
     throttle = f"until [ -e go ]; do sleep 0.1; done; {shape} 1mbit; date +%s >began; sleep 10; {shape} 8mbit"
-    flags = "--hosts n[1-4] --profile p.yaml --nccl-flags '--nodes 2 --collectives allreduce -b 8K -e 8K' --cluster 'Hall B'"
-    script = f"({throttle}) & {TEST_FOLDER.parent}/launch/accept {flags} --soak 45s -o run"
+    flags = "--hosts n[1-4] --profile p.yaml --nccl-flags '--nodes 2 --collectives allreduce -b 8K -e 8K'"
+    script = f"({throttle}) & {TEST_FOLDER.parent}/launch/accept {flags} --cluster 'Hall B' --soak 45s -o run"
     job = here.start(f"with-hosts 4 sh -c {shlex.quote(script)}", HOSTS_SLOW=throttled(4, "8mbit"))
     job.wait_for("== soak_check")
     wait_until(lambda: has_soaked(here, 10, "run/results/soak_check.h5"), lambda: job.output)
