@@ -15,10 +15,9 @@ Messages outcome_of_clause(const Report& report, const Limit& limit, const Test&
     if (!result.gated || measurement.test != test ||
         !limit.selector.matches(test, measurement.shape, result.run->program()))
       continue;
-    if (result.applied != &limit)
-      hidden = hidden || result.status > Status::evidence;
-    else if (worst == nullptr || gravity(&result) > gravity(worst))
-      worst = &result;
+    const bool decided = result.applied == &limit;
+    hidden = hidden || (!decided && result.status > Status::evidence);
+    if (decided && (worst == nullptr || gravity(&result) > gravity(worst))) worst = &result;
   }
   if (hidden && (worst == nullptr || worst->status <= Status::evidence))
     return {"", tr("see what did not pass")};

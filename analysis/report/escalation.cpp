@@ -75,33 +75,43 @@ Message describe_cluster(const Report& report) {
   return "";
 }
 
-/// Of the hosts that failed, and of those of their GPUs and adapters that did.
-Messages serial_lines(const Report& report, const std::vector<Blocker>& blockers, Blocker::Party owner) {
-  std::map<std::string, std::set<std::string>> named;
-  for (const Blocker& blocker : blockers) {
-    if (blocker.owner != owner || blocker.result == nullptr) continue;
-    for (std::size_t index = 0; index < blocker.result->groups.size(); ++index) {
-      const Trace trace{blocker.result, index};
-      const Group& group = trace.group();
-      for (std::size_t end = 0; end < group.hosts.size() && trace.verdict().status == Status::fail; ++end) {
-        std::set<std::string>& parts = named[group.hosts[end]];
-        if (end < group.endpoints.size()) parts.insert(group.endpoints[end]);
-        for (const int gpu : trace.measurement().test.is(Scope::node) ? *group.gpus : std::vector<int>{})
-          parts.insert(fmt::format("GPU {}", gpu));
-      }
+/// By host.
+using NamedParts = std::map<std::string, std::set<std::string>>;
+
+void add_failed_parts(NamedParts& named, const Result& result) {
+  for (std::size_t index = 0; index < result.groups.size(); ++index) {
+    const Group& group = result.measurement->groups[index];
+    for (std::size_t end = 0; end < group.hosts.size() && result.groups[index].status == Status::fail;
+         ++end) {
+      std::set<std::string>& parts = named[group.hosts[end]];
+      if (end < group.endpoints.size()) parts.insert(group.endpoints[end]);
+      if (!result.measurement->test.is(Scope::node)) continue;
+      for (const int gpu : group.gpus) parts.insert(fmt::format("GPU {}", gpu));
     }
   }
+}
+
+/// Of the machine itself, and of those of its GPUs and ports that are `named`.
+Strings serials_of(const Host& host, const std::set<std::string>& named) {
+  Strings marks;
+  for (const Component& part : components_of(host)) {
+    const std::string& mark = part.serial.empty() ? part.identity : part.serial;
+    const bool wanted = (part.kind != "gpu" && part.kind != "port") || named.contains(part.name);
+    if (wanted && !mark.empty()) marks.push_back(part.kind == "host" ? mark : part.name + " " + mark);
+  }
+  return marks;
+}
+
+Messages serial_lines(const Report& report, const std::vector<Blocker>& blockers, Blocker::Party owner) {
+  NamedParts named;
+  for (const Blocker& blocker : blockers)
+    if (blocker.owner == owner && blocker.result != nullptr) add_failed_parts(named, *blocker.result);
   const auto inventory = latest_inventory(report);
   Messages lines;
   for (const HostVerdict& host : report.hosts) {
     if (host.status != ExitCode::fail || !named.contains(host.name) || !inventory.contains(host.name))
       continue;
-    Strings marks;
-    for (const Component& part : components_of(*inventory.at(host.name))) {
-      const std::string& mark = part.serial.empty() ? part.identity : part.serial;
-      const bool wanted = (part.kind != "gpu" && part.kind != "port") || named[host.name].contains(part.name);
-      if (wanted && !mark.empty()) marks.push_back(part.kind == "host" ? mark : part.name + " " + mark);
-    }
+    const Strings marks = serials_of(*inventory.at(host.name), named[host.name]);
     if (!marks.empty()) lines.push_back(std::string(4, ' ') + tr("{}: {}", host.name, join(marks)));
   }
   if (!lines.empty()) lines.insert(lines.begin(), {"", tr("Serial numbers, or else UUIDs and GUIDs:")});
@@ -144,9 +154,10 @@ Section letter_to(Blocker::Party owner, const Report& report, const std::vector<
   std::ranges::copy(serial_lines(report, blockers, owner), std::back_inserter(lines));
   if (!commands.empty()) lines.insert(lines.end(), {"", tr("To reproduce them:")});
   lines.insert(lines.end(), commands.begin(), commands.end());
-  if (contains(join(commands), "HOST1"))
+  if (contains(join(commands), "HOST1")) {
     lines.push_back(
         tr("Our records do not say which hosts those were, so HOST1 and the like stand for them."));
+  }
   lines.insert(lines.end(),
                {"",
                 network ? tr("Please check the ports, cables and switches named above, and send us their "

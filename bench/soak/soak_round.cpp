@@ -90,9 +90,10 @@ class SoakRound {
       wrong += batch.wrong;
       // By one clock, so that all leave the turn together.
       agreed_s_ = 1e-3 * backend_->agree_on_max(static_cast<std::uint32_t>(1e3 * clock_.seconds()));
-      if (const double seconds = took.seconds(); seconds > soak_hold_s)
+      if (const double seconds = took.seconds(); seconds > soak_hold_s) {
         log.add_event(soak_series::stall, seconds,
                       {.time_us = 1e6 * seconds, .peer = kept_waiting ? partner : -1});
+      }
     }
     log.add_event("soak_wrong_values", static_cast<double>(wrong), {.wrong = wrong, .peer = partner});
     const bool inside = partner / settings_.ranks_per_host == job_.position / settings_.ranks_per_host;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <regex>
 
 namespace shakedown {
 namespace {
@@ -56,12 +55,16 @@ std::string Terminal::paragraph(std::string_view text, std::size_t indent) const
 
 std::string Terminal::painted(const std::string& line) const {
   if (!colour) return line;
-  static const std::array colours{
-      std::pair(std::regex(R"(\bPASS\b)"), "\x1b[32m$&\x1b[0m"),
-      std::pair(std::regex(R"(\b(FAIL|FAILED)\b)"), "\x1b[1;31m$&\x1b[0m"),
-      std::pair(std::regex(R"(\b(INCOMPLETE|ERROR|SKIP|PARTIAL|A?MISS)\b)"), "\x1b[33m$&\x1b[0m")};
-  std::string text = line;
-  for (const auto& [words, paint] : colours) text = std::regex_replace(text, words, paint);
+  static const std::map<std::string, std::string> codes{
+      {"PASS", "32"}, {"FAIL", "1;31"},  {"FAILED", "1;31"}, {"INCOMPLETE", "33"}, {"ERROR", "33"},
+      {"SKIP", "33"}, {"PARTIAL", "33"}, {"MISS", "33"},     {"AMISS", "33"}};
+  const auto in_a_word = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; };
+  std::string text;
+  for (auto start = line.begin(); start != line.end();) {
+    const auto end = std::max(std::find_if_not(start, line.end(), in_a_word), start + 1);
+    const std::string word(std::exchange(start, end), end);
+    text += codes.contains(word) ? fmt::format("\x1b[{}m{}\x1b[0m", codes.at(word), word) : word;
+  }
   return text;
 }
 

@@ -20,7 +20,8 @@ TEST_CASE("serial numbers are read from the firmware's tables, less the placehol
   root.put("sys/class/dmi/id/chassis_serial", "C8010MM21A30334\n");
   const std::string vpd =
       vpd_resource('\x82', "An adapter, SN not here") +
-      vpd_resource('\x90', vpd_field("PN", "MCX75310SN") + vpd_field("SN", "MT2312X01234   ")) + "\x78";
+      vpd_resource('\x90', vpd_field("PN", "MCX75310SN") + vpd_field("SN", "MT2312X01234   ")) +
+      "x";  // The end tag, 0x78.
   root.put("sys/class/infiniband/mlx5_0/device/vpd", vpd);
   root.put("sys/class/infiniband/mlx5_1/device/vpd", vpd.substr(0, 30));
   root.put("sys/class/infiniband/mlx5_2/device/vpd", std::string(64, '\xff'));
@@ -30,7 +31,7 @@ TEST_CASE("serial numbers are read from the firmware's tables, less the placehol
   CHECK(host.serials ==
         std::map<std::string, std::string>{{"system", "1663023000147"}, {"chassis", "C8010MM21A30334"}});
   CHECK(host.ports[0].serial == "MT2312X01234");
-  CHECK(host.ports[1].serial + host.ports[2].serial + host.ports[3].serial == "");
+  CHECK((host.ports[1].serial + host.ports[2].serial + host.ports[3].serial).empty());
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ void add_stalls(std::map<int, std::vector<Dip>>& dips, const RankMoments& stalls
     for (const Dip& stall : all) {
       const auto explains = [&](const Dip* fall) { return coincide(*fall, stall); };
       const auto is_closer = [&](const Dip& other) {
-        return other.first.sample->peer >= 0 && coincide(other, stall);
+        return other.first.sample->peer >= 0 && coincide(stall, other);
       };
       if (falls.contains(group) && std::ranges::any_of(falls.at(group), explains)) continue;
       if (is_closer(stall) || std::ranges::none_of(all, is_closer)) dips[stall.first.rank()].push_back(stall);

@@ -77,10 +77,11 @@ class SoakImporter {
       }
       for (const Test& rate : rates_) {
         const auto found = record_.at(rate.name()).find(rank);
-        if (found == record_.at(rate.name()).end())
+        if (found == record_.at(rate.name()).end()) {
           group.doubt = tr("there is no reading");
-        else if (is_too_noisy(found->second))
+        } else if (is_too_noisy(found->second)) {
           group.doubt = tr("{} scatters too much to show a dip", rate);
+        }
       }
       group.points = {{.value = static_cast<double>(own.size())}};
       group.note = join_some(own, 1);

@@ -25,6 +25,19 @@ EarlyWarning::EarlyWarning(const Manifest& manifest) : manifest_(manifest) {
   if (hardware.pcie_gb_s > 0) links_.pcie_gb_s = hardware.pcie_gb_s;
 }
 
+std::vector<const Limit*> EarlyWarning::limits_for(const Case& planned, const Test& test) const {
+  std::vector<const Limit*> limits;
+  const bool gated =
+      planned.readings || planned.variant == profile_.variant || has(planned.also_covers, profile_.variant);
+  for (const Limit& limit : profile_.limits) {
+    if (planned.diagnostic || !gated || !limit.selector.matches(test, planned.shape(), manifest_.program))
+      continue;
+    std::erase_if(limits, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
+    limits.push_back(&limit);
+  }
+  return limits;
+}
+
 double EarlyWarning::bound_of(const Limit& limit, const Case& planned, const Test& test) const {
   const double ceiling = test.is(Scope::collective)
                              ? ceiling_of(test.collective(), planned.shape(), links_).expected
@@ -35,17 +48,10 @@ double EarlyWarning::bound_of(const Limit& limit, const Case& planned, const Tes
 }
 
 std::string EarlyWarning::of(const Case& planned, const Headline& headline) const {
-  const bool gated =
-      planned.readings || planned.variant == profile_.variant || has(planned.also_covers, profile_.variant);
-  if (planned.diagnostic || !gated) return "";
   // On many nodes, a ring's latency or a thin spine can lower a limit by much.
   const double allowance = planned.nodes > 2 || profile_.hardware.oversubscription > 1 ? 0.5 : 0.25;
   for (const auto& [test, value, bytes] : headline.figures) {
-    std::vector<Statistic> seen;
-    for (auto limit = profile_.limits.rbegin(); limit != profile_.limits.rend(); ++limit) {
-      if (!limit->selector.matches(test, planned.shape(), manifest_.program) || has(seen, limit->statistic))
-        continue;
-      seen.push_back(limit->statistic);
+    for (const Limit* limit : limits_for(planned, test)) {
       if (bytes < std::max(limit->from_bytes, limit->statistic.bytes)) continue;
       const double bound = bound_of(*limit, planned, test);
       const bool depends = limit->follows_run || limit->kind == Limit::Kind::share_of_ceiling;
