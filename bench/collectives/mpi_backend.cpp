@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "bench/collectives/host_backend.h"
+#include "lib/core/clock.h"
 #include "lib/runner/messenger.h"
 
 namespace shakedown {
@@ -99,10 +100,12 @@ class MpiBackend final : public HostBackend {
  private:
   MPI_Request* request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
 
-  /// Yields while it polls, so that ranks which share cores let each other run.
+  /// Yields while it polls, so that ranks which share cores let each other run. A long wait is for a slow
+  /// link, and needs no core at all.
   void finish(int code) {
     check_mpi(code, "starting the collective");
-    for (int done = 0;; std::this_thread::yield()) {
+    const Stopwatch waited;
+    for (int done = 0;; waited.seconds() < 10e-3 ? std::this_thread::yield() : sleep_seconds(300e-6)) {
       check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE),
                 "the collective");
       if (done != 0) break;
