@@ -23,6 +23,7 @@ program(node_check node node_checks)
 target_link_libraries(bench_node INTERFACE $<TARGET_OBJECTS:node_checks>)
 
 program(soak_check soak bench_node)
+program(storage_check storage Uring::Uring)
 
 if(shakedown_has_gpu)
   shakedown_sources(bench_soak soak/cuda)

@@ -39,6 +39,7 @@ endif()
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(Hwloc REQUIRED)
+find_package(Uring REQUIRED)
 
 if(SHAKEDOWN_VERBS STREQUAL "AUTO")
   find_package(Verbs QUIET)

@@ -13,4 +13,4 @@ _shakedown() {
   mapfile -t COMPREPLY < <(compgen -W "${choices-}" -- "$word")
 }
 
-complete -o default -F _shakedown analyze shakedown-accept nccl_matrix rdma_matrix node_check train_scaling soak_check
+complete -o default -F _shakedown analyze shakedown-accept nccl_matrix rdma_matrix node_check train_scaling soak_check storage_check

@@ -16,6 +16,7 @@ dependencies:
   - nlohmann_json
   - eigen
   - libhwloc
+  - liburing
   - rdma-core
   # Leave out whichever of these the cluster has already.
   - openmpi=5

@@ -106,6 +106,14 @@ bool is_worth_a_glance(const Report& report, const Result& result) {
   return !result.unit().empty() && (std::isfinite(result.threshold) || !report.speed_judged);
 }
 
+bool has_a_row(const Report& report, const Result& result, Detail detail) {
+  const Metric& kind = *result.measurement->test;
+  // The counts of faults are many, and say nothing while they are zero.
+  if (kind.sense == Sense::none && result.status == Status::pass && result.run->tool != Tool::dcgmi)
+    return false;
+  return kind.scope == Scope::node && (detail == Detail::full || is_worth_a_glance(report, result));
+}
+
 Section figure_section(const Report& report, Detail detail) {
   Section section{.title = tr("Node figures")};
   section.table.columns = {{tr("Item")},         {tr("Test")},       {tr("Worst"), true},
@@ -115,11 +123,7 @@ Section figure_section(const Report& report, Detail detail) {
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const Metric& kind = *measurement.test;
-    // The counts of faults are many, and say nothing while they are zero.
-    if (kind.sense == Sense::none && result.status == Status::pass && result.run->tool != Tool::dcgmi)
-      continue;
-    if (kind.scope != Scope::node || (detail == Detail::glance && !is_worth_a_glance(report, result)))
-      continue;
+    if (!has_a_row(report, result, detail)) continue;
     std::vector<double> values;
     for (const GroupVerdict& verdict : result.groups) {
       if (std::isfinite(verdict.value)) values.push_back(verdict.value);
@@ -135,7 +139,8 @@ Section figure_section(const Report& report, Detail detail) {
         {detail == Detail::full ? Message::stored(measurement.item) : "", result.subject(),
          shown(result.value), values.size() > 1 ? shown(median(values)) : "", kind.unit,
          shown(result.threshold), join(stored(place), std::string(" ")),
-         detail == Detail::full ? conditions_of(*result.group) : "", name_of(result.status)});
+         detail == Detail::full || result.run->tool != Tool::node_check ? conditions_of(*result.group) : "",
+         name_of(result.status)});
   }
   return section;
 }

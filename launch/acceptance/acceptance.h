@@ -78,6 +78,8 @@ struct Request {
   /// 0 for no soak.
   double soak_s = 0;
   bool dry_run = false;
+  /// For storage_check; empty for none.
+  std::string directory;
 };
 
 /// Nothing, once it has answered --help or --version.
@@ -104,6 +106,7 @@ struct Pass {
   bool rdma = true;
   bool collectives = true;
   bool soak = true;
+  bool storage = true;
 };
 
 /// One launch of one program.
@@ -115,6 +118,14 @@ struct Stage {
   /// The program and its flags.
   std::string line;
   When when = When::always;
+  /// Further arguments, which may hold blanks.
+  Strings paths;
+
+  [[nodiscard]] Strings words() const {
+    Strings all = split(line, " \t\n");
+    all.insert(all.end(), paths.begin(), paths.end());
+    return all;
+  }
 };
 
 /// In running order. `shared_flags` give them the profile, and `topology_flags` the switches.

@@ -38,7 +38,8 @@ Pass plan_retest(const Request& request) {
             .node_hosts = Strings{},
             .rdma = false,
             .collectives = false,
-            .soak = false};
+            .soak = false,
+            .storage = false};
   Strings& hosts = pass.launcher.hosts = request.retest;
   for (const std::string& name : request.retest) {
     const auto host = std::ranges::find(report.hosts, name, &HostVerdict::name);
@@ -48,8 +49,11 @@ Pass plan_retest(const Request& request) {
     pass.rdma = pass.rdma || owes(*host, Part::rdma);
     pass.collectives = pass.collectives || owes(*host, Part::collectives);
     pass.soak = pass.soak || (request.soak_s > 0 && owes(*host, {Part::own_checks, "soak_check"}));
+    pass.storage =
+        pass.storage || (!request.directory.empty() && owes(*host, {Part::own_checks, "storage_check"}));
   }
-  const std::size_t needed = pass.rdma || pass.collectives || pass.soak ? hosts_needed(report, request) : 0;
+  const std::size_t needed =
+      pass.rdma || pass.collectives || pass.soak || pass.storage ? hosts_needed(report, request) : 0;
   for (const ExitCode standing : {ExitCode::pass, ExitCode::incomplete}) {
     for (const HostVerdict& host : report.hosts)
       if (host.status == standing && hosts.size() < needed) add_once(hosts, host.name);

@@ -54,6 +54,16 @@ void settle_soak(Request& request) {
   request.soak_s = parse_duration(earlier);
 }
 
+/// Likewise.
+void settle_storage(Request& request) {
+  const std::string earlier = content_of("configs/storage.txt");
+  if (earlier.empty() && !request.directory.empty()) write_file("configs/storage.txt", request.directory);
+  if (earlier.empty()) return;
+  if (!request.directory.empty() && request.directory != earlier)
+    throw Error("{} already tests the storage in {}", request.folder, earlier);
+  request.directory = earlier;
+}
+
 void note_cluster_name(const Request& request) {
   const Path note = "results/cluster.txt";
   const std::string usual = fs::exists(note) ? "" : printable(variable("SLURM_CLUSTER_NAME"));
@@ -110,6 +120,7 @@ File open_run_folder(Request& request) {
   ::setenv("PWD", (variable("PWD") / folder).lexically_normal().c_str(), 1);  // NOLINT(*-mt-unsafe)
   write_file("configs/accept.txt", settings);
   settle_soak(request);
+  settle_storage(request);
   note_cluster_name(request);
   if (!request.profile.empty()) write_file("configs/profile.yaml", request.limits);
   if (!retests) fs::remove("logs/finished");

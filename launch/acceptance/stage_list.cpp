@@ -26,13 +26,12 @@ bool does_without(const Request& request, Scope scope) {
 }
 
 /// By the program's own plan for so many hosts.
-double estimate_s(const Stage& stage, int nodes) {
-  Strings words = split(stage.line, " \t\n");
+double estimate_s(const Stage& stage, const Shape& shape) {
+  Strings words = stage.words();
   const std::string program = std::exchange(words[0], our_program(words[0]));
   for (std::string& word : words) word = shell_quoted(word);
   const std::string plan =
-      output_of(fmt::format("{} --plan-for {}x{}", join(words, " "), nodes, stage.ranks_per_node), 120)
-          .value_or("");
+      output_of(fmt::format("{} --plan-for {}", join(words, " "), shape.name()), 120).value_or("");
   constexpr std::string_view label = "estimated time ";
   for (const std::string& line : split(plan, "\n")) {
     if (line.starts_with("Plan: ")) return parse_duration(line.substr(line.find(label) + label.size()));
@@ -70,6 +69,15 @@ std::vector<Stage> stages_of(const Request& request, const Pass& pass, const std
                           " --nodes 2 --gpus all --collectives allreduce",
                       Stage::When::after_a_miss});
   }
+  if (pass.storage && !request.directory.empty()) {
+    // All ranks tell each other their times, which grows with their square.
+    constexpr int most_ranks = 1024;
+    stages.push_back({"storage_check",
+                      std::clamp(most_ranks / pass.launcher.nodes(), 1, ranks),
+                      "storage_check" + sweep,
+                      Stage::When::always,
+                      {"--directory", request.directory}});
+  }
   if (pass.soak && request.soak_s > 0) {
     stages.push_back({"soak_check", ranks,
                       fmt::format("soak_check --duration {}s{}{}", request.soak_s, shared_flags,
@@ -93,15 +101,17 @@ void print_stages(Request request) {
   say("Profile: " + (request.profile.empty() ? "by GPU model" : request.profile));
   double total_s = 0;
   for (const Stage& stage : stages_of(request, {.launcher = launcher}, "", "")) {
-    // A plan for one rank on each host has one rail.
-    const double each_s = estimate_s({stage.name, std::max(*request.gpus, 1), stage.line}, launcher.nodes());
+    // Such a plan has a rail for each rank.
+    const int ranks =
+        stage.line.starts_with("rdma_matrix") ? std::max(*request.gpus, 1) : stage.ranks_per_node;
+    const double each_s = estimate_s(stage, {launcher.nodes(), ranks});
     const bool maybe = stage.when == Stage::When::after_a_miss;
     if (!maybe) total_s += each_s;
     say(fmt::format("{}: about {}{}", stage.name, format_duration(each_s),
                     maybe ? ", only if a case between nodes fails" : ""),
         2);
     say(fmt::format("{} on each host: {}", counted(static_cast<std::size_t>(stage.ranks_per_node), "rank"),
-                    join(split(stage.line, " \t\n"), " ")),
+                    join(stage.words(), " ")),
         6);
   }
   say(fmt::format("In all about {}, for H100s with a rail each. Nothing was measured",

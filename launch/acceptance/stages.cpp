@@ -67,10 +67,11 @@ class Stages {
   Stages(const Request& request, Pass pass) : request_(request), pass_(std::move(pass)) {}
 
   /// No failure of it stops the others. If a host dies in it, it is launched again on the rest.
-  void run(const std::string& name, int ranks, const std::string& line) try {
+  void run(const Stage& stage) try {
+    const std::string& name = stage.name;
     int launches = 1;
     while (fs::exists(results_of(name, launches + 1))) ++launches;
-    while (!launch(name, launches, ranks, line)) {
+    while (!launch(stage, launches)) {
       const Strings dead = interrupted() ? Strings{} : dead_hosts(pass_.launcher, request_.patience_s);
       if (dead.empty()) {
         done_ = false;
@@ -81,7 +82,7 @@ class Stages {
     }
   } catch (const std::exception& error) {
     print_problem("accept", error.what());
-    std::ofstream(note_of(name)) << not_measured_note << name << ": " << error.what() << "\n";
+    std::ofstream(note_of(stage.name)) << not_measured_note << stage.name << ": " << error.what() << "\n";
     done_ = false;
   }
 
@@ -117,13 +118,16 @@ class Stages {
   [[nodiscard]] Path note_of(const std::string& name) const { return pass_.results / (name + ".txt"); }
 
   /// Whether the stage needs no further call.
-  [[nodiscard]] bool launch(const std::string& name, int number, int ranks, const std::string& line) const {
+  [[nodiscard]] bool launch(const Stage& stage, int number) const {
+    const std::string& name = stage.name;
+    const int ranks = stage.ranks_per_node;
     const std::string log = "logs/" + name + pass_.suffix + ".txt";
     const std::string results = results_of(name, number);
     Launcher launcher = pass_.launcher;
     if (name == "node_check" && pass_.node_hosts) launcher.hosts = *pass_.node_hosts;
     if (launcher.hosts.empty() && pass_.node_hosts) return true;
-    Strings words = split(line + " -o " + results, " \t\n");
+    Strings words = stage.words();
+    words.insert(words.end(), {"-o", results});
     const std::string program = words[0];
     bool done = has_ended(results);
     if (done) {
@@ -168,7 +172,7 @@ bool measure(const Request& request, const Pass& pass) {
   for (const Stage& stage : stages_of(request, pass, profile, settle_topology(request, pass.launcher))) {
     if (stage.when == Stage::When::after_rdma && !has_content(stages.results_of("rdma_matrix"))) continue;
     if (stage.when == Stage::When::after_a_miss && !stages.fabric_fell_short()) continue;
-    stages.run(stage.name, stage.ranks_per_node, stage.line);
+    stages.run(stage);
   }
   return stages.done();
 }

@@ -16,7 +16,9 @@ READERS = (
     r"analysis/import/|lib/core/(error|file|host_list|json|text_file|units)|lib/model/(dcgm|metric)|lib/results/[hlm]"
     r"|lib/cluster/switches/"
 )
-WORKERS = r"lib/device/|lib/runner/worker/|bench/.*(backend|cuda/|verbs/|checks/|trainer|jobs|measure)"
+WORKERS = (
+    r"lib/device/|lib/runner/worker/|bench/.*(backend|storage/[dw]|_trial|cuda/|verbs/|checks/|trainer|jobs|measure)"
+)
 THROWN = ("Error", "Unable", "NoReliableConnections")
 LITERAL = r'"(?:[^"\\\n]|\\.)*"'
 

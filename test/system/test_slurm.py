@@ -31,8 +31,8 @@ def in_cluster(here, script):
 
 def test_every_template_is_accepted_and_starts_its_program(here):
     names = sorted(path.stem for path in TEMPLATES.iterdir())
-    assert names == ["acceptance", "collectives", "deep", "matrix", "node", "rdma", "training"]
-    flags = dict.fromkeys(names, "--plan-for 2x8") | {"acceptance": "--quick"}
+    assert names == ["acceptance", "collectives", "deep", "matrix", "node", "rdma", "storage", "training"]
+    flags = dict.fromkeys(names, "--plan-for 2x8") | {"acceptance": "--quick", "storage": "--dry-run --directory ."}
     in_cluster(here, "".join(f"sbatch -N 2 {TEMPLATES}/{name}.sbatch {flags[name]}\nawait\n" for name in names))
     for name in names:
         (output,) = here.path.glob(f"shakedown-{name}-*.out")

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "lib/runner/check.h"
+
+namespace shakedown {
+
+struct StorageCase {
+  std::string directory;
+  /// These two are for each rank.
+  std::uint64_t bytes = 4 * gib;
+  int files = 1000;
+  /// Of the random reads.
+  double duration_s = 5;
+  /// Each host has a directory of its own, and reads back its own files.
+  bool local = false;
+  /// Neither direct I/O nor io_uring.
+  bool plain = false;
+  /// Of a whole model: Llama-3 70B's, at 14 bytes for each parameter.
+  std::uint64_t checkpoint_bytes = 988'000'000'000;
+
+  /// The hosts of a group work at once, and not in turns.
+  bool together = false;
+  int ranks_per_host = 1;
+
+  /// The name of a figure in this case.
+  [[nodiscard]] std::string series(const std::string& name) const { return together ? name + "_all" : name; }
+};
+SHAKEDOWN_DECLARE_JSON(StorageCase);
+
+Program storage_program();
+void measure_storage(const CheckJob& item);
+
+}  // namespace shakedown

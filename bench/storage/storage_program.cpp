@@ -1,0 +1,103 @@
+#include "bench/storage/data_file.h"
+#include "bench/storage/storage.h"
+
+namespace shakedown {
+
+SHAKEDOWN_DEFINE_JSON(StorageCase, directory, bytes, files, duration_s, local, plain, checkpoint_bytes,
+                      together, ranks_per_host)
+
+namespace {
+
+template <bool Together>
+std::vector<Metric> storage_metrics() {
+  const Advice advice =
+      Together
+          ? Advice{stored_text("the storage servers, their network, or one slow host"),
+                   stored_text("Compare each host's own figures, and then ask the storage's vendor")}
+          : Advice{stored_text("this host's mount or its link to the storage, or else the storage itself"),
+                   stored_text("Compare its mount options and its storage link with a good node's")};
+  std::vector<Metric> metrics{
+      {"checkpoint_write", "GB/s", Sense::more},     {"checkpoint_read", "GB/s", Sense::more},
+      {"stream_read", "GB/s", Sense::more},          {"random_read", "IOPS", Sense::more},
+      {"small_file_write", "files/s", Sense::more},  {"small_file_read", "files/s", Sense::more},
+      {"small_file_remove", "files/s", Sense::more}, {"storage_errors", "", Sense::none}};
+  for (Metric& metric : metrics) metric.name = StorageCase{.together = Together}.series(metric.name);
+  if (Together) {
+    metrics.push_back({"checkpoint_save_time", "s", Sense::less});
+    metrics.push_back({"checkpoint_restore_time", "s", Sense::less});
+  }
+  // The storage is as likely at fault as the host, so none is sent for repair.
+  for (Metric& metric : metrics) {
+    metric.advice = advice;
+    metric.remedy = Action::retest;
+  }
+  return metrics;
+}
+
+/// One group at a time, of three to five hosts: with two, one that sees another file system could not be told
+/// from its partner.
+std::vector<Round> groups_in_turn(int hosts) {
+  const int count = std::max(hosts / 3, 1);
+  std::vector<Round> rounds(static_cast<std::size_t>(count), Round(1));
+  for (int host = 0; host < hosts; ++host)
+    rounds[static_cast<std::size_t>(std::min(host / 3, count - 1))][0].push_back(host);
+  return rounds;
+}
+
+void plan_storage(CheckPlanner& planner, StorageCase settings, bool together) {
+  if (settings.directory.empty()) throw Error("name the file system to test with --directory");
+  const int hosts = planner.cluster.host_count();
+  settings.together = together;
+  settings.ranks_per_host = planner.cluster.ranks_per_host();
+  // A file is written once and read three times. These rates only set the deadline.
+  const double host_gb = 4e-9 * static_cast<double>(settings.bytes) * settings.ranks_per_host;
+  const double others_s = settings.duration_s + settings.files / 100.0;
+  const double estimate_s =
+      together ? host_gb * std::max(1.0, hosts / 20.0) + others_s : std::min(hosts, 3) * (host_gb + others_s);
+  planner.add(Seats::every_rank, estimate_s).parameters = settings;
+  planner.plan.tilings.back().rounds = together ? tile_hosts(hosts, hosts) : groups_in_turn(hosts);
+}
+
+Options storage_options(StorageCase& settings) {
+  using Text = const std::string&;
+  return {
+      {"--directory", "DIR", "Where to test. Only a folder of its own is touched, and removed",
+       [&](Text text) { settings.directory = text.empty() ? Path() : std::filesystem::absolute(text); }},
+      {"--size", "SIZE", "Of each rank's part of the checkpoint (4G)",
+       [&](Text text) { settings.bytes = (parse_size(text) + page_bytes - 1) / page_bytes * page_bytes; }},
+      {"--files", "N", "Small files for each rank (1000)",
+       [&](Text text) { settings.files = parse_integer(text, 1, 1'000'000); }},
+      {"--duration", "SECONDS", "Of the random reads (5)",
+       [&](Text text) { settings.duration_s = std::min(parse_positive(text), 3600.0); }},
+      {"--checkpoint", "SIZE",
+       "A model's whole checkpoint, whose times are estimated (Llama-3 70B's, 988 GB)",
+       [&](Text text) { settings.checkpoint_bytes = parse_size(text); }},
+      {"--local", "", "The directory is each host's own, so each reads back its own files",
+       [&](Text text) { settings.local = parse_switch(text); }},
+      {"--plain", "", "Use neither direct I/O nor io_uring",
+       [&](Text text) { settings.plain = parse_switch(text); }}};
+}
+
+}  // namespace
+
+Program storage_program() {
+  const auto settings = std::make_shared<StorageCase>();
+  const auto check = [&](const char* name, std::vector<Metric> (*metrics)(), bool together) {
+    return Check{.name = name,
+                 .metrics = metrics,
+                 .obstacle = [](const Cluster&) { return std::string(); },
+                 .plan = [=](CheckPlanner& planner) { plan_storage(planner, *settings, together); },
+                 .measure = measure_storage,
+                 .headlines = {StorageCase{.together = together}.series("checkpoint_write")}};
+  };
+  return check_program(
+      {.name = "storage_check",
+       .description =
+           "Writes checkpoints and small files and reads them back from another host, on each host alone "
+           "and then on all together.\nStart as many ranks on each host as a job would.\n",
+       .checks = {check("alone", storage_metrics<false>, false),
+                  check("together", storage_metrics<true>, true)},
+       .options = storage_options(*settings)});
+}
+
+}  // namespace shakedown

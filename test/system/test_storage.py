@@ -1,0 +1,92 @@
+"""storage_check on real file systems, sound and not."""
+
+import os
+import shlex
+import signal
+
+import pytest
+from harness import MPIRUN, has_test_hosts, host_statuses, on_hosts, select, wait_until
+
+SMALL = "storage_check --directory store --size 2M --files 5 --duration 0.05"
+
+
+@pytest.fixture
+def store(here):
+    (here.path / "store").mkdir()
+    (here.path / "store/mine.txt").write_text("keep")
+    return here.path / "store"
+
+
+def reasons(report, host):
+    return " ".join(next(entry["reasons"] for entry in report["hosts"] if entry["name"] == host))
+
+
+@pytest.mark.parametrize(("flags", "method"), [("--size 33001K", "io_uring"), ("--plain", "page cache, pread/pwrite")])
+def test_it_measures_is_judged_by_a_profile_and_leaves_nothing(here, store, flags, method):
+    here.run(f"{MPIRUN} -np 2 {SMALL} {flags} --checkpoint 1000000000")
+    assert os.listdir(store) == ["mine.txt"]
+    report = here.analyze()
+    figures = {result["test"]: result["value"] for result in report["results"]}
+    assert (report["verdict"], len(figures)) == ("PASS", 18)
+    assert figures["checkpoint_save_time"] == pytest.approx(1 / figures["checkpoint_write_all"])
+    assert select(report, test="checkpoint_read")[0]["figures"]["shape"].endswith((method, "pread/pwrite"))
+    for least, verdict in (("0.001 , unit: MB/s", "PASS"), ("9000, unit: GB/s", "FAIL")):
+        (here.path / "p.yaml").write_text(f"limits: [{{test: checkpoint_write, program: storage_check, min: {least}}}]")
+        assert here.analyze("results.h5 --profile p.yaml")["verdict"] == verdict
+
+
+def test_a_corrupted_block_is_named(here, store):
+    job = here.start(f"{SMALL} --only alone --files 3000 --duration 3")
+    # The small files come after the checkpoint is written, and before it is verified.
+    wait_until(lambda: list(store.glob("*/0-0")), lambda: job.output)
+    with next(store.glob("*/0-checkpoint")).open("r+b") as file:
+        (byte,) = os.pread(file.fileno(), 1, 1_000_000)
+        os.pwrite(file.fileno(), bytes([byte ^ 1]), 1_000_000)
+        os.fsync(file.fileno())
+    job.finish(1)
+    assert "1, the first at byte 999424" in select(here.analyze(), test="storage_errors")[0]["reason"]
+
+
+def test_a_full_disk_is_named_before_anything_is_written(here, store):
+    if not has_test_hosts():
+        pytest.skip("a small disk needs root")
+    script = f"mount -t tmpfs -o size=1M tmpfs store && {SMALL}"
+    here.run(f"unshare --mount sh -c {shlex.quote(script)}", code=1)
+    assert f"the disk is too full: {store} has 1 MiB free" in here.analyze()["hosts"][0]["reasons"][0]
+
+
+@pytest.mark.usefixtures("store")
+def test_a_host_that_cannot_see_the_folder_fails_alone(here):
+    unshared = "on-host n2 mount -t tmpfs tmpfs $PWD/store"
+    here.run(on_hosts(4, 2, SMALL, unshared), code=1)
+    report = here.analyze()
+    assert host_statuses(report) == {"n1": "PASS", "n2": "FAIL", "n3": "PASS", "n4": "PASS"}
+    assert "cannot see the folders that n3, n4, n1 made" in reasons(report, "n2")
+    here.run(on_hosts(2, 1, f"{SMALL} --local", unshared))
+
+
+def test_what_a_kill_leaves_goes_at_the_next_start_and_a_running_test_s_stays(here, store):
+    job = here.start(f"{SMALL} --duration 300 -o first.h5")
+    (left,) = wait_until(lambda: list(store.glob("*/0-checkpoint")), lambda: job.output)
+    here.run(SMALL)
+    assert left.exists()
+    job.kill_everything()
+    here.run(SMALL)
+    assert os.listdir(store) == ["mine.txt"]
+
+
+def test_a_rank_that_is_stuck_in_the_file_system_is_named_with_its_step(here, store):
+    job = here.start(f"{SMALL} --only alone --duration 300 --timeout 8")
+    (folder,) = wait_until(lambda: list(store.glob("*/0-checkpoint")), lambda: job.output)
+    os.kill(int(folder.parent.name.split(".")[1]), signal.SIGSTOP)
+    job.finish(1)
+    reason = here.analyze()["hosts"][0]["reasons"][0]
+    assert "hung while" in reason
+    assert str(store) in reason
+
+
+def test_accept_runs_it_when_given_a_directory(here):
+    (here.path / "my store").mkdir()
+    output = here.run("shakedown-accept --hosts a,b --directory 'my store' --dry-run").output
+    assert "storage_check --directory" in output
+    assert "--directory" in here.run("storage_check", code=2).output
