@@ -37,8 +37,8 @@ class BannerFilter {
   std::string unfinished_;
 };
 
-/// From here on, this process's standard error goes through such a filter, also after an exec.
-void filter_own_errors();
+/// Runs a launcher with its standard error through such a filter, and returns its exit status.
+int run_without_banners(const Strings& command);
 
 /// Where ranks start, and by what.
 struct Launcher {

@@ -1,8 +1,10 @@
 // Open MPI calls every exit code but 0 an abort, and says so at length. For our programs, 1, 2 and 3 are
 // verdicts. Its --quiet would also silence what it has to say of a launch that fails.
 
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <iostream>
 
 #include "launch/acceptance/acceptance.h"
@@ -43,25 +45,19 @@ std::string BannerFilter::pass(std::string_view text) {
   return shown;
 }
 
-void filter_own_errors() {
-  std::array<int, 2> ends{};
-  if (::pipe(ends.data()) != 0) throw_system_error("make a pipe");
-  const Descriptor from(ends[0]);
-  Descriptor to(ends[1]);
-  const pid_t filter = ::fork();
-  if (filter < 0) throw_system_error("start a process");
-  if (filter > 0) {
-    ::dup2(to.get(), STDERR_FILENO);
-    return;
-  }
-  // It ends with the launcher, whose last words it must pass on.
-  defer_signals();
-  to = {};
-  ::dup2(from.get(), STDIN_FILENO);
+int run_without_banners(const Strings& command) {
+  const Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
+  std::ifstream unseen(fmt::format("/proc/self/fd/{}", errors.get()));
   BannerFilter banners;
-  for (std::string line; std::getline(std::cin, line);) std::cerr << banners.pass(line + "\n");
+  const auto show = [&] {
+    std::cerr << banners.pass(std::string(std::istreambuf_iterator<char>(unseen), {}));
+    return !interrupted();
+  };
+  defer_signals();
+  const int status = run_child(command, STDOUT_FILENO, errors.get(), show);
+  show();
   std::cerr << banners.rest();
-  ::_exit(0);
+  return status;
 }
 
 }  // namespace shakedown

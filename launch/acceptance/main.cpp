@@ -6,12 +6,10 @@ int main(int argc, char** argv) {
   ExitCode on_error = ExitCode::usage;
   try {
     const Strings arguments(argv + 1, argv + argc);
-    // For shakedown-run: --on-nodes RANKS_PER_NODE PROGRAM [FLAG...] becomes the launcher.
+    // For shakedown-run: --on-nodes RANKS_PER_NODE PROGRAM [FLAG...] runs the launcher.
     if (argc > 3 && arguments[0] == "--on-nodes") {
-      const Strings command =
-          Launcher().command(parse_integer(arguments[1], 1, 999), {argv + 3, argv + argc});
-      filter_own_errors();
-      become_program(find_program(command[0]).value_or(command[0]), command, process_environment());
+      return run_without_banners(
+          Launcher().command(parse_integer(arguments[1], 1, 999), {argv + 3, argv + argc}));
     }
     std::optional<Request> request = read_request(arguments);
     if (!request) return 0;

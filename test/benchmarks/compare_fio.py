@@ -2,6 +2,7 @@
 """storage_check beside fio with the same settings, in turns. Usage: compare_fio.py DIRECTORY [SIZE [RUNS]]"""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -38,6 +39,8 @@ def theirs(directory, size):
 
 
 def main(directory, size="2G", runs="5"):
+    # storage_check's buffers are huge pages, so fio's are made so too.
+    os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     with tempfile.TemporaryDirectory() as scratch:
         pairs = [(ours(directory, size, scratch), theirs(directory, size)) for _ in range(int(runs))]
     for test in pairs[0][1]:
