@@ -26,10 +26,8 @@ program(soak_check soak bench_node)
 program(storage_check storage Uring::Uring)
 
 if(shakedown_has_gpu)
-  shakedown_sources(bench_soak soak/cuda)
   shakedown_sources(bench_collectives collectives/nccl)
   shakedown_sources(bench_training training/cuda)
-  shakedown_sources(bench_node node/cuda)
 endif()
 
 # Any other folder with a main.cpp is a program of the folder's name, which is not installed.

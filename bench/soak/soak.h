@@ -5,6 +5,7 @@
 #include "lib/cluster/probe/counters.h"
 #include "lib/core/clock.h"
 #include "lib/plan/soak_case.h"
+#include "lib/device/product_load.h"
 
 namespace shakedown {
 
@@ -22,25 +23,6 @@ SHAKEDOWN_DECLARE_JSON(SoakCase);
 
 /// Of each kind, for one rank and round. Further ones are counted in one reading, at the round's end.
 inline constexpr int max_soak_events = 8;
-
-/// Keeps a GPU multiplying, beside whatever else it does.
-class ProductLoad : Pinned {
- public:
-  struct Tally {
-    /// Unknown if no product has finished.
-    double tflops = unknown;
-    std::uint64_t wrong = 0;
-  };
-
-  virtual ~ProductLoad() = default;
-  /// Since the last call. Throws if the GPU has failed.
-  virtual Tally take() = 0;
-  /// Stops it.
-  virtual Tally finish() = 0;
-};
-
-using ProductLoadMaker = std::unique_ptr<ProductLoad> (*)(const Job& job, int size);
-std::unique_ptr<ProductLoad> start_products(const Job& job, int size);
 
 struct SoakDevices {
   Devices gpus = real_devices();

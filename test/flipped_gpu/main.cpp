@@ -2,7 +2,7 @@
 // pattern test is about to read, and in the 200th product. The linker's --wrap sends the product's calls
 // through here.
 
-#include "bench/node/cuda/check_kernels.h"
+#include "lib/device/cuda/check_kernels.h"
 #include "bench/node/node.h"
 #include "lib/device/cublas/gemm.h"
 #include "lib/device/devices.h"

@@ -1,6 +1,6 @@
-#include "bench/node/cuda/check_kernels.h"
+#include "lib/device/cuda/check_kernels.h"
 
-#include "bench/node/cuda/square_product.h"
+#include "lib/device/cublas/square_product.h"
 #include "lib/core/units.h"
 #include "lib/device/devices.h"
 #include "lib/model/metric.h"

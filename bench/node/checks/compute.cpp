@@ -3,7 +3,7 @@
 #include "lib/core/statistics.h"
 
 #ifdef SHAKEDOWN_CUDA
-#include "bench/node/cuda/square_product.h"
+#include "lib/device/cublas/square_product.h"
 #endif
 
 namespace shakedown {

@@ -2,7 +2,7 @@
 #include "lib/core/clock.h"
 
 #ifdef SHAKEDOWN_CUDA
-#include "bench/node/cuda/square_product.h"
+#include "lib/device/cublas/square_product.h"
 #endif
 
 namespace shakedown {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/node/cuda/check_kernels.h"
+#include "lib/device/cuda/check_kernels.h"
 #include "lib/core/statistics.h"
 #include "lib/device/cuda/cuda_support.h"
 #include "lib/runner/check.h"

@@ -1,8 +1,8 @@
-#include "bench/node/cuda/square_product.h"
+#include "lib/device/cublas/square_product.h"
 
 #include <map>
 
-#include "bench/node/cuda/check_kernels.h"
+#include "lib/device/cuda/check_kernels.h"
 
 namespace shakedown {
 

@@ -1,7 +1,9 @@
 #include <mutex>
 
-#include "bench/node/cuda/square_product.h"
-#include "bench/soak/soak.h"
+#include "lib/device/cublas/square_product.h"
+#include "lib/core/clock.h"
+#include "lib/core/error.h"
+#include "lib/device/product_load.h"
 
 namespace shakedown {
 namespace {
@@ -9,7 +11,7 @@ namespace {
 /// On a thread of its own, so that the GPU stays hot while its rank waits for a slow partner.
 class CudaProducts final : public ProductLoad {
  public:
-  CudaProducts(const Job& job, int size) : product_("bf16", size, job.seed) {
+  CudaProducts(const Job& job, int size, Compares compares) : product_("bf16", size, job.seed), compares_(compares) {
     if (product_.methods().empty()) throw Error("this GPU has no bf16");
     product_.set_reference(method_);
     multiply();
@@ -43,7 +45,7 @@ class CudaProducts final : public ProductLoad {
     const Stopwatch clock;
     for (int product = 0; product < batch; ++product) {
       product_.enqueue(method_);
-      product_.enqueue_comparison();
+      if (compares_ == Compares::every_product || product == batch - 1) product_.enqueue_comparison();
     }
     const std::uint64_t wrong = product_.take_wrong();
     const std::scoped_lock lock(mutex_);
@@ -53,6 +55,7 @@ class CudaProducts final : public ProductLoad {
   }
 
   SquareProduct product_;
+Compares compares_;
   /// cuBLASLt's own choice.
   SquareProduct::Method method_;
   std::mutex mutex_;
@@ -65,8 +68,8 @@ class CudaProducts final : public ProductLoad {
 
 }  // namespace
 
-std::unique_ptr<ProductLoad> start_products(const Job& job, int size) {
-  return std::make_unique<CudaProducts>(job, size);
+std::unique_ptr<ProductLoad> start_products(const Job& job, int size, ProductLoad::Compares compares) {
+  return std::make_unique<CudaProducts>(job, size, compares);
 }
 
 }  // namespace shakedown

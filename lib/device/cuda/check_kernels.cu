@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "bench/node/cuda/check_kernels.h"
+#include "lib/device/cuda/check_kernels.h"
 #include "lib/core/hash.h"
 
 namespace shakedown {
