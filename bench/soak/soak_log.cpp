@@ -59,7 +59,7 @@ void SoakLog::end_round() {
   end_stretch();
   for (const auto& [series, count] : counts_) {
     if (count.beyond > 0) item_.recorder.put(series, count.beyond, {.wrong = count.wrong_beyond});
-    // For the progress line and the exit code, since rank 0 does not see what was stored on the way.
+    // For the progress line and the exit code, which otherwise heed only wrong values.
     if (count.events > 0 && series != soak_series::stall)
       item_.recorder.fault(series, stored_text("{} rose", series));
   }

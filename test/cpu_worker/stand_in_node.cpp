@@ -79,6 +79,7 @@ void load_described_gpu(const CheckJob& item, GpuLoad /*real*/) {
 void play_load_back(const CheckJob& item, GpuLoad /*real*/) {
   if (item.job.test == "stress") {
     item.recorder.put("tflops", healthy_figure("stress_tflops"));
+    if (is_planted("wrong:stress", item.job.gpu_uuid)) item.recorder.put_wrong("stress_errors", 3);
     item.context.store();
   }
   if (is_planted("crash:" + item.job.test, item.job.gpu_uuid)) static_cast<void>(std::raise(SIGSEGV));

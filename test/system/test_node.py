@@ -141,3 +141,9 @@ def test_dcgm_is_run_and_read(here, node, script, code, status, reason):
     job.assert_nothing_left()
     assert node()["dcgm"][0] == status
     assert reason in node()["dcgm"][1]
+
+
+def test_a_wrong_value_early_in_the_stress_reaches_the_exit_code(here):
+    job = here.run("node_check_cpu --only stress", code=1, FAULT="wrong:stress@0", FAKE_GPUS="1")
+    assert "3 wrong values" in job.output
+    assert select(here.analyze(), test="stress_errors")[0]["value"] == 3

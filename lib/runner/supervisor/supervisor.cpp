@@ -42,7 +42,10 @@ bool Supervisor::poll() {
       respond({Response::Type::share, value});
     };
     const auto store = [&](std::vector<Sample> samples) {
-      stored_ += samples.size();
+      for (const Sample& sample : samples) {
+        stored_right_ += sample.wrong == 0 ? 1 : 0;
+        if (sample.wrong > 0) stored_wrong_.push_back(sample);
+      }
       record({event(EventKind::not_run), {}, std::move(samples)});
     };
     const auto ready = [&] {
@@ -131,7 +134,8 @@ void Supervisor::attach(const Attachment& attachment) {
 
 void Supervisor::start(const Order& order) {
   order_ = order;
-  stored_ = 0;
+  stored_right_ = 0;
+  stored_wrong_.clear();
   worker_awaits_group_ = false;
   if (attachment_) record({event(EventKind::started), {}, {}});
   if (order.variant != worker_variant_) stop_worker();
@@ -187,9 +191,10 @@ void Supervisor::conclude(Entry outcome) {
     outcome.details["traffic"] = traffic_between(counters_before_, read_counters());
   }
   record(outcome);
-  // Rank 0 is not sent what was stored on the way, and must not miss it.
+  // Of what was stored on the way, rank 0 needs only the wrong values, and must not miss the rest.
+  outcome.samples.insert(outcome.samples.end(), stored_wrong_.begin(), stored_wrong_.end());
   if (outcome.details.contains("readings")) {
-    outcome.details["readings"] = outcome.details["readings"].get<std::size_t>() - stored_;
+    outcome.details["readings"] = outcome.details["readings"].get<std::size_t>() - stored_right_;
   }
   // Nor does it need what only the analysis reads, and its time for each rank bounds the size of a job.
   for (const char* key : {"transport", "traffic", "log", "seconds", "tails", "cpus"})

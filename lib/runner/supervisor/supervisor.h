@@ -63,7 +63,9 @@ class Supervisor {
   static constexpr int max_restarts = 3;
   int restarts_left_ = 0;
   Order order_;
-  std::size_t stored_ = 0;
+  /// Of the samples that the running job has stored on the way: how many were right, and the others.
+  std::size_t stored_right_ = 0;
+  std::vector<Sample> stored_wrong_;
   bool worker_awaits_group_ = false;
   CounterReading counters_before_;
   std::optional<JobRun> run_;
