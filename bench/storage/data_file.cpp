@@ -96,6 +96,9 @@ void DataFile::transfer(const File& file, bool writes, const Next& next, const D
                        static_cast<unsigned>(request.bytes), request.offset);
     entry->user_data = slot;
     ++in_flight;
+    // At once: the kernel would merge neighbours that come together, and the disk would idle meanwhile. One
+    // that is refused here goes with the next call.
+    ::io_uring_submit(&ring_);
     return true;
   };
   for (unsigned slot = 0; start(slot % depth) && !(has_ring_ && slot + 1 == depth);) ++slot;
