@@ -17,6 +17,7 @@
 #include "lib/core/rare.h"
 #include "lib/model/metric.h"
 #include "lib/model/transport.h"
+#include "lib/plan/job_step.h"
 #include "lib/plan/plan.h"
 
 // What was measured, in one form for our own files and for other tools' logs. Nothing here is a judgement.
@@ -165,7 +166,7 @@ struct Measurement {
   std::string item;
   /// The variables of its variant.
   Environment settings;
-  /// How many groups ran side by side on each host, under NCCL_TESTS_SPLIT.
+  /// How many groups ran side by side on each host.
   int sharers = 1;
   /// Rows of tables with the same key are one measurement, whichever files they are in.
   std::string row_key;
@@ -245,6 +246,8 @@ struct Run {
   Tests metrics;
   /// What its file says of the switches, until `Inputs` has made one picture of all.
   Rare<TopologyDump> topology;
+  /// Of nccl_matrix --workload.
+  Rare<JobStep> step;
   /// Of a results file.
   double started_unix_time = unknown;
   bool ended = true;
@@ -263,6 +266,7 @@ struct Run {
   [[nodiscard]] std::string program() const {
     return tool == Tool::own_checks ? own_name : name_in(tool_names, tool);
   }
+  [[nodiscard]] bool is_of_a_workload() const { return !step->patterns.empty(); }
   /// Whether its speeds are those of real GPUs on a real network.
   [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi" && backend != "cpu"; }
   /// What it was instead.

@@ -6,7 +6,7 @@ function(program name folder)
   shakedown_install_program(${name})
 endfunction()
 
-program(nccl_matrix collectives)
+program(nccl_matrix collectives $<TARGET_NAME_IF_EXISTS:shakedown_cublas>)
 
 program(rdma_matrix rdma $<TARGET_NAME_IF_EXISTS:shakedown_verbs>)
 shakedown_sources_if(Verbs_FOUND bench_rdma rdma/verbs)

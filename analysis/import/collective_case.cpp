@@ -12,7 +12,8 @@ Point to_point(const TrialPoint& measured, const Case& planned) {
   if (measured.checked) point.wrong = measured.wrong;
   if (!measured.valid) return point;
   point.time_us = measured.slowest_us;
-  point.value = algbw_gb_s(measured.bytes, measured.slowest_us) * factor;
+  point.value = planned.test == layer_test ? measured.slowest_us / 1e3
+                                           : algbw_gb_s(measured.bytes, measured.slowest_us) * factor;
   point.mean_time_value = algbw_gb_s(measured.bytes, measured.total_us / measured.ranks) * factor;
   point.rank_spread = measured.slowest_us / measured.fastest_us - 1;
   point.noise = measured.spread;
@@ -20,6 +21,19 @@ Point to_point(const TrialPoint& measured, const Case& planned) {
   point.p99_us = measured.tail.p99_us;
   point.max_us = measured.tail.max_us;
   return point;
+}
+
+/// Each figure is the worst rank's.
+void take_overlap(Group& group, const Trial& trial) {
+  for (const char* key :
+       {overlap_figure::time_us, overlap_figure::tflops_alone, overlap_figure::tflops_beside}) {
+    double worst = unknown;
+    for (const auto& [rank, notes] : trial.notes) {
+      const double own = Figures{notes.data}.number(key);
+      worst = key == overlap_figure::time_us ? std::fmax(worst, own) : std::fmin(worst, own);
+    }
+    if (worst > 0) group.figures.json[key] = worst;
+  }
 }
 
 Group collective_group(const Cluster& cluster, const Case& planned, const Outcome& outcome) {
@@ -33,6 +47,7 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
                                 : stored_text("GPU {} beside {}", index, join(gpu->near_rails, " or ")));
   }
   if (outcome.trial == nullptr) return group;
+  take_overlap(group, *outcome.trial);
   group.points.reserve(outcome.trial->points.size());
   for (const TrialPoint& point : outcome.trial->points) {
     if (point.ranks != outcome.ranks.size()) continue;
@@ -52,7 +67,11 @@ Measurement import_collective_case(const Manifest& manifest, const Case& planned
                           .shape = planned.shape(),
                           .variant = planned.variant,
                           .also_covers = planned.also_covers};
-  if (planned.skip_reason.empty()) measurement.data_type = planned.parameters.value("type", "");
+  measurement.label = planned.label;
+  if (planned.skip_reason.empty()) {
+    measurement.data_type = planned.parameters.value("type", "");
+    measurement.sharers = std::max(1, manifest.plan.tilings[planned.tiling].sharers(planned.gpus_per_node));
+  }
   for (const Outcome& outcome : outcomes) {
     measurement.groups.push_back(collective_group(manifest.cluster, planned, outcome));
   }

@@ -45,9 +45,10 @@ std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index, H
   TrialKey key{static_cast<std::uint32_t>(case_index), 0, 0, 0};
   for (; key.round < tiling.rounds.size(); ++key.round) {
     const Round& round = tiling.rounds[key.round];
-    for (key.group = hosts.first; key.group < std::min<std::size_t>(round.size(), hosts.end); ++key.group) {
+    for (key.group = hosts.first; key.group < std::min<std::size_t>(tiling.groups_in(round), hosts.end);
+         ++key.group) {
       outcomes.push_back(
-          outcome_of(ledger, key, ranks_of(ledger.manifest.cluster, round[key.group], tiling.slots)));
+          outcome_of(ledger, key, ranks_of(ledger.manifest.cluster, tiling, round, key.group)));
     }
   }
   // The groups of later rounds were chosen during the run, so only their own records say who they were.

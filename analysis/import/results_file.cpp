@@ -66,6 +66,7 @@ void import_cases(Ledger& ledger, Run& run, HostRange hosts, MeasurementList& li
   for (std::uint32_t index = 0; index < manifest.plan.cases.size(); ++index) {
     const Case& planned = manifest.plan.cases[index];
     const std::vector<Outcome> outcomes = outcomes_of(ledger, index, hosts);
+    if (planned.test == layer_test) run.step = planned.parameters.get<JobStep>();
     if (planned.timeline) import_soak(ledger, index, outcomes, run);
     const bool taken = planned.timeline || (!planned.item.empty() && checks.add(planned, outcomes));
     std::vector<Measurement> measurements =

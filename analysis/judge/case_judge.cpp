@@ -10,17 +10,6 @@
 namespace shakedown {
 namespace {
 
-/// The limits that apply, the last in the profile first.
-std::vector<const Limit*> limits_for(const Profile& profile, const Run& run, const Measurement& measurement) {
-  std::vector<const Limit*> limits;
-  for (const Limit& limit : profile.limits) {
-    if (!limit.selector.matches(measurement.test, measurement.shape, run.program())) continue;
-    std::erase_if(limits, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
-    limits.insert(limits.begin(), &limit);
-  }
-  return limits;
-}
-
 /// Why the profile's limits are not for this case; empty if they are.
 Message reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile,
                          const std::vector<const Limit*>& limits) {
@@ -34,7 +23,7 @@ Message reason_not_gated(const Run& run, const Measurement& measurement, const P
   if (measurement.diagnostic) return tr("measured only to find a fault");
   // Only a limit that follows the run allows for groups that share the rails, or for NVLink between nodes
   // being off.
-  const bool modelled = (measurement.variant == "split" && run.tool == Tool::nccl_tests) ||
+  const bool modelled = (measurement.variant == split_variant && run.tool != Tool::table) ||
                         measurement.variant == mnnvl_off_variant;
   const bool allowed_for = modelled && !limits.empty() &&
                            std::ranges::all_of(limits, [](const Limit* limit) { return limit->follows_run; });
@@ -45,9 +34,10 @@ Message reason_not_gated(const Run& run, const Measurement& measurement, const P
 
 /// Anyone can type anything into a table's column, and it may mean an ordinary run.
 bool has_a_strange_variant(const Run& run, const Measurement& measurement) {
-  return run.tool == Tool::table && !has(Strings{"", "pxn_on", "pxn_off", "loopback", "all_rails",
-                                                 "cross_rail", "bidirectional", "split", mnnvl_off_variant},
-                                         measurement.variant);
+  return run.tool == Tool::table &&
+         !has(Strings{"", "pxn_on", "pxn_off", "loopback", "all_rails", "cross_rail", "bidirectional",
+                      split_variant, mnnvl_off_variant},
+              measurement.variant);
 }
 
 bool exceeds(const Result& result, double hard_bound) {
@@ -82,7 +72,7 @@ class GroupJudge {
              const Fabric& fabric)
       : run_(run), measurement_(measurement), profile_(profile), fabric_(fabric) {
     if (!profile) return;
-    limits_ = limits_for(*profile, run, measurement);
+    limits_ = profile->limits_for(measurement.test, measurement.shape, run.program());
     not_gated_ = reason_not_gated(run, measurement, *profile, limits_);
   }
 
@@ -127,7 +117,7 @@ class GroupJudge {
     verdict.unreachable = unreachable(result);
     const bool rdma = measurement_.test.is(Scope::rdma);
     const bool guessed = fabric_.source() == Fabric::Source::guess && measurement_.shape.nodes != 1;
-    if (run_.real_hardware() && !guessed && reaches(*result.group, rdma ? 64 * kib : 256 * mib) &&
+    if (run_.real_hardware() && !guessed && reaches(*result.group, telling_bytes(result)) &&
         (!rdma || result.healthy > 0)) {
       verdict.known_share =
           result.value / at_its_size(ceiling_for(measurement_, result.usual_links).expected, result);
@@ -136,11 +126,22 @@ class GroupJudge {
   }
 
  private:
+  /// From this size on, no healthy machine stays far below its ceiling.
+  [[nodiscard]] std::uint64_t telling_bytes(const Result& result) const {
+    if (measurement_.test.is(Scope::rdma)) return 64 * kib;
+    if (!run_.is_of_a_workload()) return 256 * mib;
+    // A job sends less than that, but it takes less to fill one rail, or one node's links.
+    if (measurement_.shape.nodes == 1) return 128 * mib;
+    return measurement_.shape.gpus_per_node == 1 && result.links.domain_nodes == 1 ? 64 * mib : 256 * mib;
+  }
+
   void set_against_the_hardware(Result& result) const {
     if (measurement_.test.is(Scope::collective)) {
       result.wire_gb_s =
           wire_rate_gb_s(measurement_.test.collective(), measurement_.shape, result.value, result.links);
     }
+    // Healthy figures are known for sizes that a job does not send.
+    if (run_.is_of_a_workload()) return;
     if (!(fabric_.emulated() && measurement_.test.is(Scope::rdma) && result.links.rail_gb_s < 2))
       result.healthy = at_its_size(healthy_for(measurement_, result.usual_links), result);
   }

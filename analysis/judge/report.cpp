@@ -8,7 +8,11 @@
 namespace shakedown {
 
 std::string Result::subject() const {
-  if (measurement->shape.nodes > 0) return fmt::format("{} {}", measurement->test, measurement->shape.name());
+  if (measurement->shape.nodes > 0) {
+    const bool of_a_pattern = run->is_of_a_workload() && !measurement->label.empty();
+    return fmt::format("{} {}{}", measurement->test, measurement->shape.name(),
+                       of_a_pattern ? " " + measurement->label : "");
+  }
   std::string text = measurement->test.name();
   for (const std::string* which : {&measurement->device, &measurement->label})
     text += which->empty() ? "" : " " + *which;
@@ -31,6 +35,8 @@ Message Part::name() const {
 Part Result::part() const {
   if (run->tool == Tool::dcgmi) return Part::dcgm;
   if (run->tool == Tool::own_checks) return {Part::own_checks, run->own_name};
+  // A workload describes a machine, and answers for the collectives only where a profile has limits for it.
+  if (run->is_of_a_workload() && (!gated || measurement->test.is(Role::link_health))) return Part::training;
   if (measurement->test.is(Role::link_health) && run->tool == Tool::nccl_matrix) return Part::collectives;
   if (measurement->test.is(Role::link_health) && run->tool == Tool::train_scaling) return Part::training;
   // What node_check measures of collectives and RDMA says nothing of the fabric.

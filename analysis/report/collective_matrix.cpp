@@ -95,7 +95,7 @@ class CollectiveMatrix {
 bool is_in_the_matrix(const Result& result) {
   const Measurement& measurement = *result.measurement;
   return measurement.test.is(Scope::collective) && measurement.test.has_peers() &&
-         measurement.shape.nodes > 0 && !measurement.diagnostic;
+         measurement.shape.nodes > 0 && !measurement.diagnostic && !result.run->is_of_a_workload();
 }
 
 Section collective_matrix(const Report& report) {
@@ -105,6 +105,9 @@ Section collective_matrix(const Report& report) {
   section.remarks = {
       tr("Each figure is the worst group's. The scale is against the fewest GPUs per node, and a variant's "
          "factor against the figure above it. --full lists every result.")};
+  if (std::ranges::any_of(report.results,
+                          [](const Result& result) { return result.measurement->variant == split_variant; }))
+    section.remarks.push_back(tr("In the variant split, several groups ran side by side on the same hosts."));
   const auto of_one_rank = [](const auto& column) { return column.title.english() == Shape{1, 1}.name(); };
   if (std::ranges::any_of(section.table.columns, of_one_rank))
     section.remarks.push_back(remark_on_one_rank());

@@ -7,9 +7,8 @@
 #include "lib/cluster/differences.h"
 
 namespace shakedown {
-namespace {
 
-Section summary(const Report& report) {
+Section summary_section(const Report& report) {
   std::map<Status, std::size_t> tally;
   for (const Result& result : report.results) ++tally[result.status];
   Messages counts;
@@ -39,6 +38,8 @@ Section summary(const Report& report) {
   cap_bullets(section);
   return section;
 }
+
+namespace {
 
 Message word_for(Confidence confidence) {
   return std::array{tr("low"), tr("medium"), tr("high")}.at(static_cast<std::size_t>(confidence));
@@ -114,7 +115,7 @@ Section result_list(const Report& report, Detail detail) {
       report.results, [](const Result& result) { return result.node_scale > 0 && result.node_scale != 1; });
   const auto belongs = [&](const Result& result) {
     return result.measurement->test.has_peers() && !is_on_a_grid(result) &&
-           (detail == Detail::full || !is_in_the_matrix(result));
+           (detail == Detail::full || (!is_in_the_matrix(result) && !result.run->is_of_a_workload()));
   };
   const auto count = static_cast<std::size_t>(std::ranges::count_if(report.results, belongs));
   const bool many = count > max_rows;
@@ -238,7 +239,7 @@ void trim_sections(Document& document) {
 
 Document compose(const Report& report, Detail detail) {
   const bool full = detail == Detail::full;
-  Document document{summary(report),          host_verdicts(report),    findings(report, detail),
+  Document document{summary_section(report),  host_verdicts(report),    findings(report, detail),
                     contract_section(report), attempts_section(report), trend_section(report),
                     fabric_section(report),   normal_section(report)};
   const auto add = [&](std::vector<Section> sections) {
@@ -248,6 +249,7 @@ Document compose(const Report& report, Detail detail) {
   add({full ? Section{} : collective_matrix(report), result_list(report, detail), jitter_section(report)});
   add(rdma_sections(report));
   add(training_sections(report));
+  add(workload_sections(report));
   add({shortfall_section(report, detail), full ? comparisons(report, tr("Variants"), false) : Section{},
        comparisons(report, tr("Against the baseline"), true), sources(report)});
   trim_sections(document);

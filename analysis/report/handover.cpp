@@ -132,7 +132,7 @@ Section glossary() {
 }  // namespace
 
 Document compose_summary(const Report& report) {
-  Document document{compose(report, Detail::glance).at(0), blocker_section(blockers_of(report))};
+  Document document{summary_section(report), blocker_section(blockers_of(report))};
   std::erase_if(document[0].bullets, [](const Bullet& bullet) { return bullet.repeated; });
   trim_sections(document);
   return document;

@@ -1,6 +1,7 @@
 
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/statistic.h"
+#include "analysis/judge/step_estimate.h"
 #include "analysis/report/sections.h"
 #include "lib/cluster/differences.h"
 #include "lib/core/version.h"
@@ -220,6 +221,36 @@ Json attempts_json(const Report& report) {
   return all;
 }
 
+Json step_json(const StepEstimate& estimate) {
+  const JobStep& step = *estimate.run->step;
+  Json patterns = Json::array();
+  for (const PatternCost& cost : estimate.costs) {
+    patterns.push_back(object({{"name", cost.pattern->name},
+                               {"test", cost.pattern->test},
+                               {"ranks", cost.pattern->members},
+                               {"full_bytes", cost.pattern->full_bytes},
+                               {"bytes", cost.pattern->bytes},
+                               {"time_s", cost.time_s},
+                               {"slowed", cost.slowed},
+                               {"slows_products", cost.slows_products},
+                               {"step_s", cost.step_s},
+                               {"exposed_s", cost.exposed_s}}));
+  }
+  return object({{"workload", step.workload},
+                 {"source", estimate.run->source},
+                 {"layout", step.layout()},
+                 {"size_divisor", step.divisor},
+                 {"patterns", patterns},
+                 {"tflops", estimate.tflops},
+                 {"step_s", estimate.step_s},
+                 {"products_s", estimate.products_s},
+                 {"communication_s", estimate.communication_s},
+                 {"exposed_s", estimate.exposed_s},
+                 {"bubble_s", estimate.bubble_s},
+                 {"limited_by", text_or_null(estimate.limiting_part())},
+                 {"most_tokens_per_s", estimate.tokens_per_s}});
+}
+
 Json coverage_json(const Coverage& coverage) {
   const auto tally = [](const std::optional<Tally>& counts) {
     return counts ? Json{{"covered", counts->done}, {"of", counts->wanted}} : Json();
@@ -264,6 +295,8 @@ std::string render_json(const Report& report) {
   }
   for (const Result& result : report.results) json["results"].push_back(result_json(result));
   for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));
+  for (const StepEstimate& estimate : estimate_steps(report))
+    json["step_estimates"].push_back(step_json(estimate));
   // Escaped to ASCII, so that no control character of any range reaches a terminal.
   return json.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -61,7 +61,9 @@ double usual_of(const Result& result) {
 
 Message sentence_for(const Result& result) {
   const Measurement& measurement = *result.measurement;
-  if (result.group->health != Health::sound || !(result.value > 0) || measurement.diagnostic) return "";
+  if (result.group->health != Health::sound || !(result.value > 0) || measurement.diagnostic ||
+      result.run->is_of_a_workload())
+    return "";
   const Message measured = tr("{} measured {} GB/s", result.subject(), format_figure(result.value));
   if (!(result.healthy > 0)) {
     return result.ceiling.expected > 0 && measurement.test.is(Scope::collective)
@@ -113,7 +115,7 @@ Section normal_section(const Report& report) {
     if (!(result.healthy > 0 ||
           (result.ceiling.expected > 0 && result.measurement->test.is(Scope::collective))) ||
         !(result.value > 0) || result.group->health != Health::sound || result.measurement->diagnostic ||
-        (report.profile && !result.gated && report.speed_judged)) {
+        result.run->is_of_a_workload() || (report.profile && !result.gated && report.speed_judged)) {
       continue;
     }
     const auto [entry, added] =

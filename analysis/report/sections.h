@@ -25,6 +25,9 @@ Message tally_hosts(const Report& report);
 /// Each host's status, action and reasons, said once for those that share them.
 Section host_verdicts(const Report& report);
 
+/// The verdict, with its scope and coverage.
+Section summary_section(const Report& report);
+
 /// Those of the inputs, with the last one's outcome.
 std::vector<Attempt> attempts_of(const Report& report);
 Section attempts_section(const Report& report);
@@ -58,6 +61,8 @@ Section shortfall_section(const Report& report, Detail detail);
 /// Enough to tell results of the same case apart.
 Message origin_of(const Result& result);
 std::vector<Section> training_sections(const Report& report);
+/// For each workload: its patterns, and the estimate of a step.
+std::vector<Section> workload_sections(const Report& report);
 Section plot_section(const Report& report);
 /// Of the cases that record their figures over time.
 void add_timelines(std::vector<Chart>& charts, const Report& report);

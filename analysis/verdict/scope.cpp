@@ -102,7 +102,11 @@ class ScopeBuilder {
                                result.status != Status::pass && result.status != Status::fail;
     const bool unrequired_item = result.run->tool == Tool::node_check && !profile_.required_items.empty() &&
                                  !has(profile_.required_items, measurement.item);
-    if (result.limit == nullptr || optional_item || unrequired_item ||
+    // Our own cases of this kind come beside the usual ones, so a limit that is not for them asks nothing of
+    // them.
+    const bool extra = !result.gated && result.run->cluster &&
+                       (measurement.variant.starts_with(split_variant) || result.run->is_of_a_workload());
+    if (result.limit == nullptr || extra || optional_item || unrequired_item ||
         (profile_.needs_gpus && !result.run->real_hardware())) {
       return nullptr;
     }

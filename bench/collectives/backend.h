@@ -4,6 +4,7 @@
 
 #include "bench/collectives/operation.h"
 #include "lib/core/units.h"
+#include "lib/device/product_load.h"
 #include "lib/runner/worker/job.h"
 
 namespace shakedown {
@@ -28,6 +29,10 @@ class CollectiveBackend {
   /// Collective. In place of `leave`, it may let the communicator lie idle until the process ends, and then
   /// returns true.
   virtual bool abandon() { return false; }
+
+  /// Collective. A backend with a queue and buffers of its own, already joined to those who give the same
+  /// `group`.
+  virtual std::unique_ptr<CollectiveBackend> split(int group, int position) = 0;
 
   /// Two buffers of at least `bytes`, valid until the next call.
   virtual Buffers reserve(std::uint64_t bytes, bool registered) = 0;
@@ -85,8 +90,9 @@ SHAKEDOWN_DECLARE_JSON(MeasureSettings);
 inline constexpr std::uint64_t largest_small_size = 64 * kib;
 
 /// The measuring loop. It keeps the communicator from one job to the next until a job says it is the last.
-/// `traits_of` finds the row of a job's test.
+/// `traits_of` finds the row of a job's test. A job that asks for products beside it needs `make_load`.
 JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(const Job&)> make_backend,
-                              decltype(&parse_collective) traits_of = parse_collective);
+                              decltype(&parse_collective) traits_of = parse_collective,
+                              ProductLoadMaker make_load = nullptr);
 
 }  // namespace shakedown

@@ -2,6 +2,7 @@
 
 #include "bench/collectives/backend.h"
 #include "lib/device/devices.h"
+#include "lib/model/training_job.h"
 #include "lib/runner/program.h"
 
 namespace shakedown {
@@ -20,6 +21,10 @@ struct Sweep {
   bool every_variant = false;
   bool locate = false;
   bool all_pairs = false;
+  bool rail_aligned = false;
+  /// In place of the matrix. `layout` changes its degrees.
+  std::optional<TrainingJob> workload;
+  std::string layout;
   std::optional<std::uint64_t> min_bytes;
   std::optional<std::uint64_t> max_bytes;
   std::uint64_t factor = 2;
@@ -37,10 +42,17 @@ struct Sweep {
 /// out, and it starts every worker at once.
 Plan plan_matrix(const Sweep& sweep, const Cluster& cluster);
 
+/// Each pattern of the sweep's workload with all its groups at once, then all patterns at once, then pairs of
+/// hosts.
+Plan plan_workload(const Sweep& sweep, const Cluster& cluster);
+/// "tensor=4,pipeline=2".
+void apply_layout(const std::string& text, TrainingJob::Parallel& parallel);
+
 /// The groups of ranks for a spare round of --locate or --all-pairs; none if the search is over. It looks
 /// only at earlier rounds, so a resumed run makes the same choices.
 std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& block, std::size_t round);
 
-Program matrix_program(BackendMaker make_backend = SHAKEDOWN_IF_CUDA(make_nccl_backend));
+Program matrix_program(BackendMaker make_backend = SHAKEDOWN_IF_CUDA(make_nccl_backend),
+                       ProductLoadMaker make_load = SHAKEDOWN_IF_CUDA(start_products));
 
 }  // namespace shakedown

@@ -1,6 +1,6 @@
 
+#include "bench/collectives/estimates.h"
 #include "bench/collectives/matrix.h"
-#include "lib/model/ceiling.h"
 #include "lib/model/healthy.h"
 #include "lib/plan/leaf_rounds.h"
 #include "lib/plan/pair_search.h"
@@ -8,64 +8,26 @@
 namespace shakedown {
 namespace {
 
-// A rough model of how long things take. It sets the default deadlines and the first guess at the time
-// remaining, and never enters a result.
-
-double likely_busbw_gb_s(const CollectiveTraits& traits, const Shape& shape, const Cluster& cluster) {
-  NodeLinks links;
-  const std::vector<Port> rails = usable_rails(cluster.hosts[0].ports);
-  links.rails = rails.empty() ? 4 : static_cast<int>(rails.size());
-  links.rail_gb_s = rails.empty() ? 50 : rails[0].rate_gbit_s / 8;
-  links.nvlink_gb_s = 450;
-  const double share = traits.ring_passes > 0 ? 0.85 : 0.6;
-  return shape.ranks() == 1 ? 1000 : share * ceiling_of(traits, shape, links).expected;
-}
-
-double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const MeasureSettings& settings,
-                       const Cluster& cluster, bool on_host) {
-  const bool sockets = on_host || cluster.rehearsal;
-  const double busbw_gb_s = sockets ? 2.0 / shape.ranks() : likely_busbw_gb_s(traits, shape, cluster);
-  const double factor = std::max(traits.bus_factor(shape.ranks()), 0.5);
-  // Ranks that share a GPU take turns on it, a time slice each.
-  const double latency_s = cluster.ranks_per_gpu > 1 ? 1e-3 * shape.ranks() * shape.ranks()
-                           : sockets                 ? 30e-6 * shape.ranks()
-                                                     : 20e-6;
-  double total_s = on_host ? 0.02 : 0.2;
-  for (const std::uint64_t size : settings.sizes) {
-    const double each_s = latency_s + static_cast<double>(size) * factor / (busbw_gb_s * 1e9);
-    const double timed_s = settings.iterations > 0
-                               ? settings.iterations * each_s
-                               : 3 * each_s + (6 * each_s < settings.budget_s ? settings.budget_s : 0);
-    const double singly_s =
-        size <= largest_small_size ? std::min(timed_s, max_single_operations * each_s) : 0;
-    total_s += (timed_s * settings.graph_launches + singly_s + std::max(settings.warmups, 1U) * each_s +
-                2 * latency_s) *
-               (settings.in_place ? 2 : 1);
-  }
-  return total_s;
-}
-
-double estimate_communicator_s(const Shape& shape, const Cluster& cluster) {
-  return cluster.rehearsal ? 1 : 1 + std::log2(shape.ranks()) + 0.005 * shape.ranks();
-}
-
-/// The largest buffer of which two fit beside NCCL's own memory. It depends on the GPUs' sizes and not on
-/// what is free, so the plan is the same each time, and a GPU in use gives an error, not less testing.
-std::uint64_t memory_limit(const Cluster& cluster) {
-  std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
-  for (const Host& host : cluster.hosts) {
-    for (const Gpu& gpu : host.gpus) {
-      const std::uint64_t share = gpu.memory_bytes / static_cast<std::uint64_t>(cluster.ranks_per_gpu);
-      least = std::min(least, (share - std::min(5 * gib, share / 4)) / 2);
-    }
-  }
-  return least;
-}
-
 bool searches(const Sweep& sweep) { return sweep.locate || sweep.all_pairs; }
+
+/// NVLink between nodes would carry what is meant for the rails.
+void align_with_rails(Sweep& sweep, const Cluster& cluster) {
+  if (cluster.host_count() < 2)
+    throw Error("--rail-aligned tests the network, and so needs at least two hosts");
+  if (sweep.nodes == std::vector{1})
+    throw Error("--rail-aligned tests the network, so --nodes must be 2 or more");
+  if (sweep.gpus.size() > 1) throw Error("with --rail-aligned, --gpus takes one count: that of the groups");
+  if (sweep.gpus.empty()) sweep.gpus = {all_available};
+  sweep.pxn = {true};
+  const bool joined = std::ssize(nvlink_domains(cluster)) < cluster.host_count() && !cluster.rehearsal &&
+                      sweep.backend == Backend::nccl;
+  sweep.mnnvl = {sweep.mnnvl == std::vector{true} || !joined || usable_rails(cluster.hosts[0].ports).empty()};
+}
 
 /// A search repeats its case many times, so by default it has one: every GPU, at one full-speed size.
 Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
+  if (!sweep.layout.empty()) throw Error("--layout needs --workload");
+  if (sweep.rail_aligned) align_with_rails(sweep, cluster);
   if (sweep.collectives.empty()) {
     sweep.collectives = searches(sweep) ? Strings{"allreduce"} : collective_names();
   }
@@ -103,30 +65,42 @@ class MatrixPlanner {
       throw Error("--graph, --register and variants need the NCCL backend");
     }
     choose_sizes();
+    add_variants();
+    for (std::size_t variant = 0; variant < plan_.variants.size(); ++variant) {
+      for (const int nodes : resolve_counts(sweep_.nodes, {1, 2, rack_nodes()}, cluster_.host_count())) {
+        for (const int gpus : resolve_counts(sweep_.gpus, {1, 2, 4, 8}, cluster_.ranks_per_host())) {
+          sweep_.rail_aligned ? add_lanes(variant, {nodes, gpus}) : add_shape(variant, {nodes, gpus});
+        }
+      }
+    }
+    if (retests()) add_narrowing();
+    return plan_;
+  }
+
+ private:
+  /// Rail-aligned pairs are as narrow as a search gets, so they need no further rounds.
+  [[nodiscard]] bool retests() const { return searches(sweep_) && !sweep_.rail_aligned; }
+
+  void add_variants() {
     for (const bool on : sweep_.pxn) {
       plan_.variants.push_back({on ? "pxn_on" : "pxn_off", {{"NCCL_PXN_DISABLE", on ? "0" : "1"}}});
     }
+    if (sweep_.rail_aligned) plan_.variants[0].name = split_variant;
     if (sweep_.mnnvl == std::vector{false}) {
       for (Variant& variant : plan_.variants) variant.environment["NCCL_MNNVL_ENABLE"] = "0";
     } else if (has(sweep_.mnnvl, false)) {
       plan_.variants.push_back({mnnvl_off_variant, {{"NCCL_MNNVL_ENABLE", "0"}, {"NCCL_PXN_DISABLE", "0"}}});
     }
     for (Variant variant : sweep_.variants) {
+      if (sweep_.rail_aligned) {
+        variant.name = fmt::format("{}_{}", split_variant, variant.name);
+        variant.environment.merge(Environment(plan_.variants[0].environment));
+      }
       variant.environment.try_emplace("NCCL_PXN_DISABLE", "0");
       plan_.variants.push_back(variant);
     }
-    for (std::size_t variant = 0; variant < plan_.variants.size(); ++variant) {
-      for (const int nodes : resolve_counts(sweep_.nodes, {1, 2, rack_nodes()}, cluster_.host_count())) {
-        for (const int gpus : resolve_counts(sweep_.gpus, {1, 2, 4, 8}, cluster_.ranks_per_host())) {
-          add_shape(variant, {nodes, gpus});
-        }
-      }
-    }
-    if (searches(sweep_)) add_narrowing();
-    return plan_;
   }
 
- private:
   [[nodiscard]] bool on_host() const { return plan_.runs_in_supervisor(); }
 
   /// Those of the smallest NVLink domain of more than two.
@@ -190,8 +164,15 @@ class MatrixPlanner {
     for (const std::string& test : sweep_.collectives) {
       Case& planned = plan_.add({test, shape.nodes, shape.gpus_per_node, plan_.variants[variant].name});
       if (!pxn_matters && of_pxn) planned.also_covers = {sweep_.pxn[0] ? "pxn_off" : "pxn_on"};
-      fill_case(planned);
+      fill_case(planned, shape);
     }
+  }
+
+  /// A group of one GPU per node for each GPU of `span`.
+  void add_lanes(std::size_t variant, const Shape& span) {
+    if (span.nodes == 1) return;
+    for (const std::string& test : sweep_.collectives)
+      fill_case(plan_.add({test, span.nodes, 1, plan_.variants[variant].name}), span);
   }
 
   /// Each GPU of a suspect alone with its opposite number. All run at once, as they do in the full case.
@@ -205,9 +186,10 @@ class MatrixPlanner {
     plan_.cases.push_back(narrowing);
   }
 
-  void fill_case(Case& planned) {
+  /// `span` is what the case takes of a set of hosts, with all its groups there.
+  void fill_case(Case& planned, const Shape& span) {
     const Shape shape = planned.shape();
-    planned.skip_reason = misfit_of(shape, cluster_);
+    planned.skip_reason = misfit_of(span, cluster_);
     if (!planned.skip_reason.empty()) return;
     const CollectiveTraits& traits = parse_collective(planned.test);
     MeasureSettings settings = sweep_.settings;
@@ -230,7 +212,7 @@ class MatrixPlanner {
     planned.text_bytes = 48 * planned.series.size() *
                          static_cast<std::size_t>(std::ranges::count_if(
                              settings.sizes, [](std::uint64_t size) { return size <= largest_small_size; }));
-    planned.tiling = tiling_for(shape);
+    planned.tiling = tiling_for(span);
     planned.estimate_s = estimate_case_s(traits, shape, settings, cluster_, on_host());
     if (planned.test == sweep_.collectives.front() && !on_host()) {
       planned.estimate_s += estimate_communicator_s(shape, cluster_);
@@ -245,7 +227,11 @@ class MatrixPlanner {
                              sweep_.all_pairs ? all_pairs(hosts)
                              : sweep_.locate  ? opening_rounds(hosts, {cluster_.leaves})
                                               : tile_fabric({cluster_.leaves}, domains_, shape.nodes),
-                             searches(sweep_) ? retest_rounds({cluster_.leaves}) : 0});
+                             retests() ? retest_rounds({cluster_.leaves}) : 0});
+    if (sweep_.rail_aligned) {
+      plan_.tilings.back().members = shape.nodes;
+      plan_.tilings.back().stride = shape.gpus_per_node;
+    }
     return entry->second;
   }
 
@@ -260,6 +246,7 @@ class MatrixPlanner {
 }  // namespace
 
 Plan plan_matrix(const Sweep& sweep, const Cluster& cluster) {
+  if (sweep.workload) return plan_workload(sweep, cluster);
   const Sweep complete = with_defaults(sweep, cluster);
   return MatrixPlanner(complete, cluster).build();
 }

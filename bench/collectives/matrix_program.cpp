@@ -1,4 +1,5 @@
 #include "bench/collectives/matrix.h"
+#include "lib/plan/job_step.h"
 #include "lib/plan/pair_search.h"
 
 namespace shakedown {
@@ -46,7 +47,14 @@ std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_inde
   return results;
 }
 
+std::string describe_collective(const Case& planned) {
+  if (planned.test == layer_test) return "all patterns at once";
+  return describe_sizes(planned.parameters.get<MeasureSettings>().sizes);
+}
+
 Headline summarize_collective(const Case& planned, const Trials& trials) {
+  if (planned.test == layer_test)
+    return {fmt::format("{:>8} ms", format_figure(trials[0]->points[0].slowest_us / 1e3))};
   double worst = std::numeric_limits<double>::infinity();
   for (const Trial* trial : trials) {
     double peak = 0;
@@ -77,36 +85,37 @@ std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& bl
     }
     return groups;
   }
-  const std::vector<PairResult> results =
-      pair_results(ledger, blocks_of(plan).front().first_case, std::numeric_limits<std::size_t>::max());
+  const auto search = std::ranges::find_if(plan.cases, [&](const Case& other) {
+    return other.skip_reason.empty() && plan.tilings[other.tiling].spare_rounds > 0;
+  });
+  const std::vector<PairResult> results = pair_results(
+      ledger, static_cast<std::size_t>(search - plan.cases.begin()), std::numeric_limits<std::size_t>::max());
   for (const HostGroup& pair : narrowing_pairs(cluster.host_count(), results, {cluster.leaves})) {
     for (const int slot : slots) groups.push_back(ranks_of(cluster, pair, {slot}));
   }
   return groups;
 }
 
-Program matrix_program(BackendMaker make_backend) {
+Program matrix_program(BackendMaker make_backend, ProductLoadMaker make_load) {
   const auto sweep = std::make_shared<Sweep>();
   // Only a job that runs in the supervisor comes with its group's MPI ranks.
   const auto either = [=](const Job& job) {
     return job.ranks.empty() ? make_backend(job) : make_mpi_backend();
   };
-  return {
-      .name = "nccl_matrix",
-      .description =
-          "Measures and checks six collectives over GPUs per node, node counts, PXN and message sizes.\n"
-          "Start one rank per GPU: mpirun -np 16 nccl_matrix\n",
-      .options = sweep->options(),
-      .sweep_folder = "",
-      .configure = [sweep](const Setting& config) { sweep->configure(config); },
-      .gpu_use = [sweep] { return sweep->backend == Backend::nccl ? GpuUse::one_each : GpuUse::none; },
-      .plan = [sweep](const Cluster& cluster) { return plan_matrix(*sweep, cluster); },
-      .spare_round = search_round,
-      .describe =
-          [](const Case& planned) { return describe_sizes(planned.parameters.get<MeasureSettings>().sizes); },
-      .summarize = summarize_collective,
-      .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
-      .job_handler = collective_handler(either)};
+  return {.name = "nccl_matrix",
+          .description =
+              "Measures and checks six collectives over GPUs per node, node counts, PXN and message sizes.\n"
+              "Start one rank per GPU: mpirun -np 16 nccl_matrix\n",
+          .options = sweep->options(),
+          .sweep_folder = "",
+          .configure = [sweep](const Setting& config) { sweep->configure(config); },
+          .gpu_use = [sweep] { return sweep->backend == Backend::nccl ? GpuUse::one_each : GpuUse::none; },
+          .plan = [sweep](const Cluster& cluster) { return plan_matrix(*sweep, cluster); },
+          .spare_round = search_round,
+          .describe = describe_collective,
+          .summarize = summarize_collective,
+          .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
+          .job_handler = collective_handler(either, parse_collective, make_load)};
 }
 
 }  // namespace shakedown

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "bench/collectives/backend.h"
+#include "bench/collectives/workload.h"
 #include "lib/core/clock.h"
 #include "lib/core/statistics.h"
 
@@ -29,19 +29,19 @@ class PointRun {
  public:
   PointRun(CollectiveBackend& backend, JobContext& context, const Job& job, const CollectiveTraits& traits,
            const MeasureSettings& settings, Buffers buffers, std::uint64_t requested_bytes, bool in_place)
-      : backend_(backend), context_(context), job_(job), settings_(settings) {
-    const DataType type = parse_data_type(settings.type);
-    geometry_ = geometry_of(traits, type, requested_bytes, job.members);
-    expected_ = expectation_of(traits, type, geometry_, job.position, job.members,
-                               job.seed + 2 * requested_bytes + (in_place ? 1 : 0));
-    const std::uint64_t block_bytes = geometry_.count * bytes_of(type);
-    if (in_place) buffers = in_place_within(buffers.receive, traits, block_bytes, job.position);
-    routes_ = routes_of(traits, block_bytes, job.position, job.members, in_place);
-    operation_ = {&traits, type, geometry_.count, buffers.send, buffers.receive, in_place, routes_};
-    const std::string size = format_size(geometry_.bytes);
+      : backend_(backend),
+        context_(context),
+        job_(job),
+        settings_(settings),
+        operation_(backend, traits, parse_data_type(settings.type), requested_bytes,
+                   {job.position, job.members, job.seed + 2 * requested_bytes + (in_place ? 1 : 0)}, buffers,
+                   in_place) {
+    const std::string size = format_size(operation_.geometry().bytes);
     label_ =
         in_place ? stored_text("{} of {} in place", job.test, size) : stored_text("{} of {}", job.test, size);
   }
+
+  [[nodiscard]] const CheckedOperation& operation() const { return operation_; }
 
   /// NCCL connects on first use, which is slow and is where a bad link shows first.
   void connect() {
@@ -54,6 +54,7 @@ class PointRun {
     context_.begin_step(stored_text("timing {}", label_));
     for (std::uint32_t warmup = 1; warmup < settings_.warmups; ++warmup)
       probe_s = std::min(probe_s, run_once());
+    if (job_.side_by_side) context_.await_all_groups();
     const Timing timing =
         settings_.iterations > 0 ? time(settings_.iterations, probe_s) : time_to_budget(probe_s);
 
@@ -61,15 +62,15 @@ class PointRun {
     sample.status = wrong_ > 0    ? SampleStatus::wrong
                     : checkable() ? SampleStatus::correct
                                   : SampleStatus::unchecked;
-    sample.series = operation_.in_place ? 1 : 0;
-    sample.bytes = geometry_.bytes;
-    sample.count = geometry_.count;
+    sample.series = operation_.in_place() ? 1 : 0;
+    sample.bytes = operation_.geometry().bytes;
+    sample.count = operation_.geometry().count;
     sample.iterations = timing.iterations;
     sample.wrong = wrong_;
     sample.time_us = timing.each_s() * 1e6;
     sample.it_per_s = 1 / timing.each_s();
     sample.algbw_gb_s = algbw_gb_s(sample.bytes, sample.time_us);
-    sample.busbw_gb_s = sample.algbw_gb_s * operation_.traits->bus_factor(job_.members);
+    sample.busbw_gb_s = sample.algbw_gb_s * operation_.traits().bus_factor(job_.members);
     sample.spread = timing.spread;
     sample.unix_time = unix_time();
     return sample;
@@ -96,14 +97,14 @@ class PointRun {
 
  private:
   [[nodiscard]] bool checkable() const {
-    return !operation_.in_place || backend_.defines_in_place(*operation_.traits);
+    return !operation_.in_place() || backend_.defines_in_place(operation_.traits());
   }
 
   /// Returns how long it took.
   double run_once() {
     const Stopwatch clock;
     context_.begin_operation();
-    backend_.enqueue(operation_);
+    operation_.enqueue();
     wait();
     return clock.seconds();
   }
@@ -116,13 +117,10 @@ class PointRun {
   /// One checked operation, which is also the first warm-up. Returns how long it took.
   double check() {
     context_.begin_step(stored_text("preparing {}", label_));
-    // In place the input overwrites some or all of the poison, so it is written second.
-    backend_.write(expected_.output, operation_.receive, true);
-    backend_.write(expected_.input, operation_.send, false);
-    backend_.wait();
+    operation_.prepare();
     context_.begin_step(stored_text("checking {}", label_));
     const double probe_s = run_once();
-    if (checkable()) wrong_ = backend_.count_wrong(expected_.output, operation_.receive);
+    if (checkable()) wrong_ = operation_.count_wrong();
     return probe_s;
   }
 
@@ -138,13 +136,10 @@ class PointRun {
 
   /// Operations `first` to `end`. Each uses the next part of the buffers, so that no cache flatters it.
   void enqueue(std::uint32_t first, std::uint32_t end) {
-    const std::uint64_t parts = settings_.sizes.back() / geometry_.bytes;
+    const std::uint64_t parts = settings_.sizes.back() / operation_.geometry().bytes;
     for (std::uint32_t iteration = first; iteration < end; ++iteration) {
-      Operation shifted = operation_;
-      shifted.send += iteration % parts * geometry_.bytes;
-      shifted.receive += iteration % parts * geometry_.bytes;
       context_.begin_operation();
-      backend_.enqueue(shifted);
+      operation_.enqueue(iteration % parts * operation_.geometry().bytes);
     }
   }
 
@@ -158,7 +153,7 @@ class PointRun {
         std::min<double>(static_cast<double>(total) * estimate_s / min_lap_s, max_laps));
     const std::uint32_t laps = std::max(std::min(affordable, units), 1U);
     const auto boundary = [&](std::size_t lap) { return static_cast<std::uint32_t>(units * lap / laps); };
-    if (!operation_.in_place) backend_.write(expected_.output, operation_.receive, true);
+    if (!operation_.in_place()) operation_.spoil_output();
     context_.begin_operation();
     backend_.barrier();
 
@@ -176,8 +171,7 @@ class PointRun {
     for (std::size_t lap = 0; lap < each.size(); ++lap) each[lap] /= boundary(lap + 1) - boundary(lap);
     timing.spread = relative_deviation(each);
     // Out of place the input is intact, so the timed operations are checked too: some faults need load.
-    if (!operation_.in_place)
-      wrong_ = std::max(wrong_, backend_.count_wrong(expected_.output, operation_.receive));
+    if (!operation_.in_place()) wrong_ = std::max(wrong_, operation_.count_wrong());
     return timing;
   }
 
@@ -185,10 +179,7 @@ class PointRun {
   JobContext& context_;
   const Job& job_;
   const MeasureSettings& settings_;
-  Geometry geometry_;
-  Expectation expected_;
-  std::vector<Route> routes_;
-  Operation operation_;
+  CheckedOperation operation_;
   std::string label_;
   std::uint64_t wrong_ = 0;
 };
@@ -204,9 +195,9 @@ Json tail_row(std::uint32_t point, const std::vector<double>& sorted_s) {
   return Json::array({point, at(50), at(99), at(100)});
 }
 
-/// Returns the rows for the small sizes.
+/// Returns the job's details.
 Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job,
-                   const CollectiveTraits& traits, Breakdown& seconds) {
+                   const CollectiveTraits& traits, ProductLoadMaker make_load, Breakdown& seconds) {
   const auto settings = job.parameters.get<MeasureSettings>();
   const std::uint64_t largest = settings.sizes.back();
   Stopwatch part;
@@ -220,7 +211,7 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
   PointRun(backend, context, job, traits, settings, buffers, settings.sizes.front(), false).connect();
   if (job.has_company) context.await_all_groups();
   seconds["connect"] = part.seconds();
-  Json tails;
+  Json details = Json::object();
 
   part.restart();
   std::uint32_t point = 0;
@@ -230,23 +221,26 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
       PointRun run(backend, context, job, traits, settings, buffers, size, in_place);
       Sample sample = run.measure();
       sample.point = point++;
+      if (job.parameters.contains(overlap_key))
+        details["notes"] = measure_overlap({backend, context, job}, run.operation(), make_load, sample);
       context.emit(sample);
       if (size <= largest_small_size && !settings.graph) {
         const std::vector<double> each_s = run.time_singly(sample.iterations);
-        if (!each_s.empty()) tails.push_back(tail_row(sample.point, each_s));
+        if (!each_s.empty()) details["tails"].push_back(tail_row(sample.point, each_s));
       }
       seconds["timed"] += sample.time_us * 1e-6 * static_cast<double>(sample.iterations);
     }
   }
   seconds["check"] = part.seconds() - seconds["timed"];
-  return tails;
+  return details;
 }
 
 }  // namespace
 
 JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(const Job&)> make_backend,
-                              decltype(&parse_collective) traits_of) {
-  return [traits_of, make_backend = std::move(make_backend), backend = std::shared_ptr<CollectiveBackend>(),
+                              decltype(&parse_collective) traits_of, ProductLoadMaker make_load) {
+  return [traits_of, make_load, make_backend = std::move(make_backend),
+          backend = std::shared_ptr<CollectiveBackend>(),
           joined = false](const Job& job, JobContext& context) mutable {
     Breakdown seconds;
     Stopwatch part;
@@ -256,7 +250,12 @@ JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(c
     part.restart();
     if (!std::exchange(joined, true)) backend->join(job, context);
     seconds["join"] = part.seconds();
-    const Json tails = measure_sizes(*backend, context, job, traits_of(job.test), seconds);
+    Json details = Json::object();
+    if (job.test == layer_test) {
+      context.emit(measure_layer({*backend, context, job}));
+    } else {
+      details = measure_sizes(*backend, context, job, traits_of(job.test), make_load, seconds);
+    }
     if (job.last_of_group) {
       part.restart();
       context.begin_step(stored_text("closing the communicator"));
@@ -268,8 +267,7 @@ JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(c
       seconds["leave"] = part.seconds();
     }
     for (auto& [name, value] : seconds) value = std::round(value * 1e4) / 1e4;
-    Json details{{"seconds", seconds}};
-    if (!tails.is_null()) details["tails"] = tails;
+    details["seconds"] = seconds;
     return details;
   };
 }

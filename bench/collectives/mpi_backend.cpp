@@ -65,6 +65,15 @@ class MpiBackend final : public HostBackend {
 
   void leave() override { communicator_.reset(); }
 
+  std::unique_ptr<CollectiveBackend> split(int group, int position) override {
+    auto part = std::make_unique<MpiBackend>(max_count_);
+    check_mpi(MPI_Comm_split(communicator_, group, position, part->communicator_.receive()),
+              "MPI_Comm_split");
+    check_mpi(MPI_Comm_rank(part->communicator_, &part->rank_), "MPI_Comm_rank");
+    check_mpi(MPI_Comm_size(part->communicator_, &part->ranks_), "MPI_Comm_size");
+    return part;
+  }
+
   /// Completes the operation, so there is nothing left for `wait`.
   void enqueue(const Operation& operation) override {
     const int units = static_cast<int>(operation.count * bytes_of(operation.type) / 16);
@@ -158,16 +167,19 @@ class MpiBackend final : public HostBackend {
       staging_.assign(operation.send, operation.send + blocks * operation.count * bytes_of(operation.type));
       operation.send = staging_.data();
     }
-    in_pieces(operation, [this](const Operation& piece) {
-      const int count = static_cast<int>(piece.count);
-      MPI_Datatype type = mpi_type(piece.type);
-      for (const auto& [sends, peer, offset] : piece.routes) {
-        check_mpi(sends ? MPI_Isend(piece.send + offset, count, type, peer, 0, communicator_, request())
-                        : MPI_Irecv(piece.receive + offset, count, type, peer, 0, communicator_, request()),
-                  "starting the collective");
+    MPI_Datatype type = mpi_type(operation.type);
+    const std::uint64_t element = bytes_of(operation.type);
+    for (const auto& [sends, peer, offset, bytes] : operation.routes) {
+      for (std::uint64_t done = 0; done < bytes; done += max_count_ * element) {
+        const int count = static_cast<int>(std::min(max_count_, (bytes - done) / element));
+        check_mpi(
+            sends ? MPI_Isend(operation.send + offset + done, count, type, peer, 0, communicator_, request())
+                  : MPI_Irecv(operation.receive + offset + done, count, type, peer, 0, communicator_,
+                              request()),
+            "starting the collective");
       }
-      finish(MPI_SUCCESS);
-    });
+    }
+    finish(MPI_SUCCESS);
   }
 
   void reduce_scatter(const Operation& operation) {

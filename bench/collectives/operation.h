@@ -26,7 +26,8 @@ struct Geometry {
 
 Geometry geometry_of(const CollectiveTraits& traits, DataType type, std::uint64_t requested_bytes, int ranks);
 
-/// What one rank puts into a collective, and what it must get out. Either may have no length.
+/// What one rank puts into a collective, and what it must get out. Either may have no length. An uneven
+/// exchange has no `input`: each rank's output is one run of data, and the others send their parts of that.
 struct Expectation {
   Pattern input;
   Pattern output;
@@ -41,11 +42,12 @@ struct Buffers {
   std::byte* receive = nullptr;
 };
 
-/// One send or receive of an exchange: a block, so many bytes into its buffer.
+/// One send or receive of an exchange: so many bytes, at `offset` in its buffer.
 struct Route {
   bool sends = false;
   int peer = 0;
   std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
 };
 
 std::vector<Route> routes_of(const CollectiveTraits& traits, std::uint64_t block_bytes, int rank, int ranks,

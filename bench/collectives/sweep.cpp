@@ -1,4 +1,5 @@
 #include "bench/collectives/matrix.h"
+#include "lib/core/built_in.h"
 
 namespace shakedown {
 namespace {
@@ -34,7 +35,7 @@ Options matrix_options(Sweep& sweep) {
        [&](Text text) {
          sweep.backend = enum_named<Backend>("backend", lower(text), Strings{"nccl", "mpi"});
        }},
-      {"--collectives", "A,B", "Any of " + join(collective_names()) + " (all)",
+      {"--collectives", "A,B", "Any of " + join(collective_names()) + " (all), and alltoallv",
        [&](Text text) {
          sweep.collectives.clear();
          for (Text item : lower(text) == "all" ? collective_names() : parse_list(text)) {
@@ -61,6 +62,18 @@ Options matrix_options(Sweep& sweep) {
        [&](Text text) { sweep.locate = parse_switch(text); }},
       {"--all-pairs", "", "Test every pair of hosts, in N-1 rounds, which also finds a single bad link",
        [&](Text text) { sweep.all_pairs = parse_switch(text); }},
+      {"--rail-aligned", "", "A group for each GPU index, all at once, so that only the network carries data",
+       [&](Text text) { sweep.rail_aligned = parse_switch(text); }},
+      {"--workload", "NAME|FILE",
+       "A training job's own traffic, in place of the matrix: " + join(built_in_names("workload")),
+       [&](Text text) { sweep.workload = load_workload(text); }},
+      {"--layout", "tensor=N,...",
+       "Change the workload's degrees: tensor, pipeline, data, expert, or sequence=on",
+       [&](Text text) {
+         TrainingJob::Parallel trial;
+         apply_layout(text, trial);
+         sweep.layout = text;
+       }},
       {"--every-variant", "", "Measure both PXN settings even where PXN cannot matter",
        [&](Text text) { sweep.every_variant = parse_switch(text); }},
   };

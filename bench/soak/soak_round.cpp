@@ -36,7 +36,8 @@ class SoakRound {
     std::uint64_t wrong = 0;
     for (const int partner : partners_) wrong += exchange(partner).wrong;
     // NCCL has made its connections by now, and so needs no more calls that wait for the whole GPU.
-    if (job_.ranks.empty()) load_ = devices_.make_load(job_, settings_.gemm_size, ProductLoad::Compares::every_product);
+    if (job_.ranks.empty())
+      load_ = devices_.make_load(job_, settings_.gemm_size, ProductLoad::Compares::every_product);
     if (job_.has_company) item_.context.await_all_groups();
     backend_->barrier();
 
@@ -113,7 +114,8 @@ class SoakRound {
     Stopwatch clock;
     for (std::uint64_t message = 0; message < messages; ++message) {
       const std::uint64_t offset = message * settings_.bytes;
-      const std::array routes{Route{true, partner}, Route{false, partner}};
+      const std::array routes{Route{true, partner, 0, settings_.bytes},
+                              Route{false, partner, 0, settings_.bytes}};
       item_.context.begin_operation();
       backend_->enqueue({&traits_, DataType::float32, count, buffers_.send + offset,
                          buffers_.receive + offset, false, routes});
@@ -156,15 +158,7 @@ class SoakRound {
 }  // namespace
 
 void run_soak(const CheckJob& item, const SoakDevices& devices) {
-  // Freeing a GPU's memory waits for its work, and after a failure that may never end. The worker is then
-  // discarded, with all that it holds.
-  auto round = std::make_unique<SoakRound>(item, devices);
-  try {
-    round->run();
-  } catch (...) {
-    static_cast<void>(round.release());  // NOLINT(bugprone-unused-return-value)
-    throw;
-  }
+  KeptOnFailure<SoakRound>(new SoakRound(item, devices))->run();
 }
 
 }  // namespace shakedown

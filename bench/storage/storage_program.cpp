@@ -1,5 +1,6 @@
 #include "bench/storage/data_file.h"
 #include "bench/storage/storage.h"
+#include "lib/model/training_job.h"
 
 namespace shakedown {
 
@@ -69,8 +70,9 @@ Options storage_options(StorageCase& settings) {
        [&](Text text) { settings.files = parse_integer(text, 1, 1'000'000); }},
       {"--duration", "SECONDS", "Of the random reads (5)",
        [&](Text text) { settings.duration_s = std::min(parse_positive(text), 3600.0); }},
-      {"--checkpoint", "SIZE",
-       "A model's whole checkpoint, whose times are estimated (Llama-3 70B's, 988 GB)",
+      {"--workload", "NAME|FILE", "The model whose checkpoint's times are estimated (llama3-70b)",
+       [&](Text text) { settings.checkpoint_bytes = load_workload(text).checkpoint_bytes(); }},
+      {"--checkpoint", "SIZE", "The size of that checkpoint, in place of a workload's",
        [&](Text text) { settings.checkpoint_bytes = parse_size(text); }},
       {"--local", "", "The directory is each host's own, so each reads back its own files",
        [&](Text text) { settings.local = parse_switch(text); }},

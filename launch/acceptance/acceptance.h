@@ -111,7 +111,7 @@ struct Pass {
 
 /// One launch of one program.
 struct Stage {
-  enum class When { always, after_rdma, after_a_miss };
+  enum class When { always, after_rdma, after_the_network, after_a_miss };
 
   std::string name;
   int ranks_per_node = 1;

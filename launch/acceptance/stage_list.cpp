@@ -63,6 +63,12 @@ std::vector<Stage> stages_of(const Request& request, const Pass& pass, const std
   }
   if (pass.collectives)
     stages.push_back({"nccl_matrix", ranks, "nccl_matrix" + topology_flags + sweep + nccl});
+  if (pass.collectives && ranks > 1 && pass.launcher.nodes() > 1) {
+    stages.push_back(
+        {"rail_aligned", ranks,
+         "nccl_matrix --rail-aligned --collectives allreduce" + topology_flags + sweep + nccl + " --gpus all",
+         Stage::When::after_the_network});
+  }
   if (pass.launcher.nodes() > 1) {
     stages.push_back({"locate", ranks,
                       "nccl_matrix --locate" + topology_flags + shared_flags + " " + nccl +
@@ -104,7 +110,14 @@ void print_stages(Request request) {
     // Such a plan has a rail for each rank.
     const int ranks =
         stage.line.starts_with("rdma_matrix") ? std::max(*request.gpus, 1) : stage.ranks_per_node;
-    const double each_s = estimate_s(stage, {launcher.nodes(), ranks});
+    double each_s = 0;
+    try {
+      each_s = estimate_s(stage, {launcher.nodes(), ranks});
+    } catch (const Error&) {
+      // The matrix took the same flags, so these keep it off the network.
+      if (stage.when == Stage::When::after_the_network) continue;
+      throw;
+    }
     const bool maybe = stage.when == Stage::When::after_a_miss;
     if (!maybe) total_s += each_s;
     say(fmt::format("{}: about {}{}", stage.name, format_duration(each_s),

@@ -95,10 +95,17 @@ class Stages {
         snapshot + ".txt", snapshot + ".h5", request_.patience_s.value_or(600));
   }
 
+  /// The user's flags can keep the matrix within each node.
+  [[nodiscard]] bool used_the_network() const try {
+    return std::ranges::any_of(read_ledger(last_matrix()).manifest.plan.cases, [](const Case& planned) {
+      return planned.nodes > 1 && planned.skip_reason.empty() && planned.variant != workload_variant;
+    });
+  } catch (const std::exception&) {
+    return false;
+  }
+
   [[nodiscard]] bool fabric_fell_short() const try {
-    int launches = 1;
-    while (fs::exists(results_of("nccl_matrix", launches + 1))) ++launches;
-    const Inputs inputs = read_inputs({results_of("nccl_matrix", launches)}, {});
+    const Inputs inputs = read_inputs({last_matrix()}, {});
     return pass_.launcher.nodes() > 1 &&
            std::ranges::any_of(assess(inputs, {}).results, [](const Result& result) {
              return result.status == Status::fail && result.measurement->shape.nodes > 1;
@@ -115,6 +122,12 @@ class Stages {
   [[nodiscard]] bool done() const { return done_ && !interrupted(); }
 
  private:
+  [[nodiscard]] Path last_matrix() const {
+    int launches = 1;
+    while (fs::exists(results_of("nccl_matrix", launches + 1))) ++launches;
+    return results_of("nccl_matrix", launches);
+  }
+
   [[nodiscard]] Path note_of(const std::string& name) const { return pass_.results / (name + ".txt"); }
 
   /// Whether the stage needs no further call.
@@ -171,6 +184,7 @@ bool measure(const Request& request, const Pass& pass) {
   const std::string profile = request.profile.empty() ? "" : " --profile configs/profile.yaml";
   for (const Stage& stage : stages_of(request, pass, profile, settle_topology(request, pass.launcher))) {
     if (stage.when == Stage::When::after_rdma && !has_content(stages.results_of("rdma_matrix"))) continue;
+    if (stage.when == Stage::When::after_the_network && !stages.used_the_network()) continue;
     if (stage.when == Stage::When::after_a_miss && !stages.fabric_fell_short()) continue;
     stages.run(stage);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <type_traits>
 
@@ -24,6 +25,18 @@ struct Releaser {
     static_cast<void>(Release(handle));
   }
 };
+
+struct DeleterUnlessFailing {
+  template <typename Object>
+  void operator()(Object* object) const {
+    if (std::uncaught_exceptions() == 0) std::default_delete<Object>()(object);
+  }
+};
+
+/// Freeing a GPU's memory waits for its work, and after a failure that may never end. The worker is then
+/// discarded, with all that it holds.
+template <typename Object>
+using KeptOnFailure = std::unique_ptr<Object, DeleterUnlessFailing>;
 
 /// Owns a handle of a C library.
 template <typename Handle, auto Release>

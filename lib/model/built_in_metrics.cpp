@@ -174,6 +174,12 @@ Tests make_built_in_tests() {
   add(Scope::training, Role::concurrency, {"concurrency", "it/s", Sense::more, smaller});
   add(Scope::training, Role::batch, {"batch", "samples/s", Sense::more, smaller});
   add(Scope::training, Role::parallel, {"parallel", "samples/s", Sense::more, smaller});
+  add(Scope::training, Role::plain,
+      {"layer_traffic",
+       "ms",
+       Sense::less,
+       {stored_text("a fault that shows only when several communicators are at work"),
+        stored_text("See whether each pattern passed alone, and run nccl_matrix --locate")}});
   add_readings_at_rest(tests);
   add_readings_under_load(tests);
   return tests;

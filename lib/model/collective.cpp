@@ -64,7 +64,7 @@ std::span<const CollectiveTraits> collectives() {
        .ring_passes = 0, .flows = usually_one, .rooted = true},
       {.name = "hypercube", .call = std::nullopt, .sends = one, .receives = each, .source = from_the_first,
        .bus_factor = all_but_own, .best_gain = once_for_each_gpu, .healthy_share = no_figure, .ring_passes = 0},
-      {.name = "alltoallv", .call = std::nullopt, .sends = each, .receives = each, .source = from_the_first,
+      {.name = "alltoallv", .call = Call::exchange, .sends = each, .receives = each, .source = from_the_first,
        .bus_factor = all_but_own, .best_gain = once_for_each_gpu, .healthy_share = no_figure,
        .ring_passes = 0, .in_place = false, .uneven = true},
   };
@@ -76,7 +76,7 @@ const Strings& collective_names() {
   static const Strings names = [] {
     Strings run;
     for (const CollectiveTraits& traits : collectives())
-      if (traits.call) run.emplace_back(traits.name);
+      if (traits.call && !traits.uneven) run.emplace_back(traits.name);
     return run;
   }();
   return names;

@@ -52,7 +52,8 @@ struct CollectiveTraits {
   bool beats_a_ring = false;
   /// Some ranks finish early, and the rails are not loaded alike.
   bool lopsided = false;
-  /// Its ranks differ in size, so a size and a time do not give its bandwidth.
+  /// Its blocks differ in size. In other tools' logs the ranks' totals may differ too, so there a size and a
+  /// time do not give its bandwidth.
   bool uneven = false;
 
   [[nodiscard]] bool divided() const { return sends != Blocks::one || receives != Blocks::one; }
@@ -61,13 +62,13 @@ struct CollectiveTraits {
 /// In the order of a report.
 std::span<const CollectiveTraits> collectives();
 
-/// Those that nccl_matrix runs.
+/// Those that nccl_matrix runs unless told otherwise.
 const Strings& collective_names();
 
 /// "All_Reduce_perf" and "all-reduce" both give "allreduce". Other names come back lower-cased and bare.
 std::string canonical_test_name(std::string_view name);
 
-/// Throws unless nccl_matrix runs it.
+/// Throws unless nccl_matrix can run it.
 const CollectiveTraits& parse_collective(std::string_view name);
 
 /// For any other name, a row whose figures are all unknown.

@@ -6,7 +6,7 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Variant, name, environment)
-SHAKEDOWN_DEFINE_JSON(Tiling, slots, rounds, spare_rounds)
+SHAKEDOWN_DEFINE_JSON(Tiling, slots, rounds, spare_rounds, members, stride)
 SHAKEDOWN_DEFINE_JSON(Case, test, nodes, gpus_per_node, variant, also_covers, tiling, series, points,
                       parameters, estimate_s, diagnostic, skip_reason, readings, text_bytes, label, item,
                       fixed_s, retests, timeline)
@@ -18,7 +18,7 @@ SHAKEDOWN_DEFINE_JSON(RdmaCase, pattern, flows, initiator, sizes, duration_s, it
                       relaxed_ordering, gpu_memory, link_timeout_s, pkey_index, side)
 
 std::string Case::name() const {
-  if (!readings) return fmt::format("{} {} {}", test, shape().name(), variant);
+  if (!readings) return fmt::format("{} {} {}", test, shape().name(), label.empty() ? variant : label);
   return label.empty() ? test : test + " " + label;
 }
 

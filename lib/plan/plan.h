@@ -19,6 +19,8 @@ struct Variant {
 
 /// The variant in which nodes that NVLink joins use their network.
 inline constexpr const char* mnnvl_off_variant = "mnnvl_off";
+/// The variant in which each GPU index is a group of its own, as under NCCL_TESTS_SPLIT.
+inline constexpr const char* split_variant = "split";
 
 /// One test at one shape in one variant. It runs once for every group of every round of its tiling.
 struct Case {

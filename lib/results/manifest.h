@@ -35,5 +35,8 @@ void validate(const Manifest& manifest);
 
 /// The ranks that run a case on `hosts`, in the order of their communicator.
 std::vector<int> ranks_of(const Cluster& cluster, const HostGroup& hosts, const std::vector<int>& slots);
+/// Those of one of a round's groups.
+std::vector<int> ranks_of(const Cluster& cluster, const Tiling& tiling, const Round& round,
+                          std::size_t group);
 
 }  // namespace shakedown

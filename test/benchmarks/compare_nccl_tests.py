@@ -1,14 +1,15 @@
 #!/usr/bin/env python3
 """Runs nccl_matrix beside nccl-tests on one GPU, and prints how their wall times and figures compare.
 
-usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [agreement] [matrix] [matrix-true]
+usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [agreement] [jobs] [matrix] [matrix-true]
 
-PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH. agreement and
-matrix-true need NCCL 2.30 or later, and run on true nodes; in matrix all ranks talk over sockets.
+PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH. In matrix all ranks
+talk over sockets. The others need NCCL 2.30 or later, and run on true nodes.
 """
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -50,7 +51,14 @@ def run_peer(
     variables = ["NCCL_TESTS_DEVICE=0", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", "CUDA_DEVICE_MAX_CONNECTIONS=1"]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "peer.json")
-        program = [str(folder / PEER_PROGRAMS[collective]), *flags, "-a", "3", "-J", str(output)]
+        program = [
+            str(folder / PEER_PROGRAMS.get(collective, f"{collective}_perf")),
+            *flags,
+            "-a",
+            "3",
+            "-J",
+            str(output),
+        ]
         wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, *more, "sh", "-c", wrapper, "sh", *program])
         rows = json.loads(output.read_text())["results"]
     return wall_s, {(collective, row["size"]): row["out_of_place"]["time"] for row in rows}
@@ -120,6 +128,23 @@ def compare_agreement(folder: Path) -> None:
     print_comparison(8, {"ours": ours, "peer": peer})
 
 
+def compare_job_traffic(folder: Path) -> None:
+    """Rail-aligned allreduce on 2x8, and uneven alltoall on one node of eight. Sizes are rounded to a power of two."""
+    for collective, shape, sizes, own, variables in [
+        ("allreduce", (2, 8), "-b 1M -e 16M -f 16", ["--rail-aligned"], ["NCCL_TESTS_SPLIT=MOD 8"]),
+        ("alltoallv", (1, 8), "-b 4M -e 256M -f 8", [], []),
+    ]:
+        flags = [*sizes.split(), "-n", "20", "-w", "5"]
+        sides: dict[str, dict[tuple[str, int], list[float]]] = {"ours": defaultdict(list), "peer": defaultdict(list)}
+        for _ in range(5):
+            ours = run_ours(*shape, [*flags, *own, "--gpus", "8", "--collectives", collective], *TRUE_NODES)[1]
+            peer = run_peer(folder, collective, shape, flags, *TRUE_NODES, *variables)[1]
+            for side, times in (("ours", slowest_times(ours)), ("peer", peer)):
+                for (_name, size), time_us in times.items():
+                    sides[side][collective, 1 << round(math.log2(size))].append(time_us)
+        print_comparison(shape[0] * shape[1], sides)
+
+
 def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[float]]]) -> None:
     """The median and range of two sides' times, and the first median over the second."""
     first, second = sides.values()
@@ -135,12 +160,13 @@ def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[flo
 def main() -> None:
     parts = {
         "agreement": compare_agreement,
+        "jobs": compare_job_traffic,
         "matrix": lambda folder: compare_matrix(folder, False, arguments.every),
         "matrix-true": lambda folder: compare_matrix(folder, True, arguments.every),
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("peer_folder", type=Path)
-    parser.add_argument("parts", nargs="*", help="all three by default")
+    parser.add_argument("parts", nargs="*", help="all by default")
     parser.add_argument(
         "--every", type=int, default=1, metavar="N", help="estimate the peer's matrix from every Nth launch"
     )

@@ -20,10 +20,7 @@ class Meeting {
  public:
   static constexpr std::size_t slot_bytes = 4 * mib;
 
-  Meeting(const Job& job, JobContext& context) : ranks_(static_cast<std::size_t>(job.members)) {
-    const std::string name =
-        context.share(job.position == 0 ? Json(fmt::format("meeting-{}-{}", job.gpu_uuid, job.seed)) : Json())
-            .at(0);
+  Meeting(const std::string& name, std::size_t ranks) : ranks_(ranks) {
     const File file(name, O_RDWR | O_CREAT);
     if (::ftruncate(file.descriptor(), static_cast<off_t>(bytes())) != 0) throw_system_error("size " + name);
     memory_ = static_cast<std::byte*>(
@@ -53,7 +50,8 @@ class Meeting {
 
 class CpuBackend final : public HostBackend {
  public:
-  explicit CpuBackend(const Job& job) : uuid_(job.gpu_uuid), fault_(split(environment_["FAULT"], " ")) {
+  explicit CpuBackend(std::string uuid)
+      : uuid_(std::move(uuid)), fault_(shakedown::split(environment_["FAULT"], " ")) {
     fault_.resize(4);
     std::error_code absent;
     if (std::filesystem::remove("busy-" + uuid_, absent)) throw Error("the device is busy");
@@ -66,11 +64,22 @@ class CpuBackend final : public HostBackend {
     context.begin_step("creating the communicator");
     rank_ = static_cast<std::size_t>(job.position);
     ranks_ = static_cast<std::size_t>(job.members);
-    meeting_.emplace(job, context);
+    name_ =
+        context.share(job.position == 0 ? Json(fmt::format("meeting-{}-{}", uuid_, job.seed)) : Json()).at(0);
+    meeting_.emplace(name_, ranks_);
     log("Channel 00/0 : 0[0] -> 1[0] [send] via NET/Socket/0");
   }
 
   void leave() override { meeting_.reset(); }
+
+  std::unique_ptr<CollectiveBackend> split(int group, int position) override {
+    auto part = std::make_unique<CpuBackend>(uuid_);
+    part->rank_ = static_cast<std::size_t>(position);
+    part->ranks_ =
+        static_cast<std::size_t>(std::ranges::count(gather(static_cast<std::uint32_t>(group)), group));
+    part->meeting_.emplace(fmt::format("{}-{}-{}", name_, ++splits_, group), part->ranks_);
+    return part;
+  }
 
   void enqueue(const Operation& operation) override {
     if (faulty("hang", operation)) ::pause();
@@ -91,17 +100,19 @@ class CpuBackend final : public HostBackend {
   /// Laps would drain the queue, which on a GPU they do not.
   void mark_lap() override {}
 
-  std::uint32_t agree_on_max(std::uint32_t value) override {
-    std::memcpy(meeting_->slot(rank_), &value, sizeof value);
-    meeting_->barrier();
-    for (std::size_t peer = 0; peer < ranks_; ++peer) {
-      value = std::max(value, *reinterpret_cast<std::uint32_t*>(meeting_->slot(peer)));
-    }
-    meeting_->barrier();
-    return value;
-  }
+  std::uint32_t agree_on_max(std::uint32_t value) override { return std::ranges::max(gather(value)); }
 
  private:
+  std::vector<std::uint32_t> gather(std::uint32_t value) {
+    std::memcpy(meeting_->slot(rank_), &value, sizeof value);
+    meeting_->barrier();
+    std::vector<std::uint32_t> values(ranks_);
+    for (std::size_t peer = 0; peer < ranks_; ++peer)
+      std::memcpy(&values[peer], meeting_->slot(peer), sizeof value);
+    meeting_->barrier();
+    return values;
+  }
+
   void log(const std::string& message) {
     std::ofstream(environment_["NCCL_DEBUG_FILE"], std::ios::app)
         << "host:1:1 [0] NCCL INFO " << message << "\n";
@@ -126,7 +137,11 @@ class CpuBackend final : public HostBackend {
     if (fault_[0] == "slow") sleep_seconds(faulty("slow", operation) ? 0.4 : 0.1);
     meeting_->barrier();
     std::vector<std::byte> output(gets_blocks ? block * ranks_ : block);
-    for (std::size_t peer = 0; peer < ranks_; ++peer) {
+    for (const auto& [sends, peer, offset, bytes] :
+         traits.uneven ? operation.routes : std::span<const Route>{})
+      if (!sends)
+        std::memcpy(&output[offset], meeting_->slot(static_cast<std::size_t>(peer)) + offset, bytes);
+    for (std::size_t peer = 0; peer < ranks_ && !traits.uneven; ++peer) {
       const std::byte* theirs = meeting_->slot(peer) + (sends_blocks ? rank_ * block : 0);
       if (traits.sums) {
         add_elements(operation.type, theirs, output.data(), operation.count);
@@ -154,6 +169,8 @@ class CpuBackend final : public HostBackend {
   Strings fault_;
   std::size_t rank_ = 0;
   std::size_t ranks_ = 1;
+  std::string name_;
+  int splits_ = 0;
   std::optional<Meeting> meeting_;
   std::vector<Operation> queue_;
 };
@@ -161,7 +178,7 @@ class CpuBackend final : public HostBackend {
 }  // namespace
 
 std::unique_ptr<CollectiveBackend> make_cpu_backend(const Job& job) {
-  return std::make_unique<CpuBackend>(job);
+  return std::make_unique<CpuBackend>(job.gpu_uuid);
 }
 
 }  // namespace shakedown

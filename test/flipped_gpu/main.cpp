@@ -1,21 +1,27 @@
-// node_check on a real GPU, with one bit of its memory flipped behind its back: in the memory that the
-// pattern test is about to read, and in the 200th product. The linker's --wrap sends the product's calls
-// through here.
+// The programs on a real GPU, with one bit of its memory flipped behind their backs. For node_check it is in
+// the memory that the pattern test is about to read, and in the 200th product. For nccl_matrix it is in all
+// that rank 1 is about to send. The linker's --wrap sends the product's calls through here.
 
-#include "lib/device/cuda/check_kernels.h"
+#include "bench/collectives/matrix.h"
+#include "bench/collectives/nccl/pattern_kernels.h"
 #include "bench/node/node.h"
+#include "lib/core/process/process.h"
 #include "lib/device/cublas/gemm.h"
+#include "lib/device/cuda/check_kernels.h"
 #include "lib/device/devices.h"
 
 namespace {
 
-void flip_a_bit(const void* memory, cudaStream_t stream) {
+bool is_the_matrix() { return shakedown::contains(program_invocation_short_name, "nccl_matrix"); }
+
+void flip_a_bit(const void* memory, cudaStream_t stream, std::size_t offset = 12345,
+                std::byte bit = std::byte{1}) {
   using shakedown::check_cuda;
-  std::byte* place = static_cast<std::byte*>(const_cast<void*>(memory)) + 12345;
+  std::byte* place = static_cast<std::byte*>(const_cast<void*>(memory)) + offset;
   std::byte value{};
   check_cuda(cudaStreamSynchronize(stream), "waiting");
   check_cuda(cudaMemcpy(&value, place, 1, cudaMemcpyDeviceToHost), "reading a byte");
-  value ^= std::byte{1};
+  value ^= bit;
   check_cuda(cudaMemcpy(place, &value, 1, cudaMemcpyHostToDevice), "writing a byte");
   check_cuda(cudaDeviceSynchronize(), "waiting");
 }
@@ -28,6 +34,19 @@ Read read_flipped asm("__wrap_" SHAKEDOWN_READ_SYMBOL);
 Read read_really asm("__real_" SHAKEDOWN_READ_SYMBOL);
 Compare compare_flipped asm("__wrap_" SHAKEDOWN_COMPARE_SYMBOL);
 Compare compare_really asm("__real_" SHAKEDOWN_COMPARE_SYMBOL);
+
+using Write = decltype(shakedown::launch_write_pattern);
+Write write_flipped asm("__wrap_" SHAKEDOWN_WRITE_SYMBOL);
+Write write_really asm("__real_" SHAKEDOWN_WRITE_SYMBOL);
+
+cudaError_t write_flipped(const shakedown::Pattern& pattern, void* data, bool poisoned, cudaStream_t stream) {
+  const cudaError_t outcome = write_really(pattern, data, poisoned, stream);
+  // A bit of the exponent, since a sum could round a low one away.
+  if (is_the_matrix() && !poisoned && pattern.length > 1 &&
+      shakedown::contains(shakedown::process_environment()["NCCL_DEBUG_FILE"], "rank1."))
+    flip_a_bit(data, stream, 3, std::byte{0x40});
+  return outcome;
+}
 
 cudaError_t read_flipped(const void* memory, std::uint64_t bytes, shakedown::MemoryPattern pattern,
                          unsigned long long* wrong, int variant, cudaStream_t stream) {
@@ -43,4 +62,7 @@ cudaError_t compare_flipped(void* product, const void* reference, std::uint64_t 
   return compare_really(product, reference, bytes, wrong, stream);
 }
 
-int main(int argc, char** argv) { return shakedown::run_program(shakedown::node_program(), argc, argv); }
+int main(int argc, char** argv) {
+  using namespace shakedown;
+  return run_program(is_the_matrix() ? matrix_program() : node_program(), argc, argv);
+}

@@ -28,6 +28,9 @@ class IdleBackend final : public HostBackend {
     context.share(job.position == 0 ? Json(std::vector<int>(128, 200)) : Json());
   }
   void leave() override {}
+  std::unique_ptr<CollectiveBackend> split(int /*group*/, int /*position*/) override {
+    return std::make_unique<IdleBackend>();
+  }
   void write(const Pattern& /*pattern*/, std::byte* /*data*/, bool /*poisoned*/) override {}
   std::uint64_t count_wrong(const Pattern& /*pattern*/, const std::byte* /*data*/) override { return 0; }
   void enqueue(const Operation& /*operation*/) override {}

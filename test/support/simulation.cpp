@@ -5,6 +5,7 @@
 #include "bench/collectives/matrix.h"
 #include "bench/rdma/rdma.h"
 #include "lib/core/error.h"
+#include "lib/plan/job_step.h"
 #include "lib/results/create.h"
 #include "lib/results/pack.h"
 #include "lib/runner/coordinator/schedule.h"
@@ -81,7 +82,10 @@ class SimulatedJob {
     const Case& planned = ledger_.manifest.plan.cases[key.case_index];
     const double busbw_gb_s = simulation_.busbw_gb_s(planned, ranks);
     const std::vector<Sample> samples =
-        planned.readings ? std::vector<Sample>{} : simulated_samples(planned, busbw_gb_s);
+        planned.readings ? std::vector<Sample>{}
+        : planned.test == layer_test
+            ? std::vector<Sample>{{.status = SampleStatus::correct, .iterations = 5, .time_us = 9000}}
+            : simulated_samples(planned, busbw_gb_s);
     Trial& trial = ledger_.trials[key];
     for (const int rank : ranks) {
       Entry entry{{.kind = EventKind::started,

@@ -17,6 +17,7 @@ set(cost_locate 2000)
 set(cost_lost 1000)
 set(cost_week 900)
 set(cost_soak 800)
+set(cost_workload 700)
 
 # All can run side by side: each test has its own folder, and each bed its own namespaces or guest.
 file(GLOB system_tests CONFIGURE_DEPENDS test_*.py)

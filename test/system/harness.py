@@ -17,6 +17,14 @@ TEST_FOLDER = Path(__file__).parents[1]
 FIXTURES = TEST_FOLDER / "fixtures"
 MPIRUN = "mpirun --oversubscribe --bind-to none"
 
+# A workload with every pattern, on 16 ranks.
+EVERY_PATTERN = """
+model: {layers: 4, hidden: 1024, feed_forward: 2048, kv_width: 256, experts: 4, experts_per_token: 2}
+tokens: 2048
+gradient_bytes: 4
+parallel: {tensor: 2, pipeline: 2, expert: 2}
+"""
+
 # Tests wait for events. This ends a wait for one that will never come, and a healthy run is nowhere near it.
 BACKSTOP_S = 400
 # For a deadline of the program that must expire. Its healthy steps have the same one, and need a second or two on a

@@ -28,6 +28,7 @@ PLANS = {
     "nccl_matrix": "nccl_matrix --plan-for 4x8",
     "nccl_matrix-locate": "nccl_matrix --plan-for 16x8 --locate",
     "nccl_matrix-deep": "nccl_matrix --plan-for 2x8 --config deep",
+    "nccl_matrix-workload": "nccl_matrix --plan-for 128x8 --workload llama3-70b --layout pipeline=4",
     "rdma_matrix": "rdma_matrix --plan-for 3x2",
     "node_check": "node_check --plan-for 2x8",
     "node_check-one-gpu": "node_check --plan-for 1x1 --config quick",

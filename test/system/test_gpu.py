@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from harness import MPIRUN, needs_gpu, query_gpus, with_status
+from harness import EVERY_PATTERN, MPIRUN, needs_gpu, query_gpus, with_status
 
 pytestmark = needs_gpu
 
@@ -49,6 +49,35 @@ def test_types_placements_graphs_and_registration(here, flags):
     elif "--graph" not in flags:
         small = report["results"][0]["sizes"][0]
         assert 0 < small["median_us"] <= small["p99_us"] <= small["max_us"]
+
+
+@pytest.mark.parametrize(
+    ("ranks", "flags", "cases"),
+    [
+        (16, "2x8 --workload w.yaml", 8),
+        (16, "2x8 --workload llama3-70b", 4),
+        (4, "2x2 --workload w.yaml --layout tensor=1", 5),
+    ],
+)
+def test_a_workload_runs_with_products_beside_it(here, ranks, flags, cases):
+    """With four ranks the patterns of a layer are on the GPU at once, and with 16 they take turns."""
+    (here.path / "w.yaml").write_text(EVERY_PATTERN)
+    here.run(f"{MPIRUN} -np {ranks} nccl_matrix --rehearse {flags}")
+    report = here.analyze()
+    assert_all_correct(report, cases)
+    (estimate,) = report["step_estimates"]
+    assert all(pattern["slowed"] > 0 and pattern["slows_products"] > 0 for pattern in estimate["patterns"])
+    assert estimate["most_tokens_per_s"] > 0
+
+
+def test_a_flipped_bit_is_caught_in_every_pattern(here):
+    (here.path / "w.yaml").write_text(EVERY_PATTERN)
+    here.run(f"{MPIRUN} -np 16 nccl_matrix_flipped --rehearse 2x8 --workload w.yaml", code=1)
+    results = here.analyze()["results"]
+    assert len(results) == 8
+    for result in results:
+        assert "wrong value" in result["reason"]
+        assert [group["status"] for group in result["groups"]].count("FAIL") == 1
 
 
 def test_one_rank_handles_eight_gib(here):

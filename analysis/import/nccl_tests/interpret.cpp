@@ -108,7 +108,7 @@ Measurement blank_case(const PrintedRun& printed, const Placement& placement, co
       common.also_covers = {pxn->second == "0" ? "pxn_off" : "pxn_on"};
     }
   }
-  if (placement.split) common.variant = "split";
+  if (placement.split) common.variant = split_variant;
   common.sharers = placement.sharers;
   common.groups.push_back(
       {.hosts = placement.hosts, .endpoints = placement.endpoints, .transport = printed.transport});

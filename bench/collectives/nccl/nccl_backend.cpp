@@ -59,6 +59,12 @@ class NcclBackend final : public CollectiveBackend {
     communicator_.reset();
   }
 
+  std::unique_ptr<CollectiveBackend> split(int group, int position) override {
+    auto part = std::make_unique<NcclBackend>();
+    part->communicator_.emplace(*communicator_, group, position);
+    return part;
+  }
+
   Buffers reserve(std::uint64_t bytes, bool registered) override {
     if (bytes > capacity_) {
       deregister();
@@ -157,13 +163,12 @@ class NcclBackend final : public CollectiveBackend {
     const ncclDataType_t type = nccl_type(operation.type);
     ncclComm_t comm = communicator_->get();
     check_nccl(ncclGroupStart(), "ncclGroupStart");
-    for (const auto& [sends, peer, offset] : operation.routes) {
+    for (const auto& [sends, peer, offset, bytes] : operation.routes) {
+      const std::uint64_t count = bytes / bytes_of(operation.type);
       if (sends) {
-        check_nccl(ncclSend(operation.send + offset, operation.count, type, peer, comm, stream()),
-                   "ncclSend");
+        check_nccl(ncclSend(operation.send + offset, count, type, peer, comm, stream()), "ncclSend");
       } else {
-        check_nccl(ncclRecv(operation.receive + offset, operation.count, type, peer, comm, stream()),
-                   "ncclRecv");
+        check_nccl(ncclRecv(operation.receive + offset, count, type, peer, comm, stream()), "ncclRecv");
       }
     }
     check_nccl(ncclGroupEnd(), "ncclGroupEnd");

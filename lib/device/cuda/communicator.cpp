@@ -27,6 +27,10 @@ Communicator::Communicator(const Job& job, JobContext& context) {
   check_nccl(ncclCommInitRank(&handle_, job.members, id, job.position), "ncclCommInitRank");
 }
 
+Communicator::Communicator(const Communicator& whole, int group, int position) {
+  check_nccl(ncclCommSplit(whole.handle_, group, position, &handle_, nullptr), "ncclCommSplit");
+}
+
 void Communicator::close() {
   check_nccl(ncclCommDestroy(std::exchange(handle_, nullptr)), "ncclCommDestroy");
 }

@@ -14,6 +14,8 @@ class Communicator : Pinned {
  public:
   /// Collective.
   Communicator(const Job& job, JobContext& context);
+  /// Collective over `whole`: of those who give the same `group`.
+  Communicator(const Communicator& whole, int group, int position);
   /// Releases nothing: even an abort can wait for a dead peer. A worker that fails is killed instead.
   ~Communicator() = default;
 

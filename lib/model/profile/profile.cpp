@@ -42,6 +42,17 @@ bool Selector::matches(const Test& test, const Shape& shape, const std::string& 
          gpus_per_node.includes(shape.gpus_per_node);
 }
 
+std::vector<const Limit*> Profile::limits_for(const Test& test, const Shape& shape,
+                                              const std::string& program) const {
+  std::vector<const Limit*> found;
+  for (const Limit& limit : limits) {
+    if (!limit.selector.matches(test, shape, program)) continue;
+    std::erase_if(found, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
+    found.insert(found.begin(), &limit);
+  }
+  return found;
+}
+
 Message Selector::describe(const Test& test) const {
   if (to_unsigned(nodes.text()) && to_unsigned(gpus_per_node.text())) {
     return fmt::format("{} {}x{}", test, nodes.text(), gpus_per_node.text());

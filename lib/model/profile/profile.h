@@ -135,6 +135,10 @@ struct Profile {
   Strings required_items;
   /// Of the limits that match a case, the last one for each statistic applies.
   std::vector<Limit> limits;
+
+  /// Those that apply, the last in the profile first.
+  [[nodiscard]] std::vector<const Limit*> limits_for(const Test& test, const Shape& shape,
+                                                     const std::string& program) const;
 };
 
 }  // namespace shakedown

@@ -80,7 +80,7 @@ void print_cases(const Manifest& manifest, const Program& program) {
     Strings rounds;
     if (!tiling.rounds.empty()) {
       rounds.push_back(fmt::format("{} of {}", counted(tiling.rounds.size(), "round"),
-                                   counted(tiling.rounds[0].size(), "group")));
+                                   counted(tiling.groups_in(tiling.rounds[0]), "group")));
     }
     if (const std::size_t further = tiling.spare_rounds + planned.retests; further > 0) {
       rounds.push_back(fmt::format("up to {} as needed", counted(further, "round")));

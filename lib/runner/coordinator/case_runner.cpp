@@ -71,6 +71,7 @@ Order CaseRunner::common_order() const {
   job.seed =
       results_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);
   job.has_company = groups_.size() > 1 || (!last_variant_.empty() && last_variant_ != planned().variant);
+  job.side_by_side = groups_.size() > 1 && manifest_.plan.tilings[planned().tiling].members > 0;
   if (planned().readings) job.series = planned().series;
   return order;
 }
@@ -84,7 +85,11 @@ Request CaseRunner::request_for(int rank, const Order& common) const {
   if (seat.position < 0) return request;
   const ScheduledGroup& group = scheduled_->groups[seat.group];
   own["group"] = group.index;
-  if (options_.evidence && seat.position % planned().gpus_per_node == 0 && !planned().diagnostic)
+  // A host's ports are read by one rank, however many groups it is in.
+  const auto first_slot = static_cast<std::size_t>(manifest_.plan.tilings[planned().tiling].slots.at(0));
+  const bool first = common.job.side_by_side ? rank == manifest_.cluster.host_of(rank).ranks.at(first_slot)
+                                             : seat.position % planned().gpus_per_node == 0;
+  if (options_.evidence && first && !planned().diagnostic)
     own["read_counters"] = planned().nodes > 1 || Test(planned().test).is(Scope::rdma);
   if (manifest_.cluster.rehearsal)
     own["environment"] = rehearsal_environment(manifest_.cluster, rank, common.environment);

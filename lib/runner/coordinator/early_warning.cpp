@@ -26,21 +26,19 @@ EarlyWarning::EarlyWarning(const Manifest& manifest) : manifest_(manifest) {
 }
 
 std::vector<const Limit*> EarlyWarning::limits_for(const Case& planned, const Test& test) const {
-  std::vector<const Limit*> limits;
-  const bool gated =
-      planned.readings || planned.variant == profile_.variant || has(planned.also_covers, profile_.variant);
-  for (const Limit& limit : profile_.limits) {
-    if (planned.diagnostic || !gated || !limit.selector.matches(test, planned.shape(), manifest_.program))
-      continue;
-    std::erase_if(limits, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
-    limits.push_back(&limit);
-  }
+  std::vector<const Limit*> limits = profile_.limits_for(test, planned.shape(), manifest_.program);
+  const bool gated = planned.readings || planned.variant == profile_.variant ||
+                     has(planned.also_covers, profile_.variant) ||
+                     (planned.variant == split_variant && std::ranges::all_of(limits, &Limit::follows_run));
+  if (planned.diagnostic || !gated) limits.clear();
   return limits;
 }
 
 double EarlyWarning::bound_of(const Limit& limit, const Case& planned, const Test& test) const {
+  NodeLinks shared = links_;
+  shared.sharers = manifest_.plan.tilings[planned.tiling].sharers(planned.gpus_per_node);
   const double ceiling = test.is(Scope::collective)
-                             ? ceiling_of(test.collective(), planned.shape(), links_).expected
+                             ? ceiling_of(test.collective(), planned.shape(), shared).expected
                          : test.is(Scope::rdma) && links_.rails > 0 ? links_.rail_gb_s
                                                                     : unknown;
   if (limit.kind == Limit::Kind::share_of_ceiling) return limit.value * ceiling;

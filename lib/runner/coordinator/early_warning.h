@@ -17,7 +17,6 @@ class EarlyWarning {
   [[nodiscard]] std::string of(const Case& planned, const Headline& headline) const;
 
  private:
-  /// The last for each statistic.
   [[nodiscard]] std::vector<const Limit*> limits_for(const Case& planned, const Test& test) const;
   [[nodiscard]] double bound_of(const Limit& limit, const Case& planned, const Test& test) const;
 

@@ -34,9 +34,9 @@ std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Blo
                                              std::size_t round) {
   const Tiling& tiling = manifest.plan.tiling_of(block);
   std::vector<std::vector<int>> groups;
-  for (const HostGroup& hosts : tiling.rounds.at(round)) {
-    groups.push_back(ranks_of(manifest.cluster, hosts, tiling.slots));
-  }
+  const Round& hosts = tiling.rounds.at(round);
+  for (std::size_t group = 0; group < tiling.groups_in(hosts); ++group)
+    groups.push_back(ranks_of(manifest.cluster, tiling, hosts, group));
   return groups;
 }
 

@@ -35,6 +35,8 @@ struct Job {
   bool last_of_group = false;
   /// Other groups work at the same time, or other ranks are stopping their workers.
   bool has_company = false;
+  /// They are meant to load the same links at the same time, and so must keep in step.
+  bool side_by_side = false;
 };
 
 SHAKEDOWN_DECLARE_JSON(Job);
