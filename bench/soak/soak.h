@@ -4,8 +4,8 @@
 #include "bench/node/node.h"
 #include "lib/cluster/probe/counters.h"
 #include "lib/core/clock.h"
-#include "lib/plan/soak_case.h"
 #include "lib/device/product_load.h"
+#include "lib/plan/soak_case.h"
 
 namespace shakedown {
 

@@ -1,7 +1,7 @@
 #include "lib/device/cuda/check_kernels.h"
 
-#include "lib/device/cublas/square_product.h"
 #include "lib/core/units.h"
+#include "lib/device/cublas/square_product.h"
 #include "lib/device/devices.h"
 #include "lib/model/metric.h"
 #include "test/support/catch.h"

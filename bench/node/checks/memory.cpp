@@ -28,9 +28,11 @@ void time_hbm(const CheckJob& item, MemoryBench& bench, std::uint64_t bytes) {
   bench.read(second.get(), bytes, pattern);
 }
 
-/// The driver clears freed memory in the background, and meanwhile copies to the GPU run at half speed. No call
-/// says when it is done. An H200 clears 300 GB/s, and this allows for half that.
-void wait_until_cleared(std::uint64_t freed_bytes) { sleep_seconds(static_cast<double>(freed_bytes) / 150e9); }
+/// The driver clears freed memory in the background, and meanwhile copies to the GPU run at half speed. No
+/// call says when it is done. An H200 clears 300 GB/s, and this allows for half that.
+void wait_until_cleared(std::uint64_t freed_bytes) {
+  sleep_seconds(static_cast<double>(freed_bytes) / 150e9);
+}
 
 /// Returns the bytes covered. All are written before any is read, so that two addresses for one cell show.
 std::uint64_t test_patterns(const CheckJob& item, MemoryBench& bench, std::uint64_t bytes) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lib/device/cuda/check_kernels.h"
 #include "lib/core/statistics.h"
+#include "lib/device/cuda/check_kernels.h"
 #include "lib/device/cuda/cuda_support.h"
 #include "lib/runner/check.h"
 

@@ -1,8 +1,8 @@
 #include <mutex>
 
-#include "lib/device/cublas/square_product.h"
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
+#include "lib/device/cublas/square_product.h"
 #include "lib/device/product_load.h"
 
 namespace shakedown {
@@ -11,7 +11,8 @@ namespace {
 /// On a thread of its own, so that the GPU stays hot while its rank waits for a slow partner.
 class CudaProducts final : public ProductLoad {
  public:
-  CudaProducts(const Job& job, int size, Compares compares) : product_("bf16", size, job.seed), compares_(compares) {
+  CudaProducts(const Job& job, int size, Compares compares)
+      : product_("bf16", size, job.seed), compares_(compares) {
     if (product_.methods().empty()) throw Error("this GPU has no bf16");
     product_.set_reference(method_);
     multiply();
@@ -55,7 +56,7 @@ class CudaProducts final : public ProductLoad {
   }
 
   SquareProduct product_;
-Compares compares_;
+  Compares compares_;
   /// cuBLASLt's own choice.
   SquareProduct::Method method_;
   std::mutex mutex_;

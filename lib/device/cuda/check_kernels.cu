@@ -4,8 +4,8 @@
 
 #include <type_traits>
 
-#include "lib/device/cuda/check_kernels.h"
 #include "lib/core/hash.h"
+#include "lib/device/cuda/check_kernels.h"
 
 namespace shakedown {
 

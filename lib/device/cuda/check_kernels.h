@@ -4,7 +4,8 @@
 
 #include <cstdint>
 
-// Kernels that fill and check memory and products. Sizes are multiples of 16 bytes, and each `wrong` is a device counter to add to.
+// Kernels that fill and check memory and products. Sizes are multiples of 16 bytes, and each `wrong` is a
+// device counter to add to.
 
 namespace shakedown {
 
