@@ -36,6 +36,21 @@ void take_overlap(Group& group, const Trial& trial) {
   }
 }
 
+/// A product never leaves its GPU, so a wrong one is no fault of the group's other hosts.
+void blame_wrong_products(Group& group, const Trial& trial, const Cluster& cluster) {
+  if (trial.wrong() > 0 || !trial.mishaps.empty()) return;
+  Messages reasons;
+  for (const auto& [rank, notes] : trial.notes) {
+    for (const auto& [key, fault] : notes.faults) {
+      reasons.push_back(tr("{}: {}", cluster.describe_rank(rank), Message::stored(fault)));
+      add_once(group.culprits.edit(), cluster.host_of(rank).name);
+    }
+  }
+  if (reasons.empty()) return;
+  group.reason = join_some(reasons, 3);
+  group.trouble = Trouble::wrong_data;
+}
+
 Group collective_group(const Cluster& cluster, const Case& planned, const Outcome& outcome) {
   Group group = group_of(outcome, cluster);
   for (const int rank : outcome.ranks) {
@@ -48,6 +63,7 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
   }
   if (outcome.trial == nullptr) return group;
   take_overlap(group, *outcome.trial);
+  blame_wrong_products(group, *outcome.trial, cluster);
   group.points.reserve(outcome.trial->points.size());
   for (const TrialPoint& point : outcome.trial->points) {
     if (point.ranks != outcome.ranks.size()) continue;

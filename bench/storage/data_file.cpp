@@ -96,8 +96,8 @@ void DataFile::transfer(const File& file, bool writes, const Next& next, const D
                        static_cast<unsigned>(request.bytes), request.offset);
     entry->user_data = slot;
     ++in_flight;
-    // At once: the kernel would merge neighbours that come together, and the disk would idle meanwhile. One
-    // that is refused here goes with the next call.
+    // At once, or the disk would idle while the other replies are read. One that is refused goes with the
+    // next call.
     ::io_uring_submit(&ring_);
     return true;
   };
@@ -154,7 +154,13 @@ void DataFile::write() {
 }
 
 void DataFile::read(std::uint64_t block_bytes) {
-  transfer(open(O_RDONLY), false, in_order(block_bytes),
+  // Strictly from start to end, whichever slot is free, as a program that streams a file reads it.
+  const auto next = [&, offset = std::uint64_t{0}](unsigned) mutable {
+    const Request request{offset, std::min(block_bytes, bytes_ - offset)};
+    offset += request.bytes;
+    return request;
+  };
+  transfer(open(O_RDONLY), false, next,
            [this](unsigned slot, const Request& request) { check(slot, request, false); });
 }
 

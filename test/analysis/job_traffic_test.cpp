@@ -171,6 +171,21 @@ TEST_CASE("a pattern with a wrong value leaves no estimate") {
   CHECK(std::isnan(estimate_steps(judged.report).at(0).tokens_per_s));
 }
 
+TEST_CASE("a wrong product beside the traffic fails its own host, and not its partner") {
+  const Judged judged =
+      judge_job(job_on({2, 8}, "--workload llama3-70b"),
+                {.busbw_gb_s = [](const Case& planned,
+                                  const std::vector<int>&) { return planned.nodes == 1 ? 350 : 40; },
+                 .tamper =
+                     [](const Case& planned, int rank, Entry& entry) {
+                       if (planned.test == "allgather" && rank == 13)
+                         entry.details["notes"]["faults"]["products"] = "1 wrong value";
+                     }});
+  CHECK(judged.host("node0").status != ExitCode::fail);
+  CHECK(judged.host("node1").status == ExitCode::fail);
+  CHECK_THAT(judged.result("allgather 2x1 fsdp").reason.english(), says("rank 13 (host node1, GPU 5"));
+}
+
 TEST_CASE("rail-aligned groups are judged as a split run, each by its share of the rails") {
   const std::string flags = "--rail-aligned --collectives allreduce -b 4G -e 4G";
   const Manifest manifest = job_on({6, 8}, flags);

@@ -58,7 +58,7 @@ cudaError_t read_flipped(const void* memory, std::uint64_t bytes, shakedown::Mem
 cudaError_t compare_flipped(void* product, const void* reference, std::uint64_t bytes,
                             unsigned long long* wrong, cudaStream_t stream) {
   static int products = 0;
-  if (++products == 200) flip_a_bit(product, stream);
+  if (++products == 200 && !is_the_matrix()) flip_a_bit(product, stream);
   return compare_really(product, reference, bytes, wrong, stream);
 }
 
