@@ -37,7 +37,9 @@ class WorkloadPlanner {
     try {
       step_ = step_of(job, {cluster.host_count(), cluster.ranks_per_host()});
     } catch (const Error& error) {
-      throw Error("{} does not fit: {}. --layout changes its degrees", job.name, error.what());
+      throw Error("{} does not fit: {}. {}", job.name, error.what(),
+                  cluster.ranks.size() > 1 ? "--layout changes its degrees"
+                                           : "Start one rank per GPU, or see the plan with --plan-for 2x8");
     }
     step_.in_turns = cluster.ranks_per_gpu > 4;
     plan_.notes.push_back(
@@ -146,6 +148,8 @@ class WorkloadPlanner {
   /// A slow host holds back every group that it is in, so only pairs can tell it from its partners.
   void add_pairs() {
     Sweep search{.backend = sweep_.backend, .locate = true};
+    // On MPI more ranks would add no rail, and their sums would hide a slow link.
+    if (on_host()) search.gpus = {1};
     search.max_bytes = std::min({pretended() ? mib : 4 * gib, sweep_.max_bytes.value_or(room()), room()});
     Plan pairs = plan_matrix(search, cluster_);
     pairs.variants.clear();

@@ -8,8 +8,10 @@ talk over sockets. The others need NCCL 2.30 or later, and run on true nodes.
 """
 
 import argparse
+import errno
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -34,9 +36,15 @@ TRUE_NODES = ("NCCL_MULTI_RANK_GPU_ENABLE=1", "NCCL_MAX_CTAS=4")
 Times = dict[tuple[str, int], float]  # (collective, bytes) -> microseconds, out of place
 
 
+class HungError(Exception):
+    """mpirun ended a launch at its deadline."""
+
+
 def run(command: list[str]) -> float:
     start = time.monotonic()
     done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
+    if done.returncode == errno.ETIMEDOUT:
+        raise HungError(" ".join(command))
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return time.monotonic() - start
@@ -130,19 +138,29 @@ def compare_agreement(folder: Path) -> None:
 
 def compare_job_traffic(folder: Path) -> None:
     """Rail-aligned allreduce on 2x8, and uneven alltoall on one node of eight. Sizes are rounded to a power of two."""
+    # On one GPU, nccl-tests' split run hangs now and then. It is then launched again.
+    os.environ["MPIEXEC_TIMEOUT"] = "15"
     for collective, shape, sizes, own, variables in [
-        ("allreduce", (2, 8), "-b 1M -e 16M -f 16", ["--rail-aligned"], ["NCCL_TESTS_SPLIT=MOD 8"]),
         ("alltoallv", (1, 8), "-b 4M -e 256M -f 8", [], []),
+        ("allreduce", (2, 8), "-b 1M -e 16M -f 16", ["--rail-aligned"], ["NCCL_TESTS_SPLIT=MOD 8"]),
     ]:
         flags = [*sizes.split(), "-n", "20", "-w", "5"]
         sides: dict[str, dict[tuple[str, int], list[float]]] = {"ours": defaultdict(list), "peer": defaultdict(list)}
-        for _ in range(5):
+        pairs = 0
+        for _ in range(10):
+            try:
+                peer = run_peer(folder, collective, shape, flags, *TRUE_NODES, *variables)[1]
+            except HungError:
+                print("nccl-tests hung")
+                continue
             ours = run_ours(*shape, [*flags, *own, "--gpus", "8", "--collectives", collective], *TRUE_NODES)[1]
-            peer = run_peer(folder, collective, shape, flags, *TRUE_NODES, *variables)[1]
             for side, times in (("ours", slowest_times(ours)), ("peer", peer)):
                 for (_name, size), time_us in times.items():
                     sides[side][collective, 1 << round(math.log2(size))].append(time_us)
+            if (pairs := pairs + 1) == 5:
+                break
         print_comparison(shape[0] * shape[1], sides)
+    del os.environ["MPIEXEC_TIMEOUT"]
 
 
 def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[float]]]) -> None:

@@ -51,6 +51,21 @@ def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
     assert any("no RDMA device" in missing for missing in stored["missing"])
 
 
+@pytest.mark.parametrize(("nodes", "groups"), [("1,2", [2]), ("1", [])])
+def test_the_rail_aligned_stage_follows_a_matrix_that_used_the_network(here, nodes, groups):
+    """The user's limit is not for its groups, and must not count them as a gap."""
+    if not has_test_hosts():
+        pytest.skip("test hosts need root, iproute2 and network namespaces")
+    (here.path / "p.yaml").write_text("needs_gpus: false\nlimits: [{test: allreduce, min: 0.0001, unit: MB/s}]\n")
+    flags = f"--backend mpi --collectives allreduce --nodes {nodes} --gpus 2 -b 4K -e 4K -n 3"
+    options = f"--quick --hosts n1,n2 --gpus-per-node 2 --topology none --profile p.yaml --nccl-flags '{flags}'"
+    job = here.run(f"with-hosts 2 {ACCEPT} {options} -o run", code=3)
+    assert ("rail_aligned" in headings(job)) == bool(groups)
+    report = here.analyze("run --complete")
+    assert [len(result["groups"]) for result in report["results"] if result["variant"] == "split"] == groups
+    assert not [gap for gap in report["missing"] if "allreduce" in gap or "rail_aligned" in gap]
+
+
 def test_a_second_call_resumes_after_an_interruption(here):
     # The stand-in for NCCL can hang, so the stage cannot end before the signal comes.
     programs = here.path / "programs"
