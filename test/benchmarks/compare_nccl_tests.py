@@ -3,8 +3,8 @@
 
 usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [agreement] [jobs] [matrix] [matrix-true]
 
-PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH. In matrix all ranks
-talk over sockets. The others need NCCL 2.30 or later, and run on true nodes.
+PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH. In matrix all
+ranks talk over sockets. The others need NCCL 2.30 or later, and run on true nodes.
 """
 
 import argparse
