@@ -34,7 +34,7 @@ void add_group(AllSeries& all, const Run& run, const Measurement& measurement, c
   const auto add = [&](std::size_t end, const std::string& part) {
     Series& series = of_case[{group.hosts[end], part}];
     if (series.values.empty()) {
-      const std::string name = Result{.measurement = &measurement}.subject();
+      const std::string name = Result{.run = &run, .measurement = &measurement}.subject();
       series = {part.empty() ? name : tr("{} on {}", name, part), std::vector(runs, unknown)};
     }
     double& best = series.values[place];

@@ -10,6 +10,9 @@ namespace {
 
 /// Compares at the same statistic, and only over sizes that both measured: a longer sweep is not faster.
 std::optional<Comparison> compare(const Result& result, const Result& other, Message against) {
+  // A workload has one size, and its time says nothing of another's.
+  if (result.run->is_of_a_workload() && largest_size(*result.group) != largest_size(*other.group))
+    return std::nullopt;
   const Point* mine = result.point;
   const Point* theirs = pick_point(*other.group, other.measurement->test, result.statistic);
   const std::uint64_t common = std::min(largest_size(*result.group), largest_size(*other.group));

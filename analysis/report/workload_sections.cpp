@@ -26,7 +26,7 @@ Section pattern_section(const StepEstimate& estimate) {
     section.remarks.push_back(
         tr("Slowed is how many times as long it takes beside matrix products, and the next column the "
            "reverse."));
-  if (estimate.together_s > 0 && estimate.in_turn_s > 0) {
+  if (!step.in_turns && estimate.together_s > 0 && estimate.in_turn_s > 0) {
     section.remarks.push_back(tr(
         "One layer's traffic took {} ms with all patterns together, and their times alone add up to {} ms.",
         format_figure(1e3 * estimate.together_s), format_figure(1e3 * estimate.in_turn_s)));

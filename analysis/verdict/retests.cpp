@@ -60,9 +60,14 @@ class Retest {
   static Strings parts_of(const Measurement& measurement, const Group& group, std::size_t end) {
     if (measurement.test.is(Scope::rdma))
       return {fmt::format("{} {}", end, end < group.endpoints.size() ? group.endpoints[end] : "")};
-    if (!measurement.test.is(Scope::node)) return {};
-    Strings parts = group.gpus.empty() ? *group.endpoints : Strings{};
+    const bool of_a_job = measurement.variant == workload_variant;
+    const bool side_by_side = of_a_job || measurement.variant.starts_with(split_variant);
+    if (!measurement.test.is(Scope::node) && !side_by_side) return {};
+    Strings parts = group.gpus.empty() && !side_by_side ? *group.endpoints : Strings{};
     for (const int gpu : group.gpus) parts.push_back(fmt::format("GPU {}", gpu));
+    // Nor does a lighter load speak for a heavier one.
+    if (side_by_side) parts.push_back(fmt::format("{} groups", measurement.sharers));
+    if (of_a_job && !group.points.empty()) parts.push_back(format_size(group.points[0].bytes));
     return parts;
   }
 

@@ -223,9 +223,11 @@ class MatrixPlanner {
     const auto [entry, added] = tilings_.emplace(shape, plan_.tilings.size());
     if (!added) return entry->second;
     const int hosts = cluster_.host_count();
+    // A slow rail is told from its partners only if each host has had two.
+    const bool two_partners = sweep_.locate || (sweep_.rail_aligned && shape.nodes == 2 && hosts > 2);
     plan_.tilings.push_back({cluster_.slots_for(shape.gpus_per_node),
                              sweep_.all_pairs ? all_pairs(hosts)
-                             : sweep_.locate  ? opening_rounds(hosts, {cluster_.leaves})
+                             : two_partners   ? opening_rounds(hosts, {cluster_.leaves})
                                               : tile_fabric({cluster_.leaves}, domains_, shape.nodes),
                              retests() ? retest_rounds({cluster_.leaves}) : 0});
     if (sweep_.rail_aligned) {

@@ -48,7 +48,7 @@ std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_inde
 }
 
 std::string describe_collective(const Case& planned) {
-  if (planned.test == layer_test) return "all patterns at once";
+  if (planned.test == layer_test) return "all patterns";
   return describe_sizes(planned.parameters.get<MeasureSettings>().sizes);
 }
 

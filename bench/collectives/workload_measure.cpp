@@ -101,6 +101,7 @@ Sample measure_layer(const JoinedJob& joined) {
     strand.operation.enqueue();
     sample.wrong += strand.operation.count_wrong();
     strand.operation.prepare();
+    sample.bytes += strand.operation.geometry().bytes * static_cast<std::uint64_t>(strand.times);
   }
 
   joined.context.begin_step(stored_text("timing {}", joined.job.test));

@@ -41,7 +41,7 @@ class WorkloadPlanner {
                   cluster.ranks.size() > 1 ? "--layout changes its degrees"
                                            : "Start one rank per GPU, or see the plan with --plan-for 2x8");
     }
-    step_.in_turns = cluster.ranks_per_gpu > 4;
+    step_.in_turns = on_host() || cluster.ranks_per_gpu > 4;
     plan_.notes.push_back(
         fmt::format("{} has {:.4g} B parameters and a checkpoint of {:.3g} GB, and runs as {}", job.name,
                     1e-9 * static_cast<double>(job.parameters()),

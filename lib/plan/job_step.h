@@ -54,7 +54,8 @@ struct JobStep {
   int product_size = 0;
   /// What the sizes were divided by, to fit.
   std::uint64_t divisor = 1;
-  /// So many ranks share a GPU that the kernels of several patterns would not fit on it together.
+  /// The patterns cannot run at once: on MPI, or where so many ranks share a GPU that their kernels would not
+  /// fit.
   bool in_turns = false;
   std::vector<JobPattern> patterns;
 

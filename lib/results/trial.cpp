@@ -168,10 +168,8 @@ Message explain_mishap(const Mishap& mishap, const Message& who) {
 Message explain_failure(const Trial& trial, const Cluster& cluster) {
   for (const TrialPoint& point : trial.points) {
     if (point.wrong == 0) continue;
-    const Message rank = cluster.describe_rank(static_cast<int>(point.first_wrong_rank));
-    return point.bytes == 0
-               ? tr("{}, first on {}", wrong_values(trial.wrong()), rank)
-               : tr("{}, first at {} on {}", wrong_values(trial.wrong()), format_size(point.bytes), rank);
+    return tr("{}, first at {} on {}", wrong_values(trial.wrong()), format_size(point.bytes),
+              cluster.describe_rank(static_cast<int>(point.first_wrong_rank)));
   }
   for (const Sample& reading : trial.readings) {
     if (reading.wrong == 0) continue;

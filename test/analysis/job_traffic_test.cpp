@@ -4,6 +4,7 @@
 
 #include "analysis/judge/step_estimate.h"
 #include "analysis/report/document.h"
+#include "analysis/verdict/assess.h"
 #include "lib/runner/coordinator/schedule.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
@@ -186,6 +187,34 @@ TEST_CASE("a wrong product beside the traffic fails its own host, and not its pa
   CHECK_THAT(judged.result("allgather 2x1 fsdp").reason.english(), says("rank 13 (host node1, GPU 5"));
 }
 
+TEST_CASE("a retest clears a rail or a pattern only under the same load") {
+  bool faulty = true;
+  const Simulation simulation{
+      .busbw_gb_s = [](const Case& planned,
+                       const std::vector<int>&) { return planned.nodes == 1 ? 350 : 47; },
+      .tamper =
+          [&](const Case& planned, int rank, Entry& entry) {
+            entry.samples[0].wrong = faulty && rank == 13 && planned.test != layer_test ? 1 : 0;
+          }};
+  const auto fails_still = [&](const std::string& flags, const std::string& other_flags) {
+    const Scratch scratch;
+    faulty = true;
+    simulate_run(scratch / "first.h5", job_on({2, 8}, flags), simulation);
+    faulty = false;
+    simulate_run(scratch / "second.h5", job_on({2, 8}, flags + other_flags), simulation);
+    Inputs inputs = read_inputs({scratch / "first.h5", scratch / "second.h5"}, {});
+    inputs.runs.at(1).attempt = 1;
+    settle_retests(inputs, {});
+    return judge_inputs(std::move(inputs)).report.verdict == ExitCode::fail;
+  };
+  const std::string rails = "--rail-aligned --collectives allreduce -b 4G -e 4G";
+  CHECK_FALSE(fails_still(rails, ""));
+  CHECK(fails_still(rails, " --gpus 1"));
+  CHECK(fails_still(rails, " --gpus 6"));
+  CHECK_FALSE(fails_still("--workload llama3-70b", ""));
+  CHECK(fails_still("--workload llama3-70b", " -e 1M"));
+}
+
 TEST_CASE("rail-aligned groups are judged as a split run, each by its share of the rails") {
   const std::string flags = "--rail-aligned --collectives allreduce -b 4G -e 4G";
   const Manifest manifest = job_on({6, 8}, flags);
@@ -210,6 +239,15 @@ TEST_CASE("rail-aligned groups are judged as a split run, each by its share of t
   CHECK(faulty.subjects("suspect_rail") == Strings{"node2 GPU 5 beside mlx5_5"});
   for (const HostVerdict& host : faulty.report.hosts)
     CHECK((host.status == ExitCode::fail) == (host.name == "node2"));
+
+  for (const int rank : {5, 13, 21}) {
+    slow_rank = rank;
+    const Judged of_three = judge_job(job_on({3, 8}, flags), simulation);
+    const std::string name = fmt::format("node{}", rank / 8);
+    CHECK(of_three.subjects("suspect_rail") == Strings{name + " GPU 5 beside mlx5_5"});
+    for (const HostVerdict& host : of_three.report.hosts)
+      CHECK((host.status == ExitCode::fail) == (host.name == name));
+  }
 
   slow_rank = -1;
   rail_gb_s = 23;

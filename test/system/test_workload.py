@@ -45,4 +45,5 @@ def test_rail_aligned_groups_run_on_two_hosts(here):
         ("split", 2, 1, 3)
     ] * 2
     assert {size["wrong"] for result in results for size in result["sizes"]} == {0}
+    assert here.analyze("results.h5 --history results.h5")["verdict"] == "PASS"
     assert {(row["rank"], row["group"]) for row in here.results().samples} == {(rank, rank % 3) for rank in range(6)}
