@@ -49,9 +49,10 @@ void add_up(StepEstimate& estimate, const JobStep& step) {
     estimate.communication_s += cost.step_s;
   }
   // What outlasts all the rest is exposed too, each pattern by its share.
-  for (PatternCost& cost : estimate.costs)
+  for (PatternCost& cost : estimate.costs) {
     if (!cost.pattern->blocks && hidden_s > busy_s)
       cost.exposed_s += (hidden_s - busy_s) * cost.step_s / hidden_s;
+  }
   busy_s = std::max(busy_s, hidden_s);
   estimate.exposed_s = busy_s - estimate.products_s;
   estimate.bubble_s = busy_s * (step.pipeline - 1) / step.microbatches;

@@ -22,10 +22,11 @@ Section pattern_section(const StepEstimate& estimate) {
                                   format_ratio(cost.slows_products), name_of(cost.result->status)});
   }
   section.remarks = {tr("Each figure is the slowest group's, for one operation, with all groups at work.")};
-  if (estimate.tflops > 0)
+  if (estimate.tflops > 0) {
     section.remarks.push_back(
         tr("Slowed is how many times as long it takes beside matrix products, and the next column the "
            "reverse."));
+  }
   if (!step.in_turns && estimate.together_s > 0 && estimate.in_turn_s > 0) {
     section.remarks.push_back(tr(
         "One layer's traffic took {} ms with all patterns together, and their times alone add up to {} ms.",
@@ -54,9 +55,10 @@ Section step_section(const StepEstimate& estimate) {
     return section;
   }
   Messages shares{tr("{} s of exposed communication", format_figure(estimate.exposed_s))};
-  if (estimate.tflops > 0)
+  if (estimate.tflops > 0) {
     shares.push_back(tr("{} s of matrix products at {} TFLOPS", format_figure(estimate.products_s),
                         format_figure(estimate.tflops)));
+  }
   if (estimate.bubble_s > 0)
     shares.push_back(tr("{} s in the pipeline's bubble", format_figure(estimate.bubble_s)));
   const auto rate = [](double value) {

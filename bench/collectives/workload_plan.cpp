@@ -51,10 +51,11 @@ class WorkloadPlanner {
   Plan build() {
     scale_to_fit();
     for (const JobPattern& pattern : step_.patterns) add_pattern(pattern);
-    if (step_.divisor > 1)
+    if (step_.divisor > 1) {
       plan_.notes.push_back(fmt::format(
           "the sizes are measured at 1/{}, {}", step_.divisor,
           sweep_.max_bytes || pretended() ? "and -e sets the largest" : "to fit the GPUs' memory"));
+    }
     if (on_host()) plan_.notes.emplace_back("without GPUs, no matrix products run beside the traffic");
     add_layer();
     if (cluster_.host_count() > 2) add_pairs();
@@ -74,9 +75,10 @@ class WorkloadPlanner {
     for (const JobPattern& pattern : step_.patterns) total += pattern.full_bytes;
     const std::uint64_t most = sweep_.max_bytes.value_or(pretended() ? mib : largest);
     while (largest / step_.divisor > most || total / step_.divisor > room()) step_.divisor *= 2;
-    for (JobPattern& pattern : step_.patterns)
+    for (JobPattern& pattern : step_.patterns) {
       pattern.bytes =
           std::max(pattern.full_bytes / step_.divisor, 16 * static_cast<std::uint64_t>(pattern.members));
+    }
   }
 
   /// Patterns that follow each other with the same groups share a communicator.

@@ -30,9 +30,10 @@ int data_parallel_degree(const TrainingJob& job, int ranks) {
     throw Error("{} x expert {} needs a multiple of {} ranks, and the job has {}", named, parallel.expert,
                 replica * parallel.expert, ranks);
   }
-  if (parallel.pipeline > job.model.layers)
+  if (parallel.pipeline > job.model.layers) {
     throw Error("pipeline {} has more stages than the model's {} layers", parallel.pipeline,
                 job.model.layers);
+  }
   return data;
 }
 

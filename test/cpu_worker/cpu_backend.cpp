@@ -138,9 +138,10 @@ class CpuBackend final : public HostBackend {
     meeting_->barrier();
     std::vector<std::byte> output(gets_blocks ? block * ranks_ : block);
     for (const auto& [sends, peer, offset, bytes] :
-         traits.uneven ? operation.routes : std::span<const Route>{})
+         traits.uneven ? operation.routes : std::span<const Route>{}) {
       if (!sends)
         std::memcpy(&output[offset], meeting_->slot(static_cast<std::size_t>(peer)) + offset, bytes);
+    }
     for (std::size_t peer = 0; peer < ranks_ && !traits.uneven; ++peer) {
       const std::byte* theirs = meeting_->slot(peer) + (sends_blocks ? rank_ * block : 0);
       if (traits.sums) {
