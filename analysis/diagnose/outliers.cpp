@@ -39,7 +39,7 @@ void find_outliers(std::map<std::string, Outlier>& by_subject, const Result& res
         value < far_behind * typical) {
       by_subject[subject].withholds = group.hosts;
     }
-    by_subject[subject].texts.push_back(tr("{} is {} where {} is typical", result.subject(),
+    add_once(by_subject[subject].texts, tr("{} is {} where {} is typical", result.subject(),
                                            format_quantity(value, result.unit()), format_figure(typical)));
   }
 }

@@ -60,7 +60,10 @@ def test_a_host_that_cannot_see_the_folder_fails_alone(here):
     unshared = "on-host n2 mount -t tmpfs tmpfs $PWD/store"
     here.run(on_hosts(4, 2, SMALL, unshared), code=1)
     report = here.analyze()
-    assert host_statuses(report) == {"n1": "PASS", "n2": "FAIL", "n3": "PASS", "n4": "PASS"}
+    assert host_statuses(report)["n2"] == "FAIL"
+    # On a busy machine one of the others can really be the slowest by far. Nothing else may count against them.
+    others = [reason for host in report["hosts"] if host["name"] != "n2" for reason in host["reasons"]]
+    assert [reason for reason in others if not reason.startswith("outlier: ")] == []
     assert "cannot see the folders that n3, n4, n1 made" in reasons(report, "n2")
     here.run(on_hosts(2, 1, f"{SMALL} --local", unshared))
 
