@@ -24,14 +24,16 @@ bool interrupted();
 /// Returns the exit status. While it runs, `wanted` is asked often; at a no, its process group is ended.
 int run_child(Strings command, int output, int errors, const std::function<bool()>& wanted = {});
 
-/// Takes mpirun's banners about an ordinary exit code out of its output.
+/// Holds back mpirun's banners about an exit code, until it is known whether the code is a verdict.
 class BannerFilter {
  public:
   /// Returns the whole lines that are now known to be no such banner.
   std::string pass(std::string_view text);
-  [[nodiscard]] std::string rest() const { return held_ + unfinished_; }
+  /// What is still to be shown, once the launcher has ended with this status.
+  [[nodiscard]] std::string rest(int status) const;
 
  private:
+  std::string banners_;
   std::string held_;
   std::size_t held_lines_ = 0;
   std::string unfinished_;

@@ -1,5 +1,6 @@
 // Open MPI calls every exit code but 0 an abort, and says so at length. For our programs, 1, 2 and 3 are
-// verdicts. Its --quiet would also silence what it has to say of a launch that fails.
+// verdicts. Its --quiet would also silence what it has to say of a launch that fails. The code is taken from
+// its exit status: on a busy machine it often leaves out the one banner that states it.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -19,12 +20,6 @@ bool opens_a_banner(std::string_view line) {
                              "MPI_ABORT was invoked"});
 }
 
-bool tells_nothing_new(const std::string& banner) {
-  const std::string words = join(split(banner, " \n"), " ") + " ";
-  return contains_any(words, {"Primary job", "code: 1 ", "code: 2 ", "code: 3 ", "errorcode 1.",
-                              "errorcode 2.", "errorcode 3."});
-}
-
 }  // namespace
 
 std::string BannerFilter::pass(std::string_view text) {
@@ -37,12 +32,17 @@ std::string BannerFilter::pass(std::string_view text) {
     (held_ += line) += "\n";
     const bool ends = lines_before > 1 && is_a_rule(line);
     if (lines_before == 0 ? is_a_rule(line) : lines_before == 1 ? opens_a_banner(line) : !ends) continue;
-    if (!ends || !tells_nothing_new(held_)) shown += held_;
+    (ends ? banners_ : shown) += held_;
     held_.clear();
     held_lines_ = 0;
   }
   unfinished_ = std::string(rest);
   return shown;
+}
+
+std::string BannerFilter::rest(int status) const {
+  const bool is_a_verdict = status <= static_cast<int>(ExitCode::incomplete);
+  return (is_a_verdict ? "" : banners_) + held_ + unfinished_;
 }
 
 int run_without_banners(const Strings& command) {
@@ -56,7 +56,7 @@ int run_without_banners(const Strings& command) {
   defer_signals();
   const int status = run_child(command, STDOUT_FILENO, errors.get(), show);
   show();
-  std::cerr << banners.rest();
+  std::cerr << banners.rest(status);
   return status;
 }
 

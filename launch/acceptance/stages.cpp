@@ -43,7 +43,7 @@ int supervise_launcher(const Strings& command, const Path& log, const Path& resu
     return false;
   });
   show();
-  std::cout << banners.rest() << std::flush;
+  std::cout << banners.rest(status) << std::flush;
   return status;
 }
 

@@ -191,6 +191,14 @@ class Workspace:
             job.kill_everything()
 
 
+def stand_in(here, program, script):
+    """The variables under which a shell script takes the place of `program`."""
+    path = here.path / program
+    path.write_text(f"#!/bin/sh\nPATH={shlex.quote(here.environment['PATH'])}\n{script}\n")
+    path.chmod(0o755)
+    return {"PATH": f"{here.path}:{here.environment['PATH']}"}
+
+
 def subjects(report, kind):
     return [finding["subject"] for finding in report["findings"] if finding["kind"] == kind]
 

@@ -2,27 +2,18 @@
 
 import json
 import os
-import shlex
 import shutil
 import signal
 import socket
 
 import pytest
-from harness import TEST_FOLDER, has_test_hosts, query_gpus
+from harness import TEST_FOLDER, has_test_hosts, query_gpus, stand_in
 
 ACCEPT = TEST_FOLDER.parent / "launch/accept"
 pytestmark = pytest.mark.skipif(bool(query_gpus("uuid")), reason="these are for a machine with no GPU")
 
 # Both hosts together can never reach it.
 IMPOSSIBLE = "needs_gpus: false\nlimits: [{test: allreduce, nodes: 2, min: 900, unit: GB/s}]\n"
-
-
-def stand_in(here, program, script):
-    """The variables under which a shell script takes the place of `program`."""
-    path = here.path / program
-    path.write_text(f"#!/bin/sh\nPATH={shlex.quote(here.environment['PATH'])}\n{script}\n")
-    path.chmod(0o755)
-    return {"PATH": f"{here.path}:{here.environment['PATH']}"}
 
 
 def headings(job):

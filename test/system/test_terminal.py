@@ -12,7 +12,7 @@ import unicodedata
 from contextlib import suppress
 
 import pytest
-from harness import FIXTURES, MPIRUN
+from harness import FIXTURES, MPIRUN, stand_in
 
 CARD = f"analyze {FIXTURES}/collectives.csv {FIXTURES}/rdma.csv --profile h100-pdf --rails 4x400"
 MATRIX = "nccl_matrix --backend mpi --collectives allreduce,alltoall --gpus 2 -b 1M -e 1M"
@@ -86,8 +86,16 @@ def test_mpirun_s_banners_are_hidden_only_for_a_verdict(here):
     refused = here.run(f"shakedown-accept --on-nodes 2 {MATRIX} --nodes 3", code=2).output
     assert "nccl_matrix: nothing in the plan can run" in refused
     assert "-----" not in refused
-    assert re.search(r"Exit code: +7", here.run("shakedown-accept --on-nodes 1 sh -c 'exit 7'", code=7).output)
+    assert "non-zero exit code" in here.run("shakedown-accept --on-nodes 1 sh -c 'exit 7'", code=7).output
     assert "no-such-program" in here.run("shakedown-accept --on-nodes 1 no-such-program", code=None).output
+
+
+@pytest.mark.parametrize(("code", "shown"), [(1, False), (3, False), (4, True), (139, True)])
+def test_a_banner_that_states_no_code_is_judged_by_the_exit_status(here, code, shown):
+    banner = f"{'-' * 74}\nPrimary job  terminated normally, but 1 process returned\n{'-' * 74}\n"
+    mpirun = stand_in(here, "mpirun", f"printf 'before\n{banner}' >&2; exit {code}")
+    job = here.run("shakedown-accept --on-nodes 1 true", code=code, **mpirun)
+    assert job.output == "before\n" + banner * shown
 
 
 @pytest.mark.parametrize(
