@@ -127,8 +127,7 @@ struct Result {
     reason = std::move(why);
   }
 
-  /// "allreduce 2x8", or "ib_write_bw mlx5_0".
-  [[nodiscard]] std::string subject() const;
+  [[nodiscard]] std::string subject() const { return measurement->subject(); }
   /// The same with its variant.
   [[nodiscard]] std::string case_name() const {
     return subject() + (measurement->variant.empty() ? "" : " " + measurement->variant);

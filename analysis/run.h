@@ -174,6 +174,8 @@ struct Measurement {
   std::set<std::string> retested;
 
   [[nodiscard]] CaseKey key() const { return {test, shape, variant, device, label}; }
+  /// "allreduce 2x8", or "ib_write_bw mlx5_0".
+  [[nodiscard]] std::string subject() const;
   [[nodiscard]] bool stands_for(const std::string& name) const {
     return variant == name || has(also_covers, name);
   }
@@ -254,6 +256,8 @@ struct Run {
   bool names_the_cluster = false;
   /// 0, or the number of the retest that it belongs to.
   int attempt = 0;
+  /// A retest has taken the place of some of its groups.
+  bool superseded = false;
   /// Hosts that have run its program again, though it never ended.
   std::set<std::string> retested;
   mutable Traits known_traits;

@@ -22,6 +22,13 @@ struct Series {
 using CaseSeries = std::map<std::pair<std::string, std::string>, Series>;
 using AllSeries = std::map<std::tuple<CaseKey, bool, std::uint64_t>, CaseSeries>;
 
+/// Where a host's GPUs or ports each have a figure, the good ones must not hide one that has drifted.
+std::string part_behind(const Measurement& measurement, const Group& group) {
+  if (measurement.sharers > 1 && !group.gpus.empty())
+    return fmt::format("GPU {}", fmt::join(group.gpus, ","));
+  return measurement.test.is(Scope::node) && group.gpus.size() < 2 ? join(group.endpoints) : "";
+}
+
 void add_group(AllSeries& all, const Run& run, const Measurement& measurement, const Group& group,
                std::size_t place, std::size_t runs) {
   const Test& test = measurement.test;
@@ -31,18 +38,17 @@ void add_group(AllSeries& all, const Run& run, const Measurement& measurement, c
   CaseKey key = measurement.key();
   if (key.variant == "pxn_on") key.variant.clear();
   CaseSeries& of_case = all[{key, run.real_hardware(), largest_size(group)}];
-  const auto add = [&](std::size_t end, const std::string& part) {
+  const std::string part = part_behind(measurement, group);
+  for (std::size_t end = 0; end < group.hosts.size(); ++end) {
     Series& series = of_case[{group.hosts[end], part}];
     if (series.values.empty()) {
-      const std::string name = Result{.run = &run, .measurement = &measurement}.subject();
+      const std::string name = measurement.subject();
       series = {part.empty() ? name : tr("{} on {}", name, part), std::vector(runs, unknown)};
     }
     double& best = series.values[place];
     best = test.less_is_better() ? std::fmin(best, point->value) : std::fmax(best, point->value);
     if (place + 1 == runs && group.hosts.size() == 2) series.partners.insert(group.hosts[1 - end]);
-  };
-  for (std::size_t end = 0; end < group.hosts.size(); ++end)
-    add(end, test.is(Scope::node) && group.gpus.size() < 2 ? join(group.endpoints) : "");
+  }
 }
 
 void add_inputs(AllSeries& all, const Inputs& inputs, std::size_t place, std::size_t runs) {

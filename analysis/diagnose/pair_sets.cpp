@@ -83,6 +83,10 @@ PairSet set_of(const Report& report, std::vector<MeasuredPair> pairs) {
     set.unjudged = set.unjudged || (verdict.status == Status::evidence && !set.rehearsal && !set.narrowing);
     set.pairs.push_back({set.numbers[hosts[0]], set.numbers[hosts[1]], pair.point.value, pair.point.noise});
     set.groups.push_back(&pair.group());
+    if (pair.group().trouble == Trouble::wrong_data) {
+      set.wrong_with[set.pairs.back().first].insert(set.pairs.back().second);
+      set.wrong_with[set.pairs.back().second].insert(set.pairs.back().first);
+    }
     set.wire_share = std::fmin(set.wire_share, pair.result->wire_gb_s / pair.result->value);
   }
   if (first.measurement->test.is(Scope::rdma)) set.rail = first.measurement->device;

@@ -17,6 +17,8 @@ struct PairSet {
   std::vector<PairResult> pairs;
   /// The group behind each pair.
   std::vector<const Group*> groups;
+  /// By host, the partners with which it failed for a wrong value.
+  std::map<int, std::set<int>> wrong_with;
   /// What the host numbers stand for.
   Strings hosts;
   std::map<std::string, int> numbers;

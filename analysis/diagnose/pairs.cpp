@@ -64,8 +64,14 @@ Message against_typical(double value, const Norm& norm) {
   return tr("{} GB/s where {} is typical", format_figure(value), format_figure(norm.typical));
 }
 
-Message outcome_of(double value, const Norm& norm) {
-  return value == 0 ? tr("crashed or hung") : tr("reached {}", against_typical(value, norm));
+Message outcome_of(double value, const Norm& norm, bool wrong) {
+  if (value > 0) return tr("reached {}", against_typical(value, norm));
+  return wrong ? tr("had wrong values") : tr("crashed or hung");
+}
+
+bool had_wrong_values(const PairSet& set, int a, int b) {
+  const auto found = set.wrong_with.find(a);
+  return found != set.wrong_with.end() && found->second.contains(b);
 }
 
 std::vector<Strings> link_ends(const PairSet& set, int a, int b) { return {{set.host(a)}, {set.host(b)}}; }
@@ -82,7 +88,10 @@ void blame_hosts(const PairSet& set, const Blame& blame, Suspects& suspects) {
       what.push_back(against_typical(host.value, blame.norm) +
                      (host.loss.share < 1 ? tr(", {}", describe_loss(host.loss)) : ""));
     }
-    if (host.failed > 0) what.push_back(tr("{} crashed or hung", host.failed));
+    const auto wrong = static_cast<std::size_t>(std::ranges::count_if(
+        host.cleared, [&](int partner) { return had_wrong_values(set, host.host, partner); }));
+    if (host.failed > wrong) what.push_back(tr("{} crashed or hung", host.failed - wrong));
+    if (wrong > 0) what.push_back(tr("{} had wrong values", wrong));
     suspects.add(set, FindingKind::suspect_host, set.host(host.host), {{set.host(host.host)}},
                  host.confidence,
                  tr("in {} it fell short with {} of its {} partners ({}), and they were fine with others: {}",
@@ -151,7 +160,7 @@ void blame_links(Report& report, const PairSet& set, const Blame& blame, Suspect
       continue;
     if (link.value > 0 && link.measurements < 2 && !set.separate_runs) continue;
     if (scattered && is_loose_end(set, blame, link)) continue;
-    const Message what = outcome_of(link.value, blame.norm);
+    const Message what = outcome_of(link.value, blame.norm, had_wrong_values(set, link.first, link.second));
     if (!link.hosts_cleared) {
       cannot_tell(link.first, link.second, what);
       continue;
@@ -168,6 +177,7 @@ void blame_links(Report& report, const PairSet& set, const Blame& blame, Suspect
 struct EndpointRecord {
   std::set<int> partners;
   double best = 0;
+  bool wrong = false;
 };
 
 std::map<int, std::map<std::string, EndpointRecord>> endpoints_by_host(const PairSet& set) {
@@ -178,6 +188,7 @@ std::map<int, std::map<std::string, EndpointRecord>> endpoints_by_host(const Pai
     for (std::size_t end = 0; end < std::min(endpoints.size(), hosts.size()); ++end) {
       EndpointRecord& record = records[hosts.at(end)][endpoints[end]];
       record.best = std::max(record.best, set.pairs[index].value);
+      record.wrong = record.wrong || set.groups[index]->trouble == Trouble::wrong_data;
       record.partners.insert(hosts.at(1 - end));
     }
   }
@@ -193,8 +204,8 @@ void blame_rails(const PairSet& set, const Norm& norm, Suspects& suspects) {
       if (fast(entry)) continue;
       const auto& [endpoint, record] = entry;
       const int partner = *record.partners.begin();
-      const Message evidence =
-          tr("alone it {}, while other GPUs of the host were fine", outcome_of(record.best, norm));
+      const Message evidence = tr("alone it {}, while other GPUs of the host were fine",
+                                  outcome_of(record.best, norm, record.wrong));
       if (record.partners.size() > 1 || (set.narrowing && suspects.names_host(set.host(host)))) {
         suspects.add(set, FindingKind::suspect_rail, fmt::format("{} {}", set.host(host), endpoint),
                      {{set.host(host)}}, Confidence::medium, evidence);

@@ -25,30 +25,17 @@ Point to_point(const TrialPoint& measured, const Case& planned) {
 
 /// Each figure is the worst rank's.
 void take_overlap(Group& group, const Trial& trial) {
-  for (const char* key :
-       {overlap_figure::time_us, overlap_figure::tflops_alone, overlap_figure::tflops_beside}) {
-    double worst = unknown;
-    for (const auto& [rank, notes] : trial.notes) {
-      const double own = Figures{notes.data}.number(key);
-      worst = key == overlap_figure::time_us ? std::fmax(worst, own) : std::fmin(worst, own);
-    }
-    if (worst > 0) group.figures.json[key] = worst;
-  }
-}
-
-/// A product never leaves its GPU, so a wrong one is no fault of the group's other hosts.
-void blame_wrong_products(Group& group, const Trial& trial, const Cluster& cluster) {
-  if (trial.wrong() > 0 || !trial.mishaps.empty()) return;
-  Messages reasons;
   for (const auto& [rank, notes] : trial.notes) {
-    for (const auto& [key, fault] : notes.faults) {
-      reasons.push_back(tr("{}: {}", cluster.describe_rank(rank), Message::stored(fault)));
-      add_once(group.culprits.edit(), cluster.host_of(rank).name);
+    const Figures noted{notes.data};
+    for (const char* key :
+         {overlap_figure::time_us, overlap_figure::tflops_alone, overlap_figure::tflops_beside}) {
+      const double kept = group.figures.number(key);
+      const double own = noted.number(key);
+      if (own > 0)
+        group.figures.json[key] =
+            key == overlap_figure::time_us ? std::fmax(kept, own) : std::fmin(kept, own);
     }
   }
-  if (reasons.empty()) return;
-  group.reason = join_some(reasons, 3);
-  group.trouble = Trouble::wrong_data;
 }
 
 Group collective_group(const Cluster& cluster, const Case& planned, const Outcome& outcome) {
@@ -63,7 +50,7 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
   }
   if (outcome.trial == nullptr) return group;
   take_overlap(group, *outcome.trial);
-  blame_wrong_products(group, *outcome.trial, cluster);
+
   group.points.reserve(outcome.trial->points.size());
   for (const TrialPoint& point : outcome.trial->points) {
     if (point.ranks != outcome.ranks.size()) continue;

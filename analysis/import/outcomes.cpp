@@ -79,9 +79,9 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
   if (outcome.trial == nullptr) return group;
   const Trial& trial = *outcome.trial;
   if (outcome.health == Health::failed) {
-    group.trouble = trial.wrong() > 0        ? Trouble::wrong_data
-                    : ran_out_of_time(trial) ? Trouble::too_slow
-                                             : Trouble::other;
+    group.trouble = trial.wrong() > 0 || trial.mishaps.empty() ? Trouble::wrong_data
+                    : ran_out_of_time(trial)                   ? Trouble::too_slow
+                                                               : Trouble::other;
     for (const int rank : ranks_at_fault(trial)) add_once(group.culprits.edit(), cluster.host_of(rank).name);
     for (const Mishap& mishap : trial.mishaps) {
       if (mishap.kind == EventKind::lost && group.trouble == Trouble::other) group.trouble = Trouble::lost;

@@ -30,7 +30,7 @@ void require_known_good(const Inputs& inputs, const std::vector<Result>& results
 bool is_a_speed(const Measurement& measurement) {
   if (measurement.diagnostic || !measurement.label.empty()) return false;
   if (measurement.test.is(Scope::collective)) return measurement.shape.ranks() > 1;
-  return has(Strings{"GB/s", "us", "TFLOPS", "TOPS", "samples/s"}, measurement.test->unit);
+  return has(Strings{"GB/s", "us", "TFLOPS", "TOPS", "samples/s", "IOPS", "files/s"}, measurement.test->unit);
 }
 
 Limit limit_from(const Result& result, double tolerance) {
@@ -38,6 +38,8 @@ Limit limit_from(const Result& result, double tolerance) {
   const auto only = [](int count) { return count > 0 ? CountSet{{{count, count}}} : CountSet{}; };
   Limit limit{
       .selector = {{measurement.test}, only(measurement.shape.nodes), only(measurement.shape.gpus_per_node)}};
+  // Without it, only results that hold the test could load the profile.
+  limit.selector.program = measurement.test->program;
   limit.kind = measurement.test.less_is_better() ? Limit::Kind::at_most : Limit::Kind::at_least;
   // Five digits, rounded so that the run itself passes even with no tolerance.
   const double scale = std::pow(10.0, 4 - std::floor(std::log10(result.value)));

@@ -7,15 +7,13 @@
 
 namespace shakedown {
 
-std::string Result::subject() const {
-  if (measurement->shape.nodes > 0) {
-    const bool of_a_pattern = run->is_of_a_workload() && !measurement->label.empty();
-    return fmt::format("{} {}{}", measurement->test, measurement->shape.name(),
-                       of_a_pattern ? " " + measurement->label : "");
+std::string Measurement::subject() const {
+  if (shape.nodes > 0) {
+    const bool of_a_pattern = variant == workload_variant && !label.empty();
+    return fmt::format("{} {}{}", test, shape.name(), of_a_pattern ? " " + label : "");
   }
-  std::string text = measurement->test.name();
-  for (const std::string* which : {&measurement->device, &measurement->label})
-    text += which->empty() ? "" : " " + *which;
+  std::string text = test.name();
+  for (const std::string* which : {&device, &label}) text += which->empty() ? "" : " " + *which;
   return text;
 }
 

@@ -79,7 +79,8 @@ StepEstimate estimate_step(const Report& report, const Run& run) {
   }
   if (const Result* layer = result_of(layer_test, ""); has_sound_groups(layer))
     estimate.together_s = layer->value / 1e3;
-  if (estimate.in_turn_s > 0) add_up(estimate, *run.step);
+  // The slowest group sets the pace, and it may be the one that has gone.
+  if (estimate.in_turn_s > 0 && !run.superseded) add_up(estimate, *run.step);
   return estimate;
 }
 
@@ -95,6 +96,9 @@ std::vector<StepEstimate> estimate_steps(const Report& report) {
   std::vector<StepEstimate> estimates;
   for (const Run& run : report.inputs->runs)
     if (run.is_of_a_workload()) estimates.push_back(estimate_step(report, run));
+  std::erase_if(estimates, [](const StepEstimate& estimate) {
+    return std::ranges::none_of(estimate.costs, &PatternCost::result);
+  });
   return estimates;
 }
 

@@ -44,7 +44,7 @@ struct StepEstimate {
   [[nodiscard]] std::string limiting_part() const;
 };
 
-/// One for each run of a workload.
+/// One for each run of a workload that retests have left a pattern of.
 std::vector<StepEstimate> estimate_steps(const Report& report);
 
 }  // namespace shakedown

@@ -51,7 +51,9 @@ Section step_section(const StepEstimate& estimate) {
   const JobStep& step = *estimate.run->step;
   Section section{.title = tr("A step of {}: an estimate, not a measurement", step.workload)};
   if (!(estimate.step_s > 0)) {
-    section.bullets = {{tr("There is none, since not every pattern has a sound result")}};
+    section.bullets = {{estimate.run->superseded
+                            ? tr("There is none, since a retest has superseded some of its groups")
+                            : tr("There is none, since not every pattern has a sound result")}};
     return section;
   }
   Messages shares{tr("{} s of exposed communication", format_figure(estimate.exposed_s))};

@@ -95,7 +95,7 @@ class Retest {
 };
 
 /// A group goes once all that it may be the fault of have been retested, or all its hosts if it passed.
-void supersede(const Run& run, Measurement& measurement, const Retest& retest,
+void supersede(Run& run, Measurement& measurement, const Retest& retest,
                const std::map<const Group*, Strings>& at_fault) {
   std::set<std::string> retested;
   std::set<std::string> in_part;
@@ -118,6 +118,7 @@ void supersede(const Run& run, Measurement& measurement, const Retest& retest,
     };
     if (owing.empty() || !std::ranges::all_of(owing, is_retested)) kept.push_back(group);
   }
+  run.superseded = run.superseded || kept.size() < measurement.groups.size();
   measurement.groups = std::move(kept);
 }
 

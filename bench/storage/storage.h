@@ -15,8 +15,8 @@ struct StorageCase {
   bool local = false;
   /// Neither direct I/O nor io_uring.
   bool plain = false;
-  /// Of a whole model: Llama-3 70B's, to three digits.
-  std::uint64_t checkpoint_bytes = 988'000'000'000;
+  /// Of a whole model.
+  std::uint64_t checkpoint_bytes = 0;
 
   /// The hosts of a group work at once, and not in turns.
   bool together = false;

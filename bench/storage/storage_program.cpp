@@ -84,6 +84,7 @@ Options storage_options(StorageCase& settings) {
 
 Program storage_program() {
   const auto settings = std::make_shared<StorageCase>();
+  settings->checkpoint_bytes = load_workload("llama3-70b").checkpoint_bytes();
   const auto check = [&](const char* name, std::vector<Metric> (*metrics)(), bool together) {
     return Check{.name = name,
                  .metrics = metrics,

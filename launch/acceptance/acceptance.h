@@ -70,7 +70,7 @@ struct Request {
   std::optional<int> patience_s;
   std::string folder;
   bool start_anew = false;
-  std::string node_flags, rdma_flags, nccl_flags;
+  std::string node_flags, rdma_flags, nccl_flags, storage_flags;
   /// The text of each file that --topology named.
   Strings topologies;
   bool captures_topology = true;

@@ -87,6 +87,7 @@ Options options_of(Request& request) {
       {"--node-flags", "FLAGS", "For node_check", keep(request.node_flags)},
       {"--rdma-flags", "FLAGS", "For rdma_matrix", keep(request.rdma_flags)},
       {"--nccl-flags", "FLAGS", "For nccl_matrix", keep(request.nccl_flags)},
+      {"--storage-flags", "FLAGS", "For storage_check", keep(request.storage_flags)},
   };
 }
 
@@ -124,6 +125,8 @@ std::optional<Request> read_request(const Strings& arguments) {
         !flag.starts_with("-o"))
       throw Error("a retest keeps the options of its run, so it takes no {}", flag);
   }
+  if (!request.storage_flags.empty() && request.directory.empty())
+    throw Error("--storage-flags needs --directory");
   one_of("preset", request.preset, {"quick", "full"});
   if (!request.profile.empty()) request.limits = to_yaml(load_profile(request.profile));
   return request;

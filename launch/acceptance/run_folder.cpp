@@ -43,25 +43,32 @@ std::string choose_folder(const std::string& settings, bool start_anew) {
   }
 }
 
-/// A soak can be added to a folder. From then on it is a part of that run, with or without the flag.
-void settle_soak(Request& request) {
-  const std::string earlier = content_of("configs/soak.txt");
-  if (earlier.empty() && request.soak_s > 0)
-    write_file("configs/soak.txt", fmt::format("{}\n", request.soak_s));
-  if (earlier.empty()) return;
-  if (request.soak_s > 0 && request.soak_s != parse_duration(earlier))
-    throw Error("{} already has a soak of {}", request.folder, format_duration(parse_duration(earlier)));
-  request.soak_s = parse_duration(earlier);
+/// A stage can be added to a folder. From then on it is a part of that run, with or without its flag. Returns
+/// what was given for it then.
+std::string first_given(const Path& record, const std::string& given) {
+  if (!fs::exists(record) && !given.empty()) write_file(record, given);
+  return content_of(record);
 }
 
-/// Likewise.
+void settle_soak(Request& request) {
+  const std::string kept =
+      first_given("configs/soak.txt", request.soak_s > 0 ? fmt::format("{}\n", request.soak_s) : "");
+  if (kept.empty()) return;
+  if (request.soak_s > 0 && request.soak_s != parse_duration(kept))
+    throw Error("{} already has a soak of {}", request.folder, format_duration(parse_duration(kept)));
+  request.soak_s = parse_duration(kept);
+}
+
 void settle_storage(Request& request) {
-  const std::string earlier = content_of("configs/storage.txt");
-  if (earlier.empty() && !request.directory.empty()) write_file("configs/storage.txt", request.directory);
-  if (earlier.empty()) return;
-  if (!request.directory.empty() && request.directory != earlier)
-    throw Error("{} already tests the storage in {}", request.folder, earlier);
-  request.directory = earlier;
+  const bool is_new = !fs::exists("configs/storage.txt");
+  const std::string flags = first_given("configs/storage-flags.txt", is_new ? request.storage_flags : "");
+  const std::string directory = first_given("configs/storage.txt", request.directory);
+  if (!request.directory.empty() && (request.directory != directory || request.storage_flags != flags)) {
+    throw Error("{} already tests the storage in {}, with {}", request.folder, directory,
+                flags.empty() ? "no --storage-flags" : flags);
+  }
+  request.directory = directory;
+  request.storage_flags = flags;
 }
 
 void note_cluster_name(const Request& request) {

@@ -80,7 +80,7 @@ std::vector<Stage> stages_of(const Request& request, const Pass& pass, const std
     constexpr int most_ranks = 1024;
     stages.push_back({"storage_check",
                       std::clamp(most_ranks / pass.launcher.nodes(), 1, ranks),
-                      "storage_check" + sweep,
+                      "storage_check" + sweep + request.storage_flags,
                       Stage::When::always,
                       {"--directory", request.directory}});
   }

@@ -41,6 +41,16 @@ Message explain_hang(const Trial& trial, const Cluster& cluster) {
             name_ranks(behind, cluster));
 }
 
+Message explain_faults(const Trial& trial, const Cluster& cluster) {
+  Messages faults;
+  for (const auto& [rank, notes] : trial.notes) {
+    Strings own;
+    for (const auto& [key, text] : notes.faults) add_once(own, text);
+    if (!own.empty()) faults.push_back(tr("{}: {}", cluster.describe_rank(rank), join_some(stored(own), 3)));
+  }
+  return join_some(faults, 3);
+}
+
 }  // namespace
 
 void Trial::add(const Sample& sample, const Case& planned) {
@@ -137,7 +147,13 @@ bool ran_out_of_time(const Trial& trial) {
 
 std::vector<int> ranks_at_fault(const Trial& trial) {
   std::vector<Mishap> found;
+  std::vector<int> ranks;
   if (trial.wrong() > 0) return {};
+  if (trial.mishaps.empty()) {
+    for (const auto& [rank, notes] : trial.notes)
+      if (!notes.faults.empty()) ranks.push_back(rank);
+    return ranks;
+  }
   for (const EventKind kind : {EventKind::lost, EventKind::crashed, EventKind::frozen}) {
     if (found.empty()) found = mishaps_of_kind(trial, {kind});
   }
@@ -145,7 +161,6 @@ std::vector<int> ranks_at_fault(const Trial& trial) {
     found = furthest_behind(trial.mishaps);
     if (found.size() == trial.mishaps.size()) return {};
   }
-  std::vector<int> ranks;
   for (const Mishap& mishap : found) ranks.push_back(mishap.rank);
   return ranks;
 }
@@ -176,7 +191,7 @@ Message explain_failure(const Trial& trial, const Cluster& cluster) {
     return tr("{}, first on {}", wrong_values(trial.wrong()),
               cluster.describe_rank(static_cast<int>(reading.rank)));
   }
-  if (trial.mishaps.empty()) return join_some(stored(trial.noted(&Notes::faults)), 3);
+  if (trial.mishaps.empty()) return explain_faults(trial, cluster);
   // Causes come before their effects: a dead rank makes its peers report errors, and errors make others wait.
   using enum EventKind;
   for (const EventKind kind : {lost, crashed, frozen, error}) {

@@ -93,8 +93,9 @@ Message explain_mishap(const Mishap& mishap, const Message& who);
 /// this picks the rank that caused it where the records allow, and says so where they do not.
 Message explain_failure(const Trial& trial, const Cluster& cluster);
 
-/// The ranks that are the cause beyond doubt: lost, crashed, frozen, or behind the others in a hang. None for
-/// a wrong value or an error, which a rank can also get from its peer.
+/// The ranks that are the cause beyond doubt: lost, crashed, frozen, behind the others in a hang, or with a
+/// fault of their own, such as a wrong product. None for a wrong value or an error, which a rank can also get
+/// from its peer.
 std::vector<int> ranks_at_fault(const Trial& trial);
 
 /// Whether it met its deadline while still making progress.

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/step_estimate.h"
 #include "analysis/report/document.h"
 #include "analysis/verdict/assess.h"
@@ -213,6 +214,58 @@ TEST_CASE("a retest clears a rail or a pattern only under the same load") {
   CHECK(fails_still(rails, " --gpus 6"));
   CHECK_FALSE(fails_still("--workload llama3-70b", ""));
   CHECK(fails_still("--workload llama3-70b", " -e 1M"));
+}
+
+TEST_CASE("a step is not estimated from the groups that a retest has left") {
+  const Scratch scratch;
+  const Simulation simulation{
+      [](const Case& planned, const std::vector<int>&) { return planned.nodes == 1 ? 350 : 47; }};
+  const auto estimates_after = [&](const Shape& retested) {
+    const std::string flags = "--workload llama3-70b";
+    simulate_run(scratch / (retested.name() + "-first.h5"), job_on({4, 8}, flags), simulation);
+    simulate_run(scratch / (retested.name() + "-second.h5"), job_on(retested, flags), simulation);
+    Inputs inputs = read_inputs(
+        {scratch / (retested.name() + "-first.h5"), scratch / (retested.name() + "-second.h5")}, {});
+    inputs.runs.at(1).attempt = 1;
+    settle_retests(inputs, {});
+    const Judged judged = judge_inputs(std::move(inputs));
+    Strings found;
+    for (const StepEstimate& estimate : estimate_steps(judged.report))
+      found.push_back(estimate.limiting_part().empty() ? "none" : "one");
+    return found;
+  };
+  CHECK(estimates_after({2, 8}) == Strings{"none", "one"});
+  CHECK(estimates_after({4, 8}) == Strings{"one"});
+}
+
+TEST_CASE("one rail that drifts is not hidden by its host's others") {
+  const Scratch scratch;
+  const Manifest manifest = job_on({4, 8}, "--rail-aligned --collectives allreduce -b 4G -e 4G");
+  std::vector<Inputs> history;
+  for (int run = 0; run < 4; ++run) {
+    const Path path = scratch / fmt::format("{}.h5", run);
+    simulate_run(path, manifest, {[&](const Case&, const std::vector<int>& ranks) {
+                   return (run == 3 && has(ranks, 21) ? 44 : 47) + 0.05 * run;
+                 }});
+    if (run < 3) history.push_back(read_inputs({path}, {}));
+  }
+  Judged judged = judge_file(scratch / "3.h5");
+  diagnose_drift(judged.report, history);
+  CHECK(judged.subjects("drift") == Strings{"node2"});
+  CHECK_THAT(judged.messages("drift"), says("allreduce 2x1 on GPU 5 is 44.15 GB/s"));
+}
+
+TEST_CASE("a pair with a wrong value is not said to have crashed") {
+  const auto findings_on = [](int hosts) {
+    const Judged judged = judge_job(
+        job_on({hosts, 8}, "--all-pairs"),
+        {.busbw_gb_s = [](const Case&, const std::vector<int>&) { return 470.0; },
+         .tamper = [](const Case&, int rank, Entry& entry) { entry.samples[0].wrong = rank == 13 ? 1 : 0; }});
+    return judged.messages("suspect_link") + judged.messages("suspect_host") +
+           judged.messages("suspect_rail");
+  };
+  CHECK_THAT(findings_on(2), says("the pair had wrong values") && !says("crashed"));
+  CHECK_THAT(findings_on(5), says("(4 had wrong values)") && !says("crashed"));
 }
 
 TEST_CASE("rail-aligned groups are judged as a split run, each by its share of the rails") {

@@ -173,6 +173,21 @@ TEST_CASE("a case that its limit never judged does not pass on the strength of t
   CHECK(mixed.report.verdict == ExitCode::incomplete);
 }
 
+TEST_CASE("a limit judges a collective on one rank only if it states both counts") {
+  const Scratch scratch;
+  const auto judged = [&](const std::string& limit, const std::string& rows) {
+    const Path profile = scratch.put("p.yaml", "limits: [{min: 300, unit: GB/s, " + limit + "}]");
+    return judge_text("collective,shape,hosts,busbw_gb_s\n" + rows, {.profile = profile});
+  };
+  CHECK(judged("test: allreduce, nodes: 1", "allreduce,1x1,a,0.01\nallreduce,1x8,a,470\n").hosts() == "a");
+  CHECK(judged("test: allreduce", "allreduce,1x1,a,0.01\n").report.verdict == ExitCode::incomplete);
+  // A copy within a GPU is fast enough for any limit.
+  CHECK(judged("test: sendrecv", "sendrecv,1x1,a,1200\nsendrecv,1x8,b,360\n").hosts() ==
+        "a INCOMPLETE retest, b");
+  CHECK(judged("test: sendrecv, nodes: 1, gpus_per_node: 1", "sendrecv,1x1,a,200\n").report.verdict ==
+        ExitCode::fail);
+}
+
 TEST_CASE("a verdict covers the programs given, unless it must be complete") {
   const std::string rdma = "test,value,unit\nib_write_bw,49,GB/s\nib_read_bw,49,GB/s\nib_write_lat,1,us\n";
   CHECK_THAT(judge_text(rdma, {.profile = "h100-pdf"}).report.missing.at(0).english(),

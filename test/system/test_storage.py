@@ -5,7 +5,7 @@ import shlex
 import signal
 
 import pytest
-from harness import MPIRUN, has_test_hosts, host_statuses, on_hosts, select, wait_until
+from harness import MPIRUN, has_test_hosts, host_statuses, on_hosts, query_gpus, select, wait_until
 
 SMALL = "storage_check --directory store --size 2M --files 5 --duration 0.05"
 
@@ -33,6 +33,15 @@ def test_it_measures_is_judged_by_a_profile_and_leaves_nothing(here, store, flag
     for least, verdict in (("0.001 , unit: MB/s", "PASS"), ("9000, unit: GB/s", "FAIL")):
         (here.path / "p.yaml").write_text(f"limits: [{{test: checkpoint_write, program: storage_check, min: {least}}}]")
         assert here.analyze("results.h5 --profile p.yaml")["verdict"] == verdict
+
+
+@pytest.mark.usefixtures("store")
+def test_a_derived_profile_requires_the_storage_and_serves_every_program(here):
+    here.run(f"{SMALL} --only together")
+    here.run("analyze results.h5 --derive-profile good -o good.yaml")
+    assert "random_read_all" in (here.path / "good.yaml").read_text()
+    assert here.analyze("results.h5 --profile good.yaml")["verdict"] == "PASS"
+    here.run("nccl_matrix --plan-for 2x8 --profile good.yaml")
 
 
 def test_a_corrupted_block_is_named(here, store):
@@ -93,3 +102,16 @@ def test_accept_runs_it_when_given_a_directory(here):
     output = here.run("shakedown-accept --hosts a,b --directory 'my store' --dry-run").output
     assert "storage_check --directory" in output
     assert "--directory" in here.run("storage_check", code=2).output
+    assert "needs --directory" in here.run("shakedown-accept --storage-flags --local", code=2).output
+
+
+@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
+@pytest.mark.usefixtures("store")
+def test_accept_passes_its_flags_on_and_keeps_them_for_the_folder(here):
+    limit = "{test: checkpoint_write, program: storage_check, min: 0.001, unit: MB/s, required: true}"
+    (here.path / "p.yaml").write_text(f"needs_gpus: false\nlimits: [{limit}]")
+    accept = "shakedown-accept -o run --profile p.yaml --nccl-flags '--collectives allreduce'"
+    here.run(f"{accept} --directory store --storage-flags '--size 1M --files 5 --duration 0.05 --plain'", code=None)
+    (written,) = select(here.analyze("run"), test="checkpoint_write")
+    assert (written["status"], written["figures"]["shape"][-12:]) == ("PASS", "pread/pwrite")
+    assert "with --size 1M" in here.run(f"{accept} --directory store --storage-flags --local", code=2).output

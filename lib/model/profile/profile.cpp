@@ -38,6 +38,9 @@ std::string CountSet::text() const {
 }
 
 bool Selector::matches(const Test& test, const Shape& shape, const std::string& by_program) const {
+  // On one rank nothing crosses a link, so its figure can neither meet nor miss what was meant for more.
+  const bool both_stated = !nodes.ranges.empty() && !gpus_per_node.ranges.empty();
+  if (test.is(Scope::collective) && shape.ranks() == 1 && !both_stated) return false;
   return has(tests, test) && (program.empty() || program == by_program) && nodes.includes(shape.nodes) &&
          gpus_per_node.includes(shape.gpus_per_node);
 }
