@@ -309,6 +309,8 @@ struct Attempt {
     Messages reasons;
     /// The parts that were not the same as before.
     Messages swaps;
+    /// It failed, and not through a partner.
+    bool at_fault = false;
   };
   double started_unix_time = unknown;
   std::map<std::string, Standing> hosts;

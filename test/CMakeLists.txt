@@ -2,12 +2,6 @@ if(NOT SHAKEDOWN_MEASURE)
   message(FATAL_ERROR "The tests need the measuring programs")
 endif()
 find_package(Catch2 REQUIRED)
-if(Catch2_VERSION VERSION_LESS 3)
-  add_library(catch_main STATIC catch_main.cpp)
-  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
-else()
-  add_library(catch_main ALIAS Catch2::Catch2WithMain)
-endif()
 
 function(test_program name)
   cmake_parse_arguments(arg "" "" "FOLDERS;LINKS" ${ARGN})
@@ -24,6 +18,12 @@ shakedown_library(pair_fleet FOLDERS pair_fleet LINKS shakedown_base)
 
 # Tests gain little from optimisation, and take several times longer to compile with it.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(catch_main STATIC catch_main.cpp)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+else()
+  add_library(catch_main ALIAS Catch2::Catch2WithMain)
+endif()
 shakedown_library(test_support FOLDERS support LINKS bench_node shakedown_analysis)
 target_compile_definitions(test_support PUBLIC SHAKEDOWN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
@@ -62,6 +62,9 @@ set_tests_properties(unit PROPERTIES LABELS quick)
 foreach(ranks 1 3 4)
   add_test(NAME mpi_backend_${ranks}_ranks
            COMMAND ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none -np ${ranks} $<TARGET_FILE:mpi_tests>)
+  # Launches that share Open MPI's folder in /tmp remove it from under each other.
+  set_tests_properties(mpi_backend_${ranks}_ranks PROPERTIES
+                       ENVIRONMENT OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/mpi_${ranks})
 endforeach()
 
 if(shakedown_has_gpu)

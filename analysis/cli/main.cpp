@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "analysis/diagnose/diagnose.h"
+#include "analysis/import/host_names.h"
 #include "analysis/import/inputs.h"
 #include "analysis/judge/judge.h"
 #include "analysis/report/document.h"
@@ -151,6 +152,26 @@ void protect_inputs(const AnalyzeOptions& options) {
   }
 }
 
+/// In `--retest later/*.log` the flag takes only the first file, and the others would count as the first
+/// run's.
+void refuse_stray_inputs(const Strings& arguments, const std::vector<Path>& inputs) {
+  for (std::size_t at = 0; at + 2 < arguments.size(); ++at) {
+    const std::string& flag = arguments[at];
+    const Path stray = arguments[at + 2];
+    if (!has(Strings{"--retest", "--history", "--baseline"}, flag) || !has(inputs, stray)) continue;
+    const Path folder = Path(arguments[at + 1]).parent_path();
+    const bool same_glob = stray.parent_path() == folder && inputs.back().parent_path() != folder;
+    if (stray == inputs.front() && !same_glob) continue;
+    const Message doubt =
+        tr("{} takes one input, so {} would be judged with the main ones. Give the flag a folder, repeat it, "
+           "or name all main inputs before it",
+           flag, stray.string());
+    // Scripts may rely on this order, and a baseline supersedes nothing.
+    if (flag != "--baseline") throw Error(doubt);
+    print_problem("analyze", doubt.english());
+  }
+}
+
 Inputs read_some(const std::vector<Path>& paths, const ImportHints& hints) {
   Inputs inputs = read_inputs(paths, hints);
   for (const Message& message : inputs.unreadable) print_problem("analyze", message.english());
@@ -186,6 +207,7 @@ ExitCode run_analyze(const Strings& arguments) {
   }
   if (options.inputs.empty()) throw Error("name a results file, a log or a folder (see --help)");
 
+  refuse_stray_inputs(arguments, options.inputs);
   if (options.format == "xlsx" && options.output.empty() && ::isatty(STDOUT_FILENO) != 0)
     throw Error("a workbook is not for a terminal; name a file with -o");
   Inputs inputs = read_some(options.inputs, options.hints);
@@ -198,6 +220,11 @@ ExitCode run_analyze(const Strings& arguments) {
     baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_earlier(path, options)});
   std::vector<Inputs> history;
   for (const Path& path : options.history) history.push_back(read_earlier(path, options));
+  std::vector<Inputs*> compared{&inputs};
+  for (Inputs& earlier : history) compared.push_back(&earlier);
+  for (Baseline& baseline : baselines) compared.push_back(&baseline.inputs);
+  if (compared.size() > 1) unify_host_names(compared);
+  for (std::string& host : options.judging.without) host = name_in_inputs(inputs, host);
   if (!options.derived_name.empty()) {
     deliver(to_yaml(derive_profile(inputs, options.derived_name, options.derived_tolerance)), options.output);
     return ExitCode::pass;

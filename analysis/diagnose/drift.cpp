@@ -18,9 +18,10 @@ struct Series {
   std::set<std::string> partners;
 };
 
-/// By case, which includes the size that it is judged at; and then by host and part.
+/// By case, which includes the size that it is judged at, and whether Ring was forced or NVLS off; and then
+/// by host and part.
 using CaseSeries = std::map<std::pair<std::string, std::string>, Series>;
-using AllSeries = std::map<std::tuple<CaseKey, bool, std::uint64_t>, CaseSeries>;
+using AllSeries = std::map<std::tuple<CaseKey, bool, std::uint64_t, bool, bool>, CaseSeries>;
 
 /// Where a host's GPUs or ports each have a figure, the good ones must not hide one that has drifted.
 std::string part_behind(const Measurement& measurement, const Group& group) {
@@ -37,7 +38,9 @@ void add_group(AllSeries& all, const Run& run, const Measurement& measurement, c
     return;
   CaseKey key = measurement.key();
   if (key.variant == "pxn_on") key.variant.clear();
-  CaseSeries& of_case = all[{key, run.real_hardware(), largest_size(group)}];
+  const Conditions conditions = conditions_of(run, measurement, group);
+  CaseSeries& of_case = all[{key, run.real_hardware(), largest_size(group), conditions.ring.empty(),
+                             conditions.nvls_off.empty()}];
   const std::string part = part_behind(measurement, group);
   for (std::size_t end = 0; end < group.hosts.size(); ++end) {
     Series& series = of_case[{group.hosts[end], part}];
@@ -82,6 +85,28 @@ double deviation_of(const CaseSeries& of_case) {
   return median(steps) / 0.954;
 }
 
+/// The same, about each series' own trend.
+double deviation_about_trends(const CaseSeries& of_case) {
+  std::vector<double> bends;
+  for (const auto& [who, series] : of_case) {
+    const std::vector<double> logs = earlier_logs(series);
+    for (std::size_t last = 2; last < logs.size(); ++last)
+      bends.push_back(std::abs(logs[last] - 2 * logs[last - 1] + logs[last - 2]));
+  }
+  // The median size of a second difference of normal draws is 1.652 of their deviation.
+  return median(bends) / 1.652;
+}
+
+/// Worse in each of five runs than in the one before, which chance gives one series in 120.
+bool declines_steadily(std::vector<double> logs, double now, const Test& test) {
+  constexpr std::ptrdiff_t runs = 5;
+  logs.push_back(std::log(now));
+  const auto holds = [&](double before, double after) {
+    return test.less_is_better() ? after <= before : after >= before;
+  };
+  return std::ssize(logs) >= runs && std::adjacent_find(logs.end() - runs, logs.end(), holds) == logs.end();
+}
+
 /// A host's worst.
 struct Drift {
   double loss = 0;
@@ -101,12 +126,14 @@ std::pair<std::map<std::string, Drift>, bool> find_drifts(const AllSeries& all) 
   bool compared = false;
   for (const auto& [key, of_case] : all) {
     const Test& test = std::get<CaseKey>(key).test;
-    const double deviation = deviation_of(of_case);
+    const double overall = deviation_of(of_case);
+    const double about_trends = std::fmin(overall, deviation_about_trends(of_case));
     for (const auto& [who, series] : of_case) {
       const std::vector<double> logs = earlier_logs(series);
       if (logs.size() < 2 || !(series.values.back() > 0)) continue;
       compared = true;
       const double loss = (test.less_is_better() ? -1 : 1) * (median(logs) - std::log(series.values.back()));
+      const double deviation = declines_steadily(logs, series.values.back(), test) ? about_trends : overall;
       const double by_chance = deviations * deviation * std::sqrt(1 + 1 / static_cast<double>(logs.size()));
       if (loss < std::max(least_drift, by_chance)) continue;
       Drift& drift = drifts[who.first];

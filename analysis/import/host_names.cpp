@@ -38,28 +38,65 @@ void refuse_garbled_names(Run& run, Inputs& inputs) {
 }
 
 /// Only some tools print the domain. A short name stands for a long one only if there is just one.
-std::map<std::string, std::string> short_names(std::vector<Run>& runs) {
-  std::set<std::string> names;
-  for (Run& run : runs) {
+std::map<std::string, std::string> long_forms_among(const std::set<std::string>& names) {
+  std::map<std::string, Strings> forms;
+  for (const std::string& name : names) {
+    const std::string first = name.substr(0, name.find('.'));
+    if (first != name && !first.empty() && names.contains(first) && !is_placeholder(first))
+      forms[first].push_back(name);
+  }
+  std::map<std::string, std::string> sole;
+  for (const auto& [first, some] : forms)
+    if (some.size() == 1) sole[first] = some[0];
+  return sole;
+}
+
+void add_names(Inputs& inputs, std::set<std::string>& names, std::set<std::string>& inventoried) {
+  for (Run& run : inputs.runs) {
     if (run.cluster) {
-      for (const Host& host : run.cluster->hosts) names.insert(host.name);
+      for (const Host& host : run.cluster->hosts) inventoried.insert(*names.insert(host.name).first);
     } else {
       for_each_name(run, [&](const std::string& host, Group*) { names.insert(host); });
     }
   }
-  std::map<std::string, Strings> long_forms;
-  for (const std::string& name : names) {
-    const std::string first = name.substr(0, name.find('.'));
-    if (first != name && !first.empty() && names.contains(first) && !is_placeholder(first))
-      long_forms[first].push_back(name);
-  }
-  std::map<std::string, std::string> shortened;
-  for (const auto& [first, forms] : long_forms)
-    if (forms.size() == 1) shortened[forms[0]] = first;
-  return shortened;
 }
 
 }  // namespace
+
+void unify_host_names(const std::vector<Inputs*>& all) {
+  std::set<std::string> names;
+  std::set<std::string> inventoried;
+  add_names(*all.at(0), names, inventoried);
+  const std::set<std::string> of_the_first = names;
+  for (std::size_t index = 1; index < all.size(); ++index) add_names(*all[index], names, inventoried);
+  std::map<std::string, std::string> renamed;
+  for (const auto& [brief, full] : long_forms_among(names)) {
+    const bool keeps_domain =
+        !inventoried.contains(brief) &&
+        (inventoried.contains(full) || (of_the_first.contains(full) && !of_the_first.contains(brief)));
+    renamed[keeps_domain ? brief : full] = keeps_domain ? full : brief;
+  }
+  if (renamed.empty()) return;
+  for (Inputs* inputs : all) {
+    for (const auto& [from, to] : renamed)
+      if (!inventoried.contains(from) && inputs->measured.erase(from) > 0) inputs->measured.insert(to);
+    for (Run& run : inputs->runs) {
+      if (run.cluster) continue;
+      for_each_name(run, [&](std::string& host, Group*) {
+        if (const auto found = renamed.find(host); found != renamed.end()) host = found->second;
+      });
+    }
+  }
+}
+
+std::string name_in_inputs(const Inputs& inputs, const std::string& host) {
+  if (inputs.measured.contains(host)) return host;
+  std::set<std::string> names = inputs.measured;
+  names.insert(host);
+  for (const auto& [brief, full] : long_forms_among(names))
+    if (host == brief || host == full) return host == brief ? full : brief;
+  return host;
+}
 
 bool is_placeholder(std::string_view name) {
   static const Strings words = split(
@@ -89,11 +126,10 @@ void settle_host_names(Inputs& inputs) {
   for (const Run& run : inputs.runs) {
     for (const std::string& host : run.vague_hosts) files_of[host].insert(run.file);
   }
-  const std::map<std::string, std::string> shortened = short_names(inputs.runs);
+  unify_host_names({&inputs});
   for (Run& run : inputs.runs) {
     if (run.cluster) continue;
     for_each_name(run, [&](std::string& host, Group*) {
-      if (const auto found = shortened.find(host); found != shortened.end()) host = found->second;
       if (run.vague_hosts.contains(host) && files_of[host].size() > 1)
         host += fmt::format(" in {}", printable(run.file));
     });

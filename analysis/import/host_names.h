@@ -14,7 +14,14 @@ bool is_placeholder(std::string_view name);
 /// The host in a tag such as pdsh's "n7:". Empty for a rank's tag, or a word such as "error:".
 std::string host_in_tag(std::string_view tag);
 
-/// Drops the domain from a name that is also given without. Gives a vague name that several files use its
+/// Makes one name of a host that is given both with and without its domain. An inventory's form is kept, or
+/// else the one that the first of them has.
+void unify_host_names(const std::vector<Inputs*>& all);
+
+/// The name that the inputs give to this host, if they have it only with its domain, or only without.
+std::string name_in_inputs(const Inputs& inputs, const std::string& host);
+
+/// Unifies them, gives a vague name that several files use its
 /// file as well, and makes a name that is not valid text printable, withholding a pass from its results.
 void settle_host_names(Inputs& inputs);
 

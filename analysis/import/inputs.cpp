@@ -278,6 +278,7 @@ void settle_inputs(Inputs& inputs) {
 }
 
 void add_retest(Inputs& inputs, Inputs retest) {
+  unify_host_names({&inputs, &retest});
   int last = 0;
   for (const Run& run : inputs.runs) last = std::max(last, run.attempt);
   for (Run& run : retest.runs) inputs.runs.emplace_back(std::move(run)).attempt += last + 1;

@@ -12,6 +12,8 @@ Party owner_of(const Result& result) {
   const Measurement& measurement = *result.measurement;
   if (measurement.test.is(Scope::training) || !result.run->real_hardware()) return Party::user;
   if (result.group->trouble == Trouble::lost) return Party::hardware;
+  // Such as the storage's, which neither vendor supplied.
+  if (result.run->tool == Tool::own_checks && measurement.test->remedy == Action::retest) return Party::user;
   return measurement.item.empty() && measurement.shape.nodes != 1 ? Party::network : Party::hardware;
 }
 
@@ -19,14 +21,17 @@ Message and_others(std::size_t count) { return count > 1 ? tr(" (and {} more lik
 
 class BlockerList {
  public:
-  BlockerList(const Report& report, bool whole) : report_(report), whole_(whole) {}
+  BlockerList(const Report& report, bool whole) : report_(report), whole_(whole) {
+    for (const HostVerdict& host : report.hosts)
+      if (host.status != ExitCode::pass) held_up_.insert(host.name);
+  }
 
   /// One blocker for each test, from its worst result.
   template <typename Accept>
   void add_results(Accept accept) {
     std::map<std::pair<std::size_t, std::optional<Test>>, std::vector<const Result*>> by_test;
     for (const Result& result : report_.results) {
-      if (result.run->tool == Tool::node_check || !accept(result)) continue;
+      if (result.run->tool == Tool::node_check || !accept(result) || is_moot(result)) continue;
       const Test& test = result.measurement->test;
       // A dead link spoils every RDMA test alike.
       const bool any_test = test.is(Scope::rdma) && result.group->health != Health::sound;
@@ -49,7 +54,7 @@ class BlockerList {
       std::map<Message, std::pair<const Shortfall*, Strings>> alike;
       for (const NodeVerdict& node : report_.nodes) {
         for (const Shortfall& shortfall : node.items[item].shortfalls) {
-          if (!accept(shortfall)) continue;
+          if (!accept(shortfall) || is_left_out(node.host)) continue;
           alike.try_emplace(whole_ ? shortfall.text : "", &shortfall, Strings{})
               .first->second.second.push_back(node.host);
           if (!whole_) break;
@@ -63,7 +68,8 @@ class BlockerList {
   void add_findings(FindingKind kind, const Message& next_step, Party owner, std::size_t most) {
     std::vector<const Finding*> found;
     for (const Finding& finding : report_.findings) {
-      if (finding.kind == kind && (finding.withholds || !finding.is_of_the_cabling()))
+      const bool moot = finding.sides.size() == 1 && are_left_out(finding.sides[0]);
+      if (finding.kind == kind && !moot && (finding.withholds || !finding.is_of_the_cabling()))
         found.push_back(&finding);
     }
     for (std::size_t index = 0; index < (whole_ ? found.size() : std::min(found.size(), most)); ++index) {
@@ -79,6 +85,26 @@ class BlockerList {
   std::vector<Blocker> all;
 
  private:
+  [[nodiscard]] bool is_left_out(const std::string& host) const { return has(report_.without, host); }
+  [[nodiscard]] bool are_left_out(const Strings& hosts) const {
+    return !hosts.empty() &&
+           std::ranges::all_of(hosts, [&](const std::string& host) { return is_left_out(host); });
+  }
+
+  /// What went wrong in it holds up only hosts that are left out.
+  [[nodiscard]] bool is_moot(const Result& result) const {
+    if (report_.without.empty()) return false;
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const Trace trace{&result, index};
+      const Strings& hosts = trace.group().hosts;
+      const auto is_out = [&](const std::string& host) { return is_left_out(host); };
+      const auto is_held_up = [&](const std::string& host) { return held_up_.contains(host); };
+      if (!trace.good() && (std::ranges::none_of(hosts, is_out) || std::ranges::any_of(hosts, is_held_up)))
+        return false;
+    }
+    return true;
+  }
+
   [[nodiscard]] Message name_hosts(const Strings& hosts) const {
     return whole_ && hosts.size() > 2 ? host_list(hosts) : join_some(hosts, 2);
   }
@@ -115,6 +141,7 @@ class BlockerList {
 
   const Report& report_;
   bool whole_;
+  std::set<std::string> held_up_;
 };
 
 std::vector<Blocker> list_blockers(const Report& report, bool whole) {

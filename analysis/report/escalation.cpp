@@ -25,6 +25,16 @@ std::string mpirun_on(const Strings& hosts, int ranks_each) {
   return fmt::format("mpirun --bind-to none {} -np {}", where, std::ssize(hosts) * ranks_each);
 }
 
+/// The variables that it ran with, less those of logging and those that nccl_matrix sets itself.
+std::string exported_settings(const Result& result) {
+  std::string flags;
+  for (const auto& [name, value] : settings_of(*result.run, *result.measurement, *result.group)) {
+    if (!contains_any(name, {"DEBUG", "DUMP_FILE", "NCCL_HOSTID", "NCCL_PXN_DISABLE", "NCCL_RAS_ADDR"}))
+      flags += " -x " + shell_quoted(fmt::format("{}={}", name, value));
+  }
+  return flags;
+}
+
 /// Ours, and the vendor's own tool where it has one.
 Strings commands_for(const Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
@@ -39,9 +49,10 @@ Strings commands_for(const Report& report, const Result& result) {
   }
   if (measurement.test.is(Scope::collective)) {
     const Shape shape = measurement.shape;
-    return {fmt::format("{} nccl_matrix --collectives {} --nodes {} --gpus {}",
+    return {fmt::format("{}{} nccl_matrix --collectives {} --nodes {} --gpus {}",
                         mpirun_on(hosts_for_command(report, group, shape.nodes), shape.gpus_per_node),
-                        shell_quoted(measurement.test.name()), shape.nodes, shape.gpus_per_node)};
+                        exported_settings(result), shell_quoted(measurement.test.name()), shape.nodes,
+                        shape.gpus_per_node)};
   }
   const Strings hosts = hosts_for_command(report, group, 2);
   const std::string test =

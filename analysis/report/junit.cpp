@@ -1,3 +1,4 @@
+#include "analysis/report/blockers.h"
 #include "analysis/report/document.h"
 
 namespace shakedown {
@@ -28,8 +29,8 @@ std::string render_junit(const Report& report) {
     }
     cases += "</testcase>\n";
   };
-  Messages reasons = report.failures;
-  reasons.insert(reasons.end(), report.missing.begin(), report.missing.end());
+  Messages reasons;
+  for (const Blocker& blocker : all_blockers_of(report)) reasons.push_back(blocker.text);
   add("cluster", "verdict", report.verdict, report.headline().english(), reasons);
   for (const HostVerdict& host : report.hosts)
     add("host", host.name, host.status, name_of(host.action), host.reasons);

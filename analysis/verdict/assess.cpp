@@ -92,7 +92,7 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
   if (!report.without.empty()) {
     report.cautions.push_back(
         tr("The results of {} are still counted and listed, and do not decide the verdict",
-           short_host_list(report.without)));
+           host_list(report.without)));
   }
   enter_outcomes(report, ledger);
   enter_findings(report, ledger);

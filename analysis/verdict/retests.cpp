@@ -1,15 +1,23 @@
 // A retest supersedes its hosts' earlier results, case by case and with any partner.
 
-#include "analysis/verdict/assess.h"
+#include "analysis/verdict/retests.h"
+
+#include "analysis/verdict/host_ledger.h"
 
 namespace shakedown {
 namespace {
 
+using AtFault = std::map<const Group*, Strings>;
+
 /// What a retest measured of each host.
 class Retest {
  public:
-  /// `failing` are the hosts that had failed before it.
-  Retest(const std::vector<Run>& runs, std::set<std::string> failing) : failing_(std::move(failing)) {
+  Retest(const std::vector<Run>& runs, const Report& before) : demands_(demands_of(before)) {
+    for (const HostVerdict& host : before.hosts)
+      if (host.status == ExitCode::fail) failing_.insert(host.name);
+    for (const Finding& finding : before.findings)
+      if (finding.kind == FindingKind::suspect_host && finding.withholds)
+        failing_.insert(finding.sides[0][0]);
     for (const Run& run : runs) {
       for (const Measurement& measurement : run.measurements) {
         for (const Group& group : measurement.groups)
@@ -23,24 +31,45 @@ class Retest {
     return has_measured(host) && programs_.at(host).contains(program);
   }
 
+  /// Whether the host has done again what an error of that kind could have spoilt.
+  [[nodiscard]] bool has_tried(const std::string& host, KnownError::Blames blames) const {
+    if (blames == KnownError::Blames::host) return has_measured(host);
+    return (blames == KnownError::Blames::path ? networked_ : communicated_).contains(host);
+  }
+
   [[nodiscard]] bool supersedes(const Run& run, const Measurement& measurement, const Group& group,
                                 std::size_t end) const {
     // An item's own test stands for its failure to run, and a narrowing round runs only for a suspect.
     const bool whole = measurement.test.name() == measurement.item || measurement.diagnostic;
-    const auto found = parts_.find({whole ? broad_key(measurement) : key(measurement, measurement.variant),
-                                    run.real_hardware(), group.hosts[end]});
-    if (found == parts_.end()) return false;
-    return whole || std::ranges::all_of(parts_of(measurement, group, end), [&](const std::string& part) {
-             return found->second.contains(part);
-           });
+    const auto found = entries_.find({whole ? broad_key(measurement) : key(measurement, measurement.variant),
+                                      run.real_hardware(), group.hosts[end]});
+    if (found == entries_.end() || whole) return found != entries_.end();
+    const auto demand = demands_.find(&group);
+    const Strings parts = parts_of(measurement, group, end);
+    std::set<std::string> lacking(parts.begin(), parts.end());
+    for (const Entry& entry : found->second) {
+      if (demand != demands_.end() && !demand->second.is_met_by(*entry.run, *entry.measurement, *entry.group))
+        continue;
+      for (const std::string& part : entry.parts) lacking.erase(part);
+      if (lacking.empty()) return true;
+    }
+    return false;
   }
 
-  /// Whether it met only such hosts. What it did earlier with others is then still the better evidence of it.
+  /// Whether it met only hosts that had failed or were suspect. What it did earlier with others is then still
+  /// the better evidence of it.
   [[nodiscard]] bool only_helped(const Measurement& measurement, const std::string& host) const {
     return !unhampered_.contains({measurement.test, host});
   }
 
  private:
+  struct Entry {
+    const Run* run;
+    const Measurement* measurement;
+    const Group* group;
+    Strings parts;
+  };
+
   /// A log that does not show the variant ran with NCCL's default.
   static CaseKey key(const Measurement& measurement, const std::string& variant) {
     CaseKey own = measurement.key();
@@ -81,22 +110,28 @@ class Retest {
         return other != host && failing_.contains(other);
       };
       if (std::ranges::none_of(group.hosts, hampers)) unhampered_.emplace(measurement.test, host);
-      parts_[{broad_key(measurement), run.real_hardware(), host}];
-      const Strings parts = parts_of(measurement, group, end);
-      for (const std::string& variant : variants)
-        parts_[{key(measurement, variant), run.real_hardware(), host}].insert(parts.begin(), parts.end());
+      const bool rdma = measurement.test.is(Scope::rdma);
+      if (rdma || measurement.test.is(Scope::collective)) communicated_.insert(host);
+      if (rdma || measurement.shape.nodes > 1) networked_.insert(host);
+      entries_[{broad_key(measurement), run.real_hardware(), host}];
+      for (const std::string& variant : variants) {
+        entries_[{key(measurement, variant), run.real_hardware(), host}].push_back(
+            {&run, &measurement, &group, parts_of(measurement, group, end)});
+      }
     }
   }
 
-  std::map<std::tuple<CaseKey, bool, std::string>, std::set<std::string>> parts_;
+  std::map<const Group*, Demand> demands_;
+  std::map<std::tuple<CaseKey, bool, std::string>, std::vector<Entry>> entries_;
+  std::set<std::string> communicated_;
+  std::set<std::string> networked_;
   std::map<std::string, std::set<std::string>> programs_;
   std::set<std::string> failing_;
   std::set<std::pair<Test, std::string>> unhampered_;
 };
 
 /// A group goes once all that it may be the fault of have been retested, or all its hosts if it passed.
-void supersede(Run& run, Measurement& measurement, const Retest& retest,
-               const std::map<const Group*, Strings>& at_fault) {
+void supersede(Run& run, Measurement& measurement, const Retest& retest, const AtFault& at_fault) {
   std::set<std::string> retested;
   std::set<std::string> in_part;
   for (const Group& group : measurement.groups) {
@@ -122,20 +157,28 @@ void supersede(Run& run, Measurement& measurement, const Retest& retest,
   measurement.groups = std::move(kept);
 }
 
-void supersede(Run& run, const Retest& retest, const std::map<const Group*, Strings>& at_fault,
-               const Strings& all_hosts) {
+void supersede(Run& run, const Retest& retest, const AtFault& at_fault, const Strings& all_hosts) {
   // A host whose only result goes must still be asked for one.
   if (!run.cluster) run.hosts = hosts_named_by(run);
   const bool had_results = !run.measurements.empty();
   for (Measurement& measurement : run.measurements) supersede(run, measurement, retest, at_fault);
   std::erase_if(run.measurements, [](const Measurement& measurement) { return measurement.groups.empty(); });
 
-  const auto is_back = [&](const std::string& host) { return retest.has_measured(host); };
-  const bool all_back = !run.hosts.empty() && std::ranges::all_of(run.hosts, is_back);
+  const auto all_have_tried = [&](KnownError::Blames blames) {
+    return !run.hosts.empty() && std::ranges::all_of(run.hosts, [&](const std::string& host) {
+      return retest.has_tried(host, blames);
+    });
+  };
   std::erase_if(run.errors, [&](const ErrorSighting& seen) {
-    return seen.host.empty() ? all_back || (had_results && run.measurements.empty()) : is_back(seen.host);
+    if (had_results && run.measurements.empty() && (seen.host.empty() || retest.has_measured(seen.host)))
+      return true;
+    return seen.host.empty() ? all_have_tried(seen.error->blames)
+                             : retest.has_tried(seen.host, seen.error->blames);
   });
-  const bool lost_some = std::erase_if(run.lost_hosts, is_back) > 0;
+  if (run.tool == Tool::log && run.errors.empty() && all_have_tried(KnownError::Blames::job))
+    run.gaps.clear();
+  const bool lost_some =
+      std::erase_if(run.lost_hosts, [&](const std::string& host) { return retest.has_measured(host); }) > 0;
   if (lost_some && run.lost_hosts.empty()) run.failures.clear();
   if (!run.ended && run.gaps.size() == 1) {
     for (const Host& host : run.cluster->hosts)
@@ -150,109 +193,27 @@ void supersede(Run& run, const Retest& retest, const std::map<const Group*, Stri
 }
 
 /// With no limit, a suspect's slow results pass, and so are no one's fault yet.
-void charge_suspects(Report& report) {
+AtFault with_suspects(const Report& report) {
+  AtFault at_fault = report.at_fault;
   std::set<std::string> suspects;
   for (const Finding& finding : report.findings)
     if (finding.kind == FindingKind::suspect_host) suspects.insert(finding.sides[0][0]);
   for (const Trace& trace : report.traces()) {
     if (trace.verdict().status != Status::evidence) continue;
     for (const std::string& host : trace.group().hosts)
-      if (suspects.contains(host)) report.at_fault[&trace.group()].push_back(host);
+      if (suspects.contains(host)) at_fault[&trace.group()].push_back(host);
   }
-}
-
-/// By host, and by where it sits there.
-using KnownParts = std::map<std::pair<std::string, std::string>, Component>;
-
-std::string label_of(const Component& part) {
-  if (part.identity.empty() || part.serial.empty()) return part.identity + part.serial;
-  return fmt::format("{} ({})", part.serial, part.identity);
-}
-
-/// What one user could read and another could not is no swap.
-void note_swaps(Messages& swaps, const Host& host, KnownParts& known) {
-  for (const Component& part : components_of(host)) {
-    const std::string place = part.kind == "gpu" ? "GPU " + part.address : part.name;
-    Component& before = known[{host.name, place}];
-    const auto differs = [&](std::string Component::*mark) {
-      return !(before.*mark).empty() && !(part.*mark).empty() && before.*mark != part.*mark;
-    };
-    if (differs(&Component::identity) || differs(&Component::serial)) {
-      swaps.push_back(tr("{} was {}, and is {}", place, label_of(before), label_of(part)));
-      before = part;
-    }
-    for (const auto mark : {&Component::identity, &Component::serial})
-      if ((before.*mark).empty()) before.*mark = part.*mark;
-  }
-}
-
-/// `known` has the parts as they were last seen.
-Attempt attempt_of(const std::vector<Run>& runs, KnownParts& known) {
-  Attempt attempt;
-  for (const Run& run : runs) {
-    attempt.started_unix_time = std::fmin(attempt.started_unix_time, run.started_unix_time);
-    for (const std::string& host : hosts_named_by(run)) attempt.hosts[host];
-    if (!run.cluster) continue;
-    for (const Host& host : run.cluster->hosts) note_swaps(attempt.hosts[host.name].swaps, host, known);
-  }
-  return attempt;
+  return at_fault;
 }
 
 }  // namespace
 
-void settle_retests(Inputs& inputs, JudgeOptions options) {
-  if (std::ranges::all_of(inputs.runs, [](const Run& run) { return run.attempt == 0; })) return;
-  options.without.clear();
-  std::map<int, std::vector<Run>> by_attempt;
-  for (Run& run : std::exchange(inputs.runs, {})) by_attempt[run.attempt].push_back(std::move(run));
-  KnownParts known_parts;
-  for (auto& [number, runs] : by_attempt) {
-    if (!inputs.attempts.empty()) {
-      Report before = assess(inputs, options);
-      Strings all_hosts;
-      std::set<std::string> failing;
-      for (const HostVerdict& host : before.hosts) {
-        if (host.status == ExitCode::fail) failing.insert(host.name);
-        const auto found = inputs.attempts.back().hosts.find(all_hosts.emplace_back(host.name));
-        if (found != inputs.attempts.back().hosts.end())
-          found->second = {host.status, host.action, host.reasons, found->second.swaps};
-      }
-      charge_suspects(before);
-      const Retest retest(runs, failing);
-      for (Run& run : inputs.runs) supersede(run, retest, before.at_fault, all_hosts);
-    }
-    inputs.attempts.push_back(attempt_of(runs, known_parts));
-    std::ranges::move(runs, std::back_inserter(inputs.runs));
-  }
-}
-
-void enter_flakiness(Report& report, HostLedger& ledger) {
-  const std::vector<Attempt>& attempts = report.inputs->attempts;
-  if (attempts.size() < 3) return;
-  for (const HostVerdict& now : ledger.verdicts()) {
-    Strings story;
-    for (const Attempt& attempt : attempts) {
-      const auto found = attempt.hosts.find(now.name);
-      if (found == attempt.hosts.end()) continue;
-      if (!found->second.swaps.empty()) story.clear();
-      const bool last = &attempt == &attempts.back();
-      const ExitCode status = last ? now.status : found->second.status;
-      // A failure that may have been its partner's tells nothing.
-      const bool tells =
-          status == ExitCode::pass ||
-          (status == ExitCode::fail && (last ? now.action : found->second.action) >= Action::reboot);
-      if (tells && (story.empty() || story.back() != name_of(status))) story.push_back(name_of(status));
-    }
-    if (story.size() < 3) continue;
-    const Finding finding{
-        .kind = FindingKind::flaky,
-        .subject = now.name,
-        .message = tr("it passes only sometimes ({}), and no part was changed", join(story)),
-        .sides = {{now.name}},
-        .action = Action::repair};
-    report.add_finding(finding);
-    ledger.charge(ledger.id_of(now.name), {ExitCode::incomplete, Action::repair, finding.text()});
-  }
+void supersede_with(const std::vector<Run>& retest_runs, std::vector<Run>& earlier, const Report& before) {
+  Strings all_hosts;
+  for (const HostVerdict& host : before.hosts) all_hosts.push_back(host.name);
+  const Retest retest(retest_runs, before);
+  const AtFault at_fault = with_suspects(before);
+  for (Run& run : earlier) supersede(run, retest, at_fault, all_hosts);
 }
 
 }  // namespace shakedown

@@ -42,10 +42,9 @@ class WorkloadPlanner {
                                            : "Start one rank per GPU, or see the plan with --plan-for 2x8");
     }
     step_.in_turns = on_host() || cluster.ranks_per_gpu > 4;
-    plan_.notes.push_back(
-        fmt::format("{} has {:.4g} B parameters and a checkpoint of {:.3g} GB, and runs as {}", job.name,
-                    1e-9 * static_cast<double>(job.parameters()),
-                    1e-9 * static_cast<double>(job.checkpoint_bytes()), step_.layout().english()));
+    plan_.notes.push_back(fmt::format("{} has {:.4g} B parameters and a checkpoint of {}, and runs as {}",
+                                      job.name, 1e-9 * static_cast<double>(job.parameters()),
+                                      format_gigabytes(job.checkpoint_bytes()), step_.layout().english()));
   }
 
   Plan build() {

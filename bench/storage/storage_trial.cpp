@@ -58,10 +58,20 @@ class StorageTrial {
         static_cast<std::uint64_t>(settings_.local ? settings_.ranks_per_host : item_.job.members);
     const std::uint64_t needed =
         sharers * (settings_.bytes + static_cast<std::uint64_t>(settings_.files) * page_bytes);
+    const std::string making = stored_text("making a folder in {}", settings_.directory);
+    const auto look = [&] {
+      return ::access(settings_.directory.c_str(), F_OK) != 0 && errno == ENOENT ? Json() : Json(true);
+    };
+    // That is a slip in its name, and no fault of the hosts.
+    if (step(making, look).empty()) {
+      item_.recorder.skip(item_.job.test,
+                          stored_text("no host of its group has the directory {}", settings_.directory));
+      return false;
+    }
     const auto make = [&] {
       return slot_ == 0 ? Json(folder_.emplace(settings_.directory, needed).name()) : Json();
     };
-    for (const auto& [position, name] : step(stored_text("making a folder in {}", settings_.directory), make))
+    for (const auto& [position, name] : step(making, make))
       if (name.is_string()) folders_[host_at(position)] = name;
     for (const auto& [position, failed] :
          step(stored_text("looking for the other hosts' folders"), [&] { return look_around(); }))
@@ -157,7 +167,7 @@ class StorageTrial {
     for (const auto& [series, gb_s] :
          {std::pair{"checkpoint_save_time", write_gb_s}, {"checkpoint_restore_time", read_gb_s}}) {
       item_.recorder.put(series, checkpoint_gb / gb_s);
-      item_.recorder.data()[series]["shape"] = fmt::format("estimate, {:.0f} GB", checkpoint_gb);
+      item_.recorder.data()[series]["shape"] = "estimate, " + format_gigabytes(settings_.checkpoint_bytes);
     }
   }
 

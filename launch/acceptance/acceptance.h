@@ -90,6 +90,10 @@ std::optional<Request> read_request(const Strings& arguments);
 /// what the launcher said and returns nothing.
 std::optional<int> count_gpus(const Launcher& launcher, std::optional<int> patience_s);
 
+/// Throws if the hosts answer and none has it. A run's folder keeps its first directory, and so would keep a
+/// slip.
+void require_directory(const Launcher& launcher, std::optional<int> patience_s, const std::string& directory);
+
 /// Chooses the folder, makes it the working one, and returns the lock on it.
 File open_run_folder(Request& request);
 /// Keeps the topology among the results: the user's, or else what the InfiniBand tools and Slurm show. That

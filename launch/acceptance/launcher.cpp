@@ -16,6 +16,29 @@ Strings srun_command(const Launcher& launcher, int ranks_per_node, const Mpirun&
       " ");
 }
 
+/// The largest number that `script` prints on any host, with `argument` as its $0. If no host answers, it
+/// shows what the launcher said and returns nothing.
+std::optional<int> most_on_any_host(const Launcher& launcher, std::optional<int> patience_s,
+                                    const std::string& script, const std::string& argument) {
+  Strings command = launcher.command(1, {"sh", "-c", "echo shakedown-count $(" + script + ")", argument});
+  command.insert(command.begin(), {"timeout", "-k", "5", std::to_string(patience_s.value_or(120))});
+  const Descriptor answers(::memfd_create("answers", MFD_CLOEXEC));
+  run_child(command, answers.get(), answers.get());
+  const Strings lines = split(content_of(fmt::format("/proc/self/fd/{}", answers.get())), "\n");
+  std::optional<int> most;
+  for (const std::string& line : lines) {
+    const Strings words = split(line, " ");
+    if (words.size() > 1 && words[words.size() - 2] == "shakedown-count")
+      most = std::max(most.value_or(0), parse_integer(words.back(), 0));
+  }
+  if (most) return most;
+  print_line(fmt::format("No host answered when asked for its {}. {} said{}", argument, launcher.name,
+                         lines.empty() ? " nothing" : ":"));
+  for (std::size_t line = 0; line < std::min<std::size_t>(lines.size(), 20); ++line)
+    print_line("    " + lines[line]);
+  return most;
+}
+
 }  // namespace
 
 int Launcher::nodes() const {
@@ -53,28 +76,20 @@ Strings Launcher::command(int ranks_per_node, const Strings& program) const {
 }
 
 std::optional<int> count_gpus(const Launcher& launcher, std::optional<int> patience_s) {
-  // Each host answers "shakedown-gpus COUNT". A snapshot would show none where CUDA is broken.
+  // A snapshot would show none where CUDA is broken.
   const std::string probe = R"(
       count=$(nvidia-smi -L 2>/dev/null | grep -c ^GPU); IFS=,; set -- $CUDA_VISIBLE_DEVICES
       [ -z "${CUDA_VISIBLE_DEVICES+set}" ] || [ "$count" -le $# ] || count=$#
-      echo shakedown-gpus "$count")";
-  Strings command = launcher.command(1, {"sh", "-c", probe});
-  command.insert(command.begin(), {"timeout", "-k", "5", std::to_string(patience_s.value_or(120))});
-  const Descriptor answers(::memfd_create("answers", MFD_CLOEXEC));
-  run_child(command, answers.get(), answers.get());
-  const Strings lines = split(content_of(fmt::format("/proc/self/fd/{}", answers.get())), "\n");
-  std::optional<int> most;
-  for (const std::string& line : lines) {
-    const Strings words = split(line, " ");
-    if (words.size() > 1 && words[words.size() - 2] == "shakedown-gpus")
-      most = std::max(most.value_or(0), parse_integer(words.back(), 0));
-  }
-  if (most) return most;
-  print_line(fmt::format("No host answered when asked for its GPUs. {} said{}", launcher.name,
-                         lines.empty() ? " nothing" : ":"));
-  for (std::size_t line = 0; line < std::min<std::size_t>(lines.size(), 20); ++line)
-    print_line("    " + lines[line]);
-  return most;
+      echo "$count")";
+  return most_on_any_host(launcher, patience_s, probe, "GPUs");
+}
+
+void require_directory(const Launcher& launcher, std::optional<int> patience_s,
+                       const std::string& directory) {
+  // A mount that hangs is there, and storage_check names it.
+  const std::string probe = R"(timeout -s KILL 10 test -d "$0" >/dev/null; [ $? = 1 ] && echo 0 || echo 1)";
+  if (most_on_any_host(launcher, patience_s, probe, directory) == 0)
+    throw Error("no host has the directory {}", directory);
 }
 
 }  // namespace shakedown

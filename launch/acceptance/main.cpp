@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
       request->reached = counted.has_value();
       request->gpus = counted.value_or(0);
     }
+    if (!request->directory.empty()) require_directory(living, request->patience_s, request->directory);
     const File lock = open_run_folder(*request);
     Pass pass = retests ? plan_retest(*request) : Pass{.launcher = request->launcher};
     on_error = ExitCode::incomplete;

@@ -76,7 +76,10 @@ Options options_of(Request& request) {
       {"--soak", "DURATION", "Then load the GPUs and the fabric together for so long, such as 12h",
        [&](Text text) { request.soak_s = parse_soak_duration(text); }},
       {"--directory", "DIR", "Also test the storage there, with storage_check",
-       [&](Text text) { request.directory = fs::absolute(text); }},
+       [&](Text text) {
+         if (text.empty()) throw Error("the name is empty");
+         request.directory = fs::absolute(text);
+       }},
       {"--cluster", "NAME", "What the reports call the cluster (Slurm's name for it)",
        [&](Text text) { request.cluster_name = printable(trim(text)); }},
       {"--dry-run", "", "List the stages and their estimated times, and measure nothing",

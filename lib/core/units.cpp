@@ -131,6 +131,11 @@ std::string format_date(double unix_time, bool with_seconds) {
   return fmt::format("{:%Y-%m-%d %H:%M}{} UTC", time, with_seconds ? fmt::format(":{:02}", time.tm_sec) : "");
 }
 
+std::string format_gigabytes(std::uint64_t bytes) {
+  const double gigabytes = 1e-9 * static_cast<double>(bytes);
+  return gigabytes >= 100 ? fmt::format("{:.0f} GB", gigabytes) : fmt::format("{:.3g} GB", gigabytes);
+}
+
 std::string format_figure(double value) {
   if (!std::isfinite(value)) return "-";
   return value == 0 || std::abs(value) >= 1 ? fmt::format("{:.2f}", value) : fmt::format("{:.3g}", value);

@@ -48,6 +48,8 @@ struct Shape {
 Shape parse_shape(std::string_view text);
 
 std::string format_size(std::uint64_t bytes);
+/// In powers of ten, as storage is sold: "988 GB".
+std::string format_gigabytes(std::uint64_t bytes);
 /// "64 KiB", or "5 sizes, 1 MiB to 16 MiB".
 std::string describe_sizes(const std::vector<std::uint64_t>& sizes);
 std::string format_duration(double seconds);

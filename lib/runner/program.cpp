@@ -1,5 +1,6 @@
 #include "lib/runner/program.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -14,9 +15,24 @@
 namespace shakedown {
 namespace {
 
+/// From a session of its own, which outlives the ranks. It holds the process's folder open, so that another
+/// which is later given the same id is safe.
+void kill_unless_it_leaves(pid_t process) {
+  const std::string script = R"(cd "/proc/$0" || exit
+      for tenth in $(seq 100); do sleep 0.1; [ -e stat ] || exit; done
+      kill -KILL "$0")";
+  const File nothing("/dev/null", O_WRONLY);
+  Process detacher({"setsid",
+                    {"setsid", "--fork", "sh", "-c", script, std::to_string(process)},
+                    worker_environment(process_environment(), {}),
+                    {nothing.descriptor(), nothing.descriptor()}});
+  while (!detacher.has_ended()) sleep_seconds(0.01);
+}
+
 /// Ends the mpirun that started this rank, if it runs on this host; otherwise does nothing. After MPI_Abort,
 /// mpirun waits for every host's daemon to answer, and for a host that is gone that takes as long as TCP
-/// takes to give up. Two signals in quick succession, like a second Ctrl-C, make it leave at once. The
+/// takes to give up. Two signals in quick succession, like a second Ctrl-C, make Open MPI 4's leave at once.
+/// But it leaves from within its signal handler, where it can hang, and later versions wait for a third. The
 /// daemons on other hosts then end their ranks, having lost it.
 void end_own_mpirun() {
   const Strings launchers{"mpirun", "mpiexec",        "orterun",        "prterun",
@@ -26,6 +42,7 @@ void end_own_mpirun() {
   pid_t ancestor = ::getppid();
   for (int generation = 0; generation < max_generations && ancestor > 1; ++generation) {
     if (has(launchers, read_system_file(fmt::format("/proc/{}/comm", ancestor)).value_or(""))) {
+      if (find_program("setsid")) kill_unless_it_leaves(ancestor);
       sleep_seconds(0.5);  // It still has our last message to pass on.
       // Two different signals, since two of one kind could be delivered as one.
       ::kill(ancestor, SIGINT);

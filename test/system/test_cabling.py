@@ -138,10 +138,10 @@ def test_the_cables_are_set_against_the_stated_design(here):
 
 def test_static_routes_name_the_cable_and_adaptive_ones_say_that_they_cannot(here):
     """The real ibtracert tells which pairs take the cable."""
-    script = """ibnetdiscover >cables; dump_fts >routes
+    script = """ibnetdiscover -t 30000 >cables; dump_fts -t 30000 >routes
         for a in $(seq 12); do for b in $(seq 12); do
             lid() { sed -n "s/.*\\"node$1 mlx5_0\\" lid \\([0-9]*\\).*/\\1/p" cables; }
-            ibtracert $(lid $a) $(lid $b) >hops
+            ibtracert -t 30000 $(lid $a) $(lid $b) >hops
             grep -q spine1 hops || continue
             grep -q '^.2. -> .*leaf0-1' hops || { [ $a -le 4 ] && grep -q '^.6. -> .*spine1' hops; } && echo $a $b
         done; done >slow; true"""
@@ -172,8 +172,9 @@ def test_accept_captures_the_fabric_and_plans_by_it(here):
     for tool in ("ibstat", "ibnetdiscover", "ibqueryerrors"):
         relay = here.path / tool
         named = "| sed 's/\"node\\([0-9]\\) /\"n\\1 /'"
+        patient = tool if tool == "ibstat" else f"{tool} -t 30000"
         relay.write_text(
-            f'#!/bin/sh\nLD_PRELOAD=$SIMULATOR nsenter --net={here.path}/fabric /usr/sbin/{tool} "$@" {named}\n'
+            f'#!/bin/sh\nLD_PRELOAD=$SIMULATOR nsenter --net={here.path}/fabric /usr/sbin/{patient} "$@" {named}\n'
         )
         relay.chmod(0o755)
     accept = f"with-hosts 4 {TEST_FOLDER.parent}/launch/accept --quick --hosts n[1-4] -o run"

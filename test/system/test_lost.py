@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from harness import HANG_S, host_statuses, on_hosts, suspects, throttled, wait_until, with_status
@@ -11,7 +12,7 @@ MATRIX = f"nccl_matrix --backend mpi -b 32K -e 32K -n 6 --nodes 2 --gpus all --t
 
 def start(here, hosts, ranks_each, before=""):
     """Returns after the first case. The links are so slow that each of the others lasts a second or more."""
-    job = here.start(on_hosts(hosts, ranks_each, MATRIX, before), HOSTS_SLOW=throttled(hosts, "1mbit"))
+    job = here.start(on_hosts(hosts, ranks_each, MATRIX, before), HOSTS_SLOW=throttled(hosts, "2mbit"))
     job.wait_for("] allreduce")
     return job
 
@@ -21,6 +22,11 @@ def start_and_cut_off(here, hosts, ranks_each, lost):
     job = start(here, hosts, ranks_each, before=f"(cat cut; on-host {lost} ip link set eth0 down) & true")
     (here.path / "cut").write_text("")
     return job
+
+
+def mpirun_of(job):
+    (found,) = [pid for pid in job.processes() if Path(f"/proc/{pid}/comm").read_text() == "mpirun\n"]
+    return found
 
 
 @pytest.mark.parametrize(("rank", "host"), [(3, "n2"), (0, "n1")])
@@ -43,6 +49,14 @@ def test_a_lost_host_is_named_and_the_job_ends_by_itself(here):
     assert "rank 2 (host n2), rank 3 (host n2) stopped answering" in job.output
     assert job.process.returncode != 0
     assert here.analyze()["verdict"] == "FAIL"
+
+
+def test_an_mpirun_that_does_not_leave_is_killed(here):
+    job = start(here, 2, 1, before="(until [ -e cut ]; do sleep 0.1; done; on-host n2 ip link set eth0 down) & true")
+    os.kill(mpirun_of(job), signal.SIGSTOP)
+    (here.path / "cut").touch()
+    job.finish(128 + signal.SIGKILL)
+    assert host_statuses(here.analyze())["n2"] == "FAIL"
 
 
 @pytest.mark.parametrize("lost", ["n3", "n1"])

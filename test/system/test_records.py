@@ -65,6 +65,80 @@ def test_a_retest_clears_a_suspect_where_there_is_no_limit(here):
     assert here.analyze("a --retest b")["verdict"] == "PASS"
 
 
+def test_with_no_limit_a_retest_that_is_still_slow_clears_no_one(here):
+    table(here, "a", FIRST)
+    for retest in ({"n3 n2": 200}, {"n3 n1": 200, "n3 n2": 200, "n3 n4": 200}, {"n3 n2": 380}):
+        table(here, "b", retest)
+        assert host_statuses(here.analyze("a --retest b")) == {
+            "n1": "PASS",
+            "n2": "PASS",
+            "n3": "INCOMPLETE",
+            "n4": "PASS",
+        }
+    for name, rows in {"c": "n1,3050 n2,3040 n3,1500 n4,3060", "slow": "n3,1400", "mended": "n3,2950"}.items():
+        (here.path / name).write_text(
+            "test,host,value,unit\n" + "".join(f"hbm_read,{row},GB/s\n" for row in rows.split())
+        )
+    assert here.analyze("c --retest slow")["verdict"] == "INCOMPLETE"
+    assert here.analyze("c --retest slow --retest mended")["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("columns", "first", "easier", "alike"),
+    [
+        ("size,busbw_gb_s,wrong", "8G,480,5", "1M,40,0", "8G,480,0"),
+        ("size,busbw_gb_s,wrong", "8G,480,5", "8G,480,", "16G,480,0"),
+        ("size,busbw_gb_s", "4G,470 16G,90", "4G,470", "16G,470"),
+        ("size,busbw_gb_s,algo", "8G,350,", "8G,340,Ring", "8G,480,"),
+        ("size,busbw_gb_s,nvls", "8G,350,1", "8G,340,0", "8G,480,1"),
+    ],
+)
+def test_an_easier_retest_does_not_clear_a_failure(here, columns, first, easier, alike):
+    for name, rows in {"first": first, "easier": easier, "alike": alike}.items():
+        lines = "".join(f"allreduce,2x8,n1 n2,{row}\n" for row in rows.split())
+        (here.path / name).write_text(f"collective,shape,hosts,{columns}\n{lines}")
+    assert statuses(here, "first --retest easier") == ("FAIL", "F F")
+    assert statuses(here, "first --retest easier --retest alike") == ("PASS", "P P")
+
+
+def test_an_error_of_the_network_is_cleared_only_by_a_retest_that_uses_it(here):
+    table(here, "a", {"n1 n2": 480})
+    (here.path / "job.log").write_text(
+        "n2:41:48 [3] transport/net_ib.cc:2210 NCCL WARN NET/IB: Got completion from peer 192.0.2.1<40112> with "
+        "status=12 opcode=0 len=0 vendor err 129 (Send) hca mlx5_3\n"
+    )
+    (here.path / "memory").write_text("test,host,value,unit\nhbm_read,n2,3050,GB/s\n")
+    assert subjects(here.analyze("a job.log --retest memory"), "known_error") == ["n2 mlx5_3"]
+    assert statuses(here, "a job.log --retest a") == ("PASS", "P P")
+
+
+def test_files_after_the_first_of_a_flag_are_not_taken_for_the_main_run(here):
+    (here.path / "later").mkdir()
+    for name in ("a", "later/b", "later/c"):
+        table(here, name, FIRST)
+    for arguments in ("a --retest later/b later/c", "--retest later/b later/c a", "a --history later/b later/c"):
+        assert "takes one input, so later/c" in here.run(f"analyze {arguments}", code=2).output
+    assert "takes one input" in here.run("analyze a --baseline later/b later/c", code=3).output
+    assert "takes one input" not in here.run("analyze --retest later/b a", code=3).output
+
+
+def test_a_host_is_the_same_with_its_domain_in_any_attempt(here):
+    table(here, "a", FIRST)
+    table(here, "b", {"n3.example.org n2.example.org": 480})
+    assert statuses(here, "a --retest b") == ("PASS", "P P P P")
+    assert statuses(here, "a --without n3.example.org") == ("PASS", "P P P")
+    assert statuses(here, "b --without n3") == ("PASS", "P")
+    table(here, "c", {"n3 n2": 520})
+    assert subjects(here.analyze("b --history c --history c"), "drift") == ["n2.example.org", "n3.example.org"]
+
+
+def test_a_host_that_is_left_out_is_no_blocker(here):
+    table(here, "a", {"n1 n2": 480, "n5 n6": 480, "n1 n3": 200, "n3 n5": 200, "n2 n4": 210, "n4 n6": 210})
+    blockers = here.run(f"analyze a {LIMITS} --without n3 --format summary", code=1).output.split("Blockers")[1]
+    assert "n4" in blockers
+    assert "n3" not in blockers
+
+
 def test_one_gpu_s_retest_does_not_clear_another(here):
     for name, rows in {"a": "n1,0,3100\nn1,1,900\n", "b": "n1,0,3100\n", "c": "n1,1,3100\n"}.items():
         (here.path / name).write_text(
@@ -82,6 +156,9 @@ def test_a_host_that_passes_only_sometimes_is_flaky(here):
     report = here.analyze(f"a --retest b --retest c --retest d {LIMITS}")
     assert (report["verdict"], subjects(report, "flaky")) == ("INCOMPLETE", ["n3"])
     assert statuses(here, "a --retest c --retest d") == ("PASS", "P P P P")
+    for name, value in {"b": 480, "c": 200}.items():
+        table(here, name, {"n3 n2": value, "n3 n1": value})
+    assert statuses(here, "a --retest b --retest c --retest b") == ("INCOMPLETE", "P P I P")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -96,6 +173,20 @@ def test_a_host_that_loses_six_per_cent_is_the_only_drift(here, seed):
     assert subjects(here.analyze("run3 --history run0 --history run1 --history run2"), "drift") == []
     assert subjects(here.analyze("run4 --history run0"), "not_compared") == ["the history"]
     assert "<h3>n7: allreduce 2x8" in here.run(f"analyze run4 {history} --format html").output
+
+
+def test_a_steady_decline_is_drift_and_another_algorithm_is_not(here):
+    for run in range(5):
+        table(here, f"run{run}", {"n1 n2": 490 - 10 * run})
+    history = " ".join(f"--history run{run}" for run in range(4))
+    assert subjects(here.analyze(f"run4 {history}"), "drift") == ["n1", "n2"]
+    (here.path / "ring").write_text("collective,shape,hosts,busbw_gb_s,algo\nallreduce,2x8,n1 n2,360,Ring\n")
+    assert subjects(here.analyze(f"ring {history}"), "drift") == []
+
+
+def test_the_vendor_s_command_has_the_settings_of_the_run(here):
+    (here.path / "a").write_text("collective,shape,hosts,busbw_gb_s,algo\nallreduce,2x8,n1 n2,100,Ring\n")
+    assert "-x NCCL_ALGO=Ring nccl_matrix" in here.run(f"analyze a {LIMITS} --format markdown", code=1).output
 
 
 def test_a_host_s_name_stays_text_in_every_format(here):
@@ -114,6 +205,12 @@ def test_a_host_s_name_stays_text_in_every_format(here):
     with zipfile.ZipFile(here.path / "a.xlsx") as workbook:
         hosts = ElementTree.fromstring(workbook.read("xl/worksheets/sheet2.xml"))
     assert name in [cell.text for cell in hosts.findall(".//{*}c[@t='inlineStr']//{*}t")]
+
+
+def test_junit_says_why_the_cluster_fails_though_no_host_does(here):
+    table(here, "a", {"n1 n2": 480, "n3 n4": 200, "n1 n3": 480, "n2 n4": 480})
+    (failure,) = ElementTree.fromstring(here.run(f"analyze a {LIMITS} --format junit", code=1).output).iter("failure")
+    assert "allreduce 2x8 on n3, n4 is 200.00 GB/s" in failure.text
 
 
 def test_what_is_incomplete_is_an_error_in_junit(here):

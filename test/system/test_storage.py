@@ -56,6 +56,15 @@ def test_a_corrupted_block_is_named(here, store):
     assert "1, the first at byte 999424" in select(here.analyze(), test="storage_errors")[0]["reason"]
 
 
+def test_a_directory_that_no_host_has_blames_none(here):
+    here.run(f"{MPIRUN} -np 2 {SMALL}", code=3)
+    report = here.analyze()
+    assert report["verdict"] == "INCOMPLETE"
+    assert "no host of its group has the directory" in report["hosts"][0]["reasons"][0]
+    assert "no host has the directory" in here.run("shakedown-accept --directory store -o run", code=2).output
+    assert not (here.path / "run").exists()
+
+
 def test_a_full_disk_is_named_before_anything_is_written(here, store):
     if not has_test_hosts():
         pytest.skip("a small disk needs root")
