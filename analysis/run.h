@@ -170,6 +170,10 @@ struct Measurement {
   int sharers = 1;
   /// Rows of tables with the same key are one measurement, whichever files they are in.
   std::string row_key;
+  /// The size that its sweep was meant to end at, where a log says.
+  std::uint64_t last_size = 0;
+  /// Why a retest that its hosts took has not cleared it.
+  Message uncleared;
   /// Hosts for which a retest has superseded it. What is left of it counts against the others.
   std::set<std::string> retested;
 
@@ -324,6 +328,8 @@ struct Inputs {
   Strings ignored;
   /// Every host that has a result, or is in an inventory.
   std::set<std::string> measured;
+  /// The forms of hosts' names that gave way to another.
+  std::set<std::string> other_names;
   Wiring wiring;
   /// Empty unless there was a retest.
   std::vector<Attempt> attempts;

@@ -159,8 +159,10 @@ void refuse_stray_inputs(const Strings& arguments, const std::vector<Path>& inpu
     const std::string& flag = arguments[at];
     const Path stray = arguments[at + 2];
     if (!has(Strings{"--retest", "--history", "--baseline"}, flag) || !has(inputs, stray)) continue;
-    const Path folder = Path(arguments[at + 1]).parent_path();
-    const bool same_glob = stray.parent_path() == folder && inputs.back().parent_path() != folder;
+    const auto likeness = [&](const std::string& other) {
+      return std::ranges::mismatch(stray.native(), other).in2 - other.begin();
+    };
+    const bool same_glob = likeness(arguments[at + 1]) > likeness(inputs.back());
     if (stray == inputs.front() && !same_glob) continue;
     const Message doubt =
         tr("{} takes one input, so {} would be judged with the main ones. Give the flag a folder, repeat it, "

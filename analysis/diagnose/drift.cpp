@@ -18,8 +18,8 @@ struct Series {
   std::set<std::string> partners;
 };
 
-/// By case, which includes the size that it is judged at, and whether Ring was forced or NVLS off; and then
-/// by host and part.
+/// By case, which includes the size that it is judged at, and whether a setting forced Ring or turned NVLS
+/// off; and then by host and part.
 using CaseSeries = std::map<std::pair<std::string, std::string>, Series>;
 using AllSeries = std::map<std::tuple<CaseKey, bool, std::uint64_t, bool, bool>, CaseSeries>;
 
@@ -40,7 +40,7 @@ void add_group(AllSeries& all, const Run& run, const Measurement& measurement, c
   if (key.variant == "pxn_on") key.variant.clear();
   const Conditions conditions = conditions_of(run, measurement, group);
   CaseSeries& of_case = all[{key, run.real_hardware(), largest_size(group), conditions.ring.empty(),
-                             conditions.nvls_off.empty()}];
+                             conditions.nvls_off.empty() || group.transport->nvls_unavailable}];
   const std::string part = part_behind(measurement, group);
   for (std::size_t end = 0; end < group.hosts.size(); ++end) {
     Series& series = of_case[{group.hosts[end], part}];

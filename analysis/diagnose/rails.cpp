@@ -98,9 +98,11 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
     link.poor_alone = link.poor_alone || !result->run->cluster;
     // An emulated adapter has no healthy figure, and its speeds scatter by a factor of four.
     constexpr double beyond_any_scatter = 0.15;
-    link.unjudged = link.unjudged ||
-                    (figure.verdict().status == Status::evidence && !latency && !result->run->rehearsal &&
-                     (!result->run->cluster || result->healthy > 0 || share < beyond_any_scatter));
+    const bool imported = !result->run->cluster;
+    const bool telling = latency ? imported && share < beyond_any_scatter
+                                 : imported || result->healthy > 0 || share < beyond_any_scatter;
+    link.unjudged =
+        link.unjudged || (figure.verdict().status == Status::evidence && !result->run->rehearsal && telling);
     if (share >= link.worst_share) continue;
     link.worst_share = share;
     link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,

@@ -69,6 +69,7 @@ void unify_host_names(const std::vector<Inputs*>& all) {
   add_names(*all.at(0), names, inventoried);
   const std::set<std::string> of_the_first = names;
   for (std::size_t index = 1; index < all.size(); ++index) add_names(*all[index], names, inventoried);
+  for (const Inputs* inputs : all) names.insert(inputs->other_names.begin(), inputs->other_names.end());
   std::map<std::string, std::string> renamed;
   for (const auto& [brief, full] : long_forms_among(names)) {
     const bool keeps_domain =
@@ -78,8 +79,10 @@ void unify_host_names(const std::vector<Inputs*>& all) {
   }
   if (renamed.empty()) return;
   for (Inputs* inputs : all) {
-    for (const auto& [from, to] : renamed)
+    for (const auto& [from, to] : renamed) {
+      inputs->other_names.insert(from);
       if (!inventoried.contains(from) && inputs->measured.erase(from) > 0) inputs->measured.insert(to);
+    }
     for (Run& run : inputs->runs) {
       if (run.cluster) continue;
       for_each_name(run, [&](std::string& host, Group*) {

@@ -46,7 +46,7 @@ Action remedy_for(const Result& result) {
   if (unreachable(result) || (test.is(Scope::collective) && slowed_by_a_setting(result)))
     return Action::configure;
   if (result.status != Status::fail || marginal(result)) return Action::retest;
-  return test.is(Scope::node) ? node_remedy(result) : Action::repair;
+  return test.is(Scope::node) ? node_remedy(result) : group.remedy.value_or(Action::repair);
 }
 
 bool passed_nvlink_by(const Result& result) {

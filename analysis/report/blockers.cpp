@@ -190,6 +190,7 @@ std::vector<Blocker> list_blockers(const Report& report, bool whole) {
   };
   list.add_items([&](const Shortfall& shortfall) { return unproven(shortfall.status, *shortfall.result); });
   list.add_results([&](const Result& result) { return unproven(result.status, result); });
+  list.add_findings(FindingKind::flaky, tr("Have a part replaced, and retest the host"), Party::hardware, 2);
   for (const Message& missing : report.missing) {
     list.all.push_back({missing, tr("Run what is missing, or mend the input")});
   }

@@ -99,6 +99,7 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
   enter_requirements(report, options, ledger);
   enter_gaps(report, ledger);
   enter_flakiness(report, ledger);
+  explain_uncleared(report);
   report.hosts = ledger.verdicts();
   report.verdict = ledger.worst();
   // What is left of these is about the hosts that were left out.

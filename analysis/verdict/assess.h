@@ -20,6 +20,9 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
 /// attempts.
 void settle_retests(Inputs& inputs, JudgeOptions options);
 
+/// Adds a finding for each case that the last retest ran again, but too easily to clear it.
+void explain_uncleared(Report& report);
+
 /// Holds up each host that has passed only now and then, with no part changed.
 void enter_flakiness(Report& report, HostLedger& ledger);
 

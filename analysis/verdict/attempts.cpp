@@ -92,6 +92,16 @@ void settle_retests(Inputs& inputs, JudgeOptions options) {
   }
 }
 
+void explain_uncleared(Report& report) {
+  for (const Result& result : report.results) {
+    const Message& lack = result.measurement->uncleared;
+    if (!lack.empty()) {
+      report.add_finding({FindingKind::not_compared, result.subject(),
+                          tr("the earlier result stands, since the retest {}", lack)});
+    }
+  }
+}
+
 void enter_flakiness(Report& report, HostLedger& ledger) {
   const std::vector<Attempt>& attempts = report.inputs->attempts;
   if (attempts.size() < 3) return;

@@ -77,6 +77,7 @@ void Culprits::add(const Trace& trace) {
   const std::vector<End> ends = ends_of(trace, ledger_);
   if (measurement.shape.nodes == 1 || measurement.variant == "loopback") {
     if (trace.verdict().status != Status::fail || trace.verdict().action != Action::repair) return;
+    if (!rdma && ends.size() > 1) return;
     if (rdma) blamed_[ends[0]] = true;
     slowing_.insert(ends[0].host);
     return;

@@ -10,95 +10,107 @@ bool has_lower_limits(const Conditions& now, const Conditions& before) {
          (now.adapters > 0 && now.adapters < before.adapters);
 }
 
-Demand demand_of(const Trace& trace) {
+Demand size_demand_of(const Trace& trace) {
   const Group& group = trace.group();
-  const Measurement& measurement = trace.measurement();
+  const std::uint64_t largest = largest_size(group);
   Demand demand;
   for (const Point& point : group.points) {
-    if (point.wrong.value_or(0) == 0) continue;
-    demand.bytes = demand.checked ? std::min(demand.bytes, point.bytes) : point.bytes;
-    demand.checked = true;
+    if (point.wrong.value_or(0) > 0)
+      demand = {.bytes = std::max(demand.bytes, point.bytes), .just_there = true, .checked = true};
   }
   if (demand.checked) return demand;
+  // It died at the size after its last.
   if (group.health == Health::failed || group.trouble == Trouble::cut_off)
-    return {.bytes = largest_size(group)};
-
-  if (const Point* low = find_collapse(group, measurement.test))
-    demand = {.bytes = low->bytes, .sized = true};
+    return {.bytes = std::max(largest, std::min(2 * largest, trace.measurement().last_size))};
   const Limit* limit = trace.result->applied;
-  if (limit == nullptr || !trace.verdict().missed || trace.verdict().status != Status::fail) return demand;
-  if (limit->statistic.kind == Statistic::Kind::size)
-    demand = {.bytes = std::max(demand.bytes, limit->statistic.bytes), .sized = true};
-  if (limit->follows_run) demand.conditions = conditions_of(*trace.result->run, measurement, group);
+  if (limit != nullptr && trace.verdict().missed && limit->statistic.kind == Statistic::Kind::size)
+    return {.bytes = limit->statistic.bytes, .just_there = true, .sized = true};
+  if (const Point* low = find_collapse(group, trace.measurement().test))
+    return {.bytes = low->bytes, .just_there = true, .sized = true};
+  // No limit will refuse a sweep that is too short to tell.
+  return {.bytes = trace.verdict().status == Status::evidence ? std::min(largest, 256 * mib) : 0};
+}
+
+Demand demand_of(const Trace& trace) {
+  const Result& result = *trace.result;
+  const Group& group = trace.group();
+  const GroupVerdict& verdict = trace.verdict();
+  Demand demand = size_demand_of(trace);
+  if (verdict.status == Status::evidence &&
+      (group.transport->uses_sockets() || group.transport->lacks_gpudirect()))
+    demand.least_unlogged = 1.5 * verdict.value;
+  // Where a setting is the remedy for a crash, it may be just such a one.
+  const bool could_be_eased = group.health == Health::failed
+                                  ? verdict.action != Action::configure
+                                  : result.applied != nullptr && result.applied->follows_run;
+  if (verdict.status != Status::fail || !could_be_eased) return demand;
+  Conditions& conditions = demand.conditions.emplace(conditions_of(*result.run, trace.measurement(), group));
+  // NCCL also finds adapters that are no rails, and a retest may well leave those out.
+  const int rails = std::min(result.links.rails, trace.measurement().shape.gpus_per_node);
+  if (conditions.adapters > rails || (conditions.adapters == 0 && !result.rails_assumed))
+    conditions.adapters = rails;
   return demand;
 }
 
+/// The figures of one case that no limit judged.
+struct Unjudged {
+  std::vector<double> sound;
+  /// Of the hosts that a finding keeps from passing.
+  std::vector<Trace> doubted;
+};
+
 /// A retest has too few hosts to show by itself that one of them still lags the fleet.
-void demand_the_fleets_speed(std::map<const Group*, Demand>& demands, const std::vector<Trace>& traces,
-                             const std::set<std::string>& withheld) {
+void demand_the_fleets_speed(std::map<const Group*, Demand>& demands, const Unjudged& alike) {
   constexpr double lagging = 0.9;
-  const auto is_withheld = [&](const std::string& host) { return withheld.contains(host); };
-  struct Alike {
-    std::vector<double> sound;
-    std::vector<Trace> doubted;
-  };
-  std::map<std::tuple<CaseKey, bool, std::uint64_t>, Alike> cases;
-  for (const Trace& trace : traces) {
-    const GroupVerdict& verdict = trace.verdict();
-    if (verdict.status != Status::evidence || trace.measurement().test->sense != Sense::more ||
-        !(verdict.value > 0))
-      continue;
-    Alike& alike =
-        cases[{trace.measurement().key(), trace.result->run->real_hardware(), largest_size(trace.group())}];
-    if (std::ranges::any_of(trace.group().hosts, is_withheld)) {
-      alike.doubted.push_back(trace);
-    } else {
-      alike.sound.push_back(verdict.value);
-    }
-  }
-  for (const auto& [key, alike] : cases) {
-    const double typical = median(alike.sound);
-    for (const Trace& trace : alike.doubted) {
-      const double value = trace.verdict().value;
-      if (value < lagging * typical)
-        demands[&trace.group()].least = std::max(normal_share * typical, (value + typical) / 2);
-    }
+  const double typical = median(alike.sound);
+  for (const Trace& trace : alike.doubted) {
+    const double value = trace.verdict().value;
+    if (value < lagging * typical)
+      demands[&trace.group()].least = std::max(normal_share * typical, (value + typical) / 2);
   }
 }
 
 }  // namespace
 
-bool Demand::is_met_by(const Run& run, const Measurement& measurement, const Group& group) const {
-  const bool has_sizes = largest_size(group) > 0;
-  if (bytes > 0 && (!reaches(group, bytes) || (!has_sizes && (sized || group.points.empty())))) return false;
-  if (checked &&
-      std::ranges::none_of(group.points, [](const Point& point) { return point.wrong.has_value(); }))
-    return false;
-  if (conditions && has_lower_limits(conditions_of(run, measurement, group), *conditions)) return false;
-  if (std::isnan(least)) return true;
+Message Demand::lack_of(const Run& run, const Measurement& measurement, const Group& group) const {
+  const auto any_point = [&](const auto& holds) { return std::ranges::any_of(group.points, holds); };
+  const bool has_the_size = largest_size(group) == 0
+                                ? !sized && !group.points.empty()
+                                : reaches(group, bytes) && (!just_there || any_point([&](const Point& point) {
+                                    return point.bytes <= bytes + bytes / 8;
+                                  }));
+  if (bytes > 0 && !has_the_size) return tr("did not measure {}", format_size(bytes));
+  if (checked && !any_point([](const Point& point) { return point.wrong.has_value(); }))
+    return tr("did not check its data");
+  if (conditions && has_lower_limits(conditions_of(run, measurement, group), *conditions))
+    return tr("forced Ring, ran without NVLS or used fewer adapters");
   const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
-  return point != nullptr && point->value >= least;
-}
-
-std::set<std::string> withheld_hosts(const Report& report) {
-  std::set<std::string> hosts;
-  for (const Finding& finding : report.findings)
-    if (finding.withholds) hosts.insert(finding.withholds->begin(), finding.withholds->end());
-  return hosts;
+  const double value = point != nullptr ? point->value : 0;
+  if (value < least) return tr("did not reach {}", format_quantity(least, measurement.test->unit));
+  if (value < least_unlogged && group.transport->network_links == 0)
+    return tr("is little faster, and has no NCCL log to show its transport");
+  return "";
 }
 
 std::map<const Group*, Demand> demands_of(const Report& report) {
-  const std::set<std::string> withheld = withheld_hosts(report);
-  const std::vector<Trace> traces = report.traces();
+  std::set<std::string> withheld;
+  for (const Finding& finding : report.findings)
+    if (finding.withholds) withheld.insert(finding.withholds->begin(), finding.withholds->end());
+  const auto is_withheld = [&](const std::string& host) { return withheld.contains(host); };
   std::map<const Group*, Demand> demands;
-  for (const Trace& trace : traces) {
-    const bool doubted = trace.verdict().status == Status::evidence && !trace.group().hosts.empty() &&
-                         std::ranges::any_of(trace.group().hosts, [&](const std::string& host) {
-                           return withheld.contains(host);
-                         });
+  std::map<std::tuple<CaseKey, bool, std::uint64_t>, Unjudged> cases;
+  for (const Trace& trace : report.traces()) {
+    const bool unjudged = trace.verdict().status == Status::evidence;
+    const bool doubted = unjudged && std::ranges::any_of(trace.group().hosts, is_withheld);
     if (doubted || trace.fell_short()) demands[&trace.group()] = demand_of(trace);
+    if (withheld.empty() || !unjudged || trace.measurement().test->sense != Sense::more ||
+        !(trace.verdict().value > 0))
+      continue;
+    Unjudged& alike =
+        cases[{trace.measurement().key(), trace.result->run->real_hardware(), largest_size(trace.group())}];
+    doubted ? alike.doubted.push_back(trace) : alike.sound.push_back(trace.verdict().value);
   }
-  if (!withheld.empty()) demand_the_fleets_speed(demands, traces, withheld);
+  for (const auto& [key, alike] : cases) demand_the_fleets_speed(demands, alike);
   return demands;
 }
 

@@ -44,16 +44,33 @@ class Retest {
     const auto found = entries_.find({whole ? broad_key(measurement) : key(measurement, measurement.variant),
                                       run.real_hardware(), group.hosts[end]});
     if (found == entries_.end() || whole) return found != entries_.end();
-    const auto demand = demands_.find(&group);
     const Strings parts = parts_of(measurement, group, end);
     std::set<std::string> lacking(parts.begin(), parts.end());
     for (const Entry& entry : found->second) {
-      if (demand != demands_.end() && !demand->second.is_met_by(*entry.run, *entry.measurement, *entry.group))
-        continue;
+      if (!lack_of(entry, run, group, end).empty()) continue;
       for (const std::string& part : entry.parts) lacking.erase(part);
       if (lacking.empty()) return true;
     }
     return false;
+  }
+
+  /// Why its run of the same case on that host does not supersede the group. Empty if it has none, or if it
+  /// does.
+  [[nodiscard]] Message lack_for(const Run& run, const Measurement& measurement, const Group& group,
+                                 std::size_t end) const {
+    const auto found =
+        entries_.find({key(measurement, measurement.variant), run.real_hardware(), group.hosts[end]});
+    if (found == entries_.end() || supersedes(run, measurement, group, end)) return "";
+    return lack_of(found->second.at(0), run, group, end);
+  }
+
+  /// For a launch that died before it said where it ran.
+  [[nodiscard]] bool has_repeated(const std::string& host, const Measurement& measurement,
+                                  const Group& group) const {
+    return (tests_.contains({measurement.test, host}) || measurement.test.is(Role::unnamed)) &&
+           has_tried(host, KnownError::Blames::job) &&
+           std::ranges::all_of(
+               group.errors, [&](const ErrorSighting& seen) { return has_tried(host, seen.error->blames); });
   }
 
   /// Whether it met only hosts that had failed or were suspect. What it did earlier with others is then still
@@ -67,8 +84,21 @@ class Retest {
     const Run* run;
     const Measurement* measurement;
     const Group* group;
+    std::size_t end;
     Strings parts;
   };
+
+  [[nodiscard]] Message lack_of(const Entry& entry, const Run& run, const Group& group,
+                                std::size_t end) const {
+    const auto demand = demands_.find(&group);
+    if (demand == demands_.end()) return "";
+    // With one GPU on each host, these logs name it by its address.
+    const bool both_name_it = run.tool == Tool::nccl_tests && entry.run->tool == run.tool &&
+                              end < group.endpoints.size() && entry.end < entry.group->endpoints.size();
+    if (both_name_it && group.endpoints[end] != entry.group->endpoints[entry.end])
+      return tr("used another GPU");
+    return demand->second.lack_of(*entry.run, *entry.measurement, *entry.group);
+  }
 
   /// A log that does not show the variant ran with NCCL's default.
   static CaseKey key(const Measurement& measurement, const std::string& variant) {
@@ -110,19 +140,21 @@ class Retest {
         return other != host && failing_.contains(other);
       };
       if (std::ranges::none_of(group.hosts, hampers)) unhampered_.emplace(measurement.test, host);
+      tests_.emplace(measurement.test, host);
       const bool rdma = measurement.test.is(Scope::rdma);
       if (rdma || measurement.test.is(Scope::collective)) communicated_.insert(host);
       if (rdma || measurement.shape.nodes > 1) networked_.insert(host);
       entries_[{broad_key(measurement), run.real_hardware(), host}];
       for (const std::string& variant : variants) {
         entries_[{key(measurement, variant), run.real_hardware(), host}].push_back(
-            {&run, &measurement, &group, parts_of(measurement, group, end)});
+            {&run, &measurement, &group, end, parts_of(measurement, group, end)});
       }
     }
   }
 
   std::map<const Group*, Demand> demands_;
   std::map<std::tuple<CaseKey, bool, std::string>, std::vector<Entry>> entries_;
+  std::set<std::pair<Test, std::string>> tests_;
   std::set<std::string> communicated_;
   std::set<std::string> networked_;
   std::map<std::string, std::set<std::string>> programs_;
@@ -141,18 +173,24 @@ void supersede(Run& run, Measurement& measurement, const Retest& retest, const A
   for (const std::string& host : retested)
     if (!in_part.contains(host)) measurement.retested.insert(host);
   std::vector<Group> kept;
+  Message uncleared;
   for (const Group& group : measurement.groups) {
     const auto found = at_fault.find(&group);
     const Strings& owing = found != at_fault.end() ? found->second : *group.hosts;
     const auto is_retested = [&](const std::string& host) {
+      if (group.hosts.empty()) return group.points.empty() && retest.has_repeated(host, measurement, group);
       const auto end = static_cast<std::size_t>(std::ranges::find(group.hosts, host) - group.hosts.begin());
       if (found == at_fault.end() && group.health == Health::sound && retest.only_helped(measurement, host))
         return false;
       return measurement.retested.contains(host) ||
              (end < group.hosts.size() && retest.supersedes(run, measurement, group, end));
     };
-    if (owing.empty() || !std::ranges::all_of(owing, is_retested)) kept.push_back(group);
+    if (!owing.empty() && std::ranges::all_of(owing, is_retested)) continue;
+    kept.push_back(group);
+    for (std::size_t end = 0; end < group.hosts.size() && uncleared.empty(); ++end)
+      if (has(owing, group.hosts[end])) uncleared = retest.lack_for(run, measurement, group, end);
   }
+  measurement.uncleared = uncleared;
   run.superseded = run.superseded || kept.size() < measurement.groups.size();
   measurement.groups = std::move(kept);
 }

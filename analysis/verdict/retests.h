@@ -9,22 +9,25 @@ namespace shakedown {
 struct Demand {
   /// The size at which it went wrong.
   std::uint64_t bytes = 0;
-  /// A figure with no size will not do.
+  /// A sweep that begins above it will not do.
+  bool just_there = false;
+  /// Nor will a figure with no size.
   bool sized = false;
   /// Its data must have been checked.
   bool checked = false;
-  /// Those under which it missed a limit that follows them.
+  /// Those under which it failed, where easier ones could hide the fault.
   std::optional<Conditions> conditions;
   /// Where no limit judges it, the figure from which it is like the others again.
   double least = unknown;
 
-  [[nodiscard]] bool is_met_by(const Run& run, const Measurement& measurement, const Group& group) const;
+  /// Where NCCL fell back to a slow transport, the figure from which a run with no log of it is believed.
+  double least_unlogged = unknown;
+
+  /// What the group lacks, worded to follow "the retest"; empty if nothing.
+  [[nodiscard]] Message lack_of(const Run& run, const Measurement& measurement, const Group& group) const;
 };
 
 std::map<const Group*, Demand> demands_of(const Report& report);
-
-/// The hosts that a finding keeps from passing.
-std::set<std::string> withheld_hosts(const Report& report);
 
 /// Takes out of `earlier`, which `before` has judged, what the retest has measured again. That spoils
 /// `before`.

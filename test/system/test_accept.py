@@ -153,7 +153,7 @@ def test_the_launch_carries_nccls_variables_and_the_users_flags_and_keeps_off_th
 @pytest.mark.parametrize(("visible", "count"), [("-u CUDA_VISIBLE_DEVICES", 3), ("CUDA_VISIBLE_DEVICES=0,2", 2)])
 def test_the_gpus_are_counted_whatever_else_the_launcher_prints(here, visible, count):
     stand_in(here, "nvidia-smi", "printf 'GPU %s\\n' 0 1 2")
-    probe = f'echo 99; for last; do :; done; case "$*" in *"sh -c"*) PATH={here.path}:$PATH sh -c "$last" ;; esac'
+    probe = f'echo 99; case "$*" in *"sh -c"*) until [ "$1" = sh ]; do shift; done; PATH={here.path}:$PATH "$@" ;; esac'
     here.run(f"env {visible} {ACCEPT} -o run", code=3, **stand_in(here, "mpirun", probe))
     assert f"GPUs: {count}\n" in (here.path / "run/configs/accept.txt").read_text()
 

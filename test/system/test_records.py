@@ -87,7 +87,10 @@ def test_with_no_limit_a_retest_that_is_still_slow_clears_no_one(here):
     ("columns", "first", "easier", "alike"),
     [
         ("size,busbw_gb_s,wrong", "8G,480,5", "1M,40,0", "8G,480,0"),
-        ("size,busbw_gb_s,wrong", "8G,480,5", "8G,480,", "16G,480,0"),
+        ("size,busbw_gb_s,wrong", "8G,480,5", "8G,480,", "8G,480,0"),
+        ("size,busbw_gb_s,wrong", "1M,40,5 8G,480,0", "8G,480,0", "1M,40,0 8G,480,0"),
+        ("size,busbw_gb_s,wrong", "4G,480,5 8G,480,5", "4G,480,0", "8G,480,0"),
+        ("size,busbw_gb_s,wrong,algo", "8G,480,5,", "8G,340,0,Ring", "8G,480,0,"),
         ("size,busbw_gb_s", "4G,470 16G,90", "4G,470", "16G,470"),
         ("size,busbw_gb_s,algo", "8G,350,", "8G,340,Ring", "8G,480,"),
         ("size,busbw_gb_s,nvls", "8G,350,1", "8G,340,0", "8G,480,1"),
@@ -98,6 +101,7 @@ def test_an_easier_retest_does_not_clear_a_failure(here, columns, first, easier,
         lines = "".join(f"allreduce,2x8,n1 n2,{row}\n" for row in rows.split())
         (here.path / name).write_text(f"collective,shape,hosts,{columns}\n{lines}")
     assert statuses(here, "first --retest easier") == ("FAIL", "F F")
+    assert subjects(here.analyze(f"first --retest easier {LIMITS}"), "not_compared") == ["allreduce 2x8"]
     assert statuses(here, "first --retest easier --retest alike") == ("PASS", "P P")
 
 
@@ -118,6 +122,9 @@ def test_files_after_the_first_of_a_flag_are_not_taken_for_the_main_run(here):
         table(here, name, FIRST)
     for arguments in ("a --retest later/b later/c", "--retest later/b later/c a", "a --history later/b later/c"):
         assert "takes one input, so later/c" in here.run(f"analyze {arguments}", code=2).output
+    for name in ("r1", "r2"):
+        table(here, name, FIRST)
+    assert "takes one input, so r2" in here.run("analyze --retest r1 r2 a", code=2).output
     assert "takes one input" in here.run("analyze a --baseline later/b later/c", code=3).output
     assert "takes one input" not in here.run("analyze --retest later/b a", code=3).output
 
@@ -128,6 +135,8 @@ def test_a_host_is_the_same_with_its_domain_in_any_attempt(here):
     assert statuses(here, "a --retest b") == ("PASS", "P P P P")
     assert statuses(here, "a --without n3.example.org") == ("PASS", "P P P")
     assert statuses(here, "b --without n3") == ("PASS", "P")
+    table(here, "other", {"n3.example.com n2": 480})
+    assert statuses(here, "a b --retest other")[0] == "FAIL"
     table(here, "c", {"n3 n2": 520})
     assert subjects(here.analyze("b --history c --history c"), "drift") == ["n2.example.org", "n3.example.org"]
 
@@ -159,6 +168,8 @@ def test_a_host_that_passes_only_sometimes_is_flaky(here):
     for name, value in {"b": 480, "c": 200}.items():
         table(here, name, {"n3 n2": value, "n3 n1": value})
     assert statuses(here, "a --retest b --retest c --retest b") == ("INCOMPLETE", "P P I P")
+    summary = here.run(f"analyze a --retest b --retest c --retest b {LIMITS} --format summary", code=3).output
+    assert "Blockers\n  1. flaky: n3" in summary
 
 
 @pytest.mark.parametrize("seed", range(5))

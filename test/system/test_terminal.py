@@ -103,7 +103,7 @@ def test_a_banner_that_states_no_code_is_judged_by_the_exit_status(here, code, s
     [
         ("analyze --wi", "--without"),
         ("analyze --lang ''", "en zh"),
-        ("shakedown-accept --s", "--soak"),
+        ("shakedown-accept --s", "--soak --storage-flags"),
         ("nccl_matrix --backend m", "mpi"),
         ("analyze res", ""),
     ],

@@ -98,6 +98,15 @@ void judge_ending(const PrintedRun& printed, Group& group) {
   if (group.points.empty()) group.worsen(Health::unreliable, tr("the table is empty"));
 }
 
+/// The times of a split run are the mean of all its groups, and its wrong values their sum.
+void share_with_other_groups(Group& group, const Strings& other_hosts) {
+  if (other_hosts.empty()) return;
+  group.remedy = Action::retest;
+  if (group.health == Health::sound) return;
+  std::ranges::copy(other_hosts, std::back_inserter(group.hosts.edit()));
+  group.endpoints = {};
+}
+
 /// What all the cases of a launch have in common.
 Measurement blank_case(const PrintedRun& printed, const Placement& placement, const NamedCollective& named) {
   Measurement common{.test = named.test, .shape = placement.shape, .notes = placement.notes};
@@ -110,6 +119,7 @@ Measurement blank_case(const PrintedRun& printed, const Placement& placement, co
   }
   if (placement.split) common.variant = split_variant;
   common.sharers = placement.sharers;
+  common.last_size = printed.max_bytes;
   common.groups.push_back(
       {.hosts = placement.hosts, .endpoints = placement.endpoints, .transport = printed.transport});
   return common;
@@ -157,6 +167,7 @@ Run interpret_at(const Placement& placement, const PrintedRun& printed, const st
   if (run.measurements.empty()) run.measurements.push_back(common);
   for (Measurement& measurement : run.measurements) {
     judge_ending(printed, measurement.groups[0]);
+    share_with_other_groups(measurement.groups[0], placement.other_hosts);
     if (!run.findings.empty()) {
       measurement.groups[0].doubt = tr("the log contradicts itself: {}", run.findings[0].message);
     }

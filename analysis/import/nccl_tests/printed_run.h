@@ -59,6 +59,8 @@ struct PrintedRun {
   /// Some ranks were cut from the list, so it does not give the shape.
   bool devices_elided = false;
   std::string gpu_name;
+  /// 0 if it does not say.
+  std::uint64_t max_bytes = 0;
   std::vector<Row> rows;
   /// The time column holds CPU time (-C 1), from which no bandwidth follows.
   bool cpu_time = false;

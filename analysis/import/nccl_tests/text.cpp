@@ -232,6 +232,8 @@ class TextParser {
       run_.name = words.back();
     } else if (words[0] == "nThread" && has(words, "minBytes")) {
       reach(Stage::settings);
+      if (const auto label = std::ranges::find(words, "maxBytes"); words.end() - label > 1)
+        run_.max_bytes = to_unsigned(label[1]).value_or(0);
     } else if (words.size() == 2 && words[0] == "Using" && words[1] == "devices") {
       run_.listing = stage_ != Stage::none;
     } else if (words[0] == "Rank" && has(words, "Pid") && has(words, "device")) {
