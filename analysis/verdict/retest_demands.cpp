@@ -15,8 +15,8 @@ Demand size_demand_of(const Trace& trace) {
   const std::uint64_t largest = largest_size(group);
   Demand demand;
   for (const Point& point : group.points) {
-    if (point.wrong.value_or(0) > 0)
-      demand = {.bytes = std::max(demand.bytes, point.bytes), .just_there = true, .checked = true};
+    if (point.wrong.value_or(0) == 0) continue;
+    demand = {.bytes = std::max(demand.bytes, point.bytes), .just_there = true, .checked = true};
   }
   if (demand.checked) return demand;
   // It died at the size after its last.
@@ -36,9 +36,8 @@ Demand demand_of(const Trace& trace) {
   const Group& group = trace.group();
   const GroupVerdict& verdict = trace.verdict();
   Demand demand = size_demand_of(trace);
-  if (verdict.status == Status::evidence &&
-      (group.transport->uses_sockets() || group.transport->lacks_gpudirect()))
-    demand.least_unlogged = 1.5 * verdict.value;
+  const bool fell_back = group.transport->uses_sockets() || group.transport->lacks_gpudirect();
+  if (verdict.status == Status::evidence && fell_back) demand.least_unlogged = 1.5 * verdict.value;
   // Where a setting is the remedy for a crash, it may be just such a one.
   const bool could_be_eased = group.health == Health::failed
                                   ? verdict.action != Action::configure
@@ -74,11 +73,10 @@ void demand_the_fleets_speed(std::map<const Group*, Demand>& demands, const Unju
 
 Message Demand::lack_of(const Run& run, const Measurement& measurement, const Group& group) const {
   const auto any_point = [&](const auto& holds) { return std::ranges::any_of(group.points, holds); };
+  const auto is_as_small = [&](const Point& point) { return point.bytes <= bytes + bytes / 8; };
   const bool has_the_size = largest_size(group) == 0
                                 ? !sized && !group.points.empty()
-                                : reaches(group, bytes) && (!just_there || any_point([&](const Point& point) {
-                                    return point.bytes <= bytes + bytes / 8;
-                                  }));
+                                : reaches(group, bytes) && (!just_there || any_point(is_as_small));
   if (bytes > 0 && !has_the_size) return tr("did not measure {}", format_size(bytes));
   if (checked && !any_point([](const Point& point) { return point.wrong.has_value(); }))
     return tr("did not check its data");
@@ -103,9 +101,8 @@ std::map<const Group*, Demand> demands_of(const Report& report) {
     const bool unjudged = trace.verdict().status == Status::evidence;
     const bool doubted = unjudged && std::ranges::any_of(trace.group().hosts, is_withheld);
     if (doubted || trace.fell_short()) demands[&trace.group()] = demand_of(trace);
-    if (withheld.empty() || !unjudged || trace.measurement().test->sense != Sense::more ||
-        !(trace.verdict().value > 0))
-      continue;
+    const bool is_a_rate = trace.measurement().test->sense == Sense::more && trace.verdict().value > 0;
+    if (withheld.empty() || !unjudged || !is_a_rate) continue;
     Unjudged& alike =
         cases[{trace.measurement().key(), trace.result->run->real_hardware(), largest_size(trace.group())}];
     doubted ? alike.doubted.push_back(trace) : alike.sound.push_back(trace.verdict().value);

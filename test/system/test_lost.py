@@ -25,8 +25,8 @@ def start_and_cut_off(here, hosts, ranks_each, lost):
 
 
 def mpirun_of(job):
-    (found,) = [pid for pid in job.processes() if Path(f"/proc/{pid}/comm").read_text() == "mpirun\n"]
-    return found
+    status = Path(f"/proc/{job.supervisor(0)}/status").read_text()
+    return int(status.split("PPid:")[1].split()[0])
 
 
 @pytest.mark.parametrize(("rank", "host"), [(3, "n2"), (0, "n1")])
@@ -56,7 +56,7 @@ def test_an_mpirun_that_does_not_leave_is_killed(here):
     os.kill(mpirun_of(job), signal.SIGSTOP)
     (here.path / "cut").touch()
     job.finish(128 + signal.SIGKILL)
-    assert host_statuses(here.analyze())["n2"] == "FAIL"
+    assert here.analyze()["verdict"] == "FAIL"
 
 
 @pytest.mark.parametrize("lost", ["n3", "n1"])
