@@ -66,6 +66,16 @@ RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group&
   return link;
 }
 
+/// Whether a poor figure, at this share of the typical one, is enough to withhold a pass.
+bool shows_a_fault(const Result& result, double share) {
+  // An emulated adapter has no healthy figure, and its speeds scatter by a factor of four.
+  const bool beyond_any_scatter = share < 0.15;
+  const bool imported = !result.run->cluster;
+  if (result.run->rehearsal) return false;
+  if (result.measurement->test.is_latency()) return imported && beyond_any_scatter;
+  return imported || result.healthy > 0 || beyond_any_scatter;
+}
+
 /// Sets figures that were measured alike against the better of them, since half of the rails may be bad.
 void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   const Test& test = figures[0].measurement().test;
@@ -96,13 +106,8 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
     if (!(share < cut)) continue;
     ++tally.second;
     link.poor_alone = link.poor_alone || !result->run->cluster;
-    // An emulated adapter has no healthy figure, and its speeds scatter by a factor of four.
-    constexpr double beyond_any_scatter = 0.15;
-    const bool imported = !result->run->cluster;
-    const bool telling = latency ? imported && share < beyond_any_scatter
-                                 : imported || result->healthy > 0 || share < beyond_any_scatter;
     link.unjudged =
-        link.unjudged || (figure.verdict().status == Status::evidence && !result->run->rehearsal && telling);
+        link.unjudged || (figure.verdict().status == Status::evidence && shows_a_fault(*result, share));
     if (share >= link.worst_share) continue;
     link.worst_share = share;
     link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,

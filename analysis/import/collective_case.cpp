@@ -31,9 +31,8 @@ void take_overlap(Group& group, const Trial& trial) {
          {overlap_figure::time_us, overlap_figure::tflops_alone, overlap_figure::tflops_beside}) {
       const double kept = group.figures.number(key);
       const double own = noted.number(key);
-      if (own > 0)
-        group.figures.json[key] =
-            key == overlap_figure::time_us ? std::fmax(kept, own) : std::fmin(kept, own);
+      if (!(own > 0)) continue;
+      group.figures.json[key] = key == overlap_figure::time_us ? std::fmax(kept, own) : std::fmin(kept, own);
     }
   }
 }

@@ -61,6 +61,21 @@ void add_names(Inputs& inputs, std::set<std::string>& names, std::set<std::strin
   }
 }
 
+/// A run with an inventory keeps its names.
+void rename_hosts(Inputs& inputs, const std::map<std::string, std::string>& renamed,
+                  const std::set<std::string>& inventoried) {
+  for (const auto& [from, to] : renamed) {
+    inputs.other_names.insert(from);
+    if (!inventoried.contains(from) && inputs.measured.erase(from) > 0) inputs.measured.insert(to);
+  }
+  for (Run& run : inputs.runs) {
+    if (run.cluster) continue;
+    for_each_name(run, [&](std::string& host, Group*) {
+      if (const auto found = renamed.find(host); found != renamed.end()) host = found->second;
+    });
+  }
+}
+
 }  // namespace
 
 void unify_host_names(const std::vector<Inputs*>& all) {
@@ -78,18 +93,7 @@ void unify_host_names(const std::vector<Inputs*>& all) {
     renamed[keeps_domain ? brief : full] = keeps_domain ? full : brief;
   }
   if (renamed.empty()) return;
-  for (Inputs* inputs : all) {
-    for (const auto& [from, to] : renamed) {
-      inputs->other_names.insert(from);
-      if (!inventoried.contains(from) && inputs->measured.erase(from) > 0) inputs->measured.insert(to);
-    }
-    for (Run& run : inputs->runs) {
-      if (run.cluster) continue;
-      for_each_name(run, [&](std::string& host, Group*) {
-        if (const auto found = renamed.find(host); found != renamed.end()) host = found->second;
-      });
-    }
-  }
+  for (Inputs* inputs : all) rename_hosts(*inputs, renamed, inventoried);
 }
 
 std::string name_in_inputs(const Inputs& inputs, const std::string& host) {

@@ -32,6 +32,12 @@ Outcome outcome_of(const Ledger& ledger, const TrialKey& key, std::vector<int> r
   return outcome;
 }
 
+/// One that failed with no mishap has a fault that a rank noted, such as a wrong product.
+Trouble trouble_of(const Trial& failed) {
+  if (failed.wrong() > 0 || failed.mishaps.empty()) return Trouble::wrong_data;
+  return ran_out_of_time(failed) ? Trouble::too_slow : Trouble::other;
+}
+
 }  // namespace
 
 std::vector<Outcome> outcomes_of(const Ledger& ledger, std::size_t case_index, HostRange hosts) {
@@ -79,9 +85,7 @@ Group group_of(const Outcome& outcome, const Cluster& cluster) {
   if (outcome.trial == nullptr) return group;
   const Trial& trial = *outcome.trial;
   if (outcome.health == Health::failed) {
-    group.trouble = trial.wrong() > 0 || trial.mishaps.empty() ? Trouble::wrong_data
-                    : ran_out_of_time(trial)                   ? Trouble::too_slow
-                                                               : Trouble::other;
+    group.trouble = trouble_of(trial);
     for (const int rank : ranks_at_fault(trial)) add_once(group.culprits.edit(), cluster.host_of(rank).name);
     for (const Mishap& mishap : trial.mishaps) {
       if (mishap.kind == EventKind::lost && group.trouble == Trouble::other) group.trouble = Trouble::lost;

@@ -15,9 +15,10 @@ class Retest {
   Retest(const std::vector<Run>& runs, const Report& before) : demands_(demands_of(before)) {
     for (const HostVerdict& host : before.hosts)
       if (host.status == ExitCode::fail) failing_.insert(host.name);
-    for (const Finding& finding : before.findings)
+    for (const Finding& finding : before.findings) {
       if (finding.kind == FindingKind::suspect_host && finding.withholds)
         failing_.insert(finding.sides[0][0]);
+    }
     for (const Run& run : runs) {
       for (const Measurement& measurement : run.measurements) {
         for (const Group& group : measurement.groups)
@@ -162,8 +163,8 @@ class Retest {
   std::set<std::pair<Test, std::string>> unhampered_;
 };
 
-/// A group goes once all that it may be the fault of have been retested, or all its hosts if it passed.
-void supersede(Run& run, Measurement& measurement, const Retest& retest, const AtFault& at_fault) {
+/// Notes the hosts for which it has superseded every group.
+void note_retested(const Run& run, Measurement& measurement, const Retest& retest) {
   std::set<std::string> retested;
   std::set<std::string> in_part;
   for (const Group& group : measurement.groups) {
@@ -172,6 +173,11 @@ void supersede(Run& run, Measurement& measurement, const Retest& retest, const A
   }
   for (const std::string& host : retested)
     if (!in_part.contains(host)) measurement.retested.insert(host);
+}
+
+/// A group goes once all that it may be the fault of have been retested, or all its hosts if it passed.
+void supersede(Run& run, Measurement& measurement, const Retest& retest, const AtFault& at_fault) {
+  note_retested(run, measurement, retest);
   std::vector<Group> kept;
   Message uncleared;
   for (const Group& group : measurement.groups) {

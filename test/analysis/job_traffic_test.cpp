@@ -231,7 +231,7 @@ TEST_CASE("a step is not estimated from the groups that a retest has left") {
     const Judged judged = judge_inputs(std::move(inputs));
     Strings found;
     for (const StepEstimate& estimate : estimate_steps(judged.report))
-      found.push_back(estimate.limiting_part().empty() ? "none" : "one");
+      found.emplace_back(estimate.limiting_part().empty() ? "none" : "one");
     return found;
   };
   CHECK(estimates_after({2, 8}) == Strings{"none", "one"});
