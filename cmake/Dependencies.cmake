@@ -26,6 +26,8 @@ if(SHAKEDOWN_STATIC)
   # An archive does not say what it needs in turn.
   set(shakedown_libraries fmt::fmt-header-only -static -lyaml-cpp ${HDF5_C_LIBRARY_hdf5} -lsz -laec)
   target_link_libraries(LibArchive::LibArchive INTERFACE -llzma -lbz2 -lzstd -lnettle -lacl)
+  # Its zip writer refers to all the others. That for xar, which nothing calls, would bring libxml2 and 30 MB of ICU.
+  target_link_options(LibArchive::LibArchive INTERFACE LINKER:--defsym=archive_write_set_format_xar=abort)
   include_directories(SYSTEM ${HDF5_C_INCLUDE_DIRS})
 endif()
 
