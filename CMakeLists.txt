@@ -24,6 +24,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 include(Dependencies)
 include(Targets)
+shakedown_precompile(library_headers)
 
 add_subdirectory(lib)
 add_subdirectory(analysis)

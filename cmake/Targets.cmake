@@ -4,10 +4,25 @@ target_include_directories(shakedown_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(shakedown_settings INTERFACE SHAKEDOWN_VERSION="${PROJECT_VERSION}")
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wno-missing-field-initializers)
 target_compile_options(shakedown_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+# MPI adds this flag to some targets, and a precompiled header serves only those that agree on it.
+target_compile_options(shakedown_settings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-pthread>)
 if(SHAKEDOWN_WERROR)
   target_compile_options(shakedown_settings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Werror>
                          $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
 endif()
+
+# shakedown_precompile(NAME HEADERS header... LINKS target...)
+# Parses the libraries' headers once, for all targets that are defined from here on in this folder and below.
+function(shakedown_precompile name)
+  cmake_parse_arguments(arg "" "" "HEADERS;LINKS" ${ARGN})
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE shakedown_settings ${shakedown_libraries} nlohmann_json::nlohmann_json ${arg_LINKS})
+  set(headers <algorithm> <chrono> <filesystem> <functional> <map> <optional> <set> <span> <thread> <variant>
+              <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp> ${arg_HEADERS})
+  target_precompile_headers(${name} PRIVATE ${headers})
+  set(shakedown_precompiled ${name} PARENT_SCOPE)
+endfunction()
 
 # shakedown_library(NAME FOLDERS folder... LINKS target...)
 # A library of every source in the folders. In a unity build, which is several times faster here, each folder
@@ -34,6 +49,7 @@ function(shakedown_sources target)
     # clang-tidy's path analysis follows included sources only in units with this word in their name.
     string(MAKE_C_IDENTIFIER "UnifiedSource_${folder}" group)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    set_target_properties(${target} PROPERTIES PRECOMPILE_HEADERS_REUSE_FROM ${shakedown_precompiled})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
 endfunction()

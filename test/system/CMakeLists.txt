@@ -10,7 +10,7 @@ if(NOT SHAKEDOWN_PYTHON)
   message(FATAL_ERROR "The tests need a Python with h5py, pytest and PyYAML; name one with SHAKEDOWN_PYTHON")
 endif()
 
-set(quick analyze example golden layers matrix messages records terminal)
+set(quick analyze depth example golden inputs layers limits matrix messages records terminal)
 # The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.
 set(cost_rdma 3000)
 set(cost_locate 2000)
@@ -28,6 +28,10 @@ foreach(file ${system_tests})
   add_test(NAME ${name} COMMAND ${SHAKEDOWN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1500 ENVIRONMENT_MODIFICATION
                        "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin;PATH=path_list_prepend:${PROJECT_BINARY_DIR}/test/bin;SHAKEDOWN_BUILD=set:${PROJECT_BINARY_DIR}")
+  # The scripts of launch/ find the programs by themselves only in build/.
+  if(NOT PROJECT_BINARY_DIR STREQUAL ${PROJECT_SOURCE_DIR}/build)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT SHAKEDOWN_BIN=${PROJECT_BINARY_DIR}/bin)
+  endif()
   if(topic IN_LIST quick)
     set_tests_properties(${name} PROPERTIES LABELS quick)
   endif()
