@@ -11,6 +11,12 @@ struct Conditions {
   Message nvls_off;
   /// A setting that slows NCCL by an amount that is not known.
   std::string unmodelled;
+  /// The least share of the usual speed that such a setting leaves.
+  double least_share = 1;
+  /// `nvls_off` is no choice: NCCL has no NVLS for the type or the reduction.
+  bool nvls_unsupported = false;
+  /// The figure shows more NVLink between the GPUs than their model is sure to have, as with bridges.
+  bool bridged = false;
   bool sharp = false;
   /// How many of its nodes NVLink joins, at the least; 0 if nothing shows it.
   int domain_nodes = 0;

@@ -57,6 +57,8 @@ struct GroupVerdict {
   Action action = Action::accept;
   /// Its figure met or missed a limit.
   bool judged = false;
+  /// That limit is only a floor.
+  bool floor = false;
   /// Also where the miss is in doubt.
   bool missed = false;
   bool marginal = false;
@@ -87,6 +89,8 @@ struct Result {
   bool missed = false;
   /// It missed, but against a guess, so its status is ERROR.
   bool doubtful_miss = false;
+  /// That limit is only a floor.
+  bool floor = false;
   /// The last of the profile's limits that is about its case, whether or not it was applied.
   const Limit* limit = nullptr;
   /// The one that gave its status, if any did.
@@ -226,10 +230,27 @@ struct Trend {
   std::vector<double> values;
 };
 
+/// How deep the test went.
+struct Depth {
+  /// `quick` is a shortened form of a test, and `partial` is some parts of the acceptance.
+  enum class Kind { quick, partial, full };
+
+  Kind kind = Kind::partial;
+  /// What was cut short, such as "20 s of stress".
+  Messages shortcuts;
+  /// The parts that were tested, such as "RDMA and collectives"; empty if those are all of the acceptance.
+  Message parts;
+  /// The tests whose speed has met only a floor.
+  Strings only_floors;
+  /// Such as "kernel log not read".
+  Messages unread;
+};
+
 struct Report {
   ExitCode verdict = ExitCode::incomplete;
-  /// Some figure met or missed a limit.
+  /// Some speed met or missed a limit that is more than a floor.
   bool speed_judged = false;
+  Depth depth;
   /// Every host that any input names.
   std::vector<HostVerdict> hosts;
   Coverage coverage;
@@ -275,7 +296,7 @@ struct Report {
   void drop_findings(const std::function<bool(const Finding&)>& unwanted);
   void add_gap(const Run* run, const Message& text);
 
-  /// "PASS", or "PASS (speed not judged)".
+  /// The verdict, and for a PASS how deep it went: "PASS (quick: 20 s of stress; kernel log not read)".
   [[nodiscard]] Message headline() const;
 
  private:

@@ -326,6 +326,8 @@ struct Inputs {
   Messages unreadable;
   /// Files in folders and archives that are plainly something else.
   Strings ignored;
+  /// The files on disk that gave a run or were unreadable.
+  std::vector<Path> files;
   /// Every host that has a result, or is in an inventory.
   std::set<std::string> measured;
   /// The forms of hosts' names that gave way to another.

@@ -24,6 +24,8 @@ if(Catch2_VERSION VERSION_LESS 3)
 else()
   add_library(catch_main ALIAS Catch2::Catch2WithMain)
 endif()
+shakedown_precompile(test_headers LINKS Catch2::Catch2
+                     HEADERS "$<IF:$<VERSION_LESS:${Catch2_VERSION},3>,<catch2/catch.hpp$<ANGLE-R>,<catch2/catch_all.hpp$<ANGLE-R>>")
 shakedown_library(test_support FOLDERS support LINKS bench_node shakedown_analysis)
 target_compile_definitions(test_support PUBLIC SHAKEDOWN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 

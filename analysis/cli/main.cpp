@@ -122,8 +122,35 @@ void deliver(const std::string& text, const Path& output) {
   }
 }
 
+/// A slip such as `analyze results.h5 -o results.h5` must not cost the measurements.
+class OutputGuard {
+ public:
+  void add(const Path& file) { in_use_.push_back(file); }
+  void add(const Inputs& inputs) { in_use_.insert(in_use_.end(), inputs.files.begin(), inputs.files.end()); }
+  void add(const Profile& profile) {
+    const Strings built_in = built_in_profile_names();
+    for (const std::string& origin : profile.origins)
+      if (!has(built_in, origin)) add(origin);
+  }
+
+  void check(const Path& output) const {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(output, ignored)) return;
+    const auto is_output = [&](const Path& file) {
+      return std::filesystem::equivalent(file, output, ignored);
+    };
+    if (read_system_file(output).value_or("").starts_with("\x89HDF") ||
+        std::ranges::any_of(in_use_, is_output))
+      throw Error("-o would overwrite {}, which holds results or a profile in use", output.string());
+  }
+
+ private:
+  std::vector<Path> in_use_;
+};
+
 /// Several go into a folder each, as results.json.
-void deliver_each(const std::map<std::string, std::string>& files, const Path& output) {
+void deliver_each(const std::map<std::string, std::string>& files, const Path& output,
+                  const OutputGuard& guard) {
   if (files.size() == 1 && !std::filesystem::is_directory(output)) {
     return deliver(files.begin()->second, output);
   }
@@ -131,24 +158,10 @@ void deliver_each(const std::map<std::string, std::string>& files, const Path& o
     throw Error("there are {} sweeps, one for each GPU and MPS setting; name a folder for them with -o",
                 files.size());
   }
+  for (const auto& [name, text] : files) guard.check(output / name / "results.json");
   for (const auto& [name, text] : files) {
     std::filesystem::create_directories(output / name);
     write_file(output / name / "results.json", text);
-  }
-}
-
-/// A slip such as `analyze results.h5 -o results.h5` must not cost the measurements.
-void protect_inputs(const AnalyzeOptions& options) {
-  std::error_code ignored;
-  const auto is_output = [&](const Path& path) {
-    return std::filesystem::equivalent(path, options.output, ignored);
-  };
-  const bool results = std::filesystem::is_regular_file(options.output, ignored) &&
-                       read_system_file(options.output).value_or("").starts_with("\x89HDF");
-  if (results || is_output(options.judging.profile) || std::ranges::any_of(options.inputs, is_output) ||
-      std::ranges::any_of(options.baseline, is_output) || std::ranges::any_of(options.retests, is_output) ||
-      std::ranges::any_of(options.history, is_output)) {
-    throw Error("-o would overwrite {}, which holds results or a profile in use", options.output.string());
   }
 }
 
@@ -201,10 +214,17 @@ ExitCode run_analyze(const Strings& arguments) {
     return ExitCode::pass;
   }
   command_line.apply(options.options());
-  protect_inputs(options);
+  OutputGuard guard;
+  guard.add(options.judging.profile);
+  for (const auto* named : {&options.inputs, &options.baseline, &options.retests, &options.history})
+    for (const Path& path : *named) guard.add(path);
+  guard.check(options.output);
   if (options.show_profile) {
     if (options.judging.profile.empty()) throw Error("--show-profile needs --profile");
-    deliver(to_yaml(load_profile(options.judging.profile)), options.output);
+    const Profile profile = load_profile(options.judging.profile);
+    guard.add(profile);
+    guard.check(options.output);
+    deliver(to_yaml(profile), options.output);
     return ExitCode::pass;
   }
   if (options.inputs.empty()) throw Error("name a results file, a log or a folder (see --help)");
@@ -225,6 +245,8 @@ ExitCode run_analyze(const Strings& arguments) {
   std::vector<Inputs*> compared{&inputs};
   for (Inputs& earlier : history) compared.push_back(&earlier);
   for (Baseline& baseline : baselines) compared.push_back(&baseline.inputs);
+  for (const Inputs* read : compared) guard.add(*read);
+  guard.check(options.output);
   if (compared.size() > 1) unify_host_names(compared);
   for (std::string& host : options.judging.without) host = name_in_inputs(inputs, host);
   if (!options.derived_name.empty()) {
@@ -233,10 +255,12 @@ ExitCode run_analyze(const Strings& arguments) {
   }
   Report report = assess(inputs, options.judging, baselines);
   diagnose_drift(report, history);
+  if (report.profile) guard.add(*report.profile);
+  guard.check(options.output);
   if (options.judging.gate && options.format == "text") {
     deliver(render_gate(report, Language(options.language)), options.output);
   } else if (options.format == "results-json") {
-    deliver_each(render_results_json(report), options.output);
+    deliver_each(render_results_json(report), options.output, guard);
   } else {
     deliver(render(report, options), options.output);
   }

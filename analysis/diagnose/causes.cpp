@@ -71,6 +71,7 @@ class Explanation {
   }
 
   void explain_shortfall() {
+    add_override(result_.conditions.unmodelled);
     add_transport();
     add_nvls();
     if (unreachable(result_)) {
@@ -81,7 +82,7 @@ class Explanation {
       add(tr("the difference between one run and the next"),
           tr("Repeat the case, and agree a tolerance for the limit"));
     }
-    if (result_.measurement->test.is(Scope::collective)) add_overrides();
+    add_override(result_.conditions.ring);
     add_suspects();
     if (find_collapse(group_, result_.measurement->test) != nullptr) {
       add(tr("congestion or retransmission, since only large sizes are slow"),
@@ -101,6 +102,7 @@ class Explanation {
       add(tr("an inactive NVLink, the fabric manager, or a throttled GPU"),
           tr("Check nvidia-smi nvlink --status and the throttle reasons"));
     }
+    if (result_.measurement->test.is(Scope::collective)) add_site_settings();
   }
 
   void add_transport() {
@@ -129,8 +131,8 @@ class Explanation {
       add(tr("NVLS is off or a ring is forced, since healthy GPUs give this figure then"),
           tr("Repeat the case with NCCL_DEBUG=INFO, and check NCCL_NVLS_ENABLE, NCCL_ALGO and the fabric "
              "manager"));
-    } else if (!conditions.nvls_off.empty() && conditions.ring.empty() && result_.links.nvlink_reduces &&
-               result_.measurement->shape.gpus_per_node > 2) {
+    } else if (!conditions.nvls_off.empty() && !conditions.nvls_unsupported && conditions.ring.empty() &&
+               result_.links.nvlink_reduces && result_.measurement->shape.gpus_per_node > 2) {
       add(tr("NVLS is off ({})", conditions.nvls_off),
           tr("Repeat the case with NVLS on, and check the fabric manager"));
     }
@@ -142,16 +144,17 @@ class Explanation {
     }
   }
 
-  /// A setting is cheaper to rule out than hardware, so it comes first.
-  void add_overrides() {
+  void add_override(const std::string& setting) {
+    if (setting.empty()) return;
+    add(tr("{} overrides NCCL's own choice", setting),
+        tr("Repeat the case without {}", setting.substr(0, setting.find('='))));
+  }
+
+  /// Healthy sites set these, so they come last.
+  void add_site_settings() {
     const Environment settings = settings_of(*result_.run, *result_.measurement, group_);
-    for (const char* name : {"NCCL_TOPO_FILE", "NCCL_GRAPH_FILE", "NCCL_IB_HCA", "NCCL_ALGO", "NCCL_PROTO",
-                             "NCCL_P2P_LEVEL", "NCCL_P2P_DISABLE", "NCCL_NET_GDR_LEVEL", "NCCL_NVLS_ENABLE",
-                             "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS", "NCCL_CROSS_NIC"}) {
-      if (!settings.contains(name)) continue;
-      add(tr("{}={} overrides NCCL's own choice", name, settings.at(name)),
-          tr("Repeat the case without {}", name));
-    }
+    for (const std::string name : {"NCCL_TOPO_FILE", "NCCL_IB_HCA", "NCCL_NET_GDR_LEVEL", "NCCL_CROSS_NIC"})
+      if (settings.contains(name)) add_override(name + "=" + settings.at(name));
   }
 
   void add_suspects() {

@@ -1,5 +1,7 @@
 // Hosts that have become slower than they used to be.
 
+#include <numbers>
+
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/statistic.h"
 #include "lib/core/statistics.h"
@@ -8,6 +10,8 @@ namespace shakedown {
 namespace {
 
 constexpr double least_drift = 0.03;
+/// Only figures that have also risen by about so much can lose it by chance.
+constexpr double sure_drift = 0.15;
 
 /// One case on one host, or on one of its GPUs or ports.
 struct Series {
@@ -39,8 +43,9 @@ void add_group(AllSeries& all, const Run& run, const Measurement& measurement, c
   CaseKey key = measurement.key();
   if (key.variant == "pxn_on") key.variant.clear();
   const Conditions conditions = conditions_of(run, measurement, group);
-  CaseSeries& of_case = all[{key, run.real_hardware(), largest_size(group), conditions.ring.empty(),
-                             conditions.nvls_off.empty() || group.transport->nvls_unavailable}];
+  CaseSeries& of_case = all[{
+      key, run.real_hardware(), largest_size(group), conditions.ring.empty(),
+      conditions.nvls_off.empty() || (group.transport->nvls_unavailable && !conditions.nvls_unsupported)}];
   const std::string part = part_behind(measurement, group);
   for (std::size_t end = 0; end < group.hosts.size(); ++end) {
     Series& series = of_case[{group.hosts[end], part}];
@@ -71,40 +76,35 @@ std::vector<double> earlier_logs(const Series& series) {
   return logs;
 }
 
-/// How far the case's figures moved between the earlier runs, on all hosts together.
-double deviation_of(const CaseSeries& of_case) {
+/// In the direction in which more is better.
+double gain_of(const Test& test, double before, double after) {
+  return test.less_is_better() ? before - after : after - before;
+}
+
+/// The deviation of a case's figures, from the steps between the earlier runs on all hosts together. A fall
+/// that is real must not pass for noise, so there are two estimates that it hardly moves.
+struct Noise {
+  /// Noise gives as many rises as falls.
+  double by_rises = 0;
+  /// Steps that are all alike are a trend.
+  double by_spread = 0;
+};
+
+Noise noise_of(const CaseSeries& of_case, const Test& test) {
   std::vector<double> steps;
   for (const auto& [who, series] : of_case) {
     const std::vector<double> logs = earlier_logs(series);
-    for (std::size_t later = 1; later < logs.size(); ++later) {
-      for (std::size_t earlier = 0; earlier < later; ++earlier)
-        steps.push_back(std::abs(logs[later] - logs[earlier]));
-    }
+    for (std::size_t later = 1; later < logs.size(); ++later)
+      steps.push_back(gain_of(test, logs[later - 1], logs[later]));
   }
-  // The median distance between two normal draws is 0.954 of their deviation.
-  return median(steps) / 0.954;
-}
-
-/// The same, about each series' own trend.
-double deviation_about_trends(const CaseSeries& of_case) {
-  std::vector<double> bends;
-  for (const auto& [who, series] : of_case) {
-    const std::vector<double> logs = earlier_logs(series);
-    for (std::size_t last = 2; last < logs.size(); ++last)
-      bends.push_back(std::abs(logs[last] - 2 * logs[last - 1] + logs[last - 2]));
-  }
-  // The median size of a second difference of normal draws is 1.652 of their deviation.
-  return median(bends) / 1.652;
-}
-
-/// Worse in each of five runs than in the one before, which chance gives one series in 120.
-bool declines_steadily(std::vector<double> logs, double now, const Test& test) {
-  constexpr std::ptrdiff_t runs = 5;
-  logs.push_back(std::log(now));
-  const auto holds = [&](double before, double after) {
-    return test.less_is_better() ? after <= before : after >= before;
-  };
-  return std::ssize(logs) >= runs && std::adjacent_find(logs.end() - runs, logs.end(), holds) == logs.end();
+  if (steps.empty()) return {};
+  std::ranges::sort(steps);
+  // The two hosts of a pair have the same steps, and few steps understate their spread.
+  const auto distinct = static_cast<double>(std::set(steps.begin(), steps.end()).size());
+  const double spread =
+      distinct > 1 ? robust_deviation(steps) * (1 + 4 / distinct) / std::numbers::sqrt2 : std::abs(steps[0]);
+  // The upper quartile of the difference of two normal draws is 0.954 of their deviation.
+  return {std::max(steps[steps.size() * 3 / 4], 0.0) / 0.954, spread};
 }
 
 /// A host's worst.
@@ -126,18 +126,26 @@ std::pair<std::map<std::string, Drift>, bool> find_drifts(const AllSeries& all) 
   bool compared = false;
   for (const auto& [key, of_case] : all) {
     const Test& test = std::get<CaseKey>(key).test;
-    const double overall = deviation_of(of_case);
-    const double about_trends = std::fmin(overall, deviation_about_trends(of_case));
+    const Noise noise = noise_of(of_case, test);
     for (const auto& [who, series] : of_case) {
       const std::vector<double> logs = earlier_logs(series);
       if (logs.size() < 2 || !(series.values.back() > 0)) continue;
       compared = true;
-      const double loss = (test.less_is_better() ? -1 : 1) * (median(logs) - std::log(series.values.back()));
-      const double deviation = declines_steadily(logs, series.values.back(), test) ? about_trends : overall;
-      const double by_chance = deviations * deviation * std::sqrt(1 + 1 / static_cast<double>(logs.size()));
-      if (loss < std::max(least_drift, by_chance)) continue;
+      // A slow decline takes the median down with it, so the first run counts too.
+      double loss = 0;
+      double usual = 0;
+      for (const auto& [before, runs] : {std::pair{median(logs), logs.size()}, {logs[0], 1}}) {
+        const double lost = -gain_of(test, before, std::log(series.values.back()));
+        const double scale = deviations * std::sqrt(1 + 1 / static_cast<double>(runs));
+        if (lost < std::max({least_drift, loss, scale * noise.by_rises,
+                             std::min(scale * noise.by_spread, sure_drift)}))
+          continue;
+        loss = lost;
+        usual = std::exp(before);
+      }
+      if (loss == 0) continue;
       Drift& drift = drifts[who.first];
-      if (loss > drift.loss) drift = {loss, std::exp(median(logs)), &series, test->unit, drift.figures};
+      if (loss > drift.loss) drift = {loss, usual, &series, test->unit, drift.figures};
       ++drift.figures;
     }
   }

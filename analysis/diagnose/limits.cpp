@@ -43,7 +43,8 @@ void report_collapse(Report& report, const Result& result) {
         FindingKind::bandwidth_collapse, result.subject(),
         tr("{} peaks at {} GB/s at {}, but falls to {} at {}",
            group.hosts.empty() ? result.run->source : join_some(*group.hosts, 4), format_figure(peak->value),
-           format_size(peak->bytes), format_figure(low->value), format_size(low->bytes))};
+           format_size(peak->bytes), format_figure(low->value), format_size(low->bytes)) +
+            (low->in_place ? tr(" in place") : "")};
     if (unjudged) finding.withholds = group.hosts;
     report.add_finding(finding);
   }

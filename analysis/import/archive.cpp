@@ -2,15 +2,19 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
 #include <zlib.h>
 
+#include <cstring>
+
 #include "lib/core/error.h"
+#include "lib/core/units.h"
 
 namespace shakedown {
 
 bool is_packed(std::string_view start) {
   constexpr std::size_t tar_mark_at = 257;
-  for (const char* mark : {"\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd", "PK\3\4"}) {
+  for (const char* mark : {"\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd", "PK\3\4", "PK\5\6"}) {
     if (start.starts_with(mark)) return true;
   }
   return (start.starts_with("BZh") && start.find("1AY&SY") == 4) ||
@@ -59,11 +63,15 @@ Archive::Archive() : handle_(archive_read_new(), archive_read_free) {
 }
 
 Archive::Archive(const Path& path) : Archive() {
+  path_ = path;
+  size_ = std::filesystem::file_size(path);
   constexpr std::size_t block_bytes = 65536;
   check(archive_read_open_filename(handle_.get(), path.c_str(), block_bytes));
 }
 
 Archive::Archive(std::string_view bytes) : Archive() {
+  bytes_ = bytes;
+  size_ = bytes.size();
   check(archive_read_open_memory(handle_.get(), bytes.data(), bytes.size()));
 }
 
@@ -74,11 +82,61 @@ void Archive::check(long status) const {
               cause != nullptr ? std::string(cause) : tr("no cause is given"));
 }
 
+std::string Archive::bytes_at(std::uint64_t offset, std::uint64_t count) const {
+  if (path_.empty()) return std::string(bytes_.substr(offset, count));
+  std::string bytes(count, '\0');
+  bytes.resize(File(path_, O_RDONLY).read_at(offset, bytes));
+  return bytes;
+}
+
+/// libarchive takes the end of a file for the end of a tar, and stops in silence at what follows a compressed
+/// stream.
+void Archive::check_end() const {
+  constexpr std::int64_t tar_block = 512;
+  archive* handle = handle_.get();
+  const int format = archive_format(handle) & ARCHIVE_FORMAT_BASE_MASK;
+  if (format == ARCHIVE_FORMAT_TAR &&
+      archive_filter_bytes(handle, 0) - archive_read_header_position(handle) < tar_block)
+    throw Error("the archive is cut off: it lacks the empty blocks that end a tar");
+  if (archive_filter_count(handle) == 1) return format == ARCHIVE_FORMAT_ZIP ? check_end_of_zip() : void();
+  if (format == ARCHIVE_FORMAT_ZIP) return;
+  // Tape blocks and some copiers pad with zeros.
+  for (auto offset = static_cast<std::uint64_t>(archive_filter_bytes(handle, -1)); offset < size_;
+       offset += mib) {
+    if (bytes_at(offset, mib).find_first_not_of('\0') != std::string::npos)
+      throw Error("other data follows the end of the archive, and was not read");
+  }
+}
+
+/// A zip is read by the list at its end, so one that was joined to another hides the first.
+void Archive::check_end_of_zip() const {
+  constexpr std::size_t record_bytes = 22;
+  const std::uint64_t start = size_ - std::min<std::uint64_t>(size_, 64 * kib + record_bytes);
+  const std::string tail = bytes_at(start, size_ - start);
+  const std::size_t at = tail.rfind("PK\5\6");
+  if (at == std::string::npos || tail.size() - at < record_bytes)
+    throw Error("the archive is cut off, or other data follows it: it lacks the list that ends a zip");
+  const auto field = [&](std::size_t offset, std::size_t bytes) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, &tail[at + offset], bytes);
+    return value;
+  };
+  constexpr std::size_t locator_bytes = 20;
+  const bool zip64 = at >= locator_bytes && tail.compare(at - locator_bytes, 4, "PK\6\7") == 0;
+  if (tail.find_first_not_of('\0', at + record_bytes + field(20, 2)) != std::string::npos)
+    throw Error("other data follows the end of the archive, and was not read");
+  if (!zip64 && field(16, 4) + field(12, 4) != start + at)
+    throw Error("several archives were joined into one file; give them one by one");
+}
+
 std::optional<Archive::Member> Archive::next() {
   archive_entry* entry = nullptr;
   do {
     const int status = archive_read_next_header(handle_.get(), &entry);
-    if (status == ARCHIVE_EOF) return std::nullopt;
+    if (status == ARCHIVE_EOF) {
+      check_end();
+      return std::nullopt;
+    }
     // ARCHIVE_RETRY would step over a damaged header, and so over a member.
     check(status);
   } while (archive_entry_filetype(entry) == AE_IFDIR);
@@ -87,6 +145,8 @@ std::optional<Archive::Member> Archive::next() {
   Member member{
       name != nullptr && *name != 0 ? Path(name).lexically_normal().relative_path().string() : "(unnamed)",
       archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr};
+  if (const char* target = archive_entry_symlink(entry); archive_entry_filetype(entry) == AE_IFLNK)
+    member.link = (Path(member.name).parent_path() / (target != nullptr ? target : "/")).lexically_normal();
   if (archive_entry_size_is_set(entry) != 0) member.bytes = archive_entry_size(entry);
   return member;
 }

@@ -32,6 +32,8 @@ class Archive {
     std::string name;
     /// Not a link, a pipe or a device.
     bool regular = true;
+    /// Where a symbolic link leads, by the archive's own names.
+    std::optional<Path> link;
     /// Where the archive says.
     std::optional<std::uint64_t> bytes;
   };
@@ -40,7 +42,7 @@ class Archive {
   /// `bytes` must outlive it.
   explicit Archive(std::string_view bytes);
 
-  /// Steps over folders. Nothing after the last.
+  /// Steps over folders. Nothing after the last, once it has seen that the file ends there.
   std::optional<Member> next();
   /// Reads the current member until `buffer` is full or the member ends, and returns the count.
   std::size_t read(std::span<char> buffer);
@@ -48,8 +50,16 @@ class Archive {
  private:
   Archive();
   void check(long status) const;
+  void check_end() const;
+  void check_end_of_zip() const;
+  /// Of the file as it is packed.
+  [[nodiscard]] std::string bytes_at(std::uint64_t offset, std::uint64_t count) const;
 
   std::unique_ptr<archive, int (*)(archive*)> handle_;
+  /// The one that it was opened with.
+  Path path_;
+  std::string_view bytes_;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace shakedown

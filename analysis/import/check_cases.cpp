@@ -39,6 +39,32 @@ void take_readings(Group& group, const Test& test, const std::vector<const Sampl
   group.points = {point};
 }
 
+/// What only the check could tell, from the words of the driver.
+void take_own_judgement(Group& group) {
+  if (const std::string remedy = group.figures.text("remedy"); !remedy.empty())
+    group.remedy = enum_named<Action>("action", remedy, action_names);
+  if (const std::string doubt = group.figures.text("doubt"); !doubt.empty())
+    group.doubt = Message::stored(doubt);
+}
+
+/// Files that lack NVLink 5's own series hold its counters under the names of the older ones.
+std::string counter_behind(const std::string& series, const Case& planned, const RankReadings& readings) {
+  if (readings.of("nvlink_error_rate").empty() || has(planned.series, "nvlink_symbol_errors")) return series;
+  return series == "nvlink_replays"      ? "nvlink_symbol_errors"
+         : series == "nvlink_crc_errors" ? "nvlink_effective_errors"
+                                         : series;
+}
+
+/// A check whose misses call only for a retest depends on something that hosts share, such as storage. When
+/// that keeps it waiting, no host is at fault.
+bool only_waited(const Case& planned, const Outcome& outcome, const Tests& declared) {
+  const Test* first = planned.series.empty() ? nullptr : find_test(planned.series[0], declared);
+  return first != nullptr && (*first)->remedy == Action::retest && outcome.health == Health::failed &&
+         std::ranges::all_of(outcome.trial->mishaps, [](const Mishap& mishap) {
+           return has(std::array{EventKind::timed_out, EventKind::frozen, EventKind::cancelled}, mishap.kind);
+         });
+}
+
 void explain_absence(Group& group, const Outcome& outcome, bool unsupported) {
   if (outcome.health != Health::sound) {
     group.worsen(Health::not_run, tr("it did not get this far"));
@@ -136,7 +162,13 @@ bool CheckImporter::add(const Case& planned, const std::vector<Outcome>& outcome
   }
 
   for (const Outcome& outcome : outcomes) {
-    if (outcome.health != Health::sound) add_group(*item, group_of(outcome, cluster_)).gpus = {};
+    if (only_waited(planned, outcome, declared_)) {
+      add_group(*item, group_of({outcome.round, outcome.ranks, nullptr, Health::unreliable, outcome.reason},
+                                cluster_))
+          .gpus = {};
+    } else if (outcome.health != Health::sound) {
+      add_group(*item, group_of(outcome, cluster_)).gpus = {};
+    }
     for (const int rank : outcome.ranks) add_rank(planned, outcome, rank);
   }
   return true;
@@ -176,12 +208,13 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     if (test == nullptr || !test->is(Scope::node)) continue;
     if (test->is(Role::of_the_host) && rank != outcome.ranks.front()) continue;
     if (rise_test_of(series) != nullptr && !readings.of(series).empty())
-      counters_[{series, rank}].push_back(*readings.of(series).back());
+      counters_[{counter_behind(series, planned, readings), rank}].push_back(*readings.of(series).back());
     const bool trace = test->is(Role::sustained_rate) && !readings.of("tflops").empty();
     if (readings.of(series).empty() && outcome.health != Health::sound && !trace) continue;
     Group& group = add_group(*test, test->is(Role::of_the_host) ? Group{.hosts = blank.hosts} : blank);
     readings.apply_notes(series, group);
     group.figures.json = trace ? series_over_time(readings, planned) : readings.data(series);
+    take_own_judgement(group);
     if (!readings.of(series).empty()) {
       take_readings(group, *test, readings.of(series));
     } else {

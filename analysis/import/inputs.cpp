@@ -43,6 +43,22 @@ std::string next_block(const ByteSource& source, std::size_t block) {
   return bytes;
 }
 
+/// Reading takes time for each line, so a flood of lines with nothing in them is refused as it comes.
+class LineCount {
+ public:
+  void add(std::string_view more, std::size_t bytes_so_far) {
+    constexpr std::size_t many_lines = 1'000'000;
+    constexpr std::size_t least_mean_bytes = 8;
+    lines_ +=
+        static_cast<std::size_t>(std::max(std::ranges::count(more, '\n'), std::ranges::count(more, '\r')));
+    if (lines_ > many_lines && bytes_so_far < least_mean_bytes * lines_)
+      throw Error("it has more than the limit of {} lines that are blank or nearly so", many_lines);
+  }
+
+ private:
+  std::size_t lines_ = 0;
+};
+
 /// HDF5 opens only a file that has a name.
 class SpooledFile : Pinned {
  public:
@@ -95,6 +111,8 @@ class InputReader {
     Path path;
     std::optional<std::uint64_t> bytes;
     int archives = 0;
+    /// It is the content of a compressed file, and goes by that file's name.
+    bool unpacked = false;
   };
 
   [[nodiscard]] std::size_t counted_inputs() const { return inputs_.runs.size() + inputs_.unreadable.size(); }
@@ -123,7 +141,9 @@ class InputReader {
         const File file(path, O_RDONLY);
         Origin origin{path, named};
         if (fs::is_regular_file(status)) origin = {path, named, path, fs::file_size(path)};
-        read_bytes(origin, [&](std::span<char> buffer) { return file.read(buffer); });
+        const std::size_t before = counted_inputs();
+        guarded(path, [&] { read_bytes(origin, [&](std::span<char> buffer) { return file.read(buffer); }); });
+        if (counted_inputs() > before) inputs_.files.push_back(path);
       } else {
         inputs_.ignored.push_back(path);
       }
@@ -141,11 +161,8 @@ class InputReader {
     std::ranges::sort(names, natural_less);
     for (const std::string& name : names) {
       const Path path = folder / name;
-      if (is_a_repeat(path, [](const Path& other) { return fs::exists(other); })) {
-        inputs_.ignored.push_back(path);
-      } else {
+      if (!is_a_repeat(path, [](const Path& other) { return fs::exists(other); }))
         read(path, false, depth + 1, links.contains(name) ? Path() : real / name);
-      }
     }
   }
 
@@ -166,9 +183,11 @@ class InputReader {
     }
 
     if (origin.bytes > max_log_bytes) refuse_size(max_log_bytes);
+    LineCount lines;
     for (std::size_t block = origin.bytes.value_or(64 * kib) + 1;; block = 64 * kib) {
       const std::string more = next_block(source, block);
       bytes += more;
+      if (!packed) lines.add(more, bytes.size());
       if (bytes.size() > max_log_bytes) refuse_size(max_log_bytes);
       if (more.size() < block) break;
     }
@@ -184,6 +203,8 @@ class InputReader {
 
   void read_text(const Origin& origin, const std::string& text) {
     Inputs found = import_text(text, origin.name, hints_);
+    if (found.runs.empty() && !origin.unpacked && is_named_as_packed(origin.name) && !text.empty())
+      throw Error("it is named as an archive, and is none. Its copy may have failed");
     if (found.runs.empty() && found.unreadable.empty())
       return leave(origin, describe_text(text, origin.name));
     std::ranges::move(found.runs, std::back_inserter(inputs_.runs));
@@ -222,42 +243,55 @@ class InputReader {
     }
     Archive archive = open();
     const std::size_t unread_before = inputs_.unreadable.size();
-    std::set<Path> repeats;
     std::size_t count = 0;
+    std::array<char, 1> next_byte{};
     for (; const auto member = archive.next(); ++count) {
       unpacked_bytes_ += member->bytes.value_or(0);
       if (count == max_members) throw Error("more than the limit of {} members", max_members);
       if (unpacked_bytes_ > max_unpacked_bytes)
         throw Error("unpacked, it is larger than the limit of {}", format_size(max_unpacked_bytes));
-      const Path repeat = repeated_part(member->name, names);
-      if (repeat.empty()) {
-        read_member(origin, *member, archive);
-      } else if (repeats.insert(repeat).second) {
-        inputs_.ignored.push_back(origin.name + "/" + repeat.string());
-      }
-      if (member->name.empty()) return inputs_.unreadable.size() == unread_before;
+      if (!lies_in_a_repeat(member->name, names)) read_member(origin, *member, archive, names);
+      // The rest of a compressed file that was not read to its end is no other data.
+      if (member->name.empty() && (inputs_.unreadable.size() > unread_before || archive.read(next_byte) > 0))
+        return inputs_.unreadable.size() == unread_before;
     }
-    if (count == 0) leave(origin, describe_text("", origin.name));
+    if (count == 0) throw Error("the archive is empty");
     return inputs_.unreadable.size() == unread_before;
   }
 
-  void read_member(const Origin& origin, const Archive::Member& member, Archive& archive) {
+  void read_member(const Origin& origin, const Archive::Member& member, Archive& archive,
+                   const std::set<Path>& names) {
     const std::string name = member.name.empty() ? origin.name : origin.name + "/" + member.name;
+    if (member.link && !leads_to_a_member(*member.link, member.name, names)) {
+      return inputs_.unreadable.push_back(
+          tr("{}: it is a link to {}, which is not in the archive", name, member.link->string()));
+    }
     if (!member.regular) return inputs_.ignored.push_back(name);
     guarded(name, [&] {
-      read_bytes({name, origin.named && member.name.empty(), {}, member.bytes, origin.archives + 1},
+      read_bytes({name,
+                  origin.named && member.name.empty(),
+                  {},
+                  member.bytes,
+                  origin.archives + 1,
+                  member.name.empty()},
                  [&](std::span<char> buffer) { return archive.read(buffer); });
     });
   }
 
-  /// The member itself, or the folder of it, that is a repeat; else empty.
-  static Path repeated_part(const Path& member, const std::set<Path>& names) {
+  static bool lies_in_a_repeat(const Path& member, const std::set<Path>& names) {
     Path part;
-    for (const Path& step : member) {
-      part /= step;
-      if (is_a_repeat(part, [&](const Path& other) { return names.contains(other); })) return part;
-    }
-    return {};
+    return std::ranges::any_of(member, [&](const Path& step) {
+      return is_a_repeat(part /= step, [&](const Path& other) { return names.contains(other); });
+    });
+  }
+
+  /// To another member, or to a folder that has some.
+  static bool leads_to_a_member(Path target, const Path& link, const std::set<Path>& names) {
+    if (!target.has_filename()) target = target.parent_path();
+    const auto next = names.lower_bound(target);
+    return target == "." ||
+           (target != link && next != names.end() &&
+            std::mismatch(target.begin(), target.end(), next->begin(), next->end()).first == target.end());
   }
 
   const ImportHints& hints_;
@@ -283,6 +317,7 @@ void add_retest(Inputs& inputs, Inputs retest) {
   for (const Run& run : inputs.runs) last = std::max(last, run.attempt);
   for (Run& run : retest.runs) inputs.runs.emplace_back(std::move(run)).attempt += last + 1;
   std::ranges::move(retest.unreadable, std::back_inserter(inputs.unreadable));
+  std::ranges::move(retest.files, std::back_inserter(inputs.files));
   std::ranges::move(retest.ignored, std::back_inserter(inputs.ignored));
   inputs.measured.merge(retest.measured);
   // Only a whole picture of the cables can take the place of one.

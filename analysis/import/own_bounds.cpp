@@ -17,12 +17,17 @@ struct RiseRule {
   const char* source;
 };
 
-constexpr std::array<RiseRule, 4> rise_rules{{
+constexpr std::array<RiseRule, 7> rise_rules{{
     {"pcie_replays", "pcie_replays_rise", 8.0 / 60, 80,
      "published: DCGM, 8 a minute, and 80 in its PCIe test"},
     {"nvlink_recoveries", "nvlink_errors", 0, 0, ""},
     {"nvlink_replays", "nvlink_replays_rise", 8.0 / 60, 8, "derived: DCGM's rate for PCIe replays"},
     {"nvlink_crc_errors", "nvlink_crc_errors_rise", 100, 100, "published: DCGM, 100 a second"},
+    // NVLink 5 counts only what error correction could not mend, and DCGM fails any.
+    {"nvlink_symbol_errors", "nvlink_symbol_errors_rise", 0, 0, ""},
+    {"nvlink_effective_errors", "nvlink_effective_errors_rise", 0, 0, ""},
+    {"ecc_corrected", "ecc_corrected_rise", 10, 1000,
+     "derived: 10 a second reach Azure's limit of 20 million within a month"},
 }};
 
 const RiseRule* rule_for(const std::string& counter) {
@@ -75,6 +80,8 @@ void add_port_health(std::map<Test, Measurement>& by_test, const Host& host, con
 
 }  // namespace
 
+OwnBound cards_own_bound(double value) { return {value, tr("the card's own figure"), from_the_card}; }
+
 void set_own_bounds(const Test& test, const Host& host, const std::vector<Group*>& groups) {
   double best = 0;
   for (const Group* group : groups)
@@ -83,8 +90,7 @@ void set_own_bounds(const Test& test, const Host& host, const std::vector<Group*
   for (Group* group : groups) {
     const double own = group->figures.number("own_bound");
     if (group->points.empty() || std::isnan(own)) continue;
-    OwnBound bound = test == "nvlink_active" ? bound_of_nvlinks(*group, host, best)
-                                             : OwnBound{own, tr("the card's own figure"), from_the_card};
+    OwnBound bound = test == "nvlink_active" ? bound_of_nvlinks(*group, host, best) : cards_own_bound(own);
     if (test == "pcie_width" && 2 * group->points[0].value == own && best < own) {
       bound.doubt = tr(
           "all the host's GPUs are alike in this. If it is the design, give a profile a limit for {}", test);

@@ -8,6 +8,7 @@
 
 namespace shakedown {
 
+OwnBound cards_own_bound(double value);
 /// Sets the bounds of one host's groups of one test, from what each card and its neighbours report.
 void set_own_bounds(const Test& test, const Host& host, const std::vector<Group*>& groups);
 

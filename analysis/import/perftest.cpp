@@ -62,6 +62,7 @@ class PerftestParser {
       read_title(text, line.number);
     } else if (contains(text, "bytes") && contains(text, "#iterations")) {
       if (runs_.empty() || !group().points.empty()) begin_untitled(line.number);
+      forget_repeated_heading();
       columns_ = read_perftest_header(std::string(text));
     } else if (read_failure(text, line.number) || runs_.empty()) {
       return;
@@ -69,6 +70,8 @@ class PerftestParser {
                device != std::string_view::npos && !columns_) {
       const Strings words = split(text.substr(device), " \t:");
       if (words.size() == 2) runs_.back().measurements[0].device = words[1];
+    } else if (text.starts_with("local address") && !columns_) {
+      address_ = text;
     } else if (text.starts_with("-----")) {
       if (!group().points.empty()) closed_ = true;
     } else if (columns_) {
@@ -94,6 +97,15 @@ class PerftestParser {
     runs_.back().measurements.push_back(std::move(measurement));
     columns_.reset();
     closed_ = false;
+    earlier_address_ = std::exchange(address_, "");
+  }
+
+  /// The address holds a random number, so with the same one the heading before was this launch's too.
+  void forget_repeated_heading() {
+    if (runs_.size() < 2 || address_.empty() || address_ != std::exchange(earlier_address_, "")) return;
+    const auto earlier = runs_.end() - 2;
+    const Group& ended = earlier->measurements[0].groups[0];
+    if (ended.points.empty() && ended.health != Health::failed) runs_.erase(earlier);
   }
 
   void read_title(std::string_view title, std::size_t line) {
@@ -172,6 +184,8 @@ class PerftestParser {
   std::string source_;
   std::vector<Run> runs_;
   std::string gpu_name_;
+  std::string address_;
+  std::string earlier_address_;
   std::optional<PerftestColumns> columns_;
   bool closed_ = false;
 };

@@ -6,6 +6,7 @@
 #include "analysis/import/readers.h"
 #include "analysis/import/soak/record.h"
 #include "lib/core/error.h"
+#include "lib/core/secrets.h"
 
 namespace shakedown {
 namespace {
@@ -125,6 +126,38 @@ void recognise_errors(const Cluster& cluster, Run& run) {
   }
 }
 
+/// Without PXN, an exchange must cross from one rail to another. If no group could, and all could with PXN,
+/// the rails are probably separate fabrics.
+void excuse_separate_rails(Run& run) {
+  const auto all_are = [](const Measurement& measurement, bool (*is)(const Group&)) {
+    return std::ranges::all_of(measurement.groups, is);
+  };
+  const auto is_sound = [](const Group& group) { return group.health == Health::sound; };
+  const auto found_no_way = [](const Group& group) {
+    return group.health == Health::failed && group.trouble == Trouble::other && group.culprits.empty() &&
+           std::ranges::none_of(group.errors, [](const ErrorSighting& seen) {
+             return seen.error->blames == KnownError::Blames::host;
+           });
+  };
+  for (Measurement& off : run.measurements) {
+    const auto ran_with_pxn = [&](const Measurement& on) {
+      return on.variant == "pxn_on" && on.test == off.test && on.shape == off.shape && all_are(on, is_sound);
+    };
+    if (off.variant != "pxn_off" || off.shape.nodes < 2 || off.test.collective().ring_passes > 0 ||
+        !all_are(off, found_no_way) || std::ranges::none_of(run.measurements, ran_with_pxn))
+      continue;
+    for (Group& group : off.groups) {
+      group.health = Health::unreliable;
+      group.errors = {};
+      group.remedy = Action::configure;
+      group.reason =
+          tr("it ran with PXN and not without, as where the rails are not joined. If that is the design, "
+             "set NCCL_CROSS_NIC=0 or pass --pxn on ({})",
+             group.reason);
+    }
+  }
+}
+
 }  // namespace
 
 Run import_results_file(const Path& path, const std::string& source) {
@@ -134,7 +167,7 @@ Run import_results_file(const Path& path, const std::string& source) {
   Run run{.source = source, .command = manifest.command, .backend = manifest.plan.backend};
   name_program(manifest, run);
   run.rehearsal = manifest.cluster.rehearsal;
-  run.environment = manifest.environment;
+  run.environment = recordable_variables(manifest.environment);
   run.profile = manifest.profile;
   if (const Gpu* gpu = manifest.cluster.first_gpu()) run.gpu_name = gpu->name;
   run.rails = manifest.plan.rails;
@@ -150,6 +183,7 @@ Run import_results_file(const Path& path, const std::string& source) {
   for (Measurement& health : link_health_of(run, manifest.cluster))
     run.measurements.push_back(std::move(health));
   recognise_errors(manifest.cluster, run);
+  excuse_separate_rails(run);
 
   for (const Mishap& lost : ledger.lost) {
     run.failures.push_back(explain_mishap(lost, manifest.cluster.describe_rank(lost.rank)));

@@ -103,6 +103,11 @@ std::optional<Unread> describe_binary(std::string_view start) {
   return std::nullopt;
 }
 
+bool is_named_as_packed(const std::string& name) {
+  return has(split(".tar .tgz .tbz .tbz2 .txz .tzst .zip .gz .xz .bz2 .zst .7z .rar .lz4", " "),
+             Path(lower(name)).extension().string());
+}
+
 bool is_own_report(std::string_view text) {
   const std::string_view start = text.substr(0, 600);
   for (const std::string_view mark :
@@ -138,9 +143,10 @@ Unread describe_text(std::string_view text, const std::string& name) {
   if (is_own_report(text))
     return {tr("this is analyze's own report; give the results that it was made from")};
   // Only results have these names, and a job that died early leaves just such a file.
-  const bool expected = has(Strings{".h5", ".log", ".csv", ".tsv"}, ending_of(name));
+  const bool expected = has(Strings{".h5", ".log", ".csv", ".tsv", ".tar", ".tgz"}, ending_of(name));
   if (trim(text).empty())
-    return {tr("the file is empty"), expected || has(Strings{".out", ".json"}, ending_of(name))};
+    return {tr("the file is empty"),
+            expected || is_named_as_packed(name) || has(Strings{".out", ".json"}, ending_of(name))};
   if (is_documentation(text, name)) return {unknown_format()};
   const Message telling = first_telling_line(text);
   Message why = telling.empty() ? unknown_format() : tr("{}; {}", unknown_format(), telling);

@@ -20,6 +20,9 @@ std::optional<Unread> describe_binary(std::string_view start);
 /// For text in which no reader found anything. `name` is the file's.
 Unread describe_text(std::string_view text, const std::string& name);
 
+/// Whether its ending says that a file is an archive or compressed.
+bool is_named_as_packed(const std::string& name);
+
 /// What a table's header needs, or that the text's encoding hides it.
 Message missing_header_help(std::string_view text);
 

@@ -50,8 +50,9 @@ bool exceeds(const Result& result, double hard_bound) {
 /// What a figure for large sizes comes to at the size that the result is judged at.
 double at_its_size(double busbw_gb_s, const Result& result) {
   const Measurement& measurement = *result.measurement;
-  return with_latency(busbw_gb_s, measurement.test.collective(), measurement.shape, judged_size(result),
-                      ring_latency_us(measurement.test.collective(), measurement.shape));
+  return with_latency(
+      busbw_gb_s, measurement.test.collective(), measurement.shape, judged_size(result),
+      least_latency_us(measurement.test.collective(), measurement.shape, result.usual_links.ring));
 }
 
 /// No limit can make up for GPUs that are not the profile's, or too few.
@@ -66,13 +67,34 @@ void take_point(Result& result, const Statistic& statistic, const Point* point) 
   result.value = point != nullptr ? point->value : unknown;
 }
 
+/// Limits are for separate buffers. But a job that sums in place gets that figure, so it counts where it is
+/// far lower.
+const Point* point_to_judge(const Result& result, const Statistic& statistic) {
+  constexpr double far_lower = 0.7;
+  const Test& test = result.measurement->test;
+  const Point* apart = pick_point(*result.group, test, statistic);
+  if (apart == nullptr || apart->bytes < 16 * mib || !result.run->real_hardware()) return apart;
+  const Point* in_place = pick_point(*result.group, test, statistic, true);
+  return in_place != nullptr && in_place->value < far_lower * apart->value ? in_place : apart;
+}
+
+/// What the driver has recorded of the hardware, and a wrong value, cannot be another process's doing.
+bool stands_beside_another_process(const Result& result) {
+  const Test& test = result.measurement->test;
+  if (result.group->health != Health::sound) return result.group->trouble == Trouble::wrong_data;
+  return has(Strings{"info", "health", "nvlink"}, test->item) && test != "other_processes" &&
+         test != "xid_events";
+}
+
 class GroupJudge {
  public:
   GroupJudge(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
-             const Fabric& fabric)
-      : run_(run), measurement_(measurement), profile_(profile), fabric_(fabric) {
+             const Fabric& fabric, bool in_use)
+      : run_(run), measurement_(measurement), profile_(profile), fabric_(fabric), in_use_(in_use) {
     if (!profile) return;
     limits_ = profile->limits_for(measurement.test, measurement.shape, run.program());
+    if (const std::string& twin = measurement.test->limited_as; limits_.empty() && !twin.empty())
+      limits_ = profile->limits_for(twin, measurement.shape, run.program());
     not_gated_ = reason_not_gated(run, measurement, *profile, limits_);
   }
 
@@ -81,9 +103,9 @@ class GroupJudge {
     result.gated = profile_ && not_gated_.empty();
     result.reason_not_gated = not_gated_;
     result.limit = limits_.empty() ? nullptr : limits_.front();
-    take_links(result);
     const Statistic usual = Statistic::usual_for(measurement_.test);
-    take_point(result, usual, pick_point(group, measurement_.test, usual));
+    take_point(result, usual, point_to_judge(result, usual));
+    take_links(result);
     result.conclude(Status::evidence, !profile_             ? tr("no profile")
                                       : !not_gated_.empty() ? not_gated_
                                                             : tr("the profile has no limit for it"));
@@ -103,6 +125,12 @@ class GroupJudge {
                                                         : Status::error,
                       group.reason);
     }
+    if (in_use_ && result.status == Status::fail && !stands_beside_another_process(result)) {
+      result.missed = false;
+      result.conclude(Status::error, measurement_.test == "other_processes"
+                                         ? result.reason
+                                         : tr("{}; another process was using the GPUs", result.reason));
+    }
     if (run_.real_hardware()) set_against_the_hardware(result);
     return result;
   }
@@ -112,6 +140,7 @@ class GroupJudge {
                          remedy_for(result)};
     verdict.missed = result.missed || result.doubtful_miss;
     verdict.judged = verdict.missed || (result.status == Status::pass && result.limit != nullptr);
+    verdict.floor = result.floor;
     verdict.marginal = marginal(result);
     verdict.one_domain = result.conditions.one_domain;
     verdict.unreachable = unreachable(result);
@@ -146,11 +175,23 @@ class GroupJudge {
       result.healthy = at_its_size(healthy_for(measurement_, result.usual_links), result);
   }
 
+  /// Only where the model leaves it open how its GPUs are linked, and NVLink would raise the ceiling.
+  [[nodiscard]] bool shows_bridges(const Result& result) const {
+    if (!profile_ || profile_->hardware.gpus_per_node > 0 || !measurement_.test.is(Scope::collective))
+      return false;
+    NodeLinks links = as_used(fabric_.links_for_limits(*result.group), result.conditions, measurement_);
+    if (links.nvlink != NvlinkKind::direct && links.nvlink != NvlinkKind::optional) return false;
+    const double without = ceiling_for(measurement_, links).expected;
+    links.nvlink = NvlinkKind::switched;
+    return result.value > 1.1 * without && !(ceiling_for(measurement_, links).expected <= without);
+  }
+
   void take_links(Result& result) const {
     if (measurement_.test.is(Scope::node) && measurement_.shape.nodes == 0) return;
     const Group& group = *result.group;
     result.conditions = conditions_of(run_, measurement_, group);
     fabric_.find_domain(result.conditions, measurement_.shape, group);
+    result.conditions.bridged = shows_bridges(result);
     result.links = as_used(fabric_.links_of(group), result.conditions, measurement_);
     result.usual_links = as_used(fabric_.links_for_limits(group), result.conditions, measurement_);
     result.links.host_memory = result.usual_links.host_memory = in_host_memory(result).value_or(false);
@@ -200,6 +241,12 @@ class GroupJudge {
                                       measurement_.variant, trial.reason));
   }
 
+  /// Of the outcomes of several limits, the highest is shown.
+  static int rank_of(const Result& trial, bool excused) {
+    if (trial.status == Status::pass) return trial.floor ? 2 : 3;
+    return trial.status == Status::fail ? 5 : excused ? 1 : 4;
+  }
+
   /// The first limit that is missed is the one shown, or else the first that could be applied.
   void apply_limits(Result& result) const {
     if (measurement_.shape.nodes == 0 && measurement_.test.is(Scope::collective) &&
@@ -215,12 +262,12 @@ class GroupJudge {
       const Result trial = against(*limit, result);
       // A sweep that lacks a limit's size can still pass by the other limits, unless that one is required.
       const bool excused = trial.point == nullptr && !limit->required;
-      const int rank = trial.status == Status::fail ? 4 : trial.status == Status::pass ? 2 : excused ? 1 : 3;
+      const int rank = rank_of(trial, excused);
       if (excused) {
         passed_over += tr("; the limit at {} was not applied, since that size was not measured",
                           limit->statistic.text());
       }
-      if (trial.missed && shown_rank == 4) {
+      if (trial.missed && shown_rank == rank) {
         other_misses.push_back(
             tr("at {}, {} is {}", limit->statistic.text(), format_figure(trial.value), trial.reason));
       }
@@ -246,13 +293,13 @@ class GroupJudge {
     const Group& group = *result.group;
     // A table with one figure and no size has already chosen its statistic.
     const bool single = largest_size(group) == 0 && limit.statistic.kind != Statistic::Kind::size;
-    take_point(result, limit.statistic,
-               single ? result.point : pick_point(group, measurement_.test, limit.statistic));
+    take_point(result, limit.statistic, single ? result.point : point_to_judge(result, limit.statistic));
     const Threshold threshold = threshold_for(limit, result, *profile_, fabric_);
     result.threshold = threshold.value;
     result.tolerance = limit.tolerance;
     result.limit_source = limit.source;
     result.applied = &limit;
+    result.floor = threshold.floor;
     if (std::isnan(result.threshold)) {
       result.conclude(Status::error, tr("its limit is a share of the ceiling, which is unknown; pass "
                                         "--rails, or give the profile its hardware"));
@@ -261,6 +308,7 @@ class GroupJudge {
                       tr("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
       Messages basis = threshold.basis;
+      if (result.point->in_place) basis.push_back(tr("the figure is that in place"));
       if (!limit.clause.empty()) basis.push_back(tr("clause {}", limit.clause));
       compare(result, limit, basis.empty() ? "" : tr(" ({})", join(basis)));
     }
@@ -324,7 +372,8 @@ class GroupJudge {
     const bool may_collapse = profile_->collapse_fails && measurement_.shape.ranks() != 1;
     if (const Point* low = may_collapse ? find_collapse(group, measurement_.test) : nullptr) {
       result.conclude(Status::fail,
-                      tr("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)));
+                      tr("falls to {} GB/s at {}", format_figure(low->value), format_size(low->bytes)) +
+                          (low->in_place ? tr(" in place") : ""));
     }
     const bool networked = measurement_.test.is(Scope::collective) && measurement_.shape.nodes > 1 &&
                            (!result.conditions.one_domain || result.conditions.domain_guessed);
@@ -343,6 +392,7 @@ class GroupJudge {
   const Measurement& measurement_;
   const std::optional<Profile>& profile_;
   const Fabric& fabric_;
+  bool in_use_;
   Message not_gated_;
   std::vector<const Limit*> limits_;
 };
@@ -372,8 +422,8 @@ std::optional<Result> at_full_size(const Result& result) {
 }
 
 Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
-                  const Fabric& fabric) {
-  const GroupJudge judge(run, measurement, profile, fabric);
+                  const Fabric& fabric, bool in_use) {
+  const GroupJudge judge(run, measurement, profile, fabric, in_use);
   Result worst;
   std::map<Status, std::size_t> tally;
   std::vector<GroupVerdict> verdicts;

@@ -5,9 +5,10 @@
 
 namespace shakedown {
 
-/// Judges every group of a case against the profile, and returns the worst.
+/// Judges every group of a case against the profile, and returns the worst. `in_use` says that another
+/// process had the GPUs too.
 Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
-                  const Fabric& fabric);
+                  const Fabric& fabric, bool in_use);
 
 /// Whether the value lies further above the hard bound than rounding and the way it was timed can explain.
 bool exceeds_hard_bound(const Result& result);

@@ -1,5 +1,7 @@
 #include "analysis/conditions.h"
 
+#include "lib/core/units.h"
+
 namespace shakedown {
 namespace {
 
@@ -37,6 +39,68 @@ int adapters_named(const std::string& list) {
   return list.starts_with('^') || !exact ? 0 : static_cast<int>(names.size());
 }
 
+/// A setting that can keep NCCL from a path or from most of its channels, and so explain any miss.
+struct SlowingSetting {
+  enum class Where { inside_nodes, between_nodes, anywhere };
+
+  const char* name;
+  Where where;
+  /// Of its value in lower case.
+  bool (*slows)(const std::string& value);
+};
+
+template <int Least>
+bool is_below(const std::string& value) {
+  const double number = to_number(value).value_or(Least);
+  return number > 0 && number < Least;
+}
+
+bool is_on(const std::string& value) { return to_number(value).value_or(0) != 0; }
+bool is_off(const std::string& value) { return value == "0" || value == "loc"; }
+
+/// As "NCCL_P2P_DISABLE=1"; empty if there is none.
+std::string slowing_setting(const Environment& settings, const Shape& shape, const Transport& used) {
+  using enum SlowingSetting::Where;
+  static constexpr std::array<SlowingSetting, 14> known{{
+      {"NCCL_P2P_DISABLE", inside_nodes, is_on},
+      {"NCCL_P2P_LEVEL", inside_nodes, is_off},
+      {"NCCL_P2P_USE_CUDA_MEMCPY", inside_nodes, is_on},
+      {"NCCL_IB_DISABLE", between_nodes, is_on},
+      {"NCCL_NET", between_nodes, [](const std::string& value) { return value == "socket"; }},
+      {"NCCL_NET_GDR_LEVEL", between_nodes, is_off},
+      {"NCCL_NET_GDR_READ", between_nodes, is_off},
+      {"NCCL_MAX_NCHANNELS", anywhere, is_below<32>},
+      {"NCCL_MAX_NRINGS", anywhere, is_below<32>},
+      {"NCCL_MAX_CTAS", anywhere, is_below<32>},
+      {"NCCL_MAX_P2P_NCHANNELS", anywhere, is_below<32>},
+      {"NCCL_NTHREADS", anywhere, is_below<512>},
+      {"NCCL_BUFFSIZE", anywhere, is_below<4 * mib>},
+      {"NCCL_GRAPH_FILE", anywhere, [](const std::string& value) { return !value.empty(); }},
+  }};
+  // A plugin's network, such as EFA, heeds none of the settings for NCCL's own.
+  const bool network_is_fast = used.network_links > 0 && !used.uses_sockets() && !used.lacks_gpudirect();
+  for (const auto& [name, where, slows] : known) {
+    const auto found = settings.find(name);
+    const bool applies = where == inside_nodes    ? shape.gpus_per_node != 1
+                         : where == between_nodes ? shape.nodes != 1 && !network_is_fast
+                                                  : true;
+    if (found != settings.end() && applies && slows(lower(found->second)))
+      return found->first + "=" + found->second;
+  }
+  return "";
+}
+
+/// As NCCL's ncclNvlsSupported. `sweep` is a type, such as "float", and then a reduction if that is not the
+/// sum.
+bool nvls_can_reduce(const std::string& sweep) {
+  const Strings words = split(sweep, " ");
+  if (words.empty()) return true;
+  const std::string reduction = words.size() > 1 ? words[1] : "sum";
+  if (has(Strings{"float", "double"}, words[0])) return reduction == "sum";
+  return has(Strings{"int", "int32", "uint32", "int64", "uint64", "half", "bfloat16"}, words[0]) &&
+         has(Strings{"sum", "min", "max"}, reduction);
+}
+
 }  // namespace
 
 Environment settings_of(const Run& run, const Measurement& measurement, const Group& group) {
@@ -57,9 +121,15 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
   conditions.adapters_chosen = adapters_named(settings["NCCL_IB_HCA"]) > 0;
   conditions.adapters =
       used.adapters_found > 0 ? used.adapters_found : adapters_named(settings["NCCL_IB_HCA"]);
-  if (!has(allowed_by(settings["NCCL_PROTO"], measurement.test, {"simple"}), "simple")) {
-    conditions.unmodelled = quoted("NCCL_PROTO");
-  }
+  conditions.unmodelled = slowing_setting(settings, measurement.shape, used);
+  if (!conditions.unmodelled.empty()) conditions.least_share = 0;
+  const auto slowed_by = [&](const std::string& name) {
+    if (!conditions.unmodelled.empty()) return;
+    conditions.unmodelled = quoted(name);
+    conditions.least_share = 0.25;
+  };
+  if (!has(allowed_by(settings["NCCL_PROTO"], measurement.test, {"simple"}), "simple"))
+    slowed_by("NCCL_PROTO");
   if (!measurement.test.collective().beats_a_ring) return conditions;
 
   const Strings algorithms =
@@ -67,10 +137,12 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
                  {"ring", "tree", "nvls", "nvlstree", "collnetdirect", "collnetchain"});
   const auto allows = [&](const char* name) { return has(algorithms, name); };
   if (algorithms == Strings{"ring"}) conditions.ring = quoted("NCCL_ALGO");
-  if (algorithms == Strings{"tree"} || contains(settings["NCCL_ALGO"], "$"))
-    conditions.unmodelled = quoted("NCCL_ALGO");
+  if (algorithms == Strings{"tree"} || contains(settings["NCCL_ALGO"], "$")) slowed_by("NCCL_ALGO");
   conditions.sharp = used.collnet && (allows("nvls") || allows("collnetdirect") || allows("collnetchain"));
-  if (settings["NCCL_NVLS_ENABLE"] == "0") {
+  if (!nvls_can_reduce(measurement.data_type)) {
+    conditions.nvls_unsupported = true;
+    conditions.nvls_off = tr("NCCL has none for {}", measurement.data_type);
+  } else if (settings["NCCL_NVLS_ENABLE"] == "0") {
     conditions.nvls_off = quoted("NCCL_NVLS_ENABLE");
   } else if (!algorithms.empty() && !allows("nvls") && !allows("nvlstree")) {
     conditions.nvls_off = quoted("NCCL_ALGO");

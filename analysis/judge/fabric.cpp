@@ -11,6 +11,8 @@ NodeLinks links_by(const Hardware& hardware) {
   if (hardware.pcie_gb_s > 0) links.pcie_gb_s = hardware.pcie_gb_s;
   links.nvlink_reduces = hardware.nvlink_reduces;
   links.nvlink = hardware.nvlink;
+  // Among four, each GPU has the fewest links to any one other.
+  if (hardware.nvlink == NvlinkKind::direct) links.gpus = 4;
   if (hardware.gpus_per_node > 0) links.gpus = hardware.gpus_per_node;
   if (hardware.ring_share > 0) links.ring_share = hardware.ring_share;
   if (hardware.nvls_share > 0) links.nvls_share = hardware.nvls_share;
@@ -28,6 +30,7 @@ NodeLinks with_rails(NodeLinks links, const Rails& rails) {
 NodeLinks as_used(NodeLinks links, const Conditions& conditions, const Measurement& measurement) {
   links.ring = !conditions.ring.empty();
   links.nvls_off = !conditions.nvls_off.empty() && links.nvlink_reduces;
+  if (conditions.bridged) links.nvlink = NvlinkKind::switched;
   links.sharp_used = conditions.sharp;
   links.sharers = measurement.sharers;
   links.domain_nodes = std::max(conditions.domain_nodes, 1);

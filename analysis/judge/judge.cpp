@@ -86,6 +86,15 @@ void note_unchecked(Report& report) {
                                tr_n(report.results.size(), "{} result", "{} results")));
 }
 
+bool found_other_processes(const Run& run) {
+  return std::ranges::any_of(run.measurements, [](const Measurement& measurement) {
+    return measurement.test == "other_processes" &&
+           std::ranges::any_of(measurement.groups, [](const Group& group) {
+             return !group.points.empty() && group.points[0].value > 0;
+           });
+  });
+}
+
 /// Nothing has confirmed the names in such a limit, so a slip in them must not go unseen.
 void note_undeclared(Report& report) {
   std::vector<Selector> selectors = report.profile->required;
@@ -97,14 +106,6 @@ void note_undeclared(Report& report) {
   }
 }
 
-/// "a, b and c".
-Message list_of(const std::set<Part>& parts) {
-  Messages names;
-  for (const Part& part : parts) names.push_back(part.name());
-  return names.size() == 1 ? names[0]
-                           : tr("{} and {}", join({names.begin(), names.end() - 1}, tr(", ")), names.back());
-}
-
 }  // namespace
 
 std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
@@ -112,8 +113,9 @@ std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profil
   std::vector<Result> results;
   for (const Run& run : inputs.runs) {
     const Fabric fabric(run, profile, options);
+    const bool in_use = options.gate && found_other_processes(run);
     for (const Measurement& measurement : run.measurements) {
-      results.push_back(judge_case(run, measurement, profile, fabric));
+      results.push_back(judge_case(run, measurement, profile, fabric, in_use));
     }
   }
   sort_results(results);
@@ -135,15 +137,18 @@ Report judge(const Inputs& inputs, JudgeOptions options) {
   std::set<std::string> hosts;
   for (const Result& result : report.results) {
     parts.insert(result.part());
-    report.speed_judged =
-        report.speed_judged ||
-        std::ranges::any_of(result.groups, [](const GroupVerdict& group) { return group.judged; });
+    const auto is_judged = [](const GroupVerdict& group) { return group.judged && !group.floor; };
+    if (result.measurement->test.is_a_speed() && std::ranges::any_of(result.groups, is_judged))
+      report.speed_judged = true;
     for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
     }
   }
+  report.depth = depth_of(report, options);
   report.scope = tr("{}: {}{}",
-                    options.complete ? tr("every part of the profile")
+                    options.complete ? (report.depth.kind == Depth::Kind::quick
+                                            ? tr("a quick test of every part of the profile")
+                                            : tr("every part of the profile"))
                     : parts.empty()  ? tr("nothing")
                                      : list_of(parts),
                     tr_n(report.results.size(), "{} case", "{} cases"),

@@ -32,6 +32,11 @@ Report judge(const Inputs& inputs, JudgeOptions options);
 std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
                                 const JudgeOptions& options);
 
+/// Of a report that has its results.
+Depth depth_of(const Report& report, const JudgeOptions& options);
+/// "RDMA, collectives and nodes".
+Message list_of(const std::set<Part>& parts);
+
 /// Marks the skips of node_check that nothing requires, and gives each node a status for each item.
 void judge_suites(Report& report);
 

@@ -81,6 +81,9 @@ Profile profile_for(Report& report, const GpuModel& model, const Inputs& inputs)
     for (const Measurement& measurement : run.measurements)
       most_gpus = std::max(most_gpus, measurement.shape.gpus_per_node);
   }
+  const bool inventoried =
+      std::ranges::any_of(inputs.runs, [](const Run& run) { return run.cluster.has_value(); });
+  profile.may_be_boards_of_four = model.four_gpu_board && !inventoried && most_gpus <= 4;
   if (model.four_gpu_board && !board_of_four && most_gpus == 4) {
     report.cautions.push_back(
         tr("If the hosts have only four GPUs by design, pass --profile {}", model.profile + four_gpu_suffix));

@@ -21,7 +21,8 @@ bool slowed_by_a_setting(const Result& result) {
       result.measurement->shape.nodes > 1 && (used.uses_sockets() || used.lacks_gpudirect());
   // A limit that follows the run has allowed for these already.
   const bool slower_algorithm =
-      !conditions.ring.empty() || (!conditions.nvls_off.empty() && result.links.nvlink_reduces);
+      !conditions.ring.empty() ||
+      (!conditions.nvls_off.empty() && !conditions.nvls_unsupported && result.links.nvlink_reduces);
   return downgraded || passed_nvlink_by(result) || used.shared_memory_links > 0 || like_nvls_off(result) ||
          !conditions.unmodelled.empty() ||
          (slower_algorithm && !(result.value < normal_share * result.healthy));
@@ -42,7 +43,8 @@ Action remedy_for(const Result& result) {
   const Test& test = result.measurement->test;
   const bool of_a_port = test.is(Scope::rdma) || test.is(Role::rail_rate);
   if (group.health != Health::sound)
-    return group.health == Health::failed && of_a_port ? Action::repair : Action::retest;
+    return group.health == Health::failed && of_a_port ? Action::repair
+                                                       : group.remedy.value_or(Action::retest);
   if (unreachable(result) || (test.is(Scope::collective) && slowed_by_a_setting(result)))
     return Action::configure;
   if (result.status != Status::fail || marginal(result)) return Action::retest;
@@ -58,8 +60,11 @@ bool unreachable(const Result& result) {
 }
 
 bool marginal(const Result& result) {
+  // Beyond this a run is not unlucky but unsteady, which is a fault too.
+  constexpr double most_noise = 0.05;
   return result.missed && !result.unit().empty() &&
-         std::abs(result.value / result.threshold - 1) - result.tolerance <= std::fmax(0.01, result.noise());
+         std::abs(result.value / result.threshold - 1) - result.tolerance <=
+             std::min(std::fmax(0.01, result.noise()), most_noise);
 }
 
 bool like_nvls_off(const Result& result) {

@@ -103,11 +103,28 @@ void Report::add_gap(const Run* run, const Message& text) {
 }
 
 Message Report::headline() const {
-  const Message passed = speed_judged ? tr("PASS") : tr("PASS (speed not judged)");
-  const Message word = verdict == ExitCode::pass   ? passed
-                       : verdict == ExitCode::fail ? tr("FAIL")
-                                                   : tr("INCOMPLETE");
-  return without.empty() ? word : tr("{}, without {}", word, short_host_list(without));
+  const Message left_out = without.empty() ? "" : tr(", without {}", short_host_list(without));
+  if (verdict != ExitCode::pass)
+    return (verdict == ExitCode::fail ? tr("FAIL") : tr("INCOMPLETE")) + left_out;
+  Messages remarks;
+  if (!speed_judged) {
+    remarks.push_back(tr("speed not judged"));
+  } else if (!depth.only_floors.empty()) {
+    remarks.push_back(tr("speed not judged for {}", join_some(depth.only_floors, 3)));
+  }
+  const Message shortcuts = join(depth.shortcuts);
+  if (depth.kind == Depth::Kind::quick) {
+    remarks.push_back(shortcuts.empty() ? tr("quick") : tr("quick: {}", shortcuts));
+  } else if (depth.kind == Depth::Kind::full) {
+    remarks.push_back(shortcuts.empty() ? tr("full") : tr("full, but {}", shortcuts));
+  } else if (!shortcuts.empty()) {
+    remarks.push_back(shortcuts);
+  }
+  remarks.insert(remarks.end(), depth.unread.begin(), depth.unread.end());
+  const Message how = remarks.empty() ? "" : tr(" ({})", join(remarks, tr("; ")));
+  // Scripts look for "PASS, without" and for "PASS (speed not judged".
+  return tr("PASS") + (speed_judged ? left_out + how : how + left_out) +
+         (depth.parts.empty() ? "" : tr(", for {} only", depth.parts));
 }
 
 Action action_of(const Finding& finding) {

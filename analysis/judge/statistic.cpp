@@ -5,28 +5,29 @@
 namespace shakedown {
 namespace {
 
-bool usable(const Point& point) { return !point.in_place && std::isfinite(point.value); }
-
 /// nccl-tests rounds a size down to 16 bytes for each rank.
 bool about(std::uint64_t measured, std::uint64_t wanted) {
   return measured <= wanted && measured >= wanted - wanted / 8;
 }
 
-/// The usable point that is greatest by `key`, among those that `accept` takes.
+/// The valid point that is greatest by `key`, among those that `accept` takes.
 template <typename Key, typename Accept>
 const Point* greatest(const Group& group, Key key, Accept accept) {
   const Point* best = nullptr;
   for (const Point& point : group.points) {
-    if (usable(point) && accept(point) && (best == nullptr || key(point) > key(*best))) best = &point;
+    if (std::isfinite(point.value) && accept(point) && (best == nullptr || key(point) > key(*best)))
+      best = &point;
   }
   return best;
 }
 
 }  // namespace
 
-const Point* pick_point(const Group& group, const Test& test, const Statistic& statistic) {
+const Point* pick_point(const Group& group, const Test& test, const Statistic& statistic, bool in_place) {
   const double sign = test.less_is_better() ? -1 : 1;
-  const auto any = [](const Point&) { return true; };
+  const auto usable = [&](const Point& point) {
+    return point.in_place == in_place && std::isfinite(point.value);
+  };
   const auto best = [&](const Point& point) { return std::pair(sign * point.value, point.bytes); };
   // Where a size was measured more than once, its worst figure counts.
   const auto worst = [&](const Point& point) { return -sign * point.value; };
@@ -39,24 +40,27 @@ const Point* pick_point(const Group& group, const Test& test, const Statistic& s
         double& kept = worst_of_size.emplace(point.bytes, worst(point)).first->second;
         kept = std::max(kept, worst(point));
       }
-      return greatest(group, best,
-                      [&](const Point& point) { return worst(point) == worst_of_size.at(point.bytes); });
+      return greatest(group, best, [&](const Point& point) {
+        return usable(point) && worst(point) == worst_of_size.at(point.bytes);
+      });
     }
     case Statistic::Kind::largest:
-      return greatest(group, largest, any);
+      return greatest(group, largest, usable);
     case Statistic::Kind::smallest:
       return greatest(
-          group, [&](const Point& point) { return std::pair(~point.bytes, worst(point)); }, any);
+          group, [&](const Point& point) { return std::pair(~point.bytes, worst(point)); }, usable);
     case Statistic::Kind::size:
-      return greatest(group, largest,
-                      [&](const Point& point) { return about(point.bytes, statistic.bytes); });
+      return greatest(group, largest, [&](const Point& point) {
+        return usable(point) && about(point.bytes, statistic.bytes);
+      });
     case Statistic::Kind::plateau:
       break;
   }
   std::vector<const Point*> top;
   while (top.size() < 3) {
-    const Point* next = greatest(
-        group, largest, [&](const Point& point) { return top.empty() || point.bytes < top.back()->bytes; });
+    const Point* next = greatest(group, largest, [&](const Point& point) {
+      return usable(point) && (top.empty() || point.bytes < top.back()->bytes);
+    });
     if (next == nullptr) break;
     top.push_back(next);
   }
@@ -86,7 +90,8 @@ const Point* find_collapse(const Group& group, const Test& test) {
         // Below the peak's size, latency explains a low figure, but not an operation that takes longer.
         const double smaller =
             std::min(1.0, static_cast<double>(point.bytes) / static_cast<double>(peak->bytes));
-        return point.bytes != peak->bytes && point.bytes >= large && point.value < smaller * peak->value / 2;
+        return (point.in_place || point.bytes != peak->bytes) && point.bytes >= large &&
+               point.value < smaller * peak->value / 2;
       });
 }
 

@@ -5,8 +5,9 @@
 
 namespace shakedown {
 
-/// The out-of-place point that a statistic picks; null if the sweep has none such.
-const Point* pick_point(const Group& group, const Test& test, const Statistic& statistic);
+/// The point of that placement which a statistic picks; null if the sweep has none such.
+const Point* pick_point(const Group& group, const Test& test, const Statistic& statistic,
+                        bool in_place = false);
 
 /// The largest size measured; 0 where the input gives no sizes.
 std::uint64_t largest_size(const Group& group);
@@ -15,7 +16,7 @@ std::uint64_t largest_size(const Group& group);
 bool reaches(const Group& group, std::uint64_t bytes);
 
 /// The slowest large size that lies beyond the peak and has less than half its bandwidth, or lies before it
-/// and takes more than twice as long.
+/// and takes more than twice as long. The peak is out of place, and the slow size may be in place.
 const Point* find_collapse(const Group& group, const Test& test);
 
 }  // namespace shakedown

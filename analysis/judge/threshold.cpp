@@ -2,9 +2,15 @@
 
 #include "analysis/judge/statistic.h"
 #include "lib/model/healthy.h"
+#include "lib/model/profile/gpu_profile.h"
 
 namespace shakedown {
 namespace {
+
+Conditions without_bridges(Conditions conditions) {
+  conditions.bridged = false;
+  return conditions;
+}
 
 class ThresholdMaker {
  public:
@@ -14,7 +20,8 @@ class ThresholdMaker {
         measurement_(*result.measurement),
         profile_(profile),
         fabric_(fabric),
-        links_(as_used(fabric.links_for_limits(*result.group), result.conditions, measurement_)),
+        links_(as_used(fabric.links_for_limits(*result.group), without_bridges(result.conditions),
+                       measurement_)),
         share_(limit.kind == Limit::Kind::share_of_ceiling),
         networked_(measurement_.test.is(Scope::rdma) ||
                    (measurement_.shape.nodes > 1 && !result.conditions.one_domain)) {
@@ -43,10 +50,61 @@ class ThresholdMaker {
         !measurement_.test.less_is_better() && measurement_.item.empty() &&
         measurement_.variant != "loopback")
       follow_spine();
+    made_.floor =
+        limit_.floor || (limit_.follows_run && links_.over_pcie() && measurement_.label == gpu_memory_label);
+    if (limit_.follows_run && measurement_.test.is(Scope::collective)) follow_what_is_not_shown();
+    if (made_.floor) {
+      // A GPU by itself has no path that could be slow by design, so there half of a floor is a fault.
+      add_doubt(measurement_.test.is(Scope::node) ? made_.value / 2 : 0,
+                tr("no healthy figure is known, so pass --profile with a limit of your own for a verdict"));
+    }
     return made_;
   }
 
  private:
+  /// Of several doubts, the one that explains most is named.
+  void add_doubt(double sure_fail, const Message& doubt) {
+    if (!made_.miss_doubt.empty() && made_.sure_fail <= sure_fail) return;
+    made_.sure_fail = sure_fail;
+    made_.miss_doubt = doubt;
+  }
+
+  void follow_what_is_not_shown() {
+    const Conditions& conditions = result_.conditions;
+    if (conditions.bridged && measurement_.shape.nodes == 1) follow_bridges();
+    if (profile_.may_be_boards_of_four && !result_.group->transport->nvls) doubt_the_switch();
+    if (!conditions.unmodelled.empty()) {
+      add_doubt(
+          made_.value * conditions.least_share,
+          tr("no healthy figure is known with {}, so repeat the run without it", conditions.unmodelled));
+    }
+  }
+
+  void follow_bridges() {
+    constexpr double share_of_nvlink = 0.55;
+    const double least = share_of_nvlink * ceiling_for(measurement_, result_.usual_links).expected;
+    if (!(least > made_.value) || !(healthy_for(measurement_, result_.usual_links) > 0)) return;
+    made_ = {.value = least, .basis = {tr("{:.4g}% of the ceiling{}", 100 * share_of_nvlink, "")}};
+    add_doubt(
+        0, tr("that is more than PCIe carries and less than all its NVLinks should. If fewer links are the "
+              "design, pass --profile with a limit of your own"));
+  }
+
+  /// Without a switch a GPU's links are divided among its peers, and nothing reduces.
+  void doubt_the_switch() {
+    NodeLinks board = links_;
+    board.nvlink = NvlinkKind::direct;
+    board.nvlink_reduces = false;
+    board.gpus = 4;
+    const double share_left = figure_for(board) / figure_for(links_);
+    // A figure above what such a board carries shows the switch.
+    if (!(share_left < 1) || result_.value > 1.1 * ceiling_for(measurement_, board).expected) return;
+    add_doubt(share_left * (made_.miss_doubt.empty() ? made_.value : made_.sure_fail),
+              tr("nothing shows an NVSwitch. For a board of four GPUs pass --profile {}, and otherwise "
+                 "--profile {}",
+                 profile_.name + four_gpu_suffix, profile_.name));
+  }
+
   void follow_run() {
     if (networked_) follow_rails();
     if (measurement_.test.is(Scope::rdma)) follow_memory();
@@ -54,11 +112,6 @@ class ThresholdMaker {
       made_.miss_doubt = tr("if that is the design, pass --rails");
     if (result_.conditions.domain_guessed) doubt_the_domain();
     if (measurement_.test.is(Scope::collective)) follow_size();
-    if (const std::string& setting = result_.conditions.unmodelled;
-        !setting.empty() && made_.miss_doubt.empty()) {
-      made_.sure_fail = made_.value / 4;
-      made_.miss_doubt = tr("no healthy figure is known with {}, so repeat the run without it", setting);
-    }
   }
 
   /// A spine that is thin by design lowers the limit of a group that crosses it, and of no other.
@@ -186,30 +239,33 @@ class ThresholdMaker {
   }
 
   void follow_size() {
-    const double latency_us = ring_latency_us(measurement_.test.collective(), measurement_.shape);
+    const CollectiveTraits& traits = measurement_.test.collective();
+    const double ring_us = ring_latency_us(traits, measurement_.shape);
+    const double least_us = least_latency_us(traits, measurement_.shape, links_.ring);
     const std::uint64_t bytes = judged_size(result_);
-    const auto slowed = [&](double value, std::uint64_t size, double times) {
-      return with_latency(value, measurement_.test.collective(), measurement_.shape, size,
-                          times * latency_us);
+    const auto slowed = [&](double value, double latency_us) {
+      return with_latency(value, traits, measurement_.shape, bytes > 0 ? bytes : 4 * gib, latency_us);
     };
     // Where latency is a small part, so is the doubt about it.
     constexpr double negligible = 0.9;
     constexpr double slower_steps = 1.5;
-    const double lowered = slowed(made_.value, bytes > 0 ? bytes : 4 * gib, 1);
-    if (lowered < negligible * made_.value && made_.miss_doubt.empty()) {
-      made_.sure_fail = bytes > 0 ? slowed(made_.value, bytes, slower_steps) : lowered;
-      const std::string size =
-          format_size(std::max(2 * bytes, telling_size(measurement_.test.collective(), measurement_.shape)));
+    // A tree may carry less than a ring, and NCCL takes whichever is quicker.
+    constexpr double share_of_a_tree = 0.6;
+    if (slowed(made_.value, ring_us) < negligible * made_.value && made_.miss_doubt.empty()) {
+      made_.sure_fail = slowed(made_.value, (bytes > 0 ? slower_steps : 1) * ring_us);
+      if (least_us < ring_us)
+        made_.sure_fail = std::max(made_.sure_fail, share_of_a_tree * slowed(made_.value, least_us));
+      const std::string size = format_size(std::max(2 * bytes, telling_size(traits, measurement_.shape)));
       made_.miss_doubt =
           tr("at {} ranks a ring's latency may explain that, so {}", measurement_.shape.ranks(),
              bytes > 0 ? tr("measure up to {}", size) : tr("give the size, or measure up to {}", size));
     }
     if (result_.conditions.domain_guessed && made_.sure_fail > 0)
-      made_.sure_fail = slowed(made_.sure_fail, bytes > 0 ? bytes : 4 * gib, slower_steps);
-    if (bytes == 0 || !(lowered < made_.value)) return;
-    made_.value = lowered;
-    made_.sure_pass = made_.sure_pass > 0 ? slowed(made_.sure_pass, bytes, 1) : 0;
-    made_.basis.emplace_back(tr("less a ring's latency"));
+      made_.sure_fail = slowed(made_.sure_fail, slower_steps * ring_us);
+    if (bytes == 0 || least_us == 0) return;
+    made_.value = slowed(made_.value, least_us);
+    made_.sure_pass = made_.sure_pass > 0 ? slowed(made_.sure_pass, least_us) : 0;
+    made_.basis.push_back(least_us < ring_us ? tr("less a tree's latency") : tr("less a ring's latency"));
   }
 
   const Limit& limit_;

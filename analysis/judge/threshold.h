@@ -16,6 +16,8 @@ struct Threshold {
   /// With `miss_doubt`, a result fails only below this.
   double sure_fail = 0;
   Message miss_doubt;
+  /// As a limit's.
+  bool floor = false;
 };
 
 /// A limit applies as written unless it follows the run. `result` has its conditions and its point.

@@ -251,7 +251,8 @@ Document compose(const Report& report, Detail detail) {
   add(training_sections(report));
   add(workload_sections(report));
   add({shortfall_section(report, detail), full ? comparisons(report, tr("Variants"), false) : Section{},
-       comparisons(report, tr("Against the baseline"), true), sources(report)});
+       comparisons(report, tr("Against the baseline"), true), full ? gpu_section(report) : Section{},
+       sources(report)});
   trim_sections(document);
   return document;
 }

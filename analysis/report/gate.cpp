@@ -24,10 +24,15 @@ std::string render_gate(const Report& report, const Language& say) {
     hosts.push_back(host.name);
     reasons.insert(reasons.end(), host.reasons.begin(), host.reasons.end());
   }
-  if (reasons.empty())
-    reasons = report.verdict == ExitCode::pass ? Messages{items_passed(report)} : report.missing;
-  return printable(fmt::format("{} {}: {}", say(report.headline()), say(short_host_list(hosts)),
-                               say(join_some(reasons, 1)))) +
+  if (reasons.empty()) reasons = report.missing;
+  Message word = report.headline();
+  if (report.verdict == ExitCode::pass) {
+    reasons = {items_passed(report)};
+    for (const Message& unread : report.depth.unread) reasons[0] += tr("; {}", unread);
+    word = report.speed_judged ? tr("PASS") : tr("PASS (speed not judged)");
+  }
+  return printable(
+             fmt::format("{} {}: {}", say(word), say(short_host_list(hosts)), say(join_some(reasons, 1)))) +
          "\n";
 }
 

@@ -29,7 +29,10 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
                           [](const Blocker& blocker) { return blocker.owner != Blocker::Party::user; })) {
     steps.emplace_back(tr("Send the vendor the request near the end of this report"));
   }
-  if (blockers.empty()) {
+  if (report.depth.kind == Depth::Kind::quick) {
+    steps.emplace_back(
+        tr("This was a quick test, so the report has no place to sign. Run accept --full before you do"));
+  } else if (blockers.empty()) {
     steps.emplace_back(report.speed_judged ? tr("Check that the scope is all that you are signing for, and "
                                                 "keep the results with this report")
                                            : tr("Judge the speeds too, with --profile"));

@@ -3,6 +3,7 @@
 #include "analysis/judge/statistic.h"
 #include "analysis/judge/step_estimate.h"
 #include "analysis/report/sections.h"
+#include "analysis/report/sheets.h"
 #include "lib/cluster/differences.h"
 #include "lib/core/version.h"
 
@@ -264,6 +265,8 @@ Json coverage_json(const Coverage& coverage) {
 
 std::string render_json(const Report& report) {
   Json json{{"verdict", name_of(report.verdict)},
+            {"headline", report.headline()},
+            {"depth", name_in(std::array{"quick", "partial", "full"}, report.depth.kind)},
             {"version", version},
             {"cluster", text_or_null(report.inputs->cluster_name)},
             {"scope", report.scope},
@@ -287,11 +290,16 @@ std::string render_json(const Report& report) {
             {"inputs", Json::array()}};
   for (const NodeVerdict& node : report.nodes) json["nodes"].push_back(node_json(node, report.items));
   for (const Finding& finding : report.findings) json["findings"].push_back(finding_json(finding));
+  const auto inventory = latest_inventory(report);
   for (const HostVerdict& host : report.hosts) {
     json["hosts"].push_back(object({{"name", host.name},
                                     {"status", name_of(host.status)},
                                     {"action", name_of(host.action)},
                                     {"reasons", host.reasons}}));
+    if (!inventory.contains(host.name)) continue;
+    for (const Gpu& gpu : inventory.at(host.name)->gpus)
+      json["hosts"].back()["gpus"].push_back(
+          object({{"uuid", gpu.uuid}, {"serial", text_or_null(gpu.serial)}}));
   }
   for (const Result& result : report.results) json["results"].push_back(result_json(result));
   for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));

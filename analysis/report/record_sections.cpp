@@ -1,6 +1,7 @@
 // The report as a record: when it was measured, what went before, and where to sign.
 
 #include "analysis/report/sections.h"
+#include "analysis/report/sheets.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {
@@ -67,7 +68,9 @@ Message acceptance_of(const Report& report) {
   const auto accepted = std::ranges::count(report.hosts, ExitCode::pass, &HostVerdict::status);
   const Message count = tr_n(report.hosts.size() + report.without.size(), "{1} of {0} host accepted",
                              "{1} of {0} hosts accepted", accepted);
-  return report.speed_judged || accepted == 0 ? count : tr("{} (speed not judged)", count);
+  if (accepted == 0) return count;
+  const Message tested = report.depth.kind == Depth::Kind::quick ? tr("{} by a quick test", count) : count;
+  return report.speed_judged ? tested : tr("{} (speed not judged)", tested);
 }
 
 Message dates_of(const Report& report) {
@@ -79,9 +82,25 @@ Message dates_of(const Report& report) {
                            : tr("Measured from {} to {}", *dates.begin(), *dates.rbegin());
 }
 
+Section gpu_section(const Report& report) {
+  Section section{.title = tr("The GPUs that were tested")};
+  section.table = table_of({tr("Host"), tr("GPU")}, {}, {tr("Model"), tr("Serial number"), tr("UUID")});
+  std::size_t count = 0;
+  for (const auto& [name, host] : latest_inventory(report)) {
+    for (std::size_t index = 0; index < host->gpus.size(); ++index) {
+      const Gpu& gpu = host->gpus[index];
+      if (++count <= max_rows)
+        section.table.rows.push_back({name, std::to_string(index), gpu.name, gpu.serial, gpu.uuid});
+    }
+  }
+  if (count > max_rows)
+    section.remarks = {tr("And {} more; --format inventory has them all.", count - max_rows)};
+  return section;
+}
+
 Section signature_section(const Report& report) {
   Section section{.title = tr("Signatures")};
-  if (report.hosts.empty()) return section;
+  if (report.hosts.empty() || report.depth.kind == Depth::Kind::quick) return section;
   Strings accepted;
   Strings others = report.without;
   for (const HostVerdict& host : report.hosts)

@@ -32,6 +32,9 @@ Section summary_section(const Report& report);
 std::vector<Attempt> attempts_of(const Report& report);
 Section attempts_section(const Report& report);
 Section trend_section(const Report& report);
+/// With their serial numbers and UUIDs.
+Section gpu_section(const Report& report);
+/// Empty after a quick test, which is nothing to sign for.
 Section signature_section(const Report& report);
 /// "61 of 64 hosts accepted".
 Message acceptance_of(const Report& report);

@@ -29,6 +29,22 @@ void enter_gaps(const Report& report, HostLedger& ledger) {
   }
 }
 
+/// A gate runs where jobs are about to. If the profile or the PCI bus says that a host has GPUs, it must show
+/// them.
+void enter_missing_drivers(const Report& report, HostLedger& ledger) {
+  for (const Run& run : report.inputs->runs) {
+    if (!run.cluster) continue;
+    for (const Host& host : run.cluster->hosts) {
+      const bool expected =
+          host.facts.contains(gpus_on_pci_fact) || (report.profile && report.profile->needs_gpus);
+      if (!expected || !host.gpus.empty() || host.gpu_problem() == built_without_cuda()) continue;
+      ledger.charge(ledger.id_of(host.name),
+                    {ExitCode::fail, Action::configure,
+                     tr("it should have GPUs, and shows none: {}", Message::stored(host.gpu_problem()))});
+    }
+  }
+}
+
 /// With no limit to meet, a result passes unless something shows a fault in it.
 void enter_findings(Report& report, HostLedger& ledger) {
   const auto flaws = std::ranges::count_if(report.findings, [](const Finding& finding) {
@@ -98,6 +114,7 @@ Report assess(const Inputs& inputs, const JudgeOptions& options, const std::vect
   enter_findings(report, ledger);
   enter_requirements(report, options, ledger);
   enter_gaps(report, ledger);
+  if (options.gate) enter_missing_drivers(report, ledger);
   enter_flakiness(report, ledger);
   explain_uncleared(report);
   report.hosts = ledger.verdicts();

@@ -51,6 +51,10 @@ class HostLedger {
   void credit(HostId host, const Part& part, Status status);
 
   [[nodiscard]] bool is_charged(HostId host) const { return !accounts_.at(host).charges.empty(); }
+  [[nodiscard]] bool has_results(HostId host) const {
+    return std::ranges::any_of(accounts_.at(host).parts,
+                               [](const auto& part) { return part.second != Status::skip; });
+  }
   [[nodiscard]] bool has_failed(HostId host) const { return accounts_.at(host).to_mend != Action::accept; }
   [[nodiscard]] std::vector<HostVerdict> verdicts() const;
   [[nodiscard]] ExitCode worst() const { return cluster_; }

@@ -63,8 +63,7 @@ class RequirementBook {
     for (HostId host = 0; host < std::max<std::size_t>(ledger_.count(), 1); ++host) {
       if (ledger_.is_left_out(host)) continue;
       const Strings absent = absent_items(nodes[host]);
-      keep_worst(report_.coverage.items,
-                 {profile.required_items.size() - absent.size(), profile.required_items.size()});
+      keep_worst(report_.coverage.items, {judged_items(nodes[host]), profile.required_items.size()});
       if (absent.empty()) continue;
       if (host < ledger_.count()) {
         covered_[host] = false;
@@ -89,9 +88,11 @@ class RequirementBook {
     for (const auto& [who, names] : uncovered_) {
       report_.missing.push_back(tr("no judged result for {} covers {}", join_some(names, 4), who));
     }
-    const std::size_t lacking = static_cast<std::size_t>(std::ranges::count(covered_, false));
-    report_.coverage.hosts = {report_.speed_judged ? ledger_.kept_count() - lacking : 0,
-                              ledger_.kept_count()};
+    report_.coverage.hosts.wanted = ledger_.kept_count();
+    for (HostId host = 0; host < ledger_.count(); ++host) {
+      const bool has_results = ledger_.has_results(host) || !ledger_.is_charged(host);
+      if (covered_[host] && has_results && !ledger_.is_left_out(host)) ++report_.coverage.hosts.done;
+    }
   }
 
   /// The parts in which some result names no host.
@@ -102,6 +103,18 @@ class RequirementBook {
   [[nodiscard]] bool nameless_owes(const Requirement& requirement) const {
     return ledger_.count() == 0 || requirement.shown.contains(ledger_.nameless()) ||
            (requirement.kind != Requirement::Kind::seen && nameless_parts.contains(requirement.part));
+  }
+
+  /// One that was skipped is not among them, though the run has an entry for it.
+  [[nodiscard]] std::size_t judged_items(const NodeVerdict* node) const {
+    std::size_t count = 0;
+    for (std::size_t item = 0; node != nullptr && item < report_.items.size(); ++item) {
+      const Status status = node->items[item].status;
+      if (has(report_.profile->required_items, report_.items[item]) && status != Status::skip &&
+          status != Status::error)
+        ++count;
+    }
+    return count;
   }
 
   [[nodiscard]] Strings absent_items(const NodeVerdict* node) const {

@@ -1,6 +1,7 @@
 
 #include "bench/collectives/estimates.h"
 #include "bench/collectives/matrix.h"
+#include "lib/cluster/nccl_settings.h"
 #include "lib/model/healthy.h"
 #include "lib/plan/leaf_rounds.h"
 #include "lib/plan/pair_search.h"
@@ -9,6 +10,13 @@ namespace shakedown {
 namespace {
 
 bool searches(const Sweep& sweep) { return sweep.locate || sweep.all_pairs; }
+
+/// A site says so with this setting. Without PXN, alltoall and sendrecv must cross from one rail to another.
+bool has_separate_rails(const Cluster& cluster) {
+  return cluster.host_count() > 1 && std::ranges::any_of(cluster.hosts, [](const Host& host) {
+           return nccl_settings_of(host)["NCCL_CROSS_NIC"] == "0";
+         });
+}
 
 /// NVLink between nodes would carry what is meant for the rails.
 void align_with_rails(Sweep& sweep, const Cluster& cluster) {
@@ -31,7 +39,8 @@ Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
   if (sweep.collectives.empty()) {
     sweep.collectives = searches(sweep) ? Strings{"allreduce"} : collective_names();
   }
-  if (sweep.pxn.empty()) sweep.pxn = searches(sweep) ? std::vector{true} : std::vector{true, false};
+  if (sweep.pxn.empty())
+    sweep.pxn = searches(sweep) || has_separate_rails(cluster) ? std::vector{true} : std::vector{true, false};
   if (sweep.mnnvl.empty()) {
     // Otherwise nothing would cross the network of a job that lies in one rack.
     const bool one_domain =
@@ -250,7 +259,12 @@ class MatrixPlanner {
 Plan plan_matrix(const Sweep& sweep, const Cluster& cluster) {
   if (sweep.workload) return plan_workload(sweep, cluster);
   const Sweep complete = with_defaults(sweep, cluster);
-  return MatrixPlanner(complete, cluster).build();
+  Plan plan = MatrixPlanner(complete, cluster).build();
+  if (sweep.pxn.empty() && !searches(sweep) && !sweep.rail_aligned && has_separate_rails(cluster)) {
+    plan.notes.push_back(stored_text(
+        "NCCL_CROSS_NIC=0 says that the rails are not joined, so pxn_off is left out. --pxn on,off adds it"));
+  }
+  return plan;
 }
 
 }  // namespace shakedown

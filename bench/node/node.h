@@ -45,13 +45,12 @@ ExitCode run_gate(const RunOptions& options, Strings arguments);
 /// would take longer than they do.
 void shorten_for_the_gate(Plan& plan);
 
+/// One of the items, for another program to run. `sweep` must outlive it.
+Check node_item(std::string_view name, const NodeSweep& sweep);
+
 Devices real_devices();
 Program node_program(Devices devices = real_devices());
 
-/// The Xids in a kernel log for the GPU at `pci_bus_id`, each once, less those that a program's bug causes.
-Strings hardware_xids(std::string_view kernel_log, const std::string& pci_bus_id);
-/// The NVSwitches' messages in it, each once: those that are fatal, or the others.
-Strings switch_xids(std::string_view kernel_log, bool fatal);
 /// What keeps a host's GPUs from sharing memory with other hosts' over NVLink.
 Strings imex_faults(const Path& root = "/");
 

@@ -63,6 +63,12 @@ Registration::Registration(int place, Check (*make)(const NodeSweep&)) noexcept 
   registered_checks().emplace(place, make);
 }
 
+Check node_item(std::string_view name, const NodeSweep& sweep) {
+  for (const auto& [place, make] : registered_checks())
+    if (Check check = make(sweep); check.name.value == name) return check;
+  throw Error("node_check has no item '{}'", name);
+}
+
 Devices real_devices() {
   return {SHAKEDOWN_IF_CUDA(find_cuda_gpus), open_nvml, SHAKEDOWN_IF_CUDA(run_on_own_gpu)};
 }
@@ -81,7 +87,7 @@ Program node_program(Devices devices) {
                      .options = node_options(*sweep) + device_options(sweep->devices),
                      .parameters = [sweep] { return Json(NodeCase(*sweep)); },
                      .adjust =
-                         [sweep](Plan& plan) {
+                         [sweep](Plan& plan, const Cluster&) {
                            if (sweep->brief) shorten_for_the_gate(plan);
                          }});
   program.instead = [sweep](const RunOptions& options, const Strings& arguments) {

@@ -2,10 +2,10 @@
 
 namespace shakedown {
 
-void SoakLog::add_rate(const std::string& series, double value) {
+void SoakLog::add_rate(const std::string& series, double value, int partner) {
   if (!wants(series)) return;
   Rate& rate = rates_[series];
-  rate.recent.push_back({turn_began_s_, value});
+  rate.recent.push_back({turn_began_s_, value, partner});
   if (std::isfinite(value)) {
     rate.total += value;
     ++rate.turns;
@@ -20,12 +20,32 @@ void SoakLog::add_rate(const std::string& series, double value) {
   double best = unknown;
   for (const Turn& turn : rate.recent) best = std::fmax(best, turn.value);
   if (std::isfinite(best) && !(rate.lowest.value <= best)) rate.lowest = {rate.recent[0].began_s, best};
+  if (best > 0) compare_partners(rate, best);
 }
 
-void SoakLog::add_level(const std::string& series, double value) {
+void SoakLog::compare_partners(Rate& rate, double best) {
+  std::map<int, double> by_partner;
+  for (const Turn& turn : rate.recent) {
+    if (turn.partner >= 0 && std::isfinite(turn.value))
+      by_partner[turn.partner] = std::max(by_partner[turn.partner], turn.value);
+  }
+  for (const auto& [partner, own] : by_partner) {
+    if (!(rate.slowest_path.value <= own / best))
+      rate.slowest_path = {rate.recent[0].began_s, own / best, partner};
+  }
+}
+
+void SoakLog::add_level(const std::string& series, double value, double limit) {
   if (!wants(series) || !std::isfinite(value)) return;
-  double& highest = levels_.try_emplace(series, value).first->second;
-  highest = std::max(highest, value);
+  Level& level = levels_[series];
+  level = {std::fmax(level.highest, value), limit};
+}
+
+void SoakLog::add_share(const std::string& series, bool holds) {
+  if (!wants(series)) return;
+  Share& share = shares_[series];
+  ++share.turns;
+  share.holding += holds ? 1 : 0;
 }
 
 void SoakLog::watch(const std::string& series) {
@@ -50,9 +70,17 @@ void SoakLog::end_stretch() {
     item_.recorder.put(
         series, rate.lowest.value,
         {.time_us = 1e6 * (clock_.seconds() - rate.lowest.began_s), .it_per_s = rate.total / rate.turns});
+    if (const Turn& path = rate.slowest_path; path.partner >= 0 && wants(soak_series::slowest_path)) {
+      item_.recorder.put(soak_series::slowest_path, path.value,
+                         {.time_us = 1e6 * (clock_.seconds() - path.began_s), .peer = path.partner});
+    }
     rate = {std::move(rate.recent)};
   }
-  for (const auto& [series, highest] : std::exchange(levels_, {})) item_.recorder.put(series, highest);
+  for (const auto& [series, level] : std::exchange(levels_, {}))
+    item_.recorder.put(series, level.highest, {.it_per_s = level.limit});
+  for (const auto& [series, share] : std::exchange(shares_, {}))
+    item_.recorder.put(series, 100 * share.holding / static_cast<double>(share.turns),
+                       {.iterations = share.turns});
 }
 
 void SoakLog::end_round() {

@@ -14,9 +14,11 @@ class SoakLog {
 
   [[nodiscard]] bool wants(std::string_view series) const { return has(item_.job.series, series); }
 
-  /// Once in every turn; unknown if the turn has none.
-  void add_rate(const std::string& series, double value);
-  void add_level(const std::string& series, double value);
+  /// Once in every turn; unknown if the turn has none. `partner` is given where there are several to compare.
+  void add_rate(const std::string& series, double value, int partner = -1);
+  void add_level(const std::string& series, double value, double limit);
+  /// Once in every turn, for the share of the time in which something holds.
+  void add_share(const std::string& series, bool holds);
   /// Says that a count is being watched.
   void watch(const std::string& series);
   void add_event(const std::string& series, double value, Sample sample = {});
@@ -29,11 +31,14 @@ class SoakLog {
   struct Turn {
     double began_s = 0;
     double value = unknown;
+    int partner = -1;
   };
   struct Rate {
     std::deque<Turn> recent;
     /// Of this stretch.
     Turn lowest;
+    /// Its value is a share of the rate with the best partner.
+    Turn slowest_path;
     double total = 0;
     int turns = 0;
   };
@@ -43,12 +48,24 @@ class SoakLog {
     std::uint64_t wrong_beyond = 0;
   };
 
+  struct Level {
+    double highest = unknown;
+    double limit = unknown;
+  };
+  struct Share {
+    std::uint64_t turns = 0;
+    double holding = 0;
+  };
+
+  static void compare_partners(Rate& rate, double best);
+
   const CheckJob& item_;
   std::size_t cycle_;
   Stopwatch clock_;
   double turn_began_s_ = 0;
   std::map<std::string, Rate> rates_;
-  std::map<std::string, double> levels_;
+  std::map<std::string, Level> levels_;
+  std::map<std::string, Share> shares_;
   std::map<std::string, Count> counts_;
 };
 

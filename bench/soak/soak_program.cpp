@@ -11,6 +11,8 @@ struct SoakSweep {
   double seconds = 3600;
   Backend backend = Backend::nccl;
   std::optional<std::uint64_t> bytes;
+  /// For the readings before and after.
+  NodeSweep node{{.brief = true}};
 };
 
 std::vector<Metric> soak_metrics() {
@@ -23,6 +25,8 @@ std::vector<Metric> soak_metrics() {
           {"soak_inside", "GB/s", Sense::more, load},
           {"soak_tflops", "TFLOPS", Sense::more, load},
           {"soak_temperature", "C", Sense::less, load, Action::repair, true},
+          {"soak_memory_temperature", "C", Sense::less, load, Action::repair, true},
+          {"soak_throttled", "%", Sense::less, load, Action::repair, true},
           {soak_series::dips, "", Sense::none, load, Action::retest},
           {"soak_wrong_values", "", Sense::none, data},
           {"soak_wrong_products", "", Sense::none, data},
@@ -47,9 +51,11 @@ Round soak_groups(int hosts, int round) {
 Strings soak_series_for(const Cluster& cluster, bool gpus) {
   Strings series{soak_series::duration, soak_series::stall, "soak_wrong_values"};
   if (cluster.host_count() > 1) series.emplace_back(soak_series::fabric);
+  if (cluster.host_count() > 2) series.emplace_back(soak_series::slowest_path);
   if (cluster.ranks_per_host() > 1) series.emplace_back("soak_inside");
   if (gpus)
-    series.insert(series.end(), {"soak_tflops", "soak_temperature", "soak_wrong_products", "soak_xids"});
+    series.insert(series.end(), {"soak_tflops", "soak_temperature", "soak_memory_temperature",
+                                 "soak_throttled", "soak_wrong_products", "soak_xids"});
   if (!cluster.hosts[0].ports.empty() && !cluster.rehearsal)
     series.insert(series.end(), {"soak_flaps", "soak_link_errors"});
   return series;
@@ -73,7 +79,7 @@ void plan_soak(CheckPlanner& planner, const SoakSweep& sweep) {
   planned.fixed_s = seconds;
   planned.timeline = true;
   planned.points =
-      4 * static_cast<std::size_t>(settings.stretches + 1) + 7 * std::size_t{max_soak_events + 2};
+      7 * static_cast<std::size_t>(settings.stretches + 2) + 7 * std::size_t{max_soak_events + 2};
   Plan& plan = planner.plan;
   plan.backend = name_of(sweep.backend);
   plan.tilings.back().rounds.clear();
@@ -84,6 +90,13 @@ void plan_soak(CheckPlanner& planner, const SoakSweep& sweep) {
   plan.variants.back().environment["NCCL_PXN_DISABLE"] = "1";
   if (!usable_rails(cluster.hosts[0].ports).empty())
     plan.variants.back().environment["NCCL_MNNVL_ENABLE"] = "0";
+}
+
+/// The health is read where there is any to read. Ranks that share a GPU would count each other as strangers.
+void drop_needless_readings(Plan& plan, const Cluster& cluster) {
+  std::erase_if(plan.cases, [&](const Case& planned) {
+    return !planned.timeline && (!planned.skip_reason.empty() || cluster.rehearsal);
+  });
 }
 
 Options soak_options(SoakSweep& sweep) {
@@ -117,8 +130,9 @@ Program soak_program(const SoakDevices& devices) {
        .description =
            "Loads the GPUs and the fabric together for hours, with checked data, and records when and "
            "where anything dips or fails.\nStart one rank per GPU.\n",
-       .checks = {check},
-       .devices = devices.gpus});
+       .checks = {node_item("health", sweep->node), node_item("nvlink", sweep->node), check},
+       .devices = devices.gpus,
+       .adjust = drop_needless_readings});
   std::erase_if(program.options, [](const Option& option) {
     return has(Strings{"only", "skip"}, option.key());
   });

@@ -64,6 +64,8 @@ class SoakRound {
   void soak(SoakLog& log) {
     PortWatch ports(log, job_.own.at("ports"));
     clock_.restart();
+    constexpr double opening_s = 10;
+    bool opening = settings_.seconds / settings_.stretches > 2 * opening_s;
     int stretch = 1;
     for (std::size_t turn = 0; agreed_s_ < settings_.seconds; ++turn) {
       item_.context.begin_step(stored_text("soaking, at {}", format_date(unix_time())));
@@ -72,7 +74,9 @@ class SoakRound {
       ports.look();
       log.end_turn();
       const int reached = static_cast<int>(agreed_s_ / settings_.seconds * settings_.stretches) + 1;
-      if (std::exchange(stretch, reached) == reached || reached > settings_.stretches) continue;
+      // A long stretch holds only its worst, and would hide how fast the round began.
+      const bool opened = reached == 1 && agreed_s_ >= opening_s && std::exchange(opening, false);
+      if (!opened && (std::exchange(stretch, reached) == reached || reached > settings_.stretches)) continue;
       log.end_stretch();
       item_.context.store();
     }
@@ -98,7 +102,7 @@ class SoakRound {
     }
     log.add_event("soak_wrong_values", static_cast<double>(wrong), {.wrong = wrong, .peer = partner});
     const bool inside = partner / settings_.ranks_per_host == job_.position / settings_.ranks_per_host;
-    log.add_rate(soak_series::fabric, inside ? unknown : median(rates));
+    log.add_rate(soak_series::fabric, inside ? unknown : median(rates), partner);
     log.add_rate("soak_inside", inside ? median(rates) : unknown);
   }
 
@@ -134,7 +138,10 @@ class SoakRound {
   void look_at_the_gpu(SoakLog& log) const {
     if (load_) add_products(log, load_->take());
     if (item_.sensors == nullptr) return;
-    log.add_level("soak_temperature", item_.read(Gauge::temperature_c));
+    log.add_level("soak_temperature", item_.read(Gauge::temperature_c), temperature_limit_c_);
+    log.add_level("soak_memory_temperature", item_.read(Gauge::memory_temperature_c), memory_limit_c_);
+    if (const std::optional<Throttling> throttling = item_.sensors->throttling())
+      log.add_share("soak_throttled", !throttling->slowdowns.empty());
     const std::optional<std::vector<int>> xids = item_.sensors->take_xids();
     if (!xids) return;
     log.watch("soak_xids");
@@ -150,6 +157,8 @@ class SoakRound {
   std::unique_ptr<CollectiveBackend> backend_;
   std::unique_ptr<ProductLoad> load_;
   Buffers buffers_;
+  double temperature_limit_c_ = item_.read(Gauge::temperature_limit_c);
+  double memory_limit_c_ = item_.read(Gauge::memory_temperature_limit_c);
   std::uint64_t batches_ = 0;
   Stopwatch clock_;
   double agreed_s_ = 0;

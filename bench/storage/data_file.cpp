@@ -4,6 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <mutex>
+#include <thread>
+
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
 #include "lib/core/hash.h"
@@ -13,14 +16,30 @@ namespace {
 
 constexpr std::uint64_t word_bytes = sizeof(std::uint64_t);
 
+/// Before Linux 5.6 a ring knows neither operation that is needed.
+bool open_ring(io_uring& ring, unsigned depth) {
+  const Owner<io_uring_probe*, ::io_uring_free_probe> probe(::io_uring_get_probe());
+  return probe && ::io_uring_opcode_supported(probe.get(), IORING_OP_READ) != 0 &&
+         ::io_uring_queue_init(depth, &ring, 0) == 0;
+}
+
 }  // namespace
 
-DataFile::DataFile(Path path, std::uint64_t bytes, std::uint64_t seed, bool plain)
+void TimeLimit::give_up(const Message& pace) const {
+  throw SystemError(ETIME,
+                    Message::stored(stored_text("the storage is too slow to finish within {}: {}. Pass a "
+                                                "smaller --size or --files, or a longer --timeout",
+                                                format_duration(timeout_s_), pace)));
+}
+
+DataFile::DataFile(Path path, std::uint64_t bytes, std::uint64_t seed, bool plain, const TimeLimit& limit)
     : path_(std::move(path)),
       bytes_(bytes),
       seed_(scramble(seed)),
+      limit_(limit),
+      plain_(plain),
       direct_(!plain),
-      has_ring_(!plain && ::io_uring_queue_init(depth, &ring_, 0) == 0),
+      has_ring_(!plain && open_ring(ring_, depth)),
       buffers_(std::aligned_alloc(2 * mib, depth * largest_block)) {
   if (!buffers_) throw std::bad_alloc();
   // A request is then a few long pieces of memory, and not hundreds of pages.
@@ -36,7 +55,9 @@ DataFile::~DataFile() {
 
 std::string DataFile::method() const {
   return fmt::format("{}, {}", direct_ ? "direct I/O" : "page cache",
-                     has_ring_ ? "io_uring" : "pread/pwrite");
+                     has_ring_ ? "io_uring"
+                     : plain_  ? "pread/pwrite"
+                               : fmt::format("{} threads", depth));
 }
 
 std::uint64_t* DataFile::buffer(unsigned slot) const {
@@ -81,16 +102,53 @@ void DataFile::finish(const File& file, bool writes, unsigned slot, const Reques
 }
 
 void DataFile::transfer(const File& file, bool writes, const Next& next, const Done& done) {
+  const Stopwatch clock;
+  std::uint64_t moved = 0;
+  const auto done_in_time = [&](unsigned slot, const Request& request) {
+    done(slot, request);
+    moved += request.bytes;
+    if (!limit_.is_near()) return;
+    limit_.give_up(Message::stored(
+        stored_text("this rank moved {:.3g} MB/s", 1e-6 * static_cast<double>(moved) / clock.seconds())));
+  };
+  if (has_ring_) return transfer_by_ring(file, writes, next, done_in_time);
+  if (!plain_) return transfer_by_threads(file, writes, next, done_in_time);
+  Request request;
+  for (unsigned slot = 0; (request = next(slot)).bytes > 0; slot = (slot + 1) % depth) {
+    finish(file, writes, slot, request, 0);
+    done_in_time(slot, request);
+  }
+}
+
+void DataFile::transfer_by_threads(const File& file, bool writes, const Next& next, const Done& done) {
+  std::mutex turn;
+  std::exception_ptr failure;
+  const auto serve = [&](unsigned slot) {
+    std::unique_lock held(turn);
+    try {
+      for (Request request; !failure && (request = next(slot)).bytes > 0;) {
+        held.unlock();
+        finish(file, writes, slot, request, 0);
+        held.lock();
+        done(slot, request);
+      }
+    } catch (const Error&) {
+      if (!held) held.lock();
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  std::vector<std::jthread> threads;
+  for (unsigned slot = 0; slot < depth; ++slot) threads.emplace_back(serve, slot);
+  threads.clear();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void DataFile::transfer_by_ring(const File& file, bool writes, const Next& next, const Done& done) {
   std::array<Request, depth> requests{};
   unsigned in_flight = 0;
   const auto start = [&](unsigned slot) {
     const Request& request = requests.at(slot) = next(slot);
-    if (request.bytes == 0) return false;
-    if (!has_ring_) {
-      finish(file, writes, slot, request, 0);
-      done(slot, request);
-      return true;
-    }
+    if (request.bytes == 0) return;
     io_uring_sqe* entry = ::io_uring_get_sqe(&ring_);
     ::io_uring_prep_rw(writes ? IORING_OP_WRITE : IORING_OP_READ, entry, file.descriptor(), buffer(slot),
                        static_cast<unsigned>(request.bytes), request.offset);
@@ -99,9 +157,8 @@ void DataFile::transfer(const File& file, bool writes, const Next& next, const D
     // At once, or the disk would idle while the other replies are read. One that is refused goes with the
     // next call.
     ::io_uring_submit(&ring_);
-    return true;
   };
-  for (unsigned slot = 0; start(slot % depth) && !(has_ring_ && slot + 1 == depth);) ++slot;
+  for (unsigned slot = 0; slot < depth; ++slot) start(slot);
 
   // The kernel has the buffers until every request is back, so an error must wait for that.
   std::exception_ptr failure;
@@ -115,8 +172,7 @@ void DataFile::transfer(const File& file, bool writes, const Next& next, const D
       --in_flight;
       if (failure) continue;
       try {
-        // Before Linux 5.6 a ring knows neither operation.
-        finish(file, writes, slot, requests.at(slot), moved == -EINVAL ? 0 : moved);
+        finish(file, writes, slot, requests.at(slot), moved);
         done(slot, requests.at(slot));
         start(slot);
       } catch (const Error&) {

@@ -4,7 +4,9 @@
 
 #include <functional>
 
+#include "lib/core/clock.h"
 #include "lib/core/file.h"
+#include "lib/core/message.h"
 #include "lib/core/units.h"
 
 namespace shakedown {
@@ -17,12 +19,27 @@ struct Damage {
   std::uint64_t first_offset = 0;
 };
 
+/// When a rank must stop, so as to say how slow the storage was and to remove its files before it is killed.
+class TimeLimit {
+ public:
+  explicit TimeLimit(double timeout_s) : timeout_s_(timeout_s) {}
+
+  [[nodiscard]] bool is_near() const { return clock_.seconds() > 0.8 * timeout_s_; }
+  /// `pace` is how far the work in hand has come.
+  [[noreturn]] void give_up(const Message& pace) const;
+
+ private:
+  double timeout_s_;
+  Stopwatch clock_;
+};
+
 /// A file of test data, moved with many requests in flight. Its pages are noise that repeats after one buffer
 /// for each request, and each begins with a word that no other page has, which defeats deduplication.
 class DataFile : Pinned {
  public:
-  /// With `plain` it does without direct I/O and io_uring. It also does where they are refused.
-  DataFile(Path path, std::uint64_t bytes, std::uint64_t seed, bool plain);
+  /// With `plain` it goes through the page cache, one request at a time. Where io_uring is refused, threads
+  /// keep as many requests in flight.
+  DataFile(Path path, std::uint64_t bytes, std::uint64_t seed, bool plain, const TimeLimit& limit);
   ~DataFile();
 
   /// "direct I/O, io_uring". It is settled by the first call of those below.
@@ -54,6 +71,8 @@ class DataFile : Pinned {
   [[nodiscard]] File open(int flags);
   [[nodiscard]] Next in_order(std::uint64_t block_bytes) const;
   void transfer(const File& file, bool writes, const Next& next, const Done& done);
+  void transfer_by_ring(const File& file, bool writes, const Next& next, const Done& done);
+  void transfer_by_threads(const File& file, bool writes, const Next& next, const Done& done);
   void finish(const File& file, bool writes, unsigned slot, const Request& request, std::int64_t moved);
   void check(unsigned slot, const Request& request, bool every_word);
   [[nodiscard]] std::uint64_t* buffer(unsigned slot) const;
@@ -62,6 +81,8 @@ class DataFile : Pinned {
   Path path_;
   std::uint64_t bytes_;
   std::uint64_t seed_;
+  const TimeLimit& limit_;
+  bool plain_;
   bool direct_;
   io_uring ring_{};
   bool has_ring_;

@@ -10,6 +10,15 @@
 namespace shakedown {
 namespace {
 
+/// The storage is full or slow, or the directory is not one that this user can test. No host is at fault
+/// then.
+bool is_a_limit_or_a_slip(const Error& error) {
+  const auto* system = dynamic_cast<const SystemError*>(&error);
+  return system != nullptr && has(std::array{ENOSPC, EDQUOT, EFBIG, ETIME, ENOTDIR, EACCES, EPERM, EROFS,
+                                             ELOOP, ENAMETOOLONG, EMFILE},
+                                  system->code());
+}
+
 /// One rank's part. All members take every step, whether or not it is their turn, and a member that fails
 /// tells the others in that step.
 class StorageTrial {
@@ -44,7 +53,7 @@ class StorageTrial {
     try {
       outcome = work();
     } catch (const Error& error) {
-      item_.recorder.fault(item_.job.test, error.what());
+      if (!is_a_limit_or_a_slip(error)) item_.recorder.fault(item_.job.test, error.what());
       item_.recorder.skip(item_.job.test, error.what());
       outcome = false;
     }
@@ -54,10 +63,8 @@ class StorageTrial {
 
   /// The hosts that have a folder and see another's go on. Returns whether there are any.
   bool find_folders() {
-    const auto sharers =
-        static_cast<std::uint64_t>(settings_.local ? settings_.ranks_per_host : item_.job.members);
-    const std::uint64_t needed =
-        sharers * (settings_.bytes + static_cast<std::uint64_t>(settings_.files) * page_bytes);
+    const double needed = (settings_.local ? settings_.ranks_per_host : item_.job.members) *
+                          (static_cast<double>(settings_.bytes) + 1.0 * settings_.files * page_bytes);
     const std::string making = stored_text("making a folder in {}", settings_.directory);
     const auto look = [&] {
       return ::access(settings_.directory.c_str(), F_OK) != 0 && errno == ENOENT ? Json() : Json(true);
@@ -69,7 +76,11 @@ class StorageTrial {
       return false;
     }
     const auto make = [&] {
-      return slot_ == 0 ? Json(folder_.emplace(settings_.directory, needed).name()) : Json();
+      return slot_ == 0
+                 ? Json(folder_
+                            .emplace(settings_.directory, static_cast<std::uint64_t>(std::min(needed, 1e19)))
+                            .name())
+                 : Json();
     };
     for (const auto& [position, name] : step(making, make))
       if (name.is_string()) folders_[host_at(position)] = name;
@@ -140,8 +151,8 @@ class StorageTrial {
     // A host that is left out takes the steps with another's names, and touches nothing.
     const int own = folders_.contains(host_) ? host_ : folders_.begin()->first;
     const int writer = settings_.local ? own : after(own);
-    DataFile mine(file_of(own, "checkpoint"), settings_.bytes, seed_of(own), settings_.plain);
-    DataFile theirs(file_of(writer, "checkpoint"), settings_.bytes, seed_of(writer), settings_.plain);
+    DataFile mine(file_of(own, "checkpoint"), settings_.bytes, seed_of(own), settings_.plain, limit_);
+    DataFile theirs(file_of(writer, "checkpoint"), settings_.bytes, seed_of(writer), settings_.plain, limit_);
     const auto whole = [&](const std::function<void()>& move) {
       return [move, this] {
         move();
@@ -175,7 +186,11 @@ class StorageTrial {
     using Page = std::array<std::uint64_t, page_bytes / sizeof(std::uint64_t)>;
     const auto each_file = [&](int host, const std::function<void(const Path&, const Page&)>& use) {
       return [=, this] {
+        const Stopwatch clock;
         for (int number = 0; number < settings_.files; ++number) {
+          if (limit_.is_near())
+            limit_.give_up(Message::stored(
+                stored_text("this rank did {} small files in {}", number, format_duration(clock.seconds()))));
           Page page{};
           std::uint64_t word = scramble(seed_of(host)) + static_cast<std::uint64_t>(number) * page.size();
           std::ranges::generate(page, [&] { return scramble(word++); });
@@ -216,6 +231,7 @@ class StorageTrial {
 
   const CheckJob& item_;
   StorageCase settings_ = item_.job.parameters.get<StorageCase>();
+  TimeLimit limit_{item_.job.timeout_s};
   int host_ = host_at(item_.job.position);
   int slot_ = item_.job.position % settings_.ranks_per_host;
   /// Only a host's first rank has one.

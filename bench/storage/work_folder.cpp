@@ -15,6 +15,8 @@ namespace {
 
 /// A name goes on with its maker's process id, the time at which that started, and its host, between points.
 constexpr std::string_view folder_prefix = "shakedown-storage";
+/// A file in it that holds its name. Without that a folder is someone else's, whatever it is called.
+constexpr const char* mark_name = ".made-by-storage_check";
 
 /// Empty if the process has ended. Ids are used again, but not with the same start.
 std::string folder_name_of(pid_t process) {
@@ -34,6 +36,7 @@ bool is_abandoned(const Path& path) {
   struct stat facts {};
   if (::lstat(path.c_str(), &facts) != 0 || !S_ISDIR(facts.st_mode) || facts.st_uid != ::geteuid())
     return false;
+  if (read_system_file(path / mark_name) != name) return false;
   if (WorkFolder::host_of(name) != host_name())
     return unix_time() - static_cast<double>(facts.st_mtime) > week_s;
   return folder_name_of(static_cast<pid_t>(*to_unsigned(parts[1]))) != name;
@@ -51,11 +54,18 @@ WorkFolder::WorkFolder(const Path& directory, std::uint64_t needed_bytes)
     throw_system_error(stored_text("open {}", directory.string()));
   // Some file systems report no size at all.
   if (const std::uint64_t free = space.f_bavail * space.f_frsize; space.f_blocks > 0 && free < needed_bytes) {
-    throw Error("the disk is too full: {} has {} free, and the test needs {}", directory.string(),
-                format_size(free), format_size(needed_bytes));
+    throw SystemError(
+        ENOSPC, Message::stored(stored_text(
+                    "the disk is too full: {} has {} free, and the test needs {}. Pass a smaller --size",
+                    directory.string(), format_size(free), format_size(needed_bytes))));
   }
   if (::mkdir(path_.c_str(), 0700) != 0)
     throw_system_error(stored_text("make a folder in {}", directory.string()));
+  constexpr int time_to_remove_s = 600;
+  cleaner_.emplace(fmt::format("exec >/dev/null 2>&1; trap {} TERM; sleep infinity & wait",
+                               shell_quoted("rm -rf -- " + shell_quoted(path_.string()) + "; kill -KILL 0")),
+                   process_environment(), time_to_remove_s);
+  write_file(path_ / mark_name, name());
 }
 
 WorkFolder::~WorkFolder() {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "lib/core/file.h"
+#include "lib/core/process/process.h"
 
 namespace shakedown {
 
@@ -18,6 +21,8 @@ class WorkFolder : Pinned {
 
  private:
   Path path_;
+  /// Removes it if this process is killed.
+  std::optional<Command> cleaner_;
 };
 
 }  // namespace shakedown

@@ -3,20 +3,21 @@
 #   profile            The name of its profile. Entries that share one get the weaker of each figure.
 #   names, pci_ids     As the driver reports them, less "NVIDIA ". A final * matches any ending.
 #   form               sxm: eight on a board with NVSwitches. superchip: beside a Grace. card: in a PCIe slot.
-#   nvlink             switch; optional, where it depends on bridges or on the machine; or none.
+#   nvlink             switch; direct, where a node's GPUs are linked to each other; optional, with bridges; or none.
 #   nvls               Its NVSwitches can reduce.
 #   four_gpu_board     It is also sold as four GPUs that are linked directly, which get the profile NAME-x4.
 #
 # Every other key is a figure, written [value, source]. Rates are for one direction, and products are dense. A figure
-# that is left out gives no limit.
+# that is left out, or is `none`, gives no limit.
 #
 #   gpus_per_node, memory_mib, memory_tb_s, power_w, pcie_generation, bf16_tflops, fp8_tflops, fp4_tflops
 #   nvlinks, nvlink_gb_s         How many links, and the payload rate of each.
 #   cpu_link_gb_s                NVLink-C2C, where that and not PCIe is its way to the CPU.
 #   domain_nodes                 How many nodes one rack joins by NVLink.
 #   rails, rail_gbit_s           The network that it is usually sold with.
-#   allreduce_gb_s, ring_gb_s    Measured on eight GPUs, with NVLS and without.
+#   allreduce_gb_s, ring_gb_s    Measured on eight GPUs, with NVLS and without. For a card, over PCIe.
 #   from_host_gb_s               Measured.
+#   best_bf16_tflops, best_fp8_tflops, best_fp4_tflops   The best products that were measured.
 
 sources:
   driver: NVIDIA/open-gpu-kernel-modules, README.md of 595.45  # Every name and PCI id.
@@ -32,6 +33,10 @@ sources:
   azure: Azure/AI-benchmarking-guide
   azure_checks: Azure/azurehpc-health-checks
   azure_racks: Azure/ai-infrastructure-on-azure
+  oracle: oracle-quickstart/oci-hpc-oke
+  superbench: microsoft/superbenchmark
+  fryer: huggingface/gpu-fryer
+  own: node_check on an H100 SXM
   sibling: assumed from another product with the same chip
 
 gpus:
@@ -46,6 +51,7 @@ gpus:
     memory_mib: [40960, smi]
     memory_tb_s: [1.555, specs]
     bf16_tflops: [312, stas]
+    best_bf16_tflops: [270, fryer]
     power_w: [400, smi]
     nvlinks: [12, stas]
     nvlink_gb_s: [25, stas]
@@ -55,13 +61,14 @@ gpus:
   - {<<: *a100, names: [A100-SXM4-80GB], pci_ids: ["10de:20b2"], memory_mib: [81920, seen], memory_tb_s: [2.039, specs]}
   - {profile: a100-pcie-80gb, names: [A100 80GB PCIe, A100-PCIE-80GB], pci_ids: ["10de:20b5"], form: card,
      nvlink: optional, memory_mib: [81920, specs], memory_tb_s: [1.935, specs], bf16_tflops: [312, stas],
-     power_w: [300, specs], pcie_generation: [4, specs]}
+     power_w: [300, specs], pcie_generation: [4, specs], nvlinks: [12, sibling], nvlink_gb_s: [25, sibling]}
   - {profile: a100-pcie-40gb, names: [A100-PCIE-40GB], pci_ids: ["10de:20f1"], form: card, nvlink: optional,
-     memory_mib: [40960, sibling], memory_tb_s: [1.555, sibling], bf16_tflops: [312, sibling], pcie_generation: [4, sibling]}
+     memory_mib: [40960, sibling], memory_tb_s: [1.555, sibling], bf16_tflops: [312, sibling], pcie_generation: [4, sibling],
+     nvlinks: [12, sibling], nvlink_gb_s: [25, sibling]}
   - &a800
     {profile: a800-sxm-80gb, names: [A800-SXM4-80GB], pci_ids: ["10de:20f3"], form: sxm, nvlink: switch,
      gpus_per_node: [8, sichek], memory_mib: [81920, seen], memory_tb_s: [2.039, sibling], bf16_tflops: [312, sibling],
-     nvlinks: [8, sichek], nvlink_gb_s: [25, sibling], pcie_generation: [4, sibling]}
+     nvlinks: [8, sichek], nvlink_gb_s: [25, sibling], pcie_generation: [4, sibling], best_bf16_tflops: [270, sibling]}
   - {<<: *a800, profile: a800-sxm-40gb, names: [A800-SXM4-40GB], pci_ids: ["10de:20bd"], memory_mib: [40960, sibling],
      memory_tb_s: [1.555, sibling]}
   - {profile: a800-pcie, names: [A800 80GB PCIe], pci_ids: ["10de:20f5"], form: card, nvlink: optional,
@@ -80,6 +87,8 @@ gpus:
     memory_tb_s: [3.35, stas]
     bf16_tflops: [989, stas]
     fp8_tflops: [1979, stas]
+    best_bf16_tflops: [815, own]
+    best_fp8_tflops: [1548, own]
     power_w: [700, smi]
     nvlinks: [18, stas]
     nvlink_gb_s: [25, stas]
@@ -87,10 +96,11 @@ gpus:
     rails: [8, azure_checks]
     rail_gbit_s: [400, azure_checks]
   - {<<: *h100, profile: h200-sxm, names: [H200], pci_ids: ["10de:2335"], gpus_per_node: [8, stas],
-     memory_mib: [143771, seen], memory_tb_s: [4.8, stas], power_w: [700, stas], pcie_generation: [5, stas]}
+     memory_mib: [143771, seen], memory_tb_s: [4.8, stas], power_w: [700, stas], pcie_generation: [5, stas],
+     best_bf16_tflops: [815, sibling], best_fp8_tflops: [1548, sibling]}
   - {profile: h100-pcie, names: [H100 PCIe], pci_ids: ["10de:2331"], form: card, nvlink: optional,
      memory_mib: [81559, seen], memory_tb_s: [2.0, specs], bf16_tflops: [756, stas], fp8_tflops: [1513, stas],
-     power_w: [350, specs], pcie_generation: [5, specs]}
+     power_w: [350, specs], pcie_generation: [5, specs], nvlinks: [12, sibling], nvlink_gb_s: [25, sibling]}
   - {profile: h100-nvl, names: [H100 NVL], pci_ids: ["10de:2321"], form: card, nvlink: optional,
      memory_mib: [95830, seen], memory_tb_s: [3.9, reseller], bf16_tflops: [835, seen], power_w: [400, reseller],
      nvlinks: [12, reseller], nvlink_gb_s: [25, reseller], pcie_generation: [5, sibling]}
@@ -99,7 +109,8 @@ gpus:
      pcie_generation: [5, sibling]}
   - {profile: h800-sxm, names: [H800], pci_ids: ["10de:2324"], form: sxm, nvlink: switch, nvls: true,
      gpus_per_node: [8, infersim], memory_mib: [81559, seen], memory_tb_s: [3.35, infersim], bf16_tflops: [989, infersim],
-     fp8_tflops: [1979, infersim], nvlinks: [8, infersim], nvlink_gb_s: [25, infersim], pcie_generation: [5, sibling]}
+     fp8_tflops: [1979, infersim], nvlinks: [8, infersim], nvlink_gb_s: [25, infersim], pcie_generation: [5, sibling],
+     best_bf16_tflops: [815, sibling], best_fp8_tflops: [1548, sibling]}
   - {profile: h800-pcie, names: [H800 PCIe], pci_ids: ["10de:2322"], form: card, nvlink: optional,
      memory_mib: [81559, sibling], memory_tb_s: [2.0, sibling], bf16_tflops: [756, sibling], fp8_tflops: [1513, sibling],
      pcie_generation: [5, sibling]}
@@ -114,13 +125,14 @@ gpus:
   - {<<: *h20, profile: h20-3e, names: [H20-3e], pci_ids: ["10de:232c"], memory_mib: [143771, sibling],
      memory_tb_s: [4.0, sibling], bf16_tflops: [148, sibling], fp8_tflops: [296, sibling], power_w: [400, sibling]}
   # Sold one, two and four to a node. Its 900 W include the CPU's, so they set no limit for the GPU.
-  - {profile: gh200, names: [GH200 480GB, GH200 120GB], pci_ids: ["10de:2342"], form: superchip, nvlink: optional,
+  - {profile: gh200, names: [GH200 480GB, GH200 120GB], pci_ids: ["10de:2342"], form: superchip, nvlink: direct,
      memory_mib: [97871, seen], memory_tb_s: [4.0, stas], bf16_tflops: [989, stas], fp8_tflops: [1979, stas],
-     nvlinks: [18, stas], nvlink_gb_s: [25, stas], cpu_link_gb_s: [450, stas]}
-  - {profile: gh200-144gb, names: [GH200 144G HBM3e], pci_ids: ["10de:2348"], form: superchip, nvlink: optional,
+     nvlinks: [18, stas], nvlink_gb_s: [25, stas], cpu_link_gb_s: [450, stas], from_host_gb_s: [295, superbench],
+     best_bf16_tflops: [815, sibling], best_fp8_tflops: [1548, sibling]}
+  - {profile: gh200-144gb, names: [GH200 144G HBM3e], pci_ids: ["10de:2348"], form: superchip, nvlink: direct,
      memory_tb_s: [4.8, stas], bf16_tflops: [989, stas], fp8_tflops: [1979, stas], nvlinks: [18, stas],
-     nvlink_gb_s: [25, stas], cpu_link_gb_s: [450, stas]}
-
+     nvlink_gb_s: [25, stas], cpu_link_gb_s: [450, stas], from_host_gb_s: [295, sibling],
+     best_bf16_tflops: [815, sibling], best_fp8_tflops: [1548, sibling]}
   - {profile: l40s, names: [L40S], pci_ids: ["10de:26b9"], form: card, nvlink: none, memory_mib: [46068, smi],
      memory_tb_s: [0.864, specs], bf16_tflops: [362, specs], fp8_tflops: [733, specs], power_w: [350, smi],
      pcie_generation: [4, smi]}
@@ -141,6 +153,8 @@ gpus:
     bf16_tflops: [2250, stas]
     fp8_tflops: [4500, stas]
     fp4_tflops: [9000, stas]
+    best_bf16_tflops: [1745, stas]
+    best_fp8_tflops: [3433, stas]
     power_w: [1000, smi]
     nvlinks: [18, stas]
     nvlink_gb_s: [50, stas]
@@ -153,21 +167,25 @@ gpus:
   - {<<: *b200, profile: b300, names: ["B300 SXM6*", B300], pci_ids: ["10de:3182"], gpus_per_node: [8, dynamo],
      memory_mib: [275040, dynamo], memory_tb_s: [7.75, dynamo], bf16_tflops: [2250, dynamo], fp8_tflops: [4500, dynamo],
      fp4_tflops: [12600, stas], power_w: [1000, stas], pcie_generation: [6, dynamo], rail_gbit_s: [800, stas],
-     allreduce_gb_s: [842, sibling], ring_gb_s: [682, sibling]}
+     allreduce_gb_s: [842, sibling], ring_gb_s: [682, sibling], best_bf16_tflops: [1769, stas],
+     best_fp8_tflops: [3353, stas]}
   - &gb200
     {<<: *b200, profile: gb200, names: [GB200], pci_ids: ["10de:2941"], form: superchip, gpus_per_node: [4, smi],
      memory_mib: [189471, smi], bf16_tflops: [2500, stas], fp8_tflops: [5000, stas], fp4_tflops: [10000, stas],
      power_w: [1200, smi], cpu_link_gb_s: [450, stas], from_host_gb_s: [201, azure], domain_nodes: [18, azure_racks],
-     rails: [4, stas], allreduce_gb_s: [842, sibling], ring_gb_s: [682, sibling]}
+     rails: [4, stas], allreduce_gb_s: [842, sibling], ring_gb_s: [682, sibling], best_bf16_tflops: [1822, stas],
+     best_fp8_tflops: [3616, stas], best_fp4_tflops: [7536, azure]}
   - {<<: *gb200, profile: gb300, names: [GB300], pci_ids: ["10de:31c2"], memory_mib: [284208, smi],
      memory_tb_s: [8.0, dynamo], bf16_tflops: [2500, dynamo], fp8_tflops: [5000, dynamo], fp4_tflops: [15000, dynamo],
      power_w: [1400, smi], pcie_generation: [6, smi], from_host_gb_s: [201, sibling], rails: [4, azure_checks],
-     rail_gbit_s: [800, azure_checks]}
+     rail_gbit_s: [800, azure_checks], best_bf16_tflops: [1850, azure_racks], best_fp8_tflops: [3616, sibling],
+     best_fp4_tflops: none}
 
   # Its memory is given as 1.6 to 1.8 TB/s, and its products are estimates from its clock.
   - {profile: rtx-pro-6000, names: [RTX PRO 6000 Blackwell Server Edition], pci_ids: ["10de:2bb5"], form: card,
      nvlink: none, memory_mib: [97887, dynamo], memory_tb_s: [1.6, dynamo], bf16_tflops: [468, dynamo],
-     fp8_tflops: [936, dynamo], fp4_tflops: [1871, dynamo], power_w: [600, dynamo], pcie_generation: [5, dynamo]}
+     fp8_tflops: [936, dynamo], fp4_tflops: [1871, dynamo], power_w: [600, dynamo], pcie_generation: [5, dynamo],
+     allreduce_gb_s: [34, oracle]}
   - {profile: rtx-pro-6000-workstation, names: [RTX PRO 6000 Blackwell Workstation Edition], pci_ids: ["10de:2bb1"],
      form: card, nvlink: none, memory_mib: [97887, sibling], memory_tb_s: [1.6, sibling], bf16_tflops: [468, sibling],
      fp8_tflops: [936, sibling], fp4_tflops: [1871, sibling], pcie_generation: [5, sibling]}

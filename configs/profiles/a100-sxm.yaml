@@ -20,9 +20,9 @@ limits:
   - {<<: *floor, test: gemm_tf32, min: 100, unit: TFLOPS}
   - {<<: *floor, test: gemm_fp16, min: 210, unit: TFLOPS}
   - {<<: *floor, test: gemm_bf16, min: 210, unit: TFLOPS}
-  - {<<: *floor, test: gemm_int8, min: 300, unit: TOPS}
+  - {<<: *floor, test: gemm_int8, min: 300, unit: TOPS, floor: true}
   - {<<: *floor, test: stress_tflops, min: 200, unit: TFLOPS}
   - &own {test: [host_to_device, device_to_host], min: 18, unit: GB/s, source: "derived: Shakedown's floor for a healthy node"}
   - {<<: *own, test: allreduce, program: node_check, gpus_per_node: 8, min: 185, statistic: peak, follows_run: true}
-  - {<<: *own, test: training_tflops, min: 130, unit: TFLOPS}
+  - {<<: *own, test: training_tflops, min: 130, unit: TFLOPS, floor: true}
   - {test: [temperature, stress_temperature], max: 87, unit: C, source: "derived: Shakedown's floor for a healthy node"}

@@ -155,7 +155,10 @@ Pass plan_retest(const Request& request);
 
 /// Runs the stages that have not finished, and says whether a further call would have nothing to do.
 bool measure(const Request& request, const Pass& pass);
+/// Where the bundle of a run's folder goes. Throws if a file that is no bundle is there already.
+Path bundle_of(const Path& folder);
+
 /// Writes the reports and the bundle, and returns the verdict's code.
-int hand_over(const std::string& folder);
+int hand_over(const Request& request);
 
 }  // namespace shakedown

@@ -1,9 +1,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "analysis/import/archive.h"
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/host_list.h"
 #include "lib/core/json.h"
+#include "lib/core/secrets.h"
 
 namespace shakedown {
 
@@ -28,9 +30,65 @@ void print_what_is_left(const std::string& folder) try {
   print_problem("accept", fmt::format("reports/report.json: {}", error.what()));
 }
 
+/// A launcher may quote its flags in what it prints.
+void hide_secrets_in_logs(const Launcher& launcher) {
+  // A shorter one is no secret, and would be found in other words.
+  constexpr std::size_t least_bytes = 8;
+  const Strings hidden = recordable_flags(split(launcher.flags, " \t\n")).hidden;
+  for (const char* part : {"logs", "snapshots"}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(part)) {
+      if (entry.path().extension() != ".txt") continue;
+      const std::string original = content_of(entry.path());
+      std::string text = original;
+      for (const std::string& value : hidden) {
+        for (std::size_t at = 0;
+             value.size() >= least_bytes && (at = text.find(value, at)) != std::string::npos;
+             at += hidden_value.size())
+          text.replace(at, value.size(), hidden_value);
+      }
+      if (text != original) write_file(entry.path(), text);
+    }
+  }
+}
+
+bool is_a_bundle(const Path& file, const Path& name) try {
+  Archive archive(file);
+  while (const std::optional<Archive::Member> member = archive.next())
+    if (member->name == name / "configs/accept.txt") return true;
+  return false;
+} catch (const std::exception&) {
+  return false;
+}
+
+/// Of the working folder.
+bool write_bundle() try {
+  const Path bundle = bundle_of(".");
+  const std::string pack = R"(
+      find . -type f ! -path ./MANIFEST.sha256 -printf '%P\0' | sort -z | xargs -0 sha256sum -- >MANIFEST.sha256 &&
+      tar -czf "$1.$$.partial" -C .. -- "$0" && mv -- "$1.$$.partial" "$1" || { rm -f -- "$1.$$.partial"; exit 1; })";
+  return run_child({"bash", "-o", "pipefail", "-c", pack, fs::current_path().filename(), bundle},
+                   STDOUT_FILENO, STDERR_FILENO) == 0;
+} catch (const Error& error) {
+  print_problem("accept", error.what());
+  return false;
+}
+
 }  // namespace
 
-int hand_over(const std::string& folder) {
+Path bundle_of(const Path& folder) {
+  Path whole = fs::weakly_canonical(fs::absolute(folder));
+  if (!whole.has_filename()) whole = whole.parent_path();
+  Path bundle = whole.string() + ".tar.gz";
+  if (fs::exists(fs::symlink_status(bundle)) && !is_a_bundle(bundle, whole.filename()))
+    throw Error(
+        "the bundle would overwrite {}, which accept did not write. Move it, or name another folder with -o",
+        bundle.string());
+  return bundle;
+}
+
+int hand_over(const Request& request) {
+  const std::string& folder = request.folder;
+  hide_secrets_in_logs(request.launcher);
   constexpr int incomplete = static_cast<int>(ExitCode::incomplete);
   const auto analyze = [](const std::string& flags, int output, int errors = STDERR_FILENO) {
     Strings command = split("results --complete " + flags, " ");
@@ -48,11 +106,8 @@ int hand_over(const std::string& folder) {
     const int status = analyze(fmt::format("--format {}", form), nothing.descriptor());
     if (status != verdict && verdict != static_cast<int>(ExitCode::fail)) verdict = incomplete;
   }
-  const std::string pack = R"(
-      find . -type f ! -path ./MANIFEST.sha256 -printf '%P\0' | sort -z | xargs -0 sha256sum -- >MANIFEST.sha256 &&
-      tar -czf "../$0.tar.gz.partial" -C .. -- "$0" && mv -- "../$0.tar.gz"{.partial,})";
-  const bool packed = run_child({"bash", "-o", "pipefail", "-c", pack, fs::current_path().filename()},
-                                STDOUT_FILENO, STDERR_FILENO) == 0;
+  const bool packed = write_bundle();
+
   print_line("");
   print_line("The report is " + folder + "/reports/report.html");
   if (packed) {

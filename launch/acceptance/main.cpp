@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
     shed_dead_hosts(pass, retests ? dead_hosts(pass.launcher, request->patience_s) : dead);
     const bool finished = measure(*request, pass);
     if (finished && !retests) write_file("logs/finished", "");
-    const int verdict = hand_over(request->folder);
+    const int verdict = hand_over(*request);
     if (!finished) print_line("Not every stage finished. The same command runs the rest");
     return verdict;
   } catch (const std::exception& error) {

@@ -6,6 +6,7 @@
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
 #include "lib/core/units.h"
+#include "lib/results/create.h"
 
 namespace shakedown {
 namespace {
@@ -104,6 +105,7 @@ File open_run_folder(Request& request) {
       retests ? content_of(Path(request.folder) / "configs/accept.txt") : settings_of(request);
   if (request.folder.empty()) request.folder = choose_folder(settings, request.start_anew);
   const Path folder = request.folder;
+  const Path bundle = bundle_of(folder);
   if (fs::exists(folder / "configs/accept.txt")) {
     if (request.start_anew) throw Error("{} already holds a run", request.folder);
     if (const std::string earlier = content_of(folder / "configs/accept.txt"); earlier != settings) {
@@ -114,6 +116,8 @@ File open_run_folder(Request& request) {
     print_line((retests ? "Adding to " : "Resuming ") + request.folder);
   } else if (fs::is_directory(folder) && !fs::is_empty(folder)) {
     throw Error("{} is not empty, and holds no run of accept", request.folder);
+  } else if (const std::optional<Path> aside = move_aside(bundle)) {
+    print_line("The bundle of an earlier run is now in " + aside->string());
   }
   for (const char* part : {"configs", "logs", "reports", "results", "snapshots"}) {
     fs::create_directories(folder / part);

@@ -8,6 +8,7 @@
 #include "analysis/verdict/assess.h"
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
+#include "lib/core/secrets.h"
 #include "lib/core/terminal.h"
 #include "lib/results/ledger.h"
 #include "lib/results/lock.h"
@@ -147,7 +148,9 @@ class Stages {
       print_line("== " + name + " has finished");
     } else if (!interrupted()) {
       print_line("== " + name);
-      Strings quoted = launcher.command(ranks, words);
+      Launcher shown = launcher;
+      shown.flags = join(recordable_flags(split(launcher.flags, " \t\n")).words, " ");
+      Strings quoted = shown.command(ranks, words);
       for (std::string& word : quoted) word = shell_quoted(word);
       write_file("configs/" + name + pass_.suffix + ".command", join(quoted, " ") + "\n");
 

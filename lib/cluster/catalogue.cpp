@@ -8,7 +8,7 @@ namespace shakedown {
 
 namespace {
 
-constexpr std::array<std::pair<const char*, CitedFigure GpuModel::*>, 17> figure_keys{{
+constexpr std::array<std::pair<const char*, CitedFigure GpuModel::*>, 20> figure_keys{{
     {"gpus_per_node", &GpuModel::gpus_per_node},
     {"memory_mib", &GpuModel::memory_mib},
     {"memory_tb_s", &GpuModel::memory_tb_s},
@@ -26,9 +26,13 @@ constexpr std::array<std::pair<const char*, CitedFigure GpuModel::*>, 17> figure
     {"allreduce_gb_s", &GpuModel::allreduce_gb_s},
     {"ring_gb_s", &GpuModel::ring_gb_s},
     {"from_host_gb_s", &GpuModel::from_host_gb_s},
+    {"best_bf16_tflops", &GpuModel::best_bf16_tflops},
+    {"best_fp8_tflops", &GpuModel::best_fp8_tflops},
+    {"best_fp4_tflops", &GpuModel::best_fp4_tflops},
 }};
 
 CitedFigure parse_cited(const std::string& text, const Setting& sources) {
+  if (text == "none") return {};
   const Strings parts = split(text, ",");
   if (parts.size() != 2) throw Error("a figure is written [value, source]");
   const Setting* source = sources.find(parts[1]);

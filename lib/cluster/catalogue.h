@@ -7,8 +7,8 @@
 
 namespace shakedown {
 
-/// How the GPUs of a node reach each other. Only a board of four is `direct`, and with the last two it is
-/// PCIe.
+/// How the GPUs of a node reach each other. Boards of four and GH200 are `direct`, and with the last two it
+/// is PCIe.
 enum class NvlinkKind { switched, direct, optional, none };
 inline constexpr std::array nvlink_kind_names{"switch", "direct", "optional", "none"};
 
@@ -32,7 +32,7 @@ struct GpuModel {
   CitedFigure gpus_per_node, memory_mib, memory_tb_s, power_w, pcie_generation, bf16_tflops, fp8_tflops,
       fp4_tflops;
   CitedFigure nvlinks, nvlink_gb_s, cpu_link_gb_s, domain_nodes, rails, rail_gbit_s;
-  CitedFigure allreduce_gb_s, ring_gb_s, from_host_gb_s;
+  CitedFigure allreduce_gb_s, ring_gb_s, from_host_gb_s, best_bf16_tflops, best_fp8_tflops, best_fp4_tflops;
 };
 
 /// One for each profile. Throws, with the line, at a figure that has no source.

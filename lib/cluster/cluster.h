@@ -69,6 +69,13 @@ struct Port {
   [[nodiscard]] std::string name() const;
 };
 
+/// The fact that counts the GPUs on the PCI bus of a host where CUDA shows none.
+inline constexpr const char* gpus_on_pci_fact = "gpus_on_pci";
+/// The one `gpu_problem` that is ours, and not the host's.
+inline std::string built_without_cuda() {
+  return stored_text("this program was built without CUDA and NCCL");
+}
+
 struct Host {
   std::string name;
   /// The machine it really is. Differs from `name` only in a rehearsal.

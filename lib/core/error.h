@@ -32,8 +32,19 @@ inline Message message_of(const std::exception& error) {
   return own != nullptr ? own->message_ : std::string(error.what());
 }
 
+/// One for which the system has an `errno`.
+class SystemError : public Error {
+ public:
+  SystemError(int code, const Message& message) : Error(message), code_(code) {}
+  [[nodiscard]] int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
 [[noreturn]] inline void throw_system_error(std::string_view action, int code = errno) {
-  throw Error("cannot {}: {}", Message::stored(std::string(action)), std::generic_category().message(code));
+  throw SystemError(
+      code, tr("cannot {}: {}", Message::stored(std::string(action)), std::generic_category().message(code)));
 }
 
 }  // namespace shakedown

@@ -39,7 +39,7 @@ struct WithoutCuda {
 
   template <typename Result, typename... Args>
   operator Function<Result, Args...>() const {
-    return [](Args...) -> Result { throw Error("this program was built without CUDA and NCCL"); };
+    return [](Args...) -> Result { throw Error(Message::stored(built_without_cuda())); };
   }
 };
 

@@ -44,6 +44,7 @@ void add_readings_at_rest(Tests& tests) {
   using enum Sense;
   // A reset clears the faults that have this remedy, or completes them. If they come back, it is a repair.
   using enum Action;
+  const char* by_azure = "published: Azure/azurehpc-health-checks, check_gpu_ecc";
   add_item(tests, "info",
            {stored_text("a missing or different GPU, a badly seated card, or a changed setting"),
             stored_text("Compare nvidia-smi -q with the order, and with a good node")},
@@ -61,7 +62,10 @@ void add_readings_at_rest(Tests& tests) {
            "Read nvidia-smi -q and the kernel log, and send nvidia-bug-report.sh's output to the vendor")},
       {may_be_absent({"ecc_disabled", "", none, {}, configure}),
        may_be_absent({"ecc_uncorrected", "", none, {}, reboot}),
-       may_be_absent({"ecc_corrected", "", less}),
+       at_most(20e6, by_azure, may_be_absent({"ecc_corrected", "", less})),
+       may_be_absent({"ecc_corrected_rise", "", less}),
+       at_most(20e6, by_azure, may_be_absent({"ecc_corrected_ever", "", less})),
+       at_most(10e3, by_azure, may_be_absent({"ecc_corrected_sram", "", less})),
        may_be_absent({"remap_faults", "", none, {}, reboot}),
        at_most(8, "derived: NVIDIA's row remapper gives up at 8 rows of one bank",
                may_be_absent({"remapped_rows", "", less})),
@@ -72,12 +76,14 @@ void add_readings_at_rest(Tests& tests) {
        may_be_absent({"pcie_replays", "", less}),
        may_be_absent({"pcie_replays_rise", "", less}),
        never_too_hot({"temperature", "C", less}),
+       never_too_hot(may_be_absent({"memory_temperature", "C", less})),
        {"throttled", "", none},
        may_be_absent({"persistence_off", "", less, {}, configure}),
        may_be_absent({"mig_enabled", "", none, {}, configure}),
        {"other_processes", "", none, {}, configure},
        may_be_absent({"xid_events", "", none, {}, reboot}),
        may_be_absent({"xid_logged", "", none, {}, reboot}),
+       may_be_absent({"xid_warnings", "", less}),
        with_role(Role::of_the_host, may_be_absent({"sxid_logged", "", none, {}, reboot})),
        with_role(Role::of_the_host, may_be_absent({"sxid_warnings", "", less}))});
 }
@@ -107,7 +113,13 @@ void add_readings_under_load(Tests& tests) {
             may_be_absent({"nvlink_replays_rise", "", less}),
             may_be_absent({"nvlink_crc_errors", "", less}),
             may_be_absent({"nvlink_crc_errors_rise", "", less}),
-            may_be_absent({"nvlink_error_rate", "", less}),
+            may_be_absent({"nvlink_symbol_errors", "", less}),
+            may_be_absent({"nvlink_symbol_errors_rise", "", none}),
+            may_be_absent({"nvlink_effective_errors", "", less}),
+            may_be_absent({"nvlink_effective_errors_rise", "", none}),
+            at_most(1e-12, "published: DCGM's health watch", may_be_absent({"nvlink_error_rate", "", less})),
+            at_most(15e-238, "published: DCGM's health watch, for which this much means none",
+                    may_be_absent({"nvlink_symbol_error_rate", "", less})),
             may_be_absent({"fabric_faults", "", none, {}, Action::configure}),
             may_be_absent({"fabric_health", "", none}),
             with_role(Role::of_the_host, may_be_absent({"imex_faults", "", none, {}, Action::configure})),
@@ -135,6 +147,7 @@ void add_readings_under_load(Tests& tests) {
             {"stress_errors", "", none},
             with_role(Role::sustained_rate, {"stress_tflops", "TFLOPS", more}),
             never_too_hot({"stress_temperature", "C", less}),
+            never_too_hot(may_be_absent({"stress_memory_temperature", "C", less})),
             {"stress_temperature_spread", "C", less},
             {"stress_power_cap", "%", less, {}, Action::configure},
             at_most(1, "derived: a passing slowdown costs no speed", {"stress_throttled", "%", less})});

@@ -57,8 +57,18 @@ double healthy_inside(const CollectiveTraits& traits, const Shape& shape, NodeLi
 double ring_latency_us(const CollectiveTraits& traits, const Shape& shape) {
   constexpr double step_us = 7.8;
   if (shape.nodes <= 2) return 0;
-  // NCCL leaves the ring only for something faster, so this bounds an allreduce whichever it chose.
   return traits.ring_passes * (shape.ranks() - 1.0) * step_us;
+}
+
+double least_latency_us(const CollectiveTraits& traits, const Shape& shape, bool ring) {
+  // Twice what NCCL's own model has for a step inside a node and between nodes, as the ring's figure nearly
+  // is.
+  constexpr double inside_us = 8;
+  constexpr double between_us = 28;
+  const double as_a_ring = ring_latency_us(traits, shape);
+  if (ring || !traits.beats_a_ring || as_a_ring == 0) return as_a_ring;
+  return std::min(as_a_ring, 2 * ((shape.gpus_per_node - 1) * inside_us +
+                                  std::ceil(std::log2(shape.nodes)) * between_us));
 }
 
 double with_latency(double busbw_gb_s, const CollectiveTraits& traits, const Shape& shape,

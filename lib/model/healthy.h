@@ -18,6 +18,9 @@ double healthy_inside(const CollectiveTraits& traits, const Shape& shape, NodeLi
 /// where nearly every step is over NVLink.
 double ring_latency_us(const CollectiveTraits& traits, const Shape& shape);
 
+/// The same for the quickest algorithm that NCCL may choose. An allreduce that is not held to a `ring` takes
+/// a tree.
+double least_latency_us(const CollectiveTraits& traits, const Shape& shape, bool ring);
 /// What is left of `busbw_gb_s` at one size, when each operation takes `latency_us` longer.
 double with_latency(double busbw_gb_s, const CollectiveTraits& traits, const Shape& shape,
                     std::uint64_t bytes, double latency_us);

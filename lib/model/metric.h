@@ -70,6 +70,8 @@ struct Metric {
   /// The most that passes where no limit says otherwise, and where that figure comes from.
   double most = unknown;
   std::string most_source;
+  /// The built-in test whose limits apply to it, where a profile has none of its own for it.
+  std::string limited_as;
 };
 
 /// A metric by its name, cheap to copy.
@@ -92,6 +94,12 @@ class Test {
     return metric_->sense == Sense::less || metric_->sense == Sense::none;
   }
   [[nodiscard]] bool is_latency() const { return is(Scope::rdma) && metric_->sense == Sense::less; }
+  /// A rate or a time, as opposed to a count, a size or a temperature.
+  [[nodiscard]] bool is_a_speed() const {
+    return metric_->sense == Sense::more
+               ? !has(Strings{"", "GiB", "W"}, metric_->unit)
+               : metric_->sense == Sense::less && has(Strings{"us", "ms", "s"}, metric_->unit);
+  }
   /// Whether other tools measure it too: collectives, and perftest's tests.
   [[nodiscard]] bool has_peers() const {
     return (is(Scope::collective) || is(Scope::rdma)) && !is(Role::reach) && !is(Role::unnamed);

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "lib/core/secrets.h"
 #include "lib/core/units.h"
 
 namespace shakedown {
@@ -138,7 +139,8 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
              value && seen.settings.size() < max_items) {
     std::string text = until(*value, "\n");
     if (text.ends_with('.')) text.pop_back();
-    seen.settings[until(message, " ")] = text;
+    const std::string name = until(message, " ");
+    seen.settings[name] = recordable_value(name, text);
   } else {
     read_ability(message);
   }

@@ -8,7 +8,8 @@
 //
 // A rate has a reading for each stretch of the soak. Its `value` is the lowest that lasted `soak_hold_s`, and
 // its `it_per_s` the mean. A count has a reading for each event, and a zero for each round in which it is
-// watched. Any other figure has the highest of each stretch.
+// watched. A share has the mean of each stretch, over so many `iterations`. Any other figure has the highest
+// of each stretch, and as its `it_per_s` the most that the card allows.
 
 namespace shakedown {
 
@@ -21,6 +22,8 @@ inline constexpr const char* duration = "soak_duration";
 inline constexpr const char* fabric = "soak_fabric";
 /// No metric. The seconds for which a rank's group stood still, with the `peer` if it was waiting for that.
 inline constexpr const char* stall = "stall_s";
+/// No metric. A rate: that with a rank's slowest partner, its `peer`, over that with its best.
+inline constexpr const char* slowest_path = "slowest_path";
 /// No readings. `analyze` counts them.
 inline constexpr const char* dips = "soak_dips";
 }  // namespace soak_series

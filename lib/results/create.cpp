@@ -72,6 +72,8 @@ void reserve_disk_space(const Path& path) {
   file.sync();
 }
 
+}  // namespace
+
 std::optional<Path> move_aside(const Path& path) {
   namespace fs = std::filesystem;
   if (!fs::exists(path) && !fs::exists(evidence_folder(path))) return std::nullopt;
@@ -88,8 +90,6 @@ std::optional<Path> move_aside(const Path& path) {
     return aside;
   }
 }
-
-}  // namespace
 
 Extent space_for(const Manifest& manifest) {
   const Plan& plan = manifest.plan;

@@ -21,6 +21,10 @@ struct CreatedFile {
 /// The folder beside a results file that holds its workers' logs.
 Path evidence_folder(const Path& results);
 
+/// Gives a file, with its evidence, the first free name such as "results.1.h5". Nothing if there is no such
+/// file.
+std::optional<Path> move_aside(const Path& path);
+
 /// A new file with the attributes and the manifest. Its large parts start at multiples of `alignment`.
 h5::Handle begin_results_file(const Path& path, const Manifest& manifest, std::uint64_t alignment);
 

@@ -130,7 +130,7 @@ struct CheckSuite {
   Options options;
   std::function<Json()> parameters = [] { return Json::object(); };
   /// Has the last word on the plan.
-  std::function<void(Plan&)> adjust = [](Plan&) {};
+  std::function<void(Plan&, const Cluster&)> adjust = [](Plan&, const Cluster&) {};
 };
 
 /// In the order of a report.

@@ -73,7 +73,7 @@ class CheckRunner {
       check->plan(planner);
       for (; index < cases.size(); ++index) cases[index].label = "afterwards";
     }
-    suite.adjust(planner.plan);
+    suite.adjust(planner.plan, cluster);
     return planner.plan;
   }
 

@@ -12,7 +12,7 @@ std::string info_line(const std::string& message) { return "a:1:1 [0] NCCL INFO 
 
 }  // namespace
 
-TEST_CASE("a downgraded transport is the first cause, and an override comes before the hardware") {
+TEST_CASE("a downgraded transport is the first cause, and a setting that healthy sites have is the last") {
   const std::string slow = NcclTestsLog{.busbw_gb_s = {12}}.text();
   const Judged sockets =
       judge_text(info_line("NCCL_TOPO_FILE set by environment to /t.xml") +
@@ -21,7 +21,7 @@ TEST_CASE("a downgraded transport is the first cause, and an override comes befo
   CHECK(sockets.report.findings.at(0).kind == FindingKind::transport_downgrade);
   const Messages& causes = sockets.report.results[0].causes;
   CHECK_THAT(causes.at(0).english(), says("TCP sockets"));
-  CHECK_THAT(causes.at(1).english(), says("NCCL_TOPO_FILE=/t.xml"));
+  CHECK_THAT(causes.back().english(), says("NCCL_TOPO_FILE=/t.xml"));
   CHECK_THAT(sockets.report.results[0].next_step.english(), says("NCCL_IB_DISABLE"));
   CHECK_THAT(judge_text(info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0") + slow)
                  .report.results[0]

@@ -11,7 +11,8 @@ namespace {
 /// Two minutes of four hosts with one GPU each.
 class MadeUpSoak {
  public:
-  explicit MadeUpSoak(const std::function<double(int host, int second)>& rate) {
+  explicit MadeUpSoak(const std::function<double(int host, int second)>& rate, int hosts = 4) {
+    ranks_.resize(static_cast<std::size_t>(hosts));
     for (int second = 0; second < 120; ++second)
       for (const int host : ranks_) add(soak_series::fabric, host, second, {.value = rate(host, second)});
   }
@@ -21,13 +22,14 @@ class MadeUpSoak {
     record[series][host].push_back({&samples_.emplace_back(sample), &ranks_, 1.0 * second, 1e9 + second});
   }
 
-  /// "2@40", and "2@40?" for one that is shared.
+  /// "2@40", and "2@40?" for one that may be another's.
   [[nodiscard]] std::string dips() const {
     Strings found;
     const Test fabric(Metric{soak_series::fabric, "GB/s", Sense::more});
     for (const auto& [rank, own] : find_dips(record, {fabric}, simulated_cluster({4, 1}, 1))) {
       for (const Dip& dip : own)
-        found.push_back(fmt::format("{}@{:g}{}", rank, dip.first.elapsed_s, dip.shared ? "?" : ""));
+        found.push_back(
+            fmt::format("{}@{:g}{}", rank, dip.first.elapsed_s, dip.blame != Dip::Blame::own ? "?" : ""));
     }
     return join(found, " ");
   }
@@ -53,6 +55,43 @@ TEST_CASE("a dip is its host's, unless another host has it at the same time") {
   CHECK(slow({{2, 40}}, 80) == "2@40");
   CHECK(slow({{2, 40}, {0, 90}}, 10) == "0@90 2@40");
   CHECK(slow({{2, 40}, {3, 41}}, 10) == "2@40? 3@41?");
+}
+
+TEST_CASE("a fall that lasts is a dip, however early it comes") {
+  const int start = GENERATE(6, 20, 100);
+  CHECK(MadeUpSoak([=](int host, int second) { return host == 1 && second >= start ? 16 : 48; }).dips() ==
+        fmt::format("1@{}", start));
+  CHECK(MadeUpSoak([=](int, int second) { return second >= start ? 16 : 48; }).dips() ==
+        fmt::format("0@{0}? 1@{0}? 2@{0}? 3@{0}?", start));
+  CHECK(MadeUpSoak([=](int, int second) { return second >= start && second < start + 3 ? 90 : 48; })
+            .dips()
+            .empty());
+}
+
+TEST_CASE("a common dip blames no host, though only one crosses the mark") {
+  const auto rate = [](int host, int second) {
+    return second < 40 || second > 50 ? 48 : host == 0 ? 32 : 35;
+  };
+  CHECK(MadeUpSoak(rate, 2).dips() == "0@40? 1@40?");
+  CHECK(MadeUpSoak(rate).dips() == "0@40? 1@40? 2@40? 3@40?");
+}
+
+TEST_CASE("a slow path holds its two ends, and a host that is slow all along holds only itself") {
+  const auto held = [](const std::map<int, int>& slowest_partners) {
+    MadeUpSoak soak([](int, int) { return 48; });
+    for (int second = 0; second < 120; ++second) {
+      for (const int host : {0, 1, 2, 3}) {
+        const bool slow = slowest_partners.contains(host);
+        soak.add(soak_series::slowest_path, host, second,
+                 {.value = slow ? 0.3 : 0.98,
+                  .peer = slow ? slowest_partners.at(host) : (host + second % 3 + 1) % 4});
+      }
+    }
+    return soak.dips();
+  };
+  CHECK(held({}).empty());
+  CHECK(held({{0, 2}, {2, 0}}) == "0@0? 2@0?");
+  CHECK(held({{0, 2}, {1, 2}, {3, 2}}) == "2@0?");
 }
 
 TEST_CASE("noise makes no dip, and where it could hide one that is said") {

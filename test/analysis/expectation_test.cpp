@@ -199,5 +199,15 @@ TEST_CASE("the groups of a split run share the rails") {
   CHECK(status_in(split_log(23), {"h100-pdf"}) == Status::evidence);
 }
 
+TEST_CASE("noise makes a small miss marginal, and never a large one") {
+  const auto is_marginal = [](double busbw) {
+    Inputs inputs = inputs_of(allreduce_at(busbw));
+    for (Point& point : inputs.runs[0].measurements[0].groups[0].points) point.noise = 0.8;
+    return !judge_inputs(inputs, with_rails(8)).subjects("marginal").empty();
+  };
+  CHECK(is_marginal(425));
+  CHECK(!is_marginal(220));
+}
+
 }  // namespace
 }  // namespace shakedown

@@ -56,7 +56,11 @@ std::vector<Published> published_collectives() {
           {rtx, "allreduce", {4, 8}, 21, Rails{8, 400}},
           {h100, "allreduce", {2, 8}, 487, Rails{32, 100}},
           {"H200", "allreduce", {4, 8}, 365, Rails{16, 200}},
-          {"B200", "allreduce", {4, 8}, 382, Rails{8, 400}}};
+          {"B200", "allreduce", {4, 8}, 382, Rails{8, 400}},
+          {"GH200 120GB", "allreduce", {2, 4}, 123, Rails{4, 200}},
+          {"A100 80GB PCIe", "allreduce", {1, 2}, 207},
+          {h100, "sendrecv", {2, 8}, 27, Rails{8, 400}},
+          {"H200", "allreduce", {248, 8}, 350, Rails{8, 400}}};
 }
 
 Status status_of(const Published& row, double share, const JudgeOptions& options) {
@@ -68,19 +72,21 @@ Status status_of(const Published& row, double share, const JudgeOptions& options
   return judge_text(row.setting + log.text(), options).report.results.at(0).status;
 }
 
-TEST_CASE("each published figure of a collective passes, and a third of it fails") {
+TEST_CASE("each published figure of a collective passes, and half of it does not") {
   for (const Published& row : published_collectives()) {
     CAPTURE(row.gpu, row.test, row.shape.name(), row.busbw_gb_s);
     const JudgeOptions as_stated{.rails = row.rails, .domain_nodes = row.domain_nodes};
     CHECK(status_of(row, 1, as_stated) == Status::pass);
-    CHECK(status_of(row, 1 / 3.0, as_stated) == Status::fail);
+    CHECK(status_of(row, 0.5, as_stated) != Status::pass);
+    // Bridges are optional, so fewer of them may be the design.
+    CHECK(status_of(row, 1 / 3.0, as_stated) == (contains(row.gpu, "PCIe") ? Status::error : Status::fail));
     // With no flag the log leaves much to be guessed, and no guess may give the wrong answer.
     CHECK(status_of(row, 1, {}) != Status::fail);
-    CHECK(status_of(row, 1 / 3.0, {}) != Status::pass);
+    CHECK(status_of(row, 0.5, {}) != Status::pass);
   }
 }
 
-TEST_CASE("each published figure of one GPU passes, and a third of it fails") {
+TEST_CASE("each published figure of one GPU passes, and half of it fails") {
   const auto [profile, test, value] =
       GENERATE(table<std::string, std::string, double>({{"b200", "gemm_bf16", 1745},
                                                         {"b200", "gemm_fp8", 3433},
@@ -93,7 +99,12 @@ TEST_CASE("each published figure of one GPU passes, and a third of it fails") {
                                                         {"gb200", "host_to_device", 201},
                                                         {"gb300", "gemm_bf16", 1850},
                                                         {"gb300", "peer_bandwidth", 720},
-                                                        {"gb300", "host_to_device", 180}}));
+                                                        {"gb300", "host_to_device", 180},
+                                                        {"gh200", "host_to_device", 338},
+                                                        {"gh200", "device_to_host", 295},
+                                                        {"a100-sxm", "gemm_bf16", 270},
+                                                        {"h100-sxm", "gemm_bf16", 730},
+                                                        {"h100-sxm", "gemm_fp8_burst", 1530}}));
   const auto status = [test = test, profile = profile](double figure) {
     return judge_text(fmt::format("host,test,value\nn1,{},{}\n", test, figure), {profile})
         .result(test)
@@ -101,7 +112,27 @@ TEST_CASE("each published figure of one GPU passes, and a third of it fails") {
   };
   CAPTURE(profile, test);
   CHECK(status(value) == Status::pass);
-  CHECK(status(value / 3) == Status::fail);
+  CHECK(status(value / 2) == Status::fail);
+}
+
+TEST_CASE("throughout the catalogue, half of the best possible product either misses or is not judged") {
+  for (const GpuModel& model : gpu_catalogue()) {
+    for (const auto& [test, datasheet, best] :
+         {std::tuple{"gemm_bf16_burst", model.bf16_tflops, model.best_bf16_tflops},
+          {"gemm_fp8_burst", model.fp8_tflops, model.best_fp8_tflops},
+          {"gemm_fp4_burst", model.fp4_tflops, model.best_fp4_tflops}}) {
+      if (!datasheet) continue;
+      CAPTURE(model.profile, test);
+      const auto headline = [&, test = test](double figure) {
+        return judge_text(fmt::format("host,test,value\nn1,{},{}\n", test, figure), {model.profile})
+            .report.headline()
+            .english();
+      };
+      CHECK_THAT(headline((best ? best : datasheet).value / 2),
+                 says(best ? "FAIL" : "PASS (speed not judged)"));
+      CHECK(!headline(datasheet.value / 4).starts_with("PASS"));
+    }
+  }
 }
 
 TEST_CASE("a new GPU is a few lines, and a figure with no source is refused") {

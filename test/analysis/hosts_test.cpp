@@ -147,8 +147,10 @@ TEST_CASE("'pairs: all' wants every pair") {
 }
 
 TEST_CASE("with no limit, a pass says so, and evidence of a fault withholds it") {
-  CHECK(judge_text(pair_table({"a b,480", "c d,470"})).report.headline() == "PASS (speed not judged)");
-  CHECK(judge_text(pair_table({"a b,480"}), on_eight_rails()).report.headline() == "PASS");
+  CHECK(judge_text(pair_table({"a b,480", "c d,470"})).report.headline() ==
+        "PASS (speed not judged), for collectives only");
+  CHECK(judge_text(pair_table({"a b,480"}), on_eight_rails()).report.headline() ==
+        "PASS, for collectives only");
   Strings rows{"a b,480", "c d,200", "a c,200", "b d,480"};
   CHECK(judge_text(pair_table(rows)).hosts() == "a, b, c INCOMPLETE repair, d");
   rows.insert(rows.end(), {"c d,480", "a c,480", "c d,480", "a c,480"});

@@ -141,7 +141,7 @@ TEST_CASE("the estimate of a step follows from the patterns' times") {
           }};
   const Manifest manifest = job_on({2, 8}, "--workload llama3-70b");
   const Judged fast = judge_job(manifest, simulation);
-  CHECK(fast.report.headline().english() == "PASS (speed not judged)");
+  CHECK(fast.report.headline().english().starts_with("PASS (speed not judged"));
   const StepEstimate estimate = estimate_steps(fast.report).at(0);
   const auto near = [](double value, double expected) { return std::abs(value / expected - 1) < 1e-3; };
   // Eight microbatches. Beside FSDP the products lose a fifth, for one and a half times its time.

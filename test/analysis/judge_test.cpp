@@ -165,7 +165,7 @@ TEST_CASE("a case that its limit never judged does not pass on the strength of t
   CHECK(verdict(table + "allreduce,2x8,off,16G,1\n") == ExitCode::incomplete);
   CHECK(verdict(table + "allreduce,1x8,on,16G,20\n") == ExitCode::fail);
   CHECK(verdict(table + "allreduce,2x8,on,16G,1400\n") == ExitCode::incomplete);
-  CHECK(verdict(table + "hypercube,2x8,on,16G,0.5\n") == ExitCode::fail);
+  CHECK(verdict(table + "hypercube,2x8,on,16G,0.5\n") == ExitCode::incomplete);
   const Judged mixed = judge_text(
       good +
       NcclTestsLog{.hosts = {"b"}, .gpus_per_node = 4, .busbw_gb_s = {20}, .gpu = "NVIDIA H100 PCIe"}.text());

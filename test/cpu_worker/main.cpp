@@ -2,7 +2,10 @@
 //
 // FAKE_GPUS   GPUs on each host (8); FAKE_GPUS_<host> overrides it, and FAKE_NCCL_<host> the NCCL version
 // FAKE_SERIAL makes them other GPUs than before
+// KERNEL_LOG  a file that stands for the kernel's log, which may not be read if there is no such file
 // FAULT       see cpu_backend.h and stand_in_node.h
+
+#include <sys/klog.h>
 
 #include "bench/collectives/matrix.h"
 #include "bench/soak/soak.h"
@@ -17,6 +20,7 @@ namespace {
 void find_fake_gpus(Host& host) {
   Environment environment = process_environment();
   const std::string name = host_name();
+  if (environment["FAULT"] == "hung_driver") sleep_seconds(600);
   environment.try_emplace("FAKE_GPUS", "8");
   host.facts["nccl"] = environment.try_emplace("FAKE_NCCL_" + name, "2.28.9").first->second;
   const int count =
@@ -53,6 +57,15 @@ Program stand_in_program(std::string_view name) {
 
 }  // namespace
 }  // namespace shakedown
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int klogctl(int /*action*/, char* room, int length) noexcept {
+  const std::string file = shakedown::process_environment()["KERNEL_LOG"];
+  const std::optional<std::string> log = file.empty() ? "" : shakedown::read_system_file(file);
+  if (!log) return -1;
+  return static_cast<int>(room == nullptr ? log->size() + 1
+                                          : log->copy(room, static_cast<std::size_t>(length)));
+}
 
 int main(int argc, char** argv) {
   using namespace shakedown;

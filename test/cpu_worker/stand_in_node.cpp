@@ -24,6 +24,7 @@ class StandInSensors final : public Sensors {
   [[nodiscard]] double read(Gauge gauge) const override {
     if (gauge == Gauge::ecc_uncorrected) return is_planted("ecc", uuid_) ? 2 : 0;
 
+    if (gauge == Gauge::processes) return process_environment().contains("OTHER_JOB") ? 1 : 0;
     if (gauge == Gauge::pcie_replays) return unknown;
     const std::map<Gauge, double> others{{Gauge::temperature_c, 35},
                                          {Gauge::power_limit_w, 700},

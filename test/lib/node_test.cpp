@@ -1,5 +1,6 @@
 #include "bench/node/node.h"
 
+#include "lib/model/xid.h"
 #include "test/support/catch.h"
 
 namespace shakedown {
@@ -13,8 +14,34 @@ TEST_CASE("the kernel log's Xids count for their own GPU, unless a program cause
       "<4>[ 12.6] NVRM: Xid (PCI:0000:5d:00): 79, again\n"
       "<4>[ 13.0] NVRM: Xid (PCI:0000:9a:00): 48, An uncorrectable double bit error\n"
       "<6>[ 14.0] something else): 63\n";
-  CHECK(hardware_xids(log, "0000:5d:00.0") == Strings{"Xid 79"});
-  CHECK(hardware_xids(log, "0000:18:00.0").empty());
+  CHECK(logged_xids(log, "0000:5d:00.0").faults == Strings{"Xid 79"});
+  CHECK(logged_xids(log, "0000:18:00.0").faults.empty());
+}
+
+TEST_CASE("an Xid weighs what NVIDIA's catalogue says") {
+  const auto weight_of = [](const std::string& rest) {
+    const LoggedXids xids = logged_xids("NVRM: Xid (PCI:0000:5d:00): " + rest, "0000:5d:00.0");
+    return !xids.faults.empty()     ? name_of(xids.action)
+           : !xids.warnings.empty() ? "warning"
+           : !xids.unclear.empty()  ? "unclear"
+                                    : "nothing";
+  };
+  const auto [rest, weight] = GENERATE(table<std::string, std::string>(
+      {{"32, pid=1", "nothing"},
+       {"69, pid=1", "nothing"},
+       {"137, TLC RX", "warning"},
+       {"94, Contained", "warning"},
+       {"119, Timeout", "reboot"},
+       {"48, DBE", "reboot"},
+       {"64, Row Remapper", "repair"},
+       {"145, RLW_SRC_TRACK Nonfatal XC0 i0 Link 02", "warning"},
+       {"149, NETIR_LINK_EVT Fatal XC0 i0 Link 02", "reboot"},
+       {"154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)", "reboot"},
+       {"154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)", "warning"},
+       {"142, x", "unclear"},
+       {"999, x", "unclear"}}));
+  CAPTURE(rest);
+  CHECK(weight_of(rest) == weight);
 }
 
 TEST_CASE("an NVSwitch's messages are told apart by their severity") {
@@ -24,7 +51,7 @@ TEST_CASE("an NVSwitch's messages are told apart by their severity") {
       "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32 egress non-posted PRIV error\n";
   CHECK(switch_xids(log, true) == Strings{"SXid 20034 on the NVSwitch at 0000:c1:00.0"});
   CHECK(switch_xids(log, false) == Strings{"SXid 12028 on the NVSwitch at 0000:05:00.0"});
-  CHECK(hardware_xids(log, "0000:c1:00.0").empty());
+  CHECK(logged_xids(log, "0000:c1:00.0").faults.empty());
 }
 
 Check check_named(const char* name, std::vector<Metric> (*metrics)()) {

@@ -115,6 +115,12 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
               count);
 }
 
+nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t /*type*/,
+                                             nvmlEccCounterType_t /*counter*/, nvmlMemoryLocation_t place,
+                                             unsigned long long* count) {
+  return give(device, place == NVML_MEMORY_LOCATION_SRAM ? "sram_correctable" : "", count);
+}
+
 nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t* status) {
   return give(device, "sram_threshold_exceeded", &status->bThresholdExceeded);
 }
@@ -131,14 +137,15 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned* corrected,
   return give(device, "remapped_row_corr", corrected);
 }
 
-nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*device*/, unsigned long long* reasons) {
-  *reasons = nvmlClocksEventReasonGpuIdle;
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long* reasons) {
+  *reasons = gpu(device).value("hw_thermal_slowdown", 0) != 0 ? nvmlClocksThrottleReasonHwThermalSlowdown
+                                                              : nvmlClocksEventReasonGpuIdle;
   return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t /*device*/, unsigned* count,
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
                                                      nvmlProcessInfo_t* /*list*/) {
-  *count = 0;
+  *count = gpu(device).value("processes", 0U);
   return NVML_SUCCESS;
 }
 
@@ -163,6 +170,9 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int /*count*/, nvmlFi
       {NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, "recovery_events"},
       {NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, "symbol_errors"},
       {NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS, "effective_errors"},
+      {NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, "effective_ber"},
+      {NVML_FI_DEV_NVLINK_COUNT_SYMBOL_BER, "symbol_ber"},
+      {NVML_FI_DEV_MEMORY_TEMP, "memory_temp"},
       {NVML_FI_DEV_NVLINK_GET_SPEED, "nvlink_mb_s"},
       {NVML_FI_DEV_GET_GPU_RECOVERY_ACTION, "gpu_recovery_action"}};
   field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;

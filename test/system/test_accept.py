@@ -1,10 +1,12 @@
 """launch/accept, from its options to a bundle that is judged the same elsewhere."""
 
+import gzip
 import json
 import os
 import shutil
 import signal
 import socket
+import tarfile
 
 import pytest
 from harness import TEST_FOLDER, has_test_hosts, query_gpus, stand_in
@@ -62,6 +64,7 @@ def test_a_second_call_resumes_after_an_interruption(here):
     programs = here.path / "programs"
     programs.mkdir()
     (programs / "nccl_matrix").symlink_to(shutil.which("nccl_matrix_cpu"))
+    (programs / "shakedown-accept").symlink_to(shutil.which("shakedown-accept"))
     flags = "--backend nccl --collectives allreduce,alltoall -b 4K -e 4K -n 3"
     command = f"env SHAKEDOWN_BIN=programs {ACCEPT} --quick -o run --nccl-flags '{flags}'"
     job = here.start(command, FAULT=f"hang GPU-{socket.gethostname()}-0 alltoall")
@@ -173,3 +176,42 @@ def test_the_gpus_are_counted_whatever_else_the_launcher_prints(here, visible, c
 def test_bad_usage_leaves_nothing(here, flags, complaint):
     assert complaint in here.run(f"{ACCEPT} {flags}", code=2).output
     assert not list(here.path.glob("acceptance*"))
+
+
+def test_no_secret_reaches_the_bundle_and_every_setting_does(here):
+    programs = here.path / "programs"
+    programs.mkdir()
+    (programs / "nccl_matrix").symlink_to(shutil.which("nccl_matrix_cpu"))
+    (programs / "shakedown-accept").symlink_to(shutil.which("shakedown-accept"))
+    (here.path / ".nccl.conf").write_text("NCCL_IB_SL=3 # PLANTED_a\nNCCL_SITE=PLANTED_b\nexport X PLANTED_c\n")
+    real = {"NCCL_ALGO": "Ring", "SHARP_COLL_ENABLE_SAT": "1", "UCX_NET_DEVICES": "mlx5_7:1"}
+    secrets = {name: f"PLANTED_{name}" for name in ("NCCL_API_TOKEN", "NCCL_X", "SHARP_LICENCE", "UCX_AUTH", "CUDA_Y")}
+    # This mpirun repeats its flags, as one does that does not know them.
+    loud = stand_in(here, "mpirun", 'case $* in *nccl_matrix*) echo "flags: $*"; esac; exec mpirun "$@"')
+    flags = "--launcher-flags '-x HF_TOKEN=PLANTED_d -x NCCL_PROTO=Simple'"
+    command = f"{ACCEPT} --quick -o run {flags} --nccl-flags '--backend nccl -b 4K -e 4K -n 3'"
+    here.run(command, code=3, SHAKEDOWN_BIN="programs", HOME=str(here.path), **real | secrets | loud)
+    with tarfile.open(here.path / "run.tar.gz") as bundle:
+        files = {member.name: bundle.extractfile(member).read() for member in bundle if member.isfile()}
+    # Their text may be compressed.
+    for name in [name for name in files if name.endswith(".h5")]:
+        files[name] += json.dumps(here.results(name).manifest).encode()
+    assert [name for name, content in files.items() if b"PLANTED" in content] == []
+    for setting in (b"NCCL_ALGO", b"Ring", b"NCCL_PROTO", b"NCCL_IB_SL=3", b"SHARP_COLL_ENABLE_SAT"):
+        assert setting in files["run/results/nccl_matrix.h5"]
+    assert any(b"UCX_NET_DEVICES=mlx5_7:1" in content for name, content in files.items() if name.endswith(".env"))
+    assert b"NCCL_PROTO=Simple" in files["run/configs/nccl_matrix.command"]
+
+
+def test_no_archive_is_overwritten_but_the_folder_s_own_bundle(here):
+    accept = f"{ACCEPT} --quick -o hall/ --nccl-flags '--collectives allreduce'"
+    (here.path / "hall.tar.gz").write_bytes(gzip.compress(b"photographs"))
+    assert "would overwrite" in here.run(accept, code=2).output
+    assert not (here.path / "hall").exists()
+    (here.path / "hall.tar.gz").rename(here.path / "photographs.gz")
+    here.run(accept, code=3)
+    here.run(accept, code=3)
+    earlier = (here.path / "hall.tar.gz").read_bytes()
+    shutil.rmtree(here.path / "hall")
+    here.run(accept, code=3)
+    assert [path.read_bytes() for path in here.path.glob("hall.tar.*.gz")] == [earlier]

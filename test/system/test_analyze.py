@@ -145,7 +145,7 @@ def test_a_damaged_or_endless_archive_withholds_a_pass(here):
     for _ in range(40):
         nested = gzip.compress(nested)
     (here.path / "nested.gz").write_bytes(nested)
-    (here.path / "bomb.gz").write_bytes(gzip.compress(b"line\n" * (1 << 22)) * 65)
+    (here.path / "bomb.gz").write_bytes(gzip.compress(b"a longer line\n" * (1 << 21)) * 40)
     assert "larger than the limit of 1 GiB" in here.run("analyze bomb.gz", code=2).output
     here.run("analyze nested.gz", code=2)
 

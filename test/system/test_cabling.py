@@ -184,3 +184,10 @@ def test_accept_captures_the_fabric_and_plans_by_it(here):
     assert "The switches are known from ibnetdiscover, ibqueryerrors" in job.output
     assert "Hosts that share a leaf: n[1-2], n[3-4]" in job.output
     assert ("degraded_link", "leaf0-2 port 3 - spine1 port 2") in kinds(here.analyze("run.tar.gz"))
+
+
+@pytest.mark.parametrize(("downs", "verdict"), [(12, "PASS"), (60, "INCOMPLETE"), (214, "INCOMPLETE")])
+def test_reboots_explain_only_so_many_lost_links(here, downs, verdict):
+    errors = " ".join(f"--errors leaf0-1:{port}=LinkDownedCounter:{downs}" for port in range(1, 5))
+    printed = capture(f"{errors} 4 1 4 1")
+    assert analyze(here, printed["ibnetdiscover"], printed["ibqueryerrors"])["verdict"] == verdict

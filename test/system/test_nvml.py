@@ -14,7 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import on_hosts, select, subjects, with_status
+from harness import MPIRUN, on_hosts, select, subjects, with_status
 
 LIBRARY = Path(os.environ["SHAKEDOWN_BUILD"]) / "test/nvml"
 pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="needs the nvml.h of CUDA 13")
@@ -115,14 +115,14 @@ def test_each_planted_fault_is_named_with_its_gpu(here, model):
     gpus[3] |= {"fabric_state": IN_PROGRESS}
     report = check(here, gpus)
     assert (report["profile"] is None) == (model == "unlisted")
+    counters = ("crc_errors", "replays") if model == "h100" else ("effective_errors", "symbol_errors")
     lost_gpus = {"gpu_count": []} if model in ("h100", "b200") else {}
     assert failures(report) == lost_gpus | {
         "nvlink_active": [0],
         "pcie_generation": [1],
         "pcie_width": [1],
         "temperature": [1],
-        "nvlink_crc_errors_rise": [2],
-        "nvlink_replays_rise": [2],
+        **{f"nvlink_{counter}_rise": [2] for counter in counters},
         "fabric_faults": [3],
     }
     assert "nvidia-fabricmanager" in select(report, test="fabric_faults")[0]["reason"]
@@ -161,3 +161,51 @@ def test_a_rack_needs_imex_a_healthy_fabric_and_one_clique(here):
     (health,) = select(report, test="fabric_health", status="FAIL")
     assert (health["hosts"], "degraded" in health["reason"]) == (["n2"], True)
     assert "n3" in subjects(report, "environment_differs")
+
+
+def test_nvlink_5_and_corrected_memory_errors_have_limits(here):
+    gpus = gpus_of("b200")
+    # A rate is a factor, shifted by eight bits, and a negative power of ten. 15e-255 stands for none.
+    for gpu in gpus:
+        gpu |= {"effective_ber": 1 << 8 | 15, "symbol_ber": 15 << 8 | 255, "effective_errors": 3, "memory_temp": 40}
+    gpus[0] |= {"effective_ber": 1 << 8 | 6}
+    gpus[1] |= {"symbol_ber": 2 << 8 | 15}
+    gpus[2] |= {"effective_errors_per_s": 70}
+    gpus[3] |= {"dram_correctable": 62_000_000}
+    gpus[4] |= {"dram_correctable_per_s": 50_000}
+    gpus[5] |= {"sram_correctable": 20_000}
+    gpus[6] |= {"memory_temp": 99}
+    gpus[7] |= {"dram_correctable": 5000, "sram_correctable": 12}
+    found = failures(check(here, gpus))
+    # On a busy machine the rising count can reach the limit of the total too.
+    assert [set(found.pop(total)) - {4} for total in ("ecc_corrected", "ecc_corrected_ever")] == [{3}, {3}]
+    assert found == {
+        "nvlink_error_rate": [0],
+        "nvlink_symbol_error_rate": [1],
+        "nvlink_effective_errors_rise": [2],
+        "ecc_corrected_rise": [4],
+        "ecc_corrected_sram": [5],
+        "memory_temperature": [6],
+    }
+
+
+def test_a_soak_judges_heat_throttling_and_the_counters(here):
+    gpus = gpus_of("h100")[:4]
+    gpus[0] |= {"gpu_temp": 99, "gpu_temp_tlimit": -11, "hw_thermal_slowdown": 1}
+    gpus[1] |= {"gpu_temp": 89, "gpu_temp_tlimit": 3}
+    gpus[2] |= {"dl_recovery_per_s": 1, "dram_correctable_per_s": 1e4}
+    describe(here, gpus)
+    here.start(f"{MPIRUN} -np 4 soak_check_cpu --size 64K --duration 10s").finish()
+    (here.path / "none.yaml").write_text("limits: []")
+    for profile, hot in (("h100-sxm", [0, 1]), ("none.yaml", [0])):
+        found = failures(here.analyze(f"results.h5 --profile {profile}"))
+        # The stand-ins' traffic can dip on a busy machine.
+        found.pop("soak_dips", None)
+        assert found == {
+            "soak_temperature": hot,
+            "temperature": hot,
+            "soak_throttled": [0],
+            "throttled": [0],
+            "nvlink_errors": [2],
+            "ecc_corrected_rise": [2],
+        }

@@ -195,6 +195,27 @@ def test_a_steady_decline_is_drift_and_another_algorithm_is_not(here):
     assert subjects(here.analyze(f"ring {history}"), "drift") == []
 
 
+@pytest.mark.parametrize(
+    "levels", [(480, 450, 420, 390), (480, 432, 384), (480, 384, 384, 384), (480, 481, 479, 384), range(480, 455, -3)]
+)
+@pytest.mark.parametrize("hosts", [2, 4, 16])
+def test_a_fall_of_the_whole_fleet_is_drift(here, levels, hosts):
+    chance = random.Random(hosts)
+    for run, level in enumerate(levels):
+        table(here, f"run{run}", {f"n{a} n{a + 1}": level * chance.gauss(1, 0.001) for a in range(0, hosts, 2)})
+    history = " ".join(f"--history run{run}" for run in range(len(levels) - 1))
+    assert len(subjects(here.analyze(f"run{len(levels) - 1} {history}"), "drift")) == hosts
+
+
+def test_noise_is_seldom_drift(here):
+    chance, drifts = random.Random(1), 0
+    for _ in range(20):
+        for run in range(5):
+            table(here, f"run{run}", {f"n{a} n{a + 1}": 480 * chance.gauss(1, 0.025) for a in range(0, 8, 2)})
+        drifts += bool(subjects(here.analyze("run4 " + " ".join(f"--history run{run}" for run in range(4))), "drift"))
+    assert drifts <= 2
+
+
 def test_the_vendor_s_command_has_the_settings_of_the_run(here):
     (here.path / "a").write_text("collective,shape,hosts,busbw_gb_s,algo\nallreduce,2x8,n1 n2,100,Ring\n")
     assert "-x NCCL_ALGO=Ring nccl_matrix" in here.run(f"analyze a {LIMITS} --format markdown", code=1).output

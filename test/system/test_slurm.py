@@ -73,7 +73,7 @@ def test_the_prolog_drains_a_faulty_node_only_when_told_to(here, flag):
     prolog.write_text(f"""#!/bin/sh
         [ "$SLURMD_NODENAME" = n1 ] || export FAULT=ecc@0
         export FAKE_GPUS=1 SHAKEDOWN_BIN={here.path} PATH={os.environ["SHAKEDOWN_BUILD"]}/bin:/usr/bin
-        exec {TEMPLATES.parent}/shakedown-gate {flag} >>{here.path}/$SLURMD_NODENAME.out""")
+        exec {TEMPLATES.parent}/shakedown-gate {flag} --timeout 300 >>{here.path}/$SLURMD_NODENAME.out""")
     prolog.chmod(0o755)
     here.environment["CLUSTER_PROLOG"] = str(prolog)
     on_n2 = "srun -w n2 true || true" if flag else "srun -w n2 true"

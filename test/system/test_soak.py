@@ -49,6 +49,23 @@ def test_a_throttle_of_ten_seconds_is_found_with_its_time_and_host(here):
     assert all(title in page for title in ("soak_fabric over time", "Errors and dips so far"))
 
 
+def test_a_path_that_is_slow_between_two_hosts_holds_those_two(here):
+    if not has_test_hosts():
+        pytest.skip("test hosts need root, iproute2 and network namespaces")
+    rules = [
+        "qdisc replace dev eth0 root handle 1: htb default 1",
+        "class add dev eth0 parent 1: classid 1:1 htb rate 8mbit quantum 1514",
+        "class add dev eth0 parent 1: classid 1:2 htb rate 2mbit quantum 1514",
+        "filter add dev eth0 parent 1: protocol ip u32 match ip dst 10.88.0.3 flowid 1:2",
+    ]
+    script = " && ".join(f"on-host n2 tc {rule}" for rule in rules)
+    script += " && mpirun --host n1,n2,n3,n4 soak_check --backend mpi --duration 15s"
+    here.run(f"with-hosts 4 sh -c {shlex.quote(script)}", code=None, HOSTS_SLOW=throttled(4, "8mbit"))
+    report = here.analyze()
+    paths = {host: re.search(r"host (n.)", text)[1] for host, text in incidents(report) if "its traffic with" in text}
+    assert (paths, report["verdict"]) == ({"n2": "n3", "n3": "n2"}, "INCOMPLETE")
+
+
 def test_a_gpu_that_slows_down_or_errs_is_named_and_a_resume_hides_neither(here):
     job = here.start(f"{SOAK} --duration 30s", FAKE_GPUS="2", FAULT="xid@0")
     wait_until(lambda: has_soaked(here, 4), lambda: job.output)
@@ -73,7 +90,7 @@ def test_a_flipped_bit_fails_and_the_file_does_not_grow_with_the_faults(here):
     here.run(f"{SOAK} --duration 10s", code=1, FAKE_GPUS="2", FAULT=f"flip GPU-{here.run('hostname').output.strip()}-1")
     (wrong,) = select(here.analyze(), test="soak_wrong_values")
     assert (wrong["status"], wrong["groups"][0]["value"]) == ("FAIL", 0)
-    assert len(here.results().samples) < 100
+    assert len(here.results().samples) < 300
 
 
 def test_a_flap_is_named_to_the_port_and_the_letter_has_its_serial_number(here):

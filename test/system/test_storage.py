@@ -1,11 +1,12 @@
 """storage_check on real file systems, sound and not."""
 
 import os
+import re
 import shlex
 import signal
 
 import pytest
-from harness import MPIRUN, has_test_hosts, host_statuses, on_hosts, query_gpus, select, wait_until
+from harness import HANG_S, MPIRUN, TEST_FOLDER, has_test_hosts, host_statuses, on_hosts, query_gpus, select, wait_until
 
 SMALL = "storage_check --directory store --size 2M --files 5 --duration 0.05"
 
@@ -29,7 +30,7 @@ def test_it_measures_is_judged_by_a_profile_and_leaves_nothing(here, store, flag
     figures = {result["test"]: result["value"] for result in report["results"]}
     assert (report["verdict"], len(figures)) == ("PASS", 18)
     assert figures["checkpoint_save_time"] == pytest.approx(1 / figures["checkpoint_write_all"])
-    assert select(report, test="checkpoint_read")[0]["figures"]["shape"].endswith((method, "pread/pwrite"))
+    assert select(report, test="checkpoint_read")[0]["figures"]["shape"].endswith((method, "threads"))
     for least, verdict in (("0.001 , unit: MB/s", "PASS"), ("9000, unit: GB/s", "FAIL")):
         (here.path / "p.yaml").write_text(f"limits: [{{test: checkpoint_write, program: storage_check, min: {least}}}]")
         assert here.analyze("results.h5 --profile p.yaml")["verdict"] == verdict
@@ -69,7 +70,7 @@ def test_a_full_disk_is_named_before_anything_is_written(here, store):
     if not has_test_hosts():
         pytest.skip("a small disk needs root")
     script = f"mount -t tmpfs -o size=1M tmpfs store && {SMALL}"
-    here.run(f"unshare --mount sh -c {shlex.quote(script)}", code=1)
+    here.run(f"unshare --mount sh -c {shlex.quote(script)}", code=3)
     assert f"the disk is too full: {store} has 1 MiB free" in here.analyze()["hosts"][0]["reasons"][0]
 
 
@@ -101,9 +102,42 @@ def test_a_rank_that_is_stuck_in_the_file_system_is_named_with_its_step(here, st
     (folder,) = wait_until(lambda: list(store.glob("*/0-checkpoint")), lambda: job.output)
     os.kill(int(folder.parent.name.split(".")[1]), signal.SIGSTOP)
     job.finish(1)
-    reason = here.analyze()["hosts"][0]["reasons"][0]
-    assert "hung while" in reason
-    assert str(store) in reason
+    (host,) = here.analyze()["hosts"]
+    assert (host["status"], "hung while" in host["reasons"][0]) == ("INCOMPLETE", True)
+    assert str(store) in host["reasons"][0]
+    wait_until(lambda: os.listdir(store) == ["mine.txt"])
+
+
+def test_storage_that_is_too_slow_fails_no_host_and_says_how_slow(here, store):
+    here.run(f"{MPIRUN} -np 2 {SMALL} --only together --duration 300 --size 64M --timeout {HANG_S}", code=3)
+    (host,) = here.analyze()["hosts"]
+    assert host["status"] == "INCOMPLETE"
+    assert re.search(r"too slow .* this rank (moved|did) .*--timeout", " ".join(host["reasons"]))
+    assert os.listdir(store) == ["mine.txt"]
+
+
+@pytest.mark.parametrize("slip", ["--size 900000G", "--directory store/mine.txt"])
+def test_a_slip_of_the_user_s_fails_no_host(here, store, slip):
+    here.run(f"{MPIRUN} -np 2 {SMALL} {slip}", code=3)
+    assert here.analyze()["verdict"] == "INCOMPLETE"
+    assert os.listdir(store) == ["mine.txt"]
+
+
+def test_a_folder_that_is_only_named_like_ours_stays(here, store):
+    theirs = store / "shakedown-storage.2026.12.results"
+    theirs.mkdir()
+    (theirs / "week1.csv").touch()
+    os.utime(theirs, (0, 0))
+    here.run(SMALL)
+    assert (theirs / "week1.csv").exists()
+
+
+@pytest.mark.usefixtures("store")
+def test_without_io_uring_threads_keep_the_requests_in_flight(here):
+    here.run(f"{TEST_FOLDER}/beds/without-io-uring {SMALL} --size 33001K")
+    report = here.analyze()
+    assert report["verdict"] == "PASS"
+    assert select(report, test="random_read")[0]["figures"]["shape"].endswith("32 threads")
 
 
 def test_accept_runs_it_when_given_a_directory(here):

@@ -29,7 +29,7 @@ def test_a_slow_host_is_failed_left_out_repaired_and_accepted(here):
     job = here.run(on_four(first_run(here)), code=1, HOSTS_SLOW=throttled(4, HEALTHY, n3=SLOW))
     assert "accept --retest n3 -o run" in job.output
     assert host_statuses(here.analyze("run --complete")) == {"n1": "PASS", "n2": "PASS", "n3": "FAIL", "n4": "PASS"}
-    assert here.run("analyze run --complete --without n3").output.startswith("Verdict: PASS, without n3\n")
+    assert here.run("analyze run --complete --without n3").output.startswith("Verdict: PASS, without n3 (")
     assert here.analyze("run --complete --without n1")["verdict"] == "FAIL"
 
     job = here.run(on_four(f"{ACCEPT} --retest n3 -o run"), HOSTS_SLOW=throttled(4, HEALTHY))

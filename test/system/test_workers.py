@@ -96,3 +96,16 @@ def test_even_a_stopped_worker_dies_with_its_supervisor(here):
     job.finish()
     job.assert_nothing_left()
     assert here.analyze()["verdict"] != "PASS"
+
+
+def test_separate_rails_fail_no_host(here):
+    sweep = on_hosts(2, 2, f"{MATRIX} --collectives allreduce,alltoall")
+    assert "pxn_off is left out" in here.run(sweep, NCCL_CROSS_NIC="0").output
+    assert {result["variant"] for result in here.analyze()["results"]} == {"pxn_on"}
+    here.run(sweep, code=1, FAULT="error GPU-n2-1 alltoall 1")
+    report = here.analyze()
+    assert {(host["status"], host["action"]) for host in report["hosts"]} == {("INCOMPLETE", "configure")}
+    assert "NCCL_CROSS_NIC=0" in report["hosts"][0]["reasons"][0]
+    # A ring keeps to its rail.
+    here.run(sweep, code=1, FAULT="error GPU-n2-1 allreduce 1")
+    assert here.analyze()["verdict"] == "FAIL"

@@ -57,7 +57,7 @@ class ErrorReader {
       if (cable.of_a_host()) downs.push_back(found == cable.upper.errors.end() ? 0 : found->second);
     }
     std::ranges::sort(downs);
-    if (downs.size() >= 4) reboots_ = downs[downs.size() / 4];
+    if (downs.size() >= 4) usual_downs_ = downs[downs.size() / 4];
   }
 
   /// Adds "SymbolErrorCounter 500 at spine2 port 3" to `said`, and returns whether that is grave.
@@ -65,7 +65,7 @@ class ErrorReader {
     bool grave = false;
     for (const auto& [name, count] : counts) {
       const auto least = cable_counters().find(name);
-      const std::uint64_t excused = of_a_host && name == downed ? reboots_ : 0;
+      const std::uint64_t excused = of_a_host && name == downed ? std::min(usual_downs_, most_reboots) : 0;
       if (least == cable_counters().end() || count <= excused) continue;
       said.push_back(tr("{} {} at {}", name, count, where));
       grave = grave || count - excused >= least->second;
@@ -75,7 +75,10 @@ class ErrorReader {
 
  private:
   static constexpr const char* downed = "LinkDownedCounter";
-  std::uint64_t reboots_ = 0;
+  /// More than a delivery's set-up takes. Links that all went down more often than that have all been
+  /// flapping.
+  static constexpr std::uint64_t most_reboots = 30;
+  std::uint64_t usual_downs_ = 0;
 };
 
 void find_erring_links(const Wiring& wiring, Flaws& flaws) {

@@ -2,6 +2,7 @@
 
 #include "analysis/import/nccl_tests/placement.h"
 #include "lib/core/error.h"
+#include "lib/core/secrets.h"
 
 namespace shakedown {
 namespace {
@@ -134,7 +135,7 @@ Run interpret_at(const Placement& placement, const PrintedRun& printed, const st
           .backend = "nccl",
           .rehearsal = placement.shares_gpus};
   run.gpu_name = printed.gpu_name;
-  run.environment = printed.environment;
+  run.environment = recordable_variables(printed.environment);
   run.hosts = placement.other_hosts;
   run.vague_hosts = placement.vague_hosts;
   for (const auto& [host, adapters] : printed.adapters_by_host) {

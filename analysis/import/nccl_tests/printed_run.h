@@ -50,6 +50,8 @@ struct PrintedRun {
 
   std::string source;
   std::size_t line = 0;
+  /// All its own lines before the first row, with whatever came among them.
+  std::string heading;
   /// It said that it was about to list its devices.
   bool listing = false;
   /// The program's name as the log gives it, and as a command line above the log does.

@@ -136,6 +136,12 @@ std::size_t start_of_nccl_message(std::string_view line, const std::vector<Print
   return word + length;
 }
 
+/// A launch that hung or was killed leaves some trace between the two, or lists other processes.
+bool only_begins(const PrintedRun& earlier, const PrintedRun& later) {
+  return earlier.rows.empty() && earlier.lost_rows == 0 && earlier.error.empty() && !earlier.out_of_bounds &&
+         later.heading.starts_with(earlier.heading);
+}
+
 /// Whether `later` is the same launch, which only printed some of its heading again.
 bool continues(const PrintedRun& earlier, const PrintedRun& later) {
   if (earlier.out_of_bounds || earlier.average_busbw || !earlier.error.empty()) return false;
@@ -180,7 +186,14 @@ class TextParser {
     if (own.empty() || read_error(own, line.stream)) return;
     // Chat and Markdown drop or escape the '#', so comments are recognised by their words.
     const Strings words = split(own.substr(std::min(own.find_first_not_of("#\\ "), own.size())), " \t");
-    if (words.empty() || read_heading(own, words) || read_footer(own, words)) return;
+    // Two writers to one terminal, as with tee, print each line twice.
+    if (words.empty() || (own == previous_line_ && line.stream == previous_stream_)) return;
+    previous_line_ = own;
+    previous_stream_ = line.stream;
+    const bool heads = read_heading(own, words);
+    if (stage_ != Stage::none && stage_ < Stage::table && run_.heading.size() < mib)
+      run_.heading.append(own).append("\n");
+    if (heads || read_footer(own, words)) return;
     if (RowAssembler::starts_row(words)) reach(Stage::table);
     if (stage_ == Stage::table) rows_.add(words, line.stream);
     if (cut == std::string_view::npos) commands_.read(line);
@@ -214,11 +227,12 @@ class TextParser {
     run_.transport = log_.transport();
     run_.adapters_by_host = log_.adapters_by_host();
     for (const auto& [name, value] : run_.transport.settings) run_.environment[name] = value;
-    if (!runs_.empty() && continues(runs_.back(), run_)) {
+    if (!runs_.empty() && (only_begins(runs_.back(), run_) || continues(runs_.back(), run_))) {
       append(runs_.back(), std::exchange(run_, {}));
     } else {
       runs_.push_back(std::exchange(run_, {}));
     }
+    if (!runs_.back().rows.empty()) runs_.back().heading = std::string();
     rows_ = RowAssembler(run_);
     log_ = {};
     stage_ = Stage::none;
@@ -259,10 +273,12 @@ class TextParser {
     reach(Stage::devices);
     const auto group = static_cast<int>(to_unsigned(after("Group")).value_or(0) % 1'000'000);
     if (after("on").empty()) return;
+    // A name that was blanked out leaves "on device 0".
+    const bool nameless = after("on") == "device" && after("on", 2) != "device";
     // Ranks are numbered through the job, or through each group in some releases.
     if (to_unsigned(words[1]).value_or(0) > run_.devices.size()) run_.devices_elided = true;
-    run_.devices.push_back(
-        {after("on"), group, join(split(after("device", 2), "[]"), ""), after("device"), after("Pid")});
+    run_.devices.push_back({nameless ? "unknown" : after("on"), group,
+                            join(split(after("device", 2), "[]"), ""), after("device"), after("Pid")});
     const auto device = std::ranges::find(words, "device");
     if (run_.gpu_name.empty() && words.end() - device > 3) {
       run_.gpu_name = join(Strings(device + 3, words.end()), " ");
@@ -295,6 +311,8 @@ class TextParser {
 
   std::string source_;
   std::size_t number_ = 0;
+  std::string previous_line_;
+  std::string previous_stream_;
   std::vector<PrintedRun> runs_;
   PrintedRun run_;
   Stage stage_ = Stage::none;

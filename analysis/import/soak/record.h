@@ -32,15 +32,17 @@ using RankMoments = std::map<int, std::vector<Moment>>;
 using SoakRecord = std::map<std::string, RankMoments>;
 
 struct Dip {
+  /// Whose fault it may be: its rank's, also other hosts' that had it too, or the network's between two
+  /// hosts.
+  enum class Blame { own, shared, path };
+
   Moment first;
   double end_s = 0;
   Message what;
-  /// Other hosts of its group had it too, so it may be none's fault.
-  bool shared = false;
+  Blame blame = Blame::own;
 };
 
-/// What a rank's rate usually is: the upper quartile, which a dip does not move unless it is most of the
-/// soak.
+/// What a rank's rate is when nothing slows it: the best that it kept up for longer than one good turn lasts.
 double usual_of(const std::vector<Moment>& rates);
 /// Whether they scatter so that no dip could be told.
 bool is_too_noisy(const std::vector<Moment>& rates);

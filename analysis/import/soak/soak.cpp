@@ -1,3 +1,4 @@
+#include "analysis/import/own_bounds.h"
 #include "analysis/import/soak/record.h"
 
 namespace shakedown {
@@ -35,6 +36,19 @@ Figures timeline_of(const std::vector<Moment>& moments, double scale) {
   return {{{"elapsed_s", Figures::packed(times)}, {"timeline", Figures::packed(values)}}};
 }
 
+/// Heat and throttling have the limits of node_check's stress: those of stress_temperature for
+/// soak_temperature.
+Test judged_as_under_stress(const Test& test) {
+  const Test* twin =
+      find_test("stress" + test.name().substr(std::min(test.name().find('_'), test.name().size())));
+  if (twin == nullptr || test->sense != Sense::less) return test;
+  Metric metric = *test;
+  metric.limited_as = twin->name();
+  metric.most = (*twin)->most;
+  metric.most_source = (*twin)->most_source;
+  return Test(metric);
+}
+
 class SoakImporter {
  public:
   SoakImporter(const Cluster& cluster, SoakRecord record, Run& run)
@@ -46,7 +60,7 @@ class SoakImporter {
     for (const auto& [rank, moments] : by_rank) {
       const Sense sense = test->sense;
       if (sense == Sense::none) add_counts(measurement, rank, moments);
-      if (sense != Sense::none) measurement.groups.push_back(figure_of(sense, rank, moments));
+      if (sense != Sense::none) measurement.groups.push_back(figure_of(test, rank, moments));
     }
     for (const Host& host : cluster_.hosts) {
       // One rank reads the ports for its host, so only a figure that is not optional is owed by all.
@@ -67,13 +81,13 @@ class SoakImporter {
       Messages own;
       std::vector<float> times;
       for (const Dip& dip : dips[rank]) {
-        const Message text =
-            tr("{}, {}", dip.first.when(), dip.what) +
-            (dip.shared ? tr(". Other hosts had it too, so the cause may lie between them") : "");
-        add_incident(dip.first, group.endpoints.empty() ? "" : group.endpoints[0], text, test->remedy);
+        Message text = tr("{}, {}", dip.first.when(), dip.what);
+        if (dip.blame == Dip::Blame::shared)
+          text += tr(". Other hosts had it too, so the cause may lie between them");
+        add_incident(rank, group.endpoints.empty() ? "" : group.endpoints[0], text, test->remedy);
         times.push_back(static_cast<float>(dip.first.elapsed_s));
-        if (dip.shared && group.doubt.empty()) group.doubt = text;
-        if (!dip.shared) own.push_back(text);
+        if (dip.blame == Dip::Blame::own) own.push_back(text);
+        if (dip.blame != Dip::Blame::own && group.doubt.empty()) group.doubt = text;
       }
       for (const Test& rate : rates_) {
         const auto found = record_.at(rate.name()).find(rank);
@@ -100,14 +114,26 @@ class SoakImporter {
     return group;
   }
 
-  [[nodiscard]] Group figure_of(Sense sense, int rank, const std::vector<Moment>& moments) const {
+  [[nodiscard]] Group figure_of(const Test& test, int rank, const std::vector<Moment>& moments) const {
+    const Sense sense = test->sense;
     Group group = blank(rank);
+    double turns = 0;
+    for (const Moment& moment : moments) turns += static_cast<double>(moment.sample->iterations);
     double value = 0;
     for (const Moment& moment : moments) {
-      if (sense == Sense::more) value += moment.sample->it_per_s / static_cast<double>(moments.size());
-      if (sense == Sense::less) value = std::max(value, moment.sample->value);
-      if (sense == Sense::coverage) value += moment.sample->value;
+      const Sample& sample = *moment.sample;
+      if (sense == Sense::more) {
+        value += sample.it_per_s / static_cast<double>(moments.size());
+      } else if (sense == Sense::coverage) {
+        value += sample.value;
+      } else if (turns > 0) {
+        value += sample.value * static_cast<double>(sample.iterations) / turns;
+      } else {
+        value = std::max(value, sample.value);
+      }
     }
+    if (const double limit = moments.at(0).sample->it_per_s; sense == Sense::less && limit > 0)
+      group.bound = cards_own_bound(limit);
     group.points = {{.value = value}};
     if (!std::isfinite(value)) group.worsen(Health::unreliable, tr("the reading is not valid"));
     if (sense != Sense::coverage)
@@ -146,7 +172,7 @@ class SoakImporter {
       if (event->peer() != event->rank())
         what = tr("{} from {}", what, cluster_.describe_rank(event->peer()));
       texts.push_back(tr("{}, {}", event->when(), what));
-      add_incident(*event, group.endpoints.empty() ? "" : group.endpoints[0], texts.back(),
+      add_incident(event->rank(), group.endpoints.empty() ? "" : group.endpoints[0], texts.back(),
                    group.hosts.size() > 1 ? Action::retest : test->remedy);
       times.push_back(static_cast<float>(event->elapsed_s));
       group.points[0].value += std::fmax(sample.value, 1);
@@ -156,8 +182,8 @@ class SoakImporter {
     group.figures = {{{"events_s", Figures::packed(times)}}};
   }
 
-  void add_incident(const Moment& moment, const std::string& part, const Message& text, Action action) {
-    const std::string& host = cluster_.host_of(moment.rank()).name;
+  void add_incident(int rank, const std::string& part, const Message& text, Action action) {
+    const std::string& host = cluster_.host_of(rank).name;
     run_.findings.push_back({.kind = FindingKind::incident,
                              .subject = part.empty() ? host : host + " " + Message::stored(part),
                              .message = text,
@@ -177,7 +203,7 @@ void import_soak(const Ledger& ledger, std::uint32_t case_index, const std::vect
                  Run& run) {
   const Case& planned = ledger.manifest.plan.cases[case_index];
   const auto declared = [&](const std::string& name) {
-    if (const Test* test = find_test(name, run.metrics)) return *test;
+    if (const Test* test = find_test(name, run.metrics)) return judged_as_under_stress(*test);
     throw Error("it holds the test '{}', which this release does not know", name);
   };
   Measurement rounds{.test = declared(planned.item), .item = planned.item};
@@ -189,7 +215,8 @@ void import_soak(const Ledger& ledger, std::uint32_t case_index, const std::vect
   if (!rounds.groups.empty()) run.measurements.push_back(std::move(rounds));
   SoakImporter importer(ledger.manifest.cluster, record_of(ledger, case_index, outcomes), run);
   for (const std::string& series : planned.series)
-    if (series != soak_series::stall) importer.add_series(declared(series));
+    if (series != soak_series::stall && series != soak_series::slowest_path)
+      importer.add_series(declared(series));
   importer.add_dips(declared(soak_series::dips));
 }
 

@@ -31,7 +31,7 @@ bool is_comment(const std::string& cell) {
          !to_unsigned(cell.substr(1));
 }
 
-/// A name that is a placeholder, or comes twice, could be any host's.
+/// A name that is a placeholder could be any host's, and is left out.
 Strings hosts_in(std::string cell) {
   for (const std::string_view joint : {"、", "+", "<->", "->", "↔", "→"}) {
     for (std::size_t at = cell.find(joint); at != std::string::npos; at = cell.find(joint, at)) {
@@ -39,10 +39,27 @@ Strings hosts_in(std::string cell) {
     }
   }
   Strings hosts = expand_hosts(cell);
-  std::map<std::string, int> uses;
-  for (const std::string& host : hosts) ++uses[host];
-  std::erase_if(hosts, [&](const std::string& host) { return is_placeholder(host) || uses[host] > 1; });
+  std::erase_if(hosts, is_placeholder);
   return hosts;
+}
+
+/// Keeps each name once, and returns one that came again; empty if none did.
+std::string drop_repeats(Strings& hosts) {
+  std::set<std::string> seen;
+  std::string repeated;
+  Strings distinct;
+  for (const std::string& host : hosts)
+    seen.insert(host).second ? distinct.push_back(host) : void(repeated = host);
+  hosts = distinct;
+  return repeated;
+}
+
+/// Like "gpu07", "n[1-2]" or "10.0.0.7", as opposed to the words or the date of a note.
+bool looks_like_a_host(const std::string& word) {
+  const bool address = std::ranges::count(word, '.') == 3;
+  return word.find_first_of("0123456789") != std::string::npos && !contains_any(word, {":", "/", "(", "#"}) &&
+         (address || std::isalpha(static_cast<unsigned char>(word[0])) != 0 ||
+          word.find_first_not_of("0123456789") == std::string::npos);
 }
 
 }  // namespace
@@ -50,6 +67,10 @@ Strings hosts_in(std::string cell) {
 RowReader::RowReader(const TableHeader& header, const std::vector<CsvRow>& rows) : header_(header) {
   for (const CsvRow& row : rows) {
     row_ = &row;
+    if (is_figure_cell(cell(header.figures[0].position)) && !cell(Column::hosts).empty() &&
+        !is_total(cell(Column::hosts)))
+      named_by_words_ =
+          named_by_words_ || cell(Column::hosts).find_first_of("0123456789") == std::string::npos;
     for (const Figures& column : header.figures) numbers_.learn(split_unit(cell(column.position)).first);
   }
 }
@@ -64,7 +85,23 @@ const std::string& RowReader::cell(Column column) const {
   return cell(position == header_.positions.end() ? row_->cells.size() : position->second);
 }
 
-/// Anything with a test or a figure is, and so is a full row with neither: both may be misspelt.
+bool RowReader::names_hosts() const {
+  return std::ranges::any_of(
+             std::array{Column::hosts, Column::from, Column::to},
+             [&](Column column) {
+               const Strings words = split(cell(column), " ,;+");
+               if (words.empty() || is_total(cell(column)) || is_placeholder(cell(column))) return false;
+               // A note stands in the first column, or spreads over several where blanks separate them.
+               if (header_.separator != ' ' && cell(0).empty()) return true;
+               const bool prose = header_.separator == ' ' && row_->cells.size() > header_.names.size();
+               return !prose && (std::ranges::all_of(words, looks_like_a_host) ||
+                                 (named_by_words_ && split(join(row_->cells, " "), " -").size() == 1 &&
+                                  !words[0].ends_with(':')));
+             }) &&
+         !is_comment(cell(0));
+}
+
+/// Anything with a test, a figure or a host is, and so is a full row with neither: both may be misspelt.
 bool RowReader::is_a_result() const {
   const Strings& cells = row_->cells;
   const auto filled = std::ranges::count_if(
@@ -73,7 +110,7 @@ bool RowReader::is_a_result() const {
                     !is_comment(cells[0]);
   const bool short_row = header_.separator != ' ' && filled >= 2 && !is_comment(cells[0]) &&
                          std::ranges::any_of(cells, is_figure_cell);
-  return full || short_row || !test_in_cell(cell(Column::test)).empty() ||
+  return full || short_row || names_hosts() || !test_in_cell(cell(Column::test)).empty() ||
          looks_like_a_row(join(cells, filled > 1 ? "," : "")) ||
          std::ranges::any_of(header_.figures, [&](const Figures& column) {
            return is_figure_cell(cell(column.position)) &&
@@ -152,6 +189,12 @@ void RowReader::place(Measurement& read) {
                             : read.test.is(Scope::rdma)           ? 2
                                                         : static_cast<std::size_t>(read.shape.nodes);
   const bool from_list = !cell(Column::hosts).empty();
+  // A list with a name for each rank has them all, and RDMA may run between two ports of one host.
+  if (from_list || !read.test.is(Scope::rdma)) {
+    const std::string twice = drop_repeats(group.hosts.edit());
+    if (!twice.empty() && group.hosts.size() < nodes)
+      group.doubt = tr("line {} names {} twice, where such a run has {} hosts", row_->line, twice, nodes);
+  }
   if (nodes == 1 && from_list && !group.hosts.empty()) {
     for (const std::string& host : std::exchange(group.hosts, {}))
       read.groups.emplace_back(group).hosts = {host};

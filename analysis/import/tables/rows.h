@@ -20,6 +20,7 @@ class RowReader {
 
   [[nodiscard]] const std::string& cell(std::size_t position) const;
   [[nodiscard]] const std::string& cell(Column column) const;
+  [[nodiscard]] bool names_hosts() const;
   [[nodiscard]] bool is_a_result() const;
   void refuse_stray_cells() const;
   [[nodiscard]] int count(Column column, std::string_view name) const;
@@ -36,6 +37,8 @@ class RowReader {
   /// From a row of units below the header.
   std::string unit_;
   std::size_t hosts_named_ = 0;
+  /// Some of the table's hosts have no digit in their names.
+  bool named_by_words_ = false;
   const CsvRow* row_ = nullptr;
 };
 

@@ -2,6 +2,7 @@
 
 #include "bench/node/node.h"
 #include "lib/core/clock.h"
+#include "lib/model/xid.h"
 
 namespace shakedown {
 
@@ -39,15 +40,25 @@ std::optional<Strings> lasting_slowdowns(const Sensors& sensors) {
 
 void plan_health(CheckPlanner& planner) {
   planner.add(Seats::each_gpu, 1,
-              {"ecc_disabled", "ecc_uncorrected", "ecc_corrected", "ecc_uncorrected_ever", "sram_threshold",
-               "repair_pending", "recovery_action", "remap_faults", "remapped_rows", "pcie_replays",
-               "temperature", "throttled", "persistence_off", "mig_enabled", "other_processes", "xid_logged",
-               "sxid_logged", "sxid_warnings"});
+              {"ecc_disabled",       "ecc_uncorrected",   "ecc_corrected",   "ecc_uncorrected_ever",
+               "sram_threshold",     "repair_pending",    "recovery_action", "remap_faults",
+               "remapped_rows",      "pcie_replays",      "temperature",     "throttled",
+               "persistence_off",    "mig_enabled",       "other_processes", "xid_logged",
+               "sxid_logged",        "sxid_warnings",     "xid_warnings",    "ecc_corrected_ever",
+               "ecc_corrected_sram", "memory_temperature"});
 }
 
 void read_kernel_messages(const CheckJob& item) {
   const std::optional<std::string> log = read_kernel_log();
-  item.put_faults("xid_logged", log ? std::optional(hardware_xids(*log, item.gpu.pci_bus_id)) : std::nullopt);
+  const LoggedXids xids = logged_xids(log.value_or(""), item.gpu.pci_bus_id);
+  item.put_faults("xid_logged", log ? std::optional(xids.faults) : std::nullopt);
+  item.put_faults("xid_warnings", log ? std::optional(xids.warnings) : std::nullopt);
+  if (!xids.faults.empty()) item.recorder.data()["xid_logged"]["remedy"] = name_of(xids.action);
+  if (!xids.unclear.empty()) {
+    item.recorder.data()["xid_logged"]["doubt"] =
+        stored_text("the kernel's log has {}, which may or may not be a fault. Reboot, and test again",
+                    join_some(xids.unclear, 4));
+  }
   if (item.job.position > 0) return;
   item.put_faults("sxid_logged", log ? std::optional(switch_xids(*log, true)) : std::nullopt);
   item.put_faults("sxid_warnings", log ? std::optional(switch_xids(*log, false)) : std::nullopt);
@@ -59,6 +70,8 @@ void read_health(const CheckJob& item) {
   item.put_gauge("ecc_disabled", 1 - item.read(ecc_enabled), stored_text("ECC is switched off"));
   item.put_gauge("ecc_uncorrected", item.read(ecc_uncorrected));
   item.put_gauge("ecc_corrected", item.read(ecc_corrected));
+  item.put_gauge("ecc_corrected_ever", item.read(ecc_corrected_ever));
+  item.put_gauge("ecc_corrected_sram", item.read(ecc_corrected_sram));
   item.put_gauge("ecc_uncorrected_ever", item.read(ecc_uncorrected_ever));
   item.put_gauge("sram_threshold", item.read(sram_threshold_exceeded),
                  stored_text("its SRAM has had more uncorrected errors than NVIDIA allows"));
@@ -77,6 +90,8 @@ void read_health(const CheckJob& item) {
   item.put_gauge("pcie_replays", item.read(pcie_replays));
   item.recorder.put("temperature", item.read(temperature_c));
   item.put_own_bound("temperature", item.read(temperature_limit_c));
+  item.put_gauge("memory_temperature", item.read(memory_temperature_c));
+  item.put_own_bound("memory_temperature", item.read(memory_temperature_limit_c));
   item.put_faults("throttled", lasting_slowdowns(*item.sensors));
   item.put_gauge("persistence_off", 1 - item.read(persistent), stored_text("persistence mode is off"));
   item.put_gauge("mig_enabled", item.read(mig_enabled),
@@ -98,34 +113,5 @@ Check health_check(const NodeSweep& /*sweep*/) {
 const Registration health_item(20, health_check);
 
 }  // namespace
-
-Strings hardware_xids(std::string_view kernel_log, const std::string& pci_bus_id) {
-  // Graphics engine exceptions, page faults, and channels that were stopped or cleaned up.
-  const Strings from_programs{"13", "31", "43", "45"};
-  const std::string start = "nvrm: xid (pci:" + lower(pci_bus_id.substr(0, pci_bus_id.find('.')));
-  Strings xids;
-  for (const std::string& line : split(lower(kernel_log), "\n")) {
-    const std::size_t at = line.find(start);
-    const std::size_t end = line.find("):", at);
-    if (end == std::string::npos) continue;
-    const Strings words = split(line.substr(end + 2), " ,");
-    if (!words.empty() && !has(from_programs, words[0])) add_once(xids, "Xid " + words[0]);
-  }
-  return xids;
-}
-
-Strings switch_xids(std::string_view kernel_log, bool fatal) {
-  Strings xids;
-  for (const std::string& line : split(lower(kernel_log), "\n")) {
-    constexpr std::string_view start = "sxid (pci:";
-    const std::size_t at = line.find(start);
-    if (at == std::string::npos) continue;
-    // "0000:c1:00.0): 20034, Fatal, Link 30 ...". The lines that follow one give its data, and no severity.
-    const Strings words = split(line.substr(at + start.size()), " ,)");
-    if (words.size() > 3 && words[3] == (fatal ? "fatal" : "non-fatal"))
-      add_once(xids, stored_text("SXid {} on the NVSwitch at {}", words[2], words[0]));
-  }
-  return xids;
-}
 
 }  // namespace shakedown

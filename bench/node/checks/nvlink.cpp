@@ -77,8 +77,12 @@ constexpr const char* peers_case = "peers";
 
 void plan_nvlink(CheckPlanner& planner, const NodeSweep& sweep) {
   // Read before the copies and again after the last item, so that the rise takes in all their traffic.
-  Strings series{"nvlink_active",     "nvlink_speed",      "nvlink_recoveries", "nvlink_replays",
-                 "nvlink_crc_errors", "nvlink_error_rate", "fabric_faults",     "fabric_health"};
+  Strings series{"nvlink_active",           "nvlink_speed",
+                 "nvlink_recoveries",       "nvlink_replays",
+                 "nvlink_crc_errors",       "nvlink_error_rate",
+                 "fabric_faults",           "fabric_health",
+                 "nvlink_symbol_errors",    "nvlink_effective_errors",
+                 "nvlink_symbol_error_rate"};
   if (!planner.afterwards && std::ssize(nvlink_domains(planner.cluster)) < planner.cluster.host_count())
     series.emplace_back("imex_faults");
   planner.add(Seats::each_gpu, 1, series);
@@ -107,20 +111,23 @@ void measure_nvlink(const CheckJob& item) {
   Strings down;
   double slowest_gb_s = unknown;
   double error_rate = unknown;
+  double symbol_error_rate = unknown;
   const auto total = [&](double NvLink::*counter) {
     double sum = unknown;
     for (const NvLink& link : links) sum = std::fmax(sum, std::fmax(sum, 0) + link.*counter);
     return sum;
   };
   for (const NvLink& link : links) {
-    item.recorder.data()["nvlink_active"]["links"].push_back(
-        {link.number, link.active, link.gb_s, link.recoveries, link.replays, link.crc_errors});
+    item.recorder.data()["nvlink_active"]["links"].push_back({link.number, link.active, link.gb_s,
+                                                              link.recoveries, link.replays, link.crc_errors,
+                                                              link.symbol_errors, link.effective_errors});
     if (!link.active) {
       down.push_back(std::to_string(link.number));
       continue;
     }
     slowest_gb_s = std::fmin(slowest_gb_s, link.gb_s);
     error_rate = std::fmax(error_rate, link.error_rate);
+    symbol_error_rate = std::fmax(symbol_error_rate, link.symbol_error_rate);
   }
   item.recorder.put("nvlink_active", static_cast<double>(links.size() - down.size()));
   if (!down.empty())
@@ -129,7 +136,10 @@ void measure_nvlink(const CheckJob& item) {
   item.put_gauge("nvlink_recoveries", total(&NvLink::recoveries));
   item.put_gauge("nvlink_replays", total(&NvLink::replays));
   item.put_gauge("nvlink_crc_errors", total(&NvLink::crc_errors));
+  item.put_gauge("nvlink_symbol_errors", total(&NvLink::symbol_errors));
+  item.put_gauge("nvlink_effective_errors", total(&NvLink::effective_errors));
   item.put_gauge("nvlink_error_rate", error_rate);
+  item.put_gauge("nvlink_symbol_error_rate", symbol_error_rate);
   read_fabric_state(item, links.size());
 }
 

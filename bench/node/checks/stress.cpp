@@ -87,6 +87,7 @@ class Stress {
     const std::optional<Throttling> throttling = item_.sensors->throttling();
     const std::array readings{item_.read(Gauge::temperature_c), item_.read(Gauge::power_w),
                               item_.read(Gauge::sm_clock_mhz)};
+    hottest_memory_c_ = std::fmax(hottest_memory_c_, item_.read(Gauge::memory_temperature_c));
     for (Stretch* stretch : {&whole_, &tick_}) {
       stretch->add(readings[0], readings[1], readings[2], throttling);
     }
@@ -122,6 +123,7 @@ class Stress {
                  {.iterations = static_cast<std::uint64_t>(whole_.products)});
     recorder.put("stress_duration", whole_.clock.seconds());
     recorder.put_wrong("stress_errors", product_.take_wrong());
+    item_.put_gauge("stress_memory_temperature", hottest_memory_c_);
     if (item_.sensors == nullptr) {
       for (const char* series : {"stress_temperature", "stress_power_cap", "stress_throttled"}) {
         recorder.skip(series, item_.no_sensors);
@@ -143,22 +145,25 @@ class Stress {
   Stretch whole_;
   Stretch tick_;
   Strings slowdowns_;
+  double hottest_memory_c_ = unknown;
 };
 
 void check_under_stress(const CheckJob& item) { Stress(item).run(); }
 #endif
 
 void plan_stress(CheckPlanner& planner, const NodeSweep& sweep) {
-  Case& stress = planner.add(Seats::each_gpu, sweep.stress_s + 3,
-                             {"stress_duration", "stress_errors", "stress_tflops", "stress_temperature",
-                              "stress_power_cap", "stress_throttled", "temperature_c", "power_w",
-                              "sm_clock_mhz", "tflops", "power_cap_percent", "throttled_percent"});
+  Case& stress =
+      planner.add(Seats::each_gpu, sweep.stress_s + 3,
+                  {"stress_duration", "stress_errors", "stress_tflops", "stress_temperature",
+                   "stress_power_cap", "stress_throttled", "temperature_c", "power_w", "sm_clock_mhz",
+                   "tflops", "power_cap_percent", "throttled_percent", "stress_memory_temperature"});
   stress.points += 7 * (max_stress_ticks + 1);
   stress.fixed_s = sweep.stress_s;
 }
 
 void measure_stress(const CheckJob& item) {
   item.put_own_bound("stress_temperature", item.read(Gauge::temperature_limit_c));
+  item.put_own_bound("stress_memory_temperature", item.read(Gauge::memory_temperature_limit_c));
   item.load(SHAKEDOWN_IF_CUDA(check_under_stress));
 }
 

@@ -15,6 +15,9 @@ enum class Gauge {
   temperature_c,
   /// The highest at which the card says it may operate.
   temperature_limit_c,
+  /// The same two for its memory.
+  memory_temperature_c,
+  memory_temperature_limit_c,
   power_w,
   power_limit_w,
   sm_clock_mhz,
@@ -29,8 +32,10 @@ enum class Gauge {
   /// These two count since the driver was loaded.
   ecc_uncorrected,
   ecc_corrected,
-  /// These two survive a reboot.
+  /// These four survive a reboot.
   ecc_uncorrected_ever,
+  ecc_corrected_ever,
+  ecc_corrected_sram,
   remapped_rows,
   /// What the driver asks for: 0 nothing, 1 a reset, 2 a reboot, 3 and 4 a drain of the GPU's work.
   recovery_action,
@@ -68,6 +73,10 @@ struct NvLink {
   double error_rate = unknown;
   /// Absent if the driver does not say what is at its other end.
   std::optional<bool> to_a_switch;
+  /// NVLink 5 has these, with `error_rate`, in place of replays and CRC errors.
+  double effective_errors = unknown;
+  double symbol_errors = unknown;
+  double symbol_error_rate = unknown;
 };
 
 /// A GPU's place in a fabric of NVSwitches.

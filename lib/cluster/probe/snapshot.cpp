@@ -4,8 +4,10 @@
 #include <link.h>
 #include <sys/resource.h>
 
+#include "lib/cluster/catalogue.h"
 #include "lib/cluster/ports.h"
 #include "lib/core/process/process.h"
+#include "lib/core/secrets.h"
 
 namespace shakedown {
 namespace {
@@ -38,9 +40,29 @@ void describe_gpu(Gpu& gpu, const Path& root) {
 
 /// The settings of an NCCL configuration file on one line.
 std::string settings_in(const Path& file) {
-  Strings lines = split(read_system_file(file).value_or(""), "\n");
-  std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
-  return join(lines, " ").substr(0, 2000);
+  Strings settings;
+  for (const std::string& line : split(read_system_file(file).value_or(""), "\n")) {
+    const std::size_t equals = line.find('=');
+    const std::string name = line.substr(0, equals);
+    if (equals == std::string::npos || name.find_first_of("# \t") != std::string::npos) continue;
+    const std::string value = line.substr(equals + 1, line.find_first_of(" \t", equals) - equals - 1);
+    settings.push_back(name + "=" + recordable_value(name, value));
+  }
+  return join(settings, " ").substr(0, 2000);
+}
+
+/// They show whether or not a driver is loaded. A card that only drives a screen is not among them.
+int count_gpus_on_pci(const Path& root) {
+  int count = 0;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(root / "sys/bus/pci/devices", absent)) {
+    if (read_system_file(entry.path() / "vendor") != "0x10de") continue;
+    const std::string model = read_system_file(entry.path() / "device").value_or("0x");
+    const bool computes = read_system_file(entry.path() / "class").value_or("").starts_with("0x0302") ||
+                          find_gpu_model({.pci_id = "10de:" + model.substr(2)}) != nullptr;
+    count += computes ? 1 : 0;
+  }
+  return count;
 }
 
 /// The file that the loader would use for one of `names`, or "none".
@@ -60,6 +82,8 @@ std::string find_library(const Strings& names) {
 void add_system_snapshot(Host& host, const Path& root) {
   host.ports = read_ports(root);
   for (Gpu& gpu : host.gpus) describe_gpu(gpu, root);
+  if (const int count = host.gpus.empty() ? count_gpus_on_pci(root) : 0; count > 0)
+    host.facts[gpus_on_pci_fact] = std::to_string(count);
   if (const auto kernel = read_system_file(root / "proc/sys/kernel/osrelease")) {
     host.facts["kernel"] = *kernel;
   }
@@ -79,7 +103,8 @@ void add_process_snapshot(Host& host) {
     host.facts["memlock"] = limit.rlim_cur == RLIM_INFINITY ? "unlimited" : format_size(limit.rlim_cur);
   }
   Environment environment = process_environment();
-  for (const auto& [name, value] : relevant_variables(environment)) host.facts[name] = value;
+  for (const auto& [name, value] : relevant_variables(environment))
+    host.facts[name] = recordable_value(name, value);
   const Path own_file = environment.contains("NCCL_CONF_FILE") ? Path(environment["NCCL_CONF_FILE"])
                                                                : Path(environment["HOME"]) / ".nccl.conf";
   if (const std::string settings = settings_in(own_file); !settings.empty()) {

@@ -41,10 +41,10 @@ NvLink read_nvlink(nvmlDevice_t device, unsigned number, bool active) {
   if (std::isnan(link.recoveries)) {
     link.recoveries =
         or_else(field(recoveries_in_all), field(recoveries_succeeded) + field(recoveries_failed));
-    link.replays = field(symbol_errors);
-    link.crc_errors = field(effective_errors);
-    link.error_rate =
-        std::fmax(unpacked_rate(field(effective_error_rate)), unpacked_rate(field(symbol_error_rate)));
+    link.symbol_errors = field(symbol_errors);
+    link.effective_errors = field(effective_errors);
+    link.error_rate = unpacked_rate(field(effective_error_rate));
+    link.symbol_error_rate = unpacked_rate(field(symbol_error_rate));
   }
   nvmlIntNvLinkDeviceType_t far_end = NVML_NVLINK_DEVICE_TYPE_UNKNOWN;
   if (SHAKEDOWN_NVML(nvmlDeviceGetNvLinkRemoteDeviceType).status(device, number, &far_end) == NVML_SUCCESS &&

@@ -35,6 +35,10 @@ class NvmlSensors final : public Sensors {
                       150);
       case temperature_limit_c:
         return temperature_limit();
+      case memory_temperature_c:
+        return within(nvml_field(device_, NVML_FI_DEV_MEMORY_TEMP), 1, 150);
+      case memory_temperature_limit_c:
+        return threshold(NVML_TEMPERATURE_THRESHOLD_MEM_MAX);
       case power_w:
         return within(number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetPowerUsage)) / 1000, 1, 5000);
       case power_limit_w:
@@ -61,12 +65,17 @@ class NvmlSensors final : public Sensors {
       case pcie_replays:
         return number<unsigned>(SHAKEDOWN_NVML(nvmlDeviceGetPcieReplayCounter));
       case ecc_uncorrected:
+        return ecc_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
       case ecc_uncorrected_ever:
+        return ecc_errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_AGGREGATE_ECC);
       case ecc_corrected:
-        return number<unsigned long long>(
-            SHAKEDOWN_NVML(nvmlDeviceGetTotalEccErrors),
-            gauge == ecc_corrected ? NVML_MEMORY_ERROR_TYPE_CORRECTED : NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
-            gauge == ecc_uncorrected_ever ? NVML_AGGREGATE_ECC : NVML_VOLATILE_ECC);
+        return ecc_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
+      case ecc_corrected_ever:
+        return ecc_errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_AGGREGATE_ECC);
+      case ecc_corrected_sram:
+        return number<unsigned long long>(SHAKEDOWN_NVML(nvmlDeviceGetMemoryErrorCounter),
+                                          NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_AGGREGATE_ECC,
+                                          NVML_MEMORY_LOCATION_SRAM);
       case recovery_action: {
         constexpr unsigned recovery_action_field = 230;
         return nvml_field(device_, recovery_action_field);
@@ -186,14 +195,19 @@ class NvmlSensors final : public Sensors {
       if (!std::isnan(limit_c)) return limit_c;
     }
 #endif
-    for (const auto kind : {NVML_TEMPERATURE_THRESHOLD_GPU_MAX, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN}) {
-      unsigned limit_c = 0;
-      if (SHAKEDOWN_NVML(nvmlDeviceGetTemperatureThreshold).status(device_, kind, &limit_c) == NVML_SUCCESS &&
-          within(limit_c, 70, 110) > 0) {
-        return limit_c;
-      }
-    }
-    return unknown;
+    const double most_c = threshold(NVML_TEMPERATURE_THRESHOLD_GPU_MAX);
+    return std::isnan(most_c) ? threshold(NVML_TEMPERATURE_THRESHOLD_SLOWDOWN) : most_c;
+  }
+
+  [[nodiscard]] double threshold(nvmlTemperatureThresholds_t kind) const {
+    unsigned limit_c = 0;
+    return SHAKEDOWN_NVML(nvmlDeviceGetTemperatureThreshold).status(device_, kind, &limit_c) == NVML_SUCCESS
+               ? within(limit_c, 70, 110)
+               : unknown;
+  }
+
+  [[nodiscard]] double ecc_errors(nvmlMemoryErrorType_t type, nvmlEccCounterType_t since) const {
+    return number<unsigned long long>(SHAKEDOWN_NVML(nvmlDeviceGetTotalEccErrors), type, since);
   }
 
   /// Those that need a recent header.

@@ -27,10 +27,13 @@ class GpuLimits {
     hardware.domain_nodes = count(model_.domain_nodes);
     if (model_.rails && model_.rail_gbit_s) hardware.rails = {count(model_.rails), model_.rail_gbit_s.value};
     if (model_.ring_gb_s) hardware.ring_share = model_.ring_gb_s.value / hardware.nvlink_gb_s;
-    if (model_.allreduce_gb_s)
+    if (model_.allreduce_gb_s && !is_card())
       hardware.nvls_share = model_.allreduce_gb_s.value / (hardware.nvlink_gb_s * nvls_gain(8));
     if (hardware.gpus_per_node > 0)
       profile_.required = {{{"allreduce"}, {}, {{{hardware.gpus_per_node, hardware.gpus_per_node}}}}};
+    // A GPU that is sold in any number may be alone in its node, and have no adapter.
+    for (const char* item : {"nvlink", "rdma"})
+      if (hardware.gpus_per_node == 0) std::erase(profile_.required_items, item);
   }
 
   /// A card's link and power depend on its slot and its settings, so there its own account of them is used.
@@ -52,17 +55,20 @@ class GpuLimits {
     const double generation = model_.cpu_link_gb_s ? 5 : std::min(model_.pcie_generation.value, 5.0);
     add_share(transfers, is_card() ? 0.25 : 0.5,
               {pcie_gb_s(generation), fmt::format("PCIe {:g}", generation)}, "GB/s");
+    if (generation > 0) profile_.limits.back().floor = is_card();
   }
 
   /// With random data a GPU runs at its power limit, far below the datasheet, and a card's limit is lower
   /// still.
   void limit_products() {
     const double share = is_card() ? 0.35 : 0.45;
-    add_share({"gemm_fp16", "gemm_fp16_burst", "gemm_bf16", "gemm_bf16_burst"}, share, model_.bf16_tflops,
-              "TFLOPS");
-    add_share({"gemm_fp8", "gemm_fp8_burst"}, share, model_.fp8_tflops, "TFLOPS");
-    add_share({"gemm_fp4", "gemm_fp4_burst"}, is_card() ? 0.3 : 0.35, model_.fp4_tflops, "TFLOPS");
-    add_share({"stress_tflops"}, share - 0.05, model_.bf16_tflops, "TFLOPS");
+    add_product({"gemm_fp16", "gemm_fp16_burst", "gemm_bf16", "gemm_bf16_burst"}, share, model_.bf16_tflops,
+                model_.best_bf16_tflops);
+    add_product({"gemm_fp8", "gemm_fp8_burst"}, share, model_.fp8_tflops, model_.best_fp8_tflops);
+    add_product({"gemm_fp4", "gemm_fp4_burst"}, is_card() ? 0.3 : 0.35, model_.fp4_tflops,
+                model_.best_fp4_tflops);
+    // Checking every product costs the stress a tenth.
+    add_product({"stress_tflops"}, share - 0.05, model_.bf16_tflops, model_.best_bf16_tflops, 0.9);
     if (!model_.bf16_tflops) {
       profile_.caution =
           stored_text("The catalogue has no figure for this GPU's products, so they have no limit");
@@ -76,23 +82,44 @@ class GpuLimits {
       profile_.limits.back().follows_run = true;
       profile_.limits.back().for_rails = hardware.rails;
     }
-    if (model_.nvlink > NvlinkKind::direct) return;
+    if (model_.allreduce_gb_s && is_card())
+      limit_allreduce(0.55 * model_.allreduce_gb_s.value / hardware.pcie_gb_s, 55, {});
+    if (hardware.gpus_per_node == 0) return;
     add_as_published("nvlink_active", model_.nvlinks);
     add_as_published("nvlink_speed", model_.nvlink_gb_s);
     const double peers = model_.nvlink == NvlinkKind::direct ? hardware.gpus_per_node - 1 : 1;
     add_share({"peer_bandwidth"}, 0.7, {hardware.nvlink_gb_s / peers, model_.nvlinks.source}, "GB/s");
     if (!model_.allreduce_gb_s) return;
     // The base's floor for one node is 80% of the share that an H200's allreduce reaches.
-    Limit inside = *std::ranges::find_if(
-        profile_.limits, [](const Limit& limit) { return limit.selector.nodes.text() == "1"; });
-    inside.value = std::round(80 * hardware.nvls_share) / 100;
-    inside.source = fmt::format("measured: 80% of the share that {:g} GB/s is ({})",
-                                model_.allreduce_gb_s.value, model_.allreduce_gb_s.source);
-    profile_.limits.push_back(inside);
+    limit_allreduce(0.8 * hardware.nvls_share, 80, CountSet::parse("1"));
   }
 
  private:
   [[nodiscard]] bool is_card() const { return model_.form == GpuModel::Form::card; }
+
+  /// The base's first limit for these `nodes` again, at a share of the ceiling that comes from a measured
+  /// figure.
+  void limit_allreduce(double share, int percent, const CountSet& nodes) {
+    Limit limit = *std::ranges::find_if(profile_.limits, [&](const Limit& base) {
+      return has(base.selector.tests, "allreduce") && base.selector.nodes.text() == nodes.text();
+    });
+    if (is_card()) limit.selector.tests = {"allreduce"};
+    limit.value = std::round(100 * share) / 100;
+    limit.floor = false;
+    limit.source = fmt::format("measured: {}% of the share that {:g} GB/s is ({})", percent,
+                               model_.allreduce_gb_s.value, model_.allreduce_gb_s.source);
+    profile_.limits.push_back(limit);
+  }
+
+  /// With a `best` figure the limit is more than half of it. With none it is only a floor.
+  void add_product(const Tests& tests, double share, const CitedFigure& datasheet, const CitedFigure& best,
+                   double scale = 1) {
+    if (!datasheet) return;
+    if (const double of_best = 0.55 * scale; of_best * best.value > share * datasheet.value)
+      return add_share(tests, of_best, best, "TFLOPS", 1, "measured");
+    add_share(tests, share, datasheet, "TFLOPS");
+    profile_.limits.back().floor = !best;
+  }
 
   void add(const Tests& tests, double least, const std::string& source) {
     profile_.limits.push_back(

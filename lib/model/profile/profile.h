@@ -83,6 +83,9 @@ struct Limit {
   bool all_pairs = false;
   /// It stands for "healthy", so it is lowered where the run's algorithm, rails or size make less healthy.
   bool follows_run = false;
+  /// No healthy figure is known, so it lies far below any. Meeting it leaves the speed not judged, and a miss
+  /// is in doubt.
+  bool floor = false;
   /// The rails that such a limit's figure was set for.
   Rails for_rails;
   /// Where the contract states it.
@@ -125,6 +128,9 @@ struct Profile {
   bool needs_gpus = true;
   /// May be picked by GPU model when none is named. A profile that the user names has this cleared.
   bool automatic = false;
+  /// It was picked for inputs that do not show whether the hosts are boards of four, which have another
+  /// profile.
+  bool may_be_boards_of_four = false;
   /// Whether large sizes that fall far below the peak fail a case, or are only reported.
   bool collapse_fails = false;
   /// What traffic between nodes must use: "rdma", "gpudirect", or empty for anything.
@@ -135,6 +141,8 @@ struct Profile {
   Strings required_items;
   /// Of the limits that match a case, the last one for each statistic applies.
   std::vector<Limit> limits;
+  /// The files that it was read from: its own, and those that it extends.
+  Strings origins;
 
   /// Those that apply, the last in the profile first.
   [[nodiscard]] std::vector<const Limit*> limits_for(const Test& test, const Shape& shape,

@@ -139,6 +139,7 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
              limit.all_pairs = one_of("value", lower(text), {"all", "any"}) == "all";
            }),
        key("follows_run", [&](Text text) { limit.follows_run = parse_switch(text); }),
+       key("floor", [&](Text text) { limit.floor = parse_switch(text); }),
        key("for_rails", [&](Text text) { limit.for_rails = Rails::parse(text); })},
       {"unit"});
   if (setting.find("statistic") == nullptr) limit.statistic = Statistic::usual_for(limit.selector.tests[0]);
@@ -226,6 +227,7 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files, const 
     });
   }
   profile.name = Path(config.origin).stem();
+  profile.origins.push_back(config.origin);
   profile.description.clear();
   profile.automatic = false;
   apply_settings(

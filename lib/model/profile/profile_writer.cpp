@@ -48,6 +48,7 @@ Strings limit_fields(const Limit& limit) {
   if (limit.required) fields.emplace_back("required: true");
   if (limit.all_pairs) fields.emplace_back("pairs: all");
   if (limit.follows_run) fields.emplace_back("follows_run: true");
+  if (limit.floor) fields.emplace_back("floor: true");
   if (limit.for_rails.count > 0) fields.push_back("for_rails: " + limit.for_rails.text());
   if (!limit.clause.empty()) fields.push_back("clause: " + yaml_string(limit.clause));
   if (!limit.source.empty()) fields.push_back("source: " + yaml_string(limit.source));

@@ -1,5 +1,6 @@
 #include "lib/runner/coordinator/case_runner.h"
 
+#include "lib/core/process/process.h"
 #include "lib/runner/coordinator/rehearsal.h"
 
 namespace shakedown {
@@ -57,7 +58,7 @@ void CaseRunner::clean_up(const std::vector<Trial>& trials) {
 
 Order CaseRunner::common_order() const {
   Order order{.variant = planned().variant,
-              .environment = manifest_.environment,
+              .environment = relevant_variables(process_environment()),
               .in_supervisor = manifest_.plan.runs_in_supervisor(),
               .timeout_s = options_.case_timeout_s(planned()),
               .case_index = scheduled_->case_index,
@@ -67,6 +68,7 @@ Order CaseRunner::common_order() const {
   Job& job = order.job;
   job.test = planned().test;
   job.item = planned().item;
+  job.timeout_s = order.timeout_s;
   job.parameters = planned().parameters;
   job.seed =
       results_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);

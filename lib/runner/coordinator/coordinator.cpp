@@ -2,6 +2,7 @@
 
 #include "lib/cluster/switches/dump.h"
 #include "lib/core/process/process.h"
+#include "lib/core/secrets.h"
 #include "lib/core/version.h"
 #include "lib/model/profile/profile_file.h"
 #include "lib/runner/coordinator/seating.h"
@@ -100,13 +101,14 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   manifest.version = version;
   manifest.command = command;
   manifest.started_unix_time = unix_time();
-  manifest.environment = relevant_variables(process_environment());
+  const Environment variables = relevant_variables(process_environment());
+  manifest.environment = recordable_variables(variables);
   if (program.metrics) manifest.metrics = program.metrics();
   if (!options.profile.empty()) {
     manifest.profile = to_yaml(load_profile(options.profile, {manifest.metrics, {manifest.program}}));
   }
   for (const Path& file : options.topology) manifest.topology.push_back(read_topology_file(file));
-  manifest.cluster = find_cluster(program, options, roll_call, manifest.environment);
+  manifest.cluster = find_cluster(program, options, roll_call, variables);
   seat_hosts(manifest);
   manifest.plan = program.plan(manifest.cluster);
   if (blocks_of(manifest.plan).empty() && !program.records_skips) {

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "lib/core/secrets.h"
 #include "lib/results/create.h"
 #include "lib/results/pack.h"
 
@@ -60,7 +61,7 @@ Ledger read_for_resume(const Path& path, const Manifest& now) {
 
     require_same_hardware(before.cluster, now.cluster);
     require_same_plan(before.plan, now.plan);
-    require_same_variables(before.environment, now.environment);
+    require_same_variables(recordable_variables(before.environment), now.environment);
     if (!now.profile.empty() && now.profile != before.profile) throw Error("it holds another profile");
   } catch (const Error& error) {
     throw Error("cannot resume {}: {}. Its command was: {}", path.string(), error.what(), before.command);

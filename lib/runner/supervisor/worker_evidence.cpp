@@ -10,6 +10,7 @@
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
 #include "lib/core/process/process.h"
+#include "lib/core/secrets.h"
 
 namespace shakedown {
 namespace {
@@ -92,7 +93,7 @@ void WorkerEvidence::prepare(Environment& environment) const {
   for (const auto& [name, value] : environment) {
     if (relevant.contains(name) || name.starts_with("CUDA_") || name.starts_with("UCX_") ||
         name == "NCCL_HOSTID" || name == "LD_LIBRARY_PATH") {
-      listing += fmt::format("{}={}\n", name, shell_quoted(value));
+      listing += fmt::format("{}={}\n", name, shell_quoted(recordable_value(name, value)));
     }
   }
   write_file(file(".env"), listing);

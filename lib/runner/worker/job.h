@@ -37,6 +37,8 @@ struct Job {
   bool has_company = false;
   /// They are meant to load the same links at the same time, and so must keep in step.
   bool side_by_side = false;
+  /// How long it has before its worker is killed.
+  double timeout_s = 0;
 };
 
 SHAKEDOWN_DECLARE_JSON(Job);
