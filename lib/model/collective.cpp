@@ -86,7 +86,7 @@ std::string canonical_test_name(std::string_view name) {
   std::string bare = lower(trim(name));
   std::erase_if(bare, [](char c) { return c == '_' || c == '-' || c == ' '; });
   for (const std::string_view suffix : {"mpi", "perf"}) {
-    if (bare.ends_with(suffix)) bare.resize(bare.size() - suffix.size());
+    if (bare.ends_with(suffix)) bare.erase(bare.size() - suffix.size());
   }
   return bare;
 }
