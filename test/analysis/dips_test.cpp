@@ -94,6 +94,14 @@ TEST_CASE("a slow path holds its two ends, and a host that is slow all along hol
   CHECK(held({{0, 2}, {1, 2}, {3, 2}}) == "2@0?");
 }
 
+TEST_CASE("a host's own fall does not make its paths slow") {
+  MadeUpSoak soak([](int host, int second) { return host == 2 && second >= 40 && second < 50 ? 6 : 48; });
+  for (int second = 0; second < 120; ++second)
+    soak.add(soak_series::slowest_path, 2, second,
+             {.value = second == 38 || second == 49 ? 0.12 : 1, .peer = 0});
+  CHECK(soak.dips() == "2@40");
+}
+
 TEST_CASE("noise makes no dip, and where it could hide one that is said") {
   std::mt19937 random(GENERATE(1U, 2U, 3U));
   CHECK(MadeUpSoak([&](int, int) { return std::normal_distribution(48.0, 3.0)(random); }).dips().empty());

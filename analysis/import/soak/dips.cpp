@@ -99,7 +99,12 @@ void add_slow_paths(std::map<int, std::vector<Dip>>& dips, const RankMoments& pa
         if (moment.sample->value > (1 + fall.lowest->sample->value) / 2) continue;
         Dip path{moment, fall.end_s, "", Dip::Blame::path};
         const auto explains = [&](const Dip& own) { return coincide(own, path); };
-        if (std::ranges::any_of(dips[moment.peer()], explains)) continue;
+        // As its own rate falls or recovers, a rank's partners differ by when their turn came.
+        const auto is_its_own = [&](const Dip& own) {
+          return own.blame != Dip::Blame::path && explains(own);
+        };
+        if (std::ranges::any_of(dips[moment.peer()], explains) || std::ranges::any_of(dips[rank], is_its_own))
+          continue;
         path.what = tr("its traffic with {} ran at {:.2g}% of what that rank reached with another host",
                        cluster.describe_rank(rank), 100 * moment.sample->value);
         dips[moment.peer()].push_back(path);
