@@ -1,4 +1,6 @@
-shakedown_library(shakedown_analysis FOLDERS import import/nccl_tests import/soak import/tables judge diagnose diagnose/cabling verdict report
+shakedown_library(shakedown_analysis
+                  FOLDERS model import import/nccl_tests import/readers import/results import/soak import/tables judge diagnose
+                          diagnose/blame diagnose/cabling decide retest report report/charts report/formats report/sections
                   LINKS shakedown_base LibArchive::LibArchive ZLIB::ZLIB)
 
 add_executable(analyze cli/main.cpp)

@@ -2,12 +2,12 @@
 
 #include <cstdio>
 
+#include "analysis/decide/assess.h"
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/inputs.h"
 #include "analysis/judge/judge.h"
 #include "analysis/report/document.h"
-#include "analysis/verdict/assess.h"
 #include "lib/core/built_in.h"
 #include "lib/core/host_list.h"
 #include "lib/core/options.h"
@@ -197,7 +197,7 @@ Inputs read_some(const std::vector<Path>& paths, const ImportHints& hints) {
 Inputs read_earlier(const Path& path, const AnalyzeOptions& options) {
   Inputs inputs = read_some({path}, options.hints);
   if (inputs.runs.empty()) throw Error("{} holds nothing to compare with", path.string());
-  settle_retests(inputs, options.judging);
+  apply_retests(inputs, options.judging);
   return inputs;
 }
 
@@ -236,7 +236,7 @@ ExitCode run_analyze(const Strings& arguments) {
   if (inputs.runs.empty()) return ExitCode::usage;
   if (!options.cluster_name.empty()) inputs.cluster_name = options.cluster_name;
   for (const Path& path : options.retests) add_retest(inputs, read_some({path}, options.hints));
-  settle_retests(inputs, options.judging);
+  apply_retests(inputs, options.judging);
   std::vector<Baseline> baselines;
   for (const Path& path : options.baseline)
     baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_earlier(path, options)});

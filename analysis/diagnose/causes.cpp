@@ -19,7 +19,7 @@ class Explanation {
       if (seen.error->blames != KnownError::Blames::peer)
         add(seen.error->meaning, tr("Check: {}", seen.error->check));
     }
-    if (group_.trouble == Trouble::lost) {
+    if (group_.trouble == FailureKind::lost) {
       return add(tr("the host went down, or lost the network that MPI uses"),
                  tr("Check that host, then run the same command with --resume"));
     }
@@ -48,7 +48,7 @@ class Explanation {
   }
 
   void add_corruption() {
-    if (group_.trouble != Trouble::wrong_data) return;
+    if (group_.trouble != FailureKind::wrong_data) return;
     add(tr("data was corrupted in a GPU's memory or on a link"),
         tr("Take the hosts out of service, and check their kernel logs for Xid and ECC errors"));
   }
@@ -56,7 +56,7 @@ class Explanation {
   void explain_breakage() {
     add_corruption();
     if (result_.measurement->test.is(Scope::rdma)) return add_advice();
-    if (group_.trouble == Trouble::too_slow) add_transport();
+    if (group_.trouble == FailureKind::too_slow) add_transport();
     if (!group_.transport->first_warning.empty()) {
       add(tr("NCCL warned: {}", group_.transport->first_warning),
           tr("Read the NCCL log of the rank that is named, in the evidence folder"));

@@ -62,7 +62,8 @@ void add_group(AllSeries& all, const Run& run, const Measurement& measurement, c
 void add_inputs(AllSeries& all, const Inputs& inputs, std::size_t place, std::size_t runs) {
   for (const Run& run : inputs.runs) {
     for (const Measurement& measurement : run.measurements) {
-      const bool is_a_speed = measurement.test->sense == Sense::more || measurement.test.is_latency();
+      const bool is_a_speed =
+          measurement.test->sense == BetterDirection::more || measurement.test.is_latency();
       if (!is_a_speed || measurement.diagnostic || run.rehearsal) continue;
       for (const Group& group : measurement.groups) add_group(all, run, measurement, group, place, runs);
     }

@@ -52,7 +52,7 @@ void report_split_domains(Report& report, const Cluster& cluster) {
        .subject = host_list(apart),
        .message = tr("other hosts are in an NVLink clique, and it shares none with them. Check the "
                      "partitions, and the Fabric section of nvidia-smi -q"),
-       .withholds = apart});
+       .blocks_pass = apart});
 }
 
 using TraitValues = std::map<std::string, Strings>;

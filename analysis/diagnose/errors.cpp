@@ -6,7 +6,7 @@ namespace {
 class ErrorFindings {
  public:
   /// `hosts` are those of the launch, for an error that names none.
-  void add(const ErrorSighting& seen, const Strings& hosts, bool withholds) {
+  void add(const ErrorSighting& seen, const Strings& hosts, bool blocks_pass) {
     const Message subject = seen.host.empty() ? (hosts.empty() ? tr("the job") : join_some(hosts, 2))
                                               : seen.host + (seen.device.empty() ? "" : " " + seen.device);
     const Message message =
@@ -18,11 +18,11 @@ class ErrorFindings {
     finding.kind = FindingKind::known_error;
     finding.subject = subject;
     finding.action = seen.error->action;
-    if (!withholds) return;
+    if (!blocks_pass) return;
     const bool only_there = !seen.host.empty() && seen.error->blames == KnownError::Blames::host;
     for (const std::string& host : only_there ? Strings{seen.host} : hosts)
-      add_once(finding.withholds ? *finding.withholds : finding.withholds.emplace(), host);
-    if (!finding.withholds) finding.withholds = seen.host.empty() ? Strings{} : Strings{seen.host};
+      add_once(finding.blocks_pass ? *finding.blocks_pass : finding.blocks_pass.emplace(), host);
+    if (!finding.blocks_pass) finding.blocks_pass = seen.host.empty() ? Strings{} : Strings{seen.host};
   }
 
   void write_to(Report& report) const {
@@ -38,12 +38,12 @@ class ErrorFindings {
 void diagnose_errors(Report& report) {
   ErrorFindings findings;
   std::map<const Run*, Strings> unjudged;
-  for (const Trace& trace : report.traces()) {
-    const Group& group = trace.group();
+  for (const GroupRef& ref : report.group_refs()) {
+    const Group& group = ref.group();
     // The result has not passed, and counts against its hosts by itself.
     for (const ErrorSighting& seen : group.errors) findings.add(seen, group.hosts, false);
-    if (trace.verdict().status == Status::evidence && !trace.result->run->errors.empty())
-      unjudged[trace.result->run] = group.hosts;
+    if (ref.verdict().status == Status::evidence && !ref.result->run->errors.empty())
+      unjudged[ref.result->run] = group.hosts;
   }
   for (const Run& run : report.inputs->runs) {
     // What a job survives can only have slowed it, and a limit that was met shows that it did not.

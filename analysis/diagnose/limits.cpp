@@ -45,7 +45,7 @@ void report_collapse(Report& report, const Result& result) {
            group.hosts.empty() ? result.run->source : join_some(*group.hosts, 4), format_figure(peak->value),
            format_size(peak->bytes), format_figure(low->value), format_size(low->bytes)) +
             (low->in_place ? tr(" in place") : "")};
-    if (unjudged) finding.withholds = group.hosts;
+    if (unjudged) finding.blocks_pass = group.hosts;
     report.add_finding(finding);
   }
 }
@@ -59,14 +59,14 @@ void report_low_shares(Report& report) {
     Strings hosts;
   };
   std::map<std::pair<CaseKey, bool>, Low> by_case;
-  for (const Trace& trace : report.traces()) {
-    const GroupVerdict& verdict = trace.verdict();
-    if (trace.measurement().diagnostic || verdict.status != Status::evidence ||
+  for (const GroupRef& ref : report.group_refs()) {
+    const GroupVerdict& verdict = ref.verdict();
+    if (ref.measurement().diagnostic || verdict.status != Status::evidence ||
         !(verdict.known_share < small_share))
       continue;
-    const Strings& hosts = trace.group().hosts;
-    Low& low = by_case[{trace.measurement().key(), hosts.empty()}];
-    low.name = trace.result->case_name();
+    const Strings& hosts = ref.group().hosts;
+    Low& low = by_case[{ref.measurement().key(), hosts.empty()}];
+    low.name = ref.result->case_name();
     if (low.worst == nullptr || verdict.known_share < low.worst->known_share) low.worst = &verdict;
     low.hosts.insert(low.hosts.end(), hosts.begin(), hosts.end());
   }
@@ -76,7 +76,7 @@ void report_low_shares(Report& report) {
                         .message = tr("{} GB/s is {} of the ceiling{}, far below any healthy machine",
                                       format_figure(low.worst->value), format_percent(low.worst->known_share),
                                       low.hosts.empty() ? "" : tr(" on {}", short_host_list(low.hosts))),
-                        .withholds = low.hosts});
+                        .blocks_pass = low.hosts});
   }
 }
 
@@ -84,16 +84,16 @@ void report_low_shares(Report& report) {
 void report_lost_nvls(Report& report) {
   std::optional<Strings> hosts;
   bool others_have_it = false;
-  for (const Trace& trace : report.traces()) {
-    const Measurement& measurement = trace.measurement();
+  for (const GroupRef& ref : report.group_refs()) {
+    const Measurement& measurement = ref.measurement();
     if (!measurement.test.collective().beats_a_ring || measurement.shape.gpus_per_node < 8 ||
-        !trace.result->links.nvlink_reduces)
+        !ref.result->links.nvlink_reduces)
       continue;
-    const Group& group = trace.group();
+    const Group& group = ref.group();
     if (!group.transport->nvls_unavailable || group.transport->nvls) {
       others_have_it =
-          others_have_it || group.transport->nvls || trace.verdict().value > trace.result->links.nvlink_gb_s;
-    } else if (!settings_of(*trace.result->run, measurement, group).contains("NCCL_NVLS_ENABLE")) {
+          others_have_it || group.transport->nvls || ref.verdict().value > ref.result->links.nvlink_gb_s;
+    } else if (!settings_of(*ref.result->run, measurement, group).contains("NCCL_NVLS_ENABLE")) {
       if (!hosts) hosts.emplace();
       hosts->insert(hosts->end(), group.hosts.begin(), group.hosts.end());
     }
@@ -104,7 +104,7 @@ void report_lost_nvls(Report& report) {
        .subject = hosts->empty() ? std::string("allreduce") : short_host_list(*hosts),
        .message = tr("NCCL found NVLS unavailable, which costs allreduce about a quarter of its speed. Check "
                      "the fabric manager, and whether a virtual machine hides the NVSwitches"),
-       .withholds = others_have_it ? hosts : std::nullopt});
+       .blocks_pass = others_have_it ? hosts : std::nullopt});
 }
 
 /// Bus bandwidth above the rails' sum looks like an error to most readers.

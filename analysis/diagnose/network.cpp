@@ -33,16 +33,16 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
     }
   };
   std::map<Message, Affected> by_cause;
-  for (const Trace& trace : report.traces()) {
-    if (!trace.result->run->real_hardware() || trace.measurement().shape.nodes == 1 ||
-        (trace.verdict().one_domain && trace.group().transport->network_links == 0))
+  for (const GroupRef& ref : report.group_refs()) {
+    if (!ref.result->run->real_hardware() || ref.measurement().shape.nodes == 1 ||
+        (ref.verdict().one_domain && ref.group().transport->network_links == 0))
       continue;
-    if (!rdma_expected(report, *trace.result->run, options)) continue;
-    const Group& group = trace.group();
+    if (!rdma_expected(report, *ref.result->run, options)) continue;
+    const Group& group = ref.group();
     const Message what = downgrade_of(*group.transport);
     if (what.empty()) continue;
-    by_cause[what].subjects.insert(trace.result->subject());
-    if (trace.verdict().status == Status::evidence) by_cause[what].withhold(group.hosts);
+    by_cause[what].subjects.insert(ref.result->subject());
+    if (ref.verdict().status == Status::evidence) by_cause[what].withhold(group.hosts);
   }
   for (const Run& run : report.inputs->runs) {
     const Message what = downgrade_of(run.transport);
@@ -55,7 +55,7 @@ void report_downgrades(Report& report, const JudgeOptions& options) {
     report.add_finding({.kind = FindingKind::transport_downgrade,
                         .subject = join_some(Strings(affected.subjects.begin(), affected.subjects.end()), 3),
                         .message = what,
-                        .withholds = affected.withheld});
+                        .blocks_pass = affected.withheld});
   }
 }
 

@@ -24,8 +24,8 @@ void forget_the_loss(Run& run, const Strings& dead) {
   const auto is_dead = [&](const std::string& host) { return has(dead, host); };
   for (Measurement& measurement : run.measurements) {
     std::erase_if(measurement.groups, [&](const Group& group) {
-      if (group.health == Health::sound || group.trouble == Trouble::wrong_data) return false;
-      return group.health != Health::failed || group.trouble == Trouble::lost ||
+      if (group.health == Health::sound || group.trouble == FailureKind::wrong_data) return false;
+      return group.health != Health::failed || group.trouble == FailureKind::lost ||
              std::ranges::any_of(group.hosts, is_dead);
     });
   }
@@ -60,7 +60,7 @@ std::optional<Run> read_accept_note(const std::string& text, const std::string& 
   return note;
 }
 
-void settle_accept_notes(Inputs& inputs) {
+void apply_accept_notes(Inputs& inputs) {
   std::set<std::string> names;
   for (const Run& note : inputs.runs)
     if (note.names_the_cluster) names.insert(note.own_name);

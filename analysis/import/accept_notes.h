@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 
 // What accept leaves beside its results files: a line each, known by how it begins.
 
@@ -21,6 +21,6 @@ std::optional<Run> read_accept_note(const std::string& text, const std::string& 
 
 /// Names the cluster, and numbers the runs of each retest. And where a stage was launched again without a
 /// dead host, forgets what that host's death spoilt or left undone in the first launch.
-void settle_accept_notes(Inputs& inputs);
+void apply_accept_notes(Inputs& inputs);
 
 }  // namespace shakedown

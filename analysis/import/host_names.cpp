@@ -128,7 +128,7 @@ std::string host_in_tag(std::string_view tag) {
   return named && !text.starts_with("python") && !text.starts_with("mlx") ? std::string(tag) : "";
 }
 
-void settle_host_names(Inputs& inputs) {
+void resolve_host_names(Inputs& inputs) {
   std::map<std::string, std::set<std::string>> files_of;
   for (const Run& run : inputs.runs) {
     for (const std::string& host : run.vague_hosts) files_of[host].insert(run.file);

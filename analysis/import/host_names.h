@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 
 // A verdict is about hosts, so a name must stand for exactly one.
 
@@ -23,6 +23,6 @@ std::string name_in_inputs(const Inputs& inputs, const std::string& host);
 
 /// Unifies them, gives a vague name that several files use its
 /// file as well, and makes a name that is not valid text printable, withholding a pass from its results.
-void settle_host_names(Inputs& inputs);
+void resolve_host_names(Inputs& inputs);
 
 }  // namespace shakedown

@@ -304,11 +304,11 @@ class InputReader {
 
 }  // namespace
 
-void settle_inputs(Inputs& inputs) {
-  settle_host_names(inputs);
-  settle_accept_notes(inputs);
+void combine_inputs(Inputs& inputs) {
+  resolve_host_names(inputs);
+  apply_accept_notes(inputs);
   join_table_rows(inputs.runs);
-  settle_wiring(inputs);
+  build_wiring(inputs);
 }
 
 void add_retest(Inputs& inputs, Inputs retest) {
@@ -331,7 +331,7 @@ Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints) {
   InputReader reader(hints);
   for (const Path& path : paths) reader.read_named(path);
   Inputs inputs = reader.take();
-  settle_inputs(inputs);
+  combine_inputs(inputs);
   return inputs;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 #include "lib/core/file.h"
 
 namespace shakedown {
@@ -23,9 +23,9 @@ struct ImportHints {
 Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints);
 
 /// What can be settled only once all files are in: which rows are one sweep, and which names are one host.
-void settle_inputs(Inputs& inputs);
+void combine_inputs(Inputs& inputs);
 
-/// Adds its runs as a later attempt than any so far. `settle_retests` then lets them supersede.
+/// Adds its runs as a later attempt than any so far. `apply_retests` then lets them supersede.
 void add_retest(Inputs& inputs, Inputs retest);
 
 }  // namespace shakedown

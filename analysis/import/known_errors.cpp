@@ -176,7 +176,7 @@ void drop_echoes(std::vector<ErrorSighting>& sightings) {
                 [&](const ErrorSighting& seen) { return is_echo(seen) && !std::exchange(keep, false); });
 }
 
-void settle_errors(Group& group) {
+void name_culprits_of_errors(Group& group) {
   if (group.errors.empty()) return;
   drop_echoes(group.errors.edit());
   for (const ErrorSighting& seen : group.errors) {

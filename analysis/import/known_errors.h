@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 
 // The errors of configs/errors/known.yaml, found in other tools' logs and in our own runs.
 
@@ -18,7 +18,7 @@ std::optional<ErrorSighting> recognise_error(std::string_view line);
 void add_sighting(std::vector<ErrorSighting>& sightings, ErrorSighting sighting);
 
 /// Drops the echoes if there is a cause, and makes the hosts that the errors blame the group's culprits.
-void settle_errors(Group& group);
+void name_culprits_of_errors(Group& group);
 void drop_echoes(std::vector<ErrorSighting>& sightings);
 
 }  // namespace shakedown

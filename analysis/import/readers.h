@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/import/inputs.h"
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 #include "lib/core/file.h"
 #include "lib/model/dcgm.h"
 

@@ -78,7 +78,7 @@ void mend_host(ErrorSighting& seen, const Run& run) {
 }
 
 /// Gives a run's errors to its groups, if they are broken, and returns whether they are.
-bool settle_run(Run& run) {
+bool give_errors_to_groups(Run& run) {
   for (ErrorSighting& seen : run.errors) mend_host(seen, run);
   // Containers carry libfabric's plugin onto InfiniBand, where it fails and is not missed.
   const Transport& used = run.measurements.empty() ? run.transport : *run.measurements[0].groups[0].transport;
@@ -88,10 +88,10 @@ bool settle_run(Run& run) {
   bool broken = false;
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
-      if (group.health != Health::failed && group.trouble != Trouble::cut_off) continue;
+      if (group.health != Health::failed && group.trouble != FailureKind::cut_off) continue;
       broken = true;
       group.errors = run.errors;
-      settle_errors(group);
+      name_culprits_of_errors(group);
     }
   }
   if (broken) run.errors.clear();
@@ -148,7 +148,7 @@ void attach_errors(std::string_view text, const std::string& source, std::vector
   std::vector<ErrorSighting> fatal;
   Strings unexplained;
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    if (settle_run(runs[index])) continue;
+    if (give_errors_to_groups(runs[index])) continue;
     std::erase_if(runs[index].errors, [&](const ErrorSighting& seen) {
       if (!seen.error->survivable) add_sighting(fatal, seen);
       return !seen.error->survivable;

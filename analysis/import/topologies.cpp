@@ -16,7 +16,7 @@ std::optional<std::string> take_topologies(const std::string& text, const std::s
   return rest;
 }
 
-void settle_wiring(Inputs& inputs) {
+void build_wiring(Inputs& inputs) {
   TopologyDump all;
   std::vector<const Host*> inventory;
   for (Run& run : inputs.runs) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 
 namespace shakedown {
 
@@ -10,6 +10,6 @@ std::optional<std::string> take_topologies(const std::string& text, const std::s
                                            std::vector<Run>& runs);
 
 /// Joins the runs' topologies to each other and to the hosts, whose names must be settled.
-void settle_wiring(Inputs& inputs);
+void build_wiring(Inputs& inputs);
 
 }  // namespace shakedown

@@ -1,7 +1,7 @@
 #include "analysis/import/unread.h"
 
 #include "analysis/import/log_lines.h"
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 #include "lib/core/file.h"
 
 namespace shakedown {

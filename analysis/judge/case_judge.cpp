@@ -81,7 +81,7 @@ const Point* point_to_judge(const Result& result, const Statistic& statistic) {
 /// What the driver has recorded of the hardware, and a wrong value, cannot be another process's doing.
 bool stands_beside_another_process(const Result& result) {
   const Test& test = result.measurement->test;
-  if (result.group->health != Health::sound) return result.group->trouble == Trouble::wrong_data;
+  if (result.group->health != Health::sound) return result.group->trouble == FailureKind::wrong_data;
   return has(Strings{"info", "health", "nvlink"}, test->item) && test != "other_processes" &&
          test != "xid_events";
 }
@@ -109,7 +109,7 @@ class GroupJudge {
     result.conclude(Status::evidence, !profile_             ? tr("no profile")
                                       : !not_gated_.empty() ? not_gated_
                                                             : tr("the profile has no limit for it"));
-    if (measurement_.test->sense == Sense::none) judge_count(result);
+    if (measurement_.test->sense == BetterDirection::none) judge_count(result);
     if (profile_ && result.gated) apply_hardware(result, *profile_, fabric_.stated());
     if (result.gated) apply_limits(result);
     if (!result.gated || limits_.empty()) apply_own_bound(result);
@@ -340,7 +340,7 @@ class GroupJudge {
                              tr("the sweep stops at {}, and the limit needs {} to be fair",
                                 format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
     }
-    if (result.measurement->test->sense == Sense::coverage) {
+    if (result.measurement->test->sense == BetterDirection::coverage) {
       return result.conclude(Status::skip, tr("{}, which the profile needs", missing));
     }
     result.missed = true;

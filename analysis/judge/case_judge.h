@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/judge/fabric.h"
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 namespace shakedown {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 // Results set beside each other.
 

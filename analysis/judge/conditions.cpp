@@ -1,4 +1,4 @@
-#include "analysis/conditions.h"
+#include "analysis/model/conditions.h"
 
 #include "lib/core/units.h"
 

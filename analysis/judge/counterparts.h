@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 namespace shakedown {
 

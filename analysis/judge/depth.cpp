@@ -26,10 +26,10 @@ class DepthGauge {
   void add(const Result& result) {
     const Measurement& measurement = *result.measurement;
     const Test& test = measurement.test;
-    const Part part = result.part();
-    parts.insert(part);
+    const Area area = result.area();
+    areas.insert(area);
     const bool is_swept =
-        part == Part::collectives && test.is(Scope::collective) && result.run->real_hardware();
+        area == Area::collectives && test.is(Scope::collective) && result.run->real_hardware();
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const GroupVerdict& verdict = result.groups[index];
       const Group& group = measurement.groups[index];
@@ -55,7 +55,7 @@ class DepthGauge {
 
   using ByHost = std::map<std::string, double>;
 
-  std::set<Part> parts;
+  std::set<Area> areas;
   Strings only_floors;
   bool has_dcgm = false;
   ByHost stress_s;
@@ -92,9 +92,9 @@ Messages unread_by(const DepthGauge& gauge) {
 
 }  // namespace
 
-Message list_of(const std::set<Part>& parts) {
+Message list_of(const std::set<Area>& areas) {
   Messages names;
-  for (const Part& part : parts) names.push_back(part.name());
+  for (const Area& area : areas) names.push_back(area.name());
   return names.size() == 1 ? names[0]
                            : tr("{} and {}", join({names.begin(), names.end() - 1}, tr(", ")), names.back());
 }
@@ -103,24 +103,24 @@ Depth depth_of(const Report& report, const JudgeOptions& options) {
   DepthGauge gauge(options);
   for (const Result& result : report.results) gauge.add(result);
   for (const Run& run : report.inputs->runs) gauge.add(run);
-  const auto tested = [&](Part::Kind part) { return gauge.parts.contains(part); };
-  const bool whole = options.complete || (tested(Part::nodes) && tested(Part::collectives) &&
-                                          (tested(Part::rdma) || report.inputs->measured.size() == 1));
+  const auto tested = [&](Area::Kind area) { return gauge.areas.contains(area); };
+  const bool whole = options.complete || (tested(Area::nodes) && tested(Area::collectives) &&
+                                          (tested(Area::rdma) || report.inputs->measured.size() == 1));
   const bool quick =
       least_of(gauge.enough_stress) == 0 ||
       std::ranges::any_of(gauge.whole_sweeps, [](const auto& entry) { return least_of(entry.second) == 0; });
   Depth depth{.kind = quick   ? Depth::Kind::quick
                       : whole ? Depth::Kind::full
                               : Depth::Kind::partial,
-              .parts = whole || gauge.parts.empty() ? "" : list_of(gauge.parts),
+              .areas = whole || gauge.areas.empty() ? "" : list_of(gauge.areas),
               .only_floors = gauge.only_floors,
               .unread = unread_by(gauge)};
   if (const double seconds = least_of(gauge.stress_s); seconds < full_stress_s) {
     depth.shortcuts.push_back(tr("{} of stress", format_duration(seconds)));
-  } else if (tested(Part::nodes) && std::isnan(seconds)) {
+  } else if (tested(Area::nodes) && std::isnan(seconds)) {
     depth.shortcuts.push_back(tr("no stress"));
   }
-  if (tested(Part::nodes) && !gauge.has_dcgm) depth.shortcuts.push_back(tr("no DCGM"));
+  if (tested(Area::nodes) && !gauge.has_dcgm) depth.shortcuts.push_back(tr("no DCGM"));
   // Sizes are rounded down to divide among the ranks.
   if (const double bytes = least_of(gauge.size); bytes < 0.9 * full_size)
     depth.shortcuts.push_back(tr("collectives up to {}", format_size(static_cast<std::uint64_t>(bytes))));

@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 
-#include "analysis/conditions.h"
 #include "analysis/judge/judge.h"
+#include "analysis/model/conditions.h"
 #include "lib/model/ceiling.h"
 #include "lib/model/profile/profile.h"
 

@@ -51,10 +51,10 @@ void check_fit(Report& report, const Run& run, const JudgeOptions& options, bool
 
 void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
   std::set<const Run*> networked;
-  for (const Trace& trace : report.traces()) {
-    const Measurement& measurement = trace.measurement();
-    if ((measurement.shape.nodes > 1 && !trace.verdict().one_domain) || measurement.test.is(Scope::rdma))
-      networked.insert(trace.result->run);
+  for (const GroupRef& ref : report.group_refs()) {
+    const Measurement& measurement = ref.measurement();
+    if ((measurement.shape.nodes > 1 && !ref.verdict().one_domain) || measurement.test.is(Scope::rdma))
+      networked.insert(ref.result->run);
   }
   for (const Run& run : inputs.runs) {
     for (const Message& failure : run.failures) report.failures.push_back(tr("{}: {}", run.source, failure));
@@ -133,10 +133,10 @@ Report judge(const Inputs& inputs, JudgeOptions options) {
   add_training_scaling(report.results);
   compare_variants(report.results, report.profile ? report.profile->variant : "pxn_on");
 
-  std::set<Part> parts;
+  std::set<Area> areas;
   std::set<std::string> hosts;
   for (const Result& result : report.results) {
-    parts.insert(result.part());
+    areas.insert(result.area());
     const auto is_judged = [](const GroupVerdict& group) { return group.judged && !group.floor; };
     if (result.measurement->test.is_a_speed() && std::ranges::any_of(result.groups, is_judged))
       report.speed_judged = true;
@@ -149,8 +149,8 @@ Report judge(const Inputs& inputs, JudgeOptions options) {
                     options.complete ? (report.depth.kind == Depth::Kind::quick
                                             ? tr("a quick test of every part of the profile")
                                             : tr("every part of the profile"))
-                    : parts.empty()  ? tr("nothing")
-                                     : list_of(parts),
+                    : areas.empty()  ? tr("nothing")
+                                     : list_of(areas),
                     tr_n(report.results.size(), "{} case", "{} cases"),
                     hosts.empty() ? "" : tr(" on {}", tr_n(hosts.size(), "{} host", "{} hosts")));
   // Slurm's view alone has nothing that could be found at fault, and a profile asks for more than cables.

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 namespace shakedown {
 
@@ -35,7 +35,7 @@ std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profil
 /// Of a report that has its results.
 Depth depth_of(const Report& report, const JudgeOptions& options);
 /// "RDMA, collectives and nodes".
-Message list_of(const std::set<Part>& parts);
+Message list_of(const std::set<Area>& areas);
 
 /// Marks the skips of node_check that nothing requires, and gives each node a status for each item.
 void judge_suites(Report& report);

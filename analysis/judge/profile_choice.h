@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 namespace shakedown {
 

@@ -33,8 +33,8 @@ bool slowed_by_a_setting(const Result& result) {
 Action remedy_for(const Result& result) {
   const Group& group = *result.group;
   if (result.status <= Status::evidence) return Action::accept;
-  if (group.trouble == Trouble::wrong_data) return Action::repair;
-  if (group.trouble == Trouble::lost) return Action::reboot;
+  if (group.trouble == FailureKind::wrong_data) return Action::repair;
+  if (group.trouble == FailureKind::lost) return Action::reboot;
   Action known = Action::accept;
   for (const ErrorSighting& seen : group.errors) {
     if (!seen.error->survivable) known = std::max(known, seen.error->action);

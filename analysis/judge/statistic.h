@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 #include "lib/model/profile/profile.h"
 
 namespace shakedown {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 // What a workload's figures mean for one training step. docs/workloads.md gives the formulas. It bears on no
 // verdict.

@@ -14,7 +14,7 @@ Message describe_shortfall(const Result& result, const Group& group, const Group
     what = what.empty() ? place : tr("{} on {}", what, place);
   }
   if (group.health == Health::sound && std::isfinite(verdict.value) &&
-      measurement.test->sense != Sense::none) {
+      measurement.test->sense != BetterDirection::none) {
     what = tr("{} is {}", what, format_quantity(verdict.value, result.unit()));
   }
   return what.empty() ? verdict.reason : tr("{}: {}", what, verdict.reason);

@@ -189,8 +189,8 @@ class ThresholdMaker {
   [[nodiscard]] double figure_for(NodeLinks links) const {
     // NCCL may connect SHARP and still not choose it, so it never raises a floor.
     links.sharp_used = links.sharp_used && !limit_.follows_run;
-    if (const double part = share() * ceiling_for(measurement_, links).expected; share_)
-      return part > most_to_ask(links) ? most_to_ask(links) : part;
+    if (const double area = share() * ceiling_for(measurement_, links).expected; share_)
+      return area > most_to_ask(links) ? most_to_ask(links) : area;
     if (!limit_.follows_run) return limit_.value;
     if (measurement_.test.is(Role::rail_rate)) {
       return std::min(

@@ -11,7 +11,7 @@ using Party = Blocker::Party;
 Party owner_of(const Result& result) {
   const Measurement& measurement = *result.measurement;
   if (measurement.test.is(Scope::training) || !result.run->real_hardware()) return Party::user;
-  if (result.group->trouble == Trouble::lost) return Party::hardware;
+  if (result.group->trouble == FailureKind::lost) return Party::hardware;
   // Such as the storage's, which neither vendor supplied.
   if (result.run->tool == Tool::own_checks && measurement.test->remedy == Action::retest) return Party::user;
   return measurement.item.empty() && measurement.shape.nodes != 1 ? Party::network : Party::hardware;
@@ -23,7 +23,7 @@ class BlockerList {
  public:
   BlockerList(const Report& report, bool whole) : report_(report), whole_(whole) {
     for (const HostVerdict& host : report.hosts)
-      if (host.status != ExitCode::pass) held_up_.insert(host.name);
+      if (host.status != Verdict::pass) held_up_.insert(host.name);
   }
 
   /// One blocker for each test, from its worst result.
@@ -69,7 +69,7 @@ class BlockerList {
     std::vector<const Finding*> found;
     for (const Finding& finding : report_.findings) {
       const bool moot = finding.sides.size() == 1 && are_left_out(finding.sides[0]);
-      if (finding.kind == kind && !moot && (finding.withholds || !finding.is_of_the_cabling()))
+      if (finding.kind == kind && !moot && (finding.blocks_pass || !finding.is_of_the_cabling()))
         found.push_back(&finding);
     }
     for (std::size_t index = 0; index < (whole_ ? found.size() : std::min(found.size(), most)); ++index) {
@@ -95,11 +95,11 @@ class BlockerList {
   [[nodiscard]] bool is_moot(const Result& result) const {
     if (report_.without.empty()) return false;
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
-      const Trace trace{&result, index};
-      const Strings& hosts = trace.group().hosts;
+      const GroupRef ref{&result, index};
+      const Strings& hosts = ref.group().hosts;
       const auto is_out = [&](const std::string& host) { return is_left_out(host); };
       const auto is_held_up = [&](const std::string& host) { return held_up_.contains(host); };
-      if (!trace.good() && (std::ranges::none_of(hosts, is_out) || std::ranges::any_of(hosts, is_held_up)))
+      if (!ref.good() && (std::ranges::none_of(hosts, is_out) || std::ranges::any_of(hosts, is_held_up)))
         return false;
     }
     return true;
@@ -146,7 +146,7 @@ class BlockerList {
 
 std::vector<Blocker> list_blockers(const Report& report, bool whole) {
   BlockerList list(report, whole);
-  if (report.verdict == ExitCode::pass) return list.all;
+  if (report.verdict == Verdict::pass) return list.all;
   const auto broken = [](const Result& result) { return result.group->health == Health::failed; };
 
   for (const Message& failure : report.failures) {
@@ -166,7 +166,7 @@ std::vector<Blocker> list_blockers(const Report& report, bool whole) {
     return shortfall.status == Status::fail && broken(*shortfall.result);
   });
   list.add_results(broken);
-  if (report.verdict == ExitCode::fail) {
+  if (report.verdict == Verdict::fail) {
     list.add_findings(FindingKind::transport_downgrade,
                       tr("Restore RDMA and GPUDirect before judging any speed"), Party::user, 1);
     list.add_findings(FindingKind::suspect_host, tr("Repeat the run without that host, and have it checked"),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 namespace shakedown {
 

@@ -2,8 +2,8 @@
 
 #include "analysis/judge/comparison.h"
 #include "analysis/report/document.h"
-#include "analysis/report/rail_grid.h"
 #include "analysis/report/sections.h"
+#include "analysis/report/sections/rail_grid.h"
 #include "lib/cluster/differences.h"
 
 namespace shakedown {

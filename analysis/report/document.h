@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/report.h"
-#include "analysis/report/chart.h"
+#include "analysis/model/report.h"
+#include "analysis/report/charts/chart.h"
 #include "lib/core/terminal.h"
 
 namespace shakedown {
@@ -75,7 +75,7 @@ inline constexpr std::size_t unlimited_columns = std::numeric_limits<int>::max()
 std::string render_text(const Document& document, const Language& say,
                         const Terminal& terminal = {unlimited_columns});
 std::string render_markdown(const Document& document, const Language& say);
-std::string render_html(const Document& document, ExitCode verdict, const Language& say);
+std::string render_html(const Document& document, Verdict verdict, const Language& say);
 
 /// The verdict and its first reason in one line, which can be a scheduler's reason for draining the host.
 std::string render_gate(const Report& report, const Language& say);

@@ -47,21 +47,21 @@ Section scope_section(const Report& report) {
   section.table = table_of({tr("Scope"), tr("Status")},
                            {name_of(Status::pass), name_of(Status::evidence), name_of(Status::skip),
                             name_of(Status::error), name_of(Status::fail)});
-  std::vector<Part> parts{Part::nodes, Part::node_figures, Part::dcgm,
-                          Part::rdma,  Part::collectives,  Part::training};
-  for (const Result& result : report.results) add_once(parts, result.part());
-  for (const Part& part : parts) {
+  std::vector<Area> areas{Area::nodes, Area::node_figures, Area::dcgm,
+                          Area::rdma,  Area::collectives,  Area::training};
+  for (const Result& result : report.results) add_once(areas, result.area());
+  for (const Area& area : areas) {
     std::optional<Status> worst;
     std::array<int, 5> tally{};
     for (const Result& result : report.results) {
-      if (result.part() != part) continue;
+      if (result.area() != area) continue;
       ++tally.at(static_cast<std::size_t>(result.status));
       if (result.status != Status::skip || !result.dispensable)
         worst = worse_of(worst.value_or(result.status), result.status);
     }
-    if (!worst && (part == Part::dcgm || part == Part::node_figures || part == Part::training)) continue;
+    if (!worst && (area == Area::dcgm || area == Area::node_figures || area == Area::training)) continue;
     Messages& row =
-        section.table.rows.emplace_back(Messages{part.name(), worst ? name_of(*worst) : tr("not measured")});
+        section.table.rows.emplace_back(Messages{area.name(), worst ? name_of(*worst) : tr("not measured")});
     for (const int count : tally) row.emplace_back(count > 0 ? std::to_string(count) : "");
   }
   return section;

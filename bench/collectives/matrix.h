@@ -50,7 +50,8 @@ void apply_layout(const std::string& text, TrainingJob::Parallel& parallel);
 
 /// The groups of ranks for a spare round of --locate or --all-pairs; none if the search is over. It looks
 /// only at earlier rounds, so a resumed run makes the same choices.
-std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& block, std::size_t round);
+std::vector<std::vector<int>> search_round(const RecordedRun& recorded, const Block& block,
+                                           std::size_t round);
 
 Program matrix_program(BackendMaker make_backend = SHAKEDOWN_IF_CUDA(make_nccl_backend),
                        ProductLoadMaker make_load = SHAKEDOWN_IF_CUDA(start_products));

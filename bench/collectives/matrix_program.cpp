@@ -18,17 +18,18 @@ void level_nvlink_pairs(std::vector<PairResult>& results, const Cluster& cluster
   std::vector<PairResult> inside;
   std::vector<PairResult> across;
   std::ranges::partition_copy(results, std::back_inserter(inside), std::back_inserter(across), joined);
-  const double ratio = inside.empty() ? 0 : norm_of(across).typical / norm_of(inside).typical;
+  const double ratio = inside.empty() ? 0 : peer_level_of(across).typical / peer_level_of(inside).typical;
   for (PairResult& pair : results)
     if (joined(pair) && ratio > 0 && std::isfinite(ratio)) pair.value *= ratio;
 }
 
 /// The results of a case's rounds before `end_round`, at its largest size.
-std::vector<PairResult> pair_results(const Ledger& ledger, std::size_t case_index, std::size_t end_round) {
-  const Cluster& cluster = ledger.manifest.cluster;
-  const Case& planned = ledger.manifest.plan.cases[case_index];
+std::vector<PairResult> pair_results(const RecordedRun& recorded, std::size_t case_index,
+                                     std::size_t end_round) {
+  const Cluster& cluster = recorded.manifest.cluster;
+  const Case& planned = recorded.manifest.plan.cases[case_index];
   std::vector<PairResult> results;
-  for (const auto& [key, trial] : ledger.trials) {
+  for (const auto& [key, trial] : recorded.trials) {
     if (key.case_index != case_index || key.round >= end_round || !(trial.failed() || trial.whole(planned))) {
       continue;
     }
@@ -72,15 +73,16 @@ Headline summarize_collective(const Case& planned, const Trials& trials) {
 
 }  // namespace
 
-std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& block, std::size_t round) {
-  const Cluster& cluster = ledger.manifest.cluster;
-  const Plan& plan = ledger.manifest.plan;
+std::vector<std::vector<int>> search_round(const RecordedRun& recorded, const Block& block,
+                                           std::size_t round) {
+  const Cluster& cluster = recorded.manifest.cluster;
+  const Plan& plan = recorded.manifest.plan;
   const Case& planned = plan.cases[block.first_case];
   const std::vector<int>& slots = plan.tilings[planned.tiling].slots;
   std::vector<std::vector<int>> groups;
   if (!planned.diagnostic) {
     for (const HostGroup& pair : next_search_round(
-             cluster.host_count(), pair_results(ledger, block.first_case, round), {cluster.leaves})) {
+             cluster.host_count(), pair_results(recorded, block.first_case, round), {cluster.leaves})) {
       groups.push_back(ranks_of(cluster, pair, slots));
     }
     return groups;
@@ -88,8 +90,9 @@ std::vector<std::vector<int>> search_round(const Ledger& ledger, const Block& bl
   const auto search = std::ranges::find_if(plan.cases, [&](const Case& other) {
     return other.skip_reason.empty() && plan.tilings[other.tiling].spare_rounds > 0;
   });
-  const std::vector<PairResult> results = pair_results(
-      ledger, static_cast<std::size_t>(search - plan.cases.begin()), std::numeric_limits<std::size_t>::max());
+  const std::vector<PairResult> results =
+      pair_results(recorded, static_cast<std::size_t>(search - plan.cases.begin()),
+                   std::numeric_limits<std::size_t>::max());
   for (const HostGroup& pair : narrowing_pairs(cluster.host_count(), results, {cluster.leaves})) {
     for (const int slot : slots) groups.push_back(ranks_of(cluster, pair, {slot}));
   }

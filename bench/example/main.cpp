@@ -13,7 +13,8 @@ namespace {
 std::vector<Metric> copy_metrics() {
   const Advice advice{stored_text("a missing, slow or faulty memory module, or other work on the host"),
                       stored_text("Compare dmidecode -t memory with a good node's")};
-  return {{"copy_bandwidth", "GB/s", Sense::more, advice}, {"copy_errors", "", Sense::none, advice}};
+  return {{"copy_bandwidth", "GB/s", BetterDirection::more, advice},
+          {"copy_errors", "", BetterDirection::none, advice}};
 }
 
 std::string in_a_rehearsal(const Cluster& cluster) {
@@ -48,7 +49,7 @@ Check copy_check() {
   };
   const auto plan = [bytes](CheckPlanner& planner) {
     const double estimate_s = 1 + static_cast<double>(*bytes) / 1e8;
-    planner.add(Seats::every_rank, estimate_s).parameters["bytes"] = *bytes;
+    planner.add(RankChoice::every_rank, estimate_s).parameters["bytes"] = *bytes;
   };
   return {.name = "host_copy",
           .metrics = copy_metrics,

@@ -45,7 +45,8 @@ Plan plan_rdma(const RdmaSweep& sweep, const Cluster& cluster);
 
 /// A SpareRound. A pair that was slow beside the others may only have shared an uplink with them, so it runs
 /// again: alone, unless there are more such pairs than rounds.
-std::vector<std::vector<int>> retest_round(const Ledger& ledger, const Block& block, std::size_t round);
+std::vector<std::vector<int>> retest_round(const RecordedRun& recorded, const Block& block,
+                                           std::size_t round);
 
 /// Which ports and GPUs of one host a case's rails stand for.
 struct OwnPorts {

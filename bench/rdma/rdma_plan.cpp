@@ -194,7 +194,7 @@ class RdmaPlanner {
     settings.sizes = sizes_for(test);
     settings.duration_s = sweep_.duration_s.value_or(settings.duration_s);
     settings.iterations = sweep_.iterations.value_or(sweep_.duration_s ? 0 : settings.iterations);
-    const bool bandwidth = test->sense == Sense::more;
+    const bool bandwidth = test->sense == BetterDirection::more;
     if (!bandwidth) settings.queue_pairs = settings.depth = 1;
 
     const Rail& rail = plan_.rails[static_cast<std::size_t>(flows[0].first_rail)];

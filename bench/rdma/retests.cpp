@@ -16,15 +16,15 @@ struct CaseHistory {
   double best_gb_s = 0;
 };
 
-CaseHistory history_of(const Ledger& ledger, std::size_t case_index, std::size_t end_round) {
-  const Cluster& cluster = ledger.manifest.cluster;
-  const Case& planned = ledger.manifest.plan.cases[case_index];
-  const std::vector<Round>& rounds = ledger.manifest.plan.tilings[planned.tiling].rounds;
+CaseHistory history_of(const RecordedRun& recorded, std::size_t case_index, std::size_t end_round) {
+  const Cluster& cluster = recorded.manifest.cluster;
+  const Case& planned = recorded.manifest.plan.cases[case_index];
+  const std::vector<Round>& rounds = recorded.manifest.plan.tilings[planned.tiling].rounds;
   const std::uint64_t bytes = planned.parameters.get<RdmaCase>().sizes.back();
   CaseHistory history;
-  const auto end = ledger.trials.lower_bound(
+  const auto end = recorded.trials.lower_bound(
       {static_cast<std::uint32_t>(case_index), static_cast<std::uint32_t>(end_round)});
-  for (auto entry = ledger.trials.lower_bound({static_cast<std::uint32_t>(case_index)}); entry != end;
+  for (auto entry = recorded.trials.lower_bound({static_cast<std::uint32_t>(case_index)}); entry != end;
        ++entry) {
     const auto& [key, trial] = *entry;
     RankPair pair = trial.ranks;
@@ -41,14 +41,15 @@ CaseHistory history_of(const Ledger& ledger, std::size_t case_index, std::size_t
 
 }  // namespace
 
-std::vector<std::vector<int>> retest_round(const Ledger& ledger, const Block& block, std::size_t round) {
-  const Plan& plan = ledger.manifest.plan;
+std::vector<std::vector<int>> retest_round(const RecordedRun& recorded, const Block& block,
+                                           std::size_t round) {
+  const Plan& plan = recorded.manifest.plan;
   const Case& planned = plan.cases[block.first_case];
   const Rail& rail =
       plan.rails.at(static_cast<std::size_t>(planned.parameters.get<RdmaCase>().flows[0].first_rail));
-  const CaseHistory history = history_of(ledger, block.first_case, round);
+  const CaseHistory history = history_of(recorded, block.first_case, round);
   // No limit asks for more of the line than this.
-  const double full_gb_s = 0.975 * best_rate_gbit_s(rail, ledger.manifest.cluster) / 8;
+  const double full_gb_s = 0.975 * best_rate_gbit_s(rail, recorded.manifest.cluster) / 8;
   std::multimap<double, RankPair> slow;
   for (const auto& [pair, gb_s] : history.crowded) {
     // All may be slow alike, which only a first retest can show.

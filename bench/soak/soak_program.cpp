@@ -20,19 +20,19 @@ std::vector<Metric> soak_metrics() {
                     stored_text("Read that host's kernel log and its switch's counters for that minute")};
   const Advice data{stored_text("a GPU, an adapter or memory that fails when it is hot"),
                     stored_text("Run node_check on that host, and have the part replaced")};
-  return {{soak_series::duration, "s", Sense::coverage, load, Action::retest},
-          {soak_series::fabric, "GB/s", Sense::more, load},
-          {"soak_inside", "GB/s", Sense::more, load},
-          {"soak_tflops", "TFLOPS", Sense::more, load},
-          {"soak_temperature", "C", Sense::less, load, Action::repair, true},
-          {"soak_memory_temperature", "C", Sense::less, load, Action::repair, true},
-          {"soak_throttled", "%", Sense::less, load, Action::repair, true},
-          {soak_series::dips, "", Sense::none, load, Action::retest},
-          {"soak_wrong_values", "", Sense::none, data},
-          {"soak_wrong_products", "", Sense::none, data},
-          {"soak_xids", "", Sense::none, load, Action::reboot, true},
-          {"soak_flaps", "", Sense::none, load, Action::repair, true},
-          {"soak_link_errors", "", Sense::none, load, Action::repair, true}};
+  return {{soak_series::duration, "s", BetterDirection::coverage, load, Action::retest},
+          {soak_series::fabric, "GB/s", BetterDirection::more, load},
+          {"soak_inside", "GB/s", BetterDirection::more, load},
+          {"soak_tflops", "TFLOPS", BetterDirection::more, load},
+          {"soak_temperature", "C", BetterDirection::less, load, Action::repair, true},
+          {"soak_memory_temperature", "C", BetterDirection::less, load, Action::repair, true},
+          {"soak_throttled", "%", BetterDirection::less, load, Action::repair, true},
+          {soak_series::dips, "", BetterDirection::none, load, Action::retest},
+          {"soak_wrong_values", "", BetterDirection::none, data},
+          {"soak_wrong_products", "", BetterDirection::none, data},
+          {"soak_xids", "", BetterDirection::none, load, Action::reboot, true},
+          {"soak_flaps", "", BetterDirection::none, load, Action::repair, true},
+          {"soak_link_errors", "", BetterDirection::none, load, Action::repair, true}};
 }
 
 /// Groups of four to seven hosts, so that each has at least three partners. Neighbours and distant hosts take
@@ -74,7 +74,7 @@ void plan_soak(CheckPlanner& planner, const SoakSweep& sweep) {
                                                : cluster.rehearsal ? mib
                                                                    : 128 * mib),
                           cluster.ranks_per_host()};
-  Case& planned = planner.add(Seats::every_rank, seconds + 5, soak_series_for(cluster, gpus));
+  Case& planned = planner.add(RankChoice::every_rank, seconds + 5, soak_series_for(cluster, gpus));
   planned.parameters = settings;
   planned.fixed_s = seconds;
   planned.timeline = true;

@@ -17,15 +17,18 @@ std::vector<Metric> storage_metrics() {
                    stored_text("Compare each host's own figures, and then ask the storage's vendor")}
           : Advice{stored_text("this host's mount or its link to the storage, or else the storage itself"),
                    stored_text("Compare its mount options and its storage link with a good node's")};
-  std::vector<Metric> metrics{
-      {"checkpoint_write", "GB/s", Sense::more},     {"checkpoint_read", "GB/s", Sense::more},
-      {"stream_read", "GB/s", Sense::more},          {"random_read", "IOPS", Sense::more},
-      {"small_file_write", "files/s", Sense::more},  {"small_file_read", "files/s", Sense::more},
-      {"small_file_remove", "files/s", Sense::more}, {"storage_errors", "", Sense::none}};
+  std::vector<Metric> metrics{{"checkpoint_write", "GB/s", BetterDirection::more},
+                              {"checkpoint_read", "GB/s", BetterDirection::more},
+                              {"stream_read", "GB/s", BetterDirection::more},
+                              {"random_read", "IOPS", BetterDirection::more},
+                              {"small_file_write", "files/s", BetterDirection::more},
+                              {"small_file_read", "files/s", BetterDirection::more},
+                              {"small_file_remove", "files/s", BetterDirection::more},
+                              {"storage_errors", "", BetterDirection::none}};
   for (Metric& metric : metrics) metric.name = StorageCase{.together = Together}.series(metric.name);
   if (Together) {
-    metrics.push_back({"checkpoint_save_time", "s", Sense::less});
-    metrics.push_back({"checkpoint_restore_time", "s", Sense::less});
+    metrics.push_back({"checkpoint_save_time", "s", BetterDirection::less});
+    metrics.push_back({"checkpoint_restore_time", "s", BetterDirection::less});
   }
   // The storage is as likely at fault as the host, so none is sent for repair.
   for (Metric& metric : metrics) {
@@ -55,7 +58,7 @@ void plan_storage(CheckPlanner& planner, StorageCase settings, bool together) {
   const double others_s = settings.duration_s + settings.files / 100.0;
   const double estimate_s =
       together ? host_gb * std::max(1.0, hosts / 20.0) + others_s : std::min(hosts, 3) * (host_gb + others_s);
-  planner.add(Seats::every_rank, estimate_s).parameters = settings;
+  planner.add(RankChoice::every_rank, estimate_s).parameters = settings;
   planner.plan.tilings.back().rounds = together ? tile_hosts(hosts, hosts) : groups_in_turn(hosts);
 }
 

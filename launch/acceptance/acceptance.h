@@ -98,7 +98,7 @@ void require_directory(const Launcher& launcher, std::optional<int> patience_s, 
 File open_run_folder(Request& request);
 /// Keeps the topology among the results: the user's, or else what the InfiniBand tools and Slurm show. That
 /// is done once for a folder, since the plans follow it. Returns the flags that pass it to a program.
-std::string settle_topology(const Request& request, const Launcher& launcher);
+std::string capture_topology(const Request& request, const Launcher& launcher);
 
 /// The first pass over a cluster, or a retest.
 struct Pass {

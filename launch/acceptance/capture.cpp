@@ -59,7 +59,7 @@ std::string topology_path(std::size_t index) { return fmt::format("results/topol
 
 }  // namespace
 
-std::string settle_topology(const Request& request, const Launcher& launcher) {
+std::string capture_topology(const Request& request, const Launcher& launcher) {
   namespace fs = std::filesystem;
   if (!fs::exists("results/rdma_matrix.h5") && !fs::exists("results/nccl_matrix.h5") && !interrupted()) {
     const bool asks = request.captures_topology && request.reached && launcher.nodes() > 1;

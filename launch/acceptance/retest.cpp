@@ -1,6 +1,6 @@
+#include "analysis/decide/assess.h"
 #include "analysis/import/accept_notes.h"
 #include "analysis/import/inputs.h"
-#include "analysis/verdict/assess.h"
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/host_list.h"
 #include "lib/core/process/process.h"
@@ -13,26 +13,26 @@ std::size_t hosts_needed(const Report& report, const Request& request) {
   // A plan that asks for more nodes than there are cannot pass.
   const bool sizes_are_fixed = contains_any(request.nccl_flags, {"--nodes", "--config"});
   std::size_t most = std::max<std::size_t>(3, request.retest.size() + 1);
-  for (const Trace& trace : report.traces()) {
+  for (const GroupRef& ref : report.group_refs()) {
     const auto is_retested = [&](const std::string& host) { return has(request.retest, host); };
-    if (sizes_are_fixed || (!trace.good() && std::ranges::any_of(trace.group().hosts, is_retested)))
-      most = std::max(most, trace.group().hosts.size());
+    if (sizes_are_fixed || (!ref.good() && std::ranges::any_of(ref.group().hosts, is_retested)))
+      most = std::max(most, ref.group().hosts.size());
   }
   return most;
 }
 
 /// Where no part has a charge against it, the trouble is with the whole host, and it owes them all.
-bool owes(const HostVerdict& host, const Part& owed) {
-  const auto is_bad = [](const auto& part) { return part.second > Status::evidence; };
-  const auto found = host.parts.find(owed);
-  return found == host.parts.end() || is_bad(*found) || std::ranges::none_of(host.parts, is_bad);
+bool owes(const HostVerdict& host, const Area& owed) {
+  const auto is_bad = [](const auto& area) { return area.second > Status::evidence; };
+  const auto found = host.areas.find(owed);
+  return found == host.areas.end() || is_bad(*found) || std::ranges::none_of(host.areas, is_bad);
 }
 
 }  // namespace
 
 Pass plan_retest(const Request& request) {
   Inputs inputs = read_inputs({"results"}, {});
-  settle_retests(inputs, {.complete = true});
+  apply_retests(inputs, {.complete = true});
   const Report report = assess(inputs, {.complete = true});
   Pass pass{.launcher = request.launcher,
             .node_hosts = Strings{},
@@ -45,18 +45,18 @@ Pass plan_retest(const Request& request) {
     const auto host = std::ranges::find(report.hosts, name, &HostVerdict::name);
     if (host == report.hosts.end())
       throw Error("'{}' is no host of {}. Name it as the report does", name, request.folder);
-    if (owes(*host, Part::nodes)) pass.node_hosts->push_back(name);
-    pass.rdma = pass.rdma || owes(*host, Part::rdma);
-    pass.collectives = pass.collectives || owes(*host, Part::collectives);
-    pass.soak = pass.soak || (request.soak_s > 0 && owes(*host, {Part::own_checks, "soak_check"}));
+    if (owes(*host, Area::nodes)) pass.node_hosts->push_back(name);
+    pass.rdma = pass.rdma || owes(*host, Area::rdma);
+    pass.collectives = pass.collectives || owes(*host, Area::collectives);
+    pass.soak = pass.soak || (request.soak_s > 0 && owes(*host, {Area::own_checks, "soak_check"}));
     pass.storage =
-        pass.storage || (!request.directory.empty() && owes(*host, {Part::own_checks, "storage_check"}));
+        pass.storage || (!request.directory.empty() && owes(*host, {Area::own_checks, "storage_check"}));
   }
   const std::size_t needed =
       pass.rdma || pass.collectives || pass.soak || pass.storage ? hosts_needed(report, request) : 0;
-  for (const ExitCode standing : {ExitCode::pass, ExitCode::incomplete}) {
+  for (const Verdict outcome : {Verdict::pass, Verdict::incomplete}) {
     for (const HostVerdict& host : report.hosts)
-      if (host.status == standing && hosts.size() < needed) add_once(hosts, host.name);
+      if (host.status == outcome && hosts.size() < needed) add_once(hosts, host.name);
   }
   const Strings partners(hosts.begin() + std::ssize(request.retest), hosts.end());
   print_line("Retesting " + host_list(request.retest) +

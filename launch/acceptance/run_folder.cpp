@@ -51,7 +51,7 @@ std::string first_given(const Path& record, const std::string& given) {
   return content_of(record);
 }
 
-void settle_soak(Request& request) {
+void restore_soak_option(Request& request) {
   const std::string kept =
       first_given("configs/soak.txt", request.soak_s > 0 ? fmt::format("{}\n", request.soak_s) : "");
   if (kept.empty()) return;
@@ -60,7 +60,7 @@ void settle_soak(Request& request) {
   request.soak_s = parse_duration(kept);
 }
 
-void settle_storage(Request& request) {
+void restore_storage_option(Request& request) {
   const bool is_new = !fs::exists("configs/storage.txt");
   const std::string flags = first_given("configs/storage-flags.txt", is_new ? request.storage_flags : "");
   const std::string directory = first_given("configs/storage.txt", request.directory);
@@ -130,8 +130,8 @@ File open_run_folder(Request& request) {
   // mpirun sends the other hosts to PWD, which may be the only name by which they know the folder.
   ::setenv("PWD", (variable("PWD") / folder).lexically_normal().c_str(), 1);  // NOLINT(*-mt-unsafe)
   write_file("configs/accept.txt", settings);
-  settle_soak(request);
-  settle_storage(request);
+  restore_soak_option(request);
+  restore_storage_option(request);
   note_cluster_name(request);
   if (!request.profile.empty()) write_file("configs/profile.yaml", request.limits);
   if (!retests) fs::remove("logs/finished");

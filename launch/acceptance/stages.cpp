@@ -3,15 +3,15 @@
 #include <fstream>
 #include <iostream>
 
+#include "analysis/decide/assess.h"
 #include "analysis/import/accept_notes.h"
 #include "analysis/import/inputs.h"
-#include "analysis/verdict/assess.h"
 #include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
 #include "lib/core/secrets.h"
 #include "lib/core/terminal.h"
-#include "lib/results/ledger.h"
 #include "lib/results/lock.h"
+#include "lib/results/recorded_run.h"
 
 namespace shakedown {
 namespace {
@@ -48,7 +48,7 @@ int supervise_launcher(const Strings& command, const Path& log, const Path& resu
   return status;
 }
 
-bool has_ended(const Path& results) try { return read_ledger(results).ended; } catch (const Error&) {
+bool has_ended(const Path& results) try { return read_recorded_run(results).ended; } catch (const Error&) {
   return false;
 }
 
@@ -98,7 +98,7 @@ class Stages {
 
   /// The user's flags can keep the matrix within each node.
   [[nodiscard]] bool used_the_network() const try {
-    return std::ranges::any_of(read_ledger(last_matrix()).manifest.plan.cases, [](const Case& planned) {
+    return std::ranges::any_of(read_recorded_run(last_matrix()).manifest.plan.cases, [](const Case& planned) {
       return planned.nodes > 1 && planned.skip_reason.empty() && planned.variant != workload_variant;
     });
   } catch (const std::exception&) {
@@ -185,7 +185,7 @@ bool measure(const Request& request, const Pass& pass) {
   Stages stages(request, pass);
   stages.preflight(std::max(*request.gpus, 1));
   const std::string profile = request.profile.empty() ? "" : " --profile configs/profile.yaml";
-  for (const Stage& stage : stages_of(request, pass, profile, settle_topology(request, pass.launcher))) {
+  for (const Stage& stage : stages_of(request, pass, profile, capture_topology(request, pass.launcher))) {
     if (stage.when == Stage::When::after_rdma && !has_content(stages.results_of("rdma_matrix"))) continue;
     if (stage.when == Stage::When::after_the_network && !stages.used_the_network()) continue;
     if (stage.when == Stage::When::after_a_miss && !stages.fabric_fell_short()) continue;

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "lib/core/rare.h"
+#include "lib/core/compact_shared.h"
 
 namespace shakedown {
 
@@ -40,7 +40,7 @@ class Message {
 
  private:
   struct Content;
-  Rare<Content> content_;
+  CompactShared<Content> content_;
 };
 
 struct Message::Form {

@@ -11,7 +11,7 @@ Advice advice_for_ports() {
 
 /// A test under the item's own name carries a crash or a skip of the item as a whole.
 void add_item(Tests& tests, const std::string& item, const Advice& advice, std::vector<Metric> metrics) {
-  metrics.insert(metrics.begin(), {item, "", Sense::none});
+  metrics.insert(metrics.begin(), {item, "", BetterDirection::none});
   for (Metric& metric : metrics) {
     metric.item = item;
     metric.advice = advice;
@@ -41,7 +41,7 @@ Metric never_too_hot(Metric metric) {
 }
 
 void add_readings_at_rest(Tests& tests) {
-  using enum Sense;
+  using enum BetterDirection;
   // A reset clears the faults that have this remedy, or completes them. If they come back, it is a repair.
   using enum Action;
   const char* by_azure = "published: Azure/azurehpc-health-checks, check_gpu_ecc";
@@ -89,7 +89,7 @@ void add_readings_at_rest(Tests& tests) {
 }
 
 void add_readings_under_load(Tests& tests) {
-  using enum Sense;
+  using enum BetterDirection;
   add_item(tests, "memory",
            {stored_text("throttled or faulty memory, a degraded PCIe link, or a far NUMA node"),
             stored_text("Check the memory clock, the PCIe link and the IOMMU mode")},
@@ -173,24 +173,25 @@ Tests make_built_in_tests() {
     tests.emplace_back(with_role(role, std::move(metric)));
   };
   for (const CollectiveTraits& traits : collectives())
-    add(Scope::collective, Role::plain, {traits.name.value, "GB/s", Sense::more});
-  add(Scope::rdma, Role::reach, {"ib_reach", "", Sense::none, advice_for_ports()});
+    add(Scope::collective, Role::plain, {traits.name.value, "GB/s", BetterDirection::more});
+  add(Scope::rdma, Role::reach, {"ib_reach", "", BetterDirection::none, advice_for_ports()});
   for (const auto& [verb, role] : {std::pair{"write", Role::rdma_write},
                                    {"read", Role::rdma_read},
                                    {"send", Role::rdma_send},
                                    {"atomic", Role::plain}}) {
-    add(Scope::rdma, role, {fmt::format("ib_{}_bw", verb), "GB/s", Sense::more, advice_for_ports()});
-    add(Scope::rdma, role, {fmt::format("ib_{}_lat", verb), "us", Sense::less, advice_for_ports()});
+    add(Scope::rdma, role,
+        {fmt::format("ib_{}_bw", verb), "GB/s", BetterDirection::more, advice_for_ports()});
+    add(Scope::rdma, role, {fmt::format("ib_{}_lat", verb), "us", BetterDirection::less, advice_for_ports()});
   }
   const Advice smaller{stored_text("too little memory for this configuration, or a fault in the program"),
                        stored_text("Read the message, and try fewer processes or a smaller batch")};
-  add(Scope::training, Role::concurrency, {"concurrency", "it/s", Sense::more, smaller});
-  add(Scope::training, Role::batch, {"batch", "samples/s", Sense::more, smaller});
-  add(Scope::training, Role::parallel, {"parallel", "samples/s", Sense::more, smaller});
+  add(Scope::training, Role::concurrency, {"concurrency", "it/s", BetterDirection::more, smaller});
+  add(Scope::training, Role::batch, {"batch", "samples/s", BetterDirection::more, smaller});
+  add(Scope::training, Role::parallel, {"parallel", "samples/s", BetterDirection::more, smaller});
   add(Scope::training, Role::plain,
       {"layer_traffic",
        "ms",
-       Sense::less,
+       BetterDirection::less,
        {stored_text("a fault that shows only when several communicators are at work"),
         stored_text("See whether each pattern passed alone, and run nccl_matrix --locate")}});
   add_readings_at_rest(tests);

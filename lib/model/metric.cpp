@@ -12,7 +12,7 @@ Test::Test(std::string_view name) {
   } else {
     metric_ = std::make_shared<Metric>(Metric{.name = std::string(name),
                                               .unit = "GB/s",
-                                              .sense = Sense::more,
+                                              .sense = BetterDirection::more,
                                               .scope = Scope::collective,
                                               .role = Role::unnamed});
   }
@@ -72,7 +72,7 @@ void to_json(Json& json, const Test& value) {
 void from_json(const Json& json, Test& value) {
   value = Test(Metric{.name = json.at("name"),
                       .unit = json.at("unit"),
-                      .sense = enum_named<Sense>("sense", json.at("sense"), sense_names),
+                      .sense = enum_named<BetterDirection>("sense", json.at("sense"), sense_names),
                       .advice = {json.at("cause"), json.at("next_step")},
                       .remedy = enum_named<Action>("action", json.at("remedy"), action_names),
                       .optional = json.at("optional"),

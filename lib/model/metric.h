@@ -12,7 +12,7 @@
 namespace shakedown {
 
 /// Which way a figure is better.
-enum class Sense {
+enum class BetterDirection {
   more,
   less,
   none,      ///< A count of things amiss. Any fails, with or without a profile, unless a limit allows some.
@@ -55,7 +55,7 @@ struct Metric {
   std::string name;
   /// Empty for a plain count.
   std::string unit;
-  Required<Sense> sense;
+  Required<BetterDirection> sense;
   Advice advice;
   /// For a host that fails it.
   Action remedy = Action::repair;
@@ -91,14 +91,14 @@ class Test {
   [[nodiscard]] bool is(Scope scope) const { return metric_->scope == scope; }
   [[nodiscard]] bool is(Role role) const { return metric_->role == role; }
   [[nodiscard]] bool less_is_better() const {
-    return metric_->sense == Sense::less || metric_->sense == Sense::none;
+    return metric_->sense == BetterDirection::less || metric_->sense == BetterDirection::none;
   }
-  [[nodiscard]] bool is_latency() const { return is(Scope::rdma) && metric_->sense == Sense::less; }
+  [[nodiscard]] bool is_latency() const { return is(Scope::rdma) && metric_->sense == BetterDirection::less; }
   /// A rate or a time, as opposed to a count, a size or a temperature.
   [[nodiscard]] bool is_a_speed() const {
-    return metric_->sense == Sense::more
+    return metric_->sense == BetterDirection::more
                ? !has(Strings{"", "GiB", "W"}, metric_->unit)
-               : metric_->sense == Sense::less && has(Strings{"us", "ms", "s"}, metric_->unit);
+               : metric_->sense == BetterDirection::less && has(Strings{"us", "ms", "s"}, metric_->unit);
   }
   /// Whether other tools measure it too: collectives, and perftest's tests.
   [[nodiscard]] bool has_peers() const {

@@ -38,11 +38,11 @@ struct LeafMap {
 };
 
 /// What is normal in a fleet, and below what a result is slow. It holds with most pairs slow.
-struct Norm {
+struct PeerLevel {
   double typical = 0;
   double cut = 0;
 };
-Norm norm_of(const std::vector<PairResult>& results);
+PeerLevel peer_level_of(const std::vector<PairResult>& results);
 
 enum class Confidence { low, medium, high };
 std::string name_of(Confidence confidence);
@@ -101,7 +101,7 @@ struct LinkBlame {
 
 struct Blame {
   /// Of the results that no suspect spoils.
-  Norm norm;
+  PeerLevel peers;
   std::vector<HostBlame> hosts;
   std::vector<FabricBlame> fabric;
   /// With no layout: sets of hosts that are fast among themselves and slow with every other set.

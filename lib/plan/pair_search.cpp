@@ -21,14 +21,14 @@ struct HostRecord {
 };
 
 /// Builds one round, a pair at a time.
-class Matchmaker {
+class RoundBuilder {
  public:
   /// Which pairs it may make.
   enum class Reach { any, within_leaves, across_leaves };
 
   /// `slow` is by result.
-  Matchmaker(int hosts, const std::vector<PairResult>& results, const std::vector<bool>& slow,
-             LeafMap layout = {}, Reach reach = Reach::any)
+  RoundBuilder(int hosts, const std::vector<PairResult>& results, const std::vector<bool>& slow,
+               LeafMap layout = {}, Reach reach = Reach::any)
       : records_(static_cast<std::size_t>(hosts)), layout_(std::move(layout)), reach_(reach) {
     for (std::size_t index = 0; index < results.size(); ++index) {
       const PairResult& result = results[index];
@@ -92,7 +92,7 @@ class Matchmaker {
 };
 
 /// The pairs that would settle something. With `crowded`, a round is wanted even if there are none.
-Round retest(Matchmaker next, const Blame& blame, int hosts, bool crowded) {
+Round retest(RoundBuilder next, const Blame& blame, int hosts, bool crowded) {
   const std::vector<int> healthy = next.healthiest_first();
   const std::size_t wanted = std::min(enough_partners, static_cast<std::size_t>(hosts - 1));
   for (const int host : next.hosts_by([](const HostRecord& record) { return record.fast - record.slow; })) {
@@ -120,14 +120,14 @@ std::vector<Round> opening_rounds(int hosts, const LeafMap& layout) {
   for (const Round& round : rounds) {
     for (const HostGroup& group : round) planned.push_back({group[0], group[1], 1});
   }
-  Matchmaker third(hosts, planned, std::vector(planned.size(), false));
+  RoundBuilder third(hosts, planned, std::vector(planned.size(), false));
   third.pair_the_rest();
   rounds.push_back(third.round());
   return rounds;
 }
 
 Round next_search_round(int hosts, const std::vector<PairResult>& results, const LeafMap& layout) {
-  using enum Matchmaker::Reach;
+  using enum RoundBuilder::Reach;
   const Blame blame = assign_blame(results, layout);
   bool unsettled = blame.fabric_in_doubt;
   for (std::size_t index = 0; index < results.size() && results.size() < enough_results; ++index)
@@ -149,7 +149,7 @@ Round next_search_round(int hosts, const std::vector<PairResult>& results, const
 
 Round narrowing_pairs(int hosts, const std::vector<PairResult>& results, const LeafMap& layout) {
   const Blame blame = assign_blame(results, layout);
-  Matchmaker next(hosts, results, blame.slow);
+  RoundBuilder next(hosts, results, blame.slow);
   std::vector<int> healthy = next.healthiest_first();
   for (const HostBlame& suspect : blame.hosts) std::erase(healthy, suspect.host);
   for (const LinkBlame& link : blame.links) next.pair(link.first, link.second);

@@ -122,19 +122,19 @@ void pack_results_file(const Path& path, const Manifest& manifest, const std::ve
   });
 }
 
-Layout unpack_results_file(const Path& path, const Ledger& ledger) {
+Layout unpack_results_file(const Path& path, const RecordedRun& recorded) {
   Layout layout;
   replace_file(path, [&](const Path& copy) {
     const h5::Handle source = h5::open_to_read(path);
-    h5::Tables from(source, ledger.used.size());
-    const Extent plan = space_for(ledger.manifest);
+    h5::Tables from(source, recorded.used.size());
+    const Extent plan = space_for(recorded.manifest);
     const Extent room{plan.samples + from.samples.slots(), plan.events + from.events.slots(),
                       plan.heap_bytes + from.heap.slots()};
-    layout = create_results_file(copy, ledger.manifest, room).layout;
+    layout = create_results_file(copy, recorded.manifest, room).layout;
     const File file(copy, O_RDWR);
-    for (std::size_t rank = 0; rank < ledger.used.size(); ++rank) {
+    for (std::size_t rank = 0; rank < recorded.used.size(); ++rank) {
       const auto put = [&](auto& table, std::uint64_t start, std::uint64_t Extent::*member) {
-        const auto rows = table.read(rank, 0, ledger.used[rank].*member);
+        const auto rows = table.read(rank, 0, recorded.used[rank].*member);
         file.write_at(start + rank * layout.per_rank.*member * sizeof rows[0], std::as_bytes(rows));
       };
       put(from.samples, layout.samples_offset, &Extent::samples);

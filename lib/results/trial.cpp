@@ -5,30 +5,31 @@
 namespace shakedown {
 namespace {
 
-std::vector<Mishap> mishaps_of_kind(const Trial& trial, std::initializer_list<EventKind> kinds) {
-  std::vector<Mishap> found;
+std::vector<RankFailure> mishaps_of_kind(const Trial& trial, std::initializer_list<EventKind> kinds) {
+  std::vector<RankFailure> found;
   std::ranges::copy_if(trial.mishaps, std::back_inserter(found),
-                       [&](const Mishap& mishap) { return has(kinds, mishap.kind); });
-  std::ranges::sort(found, [](const Mishap& a, const Mishap& b) { return a.rank < b.rank; });
+                       [&](const RankFailure& mishap) { return has(kinds, mishap.kind); });
+  std::ranges::sort(found, [](const RankFailure& a, const RankFailure& b) { return a.rank < b.rank; });
   return found;
 }
 
-Message name_ranks(const std::vector<Mishap>& mishaps, const Cluster& cluster) {
+Message name_ranks(const std::vector<RankFailure>& mishaps, const Cluster& cluster) {
   Messages names;
-  for (const Mishap& mishap : mishaps) names.push_back(cluster.describe_rank(mishap.rank));
+  for (const RankFailure& mishap : mishaps) names.push_back(cluster.describe_rank(mishap.rank));
   return join_some(names, 4);
 }
 
-std::vector<Mishap> furthest_behind(std::vector<Mishap> waiting) {
+std::vector<RankFailure> furthest_behind(std::vector<RankFailure> waiting) {
   std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
-  for (const Mishap& mishap : waiting) least = std::min(least, mishap.progress);
-  std::erase_if(waiting, [&](const Mishap& mishap) { return mishap.progress != least; });
+  for (const RankFailure& mishap : waiting) least = std::min(least, mishap.progress);
+  std::erase_if(waiting, [&](const RankFailure& mishap) { return mishap.progress != least; });
   return waiting;
 }
 
 Message explain_hang(const Trial& trial, const Cluster& cluster) {
-  const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
-  const std::vector<Mishap> behind = furthest_behind(waiting);
+  const std::vector<RankFailure> waiting =
+      mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
+  const std::vector<RankFailure> behind = furthest_behind(waiting);
   const Message step = Message::stored(behind.at(0).step);
   if (ran_out_of_time(trial)) {
     return tr("timed out while {}, still making progress: raise --timeout or shorten the case", step);
@@ -140,13 +141,15 @@ bool Trial::whole(const Case& planned) const {
 
 bool ran_out_of_time(const Trial& trial) {
   constexpr double still_moving_s = 0.5;
-  const std::vector<Mishap> waiting = mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
+  const std::vector<RankFailure> waiting =
+      mishaps_of_kind(trial, {EventKind::timed_out, EventKind::cancelled});
   return waiting.size() == trial.mishaps.size() &&
-         std::ranges::any_of(waiting, [](const Mishap& mishap) { return mishap.stalled_s < still_moving_s; });
+         std::ranges::any_of(waiting,
+                             [](const RankFailure& mishap) { return mishap.stalled_s < still_moving_s; });
 }
 
 std::vector<int> ranks_at_fault(const Trial& trial) {
-  std::vector<Mishap> found;
+  std::vector<RankFailure> found;
   std::vector<int> ranks;
   if (trial.wrong() > 0) return {};
   if (trial.mishaps.empty()) {
@@ -161,11 +164,11 @@ std::vector<int> ranks_at_fault(const Trial& trial) {
     found = furthest_behind(trial.mishaps);
     if (found.size() == trial.mishaps.size()) return {};
   }
-  for (const Mishap& mishap : found) ranks.push_back(mishap.rank);
+  for (const RankFailure& mishap : found) ranks.push_back(mishap.rank);
   return ranks;
 }
 
-Message explain_mishap(const Mishap& mishap, const Message& who) {
+Message explain_rank_failure(const RankFailure& mishap, const Message& who) {
   const Message step = Message::stored(mishap.step);
   const Message what = Message::stored(mishap.message);
   switch (mishap.kind) {
@@ -195,8 +198,8 @@ Message explain_failure(const Trial& trial, const Cluster& cluster) {
   // Causes come before their effects: a dead rank makes its peers report errors, and errors make others wait.
   using enum EventKind;
   for (const EventKind kind : {lost, crashed, frozen, error}) {
-    const std::vector<Mishap> found = mishaps_of_kind(trial, {kind});
-    if (!found.empty()) return explain_mishap(found[0], name_ranks(found, cluster));
+    const std::vector<RankFailure> found = mishaps_of_kind(trial, {kind});
+    if (!found.empty()) return explain_rank_failure(found[0], name_ranks(found, cluster));
   }
   return explain_hang(trial, cluster);
 }

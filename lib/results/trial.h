@@ -42,7 +42,7 @@ struct TrialPoint {
 };
 
 /// Where a rank stood when its trial went wrong.
-struct Mishap {
+struct RankFailure {
   int rank = 0;
   EventKind kind = EventKind::error;
   std::uint64_t progress = 0;
@@ -65,7 +65,7 @@ struct Trial {
   std::uint64_t announced = 0;
   /// By rank.
   std::map<int, Notes> notes;
-  std::vector<Mishap> mishaps;
+  std::vector<RankFailure> mishaps;
   Transport transport;
   /// By the rank that read its host's counters.
   std::map<int, HostTraffic> traffic;
@@ -87,7 +87,7 @@ struct Trial {
   [[nodiscard]] bool whole(const Case& planned) const;
 };
 
-Message explain_mishap(const Mishap& mishap, const Message& who);
+Message explain_rank_failure(const RankFailure& mishap, const Message& who);
 
 /// Why a failed trial failed: the rank, its host and GPU, and the step. A hang stalls the whole group, so
 /// this picks the rank that caused it where the records allow, and says so where they do not.

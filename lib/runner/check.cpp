@@ -14,10 +14,10 @@ CheckPlanner::CheckPlanner(const Cluster& on, Backend backend, Json parameters)
   }
 }
 
-Case& CheckPlanner::add(Seats seats, double estimate_s, Strings series, const std::string& test) {
+Case& CheckPlanner::add(RankChoice seats, double estimate_s, Strings series, const std::string& test) {
   // The first two tilings are those of the first two Seats.
   auto tiling = static_cast<std::size_t>(seats);
-  if (seats == Seats::every_rank) {
+  if (seats == RankChoice::every_rank) {
     tiling = plan.tilings.size();
     plan.tilings.push_back(
         {cluster.slots_for(cluster.ranks_per_host()), tile_hosts(cluster.host_count(), 1)});
@@ -45,7 +45,7 @@ void CheckPlanner::borrow(Plan other) {
 
 void CheckPlanner::skip(const std::string& reason) {
   metrics.clear();
-  add(Seats::each_gpu, 0).skip_reason = reason;
+  add(RankChoice::each_gpu, 0).skip_reason = reason;
 }
 
 int most_gpus(const Cluster& cluster) {

@@ -8,7 +8,7 @@
 namespace shakedown {
 
 /// Which ranks of each host run a case. Every host runs it at the same time as the others, and by itself.
-enum class Seats { each_gpu, first_rank, every_rank };
+enum class RankChoice { each_gpu, first_rank, every_rank };
 
 /// What a check adds its cases to.
 class CheckPlanner {
@@ -18,7 +18,7 @@ class CheckPlanner {
 
   /// A case with one reading for each of `series`, which are the check's metrics unless they are named.
   /// `test` tells a check's cases apart, and is the check's name unless it is given.
-  Case& add(Seats seats, double estimate_s, Strings series = {}, const std::string& test = "");
+  Case& add(RankChoice seats, double estimate_s, Strings series = {}, const std::string& test = "");
   /// The cases of the program that measures for this check.
   void borrow(Plan other);
   void skip(const std::string& reason);

@@ -39,7 +39,7 @@ class CheckRunner {
       if (metrics.empty() && has(node_items(), item)) continue;
       // A metric under the item's own name carries a crash or a skip of the item as a whole.
       metrics.insert(metrics.begin(),
-                     {item, "", Sense::none, metrics.empty() ? Advice{} : metrics[0].advice});
+                     {item, "", BetterDirection::none, metrics.empty() ? Advice{} : metrics[0].advice});
       for (Metric& metric : metrics) {
         if (find_test(metric.name, tests) != nullptr) {
           throw Error("the name '{}' is built in, or is declared twice", metric.name);
@@ -84,7 +84,7 @@ class CheckRunner {
     if (gpu == nullptr) return {};
     OwnGpu own{gpu->name, gpu->memory_bytes, gpu->pci_bus_id, manifest.cluster.ranks_per_gpu};
     for (const Gpu& peer : manifest.cluster.host_of(rank).gpus) own.peers.push_back(peer.uuid);
-    own.alone = planned.tiling == static_cast<std::size_t>(Seats::first_rank);
+    own.alone = planned.tiling == static_cast<std::size_t>(RankChoice::first_rank);
     return own;
   }
 
@@ -103,11 +103,11 @@ class CheckRunner {
       const Test* test = find_test(series, own);
       if (values.empty() || test == nullptr || !test->is(Scope::node)) continue;
       const double worst = test->less_is_better() ? std::ranges::max(values) : std::ranges::min(values);
-      if ((*test)->sense == Sense::none) {
+      if ((*test)->sense == BetterDirection::none) {
         if (worst > 0) amiss.push_back(series);
         continue;
       }
-      if ((*test)->sense != Sense::coverage) headline.figures.push_back({*test, worst});
+      if ((*test)->sense != BetterDirection::coverage) headline.figures.push_back({*test, worst});
       if (has(headlines, series))
         headline.text = fmt::format("{:>8} {} {}", format_figure(worst), (*test)->unit, series);
     }

@@ -3,7 +3,7 @@
 #include "lib/cluster/launch_check.h"
 #include "lib/core/error.h"
 #include "lib/core/options.h"
-#include "lib/results/ledger.h"
+#include "lib/results/recorded_run.h"
 #include "lib/runner/run_options.h"
 #include "lib/runner/worker/job.h"
 
@@ -51,7 +51,8 @@ struct Program {
   /// The same choices and cluster must give the same plan, or --resume will refuse.
   Required<std::function<Plan(const Cluster&)>> plan;
   /// The groups of ranks for one of a tiling's spare rounds, from the results so far; none to end the block.
-  std::function<std::vector<std::vector<int>>(const Ledger&, const Block&, std::size_t round)> spare_round;
+  std::function<std::vector<std::vector<int>>(const RecordedRun&, const Block&, std::size_t round)>
+      spare_round;
   /// What one rank's job needs beyond the case's parameters, such as the names of its own devices.
   std::function<Json(const Manifest&, const Case&, int rank)> own_parameters;
   /// A few words for the listing of the plan.

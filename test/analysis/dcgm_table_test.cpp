@@ -25,7 +25,7 @@ TEST_CASE("dcgmi's table of version 4 names the GPU that failed") {
                                         "|GPU0: Pass", "Integration", "pcie|Fail", "|GPU0: Pass",
                                         "|GPU1: Fail", "Warning: GPU1|The link runs at", "|half its width"});
   const Judged judged = judge_text(NcclTestsLog{.busbw_gb_s = {480}}.text() + table);
-  CHECK(judged.report.verdict == ExitCode::fail);
+  CHECK(judged.report.verdict == Verdict::fail);
   CHECK(judged.result("dcgm pcie").group->gpus == std::vector{1});
   CHECK_THAT(judged.result("dcgm pcie").reason.english(), says("The link runs at half its width"));
   CHECK(judged.result("allreduce 2x8").status == Status::pass);
@@ -34,19 +34,19 @@ TEST_CASE("dcgmi's table of version 4 names the GPU that failed") {
 TEST_CASE("dcgmi's table passes only if it is whole, and its hardware tests passed") {
   const auto verdict = [](const Strings& rows) { return judge_text(dcgm_table(rows)).report.verdict; };
   CHECK(verdict({"Hardware", "GPU Memory|Pass - All", "Info|GPU 0 allocated 98%", "|of its memory",
-                 "EUD Test|Skip - All"}) == ExitCode::pass);
-  CHECK(verdict({"Hardware", "GPU Memory|Pass - GPUs: 0, 2,", "|3", "|Fail - GPU: 1"}) == ExitCode::fail);
-  CHECK(verdict({"Hardware", "memory|Fail", "|GPU0: Pass"}) == ExitCode::fail);
-  CHECK(verdict({"Deployment", "Error|GPU 3 has remappings pending"}) == ExitCode::fail);
+                 "EUD Test|Skip - All"}) == Verdict::pass);
+  CHECK(verdict({"Hardware", "GPU Memory|Pass - GPUs: 0, 2,", "|3", "|Fail - GPU: 1"}) == Verdict::fail);
+  CHECK(verdict({"Hardware", "memory|Fail", "|GPU0: Pass"}) == Verdict::fail);
+  CHECK(verdict({"Deployment", "Error|GPU 3 has remappings pending"}) == Verdict::fail);
   for (const char* status : {"Skip - All", "Warn - GPU: 0", "Fine"}) {
     CHECK(verdict({"Hardware", "GPU Memory|Pass - All", std::string("Diagnostic|") + status}) ==
-          ExitCode::incomplete);
+          Verdict::incomplete);
   }
-  CHECK(verdict({"Deployment", "Denylist|Pass"}) == ExitCode::incomplete);
+  CHECK(verdict({"Deployment", "Denylist|Pass"}) == Verdict::incomplete);
   CHECK(verdict({"Metadata", "GPU Device IDs Detected|2330, 2330", "Hardware", "memory|Pass",
-                 "|GPU0: Pass"}) == ExitCode::incomplete);
+                 "|GPU0: Pass"}) == Verdict::incomplete);
   const std::string whole = dcgm_table({"Hardware", "GPU Memory|Pass - All"});
-  CHECK(judge_text(whole.substr(0, whole.rfind("\n+-"))).report.verdict == ExitCode::incomplete);
+  CHECK(judge_text(whole.substr(0, whole.rfind("\n+-"))).report.verdict == Verdict::incomplete);
 }
 
 TEST_CASE("dcgmi's tables that pdsh has mixed go to their hosts") {

@@ -1,6 +1,6 @@
 // Metrics that only a results file declares.
 
-#include "analysis/import/check_cases.h"
+#include "analysis/import/results/check_cases.h"
 #include "lib/model/profile/profile_file.h"
 #include "test/support/catch.h"
 #include "test/support/simulation.h"
@@ -10,9 +10,12 @@ namespace shakedown {
 namespace {
 
 Tests disk_metrics() {
-  return {
-      Test(Metric{.name = "disk", .sense = Sense::none, .item = "disk", .program = "storage"}),
-      Test(Metric{.name = "seek", .unit = "ms", .sense = Sense::less, .item = "disk", .program = "storage"})};
+  return {Test(Metric{.name = "disk", .sense = BetterDirection::none, .item = "disk", .program = "storage"}),
+          Test(Metric{.name = "seek",
+                      .unit = "ms",
+                      .sense = BetterDirection::less,
+                      .item = "disk",
+                      .program = "storage"})};
 }
 
 /// The worst health among the measurements of one rank that read 5 ms, and then did `more`.
@@ -63,8 +66,8 @@ TEST_CASE("a profile takes a test on trust only until its program can confirm it
 }
 
 TEST_CASE("a declared name or unit cannot carry markup into a report") {
-  CHECK_THROWS_WITH(Test(Metric{"=cmd()", "", Sense::more}), says("is no metric"));
-  CHECK_THROWS_WITH(Test(Metric{"speed", "<b>", Sense::more}), says("is no metric"));
+  CHECK_THROWS_WITH(Test(Metric{"=cmd()", "", BetterDirection::more}), says("is no metric"));
+  CHECK_THROWS_WITH(Test(Metric{"speed", "<b>", BetterDirection::more}), says("is no metric"));
 }
 
 }  // namespace shakedown

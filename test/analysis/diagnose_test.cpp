@@ -35,9 +35,9 @@ TEST_CASE("a profile can require a transport, which must be shown and not presum
   const JudgeOptions strict{.profile = scratch.put("p.yaml", "extends: h100-sxm\ntransport: gpudirect\n")};
   const std::string fast = NcclTestsLog{.busbw_gb_s = {480}}.text();
   const std::string link = "Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0";
-  CHECK(judge_text(info_line(link + "/GDRDMA") + fast, strict).report.verdict == ExitCode::pass);
-  CHECK(judge_text(info_line(link) + fast, strict).report.verdict == ExitCode::fail);
-  CHECK(judge_text(fast, strict).report.verdict == ExitCode::incomplete);
+  CHECK(judge_text(info_line(link + "/GDRDMA") + fast, strict).report.verdict == Verdict::pass);
+  CHECK(judge_text(info_line(link) + fast, strict).report.verdict == Verdict::fail);
+  CHECK(judge_text(fast, strict).report.verdict == Verdict::incomplete);
 }
 
 TEST_CASE("a folder of pair logs names the bad host, counting the pairs that crashed or hung") {

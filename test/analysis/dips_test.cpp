@@ -25,7 +25,7 @@ class MadeUpSoak {
   /// "2@40", and "2@40?" for one that may be another's.
   [[nodiscard]] std::string dips() const {
     Strings found;
-    const Test fabric(Metric{soak_series::fabric, "GB/s", Sense::more});
+    const Test fabric(Metric{soak_series::fabric, "GB/s", BetterDirection::more});
     for (const auto& [rank, own] : find_dips(record, {fabric}, simulated_cluster({4, 1}, 1))) {
       for (const Dip& dip : own)
         found.push_back(

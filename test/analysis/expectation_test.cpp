@@ -37,7 +37,7 @@ TEST_CASE("a ring has a ring's ceiling, wherever the setting shows") {
                "# mpirun -x NCCL_ALGO=\"tree;allreduce:ring\" all_reduce_perf\n");
   CAPTURE(setting);
   const Judged judged = judge_text(setting + allreduce_at(370), with_rails(8));
-  CHECK(judged.report.verdict == ExitCode::pass);
+  CHECK(judged.report.verdict == Verdict::pass);
   CHECK(judged.report.results[0].ceiling.expected == 400);
   CHECK_THAT(is_it_normal(judged.report.results[0]).english(),
              says("measured 370.00 GB/s") && says("a ring") && says("it is normal"));
@@ -64,7 +64,7 @@ TEST_CASE("NVLS is named first, and is allowed for once it is known to be off") 
   for (const char* message :
        {"NCCL_NVLS_ENABLE set by environment to 0.", "NVLS multicast support is not available on dev 0"}) {
     const Judged off = judge_text(said_by_nccl(message) + log);
-    CHECK(off.report.verdict == ExitCode::pass);
+    CHECK(off.report.verdict == Verdict::pass);
     CHECK_THAT(is_it_normal(off.report.results[0]).english(),
                says("about 360 with NVLS off") && says("480 with NCCL's defaults"));
     CHECK(off.subjects("nvls_off").size() == (contains(message, "available") ? 1 : 0));
@@ -99,7 +99,7 @@ TEST_CASE(
   }
   Inputs inputs = inputs_of(ring);
   inputs.runs[0].profile = to_yaml(released);
-  CHECK(judge_inputs(inputs).report.verdict == ExitCode::pass);
+  CHECK(judge_inputs(inputs).report.verdict == Verdict::pass);
 }
 
 TEST_CASE("a miss against guessed rails is incomplete, and names the flag") {
@@ -107,7 +107,7 @@ TEST_CASE("a miss against guessed rails is incomplete, and names the flag") {
       said_by_nccl("NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB eth0:192.0.2.1<0>");
   for (const std::string& log : {allreduce_at(48), two + allreduce_at(48), two + allreduce_at(176)}) {
     const Judged judged = judge_text(log);
-    CHECK(judged.report.verdict == ExitCode::incomplete);
+    CHECK(judged.report.verdict == Verdict::incomplete);
     CHECK_THAT(judged.report.results[0].reason.english(), says("pass --rails"));
   }
   CHECK(status_in(two + allreduce_at(48), {"h100-sxm"}) == Status::error);
@@ -136,11 +136,11 @@ TEST_CASE("an inventory with fewer or slower rails passes only if that is the de
                  {[&](const Case&, const std::vector<int>&) { return 0.22 * active * gbit_s; }, {}});
     return judge_file(scratch / "r.h5", options).report.verdict;
   };
-  CHECK(verdict(4, 4, 400, {}) == ExitCode::pass);
-  CHECK(verdict(8, 4, 400, {}) == ExitCode::incomplete);
-  CHECK(verdict(8, 8, 200, {}) == ExitCode::incomplete);
-  CHECK(verdict(8, 8, 200, {.rails = Rails{8, 200}}) == ExitCode::pass);
-  CHECK(verdict(8, 4, 400, with_rails(8)) == ExitCode::fail);
+  CHECK(verdict(4, 4, 400, {}) == Verdict::pass);
+  CHECK(verdict(8, 4, 400, {}) == Verdict::incomplete);
+  CHECK(verdict(8, 8, 200, {}) == Verdict::incomplete);
+  CHECK(verdict(8, 8, 200, {.rails = Rails{8, 200}}) == Verdict::pass);
+  CHECK(verdict(8, 4, 400, with_rails(8)) == Verdict::fail);
 }
 
 TEST_CASE("a ring's latency is allowed for, and hides no slow fabric") {
@@ -174,7 +174,7 @@ TEST_CASE("on many nodes the plan goes on to a size that tells") {
 TEST_CASE("SHARP raises the ceiling, and nodes of one NVLink domain have none from their rails") {
   const std::string link = said_by_nccl("CollNet 00/0 : 0 [send] via COLLNET/SHARP/0/GDRDMA");
   const Judged sharp = judge_text(link + allreduce_at(370, expand_hosts("n[1-16]")), with_rails(4));
-  CHECK(sharp.report.verdict == ExitCode::pass);
+  CHECK(sharp.report.verdict == Verdict::pass);
   CHECK(sharp.report.results[0].share_of_ceiling() == Approx(370 / 396.875));
   CHECK_THAT(is_it_normal(sharp.report.results[0]).english(), says("SHARP") && says("normal"));
 
@@ -182,7 +182,7 @@ TEST_CASE("SHARP raises the ceiling, and nodes of one NVLink domain have none fr
       said_by_nccl("Using network Socket") + said_by_nccl("Channel 00/0 : 3[3] -> 4[0] via P2P/MNNVL");
   CHECK(judge_text(domain + NcclTestsLog{.gpus_per_node = 4, .busbw_gb_s = {840}, .gpu = "GB200"}.text(),
                    {.rails = Rails{4, 400}})
-            .report.verdict == ExitCode::pass);
+            .report.verdict == Verdict::pass);
 }
 
 TEST_CASE("the groups of a split run share the rails") {

@@ -181,10 +181,10 @@ TEST_CASE("pairs run within a rack and between racks, each against its own ceili
   for (const Cluster& cluster : {racks_of(4, 4), racks_of(6, 3)}) {
     CAPTURE(cluster.host_count());
     const Judged healthy = judge_racks(cluster, 842, 326);
-    CHECK(healthy.report.verdict == ExitCode::pass);
+    CHECK(healthy.report.verdict == Verdict::pass);
     CHECK(healthy.subjects("suspect_link").empty());
-    CHECK(judge_racks(cluster, 326, 326).report.verdict == ExitCode::fail);
-    CHECK(judge_racks(cluster, 842, 110).report.verdict == ExitCode::fail);
+    CHECK(judge_racks(cluster, 326, 326).report.verdict == Verdict::fail);
+    CHECK(judge_racks(cluster, 842, 110).report.verdict == Verdict::fail);
   }
   const Plan one_rack = simulated_manifest(racks_of(4, 4), "").plan;
   CHECK(one_rack.variant(mnnvl_off_variant).environment.at("NCCL_MNNVL_ENABLE") == "0");

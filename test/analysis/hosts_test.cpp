@@ -1,7 +1,7 @@
 // Each host's verdict: what it must show, and who is blamed.
 
+#include "analysis/decide/assess.h"
 #include "analysis/report/sections.h"
-#include "analysis/verdict/assess.h"
 #include "lib/core/text_file.h"
 #include "lib/model/healthy.h"
 #include "test/support/catch.h"
@@ -35,7 +35,7 @@ constexpr const char* rail_header = "test,from,to,device,value,unit\n";
 TEST_CASE("a slow host fails, and its partners pass") {
   const Judged judged =
       judge_text(pair_table({"a b,480", "c d,200", "a c,200", "b d,480"}), on_eight_rails());
-  CHECK(judged.report.verdict == ExitCode::fail);
+  CHECK(judged.report.verdict == Verdict::fail);
   CHECK(judged.hosts() == "a, b, c FAIL repair, d");
   CHECK(judged.report.exclude == "c");
   CHECK_THAT(judged.host("c").reasons.at(0).english(), says("allreduce 2x8 with a is 200.00 GB/s"));
@@ -100,19 +100,19 @@ TEST_CASE("every rail is required in both directions, and loopback is not the fa
   const auto judged = [](const std::string& rows) {
     return judge_text(rail_header + rows, on_eight_rails());
   };
-  CHECK(judged(rail_rows("a", "b", 8) + rail_rows("b", "a", 8)).report.verdict == ExitCode::pass);
+  CHECK(judged(rail_rows("a", "b", 8) + rail_rows("b", "a", 8)).report.verdict == Verdict::pass);
   const Judged one_rail = judged(rail_rows("a", "b", 1) + rail_rows("b", "a", 1));
-  CHECK(one_rail.report.verdict == ExitCode::incomplete);
+  CHECK(one_rail.report.verdict == Verdict::incomplete);
   CHECK(describe_coverage(one_rail.report.coverage) ==
         "0 of 2 hosts, 1 of 1 pair, 1 of 8 rails, 2 of 2 directions");
   CHECK_THAT(judged(rail_rows("a", "b", 8)).report.missing.at(0).english(), says("1 of 2 directions"));
-  CHECK(judged(rail_rows("a", "b", 8) + rail_rows("b", "a", 7)).report.verdict == ExitCode::incomplete);
-  CHECK(judged(rail_rows("a", "a", 8) + rail_rows("b", "b", 8)).report.verdict == ExitCode::incomplete);
-  CHECK(judged(rail_rows("a", "a", 8)).report.verdict == ExitCode::pass);
+  CHECK(judged(rail_rows("a", "b", 8) + rail_rows("b", "a", 7)).report.verdict == Verdict::incomplete);
+  CHECK(judged(rail_rows("a", "a", 8) + rail_rows("b", "b", 8)).report.verdict == Verdict::incomplete);
+  CHECK(judged(rail_rows("a", "a", 8)).report.verdict == Verdict::pass);
   // A part in which no limit applied is not passed by another part.
   CHECK(
       judge_text(pair_table({"a b,480"}) + rail_header + "ib_write_lat,a,b,mlx5_0,900,us\n", on_eight_rails())
-          .report.verdict == ExitCode::incomplete);
+          .report.verdict == Verdict::incomplete);
 }
 
 TEST_CASE("a slow port fails its host alone") {
@@ -133,13 +133,13 @@ TEST_CASE("'pairs: all' wants every pair") {
       scratch.put("p.yaml", "limits: [{test: allreduce, nodes: 2, min: 400, unit: GB/s, pairs: all}]")};
   Strings rows{"a b,480", "c d,480", "a c,480", "b d,480"};
   const Judged some = judge_text(pair_table(rows), all);
-  CHECK(some.report.verdict == ExitCode::incomplete);
+  CHECK(some.report.verdict == Verdict::incomplete);
   CHECK_THAT(describe_coverage(some.report.coverage).english(), says("4 of 6 pairs"));
   CHECK(some.host("a").reasons == Strings{"allreduce on 2 nodes was not measured with d"});
   rows.insert(rows.end(), {"d a,480", "b a,480"});
   CHECK(judge_text(pair_table(rows), all).hosts() == "a, b INCOMPLETE retest, c INCOMPLETE retest, d");
   rows.emplace_back("b c,480");
-  CHECK(judge_text(pair_table(rows), all).report.verdict == ExitCode::pass);
+  CHECK(judge_text(pair_table(rows), all).report.verdict == Verdict::pass);
   CHECK_THROWS_WITH(
       judge_text(pair_table(rows),
                  {scratch.put("q.yaml", "limits: [{test: gemm_bf16, min: 1, unit: TFLOPS, pairs: all}]")}),
@@ -158,13 +158,13 @@ TEST_CASE("with no limit, a pass says so, and evidence of a fault withholds it")
 
   CHECK(judge_text(pair_table({"a b,30"}), {.rails = Rails{8, 400}}).subjects("low_share") ==
         Strings{"allreduce 2x8"});
-  CHECK(judge_text(pair_table({"a b,30"}), {.rails = Rails{1, 200}}).report.verdict == ExitCode::pass);
+  CHECK(judge_text(pair_table({"a b,30"}), {.rails = Rails{1, 200}}).report.verdict == Verdict::pass);
   const std::string log = NcclTestsLog{.gpu = "GPU"}.text();
   CHECK(
       judge_text("a:1:1 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/Socket/0\n" + log).hosts() ==
       "a INCOMPLETE configure, b INCOMPLETE configure");
   CHECK(judge_text(NcclTestsLog{.busbw_gb_s = {300, 20}, .gpu = "GPU"}.text()).report.verdict ==
-        ExitCode::incomplete);
+        Verdict::incomplete);
 }
 
 TEST_CASE("a rehearsal's speeds are no evidence of a fault") {
@@ -175,8 +175,8 @@ TEST_CASE("a rehearsal's speeds are no evidence of a fault") {
   simulate_run(scratch / "real.h5", manifest, {busbw, {}});
   manifest.cluster.rehearsal = true;
   simulate_run(scratch / "pretended.h5", manifest, {busbw, {}});
-  CHECK(judge_file(scratch / "real.h5").report.verdict == ExitCode::incomplete);
-  CHECK(judge_file(scratch / "pretended.h5").report.verdict == ExitCode::pass);
+  CHECK(judge_file(scratch / "real.h5").report.verdict == Verdict::incomplete);
+  CHECK(judge_file(scratch / "pretended.h5").report.verdict == Verdict::pass);
 }
 
 TEST_CASE("a fleet too noisy to judge says so") {
@@ -216,7 +216,7 @@ TEST_CASE("a lost host is named alone, whichever side recorded the loss") {
         {[](const Case&, const std::vector<int>&) { return 48.0; }, accuse});
     const Judged judged = judge_file(scratch / "r.h5");
     for (const HostVerdict& host : judged.report.hosts) {
-      CHECK((host.status == ExitCode::fail) == has(judged.subjects("suspect_host"), host.name));
+      CHECK((host.status == Verdict::fail) == has(judged.subjects("suspect_host"), host.name));
     }
     return judged.subjects("suspect_host");
   };
@@ -238,7 +238,7 @@ TEST_CASE("a group that only waited for a lost rank 0 is not blamed") {
                {[](const Case&, const std::vector<int>&) { return 48.0; }, cut_off});
   const Judged judged = judge_file(scratch / "r.h5");
   for (const HostVerdict& host : judged.report.hosts)
-    CHECK(host.status == (host.name == "node0" ? ExitCode::fail : ExitCode::incomplete));
+    CHECK(host.status == (host.name == "node0" ? Verdict::fail : Verdict::incomplete));
 }
 
 /// The results files of an acceptance of healthy hosts.
@@ -272,9 +272,9 @@ class Acceptance {
     const Report report = assess(inputs, {.complete = true});
     Strings hosts;
     for (const HostVerdict& host : report.hosts) {
-      if (host.status != ExitCode::pass) hosts.push_back(host.name);
+      if (host.status != Verdict::pass) hosts.push_back(host.name);
     }
-    CHECK(report.verdict == (hosts.empty() ? ExitCode::pass : ExitCode::incomplete));
+    CHECK(report.verdict == (hosts.empty() ? Verdict::pass : Verdict::incomplete));
     return hosts;
   }
 

@@ -2,10 +2,10 @@
 
 #include <random>
 
+#include "analysis/decide/assess.h"
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/step_estimate.h"
 #include "analysis/report/document.h"
-#include "analysis/verdict/assess.h"
 #include "lib/runner/coordinator/schedule.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
@@ -158,7 +158,7 @@ TEST_CASE("the estimate of a step follows from the patterns' times") {
   const Judged slow = judge_job(manifest, simulation);
   CHECK(near(estimate_steps(slow.report).at(0).step_s, 10 * fsdp_s));
   CHECK(estimate_steps(slow.report).at(0).limiting_part() == "fsdp");
-  CHECK(slow.report.verdict == ExitCode::incomplete);
+  CHECK(slow.report.verdict == Verdict::incomplete);
 }
 
 TEST_CASE("a pattern with a wrong value leaves no estimate") {
@@ -169,7 +169,7 @@ TEST_CASE("a pattern with a wrong value leaves no estimate") {
                                          entry.samples[0].wrong =
                                              planned.test == "allgather" && rank == 13 ? 1 : 0;
                                        }});
-  CHECK(judged.report.verdict == ExitCode::fail);
+  CHECK(judged.report.verdict == Verdict::fail);
   CHECK(std::isnan(estimate_steps(judged.report).at(0).tokens_per_s));
 }
 
@@ -183,8 +183,8 @@ TEST_CASE("a wrong product beside the traffic fails its own host, and not its pa
                        if (planned.test == "allgather" && rank == 13)
                          entry.details["notes"]["faults"]["products"] = "1 wrong value";
                      }});
-  CHECK(judged.host("node0").status != ExitCode::fail);
-  CHECK(judged.host("node1").status == ExitCode::fail);
+  CHECK(judged.host("node0").status != Verdict::fail);
+  CHECK(judged.host("node1").status == Verdict::fail);
   CHECK_THAT(judged.result("allgather 2x1 fsdp").reason.english(), says("rank 13 (host node1, GPU 5"));
 }
 
@@ -205,8 +205,8 @@ TEST_CASE("a retest clears a rail or a pattern only under the same load") {
     simulate_run(scratch / "second.h5", job_on({2, 8}, flags + other_flags), simulation);
     Inputs inputs = read_inputs({scratch / "first.h5", scratch / "second.h5"}, {});
     inputs.runs.at(1).attempt = 1;
-    settle_retests(inputs, {});
-    return judge_inputs(std::move(inputs)).report.verdict == ExitCode::fail;
+    apply_retests(inputs, {});
+    return judge_inputs(std::move(inputs)).report.verdict == Verdict::fail;
   };
   const std::string rails = "--rail-aligned --collectives allreduce -b 4G -e 4G";
   CHECK_FALSE(fails_still(rails, ""));
@@ -227,7 +227,7 @@ TEST_CASE("a step is not estimated from the groups that a retest has left") {
     Inputs inputs = read_inputs(
         {scratch / (retested.name() + "-first.h5"), scratch / (retested.name() + "-second.h5")}, {});
     inputs.runs.at(1).attempt = 1;
-    settle_retests(inputs, {});
+    apply_retests(inputs, {});
     const Judged judged = judge_inputs(std::move(inputs));
     Strings found;
     for (const StepEstimate& estimate : estimate_steps(judged.report))
@@ -291,7 +291,7 @@ TEST_CASE("rail-aligned groups are judged as a split run, each by its share of t
   const Judged faulty = judge_job(manifest, simulation);
   CHECK(faulty.subjects("suspect_rail") == Strings{"node2 GPU 5 beside mlx5_5"});
   for (const HostVerdict& host : faulty.report.hosts)
-    CHECK((host.status == ExitCode::fail) == (host.name == "node2"));
+    CHECK((host.status == Verdict::fail) == (host.name == "node2"));
 
   for (const int rank : {5, 13, 21}) {
     slow_rank = rank;
@@ -299,7 +299,7 @@ TEST_CASE("rail-aligned groups are judged as a split run, each by its share of t
     const std::string name = fmt::format("node{}", rank / 8);
     CHECK(of_three.subjects("suspect_rail") == Strings{name + " GPU 5 beside mlx5_5"});
     for (const HostVerdict& host : of_three.report.hosts)
-      CHECK((host.status == ExitCode::fail) == (host.name == name));
+      CHECK((host.status == Verdict::fail) == (host.name == name));
   }
 
   slow_rank = -1;

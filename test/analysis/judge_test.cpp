@@ -37,7 +37,7 @@ Judged judge_simulated(const Manifest& manifest, const std::function<double(cons
 TEST_CASE("the reference cluster misses two targets that four rails could never reach") {
   const Judged judged =
       judge_file(fixture("collectives.csv"), {.profile = "h100-pdf", .rails = Rails{4, 400}});
-  CHECK(judged.report.verdict == ExitCode::fail);
+  CHECK(judged.report.verdict == Verdict::fail);
   CHECK(statuses_of(judged) ==
         split("FAIL PASS FAIL FAIL FAIL FAIL FAIL FAIL EVIDENCE EVIDENCE EVIDENCE EVIDENCE", " "));
   const std::vector<double> ceilings{50, 150, 350, 375, 50, 75, 87.5, 46.875, 200, 200, 200, 50};
@@ -74,7 +74,7 @@ TEST_CASE("under an sxm profile no shape passes at any speed, and a healthy clus
   }
   const Judged healthy = judge_simulated(manifest, [](const Case&) { return 0.85; });
   CHECK(healthy.report.profile->name == "h100-sxm");
-  CHECK(healthy.report.verdict == ExitCode::pass);
+  CHECK(healthy.report.verdict == Verdict::pass);
   CHECK(healthy.report.findings.size() == healthy.subjects("busbw_above_rails").size());
 }
 
@@ -94,7 +94,7 @@ TEST_CASE("limits gate one variant, and a case measured once is the baseline of 
   const Judged judged = judge_simulated(manifest, [](const Case& planned) {
     return planned.variant == "pxn_on" ? 0.8 : planned.test == "alltoall" ? 0.4 : 0.803;
   });
-  CHECK(judged.report.verdict == ExitCode::pass);
+  CHECK(judged.report.verdict == Verdict::pass);
   const Result& off = judged.result("alltoall 2x8", "pxn_off");
   CHECK(off.status == Status::evidence);
   CHECK(off.scale == Approx(37.5 / 40));
@@ -110,7 +110,7 @@ TEST_CASE("a profile is picked by PCI id, and a rehearsal never passes one") {
   Manifest manifest = simulated_manifest(simulated_cluster({1, 8}, 8), "--gpus 8 -b 16G");
   const auto fast = [](const Case&) { return 0.9; };
   manifest.cluster.rehearsal = true;
-  CHECK(judge_simulated(manifest, fast).report.verdict == ExitCode::incomplete);
+  CHECK(judge_simulated(manifest, fast).report.verdict == Verdict::incomplete);
   manifest.cluster.rehearsal = false;
   manifest.cluster.hosts[0].gpus[0].pci_id = "10de:2331";
   CHECK(judge_simulated(manifest, fast).report.profile->name == "h100-pcie");
@@ -139,10 +139,10 @@ TEST_CASE("the statistic, the tolerance and the length of the sweep decide as do
 
 TEST_CASE("a peak does not hide a collapse, and an impossible figure does not pass") {
   const Judged collapsed = judge_text(NcclTestsLog{.busbw_gb_s = {480, 470, 100}}.text());
-  CHECK(collapsed.report.verdict == ExitCode::fail);
+  CHECK(collapsed.report.verdict == Verdict::fail);
   CHECK_THAT(collapsed.messages("bandwidth_collapse"), says("falls to 100.00 at 16 GiB"));
   const Judged impossible = judge_text(NcclTestsLog{.busbw_gb_s = {480}}.text(), {.rails = Rails{4, 400}});
-  CHECK(impossible.report.verdict == ExitCode::incomplete);
+  CHECK(impossible.report.verdict == Verdict::incomplete);
   CHECK_THAT(impossible.messages("inconsistent_input"), says("above the hard bound"));
 }
 
@@ -150,7 +150,7 @@ TEST_CASE("rails that are only guessed can pass a result, but not fail it") {
   const std::string log = NcclTestsLog{.test = "alltoall", .gpus_per_node = 1, .busbw_gb_s = {11}}.text();
   CHECK(judge_text(log).report.results[0].status == Status::error);
   CHECK(judge_text(NcclTestsLog{.test = "alltoall", .gpus_per_node = 1, .busbw_gb_s = {9, 1}}.text())
-            .report.verdict == ExitCode::fail);
+            .report.verdict == Verdict::fail);
   CHECK(judge_text(log, {.rails = Rails{1, 100}}).report.results[0].status == Status::pass);
   CHECK(judge_text(log, {.profile = "h100-sxm"}).report.results[0].status == Status::fail);
 }
@@ -161,16 +161,16 @@ TEST_CASE("a case that its limit never judged does not pass on the strength of t
   const auto verdict = [](const std::string& text) {
     return judge_text(text, {.profile = "h100-sxm"}).report.verdict;
   };
-  REQUIRE(verdict(table) == ExitCode::pass);
-  CHECK(verdict(table + "allreduce,2x8,off,16G,1\n") == ExitCode::incomplete);
-  CHECK(verdict(table + "allreduce,1x8,on,16G,20\n") == ExitCode::fail);
-  CHECK(verdict(table + "allreduce,2x8,on,16G,1400\n") == ExitCode::incomplete);
-  CHECK(verdict(table + "hypercube,2x8,on,16G,0.5\n") == ExitCode::incomplete);
+  REQUIRE(verdict(table) == Verdict::pass);
+  CHECK(verdict(table + "allreduce,2x8,off,16G,1\n") == Verdict::incomplete);
+  CHECK(verdict(table + "allreduce,1x8,on,16G,20\n") == Verdict::fail);
+  CHECK(verdict(table + "allreduce,2x8,on,16G,1400\n") == Verdict::incomplete);
+  CHECK(verdict(table + "hypercube,2x8,on,16G,0.5\n") == Verdict::incomplete);
   const Judged mixed = judge_text(
       good +
       NcclTestsLog{.hosts = {"b"}, .gpus_per_node = 4, .busbw_gb_s = {20}, .gpu = "NVIDIA H100 PCIe"}.text());
   CHECK(mixed.result("allreduce 1x4").status == Status::evidence);
-  CHECK(mixed.report.verdict == ExitCode::incomplete);
+  CHECK(mixed.report.verdict == Verdict::incomplete);
 }
 
 TEST_CASE("a limit judges a collective on one rank only if it states both counts") {
@@ -180,21 +180,21 @@ TEST_CASE("a limit judges a collective on one rank only if it states both counts
     return judge_text("collective,shape,hosts,busbw_gb_s\n" + rows, {.profile = profile});
   };
   CHECK(judged("test: allreduce, nodes: 1", "allreduce,1x1,a,0.01\nallreduce,1x8,a,470\n").hosts() == "a");
-  CHECK(judged("test: allreduce", "allreduce,1x1,a,0.01\n").report.verdict == ExitCode::incomplete);
+  CHECK(judged("test: allreduce", "allreduce,1x1,a,0.01\n").report.verdict == Verdict::incomplete);
   // A copy within a GPU is fast enough for any limit.
   CHECK(judged("test: sendrecv", "sendrecv,1x1,a,1200\nsendrecv,1x8,b,360\n").hosts() ==
         "a INCOMPLETE retest, b");
   CHECK(judged("test: sendrecv, nodes: 1, gpus_per_node: 1", "sendrecv,1x1,a,200\n").report.verdict ==
-        ExitCode::fail);
+        Verdict::fail);
 }
 
 TEST_CASE("a verdict covers the programs given, unless it must be complete") {
   const std::string rdma = "test,value,unit\nib_write_bw,49,GB/s\nib_read_bw,49,GB/s\nib_write_lat,1,us\n";
   CHECK_THAT(judge_text(rdma, {.profile = "h100-pdf"}).report.missing.at(0).english(),
              says("requires ib_read_lat"));
-  CHECK(judge_text(rdma + "ib_read_lat,3,us\n", {.profile = "h100-pdf"}).report.verdict == ExitCode::pass);
+  CHECK(judge_text(rdma + "ib_read_lat,3,us\n", {.profile = "h100-pdf"}).report.verdict == Verdict::pass);
   CHECK(judge_text(rdma + "ib_read_lat,3,us\n", {.profile = "h100-pdf", .complete = true}).report.verdict ==
-        ExitCode::incomplete);
+        Verdict::incomplete);
 }
 
 TEST_CASE("a derived profile passes its own run, and fails a slower or a shorter one") {
@@ -203,10 +203,9 @@ TEST_CASE("a derived profile passes its own run, and fails a slower or a shorter
       NcclTestsLog{}.text() + NcclTestsLog{.test = "alltoall", .busbw_gb_s = {80}}.text();
   const JudgeOptions derived{
       .profile = scratch.put("p.yaml", to_yaml(derive_profile(inputs_of(good), "rack", 0.05)))};
-  CHECK(judge_text(good, derived).report.verdict == ExitCode::pass);
-  CHECK(judge_text(good + NcclTestsLog{.busbw_gb_s = {330}}.text(), derived).report.verdict ==
-        ExitCode::fail);
-  CHECK(judge_text(NcclTestsLog{}.text(), derived).report.verdict == ExitCode::incomplete);
+  CHECK(judge_text(good, derived).report.verdict == Verdict::pass);
+  CHECK(judge_text(good + NcclTestsLog{.busbw_gb_s = {330}}.text(), derived).report.verdict == Verdict::fail);
+  CHECK(judge_text(NcclTestsLog{}.text(), derived).report.verdict == Verdict::incomplete);
   CHECK_THROWS_WITH(derive_profile(inputs_of(replaced(good, ": 0 OK", ": 1 FAILED")), "rack", 0.05),
                     says("known-good"));
 }

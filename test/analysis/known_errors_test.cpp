@@ -58,13 +58,13 @@ TEST_CASE("a launch that never started is incomplete, and names its host") {
   folder.put("1.out", NcclTestsLog{.busbw_gb_s = {480}}.text());
   folder.put("2.out", "ssh: connect to host d port 22: No route to host\n");
   const Judged judged = judge_file(folder.root());
-  CHECK(judged.report.verdict == ExitCode::incomplete);
+  CHECK(judged.report.verdict == Verdict::incomplete);
   CHECK(judged.hosts() == "a, b, d INCOMPLETE repair");
 }
 
 TEST_CASE("an error that a job survives matters only if no limit judges its speed") {
   const std::string fallback = "a:1:1 [0] NCCL INFO NET/OFI Selected Provider is tcp (found 1 nics)\n";
-  CHECK(judge_text(fallback + NcclTestsLog{.busbw_gb_s = {480}}.text()).report.verdict == ExitCode::pass);
+  CHECK(judge_text(fallback + NcclTestsLog{.busbw_gb_s = {480}}.text()).report.verdict == Verdict::pass);
   CHECK(judge_text(fallback + NcclTestsLog{.gpu = "GPU"}.text()).hosts() == "a INCOMPLETE configure, b");
 }
 
@@ -86,9 +86,9 @@ TEST_CASE("a launch that died after a good one is not lost") {
   const std::string good = NcclTestsLog{.busbw_gb_s = {480}}.text();
   for (const char* line :
        {"Killed\n", "bash: mpirun: command not found\n", "^C\n", "Traceback (most recent call last):\n"}) {
-    CHECK(judge_text(good + line).report.verdict == ExitCode::incomplete);
+    CHECK(judge_text(good + line).report.verdict == Verdict::incomplete);
   }
-  CHECK(judge_text("bash: module: command not found\n" + good).report.verdict == ExitCode::pass);
+  CHECK(judge_text("bash: module: command not found\n" + good).report.verdict == Verdict::pass);
   CHECK(judge_text(good + "pdsh@head: n2: ssh exited with exit code 255\n").hosts() ==
         "a, b, n2 INCOMPLETE retest");
 }

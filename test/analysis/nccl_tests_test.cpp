@@ -70,10 +70,10 @@ TEST_CASE("random logs of any year give back their collective, shape and figures
 
 TEST_CASE("no log that is cut short passes") {
   const std::string whole = NcclTestsLog{.gpus_per_node = 1, .gpu = "GPU"}.text();
-  REQUIRE(judge_text(whole).report.verdict == ExitCode::pass);
+  REQUIRE(judge_text(whole).report.verdict == Verdict::pass);
   for (std::size_t length = 0; length <= whole.find(": 0 OK") + 1; ++length) {
     CAPTURE(length);
-    REQUIRE(judge_text(whole.substr(0, length)).report.verdict != ExitCode::pass);
+    REQUIRE(judge_text(whole.substr(0, length)).report.verdict != Verdict::pass);
   }
 }
 
@@ -154,9 +154,9 @@ TEST_CASE("a log with rows or ranks cut out, or with a dead job after it, does n
              says("rows are missing"));
 
   const std::string good = NcclTestsLog{.busbw_gb_s = {470}}.text();
-  REQUIRE(judge_text("Test timeout: 600 s\n" + good).report.verdict == ExitCode::pass);
+  REQUIRE(judge_text("Test timeout: 600 s\n" + good).report.verdict == Verdict::pass);
   CHECK(judge_text(good + "slurmstepd: *** JOB 7 ON a CANCELLED AT 12:00 DUE TO TIME LIMIT ***\n")
-            .report.verdict == ExitCode::incomplete);
+            .report.verdict == Verdict::incomplete);
   const Judged elided = judge_text(without_line(good, "Rank  5 "));
   CHECK(elided.report.results[0].value == 470);
   CHECK_THAT(elided.report.results[0].reason.english(), says("pass --shape"));
@@ -209,8 +209,7 @@ TEST_CASE("nccl-tests' JSON is read, without the secrets in its environment") {
   CHECK(judged.report.profile->name == "h200-sxm");
   CHECK(judged.result("allreduce 2x1", "pxn_off").value == 50);
   CHECK(judged.inputs->runs[0].environment == Environment{{"NCCL_PXN_DISABLE", "1"}});
-  CHECK(judge_text(replaced(json, "\"nwrong\": 0.0}}", "\"nwrong\": 3.0}}")).report.verdict ==
-        ExitCode::fail);
+  CHECK(judge_text(replaced(json, "\"nwrong\": 0.0}}", "\"nwrong\": 3.0}}")).report.verdict == Verdict::fail);
   CHECK_THROWS_WITH(inputs_of(json.substr(0, json.size() / 2)), says("cut off"));
 }
 
@@ -232,8 +231,8 @@ TEST_CASE("MPICH's tags inside a row, other programs' output and a repeated head
     CHECK(judged.result("allreduce 2x8").group->points.size() == 6);
   }
   // Sizes that begin again are another run, so the first was cut off.
-  CHECK(judge_text(log.substr(0, second_row) + log.substr(table)).report.verdict == ExitCode::incomplete);
-  CHECK(judge_text(log + "allreduce,2x8,c d,1\n").report.verdict == ExitCode::incomplete);
+  CHECK(judge_text(log.substr(0, second_row) + log.substr(table)).report.verdict == Verdict::incomplete);
+  CHECK(judge_text(log + "allreduce,2x8,c d,1\n").report.verdict == Verdict::incomplete);
 }
 
 TEST_CASE("--collective outranks an inference, and not the log's own word") {
@@ -262,7 +261,7 @@ TEST_CASE("hosts that share a name or were redacted are not one host") {
   folder.put("2.log", NcclTestsLog{.test = "alltoall", .hosts = {name, name}, .busbw_gb_s = {80}}.text());
   const Judged two = judge_file(folder.root());
   CHECK(two.report.hosts.size() == 4);
-  CHECK(two.report.verdict == ExitCode::incomplete);
+  CHECK(two.report.verdict == Verdict::incomplete);
 
   const std::string one_gpu_each = NcclTestsLog{.hosts = {name, name}, .gpus_per_node = 1}.text();
   CHECK(inputs_of(one_gpu_each).runs.at(0).rehearsal);

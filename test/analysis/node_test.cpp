@@ -33,7 +33,7 @@ Departures on_one_gpu(const std::string& name, double value) {
 TEST_CASE(
     "nodes like the reference cluster's pass six items of the vendor's sheet, and all ten of h100-sxm") {
   const Judged judged = judge_nodes(reference_cluster(), "", as_in_the_reference, {"h100-pdf"});
-  CHECK(judged.report.verdict == ExitCode::fail);
+  CHECK(judged.report.verdict == Verdict::fail);
   REQUIRE(judged.report.nodes.size() == 2);
   for (const NodeVerdict& node : judged.report.nodes) {
     CHECK(items_with(node, Status::fail) == Strings{"compute", "nccl", "stress", "rdma"});
@@ -47,7 +47,7 @@ TEST_CASE(
     CHECK_THAT(text, says(part));
   }
   const Judged fairly = judge_nodes(reference_cluster(), "", as_in_the_reference);
-  CHECK(fairly.report.verdict == ExitCode::pass);
+  CHECK(fairly.report.verdict == Verdict::pass);
   CHECK(fairly.report.nodes[0].passed() == 10);
 }
 
@@ -64,7 +64,7 @@ TEST_CASE("one bad figure fails its item on its node, names its GPU, and touches
                                                                   {"training_faults", 1}}));
   const Judged judged =
       judge_nodes(simulated_cluster({2, 8}, 8), "--nccl-stepfactor 2048", on_one_gpu(name, value));
-  CHECK(judged.report.verdict == ExitCode::fail);
+  CHECK(judged.report.verdict == Verdict::fail);
   CHECK(judged.report.nodes[0].passed() == 10);
   CHECK(items_with(judged.report.nodes[1], Status::fail) == Strings{Test(name)->item});
   CHECK_THAT(render_text(compose(judged.report), Language("en")), says(name + " on GPU 5"));
@@ -79,21 +79,21 @@ TEST_CASE("in a large fleet GPUs that read alike share a group, and the one that
   CHECK(result.groups.size() == 68);
   CHECK(result.measurement->groups[0].endpoints == Strings{"GPU 0,1,2,3"});
   CHECK(result.group->endpoints == Strings{"GPU 1"});
-  CHECK(std::ranges::count(judged.report.hosts, ExitCode::fail, &HostVerdict::status) == 1);
-  CHECK(judged.host("node66").status == ExitCode::fail);
+  CHECK(std::ranges::count(judged.report.hosts, Verdict::fail, &HostVerdict::status) == 1);
+  CHECK(judged.host("node66").status == Verdict::fail);
 }
 
 TEST_CASE("a passing slowdown, and errors from long ago, fail nothing") {
   const auto [name, value] =
       GENERATE(table<std::string, double>({{"stress_throttled", 0.003}, {"pcie_replays", 174}}));
   CHECK(judge_nodes(simulated_cluster({2, 8}, 8), "--nccl-stepfactor 2048", on_one_gpu(name, value))
-            .report.verdict == ExitCode::pass);
+            .report.verdict == Verdict::pass);
 }
 
 TEST_CASE("a GPU that passes but lags the fleet is an outlier") {
   const Judged judged =
       judge_nodes(simulated_cluster({3, 8}, 8), "--nccl-stepfactor 2048", on_one_gpu("hbm_copy", 2700));
-  CHECK(judged.report.verdict == ExitCode::pass);
+  CHECK(judged.report.verdict == Verdict::pass);
   CHECK(judged.subjects("outlier") == Strings{"node1 GPU 5"});
 }
 
@@ -102,11 +102,11 @@ TEST_CASE("what was not measured never passes") {
   SECTION("a sensor with no reading") {
     const Judged judged = judge_nodes(cluster, "", on_one_gpu("stress_temperature", unknown));
     CHECK(items_with(judged.report.nodes[1], Status::error) == Strings{"stress"});
-    CHECK(judged.report.verdict == ExitCode::incomplete);
+    CHECK(judged.report.verdict == Verdict::incomplete);
   }
   SECTION("a required item left out") {
-    CHECK(judge_nodes(cluster, "--skip stress").report.verdict == ExitCode::incomplete);
-    CHECK(judge_nodes(cluster, "--skip dcgm").report.verdict == ExitCode::pass);
+    CHECK(judge_nodes(cluster, "--skip stress").report.verdict == Verdict::incomplete);
+    CHECK(judge_nodes(cluster, "--skip dcgm").report.verdict == Verdict::pass);
   }
   SECTION("a stress that is shorter than the profile's") {
     const auto brief = [](const FigurePlace& place, double healthy) {
@@ -179,8 +179,8 @@ TEST_CASE("DCGM's optional plugin holds nothing up, and persistence mode is a se
         4, "Hardware",
         fmt::format(R"({}}}, {{"name": "{}", "results": [{{"entity_id": 0, {}}}])", memory, name, outcome)));
   };
-  CHECK(beside("nccl_tests", R"("status": "Skip")").report.verdict == ExitCode::pass);
-  CHECK(beside("pcie", R"("status": "Skip")").report.verdict == ExitCode::incomplete);
+  CHECK(beside("nccl_tests", R"("status": "Skip")").report.verdict == Verdict::pass);
+  CHECK(beside("pcie", R"("status": "Skip")").report.verdict == Verdict::incomplete);
   const Judged off =
       beside("software",
              R"("status": "Warn", "warnings": [{"warning": "Persistence mode for GPU 0 is disabled."}])");

@@ -43,7 +43,7 @@ TEST_CASE("a fast front-end port is not a rail") {
 
 TEST_CASE("healthy rails pass with no suspect, and the other ports are reported") {
   const Judged judged = judge_rails(reference_cluster(), {}, "");
-  CHECK(judged.report.verdict == ExitCode::pass);
+  CHECK(judged.report.verdict == Verdict::pass);
   CHECK(judged.subjects("suspect_rail").empty());
   CHECK(judged.subjects("port_not_a_rail") == Strings{"mlx5_2, mlx5_4, mlx5_5, mlx5_8", "mlx5_3, mlx5_9"});
 }
@@ -57,7 +57,7 @@ TEST_CASE("the blame goes to the port, the link or the rail, as the evidence all
   };
   const Judged port =
       judge_rails(cluster, slow_where([](const FigurePlace& place) { return touches(place, 5); }));
-  CHECK(port.report.verdict == ExitCode::fail);
+  CHECK(port.report.verdict == Verdict::fail);
   CHECK(port.subjects("suspect_rail") == Strings{"node5 mlx5_2"});
 
   const Judged link = judge_rails(
@@ -86,7 +86,7 @@ TEST_CASE("a pair that only shared an uplink passes alone, and one that is slow 
         "--patterns basic --tests ib_write_bw");
   };
   const Judged shared = judge(false);
-  CHECK(shared.report.verdict == ExitCode::pass);
+  CHECK(shared.report.verdict == Verdict::pass);
   CHECK_THAT(shared.messages("oversubscribed"), says("4 pairs") && says("50"));
   CHECK(judge(true).hosts() == "node0, node1, node2, node3, node4, node5, node6 FAIL repair, node7");
 }
@@ -109,7 +109,7 @@ TEST_CASE("a cable that errs or flaps fails at full speed, and congestion does n
 TEST_CASE("loopback alone does not stand for the fabric") {
   const Scratch scratch;
   simulate_rdma_matrix(scratch / "rails.h5", simulated_cluster({2, 8}, 2), "--patterns loopback");
-  CHECK(judge_file(scratch / "rails.h5", {"h100-pdf"}).report.verdict == ExitCode::incomplete);
+  CHECK(judge_file(scratch / "rails.h5", {"h100-pdf"}).report.verdict == Verdict::incomplete);
 }
 
 }  // namespace

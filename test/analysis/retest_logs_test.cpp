@@ -1,6 +1,6 @@
 // What a retest clears of nccl-tests' logs.
 
-#include "analysis/verdict/assess.h"
+#include "analysis/decide/assess.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/nccl_tests_log.h"
@@ -13,7 +13,7 @@ Judged judge_retested(const std::string& first, const std::string& later, JudgeO
   options.rails = Rails{8, 400};
   Inputs inputs = inputs_of(first, "first");
   add_retest(inputs, inputs_of(later, "later"));
-  settle_retests(inputs, options);
+  apply_retests(inputs, options);
   return judge_inputs(std::move(inputs), options);
 }
 
@@ -29,7 +29,7 @@ TEST_CASE("a crash is cleared only by a retest that gets past it, on the same ad
   CHECK(judge_retested(crashed, healthy).hosts() == "a, b");
 
   const std::string shorter = before_the_last_row(healthy) + "# Out of bounds values : 0 OK\n";
-  CHECK(judge_retested(crashed, shorter).report.verdict == ExitCode::fail);
+  CHECK(judge_retested(crashed, shorter).report.verdict == Verdict::fail);
   CHECK_THAT(judge_retested(crashed, shorter).messages("not_compared"),
              says("the retest did not measure 16 GiB"));
 
@@ -45,7 +45,7 @@ TEST_CASE("a launch that died before it listed its devices is cleared by its hos
   CHECK(judge_retested(dead, NcclTestsLog{.busbw_gb_s = {480}}.text()).hosts() == "a, b");
   CHECK(
       judge_retested(dead, NcclTestsLog{.hosts = {"b", "c"}, .busbw_gb_s = {480}}.text()).host("a").status ==
-      ExitCode::fail);
+      Verdict::fail);
 }
 
 TEST_CASE("with one GPU on each host, a slow one is not cleared by another") {
@@ -54,7 +54,7 @@ TEST_CASE("with one GPU on each host, a slow one is not cleared by another") {
   const std::string elsewhere = replaced(fast, "[0000:", "[0001:");
   CHECK(judge_retested(slow, fast).result("allreduce 2x1").status == Status::pass);
   CHECK_THAT(judge_retested(slow, elsewhere).messages("not_compared"), says("used another GPU"));
-  CHECK(judge_retested(slow, elsewhere).report.verdict == ExitCode::fail);
+  CHECK(judge_retested(slow, elsewhere).report.verdict == Verdict::fail);
 }
 
 TEST_CASE("a wrong value in a run that is split by host counts against all its hosts") {
@@ -64,7 +64,7 @@ TEST_CASE("a wrong value in a run that is split by host counts against all its h
                           all.substr(0, all.find("#       size")) +
                           replaced(rows.substr(rows.find("#       size")), ": 0 OK", ": 7 FAILED");
   CHECK(judge_text(log).hosts() == "a FAIL retest, b FAIL retest, c FAIL retest");
-  CHECK(judge_text(log, {.without = {"a"}}).report.verdict == ExitCode::fail);
+  CHECK(judge_text(log, {.without = {"a"}}).report.verdict == Verdict::fail);
 }
 
 }  // namespace

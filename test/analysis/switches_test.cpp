@@ -19,7 +19,7 @@ Judged judge_fleet(const PairFleet& fleet, const std::string& profile = "", bool
       {.profile = profile.empty() ? "" : (folder.path() / "p.yaml").string(), .rails = Rails{8, 400}});
 }
 
-std::ptrdiff_t count_of(const Judged& judged, ExitCode status) {
+std::ptrdiff_t count_of(const Judged& judged, Verdict status) {
   return std::ranges::count(judged.report.hosts, status, &HostVerdict::status);
 }
 
@@ -32,11 +32,11 @@ TEST_CASE("a slow leaf fails the cluster, holds up its hosts, and clears the res
         make_fleet({.noise = 0.01, .leaf_loss = uplinks ? 0 : 0.3, .uplink_loss = uplinks ? 0.3 : 0}, 1);
     const Judged judged = judge_fleet(fleet, contract);
     CHECK(judged.subjects("suspect_switch") == Strings{fmt::format("leaf{}", fleet.bad_leaf)});
-    CHECK(judged.report.verdict == ExitCode::fail);
+    CHECK(judged.report.verdict == Verdict::fail);
     CHECK(judged.report.exclude.empty());
-    CHECK(count_of(judged, ExitCode::incomplete) == 8);
-    CHECK(count_of(judged, ExitCode::pass) == 24);
-    CHECK(judge_fleet(fleet).report.verdict == ExitCode::incomplete);
+    CHECK(count_of(judged, Verdict::incomplete) == 8);
+    CHECK(count_of(judged, Verdict::pass) == 24);
+    CHECK(judge_fleet(fleet).report.verdict == Verdict::incomplete);
   }
 }
 
@@ -45,7 +45,7 @@ TEST_CASE("with no topology, the hosts behind slow uplinks are a group and none 
       judge_fleet(make_fleet({.noise = 0.01, .uplink_loss = 0.3, .at_random = true}, 1), contract, false);
   CHECK(judged.subjects("suspect_link").size() == 1);
   CHECK(judged.report.exclude.empty());
-  CHECK(count_of(judged, ExitCode::fail) == 0);
+  CHECK(count_of(judged, Verdict::fail) == 0);
 }
 
 TEST_CASE("a small loss makes a suspect only if the other collectives show it too") {
@@ -74,19 +74,18 @@ TEST_CASE("a 2:1 spine is no suspect, and passes only as the stated design") {
   CHECK(unstated.subjects("oversubscribed") == Strings{"the spine"});
   CHECK(std::ranges::none_of(unstated.report.findings, &Finding::is_suspect));
   CHECK(unstated.report.fabric.spine.value_or(SpineFigures{}).ratio() == Approx(2).epsilon(0.02));
-  CHECK(unstated.report.verdict == ExitCode::incomplete);
+  CHECK(unstated.report.verdict == Verdict::incomplete);
 
-  CHECK(judge_fleet(fleet, with_design("2:1")).report.verdict == ExitCode::pass);
-  CHECK(judge_fleet(fleet, with_design("1:1")).report.verdict == ExitCode::fail);
-  CHECK(judge_fleet(fleet, with_design("2:1"), false).report.verdict == ExitCode::incomplete);
-  CHECK(judge_fleet(fleet, contract).report.verdict == ExitCode::fail);
-  CHECK(judge_fleet(make_fleet({.noise = 0.01, .spine_loss = 0.9}, 1)).report.verdict ==
-        ExitCode::incomplete);
+  CHECK(judge_fleet(fleet, with_design("2:1")).report.verdict == Verdict::pass);
+  CHECK(judge_fleet(fleet, with_design("1:1")).report.verdict == Verdict::fail);
+  CHECK(judge_fleet(fleet, with_design("2:1"), false).report.verdict == Verdict::incomplete);
+  CHECK(judge_fleet(fleet, contract).report.verdict == Verdict::fail);
+  CHECK(judge_fleet(make_fleet({.noise = 0.01, .spine_loss = 0.9}, 1)).report.verdict == Verdict::incomplete);
 
   // The design excuses nothing under a leaf.
   const PairFleet sick =
       make_fleet({.noise = 0.01, .slow_hosts = 1, .host_loss = 0.45, .spine_loss = 0.5}, 1);
-  CHECK(count_of(judge_fleet(sick, with_design("2:1")), ExitCode::fail) == 1);
+  CHECK(count_of(judge_fleet(sick, with_design("2:1")), Verdict::fail) == 1);
 }
 
 /// Twelve hosts of two rails, four to a leaf, as LLDP shows them.
@@ -163,7 +162,7 @@ TEST_CASE("Slurm's forms give one tree, and a slip in them is named") {
     const Topology& tree = judged.inputs->wiring.best();
     CHECK(tree.rack(tree.rack_of("n4")).hosts == Strings{"n3", "n4"});
     CHECK(tree.spine_count() == 1);
-    CHECK(judged.report.verdict == ExitCode::incomplete);
+    CHECK(judged.report.verdict == Verdict::incomplete);
   }
   CHECK_THROWS_WITH(inputs_of("SwitchName=a Nodes=n1\nSwitchName=b Node=n2\n"),
                     says("line 2: 'node' is not a key"));

@@ -78,10 +78,10 @@ TEST_CASE("a table that could be misread is refused with the line and the cause"
   CHECK_THROWS_WITH(inputs_of("test,shape,busbw (Gb/s),unit\nallreduce,2x8,400,GB/s\n"),
                     says("both GB/s and Gb/s"));
   CHECK(judge_text("test,shape,busbw,status\nallreduce,2x8,400,hung\n").report.verdict ==
-        ExitCode::incomplete);
+        Verdict::incomplete);
   for (const char* rows :
        {"", "allreduce,2,1,\n", "allreduce,2,1,NaN\n", "allreduce,2,1,inf\n", "allreduce,2,1,-4\n"}) {
-    CHECK(judge_text(header + rows).report.verdict == ExitCode::incomplete);
+    CHECK(judge_text(header + rows).report.verdict == Verdict::incomplete);
   }
 }
 
@@ -104,18 +104,18 @@ TEST_CASE("a row is read or named, and the other rows stand") {
   const std::string header = "hosts,collective,shape,busbw_gb_s\n";
   const std::string good = "a b,allreduce,2x8,480\n";
   const auto verdict = [&](const std::string& text) { return judge_text(text, sxm).report.verdict; };
-  CHECK(verdict(header + good + "#N/A,allreduce,2x8,1\n") == ExitCode::fail);
-  CHECK(verdict("c d,allreduce,2x8,1\n" + header + good) == ExitCode::fail);
-  CHECK(verdict(header + "c d,alreduce,2x8,480\nc d,allreduce,2x8,1\n") == ExitCode::fail);
+  CHECK(verdict(header + good + "#N/A,allreduce,2x8,1\n") == Verdict::fail);
+  CHECK(verdict("c d,allreduce,2x8,1\n" + header + good) == Verdict::fail);
+  CHECK(verdict(header + "c d,alreduce,2x8,480\nc d,allreduce,2x8,1\n") == Verdict::fail);
   for (const char* row : {"# c d,allreduce,2x8,1\n", "c d,alreduce,2x8,FAILED\n", "c d;allreduce;2x8;1\n",
                           "c d,allreduce,2x8,\"1\n", "c[2-1],allreduce,2x8,1\n"}) {
     CAPTURE(row);
     const Judged judged = judge_text(header + good + row, sxm);
-    CHECK(judged.report.verdict == ExitCode::incomplete);
+    CHECK(judged.report.verdict == Verdict::incomplete);
     CHECK_THAT(judged.inputs->unreadable.at(0).english(), says("line 3"));
   }
   CHECK(verdict("allreduce 2x8 results, 26 Dec 2026\n" + header + good +
-                "# exported by Ann, rack 7\nChecked, twice\n") == ExitCode::pass);
+                "# exported by Ann, rack 7\nChecked, twice\n") == Verdict::pass);
 }
 
 TEST_CASE("a header that says gigabits is not read as gigabytes") {
@@ -140,7 +140,7 @@ TEST_CASE("rows are one sweep only if they differ in nothing but size and figure
   CHECK(results("time (us)", "171", "131") == 1);
   // A smaller size that takes far longer than the peak's is a dip, which the peak must not hide.
   CHECK(judge_text("test,shape,size,busbw\nallreduce,2x8,4G,1\nallreduce,2x8,16G,480\n", {"h100-sxm"})
-            .report.verdict == ExitCode::fail);
+            .report.verdict == Verdict::fail);
 }
 
 TEST_CASE("Markdown may have several tables, emphasis and prose") {
@@ -168,7 +168,7 @@ TEST_CASE("hosts may be ranges, columns may be Chinese, and a name in another en
   CHECK_THROWS_WITH(inputs_of(header + "a[0-999]b[0-999],480\n"), says("limit of 100000 hosts"));
   CHECK(judge_text(header + "xxx xxx,480\n").report.hosts.empty());
   const Judged garbled = judge_text(header + "\xbd\xda\xb5\xe3 b,480\n");
-  CHECK(garbled.report.verdict == ExitCode::incomplete);
+  CHECK(garbled.report.verdict == Verdict::incomplete);
   CHECK_THAT(garbled.inputs->unreadable.at(0).english(), says("not valid UTF-8") && says("encoding"));
   CHECK_THROWS_WITH(inputs_of("\xb2\xe2\xca\xd4,\xb9\xe6\xc4\xa3,\xb4\xf8\xbf\xed\nallreduce,2x8,480\n"),
                     says("encoding"));
@@ -187,8 +187,7 @@ TEST_CASE("a table may hold a node's figures, in rows or in columns") {
       "(TFLOPS),hbm_read,ecc_uncorrected\nn1,700,3000,0\nn2,700,2000,0\nn3,700,3000,1\nn4,700,,0\n";
   CHECK(judge_text(columns, {"h100-sxm"}).hosts() ==
         "n1, n2 FAIL repair, n3 FAIL reboot, n4 INCOMPLETE retest");
-  CHECK(judge_text(rows, {.profile = "h100-sxm", .complete = true}).host("n1").status ==
-        ExitCode::incomplete);
+  CHECK(judge_text(rows, {.profile = "h100-sxm", .complete = true}).host("n1").status == Verdict::incomplete);
 }
 
 TEST_CASE("what stands beside a table's rows is not lost") {
@@ -197,15 +196,15 @@ TEST_CASE("what stands beside a table's rows is not lost") {
   for (const char* line : {"c d,120\n", "c d,FAILED\n", "# c d failed to start\n",
                            "\n| Host | Status |\n|--|--|\n| a | FAIL |\n"}) {
     CAPTURE(line);
-    CHECK(verdict(good + line) == ExitCode::incomplete);
+    CHECK(verdict(good + line) == Verdict::incomplete);
   }
-  CHECK(verdict(good + "No run failed.\n") == ExitCode::pass);
-  CHECK(verdict("Unit: Gb/s\n" + good) == ExitCode::fail);
-  CHECK(verdict("Eight rails of 400 Gb/s\n" + good) == ExitCode::pass);
-  CHECK(verdict(good + "allreduce,2x8,a b,16G,480\nallreduce,2x8,a b,16G,300\n") == ExitCode::fail);
-  CHECK(verdict("collective,shape,algo,busbw\nallreduce,2x8,Ring,376\n") == ExitCode::pass);
-  CHECK(verdict("host,gemm_bf16,gemm_bf61\nn1,700,100\n") == ExitCode::incomplete);
-  CHECK(verdict("host,test,value\nn1,hbm_read,3050000\n") == ExitCode::incomplete);
+  CHECK(verdict(good + "No run failed.\n") == Verdict::pass);
+  CHECK(verdict("Unit: Gb/s\n" + good) == Verdict::fail);
+  CHECK(verdict("Eight rails of 400 Gb/s\n" + good) == Verdict::pass);
+  CHECK(verdict(good + "allreduce,2x8,a b,16G,480\nallreduce,2x8,a b,16G,300\n") == Verdict::fail);
+  CHECK(verdict("collective,shape,algo,busbw\nallreduce,2x8,Ring,376\n") == Verdict::pass);
+  CHECK(verdict("host,gemm_bf16,gemm_bf61\nn1,700,100\n") == Verdict::incomplete);
+  CHECK(verdict("host,test,value\nn1,hbm_read,3050000\n") == Verdict::incomplete);
 }
 
 }  // namespace shakedown

@@ -62,8 +62,8 @@ TEST_CASE("a name that is built in or declared twice is refused") {
   const auto declare = [](const std::vector<Check>& checks) {
     return check_program({"test", "", checks}).metrics();
   };
-  const auto fresh = [] { return std::vector<Metric>{{"fresh", "W", Sense::less}}; };
-  const auto taken = [] { return std::vector<Metric>{{"hbm_copy", "GB/s", Sense::more}}; };
+  const auto fresh = [] { return std::vector<Metric>{{"fresh", "W", BetterDirection::less}}; };
+  const auto taken = [] { return std::vector<Metric>{{"hbm_copy", "GB/s", BetterDirection::more}}; };
   CHECK(names_of(declare({check_named("own", fresh)})) == Strings{"own", "fresh"});
   CHECK_THROWS_WITH(declare({check_named("own", taken)}), says("'hbm_copy' is built in"));
   CHECK_THROWS_WITH(declare({check_named("memory", fresh)}), says("'memory' is built in"));

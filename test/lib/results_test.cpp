@@ -2,8 +2,8 @@
 
 #include "lib/cluster/ports.h"
 #include "lib/results/create.h"
-#include "lib/results/ledger.h"
 #include "lib/results/pack.h"
+#include "lib/results/recorded_run.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/scratch.h"
@@ -55,7 +55,7 @@ TEST_CASE_METHOD(SmallRun, "a case is judged on its slowest rank") {
   const Judged outcome = run_with_rank_3([](Entry& entry) {
     for (Sample& sample : entry.samples) sample.time_us *= 1.25;
   });
-  CHECK(outcome.report.verdict == ExitCode::pass);
+  CHECK(outcome.report.verdict == Verdict::pass);
   const Result& result = outcome.result("allreduce 2x2");
   CHECK(result.value == Approx(80));
   CHECK(result.point->rank_spread == Approx(0.25));
@@ -66,20 +66,20 @@ TEST_CASE_METHOD(SmallRun, "one wrong value fails, and nothing doubtful passes")
   const auto verdict_if = [&](const std::function<void(Entry&)>& tamper) {
     return run_with_rank_3(tamper).report.verdict;
   };
-  CHECK(verdict_if([](Entry& entry) { entry.samples[1].wrong = 1; }) == ExitCode::fail);
+  CHECK(verdict_if([](Entry& entry) { entry.samples[1].wrong = 1; }) == Verdict::fail);
   CHECK_THAT(judged().report.results[0].reason.english(),
              says("1 wrong value, first at 2 GiB on rank 3 (host node1, GPU 1"));
-  CHECK(verdict_if([](Entry& entry) { entry.samples[0].time_us = unknown; }) == ExitCode::incomplete);
-  CHECK(verdict_if([](Entry& entry) { entry.samples[0].time_us = 0; }) == ExitCode::incomplete);
-  CHECK(verdict_if([](Entry& entry) { entry.samples[0].iterations = 0; }) == ExitCode::incomplete);
-  CHECK(verdict_if([](Entry& entry) { entry.samples.pop_back(); }) == ExitCode::incomplete);
-  CHECK(verdict_if([](Entry& entry) { entry.samples[2] = entry.samples[1]; }) == ExitCode::incomplete);
-  CHECK(verdict_if([](Entry& entry) { entry.event.kind = EventKind::not_run; }) == ExitCode::incomplete);
+  CHECK(verdict_if([](Entry& entry) { entry.samples[0].time_us = unknown; }) == Verdict::incomplete);
+  CHECK(verdict_if([](Entry& entry) { entry.samples[0].time_us = 0; }) == Verdict::incomplete);
+  CHECK(verdict_if([](Entry& entry) { entry.samples[0].iterations = 0; }) == Verdict::incomplete);
+  CHECK(verdict_if([](Entry& entry) { entry.samples.pop_back(); }) == Verdict::incomplete);
+  CHECK(verdict_if([](Entry& entry) { entry.samples[2] = entry.samples[1]; }) == Verdict::incomplete);
+  CHECK(verdict_if([](Entry& entry) { entry.event.kind = EventKind::not_run; }) == Verdict::incomplete);
 }
 
 TEST_CASE_METHOD(SmallRun, "no damaged byte of a rank's rows or text goes unnoticed") {
-  REQUIRE(run([](int, Entry& entry) { entry.details = {{"cpus", "0-7"}}; }).report.verdict == ExitCode::pass);
-  const Layout layout = read_ledger(path).layout.value();
+  REQUIRE(run([](int, Entry& entry) { entry.details = {{"cpus", "0-7"}}; }).report.verdict == Verdict::pass);
+  const Layout layout = read_recorded_run(path).layout.value();
   const File file(path, O_RDWR);
   for (const auto& [start, length] :
        {std::pair{layout.samples_offset, sizeof(Sample)}, std::pair{layout.events_offset, sizeof(Event)},
@@ -88,7 +88,7 @@ TEST_CASE_METHOD(SmallRun, "no damaged byte of a rank's rows or text goes unnoti
       std::array<char, 1> byte{};
       REQUIRE(file.read_at(offset, byte) == 1);
       file.write_at(offset, std::array{static_cast<std::byte>(byte[0] ^ 4)});
-      REQUIRE(judged().report.verdict == ExitCode::incomplete);
+      REQUIRE(judged().report.verdict == Verdict::incomplete);
       file.write_at(offset, std::as_bytes(std::span(byte)));
     }
   }
@@ -114,21 +114,21 @@ TEST_CASE_METHOD(SmallRun, "the cause of a failure is named, and not its victims
 
 TEST_CASE_METHOD(SmallRun, "a stray record of the highest round and group does not pass") {
   write([](int, Entry&) {});
-  const Ledger ledger = read_ledger(path);
+  const RecordedRun recorded = read_recorded_run(path);
   const File file(path, O_RDWR);
-  RankWriter(file, *ledger.layout, 1, ledger.used[1])
+  RankWriter(file, *recorded.layout, 1, recorded.used[1])
       .append({{.kind = EventKind::started, .trial = {0, ~0U, ~0U, 1}}, {}, {}});
-  CHECK(judged().report.verdict == ExitCode::incomplete);
+  CHECK(judged().report.verdict == Verdict::incomplete);
 }
 
 TEST_CASE_METHOD(SmallRun, "running out of reserved space is an error that the file remembers") {
   write([](int, Entry&) {});
-  const Ledger ledger = read_ledger(path);
+  const RecordedRun recorded = read_recorded_run(path);
   const File file(path, O_RDWR);
-  RankWriter writer(file, *ledger.layout, 1, ledger.used[1]);
+  RankWriter writer(file, *recorded.layout, 1, recorded.used[1]);
   CHECK_THROWS_WITH(writer.append({{.kind = EventKind::completed}, std::string(mib, 'x'), {}}),
                     says("no room left for rank 1"));
-  CHECK(judged().report.verdict == ExitCode::incomplete);
+  CHECK(judged().report.verdict == Verdict::incomplete);
   CHECK_THAT(judged().report.missing.at(0).english(), says("ran out of reserved space"));
 }
 
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(SmallRun, "a packed file holds the same, and one that cannot be
   write([](int rank, Entry& entry) {
     entry.details = {{"cpus", std::string(900 * static_cast<std::size_t>(rank), '7')}};
   });
-  const Ledger before = read_ledger(path);
+  const RecordedRun before = read_recorded_run(path);
   const double value = judged().report.results[0].value;
   const std::uintmax_t reserved = std::filesystem::file_size(path);
   std::vector<Extent> too_far = before.used;
@@ -147,10 +147,10 @@ TEST_CASE_METHOD(SmallRun, "a packed file holds the same, and one that cannot be
   pack_results_file(path, manifest, before.used);
   CHECK(std::filesystem::file_size(path) < reserved / 20);
   for (const bool packed : {true, false}) {
-    const Ledger after = read_ledger(path);
+    const RecordedRun after = read_recorded_run(path);
     CHECK(after.layout.has_value() != packed);
     CHECK(Json(after.used) == Json(before.used));
-    CHECK(judged().report.verdict == ExitCode::pass);
+    CHECK(judged().report.verdict == Verdict::pass);
     CHECK(judged().report.results[0].value == value);
     unpack_results_file(path, after);
   }
@@ -172,7 +172,7 @@ TEST_CASE_METHOD(SmallRun, "an earlier file and its evidence are moved aside") {
 TEST_CASE_METHOD(SmallRun, "a file that is cut short is unreadable") {
   write([](int, Entry&) {});
   std::filesystem::resize_file(path, std::filesystem::file_size(path) / 2);
-  CHECK_THROWS_WITH(read_ledger(path), says("truncated file"));
+  CHECK_THROWS_WITH(read_recorded_run(path), says("truncated file"));
 }
 
 }  // namespace shakedown

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
+#include "analysis/decide/assess.h"
 #include "analysis/import/inputs.h"
 #include "analysis/import/readers.h"
-#include "analysis/verdict/assess.h"
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
 #include "test/pair_fleet/pair_fleet.h"
@@ -33,7 +33,7 @@ struct Score {
 Inputs read_fleet(const PairFleet& fleet, bool with_topology) {
   Inputs inputs =
       import_text(table_of(fleet) + (with_topology ? "\n" + slurm_tree_of(fleet) : ""), "fleet.txt", {});
-  settle_inputs(inputs);
+  combine_inputs(inputs);
   return inputs;
 }
 

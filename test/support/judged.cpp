@@ -1,7 +1,7 @@
 #include "test/support/judged.h"
 
+#include "analysis/decide/assess.h"
 #include "analysis/import/readers.h"
-#include "analysis/verdict/assess.h"
 #include "lib/core/text_file.h"
 
 namespace shakedown {
@@ -42,7 +42,7 @@ const HostVerdict& Judged::host(const std::string& name) const {
 std::string Judged::hosts() const {
   Strings lines;
   for (const HostVerdict& host : report.hosts) {
-    lines.push_back(host.name + (host.status == ExitCode::pass
+    lines.push_back(host.name + (host.status == Verdict::pass
                                      ? ""
                                      : fmt::format(" {} {}", name_of(host.status), name_of(host.action))));
   }
@@ -64,7 +64,7 @@ Judged judge_file(const Path& path, const JudgeOptions& options) {
 Inputs inputs_of(const std::string& text, const std::string& name, const ImportHints& hints) {
   Inputs inputs = import_text(decode_text(text), name, hints);
   if (inputs.runs.empty() && !inputs.unreadable.empty()) throw Error("{}", inputs.unreadable[0]);
-  settle_inputs(inputs);
+  combine_inputs(inputs);
   return inputs;
 }
 

@@ -47,7 +47,7 @@ class SimulatedJob {
  public:
   SimulatedJob(const Path& path, const Manifest& manifest, const Simulation& simulation)
       : simulation_(simulation),
-        ledger_{.manifest = manifest},
+        recorded_{.manifest = manifest},
         layout_(create_results_file(path, manifest, space_for(manifest)).layout),
         file_(path, O_RDWR) {
     for (std::uint32_t rank = 0; rank < manifest.cluster.ranks.size(); ++rank) {
@@ -57,9 +57,9 @@ class SimulatedJob {
 
   std::size_t run() {
     std::size_t rounds = 0;
-    for (const Block& block : blocks_of(ledger_.manifest.plan)) {
-      const SpareRound further = ledger_.manifest.plan.uses(Backend::verbs) ? retest_round : search_round;
-      for_each_round(ledger_, block, further,
+    for (const Block& block : blocks_of(recorded_.manifest.plan)) {
+      const SpareRound further = recorded_.manifest.plan.uses(Backend::verbs) ? retest_round : search_round;
+      for_each_round(recorded_, block, further,
                      [&](const std::vector<ScheduledCase>& schedule, bool /*spare*/) {
                        ++rounds;
                        for (const ScheduledCase& next : schedule) {
@@ -73,20 +73,20 @@ class SimulatedJob {
     writers_[0].append({{.kind = EventKind::run_ended, .trial = {.attempt = 1}}, {}, {}});
     std::vector<Extent> used(writers_.size());
     std::ranges::transform(writers_, used.begin(), &RankWriter::used);
-    if (!simulation_.unpacked) pack_results_file(file_.path(), ledger_.manifest, used);
+    if (!simulation_.unpacked) pack_results_file(file_.path(), recorded_.manifest, used);
     return rounds;
   }
 
  private:
   void run_trial(const TrialKey& key, const std::vector<int>& ranks) {
-    const Case& planned = ledger_.manifest.plan.cases[key.case_index];
+    const Case& planned = recorded_.manifest.plan.cases[key.case_index];
     const double busbw_gb_s = simulation_.busbw_gb_s(planned, ranks);
     const std::vector<Sample> samples =
         planned.readings ? std::vector<Sample>{}
         : planned.test == layer_test
             ? std::vector<Sample>{{.status = SampleStatus::correct, .iterations = 5, .time_us = 9000}}
             : simulated_samples(planned, busbw_gb_s);
-    Trial& trial = ledger_.trials[key];
+    Trial& trial = recorded_.trials[key];
     for (const int rank : ranks) {
       Entry entry{{.kind = EventKind::started,
                    .rank = static_cast<std::uint32_t>(rank),
@@ -107,7 +107,7 @@ class SimulatedJob {
   }
 
   const Simulation& simulation_;
-  Ledger ledger_;
+  RecordedRun recorded_;
   Layout layout_;
   File file_;
   std::vector<RankWriter> writers_;

@@ -7,8 +7,9 @@ from harness import TEST_FOLDER
 ROOT = TEST_FOLDER.parent
 # Each may include itself and those before it.
 LIB = [f"lib/{name}" for name in ("core", "cluster", "model", "plan", "results", "runner", "device")]
-ANALYSIS = [f"analysis/{name}" for name in ("import", "judge", "diagnose", "verdict", "report", "cli")]
-OFFLINE = [*LIB[:5], "analysis"]
+STAGES = ("model", "import", "judge", "diagnose", "decide", "retest", "report", "cli")
+ANALYSIS = [f"analysis/{name}" for name in STAGES]
+OFFLINE = LIB[:5]
 # node_check runs the other programs' cases on each host, and the soak their loads.
 BORROWED = {
     "bench/node": ["bench/collectives", "bench/rdma", "bench/training"],
@@ -51,7 +52,7 @@ def test_the_rule_catches_each_kind_of_breach():
     for path, header in [
         ("lib/core/a.h", '"lib/model/metric.h"'),
         ("lib/runner/worker/a.h", '"bench/node/a.h"'),
-        ("bench/rdma/a.h", '"analysis/run.h"'),
+        ("bench/rdma/a.h", '"analysis/model/run.h"'),
         ("bench/rdma/a.h", '"bench/node/a.h"'),
         ("analysis/judge/a.h", '"analysis/report/document.h"'),
         ("analysis/judge/a.h", '"lib/runner/program.h"'),

@@ -13,13 +13,13 @@ from harness import FIXTURES, TEST_FOLDER
 ROOT = TEST_FOLDER.parent
 # Errors that a report quotes: those of reading an input, and those that end a worker's job.
 READERS = (
-    r"analysis/import/|lib/core/(error|file|host_list|json|text_file|units)|lib/model/(dcgm|metric)|lib/results/[hlm]"
+    r"analysis/import/|lib/core/(error|file|host_list|json|text_file|units)|lib/model/(dcgm|metric)|lib/results/(h|m|recorded)"
     r"|lib/cluster/switches/"
 )
 WORKERS = (
     r"lib/device/|lib/runner/worker/|bench/.*(backend|storage/[dw]|_trial|cuda/|verbs/|checks/|trainer|jobs|measure)"
 )
-THROWN = ("Error", "Unable", "NoReliableConnections")
+THROWN = ("Error", "UnsupportedSetup", "NoReliableConnections")
 LITERAL = r'"(?:[^"\\\n]|\\.)*"'
 
 
@@ -58,7 +58,7 @@ def configured():
     errors = yaml.safe_load((ROOT / "configs/errors/known.yaml").read_text())
     profiles = [yaml.safe_load(path.read_text()) for path in sorted((ROOT / "configs/profiles").glob("*.yaml"))]
     texts = [entry["meaning"] for entry in errors["errors"] + errors["vendor_codes"]]
-    for path, name in (("analysis/finding.h", "finding_names"), ("lib/model/built_in_metrics.cpp", "Strings items")):
+    for path, name in (("analysis/model/finding.h", "finding_names"), ("lib/model/built_in_metrics.cpp", "Strings items")):
         texts += re.findall(r'"(\w+)"', re.search(name + "{.*?}", (ROOT / path).read_text(), re.DOTALL)[0])
     return [(text,) for text in texts + [profile["caution"] for profile in profiles if "caution" in profile]]
 

@@ -70,7 +70,7 @@ void compare_with_the_design(Report& report) {
        .subject = tr("the uplinks"),
        .message = tr("the leaves are cabled {:.3g}:1, and the profile's design is {:.3g}:1", cabled, stated),
        .action = Action::repair,
-       .withholds = Strings{}});
+       .blocks_pass = Strings{}});
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ Flaw flaw_in(const Topology& topology, const Cable& cable, FindingKind kind, con
           .message = message,
           .hosts = cable.lower.host.empty() ? Strings{} : Strings{cable.lower.host},
           .at_switch = near.at_switch,
-          .chore = Chore{topology.at(near.at_switch).name, near.port, topology.describe(far), task}};
+          .task = CablingTask{topology.at(near.at_switch).name, near.port, topology.describe(far), task}};
 }
 
 Strings vacant_ports(const Topology& topology, int at_switch) {
@@ -117,13 +117,13 @@ void audit_cabling(Report& report) {
                     .subject = flaw.subject,
                     .message = flaw.message,
                     .action = flaw.action,
-                    .withholds = hosts_held_up(flaw, inputs),
-                    .chore = flaw.chore};
+                    .blocks_pass = hosts_held_up(flaw, inputs),
+                    .task = flaw.task};
     if (flaw.at_switch != nowhere) {
       finding.marks = {{inputs.wiring.cabled.at(flaw.at_switch).name, flaw.hosts.empty(),
                         flaw.hosts.empty() ? "" : flaw.hosts[0]}};
     }
-    if (finding.withholds && !finding.withholds->empty()) finding.sides = {*finding.withholds};
+    if (finding.blocks_pass && !finding.blocks_pass->empty()) finding.sides = {*finding.blocks_pass};
     report.add_finding(finding);
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/report.h"
+#include "analysis/model/report.h"
 
 // What is wrong with the cables, by the topology alone. Nothing in it says how the fabric was meant to be, so
 // each cable is set against its like.
@@ -18,7 +18,7 @@ struct Flaw {
   /// The hosts whose own it is. With none, it is of the switch, and concerns those below that.
   Strings hosts;
   int at_switch = nowhere;
-  std::optional<Chore> chore;
+  std::optional<CablingTask> task;
 };
 using Flaws = std::vector<Flaw>;
 

@@ -41,7 +41,7 @@ class RackPattern {
         split_.insert(adapter);
       }
     }
-    settle_ties();
+    break_ties();
   }
 
   /// `may_lack` is how many adapters it can be without and still be a host like the rest.
@@ -86,7 +86,7 @@ class RackPattern {
 
  private:
   /// Leaves are usually named in the order of their rails. Those that have only a GUID are in no order.
-  void settle_ties() {
+  void break_ties() {
     const Rack& rack = topology_.rack(rack_);
     Strings adapters(known_.begin(), known_.end());
     std::ranges::sort(adapters, natural_less);
@@ -130,8 +130,8 @@ class RackPattern {
             .message = tr("the adapter is on no switch, and its neighbours have theirs in {}", name),
             .hosts = {host},
             .at_switch = leaf,
-            .chore = Chore{name, port, end,
-                           tr("Plug the cable in or replace it, and check that the adapter is up")}};
+            .task = CablingTask{name, port, end,
+                                tr("Plug the cable in or replace it, and check that the adapter is up")}};
   }
 
   const Topology& topology_;
@@ -182,13 +182,13 @@ void find_gaps_in_rows(const Topology& topology, Flaws& flaws) {
     // The last leaf may just have one host fewer.
     if (&rack == &topology.racks.back() && std::ranges::none_of(topology.at(rack.leaves[0]).cables, is_later))
       continue;
-    flaws.push_back(
-        {.kind = FindingKind::missing_link,
-         .subject = tr("{} port {}", name, gaps[0]),
-         .message = tr("it has no link, and every other leaf has a host in that port"),
-         .action = Action::retest,
-         .harmful = false,
-         .chore = Chore{name, gaps[0], "", tr("If a host belongs here, check its cable and its power")}});
+    flaws.push_back({.kind = FindingKind::missing_link,
+                     .subject = tr("{} port {}", name, gaps[0]),
+                     .message = tr("it has no link, and every other leaf has a host in that port"),
+                     .action = Action::retest,
+                     .harmful = false,
+                     .task = CablingTask{name, gaps[0], "",
+                                         tr("If a host belongs here, check its cable and its power")}});
   }
 }
 

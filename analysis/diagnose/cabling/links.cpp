@@ -109,7 +109,7 @@ void find_erring_links(const Wiring& wiring, Flaws& flaws) {
     const bool grave = reader.read(counts, where, false, said);
     // Where the cables are known, such a port has none now.
     if (!said.empty()) {
-      keep({.subject = where, .chore = Chore{name, plug.port, "", task}}, said,
+      keep({.subject = where, .task = CablingTask{name, plug.port, "", task}}, said,
            grave && (topology.cables.empty() || !plug.of_a_switch));
     }
   }

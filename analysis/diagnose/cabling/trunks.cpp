@@ -59,8 +59,8 @@ class Tier {
               .message = tr("it has {} uplinks, and its like have {}", own.ports.size(), usual_),
               .harmful = own.ports.size() < own.downlinks,
               .at_switch = index,
-              .chore = Chore{name, join(ports), join_some(ends, 4),
-                             tr("Plug the uplink in, or replace its cable")}};
+              .task = CablingTask{name, join(ports), join_some(ends, 4),
+                                  tr("Plug the uplink in, or replace its cable")}};
     if (!ends.empty()) flaw.message += tr(". It lacks the way to {}", join_some(ends, 4));
     if (!flaw.harmful) flaw.message += tr(". That is still one for each cable from below");
     flaws.push_back(flaw);

@@ -31,7 +31,7 @@ class RowImporter {
     }
     if (half.wrong.value_or(0) > 0) {
       group.worsen(Health::failed, tr("{} at {}", wrong_values(*half.wrong), format_size(row.bytes)),
-                   Trouble::wrong_data);
+                   FailureKind::wrong_data);
     }
     group.points.push_back(point);
   }
@@ -83,14 +83,14 @@ class RowImporter {
 void judge_ending(const PrintedRun& printed, Group& group) {
   if (!printed.error.empty()) group.worsen(Health::failed, tr("the run crashed: {}", printed.error));
   if (printed.out_of_bounds.value_or(0) > 0) {
-    group.worsen(Health::failed, tr("the log reports out-of-bounds values"), Trouble::wrong_data);
+    group.worsen(Health::failed, tr("the log reports out-of-bounds values"), FailureKind::wrong_data);
   }
   if (!printed.out_of_bounds) {
     group.worsen(Health::unreliable,
                  printed.rows.empty()
                      ? tr("the log ends before its first result: the run hung, was killed or is cut off")
                      : tr("the log ends before its footer: the run hung, was killed or is cut off"),
-                 Trouble::cut_off);
+                 FailureKind::cut_off);
   }
   if (printed.lost_rows > 0) {
     group.worsen(Health::unreliable, tr("{} torn by other output could not be rejoined",

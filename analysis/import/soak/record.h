@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/import/outcomes.h"
+#include "analysis/import/results/outcomes.h"
 #include "lib/plan/soak_case.h"
 
 namespace shakedown {
@@ -53,7 +53,7 @@ std::map<int, std::vector<Dip>> find_dips(const SoakRecord& record, const Tests&
 
 /// Adds a measurement for each metric, with a group for each rank, and a finding for each event. It reads
 /// every attempt, since what an interrupted round saw still happened.
-void import_soak(const Ledger& ledger, std::uint32_t case_index, const std::vector<Outcome>& outcomes,
+void import_soak(const RecordedRun& recorded, std::uint32_t case_index, const std::vector<Outcome>& outcomes,
                  Run& run);
 
 }  // namespace shakedown

@@ -1,16 +1,17 @@
-#include "analysis/import/own_bounds.h"
+#include "analysis/import/results/own_bounds.h"
 #include "analysis/import/soak/record.h"
 
 namespace shakedown {
 namespace {
 
-SoakRecord record_of(const Ledger& ledger, std::uint32_t case_index, const std::vector<Outcome>& outcomes) {
+SoakRecord record_of(const RecordedRun& recorded, std::uint32_t case_index,
+                     const std::vector<Outcome>& outcomes) {
   std::map<std::size_t, std::vector<const Outcome*>> by_round;
   for (const Outcome& outcome : outcomes) by_round[outcome.round].push_back(&outcome);
-  const Case& planned = ledger.manifest.plan.cases[case_index];
+  const Case& planned = recorded.manifest.plan.cases[case_index];
   SoakRecord record{{soak_series::stall, {}}};
   for (const std::string& series : planned.series) record[series];
-  for (const auto& [key, trial] : ledger.trials) {
+  for (const auto& [key, trial] : recorded.trials) {
     if (key.case_index != case_index) continue;
     const std::vector<int>& ranks = by_round.at(key.round).at(key.group)->ranks;
     std::map<std::uint32_t, double> starts;
@@ -41,7 +42,7 @@ Figures timeline_of(const std::vector<Moment>& moments, double scale) {
 Test judged_as_under_stress(const Test& test) {
   const Test* twin =
       find_test("stress" + test.name().substr(std::min(test.name().find('_'), test.name().size())));
-  if (twin == nullptr || test->sense != Sense::less) return test;
+  if (twin == nullptr || test->sense != BetterDirection::less) return test;
   Metric metric = *test;
   metric.limited_as = twin->name();
   metric.most = (*twin)->most;
@@ -58,9 +59,9 @@ class SoakImporter {
     Measurement measurement{.test = test, .item = test->item};
     const RankMoments& by_rank = record_.at(test.name());
     for (const auto& [rank, moments] : by_rank) {
-      const Sense sense = test->sense;
-      if (sense == Sense::none) add_counts(measurement, rank, moments);
-      if (sense != Sense::none) measurement.groups.push_back(figure_of(test, rank, moments));
+      const BetterDirection sense = test->sense;
+      if (sense == BetterDirection::none) add_counts(measurement, rank, moments);
+      if (sense != BetterDirection::none) measurement.groups.push_back(figure_of(test, rank, moments));
     }
     for (const Host& host : cluster_.hosts) {
       // One rank reads the ports for its host, so only a figure that is not optional is owed by all.
@@ -69,7 +70,7 @@ class SoakImporter {
           measurement.groups.emplace_back(blank(rank)).worsen(Health::not_run, tr("there is no reading"));
       }
     }
-    if (test->sense == Sense::more) rates_.push_back(test);
+    if (test->sense == BetterDirection::more) rates_.push_back(test);
     run_.measurements.push_back(std::move(measurement));
   }
 
@@ -115,16 +116,16 @@ class SoakImporter {
   }
 
   [[nodiscard]] Group figure_of(const Test& test, int rank, const std::vector<Moment>& moments) const {
-    const Sense sense = test->sense;
+    const BetterDirection sense = test->sense;
     Group group = blank(rank);
     double turns = 0;
     for (const Moment& moment : moments) turns += static_cast<double>(moment.sample->iterations);
     double value = 0;
     for (const Moment& moment : moments) {
       const Sample& sample = *moment.sample;
-      if (sense == Sense::more) {
+      if (sense == BetterDirection::more) {
         value += sample.it_per_s / static_cast<double>(moments.size());
-      } else if (sense == Sense::coverage) {
+      } else if (sense == BetterDirection::coverage) {
         value += sample.value;
       } else if (turns > 0) {
         value += sample.value * static_cast<double>(sample.iterations) / turns;
@@ -132,12 +133,12 @@ class SoakImporter {
         value = std::max(value, sample.value);
       }
     }
-    if (const double limit = moments.at(0).sample->it_per_s; sense == Sense::less && limit > 0)
+    if (const double limit = moments.at(0).sample->it_per_s; sense == BetterDirection::less && limit > 0)
       group.bound = cards_own_bound(limit);
     group.points = {{.value = value}};
     if (!std::isfinite(value)) group.worsen(Health::unreliable, tr("the reading is not valid"));
-    if (sense != Sense::coverage)
-      group.figures = timeline_of(moments, sense == Sense::more ? 100 / usual_of(moments) : 1);
+    if (sense != BetterDirection::coverage)
+      group.figures = timeline_of(moments, sense == BetterDirection::more ? 100 / usual_of(moments) : 1);
     return group;
   }
 
@@ -176,7 +177,7 @@ class SoakImporter {
                    group.hosts.size() > 1 ? Action::retest : test->remedy);
       times.push_back(static_cast<float>(event->elapsed_s));
       group.points[0].value += std::fmax(sample.value, 1);
-      if (sample.wrong > 0) group.worsen(Health::failed, texts.back(), Trouble::wrong_data);
+      if (sample.wrong > 0) group.worsen(Health::failed, texts.back(), FailureKind::wrong_data);
     }
     group.note = join_some(texts, 1);
     group.figures = {{{"events_s", Figures::packed(times)}}};
@@ -199,9 +200,9 @@ class SoakImporter {
 
 }  // namespace
 
-void import_soak(const Ledger& ledger, std::uint32_t case_index, const std::vector<Outcome>& outcomes,
+void import_soak(const RecordedRun& recorded, std::uint32_t case_index, const std::vector<Outcome>& outcomes,
                  Run& run) {
-  const Case& planned = ledger.manifest.plan.cases[case_index];
+  const Case& planned = recorded.manifest.plan.cases[case_index];
   const auto declared = [&](const std::string& name) {
     if (const Test* test = find_test(name, run.metrics)) return judged_as_under_stress(*test);
     throw Error("it holds the test '{}', which this release does not know", name);
@@ -209,11 +210,11 @@ void import_soak(const Ledger& ledger, std::uint32_t case_index, const std::vect
   Measurement rounds{.test = declared(planned.item), .item = planned.item};
   for (const Outcome& outcome : outcomes) {
     if (outcome.health == Health::sound) continue;
-    rounds.groups.push_back(group_of(outcome, ledger.manifest.cluster));
+    rounds.groups.push_back(group_of(outcome, recorded.manifest.cluster));
     rounds.groups.back().gpus = {};
   }
   if (!rounds.groups.empty()) run.measurements.push_back(std::move(rounds));
-  SoakImporter importer(ledger.manifest.cluster, record_of(ledger, case_index, outcomes), run);
+  SoakImporter importer(recorded.manifest.cluster, record_of(recorded, case_index, outcomes), run);
   for (const std::string& series : planned.series)
     if (series != soak_series::stall && series != soak_series::slowest_path)
       importer.add_series(declared(series));

@@ -150,7 +150,7 @@ void place_columns(TableHeader& header) {
   }
 }
 
-void settle_value_column(TableHeader& header) {
+void choose_value_column(TableHeader& header) {
   const std::size_t position = header.positions.at(Column::value);
   const std::string& name = header.names[position];
   try {
@@ -186,7 +186,7 @@ std::optional<TableHeader> as_header(std::string_view line, char separator) {
     header.problem = lacks(Column::test) ? tr("the header has no column 'collective' or 'test'")
                                          : tr("the header has no column 'busbw_gb_s' or 'value'");
   } else if (!wide) {
-    settle_value_column(header);
+    choose_value_column(header);
   }
   if (!lacks(Column::size)) header.size_unit = size_unit_in(header.names[header.positions.at(Column::size)]);
   return header;

@@ -235,7 +235,8 @@ void RowReader::read_point(const Figures& column, const Test& test, Group& group
     group.points.emplace_back().wrong = wrong == 0                   ? 0
                                         : wrong >= 1 && wrong < 1e18 ? static_cast<std::uint64_t>(wrong)
                                                                      : 1;
-    if (wrong != 0) group.worsen(Health::failed, wrong_values(*group.points[0].wrong), Trouble::wrong_data);
+    if (wrong != 0)
+      group.worsen(Health::failed, wrong_values(*group.points[0].wrong), FailureKind::wrong_data);
   }
   if (number.empty() || has(Strings{"n/a", "na", "#n/a", "-", "null", "none"}, lower(number))) {
     group.points.clear();

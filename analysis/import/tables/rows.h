@@ -2,7 +2,7 @@
 
 #include "analysis/import/tables/csv.h"
 #include "analysis/import/tables/header.h"
-#include "analysis/run.h"
+#include "analysis/model/run.h"
 
 namespace shakedown {
 

@@ -147,7 +147,7 @@ void plan_compute(CheckPlanner& planner, const NodeSweep& sweep) {
   }
   // Few GPUs have all the types.
   const auto usual_types = static_cast<double>(std::min<std::size_t>(types.size(), 7));
-  planner.add(Seats::each_gpu, usual_types * (1.7 * sweep.gemm_s + 1.5), series).points += types.size();
+  planner.add(RankChoice::each_gpu, usual_types * (1.7 * sweep.gemm_s + 1.5), series).points += types.size();
 }
 
 Check compute_check(const NodeSweep& sweep) {

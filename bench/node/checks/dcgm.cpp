@@ -16,7 +16,7 @@ double dcgm_deadline_s(const NodeCase& settings) {
 
 void plan_dcgm(CheckPlanner& planner, const NodeSweep& sweep) {
   constexpr std::array<double, 4> usual_s{10, 150, 900, 4800};
-  Case& dcgm = planner.add(Seats::first_rank, usual_s.at(static_cast<std::size_t>(sweep.dcgm_level - 1)),
+  Case& dcgm = planner.add(RankChoice::first_rank, usual_s.at(static_cast<std::size_t>(sweep.dcgm_level - 1)),
                            {"dcgm_level"});
   dcgm.text_bytes = 16 * kib + 4 * kib * static_cast<std::size_t>(most_gpus(planner.cluster));
   dcgm.fixed_s = dcgm_deadline_s(sweep);

@@ -39,7 +39,7 @@ std::optional<Strings> lasting_slowdowns(const Sensors& sensors) {
 }
 
 void plan_health(CheckPlanner& planner) {
-  planner.add(Seats::each_gpu, 1,
+  planner.add(RankChoice::each_gpu, 1,
               {"ecc_disabled",       "ecc_uncorrected",   "ecc_corrected",   "ecc_uncorrected_ever",
                "sram_threshold",     "repair_pending",    "recovery_action", "remap_faults",
                "remapped_rows",      "pcie_replays",      "temperature",     "throttled",

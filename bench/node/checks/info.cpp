@@ -33,8 +33,8 @@ void check_pcie_link(const CheckJob& item) {
 constexpr const char* pcie_case = "pcie";
 
 void plan_info(CheckPlanner& planner) {
-  planner.add(Seats::each_gpu, 1, {"gpu_identity", "gpu_memory", "power_limit"});
-  planner.add(Seats::each_gpu, 2, {"pcie_generation", "pcie_width"}, pcie_case);
+  planner.add(RankChoice::each_gpu, 1, {"gpu_identity", "gpu_memory", "power_limit"});
+  planner.add(RankChoice::each_gpu, 2, {"pcie_generation", "pcie_width"}, pcie_case);
 }
 
 void read_info(const CheckJob& item) {

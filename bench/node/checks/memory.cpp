@@ -123,9 +123,9 @@ void check_host_transfers(const CheckJob& item) {
 constexpr const char* transfers_case = "transfers";
 
 void plan_memory(CheckPlanner& planner) {
-  planner.add(Seats::each_gpu, 4,
+  planner.add(RankChoice::each_gpu, 4,
               {"hbm_read", "hbm_write", "hbm_copy", "pattern_errors", "pattern_coverage"});
-  planner.add(Seats::each_gpu, gpus_in_use(planner.cluster),
+  planner.add(RankChoice::each_gpu, gpus_in_use(planner.cluster),
               {"host_to_device", "device_to_host", "host_both_ways", "transfer_errors"}, transfers_case);
 }
 

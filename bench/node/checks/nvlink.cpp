@@ -85,10 +85,12 @@ void plan_nvlink(CheckPlanner& planner, const NodeSweep& sweep) {
                  "nvlink_symbol_error_rate"};
   if (!planner.afterwards && std::ssize(nvlink_domains(planner.cluster)) < planner.cluster.host_count())
     series.emplace_back("imex_faults");
-  planner.add(Seats::each_gpu, 1, series);
+  planner.add(RankChoice::each_gpu, 1, series);
   if (planner.afterwards || sweep.brief) return;
   const auto most = static_cast<std::size_t>(most_gpus(planner.cluster));
-  planner.add(Seats::first_rank, gpus_in_use(planner.cluster), {"peer_bandwidth", "peer_errors"}, peers_case)
+  planner
+      .add(RankChoice::first_rank, gpus_in_use(planner.cluster), {"peer_bandwidth", "peer_errors"},
+           peers_case)
       .points = 2 * most * most;
 }
 

@@ -153,7 +153,7 @@ void check_under_stress(const CheckJob& item) { Stress(item).run(); }
 
 void plan_stress(CheckPlanner& planner, const NodeSweep& sweep) {
   Case& stress =
-      planner.add(Seats::each_gpu, sweep.stress_s + 3,
+      planner.add(RankChoice::each_gpu, sweep.stress_s + 3,
                   {"stress_duration", "stress_errors", "stress_tflops", "stress_temperature",
                    "stress_power_cap", "stress_throttled", "temperature_c", "power_w", "sm_clock_mhz",
                    "tflops", "power_cap_percent", "throttled_percent", "stress_memory_temperature"});

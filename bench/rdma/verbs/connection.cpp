@@ -50,17 +50,18 @@ Connection::Connection(const Adapter& adapter, Transfer transfer, Payload payloa
 void Connection::check_limits() const {
   const ibv_device_attr& limits = adapter_.limits();
   if (transfer_.bytes > adapter_.max_message_bytes()) {
-    throw Unable("the device's largest message is {}; lower -e", format_size(adapter_.max_message_bytes()));
+    throw UnsupportedSetup("the device's largest message is {}; lower -e",
+                           format_size(adapter_.max_message_bytes()));
   }
   if (send_depth_ > limits.max_qp_wr) {
-    throw Unable("the device's deepest queue has {} entries; lower --depth", limits.max_qp_wr);
+    throw UnsupportedSetup("the device's deepest queue has {} entries; lower --depth", limits.max_qp_wr);
   }
   if (transfer_.settings.queue_pairs * std::max(send_depth_, receive_depth_) > limits.max_cqe) {
-    throw Unable("the device's completion queues hold {} entries; lower --queue-pairs or --depth",
-                 limits.max_cqe);
+    throw UnsupportedSetup("the device's completion queues hold {} entries; lower --queue-pairs or --depth",
+                           limits.max_cqe);
   }
   if (transfer_.settings.mtu_bytes > adapter_.address().mtu_bytes) {
-    throw Unable("the port's active MTU is {}; lower --mtu", adapter_.address().mtu_bytes);
+    throw UnsupportedSetup("the port's active MTU is {}; lower --mtu", adapter_.address().mtu_bytes);
   }
 }
 
@@ -86,7 +87,7 @@ void Connection::register_memory() {
   if (transfer_.settings.gpu_memory) registration_ = "gpu by peer memory";
   if (region_) return;
   if (!transfer_.settings.gpu_memory) throw_pinning_error(stored_text("register memory"), code);
-  throw Unable(
+  throw UnsupportedSetup(
       "GPU memory cannot be registered ({}). GPUDirect needs dma-buf, which the open NVIDIA driver has, or "
       "the module nvidia_peermem",
       std::generic_category().message(code));
@@ -105,7 +106,7 @@ void Connection::create_queue_pair() {
     // No query gives the inline limit, so it is found by trying.
     if (errno != EINVAL || inline_bytes_ == 0) throw_pinning_error(stored_text("create a queue pair"), errno);
     if (transfer_.settings.inline_bytes != RdmaCase::automatic) {
-      throw Unable("the device cannot send {} bytes inline; lower --inline", inline_bytes_);
+      throw UnsupportedSetup("the device cannot send {} bytes inline; lower --inline", inline_bytes_);
     }
     inline_bytes_ /= 2;
   }

@@ -206,7 +206,7 @@ class RdmaJob {
       report.value = work(end);
     } catch (const std::exception& error) {
       report.problem = error.what();
-      report.unable = dynamic_cast<const Unable*>(&error) != nullptr;
+      report.unable = dynamic_cast<const UnsupportedSetup*>(&error) != nullptr;
       report.other_transport = dynamic_cast<const NoReliableConnections*>(&error) != nullptr;
     }
     return report;

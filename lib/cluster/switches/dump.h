@@ -32,7 +32,7 @@ struct LinkRate {
 };
 
 /// One end of a cable. Whatever the tool does not print is zero or empty.
-struct Plug {
+struct DumpedPort {
   /// A switch's own, or that of an adapter's port.
   std::uint64_t guid = 0;
   std::string description;
@@ -43,8 +43,8 @@ struct Plug {
 };
 
 struct SeenCable {
-  Plug near;
-  Plug far;
+  DumpedPort near;
+  DumpedPort far;
   LinkRate rate;
   /// The subnet manager has brought it into use.
   bool active = true;
@@ -53,7 +53,7 @@ struct SeenCable {
 using ErrorCounts = std::map<std::string, std::uint64_t>;
 
 struct SeenErrors {
-  Plug plug;
+  DumpedPort plug;
   ErrorCounts counts;
 };
 

@@ -44,7 +44,7 @@ class LinkinfoReader final : public DumpReader {
   }
 
  private:
-  static void read_lid_and_port(LineCursor& at, Plug& plug) {
+  static void read_lid_and_port(LineCursor& at, DumpedPort& plug) {
     plug.lid = at.small_number();
     plug.port = std::to_string(at.small_number());
     at.until("]");
@@ -52,7 +52,7 @@ class LinkinfoReader final : public DumpReader {
 
   void read_link(LineCursor& at) {
     SeenCable cable{heading_};
-    Plug& near = cable.near;
+    DumpedPort& near = cable.near;
     LineCursor own(at.until(" ==("));
     if (own.rest().starts_with("0x")) near.guid = own.number(16);
     if (own.skip("\"")) near = {.guid = near.guid, .description = std::string(own.until_last("\""))};
@@ -80,7 +80,7 @@ class LinkinfoReader final : public DumpReader {
     cables_.push_back(std::move(cable));
   }
 
-  Plug heading_;
+  DumpedPort heading_;
   std::vector<SeenCable> cables_;
   std::map<int, std::uint64_t> by_lid_;
   /// 0 for one that several have.

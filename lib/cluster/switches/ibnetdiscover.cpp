@@ -73,8 +73,8 @@ class NetdiscoverReader final : public DumpReader {
     dump().cables.push_back(std::move(cable));
   }
 
-  static Plug read_listed_plug(LineCursor& at) {
-    Plug plug{.of_a_switch = at.word() == "SW"};
+  static DumpedPort read_listed_plug(LineCursor& at) {
+    DumpedPort plug{.of_a_switch = at.word() == "SW"};
     plug.lid = at.small_number();
     plug.port = std::to_string(at.small_number());
     plug.guid = at.number(16);
@@ -96,7 +96,7 @@ class NetdiscoverReader final : public DumpReader {
   }
 
   Place place_ = Place::outside;
-  Plug switch_;
+  DumpedPort switch_;
   bool lacks_adapters_ = false;
   bool saw_a_host_ = false;
 };

@@ -44,7 +44,7 @@ class QueryerrorsReader final : public DumpReader {
     dump().errors.push_back(std::move(seen));
   }
 
-  Plug heading_;
+  DumpedPort heading_;
 };
 
 }  // namespace

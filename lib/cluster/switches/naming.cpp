@@ -48,7 +48,7 @@ HostNamer::HostNamer(const Strings& measured, const std::vector<const Host*>& in
   }
   owners_.erase(0);
   for (const SeenCable& cable : dump.cables) {
-    for (const Plug* plug : {&cable.near, &cable.far}) {
+    for (const DumpedPort* plug : {&cable.near, &cable.far}) {
       if (const auto owner = owners_.find(plug->guid); owner != owners_.end())
         joined_.insert(owner->second.first);
     }
@@ -65,7 +65,7 @@ std::string HostNamer::host(const std::string& name) const {
   return name;
 }
 
-CableEnd HostNamer::adapter(const Plug& plug) const {
+CableEnd HostNamer::adapter(const DumpedPort& plug) const {
   CableEnd end{.port = plug.port, .guid = plug.guid, .lid = plug.lid};
   if (const auto owner = owners_.find(plug.guid); owner != owners_.end() && !owner->second.first.empty()) {
     std::tie(end.host, end.adapter) = owner->second;

@@ -25,7 +25,7 @@ class HostNamer {
 
   /// As the results spell it.
   [[nodiscard]] std::string host(const std::string& name) const;
-  [[nodiscard]] CableEnd adapter(const Plug& plug) const;
+  [[nodiscard]] CableEnd adapter(const DumpedPort& plug) const;
 
  private:
   /// By the name in small letters, with and without its domain. Empty where several hosts share one.

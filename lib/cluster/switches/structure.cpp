@@ -12,9 +12,11 @@ namespace shakedown {
 namespace {
 
 /// Sets of switches or racks, each known by its least member.
-class Alliances {
+class DisjointSets {
  public:
-  explicit Alliances(std::size_t count) : leaders_(count) { std::iota(leaders_.begin(), leaders_.end(), 0); }
+  explicit DisjointSets(std::size_t count) : leaders_(count) {
+    std::iota(leaders_.begin(), leaders_.end(), 0);
+  }
 
   int leader(int member) {
     while (link(member) != member) member = link(member) = link(link(member));
@@ -67,7 +69,7 @@ class StructureFinder {
     for (int index = 0; index < count_; ++index) {
       if (is_leaf(index)) at(reached.emplace_back(index)).level = 0;
     }
-    Alliances networks(topology_.switches.size());
+    DisjointSets networks(topology_.switches.size());
     for (; !reached.empty(); reached.pop_front()) {
       for (const int other : neighbours_[reached.front()]) {
         networks.join(other, reached.front());
@@ -82,7 +84,7 @@ class StructureFinder {
   }
 
   void find_tiers() {
-    Alliances tiers(topology_.switches.size());
+    DisjointSets tiers(topology_.switches.size());
     std::map<int, int> first_below;
     for (const Cable& cable : topology_.cables) {
       if (cable.of_a_host() || at(cable.lower.at_switch).level == at(cable.upper.at_switch).level) continue;
@@ -127,7 +129,7 @@ class StructureFinder {
     const auto hosts_on = [&](int leaf) {
       return shared.contains({leaf, leaf}) ? shared.at({leaf, leaf}) : 0;
     };
-    Alliances racks(topology_.switches.size());
+    DisjointSets racks(topology_.switches.size());
     for (const auto& [pair, count] : shared) {
       if (2 * count > std::max(hosts_on(pair.first), hosts_on(pair.second)))
         racks.join(pair.first, pair.second);
@@ -170,7 +172,7 @@ class StructureFinder {
   }
 
   void find_pods() {
-    Alliances pods(topology_.racks.size());
+    DisjointSets pods(topology_.racks.size());
     std::vector<std::pair<int, int>> middles;
     for (int index = 0; index < count_; ++index) {
       const std::set<int>& others = neighbours_[index];

@@ -9,7 +9,7 @@ namespace {
 /// A switch is known by its GUID, or else by its name.
 using SwitchKey = std::pair<std::uint64_t, std::string>;
 
-SwitchKey key_of(const Plug& plug) { return {plug.guid, plug.guid == 0 ? plug.description : ""}; }
+SwitchKey key_of(const DumpedPort& plug) { return {plug.guid, plug.guid == 0 ? plug.description : ""}; }
 
 bool end_less(const CableEnd& a, const CableEnd& b) {
   if (a.at_switch != b.at_switch) return a.at_switch < b.at_switch;
@@ -55,7 +55,7 @@ class CableMerger {
   void find_switches() {
     std::map<SwitchKey, std::string> names;
     for (const SeenCable& cable : dump_.cables) {
-      for (const Plug* plug : {&cable.near, &cable.far}) {
+      for (const DumpedPort* plug : {&cable.near, &cable.far}) {
         const auto ports = dump_.port_counts.find(plug->guid);
         if (plug->of_a_switch || describes_a_switch(plug->description) ||
             (ports != dump_.port_counts.end() && ports->second > 2))
@@ -79,14 +79,14 @@ class CableMerger {
     }
   }
 
-  [[nodiscard]] CableEnd end_of(const Plug& plug) const {
+  [[nodiscard]] CableEnd end_of(const DumpedPort& plug) const {
     const auto found = switches_.find(key_of(plug));
     return found == switches_.end()
                ? namer_.adapter(plug)
                : CableEnd{.at_switch = found->second, .port = plug.port, .guid = plug.guid};
   }
 
-  void add(const Plug& own, const Plug& other, const SeenCable& seen, bool listed) {
+  void add(const DumpedPort& own, const DumpedPort& other, const SeenCable& seen, bool listed) {
     if (!switches_.contains(key_of(own))) return;
     if (describes_an_aggregation_node(other.description)) {
       // It takes a port that no cable could.

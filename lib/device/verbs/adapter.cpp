@@ -26,7 +26,7 @@ void throw_pinning_error(std::string_view call, int code) {
   rlimit limit{};
   if ((code == ENOMEM || code == EPERM) && ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
       limit.rlim_cur != RLIM_INFINITY) {
-    throw Unable(
+    throw UnsupportedSetup(
         "the memlock limit of {} is too low. Set memlock to unlimited in /etc/security/limits.conf, with "
         "LimitMEMLOCK=infinity for slurmd, or with --ulimit memlock=-1 for a container",
         format_size(limit.rlim_cur));
@@ -54,7 +54,7 @@ Adapter::Adapter(const std::string& port_name, int gid_index, const Environment&
   if (gid_index_ < 0 && by_gid) gid_index_ = nccl_gid(nccl);
   if (gid_index_ >= 0 && (ibv_query_gid(context(), number_, gid_index_, &gid_) != 0 ||
                           std::bit_cast<GidBytes>(gid_) == GidBytes{})) {
-    throw Unable(
+    throw UnsupportedSetup(
         "the port has no GID at index {}; leave --gid-index and NCCL_IB_GID_INDEX out to have one chosen",
         gid_index_);
   }
@@ -87,7 +87,7 @@ void Adapter::open(const std::string& device) {
     break;
   }
   if (!std::filesystem::exists("/sys/class/infiniband/" + device)) throw Error("there is no such device");
-  throw Unable(
+  throw UnsupportedSetup(
       "libibverbs cannot open the device. Install its provider (ibverbs-providers), load ib_uverbs, and "
       "check the access to /dev/infiniband");
 }
@@ -105,7 +105,7 @@ int Adapter::nccl_gid(const Environment& nccl) const {
     }
   }
   const int best = choose_gid(table, nccl);
-  if (best < 0) throw Unable("the port has no GID; give its network interface an IP address");
+  if (best < 0) throw UnsupportedSetup("the port has no GID; give its network interface an IP address");
   return best;
 }
 

@@ -11,15 +11,15 @@
 namespace shakedown {
 
 /// Keeps a test from running without saying anything about the hardware: a limit, a setting or a permission.
-class Unable : public Error {
+class UnsupportedSetup : public Error {
  public:
   using Error::Error;
 };
 
 /// The adapter has another transport than reliable connections, as EFA has.
-class NoReliableConnections : public Unable {
+class NoReliableConnections : public UnsupportedSetup {
  public:
-  using Unable::Unable;
+  using UnsupportedSetup::UnsupportedSetup;
 };
 
 /// Throws for a failed call that pins memory. Too low a limit is explained, and is Unable.

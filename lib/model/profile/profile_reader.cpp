@@ -49,7 +49,7 @@ void read_tests(const Setting& setting, Text text, Selector& selector, const Dec
     const Setting* unit = setting.find("unit");
     selector.undeclared = selector.undeclared || test == nullptr;
     Metric assumed{lower(item), unit != nullptr ? unit->text() : "",
-                   setting.find("max") != nullptr ? Sense::less : Sense::more};
+                   setting.find("max") != nullptr ? BetterDirection::less : BetterDirection::more};
     assumed.program = selector.program;
     add_once(selector.tests, test != nullptr ? *test : Test(assumed));
   }

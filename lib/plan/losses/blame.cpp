@@ -25,9 +25,9 @@ double gain_needed(double parts, std::size_t sets) {
   return odds - std::log(4 * std::numbers::pi * odds) / 2;
 }
 
-class Tribunal {
+class LossSignificance {
  public:
-  Tribunal(const std::vector<PairResult>& results, const LeafMap& layout, std::size_t sets)
+  LossSignificance(const std::vector<PairResult>& results, const LeafMap& layout, std::size_t sets)
       : results_(results),
         sets_(sets),
         usage_(results, layout),
@@ -248,20 +248,20 @@ std::string name_of(Confidence confidence) {
 }
 
 Blame assign_blame(const std::vector<PairResult>& results, const LeafMap& layout, std::size_t sets) {
-  Blame blame{.norm = norm_of(results), .slow = std::vector(results.size(), true)};
-  if (!(blame.norm.typical > 0)) {
+  Blame blame{.peers = peer_level_of(results), .slow = std::vector(results.size(), true)};
+  if (!(blame.peers.typical > 0)) {
     blame_strays(results, blame);
     return blame;
   }
   const bool placed = std::ranges::any_of(layout.leaves, [](int leaf) { return leaf >= 0; });
   if (!placed) find_islands(results, blame);
 
-  Tribunal tribunal(results, blame.islands.empty() ? layout : layout_of(blame.islands), sets);
-  tribunal.name_fabric(blame);
-  tribunal.name_hosts(blame);
-  blame.least_found = tribunal.least_found();
+  LossSignificance significance(results, blame.islands.empty() ? layout : layout_of(blame.islands), sets);
+  significance.name_fabric(blame);
+  significance.name_hosts(blame);
+  blame.least_found = significance.least_found();
 
-  const std::vector<PairResult> levelled = tribunal.levelled();
+  const std::vector<PairResult> levelled = significance.levelled();
   std::set<int> named;
   for (const HostBlame& host : blame.hosts) named.insert(host.host);
   const auto is_spoilt = [&](const PairResult& result) {
@@ -277,13 +277,13 @@ Blame assign_blame(const std::vector<PairResult>& results, const LeafMap& layout
              !guessed.share_a_leaf(result.first, result.second);
     });
   }
-  blame.norm = norm_of(rest);
+  blame.peers = peer_level_of(rest);
   blame_strays(rest, blame);
   for (std::size_t index = 0; index < results.size(); ++index)
-    blame.slow[index] = is_spoilt(results[index]) || !(levelled[index].value >= blame.norm.cut);
+    blame.slow[index] = is_spoilt(results[index]) || !(levelled[index].value >= blame.peers.cut);
 
   if (!blame.islands.empty()) keep_to_islands(blame);
-  if (!placed && blame.islands.empty()) find_groups(results, tribunal.deviation(), blame);
+  if (!placed && blame.islands.empty()) find_groups(results, significance.deviation(), blame);
   return blame;
 }
 

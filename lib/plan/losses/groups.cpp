@@ -14,7 +14,7 @@ namespace {
 class GroupFinder {
  public:
   GroupFinder(const std::vector<PairResult>& results, double deviation, const Blame& blame)
-      : deviation_(deviation), typical_(blame.norm.typical) {
+      : deviation_(deviation), typical_(blame.peers.typical) {
     find_suspects(results, blame);
     for (const PairResult& result : results) {
       if (!suspects_.contains(result.first) || !suspects_.contains(result.second)) continue;

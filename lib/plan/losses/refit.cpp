@@ -23,7 +23,7 @@ class LossModel::Refit {
 
   void apply() {
     solve();
-    settle_scatter();
+    update_scatter();
     const double all = rule_counts_[0] + rule_counts_[1] + rule_counts_[2];
     for (std::size_t rule = 0; rule < rules; ++rule)
       model_.rule_weights_.at(rule) = 0.02 + 0.94 * rule_counts_.at(rule) / all;
@@ -88,7 +88,7 @@ class LossModel::Refit {
   }
 
   /// Each kind of result leans on the other's deviation, as far as it has few of its own.
-  void settle_scatter() {
+  void update_scatter() {
     constexpr double borrowed_results = 8;
     constexpr double most_strays = 0.3;
     const double prior = model_.prior_deviation();

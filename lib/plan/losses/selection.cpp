@@ -18,14 +18,14 @@ using Parts = std::vector<std::size_t>;
 /// Anything less is part of the scatter.
 constexpr double least_modelled_loss = 0.025;
 
-struct Offer {
+struct Candidate {
   double loss = 0;
   /// The gain in likelihood, less the price.
   double profit = -1;
 };
 
 /// For a part that has no loss yet.
-Offer best_offer(LossModel& model, std::size_t part) {
+Candidate best_candidate(LossModel& model, std::size_t part) {
   std::vector<double> alone;
   std::vector<double> excesses;
   std::vector<double> unexplained;
@@ -36,7 +36,7 @@ Offer best_offer(LossModel& model, std::size_t part) {
     if (excesses.back() > 2.5 * model.scatter_of(result).deviation)
       unexplained.push_back(model.deficit(result));
   }
-  Offer best;
+  Candidate best;
   std::optional<double> before;
   double tried = 0;
   for (const double loss :
@@ -51,33 +51,34 @@ Offer best_offer(LossModel& model, std::size_t part) {
   return best;
 }
 
-struct Purchase {
+struct Selection {
   Parts parts;
   double profit = 0;
 };
 
 /// Gives a loss to the candidate that profits most, again and again.
-Purchase add_greedily(LossModel& model, const Parts& candidates) {
+Selection add_greedily(LossModel& model, const Parts& candidates) {
   std::priority_queue<std::pair<double, std::size_t>> queue;
   for (const std::size_t part : candidates) {
     if (model.loss(part) > 0) continue;
-    if (const Offer offer = best_offer(model, part); offer.profit > -1) queue.emplace(offer.profit, part);
+    if (const Candidate candidate = best_candidate(model, part); candidate.profit > -1)
+      queue.emplace(candidate.profit, part);
   }
-  Purchase bought;
+  Selection selected;
   while (!queue.empty()) {
     const std::size_t part = queue.top().second;
     queue.pop();
-    const Offer offer = best_offer(model, part);
-    if (offer.profit <= 0) continue;
-    if (!queue.empty() && offer.profit < queue.top().first) {
-      queue.emplace(offer.profit, part);
+    const Candidate candidate = best_candidate(model, part);
+    if (candidate.profit <= 0) continue;
+    if (!queue.empty() && candidate.profit < queue.top().first) {
+      queue.emplace(candidate.profit, part);
     } else {
-      model.set_loss(part, offer.loss);
-      bought.parts.push_back(part);
-      bought.profit += offer.profit;
+      model.set_loss(part, candidate.loss);
+      selected.parts.push_back(part);
+      selected.profit += candidate.profit;
     }
   }
-  return bought;
+  return selected;
 }
 
 /// Takes a part's loss away, and returns what it had gained.
@@ -108,7 +109,7 @@ bool reconsider(LossModel& model) {
   for (const std::size_t part : model.lossy_parts()) {
     const double loss = model.loss(part);
     const double profit = withdraw(model, part) - model.price(part);
-    const Purchase instead = add_greedily(model, neighbours_of(model.usage(), part));
+    const Selection instead = add_greedily(model, neighbours_of(model.usage(), part));
     if (instead.profit > profit + 0.1 || loss < least_modelled_loss) {
       changed = true;
       continue;
@@ -240,10 +241,10 @@ Support support_for(LossModel& model, std::size_t part) {
   });
   for (const std::size_t other : others) {
     if (own.kind == PartKind::cable && usage.parts[other].kind == PartKind::cable &&
-        best_offer(model, other).profit > std::max(0.0, profit - nearly_as_well))
+        best_candidate(model, other).profit > std::max(0.0, profit - nearly_as_well))
       support.rivals.push_back(other);
   }
-  const Purchase instead = add_greedily(model, others);
+  const Selection instead = add_greedily(model, others);
   support.margin = profit - instead.profit;
   for (const std::size_t other : instead.parts) model.set_loss(other, 0);
   model.set_loss(part, loss);

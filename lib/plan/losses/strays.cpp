@@ -203,7 +203,7 @@ class PairGraph {
     } else if (found.cleared.size() >= 3) {
       found.confidence = Confidence::high;
     }
-    found.loss.share = values.empty() ? 1 : 1 - found.value / blame.norm.typical;
+    found.loss.share = values.empty() ? 1 : 1 - found.value / blame.peers.typical;
     for (const int other : partners_.at(host)) {
       Edge& own = edges_.at(std::minmax(host, other));
       own.explained = own.slow();
@@ -231,13 +231,13 @@ double binomial_tail(std::size_t hits, std::size_t trials, double chance) {
 }
 
 void blame_strays(const std::vector<PairResult>& results, Blame& blame) {
-  PairGraph graph(results, blame.norm.cut);
+  PairGraph graph(results, blame.peers.cut);
   graph.find_hosts(blame);
   graph.find_links(blame);
 }
 
 void find_islands(const std::vector<PairResult>& results, Blame& blame) {
-  PairGraph(results, blame.norm.cut).find_islands(blame);
+  PairGraph(results, blame.peers.cut).find_islands(blame);
 }
 
 }  // namespace shakedown

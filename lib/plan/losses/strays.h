@@ -11,7 +11,7 @@ namespace shakedown {
 /// The chance of at least `hits` in `trials`.
 double binomial_tail(std::size_t hits, std::size_t trials, double chance);
 
-/// Adds the hosts with more results below `blame.norm.cut` than chance allows, and the pairs that are left.
+/// Adds the hosts with more results below `blame.peers.cut` than chance allows, and the pairs that are left.
 void blame_strays(const std::vector<PairResult>& results, Blame& blame);
 
 /// Sets `blame.islands`, if a clear gap parts the fast results from the slow ones that join them.

@@ -38,7 +38,7 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
 void CaseRunner::clean_up(const std::vector<Trial>& trials) {
   std::vector<int> witnesses;
   for (const Trial& trial : trials) {
-    const auto waited = std::ranges::find(trial.mishaps, EventKind::timed_out, &Mishap::kind);
+    const auto waited = std::ranges::find(trial.mishaps, EventKind::timed_out, &RankFailure::kind);
     if (waited != trial.mishaps.end() && options_.evidence) witnesses.push_back(waited->rank);
   }
   if (!witnesses.empty()) {

@@ -49,13 +49,13 @@ Path name_to_lock(const RunOptions& options) {
 
 }  // namespace
 
-Ledger read_for_resume(const Path& path, const Manifest& now) {
+RecordedRun read_for_resume(const Path& path, const Manifest& now) {
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) {
     throw Error("cannot resume {}: there is no such file", path.string());
   }
-  Ledger ledger = read_ledger(path);
-  const Manifest& before = ledger.manifest;
+  RecordedRun recorded = read_recorded_run(path);
+  const Manifest& before = recorded.manifest;
   try {
     if (before.program != now.program) throw Error("it was written by {}", before.program);
 
@@ -66,7 +66,7 @@ Ledger read_for_resume(const Path& path, const Manifest& now) {
   } catch (const Error& error) {
     throw Error("cannot resume {}: {}. Its command was: {}", path.string(), error.what(), before.command);
   }
-  return ledger;
+  return recorded;
 }
 
 OpenResults::OpenResults(const RunOptions& options, const Manifest& manifest)

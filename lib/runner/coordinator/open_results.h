@@ -22,20 +22,20 @@ class OpenResults {
   void pack(std::vector<Extent> used);
 
   /// What earlier attempts recorded; nothing but the manifest for a new file.
-  [[nodiscard]] const Ledger& earlier() const { return earlier_; }
+  [[nodiscard]] const RecordedRun& earlier() const { return earlier_; }
   [[nodiscard]] std::uint32_t attempt() const { return earlier_.last_attempt + 1; }
   [[nodiscard]] std::uint64_t token() const { return token_; }
 
  private:
   Path path_;
   ResultsLock lock_;
-  Ledger earlier_;
+  RecordedRun earlier_;
   std::optional<File> file_;
   std::uint64_t token_;
   std::map<int, RankWriter> relayed_;
 };
 
 /// Reads the file to resume. Throws unless it was made for the same plan, settings, hosts and GPUs.
-Ledger read_for_resume(const Path& path, const Manifest& now);
+RecordedRun read_for_resume(const Path& path, const Manifest& now);
 
 }  // namespace shakedown

@@ -157,7 +157,7 @@ class PlanRunner {
   OpenResults& results_;
   const Manifest& manifest_;
   /// The earlier attempts, and this one's trials where spare rounds depend on them.
-  Ledger history_;
+  RecordedRun history_;
   CaseRunner runner_;
   Stopwatch running_;
   std::size_t steps_ = 0;

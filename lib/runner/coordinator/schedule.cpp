@@ -5,23 +5,23 @@ namespace shakedown {
 namespace {
 
 /// Whether an earlier attempt settled a trial. A failure settles it too: measuring again could not undo it.
-bool settled(const Ledger& ledger, std::size_t case_index, std::size_t round, std::size_t group) {
-  const std::vector<const Trial*> attempts = ledger.attempts(case_index, round, group);
+bool settled(const RecordedRun& recorded, std::size_t case_index, std::size_t round, std::size_t group) {
+  const std::vector<const Trial*> attempts = recorded.attempts(case_index, round, group);
   return std::ranges::any_of(attempts, [&](const Trial* trial) {
-    return trial->failed() || trial->whole(ledger.manifest.plan.cases[case_index]);
+    return trial->failed() || trial->whole(recorded.manifest.plan.cases[case_index]);
   });
 }
 
 }  // namespace
 
-std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& block, std::size_t round,
+std::vector<ScheduledCase> schedule_round(const RecordedRun& recorded, const Block& block, std::size_t round,
                                           const std::vector<std::vector<int>>& groups) {
   std::vector<ScheduledCase> schedule;
   std::vector<bool> needed_later(groups.size(), false);
   for (std::size_t index = block.end_case; index-- > block.first_case;) {
     ScheduledCase next{static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(round), {}};
     for (std::uint32_t group = 0; group < groups.size(); ++group) {
-      if (settled(ledger, index, round, group)) continue;
+      if (settled(recorded, index, round, group)) continue;
       next.groups.push_back({group, groups[group], !needed_later[group]});
       needed_later[group] = true;
     }
@@ -40,7 +40,7 @@ std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Blo
   return groups;
 }
 
-void for_each_round(const Ledger& history, const Block& block, const SpareRound& spare_round,
+void for_each_round(const RecordedRun& history, const Block& block, const SpareRound& spare_round,
                     const std::function<void(const std::vector<ScheduledCase>&, bool spare)>& run) {
   const Plan& plan = history.manifest.plan;
   const std::size_t planned = plan.tiling_of(block).rounds.size();

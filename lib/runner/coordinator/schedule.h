@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "lib/results/ledger.h"
+#include "lib/results/recorded_run.h"
 
 namespace shakedown {
 
@@ -22,8 +22,8 @@ struct ScheduledCase {
   std::vector<ScheduledGroup> groups;
 };
 
-/// What `ledger` still lacks of one round of a block, in running order.
-std::vector<ScheduledCase> schedule_round(const Ledger& ledger, const Block& block, std::size_t round,
+/// What `recorded` still lacks of one round of a block, in running order.
+std::vector<ScheduledCase> schedule_round(const RecordedRun& recorded, const Block& block, std::size_t round,
                                           const std::vector<std::vector<int>>& groups);
 
 /// The ranks of each group of a planned round.
@@ -31,11 +31,11 @@ std::vector<std::vector<int>> planned_groups(const Manifest& manifest, const Blo
 
 /// The groups of ranks for a further round of a block, from the results so far; none to end them.
 using SpareRound =
-    std::function<std::vector<std::vector<int>>(const Ledger&, const Block&, std::size_t round)>;
+    std::function<std::vector<std::vector<int>>(const RecordedRun&, const Block&, std::size_t round)>;
 
 /// Gives `run` each round of a block in turn: those of its tiling, its spare ones, and then each case's
 /// retests. What `run` adds to `history` decides the later ones.
-void for_each_round(const Ledger& history, const Block& block, const SpareRound& spare_round,
+void for_each_round(const RecordedRun& history, const Block& block, const SpareRound& spare_round,
                     const std::function<void(const std::vector<ScheduledCase>&, bool spare)>& run);
 
 }  // namespace shakedown

@@ -1,0 +1,284 @@
+#include "lib/plan/rails.h"
+
+#include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/statistic.h"
+#include "lib/core/statistics.h"
+
+namespace shakedown {
+
+namespace {
+
+/// A host and its port.
+using RailEnd = std::pair<std::string, std::string>;
+
+std::string name_of(const RailEnd& end) {
+  return end.second.empty() ? end.first : end.first + " " + end.second;
+}
+
+/// All that was measured between two ends, in either direction. In loopback they are the same.
+struct RailLink {
+  std::string rail;
+  Message failure;
+  /// By the end that the data left: how many figures there are, and how many are poor.
+  std::map<RailEnd, std::pair<int, int>> bandwidths;
+  std::pair<int, int> latencies;
+  Message slowness;
+  double worst_share = 1;
+  /// A figure from a launch of its own was poor, which no other launch can undo.
+  bool poor_alone = false;
+  /// No limit judged a poor figure.
+  bool unjudged = false;
+  bool loopback = false;
+
+  [[nodiscard]] bool measured() const {
+    return !failure.empty() || !bandwidths.empty() || latencies.first > 0;
+  }
+  /// One poor figure among many is a disturbance.
+  [[nodiscard]] bool bad() const {
+    const auto mostly = [](const std::pair<int, int>& tally) { return 2 * tally.second > tally.first; };
+    return !failure.empty() || poor_alone || mostly(latencies) ||
+           std::ranges::any_of(bandwidths, [&](const auto& entry) { return mostly(entry.second); });
+  }
+  [[nodiscard]] const Message& evidence() const { return failure.empty() ? slowness : failure; }
+};
+
+using RailLinks = std::map<std::pair<RailEnd, RailEnd>, RailLink>;
+
+struct RailFigure : GroupRef {
+  const Point* point;
+  /// What a sound fabric would have given.
+  double value;
+};
+
+RailEnd end_of(const Measurement& measurement, const Group& group, bool first) {
+  if (group.endpoints.empty())
+    return {first ? group.hosts->front() : group.hosts->back(), measurement.device};
+  return first ? RailEnd{group.hosts->front(), group.endpoints->front()}
+               : RailEnd{group.hosts->back(), group.endpoints->back()};
+}
+
+RailLink& link_of(RailLinks& links, const Measurement& measurement, const Group& group) {
+  const RailEnd a = end_of(measurement, group, true);
+  const RailEnd b = end_of(measurement, group, false);
+  RailLink& link = links[std::minmax(a, b)];
+  link.rail = measurement.device;
+  link.loopback = measurement.variant == "loopback";
+  return link;
+}
+
+/// Whether a poor figure, at this share of the typical one, is enough to withhold a pass.
+bool shows_a_fault(const Result& result, double share) {
+  // An emulated adapter has no healthy figure, and its speeds scatter by a factor of four.
+  const bool beyond_any_scatter = share < 0.15;
+  const bool imported = !result.run->cluster;
+  if (result.run->rehearsal) return false;
+  if (result.measurement->test.is_latency()) return imported && beyond_any_scatter;
+  return imported || result.healthy > 0 || beyond_any_scatter;
+}
+
+/// Sets figures that were measured alike against the better of them, since half of the rails may be bad.
+void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
+  const Test& test = figures[0].measurement().test;
+  const bool latency = test.less_is_better();
+  std::ranges::sort(figures, {}, [&](const RailFigure& one) { return (latency ? 1 : -1) * one.value; });
+  const double typical = figures[figures.size() / 4].value;
+  std::vector<double> noises{0.01};
+  for (const RailFigure& figure : figures) {
+    if (std::isfinite(figure.point->noise)) noises.push_back(figure.point->noise);
+  }
+  // A distant pair has more switches to cross, so only a far longer latency counts.
+  double cut = latency ? 1.0 / 3 : std::clamp(1 - 5 * median(noises), 0.3, 0.9);
+  // Many figures show how far healthy ones scatter.
+  if (constexpr std::size_t many = 24; !latency && figures.size() >= many) {
+    std::vector<PairResult> results;
+    for (const RailFigure& figure : figures) results.push_back({0, 1, figure.value});
+    cut = std::min(cut, std::max(0.6, peer_level_of(results).cut / typical));
+  }
+  for (const RailFigure& figure : figures) {
+    const Point* point = figure.point;
+    const Result* result = figure.result;
+    RailLink& link = link_of(links, figure.measurement(), figure.group());
+    std::pair<int, int>& tally =
+        latency ? link.latencies
+                : link.bandwidths[end_of(figure.measurement(), figure.group(), !test.is(Role::rdma_read))];
+    const double share = latency ? typical / figure.value : figure.value / typical;
+    ++tally.first;
+    if (!(share < cut)) continue;
+    ++tally.second;
+    link.poor_alone = link.poor_alone || !result->run->cluster;
+    link.unjudged =
+        link.unjudged || (figure.verdict().status == Status::evidence && shows_a_fault(*result, share));
+    if (share >= link.worst_share) continue;
+    link.worst_share = share;
+    link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,
+                       format_figure(typical));
+  }
+}
+
+RailLinks gather_links(const Report& report) {
+  RailLinks links;
+  std::map<std::tuple<std::string, CaseKey, std::uint64_t>, std::vector<RailFigure>> alike;
+  for (const GroupRef& ref : report.group_refs()) {
+    const Measurement& measurement = ref.measurement();
+    if (!measurement.test.is(Scope::rdma) || measurement.diagnostic) continue;
+    const Group& group = ref.group();
+    if (group.hosts.empty() || !group.culprits.empty()) continue;
+    const Run& run = *ref.result->run;
+    if (group.health == Health::failed) {
+      // Our own runs have an order, and the first failure tells most. Imported ones have none.
+      Message& failure = link_of(links, measurement, group).failure;
+      if (failure.empty() || (!run.cluster && group.reason < failure)) failure = group.reason;
+    }
+    // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
+    const Point* point = pick_point(group, measurement.test, Statistic::usual_for(measurement.test));
+    if (group.health != Health::sound || point == nullptr || !(point->value > 0)) continue;
+    if (has(Strings{"all_rails", "bidirectional", loaded_variant}, measurement.variant)) continue;
+    const CaseKey key{measurement.test, {}, measurement.variant};
+    const FabricFault* fault = report.fault_behind(ref);
+    alike[{run.cluster ? run.source : "", key, point->bytes}].push_back(
+        {ref, point, point->value / (fault != nullptr && fault->left > 0 ? fault->left : 1)});
+  }
+  for (const auto& [key, figures] : alike) rate_figures(links, figures);
+  std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });
+  return links;
+}
+
+void report_shared_uplinks(Report& report) {
+  constexpr double worth_a_word = 0.9;
+  std::set<Strings> pairs;
+  double least_share = worth_a_word;
+  for (const GroupRef& ref : report.group_refs()) {
+    if (ref.measurement().variant != loaded_variant || report.fault_behind(ref) != nullptr) continue;
+    const double share = ref.verdict().value / ref.group().figures.number("alone");
+    if (!(share < worth_a_word)) continue;
+    least_share = std::min(least_share, share);
+    pairs.insert({std::min(ref.group().hosts[0], ref.group().hosts[1]),
+                  std::max(ref.group().hosts[0], ref.group().hosts[1])});
+  }
+  if (pairs.empty()) return;
+  report.add_finding(
+      {FindingKind::oversubscribed, tr("the fabric"),
+       tr("{} of hosts ran faster alone than beside the others, which left one only {} of its speed. Their "
+          "flows share uplinks: look for missing ones, and at the routing",
+          tr_n(pairs.size(), "{} pair", "{} pairs"), format_percent(least_share))});
+}
+
+class RailBlame {
+ public:
+  RailBlame(Report& report, RailLinks links) : report_(report), links_(std::move(links)) {
+    for (const auto& [ends, link] : links_) {
+      Tally& rail = rails_[link.rail];
+      ++(link.bad() ? rail.bad : rail.good);
+      if (ends.first == ends.second) continue;
+      for (const RailEnd& end : {ends.first, ends.second}) ++(link.bad() ? ends_[end].bad : ends_[end].good);
+    }
+  }
+
+  /// What the inventory shows needs no measurement to prove it.
+  void blame_ports(const Run& run, const Cluster& cluster) {
+    Strings slower;
+    Strings down;
+    for (const Rail& rail : run.rails) {
+      const double best = best_rate_gbit_s(rail, cluster);
+      for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
+        const Host& host = cluster.hosts[index];
+        const Port* port = host.port(rail.ports[index]);
+        const RailEnd end{host.name, rail.ports[index]};
+        if (port == nullptr) {
+          name_end(end, Confidence::high, tr("it has no port on the rail {}", rail.name));
+        } else if (!port->active()) {
+          name_end(end, Confidence::high, tr("the port is {}", describe_port(*port, {})));
+        } else if (port->rate_gbit_s < best) {
+          name_end(end, Confidence::high,
+                   tr("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best),
+                   !report_.speed_judged);
+        }
+      }
+      if (rail.side) (best > 0 ? slower : down).push_back(rail.name);
+    }
+    for (const auto& [ports, why] :
+         {std::pair{&slower, tr("unlike the rails in rate, kind or place, or left out by NCCL_IB_HCA, and so "
+                                "taken for storage or management")},
+          {&down, tr("down on every host, and so taken to be unused")}}) {
+      if (!ports->empty()) {
+        report_.add_finding({FindingKind::port_not_a_rail, join(*ports),
+                             tr("{}. To test one as a rail, name it with --devices", why)});
+      }
+    }
+  }
+
+  void blame_links() {
+    // A port that is poor by itself is the surest sign, so it comes first.
+    for (const auto& [ends, link] : links_) {
+      const Tally& rail = rails_[link.rail];
+      if (ends.first != ends.second || !link.bad() || (rail.good == 0 && rail.bad > 2)) continue;
+      name_end(ends.first, link.loopback ? Confidence::high : Confidence::medium,
+               (link.loopback ? tr("in loopback, ") : "") + link.evidence(), link.unjudged);
+    }
+    for (const auto& [ends, link] : links_) {
+      const auto& [a, b] = ends;
+      if (!link.bad() || named_.contains(a) || named_.contains(b)) continue;
+      if (const Tally& rail = rails_[link.rail]; rail.good > 0 || rail.bad <= 2) {
+        blame_link(a, b, link);
+      } else if (named_.insert({"", link.rail}).second) {
+        const Message evidence = tr("all {} of this rail are poor, so look at what they share. In one, {}",
+                                    tr_n(rail.bad, "{} link", "{} links"), link.evidence());
+        report_.add_finding(
+            suspicion(FindingKind::suspect_rail, link.rail, evidence, Confidence::high, {}, link.unjudged));
+      }
+    }
+  }
+
+ private:
+  struct Tally {
+    std::size_t good = 0;
+    std::size_t bad = 0;
+  };
+
+  void name_end(const RailEnd& end, Confidence confidence, const Message& message, bool blocks_pass = false) {
+    named_.insert(end);
+    Finding finding =
+        suspicion(FindingKind::suspect_rail, name_of(end), message, confidence, {{end.first}}, blocks_pass);
+    finding.port = end.second;
+    report_.add_suspect(finding);
+  }
+
+  void blame_link(const RailEnd& a, const RailEnd& b, const RailLink& link) {
+    const bool a_cleared = ends_[a].good > 0;
+    const bool b_cleared = ends_[b].good > 0;
+    if (a_cleared != b_cleared) {
+      const RailEnd& poor = a_cleared ? b : a;
+      return name_end(
+          poor, ends_[poor].bad > 1 ? Confidence::high : Confidence::medium,
+          tr("it is poor with every partner, and {} is not: {}", name_of(a_cleared ? a : b), link.evidence()),
+          link.unjudged);
+    }
+    report_.add_finding({a_cleared ? FindingKind::suspect_link : FindingKind::suspect_rail,
+                         fmt::format("{} - {}", name_of(a), name_of(b)),
+                         a_cleared ? tr("each end does well with another partner: {}", link.evidence())
+                                   : tr("the fault is at either end or between them: {}", link.evidence()),
+                         Confidence::medium,
+                         {{a.first}, {b.first}},
+                         "",
+                         a_cleared ? Action::repair : Action::retest,
+                         link.unjudged ? std::optional(Strings{a.first, b.first}) : std::nullopt});
+  }
+
+  Report& report_;
+  RailLinks links_;
+  std::map<std::string, Tally> rails_;
+  std::map<RailEnd, Tally> ends_;
+  std::set<RailEnd> named_;
+};
+
+}  // namespace
+
+void diagnose_rails(Report& report) {
+  report_shared_uplinks(report);
+  RailBlame blame(report, gather_links(report));
+  for (const Run& run : report.inputs->runs)
+    if (run.cluster) blame.blame_ports(run, *run.cluster);
+  blame.blame_links();
+}
+
+}  // namespace shakedown

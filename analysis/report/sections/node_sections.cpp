@@ -1,0 +1,155 @@
+#include "analysis/report/sections.h"
+#include "lib/core/host_list.h"
+#include "lib/core/statistics.h"
+
+namespace shakedown {
+
+namespace {
+
+constexpr std::size_t nodes_listed_whole = 16;
+
+Bullet describe_node(const Report& report, const NodeVerdict& node, const Message& name) {
+  std::map<Status, Messages, std::greater<>> by_status;
+  Bullet bullet;
+  for (std::size_t index = 0; index < node.items.size(); ++index) {
+    const ItemVerdict& item = node.items[index];
+    const Message item_name = Message::stored(report.items[index]);
+    by_status[item.status].push_back(item_name);
+    for (const Shortfall& shortfall : item.shortfalls) {
+      const std::size_t places = shortfall.endpoints.size();
+      bullet.details.push_back(
+          tr("{} {}: {}{}", name_of(shortfall.status), item_name, shortfall.text,
+             places > 1 ? tr(" (the worst of {})", join_some(shortfall.endpoints, 8)) : ""));
+    }
+  }
+  Messages rest;
+  for (const auto& [status, items] : by_status) {
+    if (status != Status::pass) rest.push_back(name_of(status) + " " + join(items));
+  }
+  bullet.text = tr("{}: Suite: {}/{} PASS{}", name, node.passed(), node.items.size(),
+                   rest.empty() ? "" : tr(" ({})", join(rest, tr("; "))));
+  return bullet;
+}
+
+/// Nodes that fall short in the same tests are one entry.
+Section brief_suite_section(const Report& report) {
+  constexpr std::size_t most_details = 8;
+  using Shortfalls = std::vector<std::pair<Status, const Result*>>;
+  std::map<Shortfalls, const NodeVerdict*> firsts;
+  std::map<std::pair<int, const NodeVerdict*>, Strings> alike;
+  for (const NodeVerdict& node : report.nodes) {
+    Shortfalls shortfalls;
+    for (const ItemVerdict& item : node.items) {
+      shortfalls.emplace_back(item.status, nullptr);
+      for (const Shortfall& one : item.shortfalls) shortfalls.emplace_back(one.status, one.result);
+    }
+    const NodeVerdict* first = firsts.try_emplace(shortfalls, &node).first->second;
+    alike[{-static_cast<int>(node.worst()), first}].push_back(node.host);
+  }
+  Section section{.title = tr("Nodes")};
+  for (const auto& [key, hosts] : alike) {
+    Bullet& bullet = section.bullets.emplace_back(describe_node(report, *key.second, short_host_list(hosts)));
+    if (bullet.details.size() > most_details + 1) {
+      bullet.details[most_details] =
+          tr("And {} more; --full lists them.", bullet.details.size() - most_details);
+      bullet.details.resize(most_details + 1);
+    }
+    if (hosts.size() > 1 && key.second->worst() > Status::skip)
+      bullet.details.push_back(tr("These figures are of {}.", hosts[0]));
+  }
+  cap_bullets(section);
+  return section;
+}
+
+Section suite_section(const Report& report) {
+  Section section{.title = tr("Nodes")};
+  if (report.nodes.size() <= nodes_listed_whole) {
+    for (const NodeVerdict& node : report.nodes)
+      section.bullets.push_back(describe_node(report, node, node.host));
+    return section;
+  }
+  // The first few that failed are shown each by itself, and of the rest those with the same statuses as one.
+  std::map<std::vector<Status>, std::pair<const NodeVerdict*, Strings>, std::greater<>> alike;
+  for (const NodeVerdict& node : report.nodes) {
+    if (node.worst() > Status::skip && section.bullets.size() < nodes_listed_whole) {
+      section.bullets.push_back(describe_node(report, node, node.host));
+      continue;
+    }
+    std::vector<Status> statuses{node.worst()};
+    for (const ItemVerdict& item : node.items) statuses.push_back(item.status);
+    alike.try_emplace(statuses, &node, Strings{}).first->second.second.push_back(node.host);
+  }
+  for (const auto& [statuses, nodes] : alike) {
+    Bullet& bullet =
+        section.bullets.emplace_back(describe_node(report, *nodes.first, join_some(nodes.second, 1)));
+    if (nodes.second.size() > 1 && statuses[0] > Status::skip) {
+      bullet.details.push_back(tr("Hosts: {}", join_some(nodes.second, 24)));
+    }
+  }
+  section.remarks = {tr("Nodes with the same statuses are shown as one, with the first one's figures.")};
+  cap_bullets(section);
+  return section;
+}
+
+std::string conditions_of(const Group& group) {
+  if (group.figures.text("shape").empty()) return "";
+  const double clock_mhz = group.figures.number("sm_clock_mhz");
+  const double power_w = group.figures.number("power_w");
+  return group.figures.text("shape") + (clock_mhz > 0 ? fmt::format(", {:.0f} MHz", clock_mhz) : "") +
+         (power_w > 0 ? fmt::format(", {:.0f} W", power_w) : "");
+}
+
+/// Of node_check's many figures, those that were judged and are no count, and all that stand in the way.
+bool is_worth_a_glance(const Report& report, const Result& result) {
+  if (result.run->tool != Tool::node_check || !result.measurement->test->program.empty()) return true;
+  if (result.status > Status::evidence) return result.status > Status::skip || !result.dispensable;
+  return !result.unit().empty() && (std::isfinite(result.threshold) || !report.speed_judged);
+}
+
+bool has_a_row(const Report& report, const Result& result, Detail detail) {
+  const Metric& kind = *result.measurement->test;
+  // The counts of faults are many, and say nothing while they are zero.
+  if (kind.sense == BetterDirection::none && result.status == Status::pass && result.run->tool != Tool::dcgmi)
+    return false;
+  return kind.scope == Scope::node && (detail == Detail::full || is_worth_a_glance(report, result));
+}
+
+Section figure_section(const Report& report, Detail detail) {
+  Section section{.title = tr("Node figures")};
+  section.table.columns = {{tr("Item")},         {tr("Test")},       {tr("Worst"), true},
+                           {tr("Median"), true}, {tr("Unit")},       {tr("Limit"), true},
+                           {tr("Worst at")},     {tr("Conditions")}, {tr("Status")}};
+  section.table.keys = 2;
+  for (const Result& result : report.results) {
+    const Measurement& measurement = *result.measurement;
+    const Metric& kind = *measurement.test;
+    if (!has_a_row(report, result, detail)) continue;
+    std::vector<double> values;
+    for (const GroupVerdict& verdict : result.groups) {
+      if (std::isfinite(verdict.value)) values.push_back(verdict.value);
+    }
+    if (values.empty() && measurement.label.empty() && !kind.optional) continue;
+    const auto shown = [&](double value) {
+      return kind.unit.empty() && std::isfinite(value) ? fmt::format("{:g}", value) : format_figure(value);
+    };
+    Strings place =
+        report.nodes.size() > 1 || result.run->tool == Tool::own_checks ? *result.group->hosts : Strings{};
+    place.insert(place.end(), result.group->endpoints.begin(), result.group->endpoints.end());
+    section.table.rows.push_back(
+        {detail == Detail::full ? Message::stored(measurement.item) : "", result.subject(),
+         shown(result.value), values.size() > 1 ? shown(median(values)) : "", kind.unit,
+         shown(result.threshold), join(stored(place), std::string(" ")),
+         detail == Detail::full || result.run->tool != Tool::node_check ? conditions_of(*result.group) : "",
+         name_of(result.status)});
+  }
+  return section;
+}
+
+}  // namespace
+
+std::vector<Section> node_sections(const Report& report, Detail detail) {
+  return {detail == Detail::full ? suite_section(report) : brief_suite_section(report),
+          figure_section(report, detail)};
+}
+
+}  // namespace shakedown
