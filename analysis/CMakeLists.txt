@@ -5,4 +5,5 @@ shakedown_library(shakedown_analysis
 
 add_executable(analyze cli/main.cpp)
 target_link_libraries(analyze PRIVATE shakedown_analysis)
+target_compile_options(analyze PRIVATE ${shakedown_light_optimisation})
 shakedown_install_program(analyze)

@@ -16,6 +16,7 @@ find_package(CLI11 2 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(Utf8proc REQUIRED)
 find_package(Threads REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # 0.7 exports it without the namespace.
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)

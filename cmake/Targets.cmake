@@ -34,9 +34,13 @@ function(shakedown_library name)
   target_link_libraries(${name} PUBLIC shakedown_settings ${arg_LINKS})
 endfunction()
 
+# For code that times nothing and loops over little. It compiles in half the time.
+set(shakedown_light_optimisation $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-Og>)
+
 # Package.cmake adds its manual page and its completion.
 function(shakedown_install_program name)
   install(TARGETS ${name})
+  set_target_properties(${name} PROPERTIES PRECOMPILE_HEADERS_REUSE_FROM ${shakedown_precompiled})
   set_property(GLOBAL APPEND PROPERTY shakedown_programs ${name})
 endfunction()
 
@@ -46,6 +50,10 @@ function(shakedown_sources target)
     file(GLOB kernels CONFIGURE_DEPENDS ${folder}/*.cu)
     list(FILTER sources EXCLUDE REGEX "/(bench|analysis)/[a-z_]+/main\\.cpp$")
     target_sources(${target} PRIVATE ${sources} ${kernels})
+    # Each unit pays for the same templates again, so an optimised build takes a folder together with those below it.
+    if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+      string(REGEX REPLACE "/.*" "" folder ${folder})
+    endif()
     # clang-tidy's path analysis follows included sources only in units with this word in their name.
     string(MAKE_C_IDENTIFIER "UnifiedSource_${folder}" group)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
@@ -63,7 +71,7 @@ function(shakedown_sources_if condition target folder)
   shakedown_sources(${target} ${folder})
 endfunction()
 
-# Compiles configs/ into `target`, as the function built_in_configs().
+# Compiles configs/ into `target`, as the function built_in_configs(), and the commit as source_commit().
 function(shakedown_embed_configs target)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/configs/*.yaml
        ${PROJECT_SOURCE_DIR}/configs/*.css ${PROJECT_SOURCE_DIR}/configs/*.po)
@@ -74,6 +82,13 @@ function(shakedown_embed_configs target)
     string(REGEX REPLACE "\\.[a-z]+$" "" key ${file})
     string(APPEND entries "      {\"${key}\", R\"yaml(${text})yaml\"},\n")
   endforeach()
+  if(EXISTS ${PROJECT_SOURCE_DIR}/.git)
+    execute_process(COMMAND git -C ${PROJECT_SOURCE_DIR} rev-parse --short HEAD OUTPUT_VARIABLE commit
+                    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  endif()
+  if(EXISTS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+  endif()
   configure_file(${PROJECT_SOURCE_DIR}/cmake/built_in_configs.cpp.in built_in_configs.cpp @ONLY)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in_configs.cpp)
 endfunction()

@@ -10,6 +10,7 @@ dependencies:
   - hdf5=*=nompi*
   - zlib
   - libarchive
+  - libutf8proc
   - fmt
   - cli11
   - yaml-cpp

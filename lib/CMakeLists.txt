@@ -1,8 +1,10 @@
 # Shared with the analysis, so it links no MPI, CUDA or verbs.
 shakedown_library(shakedown_base
   FOLDERS core cluster cluster/switches model model/profile plan plan/losses results
-  LINKS ${shakedown_libraries} nlohmann_json::nlohmann_json CLI11::CLI11 ZLIB::ZLIB Threads::Threads)
+  LINKS ${shakedown_libraries} nlohmann_json::nlohmann_json CLI11::CLI11 ZLIB::ZLIB Utf8proc::Utf8proc
+        Threads::Threads)
 target_link_libraries(shakedown_base PRIVATE Eigen3::Eigen)
+set_source_files_properties(core/options.cpp PROPERTIES COMPILE_OPTIONS ${shakedown_light_optimisation})
 shakedown_embed_configs(shakedown_base)
 
 if(NOT SHAKEDOWN_MEASURE)

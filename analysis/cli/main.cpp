@@ -2,12 +2,12 @@
 
 #include <cstdio>
 
-#include "analysis/decide/assess.h"
-#include "analysis/diagnose/diagnose.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/inputs.h"
+#include "analysis/import/readers.h"
 #include "analysis/judge/judge.h"
 #include "analysis/report/document.h"
+#include "analysis/retest/retests.h"
 #include "lib/core/built_in.h"
 #include "lib/core/host_list.h"
 #include "lib/core/options.h"
@@ -39,8 +39,8 @@ struct AnalyzeOptions {
                           "results-json", "junit",   "prometheus", "xlsx", "inventory"};
     return {
         {"inputs", "INPUT ...",
-         "Results files; the output of nccl-tests, perftest and dcgmi; results.json; tables; topologies; or "
-         "folders and archives of them",
+         "Results files; the output of " + tools_that_are_read() +
+             "; results.json; tables; topologies; or folders and archives of them",
          [this](Text text) { inputs.emplace_back(text); }},
         {"--profile", "NAME|FILE",
          "The limits to apply: a YAML file, or one of " + join(built_in_profile_names()),
@@ -177,13 +177,10 @@ void refuse_stray_inputs(const Strings& arguments, const std::vector<Path>& inpu
     };
     const bool same_glob = likeness(arguments[at + 1]) > likeness(inputs.back());
     if (stray == inputs.front() && !same_glob) continue;
-    const Message doubt =
-        tr("{} takes one input, so {} would be judged with the main ones. Give the flag a folder, repeat it, "
-           "or name all main inputs before it",
-           flag, stray.string());
-    // Scripts may rely on this order, and a baseline supersedes nothing.
-    if (flag != "--baseline") throw Error(doubt);
-    print_problem("analyze", doubt.english());
+    throw Error(
+        "{} takes one input, so {} would be judged with the main ones. Give the flag a folder, repeat it, "
+        "or name all main inputs before it",
+        flag, stray.string());
   }
 }
 
@@ -199,6 +196,15 @@ Inputs read_earlier(const Path& path, const AnalyzeOptions& options) {
   if (inputs.runs.empty()) throw Error("{} holds nothing to compare with", path.string());
   apply_retests(inputs, options.judging);
   return inputs;
+}
+
+EarlierRuns read_earlier_runs(const AnalyzeOptions& options) {
+  EarlierRuns earlier_runs;
+  auto& [baselines, history] = earlier_runs;
+  for (const Path& path : options.baseline)
+    baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_earlier(path, options)});
+  for (const Path& path : options.history) history.push_back(read_earlier(path, options));
+  return earlier_runs;
 }
 
 /// Throws Error for bad usage, or when no input can be read.
@@ -237,11 +243,8 @@ ExitCode run_analyze(const Strings& arguments) {
   if (!options.cluster_name.empty()) inputs.cluster_name = options.cluster_name;
   for (const Path& path : options.retests) add_retest(inputs, read_some({path}, options.hints));
   apply_retests(inputs, options.judging);
-  std::vector<Baseline> baselines;
-  for (const Path& path : options.baseline)
-    baselines.push_back({options.baseline.size() > 1 ? path.string() : "", read_earlier(path, options)});
-  std::vector<Inputs> history;
-  for (const Path& path : options.history) history.push_back(read_earlier(path, options));
+  EarlierRuns earlier_runs = read_earlier_runs(options);
+  auto& [baselines, history] = earlier_runs;
   std::vector<Inputs*> compared{&inputs};
   for (Inputs& earlier : history) compared.push_back(&earlier);
   for (Baseline& baseline : baselines) compared.push_back(&baseline.inputs);
@@ -253,8 +256,7 @@ ExitCode run_analyze(const Strings& arguments) {
     deliver(to_yaml(derive_profile(inputs, options.derived_name, options.derived_tolerance)), options.output);
     return ExitCode::pass;
   }
-  Report report = assess(inputs, options.judging, baselines);
-  diagnose_drift(report, history);
+  const Report report = assess(inputs, options.judging, earlier_runs);
   if (report.profile) guard.add(*report.profile);
   guard.check(options.output);
   if (options.judging.gate && options.format == "text") {

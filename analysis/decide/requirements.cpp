@@ -1,4 +1,3 @@
-#include "analysis/decide/assess.h"
 #include "analysis/decide/scope.h"
 #include "lib/core/host_list.h"
 
@@ -39,15 +38,27 @@ struct Lack {
 
 class RequirementBook {
  public:
-  RequirementBook(Report& report, HostLedger& ledger)
-      : report_(report), ledger_(ledger), covered_(ledger.count(), true) {}
+  RequirementBook(const Judgement& judgement, HostLedger& ledger, Decision& decision)
+      : judgement_(judgement), ledger_(ledger), decision_(decision), covered_(ledger.count(), true) {}
+
+  /// For the hosts that it is the profile of.
+  void enter(const Profile& profile, const JudgeOptions& options) {
+    profile_ = &profile;
+    enter_items(options.complete);
+    for (const Requirement& requirement : requirements_in_scope(judgement_, profile, options))
+      enter(requirement);
+    if (!absent_.empty()) {
+      decision_.missing.push_back(
+          tr("{} requires {}{}", profile.name, join(std::exchange(absent_, {})), absent_excuse_));
+    }
+  }
 
   void enter(const Requirement& requirement) {
     name_ = join({requirement.names.begin(), requirement.names.end()}, tr(" or "));
     // By what they lack, so that it is said once for all of them.
     std::map<Lack, std::vector<HostId>> lacking;
     for (HostId host = 0; host <= ledger_.count(); ++host) {
-      if (ledger_.is_left_out(host) || (host == ledger_.nameless() && !nameless_owes(requirement))) continue;
+      if (!is_judged(host) || (host == ledger_.nameless() && !nameless_owes(requirement))) continue;
       if (const Lack gap = check(requirement, host)) lacking[gap].push_back(host);
     }
     for (const auto& [gap, hosts] : lacking) say(requirement, gap, hosts);
@@ -55,15 +66,15 @@ class RequirementBook {
   }
 
   void enter_items(bool complete) {
-    const Profile& profile = *report_.profile;
-    if (profile.required_items.empty() || (!complete && report_.nodes.empty())) return;
+    const Profile& profile = *profile_;
+    if (profile.required_items.empty() || (!complete && judgement_.nodes.empty())) return;
     std::vector<const NodeVerdict*> nodes(ledger_.count() + 1);
-    for (const NodeVerdict& node : report_.nodes) nodes[ledger_.id_of(node.host)] = &node;
+    for (const NodeVerdict& node : judgement_.nodes) nodes[ledger_.id_of(node.host)] = &node;
     std::map<Strings, Strings> lacking;
     for (HostId host = 0; host < std::max<std::size_t>(ledger_.count(), 1); ++host) {
-      if (ledger_.is_left_out(host)) continue;
+      if (!is_judged(host)) continue;
       const Strings absent = absent_items(nodes[host]);
-      keep_worst(report_.coverage.items, {judged_items(nodes[host]), profile.required_items.size()});
+      keep_worst(decision_.coverage.items, {judged_items(nodes[host]), profile.required_items.size()});
       if (absent.empty()) continue;
       if (host < ledger_.count()) {
         covered_[host] = false;
@@ -75,23 +86,20 @@ class RequirementBook {
                             .area = Area::nodes});
     }
     for (const auto& [items, hosts] : lacking) {
-      report_.missing.push_back(
+      decision_.missing.push_back(
           tr("{} requires these items of node_check: {}{}", profile.name, join(stored(items)),
              hosts.size() == ledger_.count() ? "" : tr(" (on {})", short_host_list(hosts))));
     }
   }
 
   void finish() {
-    if (!absent_.empty()) {
-      report_.missing.push_back(tr("{} requires {}{}", report_.profile->name, join(absent_), absent_excuse_));
-    }
     for (const auto& [who, names] : uncovered_) {
-      report_.missing.push_back(tr("no judged result for {} covers {}", join_some(names, 4), who));
+      decision_.missing.push_back(tr("no judged result for {} covers {}", join_some(names, 4), who));
     }
-    report_.coverage.hosts.wanted = ledger_.kept_count();
+    decision_.coverage.hosts.wanted = ledger_.kept_count();
     for (HostId host = 0; host < ledger_.count(); ++host) {
       const bool has_results = ledger_.has_results(host) || !ledger_.is_charged(host);
-      if (covered_[host] && has_results && !ledger_.is_left_out(host)) ++report_.coverage.hosts.done;
+      if (covered_[host] && has_results && !ledger_.is_left_out(host)) ++decision_.coverage.hosts.done;
     }
   }
 
@@ -99,6 +107,14 @@ class RequirementBook {
   std::set<Area> nameless_areas;
 
  private:
+  [[nodiscard]] bool is_judged(HostId host) const {
+    const bool is_own =
+        judgement_.other_models.empty() ||
+        &*judgement_.profile_for(host == ledger_.nameless() ? Strings{} : Strings{ledger_.name_of(host)}) ==
+            profile_;
+    return is_own && !ledger_.is_left_out(host);
+  }
+
   /// Results that name no host owe what they would owe alone, since no named host can stand in for them.
   [[nodiscard]] bool nameless_owes(const Requirement& requirement) const {
     return ledger_.count() == 0 || requirement.shown.contains(ledger_.nameless()) ||
@@ -108,9 +124,9 @@ class RequirementBook {
   /// One that was skipped is not among them, though the run has an entry for it.
   [[nodiscard]] std::size_t judged_items(const NodeVerdict* node) const {
     std::size_t count = 0;
-    for (std::size_t item = 0; node != nullptr && item < report_.items.size(); ++item) {
+    for (std::size_t item = 0; node != nullptr && item < judgement_.items.size(); ++item) {
       const Status status = node->items[item].status;
-      if (has(report_.profile->required_items, report_.items[item]) && status != Status::skip &&
+      if (has(profile_->required_items, judgement_.items[item]) && status != Status::skip &&
           status != Status::error)
         ++count;
     }
@@ -119,10 +135,10 @@ class RequirementBook {
 
   [[nodiscard]] Strings absent_items(const NodeVerdict* node) const {
     Strings absent;
-    for (std::size_t item = 0; item < report_.items.size(); ++item) {
-      if (has(report_.profile->required_items, report_.items[item]) &&
+    for (std::size_t item = 0; item < judgement_.items.size(); ++item) {
+      if (has(profile_->required_items, judgement_.items[item]) &&
           (node == nullptr || !node->items[item].tested))
-        absent.push_back(report_.items[item]);
+        absent.push_back(judgement_.items[item]);
     }
     return absent;
   }
@@ -159,9 +175,9 @@ class RequirementBook {
     const auto found = requirement.shown.find(host);
     const Requirement::Shown& shown = found == requirement.shown.end() ? blank : found->second;
     if (requirement.of_rails && requirement.area == Area::rdma) {
-      keep_worst(report_.coverage.rails, {shown.judged.size(), requirement.devices});
+      keep_worst(decision_.coverage.rails, {shown.judged.size(), requirement.devices});
       if (!shown.judged.empty() && host != ledger_.nameless()) {
-        keep_worst(report_.coverage.directions, {fewest_directions(shown.judged), 2});
+        keep_worst(decision_.coverage.directions, {fewest_directions(shown.judged), 2});
       }
     }
     Lack gap = shortfall(requirement, shown.judged);
@@ -223,7 +239,7 @@ class RequirementBook {
     Message text = tr("{} covers {} on {}", name_, gap.covered(), who);
     if (gap.kind == Lack::everything && requirement.kind == Requirement::Kind::area && everyone &&
         !requirement.shown.empty() && requirement.excuses.empty()) {
-      text = tr("no limit of {} applies to the results for {}", report_.profile->name, name_);
+      text = tr("no limit of {} applies to the results for {}", profile_->name, name_);
     } else if (gap.kind == Lack::everything) {
       text = requirement.kind == Requirement::Kind::area && requirement.excuses.empty()
                  ? tr("no result for {} covers {}", name_, who)
@@ -231,11 +247,11 @@ class RequirementBook {
     } else if (gap.kind == Lack::only_spoilt) {
       text = tr("on {}, some of {} ran only with a host that is at fault", who, name_);
     } else if (gap.kind == Lack::some_pairs) {
-      text = tr("{} requires {} on every pair, and some pairs of {} were not measured", report_.profile->name,
-                name_, who);
+      text = tr("{} requires {} on every pair, and some pairs of {} were not measured", profile_->name, name_,
+                who);
     }
-    if (gap.of_rails && report_.rails_guessed) text += tr(". If the hosts have fewer, pass --rails");
-    add_once(report_.missing, text);
+    if (gap.of_rails && judgement_.rails_guessed) text += tr(". If the hosts have fewer, pass --rails");
+    add_once(decision_.missing, text);
   }
 
   /// Those that the profile requires, or else of the case that has the most.
@@ -244,7 +260,7 @@ class RequirementBook {
     for (const auto& [host, shown] : requirement.shown) ends += shown.partners.size();
     const std::size_t hosts = ledger_.kept_count();
     const Tally pairs{ends / 2, hosts < 2 ? 0 : hosts * (hosts - 1) / 2};
-    std::optional<Tally>& kept = report_.coverage.pairs;
+    std::optional<Tally>& kept = decision_.coverage.pairs;
     if (requirement.all_pairs) {
       if (!std::exchange(pairs_required_, true)) kept.reset();
       keep_worst(kept, pairs);
@@ -253,8 +269,10 @@ class RequirementBook {
     }
   }
 
-  Report& report_;
+  const Judgement& judgement_;
   HostLedger& ledger_;
+  Decision& decision_;
+  const Profile* profile_ = nullptr;
   std::vector<bool> covered_;
   Message name_;
   /// The requirements that some hosts lack, by those hosts; and those that all lack.
@@ -268,18 +286,18 @@ class RequirementBook {
 
 }  // namespace
 
-void enter_requirements(Report& report, const JudgeOptions& options, HostLedger& ledger) {
-  RequirementBook book(report, ledger);
-  for (const Result& result : report.results) {
+void enter_requirements(const Judgement& judgement, const JudgeOptions& options, HostLedger& ledger,
+                        Decision& decision) {
+  RequirementBook book(judgement, ledger, decision);
+  for (const Result& result : judgement.results) {
     const std::vector<Group>& groups = result.measurement->groups;
     if (!result.run->cluster &&
         std::ranges::any_of(groups, [](const Group& group) { return group.hosts.empty(); })) {
       book.nameless_areas.insert(result.area());
     }
   }
-  if (report.profile) book.enter_items(options.complete);
-  for (const Requirement& requirement : requirements_in_scope(report, options, ledger))
-    book.enter(requirement);
+  if (judgement.profile) book.enter(*judgement.profile, options);
+  for (const OtherModel& model : judgement.other_models) book.enter(*model.profile, options);
   book.finish();
 }
 

@@ -15,12 +15,12 @@ unsigned directions_shown(const Requirement& requirement, const std::vector<End>
 
 class ScopeBuilder {
  public:
-  ScopeBuilder(const Report& report, const JudgeOptions& options, const HostLedger& ledger)
-      : report_(report), profile_(*report.profile), options_(options), ledger_(ledger) {}
+  ScopeBuilder(const Judgement& judgement, const Profile& profile, const JudgeOptions& options)
+      : judgement_(judgement), profile_(profile), options_(options), hosts_(judgement.host_index) {}
 
   std::vector<Requirement> build() {
     std::set<Area> areas;
-    for (const Result& result : report_.results) areas.insert(result.area());
+    for (const Result& result : judgement_.results) areas.insert(result.area());
     for (const Selector& selector : profile_.required) state(selector, false, areas);
     for (const Limit& limit : profile_.limits) {
       if (limit.required || limit.all_pairs) state(limit.selector, limit.all_pairs, areas, limit.required);
@@ -33,7 +33,7 @@ class ScopeBuilder {
         continue;
       by_area_[area] = {.kind = Requirement::Kind::area, .area = area, .names = {area.name()}};
     }
-    for (const Result& result : report_.results)
+    for (const Result& result : judgement_.results)
       if (!result.measurement->diagnostic && !result.left_to_nccl()) add(result);
 
     std::vector<Requirement> all;
@@ -71,7 +71,7 @@ class ScopeBuilder {
     for (const Limit& limit : profile_.limits) {
       for (const Test& test : limit.selector.tests) whole_.insert(area_asked_by(limit.selector, test));
     }
-    if (ledger_.count() < 2) whole_.erase(Area::rdma);
+    if (hosts_.count() < 2) whole_.erase(Area::rdma);
     if (profile_.required_items.empty() && areas.contains(Area::node_figures)) whole_.erase(Area::nodes);
     areas.insert(whole_.begin(), whole_.end());
   }
@@ -79,7 +79,7 @@ class ScopeBuilder {
   /// Where no rail has reliable connections, each host owes a collective between nodes in place of RDMA.
   void leave_fabric_to_nccl(std::set<Area>& areas) {
     std::set<bool> left;
-    for (const Result& result : report_.results) {
+    for (const Result& result : judgement_.results) {
       if (result.area() == Area::rdma && result.measurement->test.is(Scope::rdma) &&
           !result.measurement->diagnostic)
         left.insert(result.left_to_nccl());
@@ -93,7 +93,7 @@ class ScopeBuilder {
   /// A host that talked only to itself has shown nothing of the fabric, if there is one.
   [[nodiscard]] bool shirks_the_fabric(const Result& result) const {
     return result.measurement->variant == "loopback" && result.measurement->item.empty() &&
-           ledger_.count() > 1;
+           hosts_.count() > 1;
   }
 
   [[nodiscard]] Requirement* case_of(const Result& result) {
@@ -106,7 +106,8 @@ class ScopeBuilder {
     // them.
     const bool extra = !result.gated && result.run->cluster &&
                        (measurement.variant.starts_with(split_variant) || result.run->is_of_a_workload());
-    if (result.limit == nullptr || extra || optional_item || unrequired_item ||
+    const bool of_another_model = &*judgement_.profile_for(result.group->hosts) != &profile_;
+    if (result.limit == nullptr || of_another_model || extra || optional_item || unrequired_item ||
         (profile_.needs_gpus && !result.run->real_hardware())) {
       return nullptr;
     }
@@ -145,7 +146,7 @@ class ScopeBuilder {
       const bool needs_partners =
           nccl_answers_for_rails_ || (whole_.contains(area) && !profile_.required_items.empty());
       const bool alone =
-          area == Area::collectives && needs_partners && ledger_.count() > 1 &&
+          area == Area::collectives && needs_partners && hosts_.count() > 1 &&
           (measurement.shape.nodes == 1 || (nccl_answers_for_rails_ && result.conditions.one_domain));
       enter(found->second,
             stands && !alone && !measurement.test.is(Role::reach) && !measurement.test.is(Role::link_health));
@@ -160,14 +161,14 @@ class ScopeBuilder {
   void show(Requirement& requirement, const GroupRef& ref, bool counts) const {
     const Group& group = ref.group();
     if (group.hosts.empty() && ref.result->run->cluster) return;
-    const std::vector<End> ends = ends_of(ref, ledger_);
+    const std::vector<End> ends = ends_of(ref, hosts_);
     const GroupVerdict& verdict = ref.verdict();
     // A crash settles a case whether or not it has a limit.
     const bool judged = counts && (verdict.status == Status::pass || verdict.status == Status::fail);
     const bool by_gpu = requirement.area == Area::node_figures &&
                         requirement.kind == Requirement::Kind::seen && !group.endpoints.empty();
     const bool of_a_pair = ends.size() == 2 && ends[0].host != ends[1].host &&
-                           !ledger_.is_left_out(ends[0].host) && !ledger_.is_left_out(ends[1].host);
+                           !hosts_.is_left_out(ends[0].host) && !hosts_.is_left_out(ends[1].host);
     for (const End& end : ends) {
       Requirement::Shown& shown = requirement.shown[end.host];
       shown.attempted = shown.attempted || (counts && !ref.good());
@@ -191,10 +192,10 @@ class ScopeBuilder {
     }
   }
 
-  const Report& report_;
+  const Judgement& judgement_;
   const Profile& profile_;
   const JudgeOptions& options_;
-  const HostLedger& ledger_;
+  const HostIndex& hosts_;
   /// The parts that --complete asks for.
   std::set<Area> whole_;
   bool nccl_answers_for_rails_ = false;
@@ -206,9 +207,9 @@ class ScopeBuilder {
 
 }  // namespace
 
-std::vector<Requirement> requirements_in_scope(const Report& report, const JudgeOptions& options,
-                                               const HostLedger& ledger) {
-  return report.profile ? ScopeBuilder(report, options, ledger).build() : std::vector<Requirement>{};
+std::vector<Requirement> requirements_in_scope(const Judgement& judgement, const Profile& profile,
+                                               const JudgeOptions& options) {
+  return ScopeBuilder(judgement, profile, options).build();
 }
 
 }  // namespace shakedown

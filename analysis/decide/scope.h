@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "analysis/decide/culprits.h"
+#include "analysis/decide/host_ledger.h"
 #include "analysis/judge/judge.h"
 
 namespace shakedown {
@@ -45,7 +45,12 @@ struct Requirement {
 };
 
 /// All that the profile asks of the parts that the inputs hold, or with `complete` of every part.
-std::vector<Requirement> requirements_in_scope(const Report& report, const JudgeOptions& options,
-                                               const HostLedger& ledger);
+std::vector<Requirement> requirements_in_scope(const Judgement& judgement, const Profile& profile,
+                                               const JudgeOptions& options);
+
+/// Charges each host with every requirement in scope for which it lacks a judged result of its own, says what
+/// is missing, and sets the coverage.
+void enter_requirements(const Judgement& judgement, const JudgeOptions& options, HostLedger& ledger,
+                        Decision& decision);
 
 }  // namespace shakedown

@@ -11,8 +11,8 @@ using Concerns = std::map<std::string, std::vector<std::size_t>>;
 /// The first cause that is added also gives the next step.
 class Explanation {
  public:
-  Explanation(const Report& report, const Concerns& concerns, Result& result)
-      : report_(report), concerns_(concerns), result_(result), group_(*result.group) {}
+  Explanation(const Diagnosis& diagnosis, const Concerns& concerns, const Result& result, Causes& causes)
+      : diagnosis_(diagnosis), concerns_(concerns), result_(result), group_(*result.group), causes_(causes) {}
 
   void explain() {
     for (const ErrorSighting& seen : group_.errors) {
@@ -36,8 +36,8 @@ class Explanation {
  private:
   void add(const Message& cause, const Message& next_step) {
     constexpr std::size_t max_causes = 5;
-    if (result_.causes.empty()) result_.next_step = next_step;
-    if (result_.causes.size() < max_causes) add_once(result_.causes, cause);
+    if (causes_.likely.empty()) causes_.next_step = next_step;
+    if (causes_.likely.size() < max_causes) add_once(causes_.likely, cause);
   }
 
   [[nodiscard]] bool between_nodes() const { return result_.measurement->shape.nodes != 1; }
@@ -57,6 +57,7 @@ class Explanation {
     add_corruption();
     if (result_.measurement->test.is(Scope::rdma)) return add_advice();
     if (group_.trouble == FailureKind::too_slow) add_transport();
+    add_fault();
     if (!group_.transport->first_warning.empty()) {
       add(tr("NCCL warned: {}", group_.transport->first_warning),
           tr("Read the NCCL log of the rank that is named, in the evidence folder"));
@@ -73,11 +74,12 @@ class Explanation {
   void explain_shortfall() {
     add_override(result_.conditions.unmodelled);
     add_transport();
-    add_nvls();
     if (unreachable(result_)) {
       add(tr("the target is above what this hardware can carry"),
           tr("Agree a target that fits the hardware, or add rails"));
     }
+    add_fault();
+    add_nvls();
     if (marginal(result_)) {
       add(tr("the difference between one run and the next"),
           tr("Repeat the case, and agree a tolerance for the limit"));
@@ -98,6 +100,9 @@ class Explanation {
     } else if (between_nodes()) {
       add(tr("a slow host, rail or link, or congestion in the fabric"),
           tr("Run nccl_matrix --locate, then --config deep"));
+    } else if (result_.usual_links.over_pcie()) {
+      add(tr("a narrow or slow PCIe link, ACS or the IOMMU, or a throttled GPU"),
+          tr("Check each GPU's link and the switches' ACS with lspci -vv, and the kernel's iommu setting"));
     } else {
       add(tr("an inactive NVLink, the fabric manager, or a throttled GPU"),
           tr("Check nvidia-smi nvlink --status and the throttle reasons"));
@@ -119,7 +124,7 @@ class Explanation {
       add(tr("NCCL ran without GPUDirect RDMA"),
           tr("Check nvidia_peermem or dma-buf support, NCCL_NET_GDR_LEVEL and PCIe ACS"));
     }
-    if (used.shared_memory_links > 0) {
+    if (used.shared_memory_links > 0 && !result_.usual_links.over_pcie()) {
       add(tr("GPUs of one host talked through host memory and not NVLink"),
           tr("Check NCCL_P2P_DISABLE, and that each rank can see all GPUs of its host"));
     }
@@ -157,27 +162,45 @@ class Explanation {
       if (settings.contains(name)) add_override(name + "=" + settings.at(name));
   }
 
+  void add_finding(const Finding& finding) {
+    const Message& usual = traits_of(finding.kind).next_step;
+    add(tr("{} {}", finding.label(), finding.subject),
+        usual.empty() ? traits_of(FindingKind::suspect_link).next_step : usual);
+  }
+
+  /// A part that the diagnosis has located comes before any guess from this one figure.
+  void add_fault() {
+    const Fault* fault = diagnosis_.fault_of(group_);
+    if (fault == nullptr || !between_nodes() ||
+        (!fault->where.is_a_part() && fault->confidence == Confidence::low))
+      return;
+    const bool first = causes_.likely.empty();
+    for (const std::size_t place : fault->findings) {
+      const Finding& finding = diagnosis_.findings[place];
+      if (finding.where.kind <= Location::Kind::link) add_finding(finding);
+    }
+    if (fault->where.is_a_part() && causes_.likely.empty())
+      add(fault->where.text(), traits_of(FindingKind::suspect_host).next_step);
+    causes_.located = first && !causes_.likely.empty();
+  }
+
+  /// What else has been found in the group's hosts, or between them.
   void add_suspects() {
     std::set<std::size_t> places;
     for (const std::string& host : group_.hosts) {
-      if (const auto found = concerns_.find(host); found != concerns_.end())
+      if (const auto found = concerns_.find(host); found != concerns_.end() && between_nodes())
         places.insert(found->second.begin(), found->second.end());
     }
     for (const std::size_t place : places) {
-      const Finding& finding = report_.findings[place];
-      const auto touched = std::ranges::count_if(finding.sides, [&](const Strings& side) {
-        return std::ranges::find_first_of(side, group_.hosts) != side.end();
-      });
-      const std::string named = finding.subject.english() + " ";
-      const bool other_rail =
-          result_.measurement->test.is(Scope::rdma) && !group_.endpoints.empty() &&
-          !contains(named, group_.hosts->front() + " " + group_.endpoints->front() + " ") &&
-          !contains(named, group_.hosts->back() + " " + group_.endpoints->back() + " ");
-      if (!between_nodes() || other_rail || touched < (finding.sides.size() > 1 ? 2 : 1)) continue;
-      add(tr("{} {}", finding.label(), finding.subject),
-          finding.kind == FindingKind::suspect_host
-              ? tr("Repeat the run without that host, and have it checked")
-              : tr("Have that path checked: cables, ports and switches"));
+      const Location& where = diagnosis_.findings[place].where;
+      const auto is_used = [&](const std::string& port) { return lower(port_named(port)) == where.id; };
+      const bool other_rail = result_.measurement->test.is(Scope::rdma) &&
+                              !is_used(result_.measurement->device) &&
+                              std::ranges::none_of(group_.endpoints, is_used);
+      const auto touched =
+          std::ranges::count_if(group_.hosts, [&](const std::string& host) { return where.has_host(host); });
+      if (where.kind == Location::Kind::link ? touched > 1 : !other_rail)
+        add_finding(diagnosis_.findings[place]);
     }
   }
 
@@ -191,29 +214,42 @@ class Explanation {
            });
   }
 
-  const Report& report_;
+  const Diagnosis& diagnosis_;
   const Concerns& concerns_;
-  Result& result_;
+  const Result& result_;
   const Group& group_;
+  Causes& causes_;
 };
 
 }  // namespace
 
-void explain_failures(Report& report) {
+void explain_failures(const Judgement& judgement, Diagnosis& diagnosis) {
   // The gravest come first. A host that met thousands of others may be in a finding with each.
   constexpr std::size_t max_concerns = 32;
   Concerns concerns;
-  for (std::size_t place = 0; place < report.findings.size(); ++place) {
-    for (const Strings& side : report.findings[place].sides) {
-      for (const std::string& host : side) {
-        if (std::vector<std::size_t>& places = concerns[host]; places.size() < max_concerns)
-          places.push_back(place);
-      }
+  for (std::size_t place = 0; place < diagnosis.findings.size(); ++place) {
+    const Finding& finding = diagnosis.findings[place];
+    if (finding.where.kind > Location::Kind::link ||
+        has(std::array{FindingKind::outlier, FindingKind::drift}, finding.kind))
+      continue;
+    for (const std::string& host : finding.where.hosts) {
+      if (std::vector<std::size_t>& places = concerns[host]; places.size() < max_concerns)
+        places.push_back(place);
     }
   }
-  for (Result& result : report.results) {
+  for (const Result& result : judgement.results) {
     if (result.status == Status::fail || result.doubtful_miss)
-      Explanation(report, concerns, result).explain();
+      Explanation(diagnosis, concerns, result, diagnosis.causes[&result]).explain();
+  }
+  for (Fault& fault : diagnosis.faults) {
+    if (fault.evidence.empty()) continue;
+    const Result& worst = *fault.evidence[0].result;
+    const Message& own = diagnosis.causes_of(worst).next_step;
+    // Where the remedy is a setting, the result's causes say which.
+    if (fault.next_step.empty() ||
+        (fault.action == Action::configure && fault.where.is_in_a_host() && !own.empty()))
+      fault.next_step = own;
+    if (fault.next_step.empty()) fault.next_step = Message::stored(worst.measurement->test->advice.next_step);
   }
 }
 

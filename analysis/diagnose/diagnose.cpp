@@ -2,27 +2,34 @@
 
 namespace shakedown {
 
-void diagnose(Report& report, const JudgeOptions& options) {
-  diagnose_errors(report);
-  diagnose_network(report, options);
-  audit_cabling(report);
-  diagnose_pairs(report);
-  diagnose_rails(report);
-  diagnose_training(report);
-  diagnose_outliers(report);
-  diagnose_limits(report);
-  for (const Run& run : report.inputs->runs) {
-    for (const Finding& finding : run.findings) report.add_finding(finding);
+Diagnosis diagnose(const Judgement& judgement, const JudgeOptions& options,
+                   const std::vector<Inputs>& history) {
+  Findings found;
+  diagnose_errors(judgement, options, found);
+  diagnose_network(judgement, options, found);
+  audit_cabling(judgement, found);
+  diagnose_pairs(judgement, found);
+  diagnose_rails(judgement, found);
+  diagnose_training(judgement, found);
+  diagnose_outliers(judgement, found);
+  diagnose_limits(judgement, found);
+  for (const Run& run : judgement.inputs->runs)
+    for (const Finding& finding : run.findings) found.add(finding);
+  diagnose_environment(judgement, found);
+  diagnose_changes(judgement, found);
+  for (const Finding& finding : judgement.inputs->intermittent) found.add(finding);
+  for (const Result& result : judgement.results) {
+    if (const Message& lack = result.measurement->uncleared; !lack.empty()) {
+      found.add({FindingKind::not_compared, result.subject(),
+                 tr("the earlier result stands, since the retest {}", lack)});
+    }
   }
-  diagnose_environment(report);
-}
+  std::vector<Trend> trends = diagnose_drift(judgement, history, found);
 
-void sort_findings(Report& report) {
-  const auto urgency = [](const Finding& finding) {
-    return finding.is_suspect() ? FindingKind::suspect_host
-                                : std::min(finding.kind, FindingKind::environment_differs);
-  };
-  std::ranges::stable_sort(report.findings, {}, urgency);
+  Diagnosis diagnosis = find_faults(judgement, std::move(found));
+  diagnosis.trends = std::move(trends);
+  explain_failures(judgement, diagnosis);
+  return diagnosis;
 }
 
 }  // namespace shakedown

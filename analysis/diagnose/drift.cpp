@@ -155,16 +155,18 @@ std::pair<std::map<std::string, Drift>, bool> find_drifts(const AllSeries& all) 
 
 }  // namespace
 
-void diagnose_drift(Report& report, const std::vector<Inputs>& history) {
-  if (history.empty()) return;
+std::vector<Trend> diagnose_drift(const Judgement& judgement, const std::vector<Inputs>& history,
+                                  Findings& found) {
+  std::vector<Trend> trends;
+  if (history.empty()) return trends;
   AllSeries all;
   for (std::size_t place = 0; place < history.size(); ++place)
     add_inputs(all, history[place], place, history.size() + 1);
-  add_inputs(all, *report.inputs, history.size(), history.size() + 1);
+  add_inputs(all, *judgement.inputs, history.size(), history.size() + 1);
   const auto [drifts, compared] = find_drifts(all);
   if (!compared) {
-    report.add_finding({FindingKind::not_compared, tr("the history"),
-                        tr("no figure of a host is in this run and in two earlier ones")});
+    found.add({FindingKind::not_compared, tr("the history"),
+               tr("no figure of a host is in this run and in two earlier ones")});
   }
   for (const auto& [host, drift] : drifts) {
     const std::set<std::string>& partners = drift.series->partners;
@@ -178,9 +180,11 @@ void diagnose_drift(Report& report, const std::vector<Inputs>& history) {
       message += tr(". Also in {}", tr_n(drift.figures - 1, "{} other case", "{} other cases"));
     if (other != drifts.end())
       message += tr(". It ran only with {}, so the cause may be in either", other->first);
-    report.add_finding({.kind = FindingKind::drift, .subject = host, .message = message, .sides = {{host}}});
-    report.trends.push_back({host, drift.series->subject, drift.unit, drift.series->values});
+    found.add(
+        {.kind = FindingKind::drift, .subject = host, .message = message, .where = Location::of_host(host)});
+    trends.push_back({host, drift.series->subject, drift.unit, drift.series->values});
   }
+  return trends;
 }
 
 }  // namespace shakedown

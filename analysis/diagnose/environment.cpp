@@ -1,4 +1,5 @@
 #include "analysis/diagnose/diagnose.h"
+#include "analysis/judge/comparison.h"
 #include "analysis/judge/profile_choice.h"
 #include "lib/cluster/differences.h"
 #include "lib/core/host_list.h"
@@ -8,13 +9,14 @@ namespace {
 
 constexpr FindingKind differs = FindingKind::environment_differs;
 
-void compare_with_profile(Report& report, const Run& run) {
-  const Profile& profile = *report.profile;
+void compare_with_profile(const Judgement& judgement, const Run& run, Findings& found) {
+  const Profile& profile = *judgement.profile;
   const Hardware& hardware = profile.hardware;
-  const auto note = [&](const Message& assumed, const Message& found) {
-    report.add_finding({differs, tr("profile {}", profile.name),
-                        tr("it was written for {}, and the hosts have {}", assumed, found)});
+  const auto note = [&](const Message& assumed, const Message& actual) {
+    found.add({differs, tr("profile {}", profile.name),
+               tr("it was written for {}, and the hosts have {}", assumed, actual)});
   };
+  if (!judgement.other_models.empty()) return;
   if (!gpus_match(run, hardware).value_or(true)) {
     note(hardware.gpu_names.empty() ? join(verbatim(hardware.pci_ids), tr(" or ")) : hardware.gpu_names[0],
          run.gpu_name);
@@ -31,7 +33,7 @@ void compare_with_profile(Report& report, const Run& run) {
 }
 
 /// A host that has dropped out of its rack's clique is judged as one on the network, and could pass so.
-void report_split_domains(Report& report, const Cluster& cluster) {
+void report_split_domains(const Cluster& cluster, Findings& found) {
   const std::map<std::string, Strings> cliques = hosts_by_clique(cluster);
   std::map<std::string, std::size_t> largest;
   for (const auto& [clique, hosts] : cliques) {
@@ -47,12 +49,12 @@ void report_split_domains(Report& report, const Cluster& cluster) {
     if (alone && !cliques.empty()) apart.push_back(host.name);
   }
   if (apart.empty() || cluster.rehearsal) return;
-  report.add_finding(
-      {.kind = differs,
-       .subject = host_list(apart),
-       .message = tr("other hosts are in an NVLink clique, and it shares none with them. Check the "
-                     "partitions, and the Fabric section of nvidia-smi -q"),
-       .blocks_pass = apart});
+  found.add({.kind = differs,
+             .subject = host_list(apart),
+             .message = tr("other hosts are in an NVLink clique, and it shares none with them. Check the "
+                           "partitions, and the Fabric section of nvidia-smi -q"),
+             .where = Location::named(Location::Kind::fleet, tr("the NVLink partition")),
+             .blocks_pass = apart});
 }
 
 using TraitValues = std::map<std::string, Strings>;
@@ -79,19 +81,17 @@ Traits traits_of_inputs(const Inputs& inputs) {
     for (const Measurement& measurement : run.measurements) add_traits(values, measurement);
   }
   Traits joined;
-  for (auto& [name, found] : values) {
-    std::ranges::sort(found);
-    joined[name] = join(found, " and ");
+  for (auto& [name, all] : values) {
+    std::ranges::sort(all);
+    joined[name] = join(all, " and ");
   }
   return joined;
 }
 
-}  // namespace
-
-void diagnose_changes(Report& report, const Inputs& baseline, const std::string& name) {
-  const Message called = name.empty() ? tr("baseline") : tr("baseline {}", name);
+void compare_traits(const Judgement& judgement, const Inputs& baseline, const Message& called,
+                    Findings& found) {
   const Traits before = traits_of_inputs(baseline);
-  const Traits now = traits_of_inputs(*report.inputs);
+  const Traits now = traits_of_inputs(*judgement.inputs);
   const auto inventoried = [](const Inputs& inputs) {
     return std::ranges::any_of(inputs.runs, [](const Run& run) { return run.cluster.has_value(); });
   };
@@ -100,27 +100,52 @@ void diagnose_changes(Report& report, const Inputs& baseline, const std::string&
   for (const auto& [trait, ignored] : all) {
     // A log's silence is not absence, except about variables, whose appearance is worth a look either way.
     const bool silent = !(before.contains(trait) && now.contains(trait)) && !trait.starts_with("NCCL_") &&
-                        !(inventoried(baseline) && inventoried(*report.inputs));
+                        !(inventoried(baseline) && inventoried(*judgement.inputs));
     const auto value = [&key = trait](const Traits& traits) {
       return traits.contains(key) ? traits.at(key) : "absent";
     };
     if (silent || value(before) == value(now)) continue;
-    report.add_finding(
+    found.add(
         {differs, called,
          tr("{} was {} and is now {}", trait, Message::stored(value(before)), Message::stored(value(now)))});
   }
 }
 
-void diagnose_environment(Report& report) {
-  for (const Run& run : report.inputs->runs) {
-    if (report.profile) compare_with_profile(report, run);
+}  // namespace
+
+void diagnose_changes(const Judgement& judgement, Findings& found) {
+  for (const Result& result : judgement.results) {
+    for (const Comparison& change : result.against_baselines) {
+      if (change.outcome == Comparison::Outcome::same) continue;
+      found.add(
+          {change.outcome == Comparison::Outcome::worse ? FindingKind::regression : FindingKind::improvement,
+           result.subject(),
+           tr("{} {} against the baseline's {}{}: {}", format_figure(change.other * change.ratio),
+              result.unit(), format_figure(change.other), change.name.empty() ? "" : tr(" ({})", change.name),
+              describe(change))});
+    }
+  }
+  for (const auto& [baseline, gone] : judgement.baselines) {
+    if (!gone.empty()) {
+      found.add({FindingKind::not_compared, baseline->title(),
+                 tr("these have no sound result now: {}", join_some(gone))});
+    }
+    compare_traits(judgement, baseline->inputs, baseline->title(), found);
+    for (const Message& message : baseline->inputs.unreadable)
+      found.add({FindingKind::not_compared, tr("baseline"), tr("unreadable: {}", message)});
+  }
+}
+
+void diagnose_environment(const Judgement& judgement, Findings& found) {
+  for (const Run& run : judgement.inputs->runs) {
+    if (judgement.profile) compare_with_profile(judgement, run, found);
     if (!run.cluster) continue;
     for (const Difference& difference : differences_between_hosts(*run.cluster)) {
-      report.add_finding({differs, host_list(difference.hosts), difference.message});
+      found.add({differs, host_list(difference.hosts), difference.message});
     }
-    report_split_domains(report, *run.cluster);
+    report_split_domains(*run.cluster, found);
     for (const std::string& warning : run.cluster->warnings) {
-      report.add_finding({FindingKind::launch_warning, run.source, Message::stored(warning)});
+      found.add({FindingKind::launch_warning, run.source, Message::stored(warning)});
     }
   }
 }

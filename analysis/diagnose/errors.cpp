@@ -6,7 +6,7 @@ namespace {
 class ErrorFindings {
  public:
   /// `hosts` are those of the launch, for an error that names none.
-  void add(const ErrorSighting& seen, const Strings& hosts, bool blocks_pass) {
+  Finding& add(const ErrorSighting& seen, const Strings& hosts) {
     const Message subject = seen.host.empty() ? (hosts.empty() ? tr("the job") : join_some(hosts, 2))
                                               : seen.host + (seen.device.empty() ? "" : " " + seen.device);
     const Message message =
@@ -15,55 +15,95 @@ class ErrorFindings {
     Finding& finding = findings_[{subject, seen.error->id}];
     // The same whichever input comes first.
     if (finding.message.empty() || message < finding.message) finding.message = message;
-    finding.kind = FindingKind::known_error;
     finding.subject = subject;
     finding.action = seen.error->action;
-    if (!blocks_pass) return;
-    const bool only_there = !seen.host.empty() && seen.error->blames == KnownError::Blames::host;
-    for (const std::string& host : only_there ? Strings{seen.host} : hosts)
-      add_once(finding.blocks_pass ? *finding.blocks_pass : finding.blocks_pass.emplace(), host);
-    if (!finding.blocks_pass) finding.blocks_pass = seen.host.empty() ? Strings{} : Strings{seen.host};
+    finding.next_step = tr("Check: {}", seen.error->check);
+    return finding;
   }
 
-  void write_to(Report& report) const {
-    for (const auto& [key, finding] : findings_) report.add_finding(finding);
+  /// For an error that broke no result, and still keeps hosts from passing.
+  void add_blocking(const ErrorSighting& seen, const Strings& hosts) {
+    Finding& finding = add(seen, hosts);
+    const bool only_there = !seen.host.empty() && seen.error->blames == KnownError::Blames::host;
+    if (!finding.blocks_pass) finding.blocks_pass.emplace();
+    for (const std::string& host :
+         only_there || (hosts.empty() && !seen.host.empty()) ? Strings{seen.host} : hosts)
+      add_once(*finding.blocks_pass, host);
+    if (only_there) {
+      finding.where = Location::of_port(seen.host, seen.device);
+    } else if (seen.error->blames == KnownError::Blames::path && !finding.blocks_pass->empty()) {
+      finding.where = Location::among(*finding.blocks_pass);
+    } else {
+      finding.where = Location::named(Location::Kind::fleet, seen.error->id, {}, tr("the job"));
+    }
+  }
+
+  void write_to(Findings& found) const {
+    for (const auto& [key, finding] : findings_) found.add(finding);
   }
 
  private:
   std::map<std::pair<Message, std::string>, Finding> findings_;
 };
 
+void fail_host(const std::string& host, const Message& why, Confidence confidence, Action action,
+               Findings& found) {
+  Finding finding = suspicion(FindingKind::suspect_host, Location::of_host(host), why, confidence, true);
+  finding.action = action;
+  finding.fails = true;
+  finding.next_step = action == Action::reboot
+                          ? tr("Check that host, then run the same command with --resume")
+                          : tr("Load the NVIDIA driver, and check it with nvidia-smi");
+  found.add_suspect(finding);
+}
+
+/// A gate runs where jobs are about to. If the profile or the PCI bus says that a host has GPUs, it must show
+/// them.
+void find_missing_drivers(const Judgement& judgement, const Cluster& cluster, Findings& found) {
+  for (const Host& host : cluster.hosts) {
+    const bool expected =
+        host.facts.contains(gpus_on_pci_fact) || (judgement.profile && judgement.profile->needs_gpus);
+    if (!expected || !host.gpus.empty() || host.gpu_problem() == built_without_cuda()) continue;
+    fail_host(host.name, tr("it should have GPUs, and shows none: {}", Message::stored(host.gpu_problem())),
+              Confidence::high, Action::configure, found);
+  }
+}
+
+void fail_lost_hosts(const Run& run, Findings& found) {
+  for (const std::string& host : run.lost_hosts) {
+    fail_host(host, run.cluster ? tr("it stopped answering during the run") : tr("it does not answer"),
+              !run.cluster || run.cluster->host_count() > 2 ? Confidence::high : Confidence::medium,
+              Action::reboot, found);
+  }
+}
+
 }  // namespace
 
-void diagnose_errors(Report& report) {
+void diagnose_errors(const Judgement& judgement, const JudgeOptions& options, Findings& found) {
   ErrorFindings findings;
-  std::map<const Run*, Strings> unjudged;
-  for (const GroupRef& ref : report.group_refs()) {
-    const Group& group = ref.group();
+  std::set<const Run*> unjudged;
+  for (const GroupRef& ref : judgement.group_refs()) {
     // The result has not passed, and counts against its hosts by itself.
-    for (const ErrorSighting& seen : group.errors) findings.add(seen, group.hosts, false);
+    for (const ErrorSighting& seen : ref.group().errors)
+      findings.add(seen, ref.group().hosts).add({ref}, false);
     if (ref.verdict().status == Status::evidence && !ref.result->run->errors.empty())
-      unjudged[ref.result->run] = group.hosts;
+      unjudged.insert(ref.result->run);
   }
-  for (const Run& run : report.inputs->runs) {
-    // What a job survives can only have slowed it, and a limit that was met shows that it did not.
-    const bool speed_unknown = run.measurements.empty() ? !report.speed_judged : unjudged.contains(&run);
+  for (const Run& run : judgement.inputs->runs) {
+    // A setting that a job survives can only have slowed it, and a limit that was met shows that it did not.
+    const bool speed_unknown = run.measurements.empty() ? !judgement.speed_judged : unjudged.contains(&run);
     const Strings& hosts = run.measurements.empty() ? run.hosts : *run.measurements[0].groups[0].hosts;
     for (const ErrorSighting& seen : run.errors) {
-      findings.add(seen, hosts, !seen.error->survivable || (speed_unknown && !run.rehearsal));
+      if (!seen.error->survivable || seen.error->is_a_lost_link() || (speed_unknown && !run.rehearsal)) {
+        findings.add_blocking(seen, hosts);
+      } else {
+        findings.add(seen, hosts);
+      }
     }
-    for (const std::string& host : run.lost_hosts) {
-      report.add_suspect(
-          {.kind = FindingKind::suspect_host,
-           .subject = host,
-           .message = run.cluster ? tr("it stopped answering during the run") : tr("it does not answer"),
-           .confidence =
-               !run.cluster || run.cluster->host_count() > 2 ? Confidence::high : Confidence::medium,
-           .sides = {{host}},
-           .action = Action::reboot});
-    }
+    fail_lost_hosts(run, found);
+    if (options.gate && run.cluster) find_missing_drivers(judgement, *run.cluster, found);
   }
-  findings.write_to(report);
+  findings.write_to(found);
 }
 
 }  // namespace shakedown

@@ -4,8 +4,8 @@ namespace shakedown {
 namespace {
 
 /// Without an inventory, a GPU cluster is taken to have RDMA.
-bool rdma_expected(const Report& report, const Run& run, const JudgeOptions& options) {
-  if (!run.cluster || options.rails || (report.profile && report.profile->hardware.rails.count > 0)) {
+bool rdma_expected(const Judgement& judgement, const Run& run, const JudgeOptions& options) {
+  if (!run.cluster || options.rails || (judgement.profile && judgement.profile->hardware.rails.count > 0)) {
     return true;
   }
   return std::ranges::any_of(run.cluster->hosts, [](const Host& host) { return !host.ports.empty(); });
@@ -19,74 +19,81 @@ Message downgrade_of(const Transport& used) {
              : tr("some of NCCL's network connections ran without GPUDirect RDMA");
 }
 
-void report_downgrades(Report& report, const JudgeOptions& options) {
-  // One cause usually spoils every case, and is reported once.
-  struct Affected {
-    std::set<std::string> subjects;
-    std::optional<Strings> withheld;
-
-    void withhold(const Strings& hosts) {
-      // One that names no host may be about any.
-      if (withheld && withheld->empty()) return;
-      if (!withheld || hosts.empty()) withheld = Strings{};
-      withheld->insert(withheld->end(), hosts.begin(), hosts.end());
-    }
+void report_downgrades(const Judgement& judgement, const JudgeOptions& options, Findings& found) {
+  // One cause usually spoils every case, and is reported once. What names no host is kept apart.
+  std::map<std::pair<Message, bool>, std::pair<Finding, std::set<std::string>>> by_cause;
+  const auto finding_for = [&](const Message& what, const Strings& hosts,
+                               const std::string& subject) -> Finding& {
+    auto& [finding, subjects] = by_cause[{what, hosts.empty()}];
+    subjects.insert(subject);
+    return finding;
   };
-  std::map<Message, Affected> by_cause;
-  for (const GroupRef& ref : report.group_refs()) {
-    if (!ref.result->run->real_hardware() || ref.measurement().shape.nodes == 1 ||
-        (ref.verdict().one_domain && ref.group().transport->network_links == 0))
+  for (const GroupRef& ref : judgement.group_refs()) {
+    const Transport& used = *ref.group().transport;
+    const Result& result = *ref.result;
+    if (!result.run->real_hardware() || ref.measurement().shape.nodes == 1 ||
+        (ref.verdict().one_domain && used.network_links == 0))
       continue;
-    if (!rdma_expected(report, *ref.result->run, options)) continue;
-    const Group& group = ref.group();
-    const Message what = downgrade_of(*group.transport);
-    if (what.empty()) continue;
-    by_cause[what].subjects.insert(ref.result->subject());
-    if (ref.verdict().status == Status::evidence) by_cause[what].withhold(group.hosts);
+    const Message what = downgrade_of(used);
+    if (what.empty() || !rdma_expected(judgement, *result.run, options)) continue;
+    // NCCL itself forgoes GPUDirect for cards that are far from their adapters.
+    const bool is_meant =
+        !result.conditions.unmodelled.empty() || (!used.uses_sockets() && result.usual_links.over_pcie());
+    const bool blocks = ref.verdict().status == Status::evidence || (ref.good() && !is_meant);
+    Finding& finding = finding_for(what, ref.group().hosts, result.subject());
+    if (blocks || !ref.good()) finding.add({ref}, blocks);
   }
-  for (const Run& run : report.inputs->runs) {
+  for (const Run& run : judgement.inputs->runs) {
     const Message what = downgrade_of(run.transport);
     if (what.empty()) continue;
-    by_cause[what].subjects.insert(run.source);
+    std::optional<Strings>& held = finding_for(what, run.hosts, run.source).blocks_pass;
     // On one host, NCCL names a network that it never uses.
-    if (run.transport.network_links > 0 || run.hosts.size() > 1) by_cause[what].withhold(run.hosts);
+    if (run.transport.network_links == 0 && run.hosts.size() <= 1) continue;
+    if (!held) held.emplace();
+    held->insert(held->end(), run.hosts.begin(), run.hosts.end());
   }
-  for (const auto& [what, affected] : by_cause) {
-    report.add_finding({.kind = FindingKind::transport_downgrade,
-                        .subject = join_some(Strings(affected.subjects.begin(), affected.subjects.end()), 3),
-                        .message = what,
-                        .blocks_pass = affected.withheld});
+  for (auto& [cause, affected] : by_cause) {
+    auto& [finding, subjects] = affected;
+    finding.kind = FindingKind::transport_downgrade;
+    finding.subject = join_some(Strings(subjects.begin(), subjects.end()), 3);
+    finding.message = cause.first;
+    finding.where = Location::named(Location::Kind::fleet, cause.first, {}, tr("NCCL's transport"));
+    found.add(finding);
   }
 }
 
 /// A comparison of the two variants means nothing if NCCL did not do as one of them asked.
-void confirm_pxn(Report& report, const Result& result) {
+void confirm_pxn(const Result& result, Findings& found) {
   const Measurement& measurement = *result.measurement;
   const std::optional<bool> allowed = result.group->transport->pxn();
   if (!allowed || measurement.shape.nodes < 2 || measurement.shape.gpus_per_node < 2 ||
       measurement.variant != (*allowed ? "pxn_off" : "pxn_on") || !result.run->real_hardware()) {
     return;
   }
-  report.add_finding(
+  found.add(
       {FindingKind::launch_warning, measurement.variant,
        *allowed ? tr("NCCL's log shows that PXN was on all the same")
                 : tr("NCCL's log shows that PXN was off all the same. An old network plugin cannot use it")});
 }
 
-void report_port_errors(Report& report) {
+void report_port_errors(const Judgement& judgement, Findings& found) {
   TrafficTotals totals;
-  for (const Run& run : report.inputs->runs) add_traffic(totals, run);
+  for (const Run& run : judgement.inputs->runs) add_traffic(totals, run);
   for (auto& [port, total] : totals) {
     if (total["errors"] + total["retransmits"] == 0) continue;
     const Message rise =
         tr("its error counters rose by {} and its retransmission counters by {} during the run",
            total["errors"], total["retransmits"]);
-    report.add_finding({FindingKind::port_errors, port.first + " " + port.second, rise, {}, {{port.first}}});
+    found.add({FindingKind::port_errors,
+               port.first + " " + port.second,
+               rise,
+               {},
+               Location::of_port(port.first, port.second)});
   }
 }
 
 /// With a GPU for every rail, a symmetric collective should load the rails alike.
-void report_imbalance(Report& report, const Result& result) {
+void report_imbalance(const Result& result, Findings& found) {
   const Measurement& measurement = *result.measurement;
   if (!result.run->cluster || measurement.test.collective().lopsided || result.group->traffic->empty())
     return;
@@ -109,29 +116,35 @@ void report_imbalance(Report& report, const Result& result) {
     if (most < 64 * mib || 2 * least > most) continue;
     const Message sent = tr("in {} it sent {}, and {} sent {}", result.subject(), format_size(least), busiest,
                             format_size(most));
-    report.add_finding({FindingKind::rail_imbalance, host.name + " " + idlest, sent, {}, {{host.name}}});
+    found.add({FindingKind::rail_imbalance,
+               host.name + " " + idlest,
+               sent,
+               {},
+               Location::of_port(host.name, idlest)});
   }
 }
 
 }  // namespace
 
-void diagnose_network(Report& report, const JudgeOptions& options) {
-  for (const Run& run : report.inputs->runs) {
+void diagnose_network(const Judgement& judgement, const JudgeOptions& options, Findings& found) {
+  for (const Run& run : judgement.inputs->runs) {
     for (const auto& [host, adapters] : run.short_of_adapters) {
       const Message evidence =
           tr("NCCL found {} adapters on it, and {} on another host. Check its ports with ibstat", adapters,
              run.measurements[0].groups[0].transport->adapters_found);
       Finding finding =
-          suspicion(FindingKind::suspect_host, host, evidence, Confidence::high, {{host}}, true);
+          suspicion(FindingKind::suspect_host, Location::of_host(host), evidence, Confidence::high, true);
       finding.action = Action::repair;
-      report.add_suspect(finding);
+      for (const Result& result : judgement.results)
+        if (result.run == &run) finding.evidence.push_back({{&result, 0}});
+      found.add_suspect(finding);
     }
   }
-  report_downgrades(report, options);
-  report_port_errors(report);
-  for (const Result& result : report.results) {
-    confirm_pxn(report, result);
-    report_imbalance(report, result);
+  report_downgrades(judgement, options, found);
+  report_port_errors(judgement, found);
+  for (const Result& result : judgement.results) {
+    confirm_pxn(result, found);
+    report_imbalance(result, found);
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 /// Less than this is within what one run differs from the next.
 constexpr double worthwhile_gain = 0.05;
 
-void conclude_levels(Report& report, const GpuSweep& sweep) {
+void conclude_levels(const GpuSweep& sweep, Findings& found) {
   const std::vector<SweepStep> sound = sweep.sound_steps();
   if (sound.size() < 2) return;
   const SweepStep& best = sweep.best();
@@ -21,19 +21,19 @@ void conclude_levels(Report& report, const GpuSweep& sweep) {
   const Message flat = &enough == &sound.back() ? tr("It is still gaining there, so try higher levels")
                                                 : tr("Gains flatten at {}: no higher level adds 5%",
                                                      enough.result->measurement->concurrency);
-  report.add_finding(
+  found.add(
       {FindingKind::best_concurrency, sweep.name,
        tr("the best level is {}, with {} it/s in all{}. {}", level, format_figure(best.value), scale, flat)});
 }
 
-void conclude_batches(Report& report, const GpuSweep& sweep) {
+void conclude_batches(const GpuSweep& sweep, Findings& found) {
   const std::vector<SweepStep> sound = sweep.sound_steps();
   if (sound.size() < 2) return;
   const auto seconds = [](const SweepStep& step) { return step.group->figures.number("seconds"); };
   const SweepStep& best = sweep.best();
   const SweepStep& slowest = *std::ranges::min_element(sound, {}, &SweepStep::value);
   const double speedup = best.value / slowest.value;
-  report.add_finding(
+  found.add(
       {FindingKind::fastest_batch, sweep.name,
        speedup < 1 + worthwhile_gain
            ? tr("no configuration processes samples 5% faster than another")
@@ -45,43 +45,41 @@ void conclude_batches(Report& report, const GpuSweep& sweep) {
 }
 
 /// A GPU is judged in the case where most of its fellows were at work too.
-void find_slow_gpus(Report& report, const Result& result) {
-  std::vector<Figures> ranks;
-  std::vector<double> times_ms;
-  for (const Group& group : result.measurement->groups) {
-    for (const Figures& rank : group.figures.list("ranks")) {
+void find_slow_gpus(const Judgement& judgement, const Result& result, Findings& found) {
+  std::vector<std::pair<GroupRef, Figures>> ranks;
+  std::vector<double> rates;
+  for (std::size_t index = 0; index < result.groups.size(); ++index) {
+    for (const Figures& rank : result.measurement->groups[index].figures.list("ranks")) {
       if (!(rank.number("compute_ms") > 0)) continue;
-      ranks.push_back(rank);
-      times_ms.push_back(rank.number("compute_ms"));
+      ranks.emplace_back(GroupRef{&result, index}, rank);
+      rates.push_back(1 / rank.number("compute_ms"));
     }
   }
-  if (ranks.size() < 2) return;
-  const double typical_ms = ranks.size() == 2 ? std::min(times_ms[0], times_ms[1]) : median(times_ms);
   // Healthy GPUs at their power limit differ by several percent.
-  const double limit_ms =
-      typical_ms + std::max(0.1 * typical_ms, ranks.size() > 4 ? 4 * robust_deviation(times_ms) : 0);
-  Strings named;
+  const PeerLevel level = peer_level_of(rates, 0.09);
   for (std::size_t index = 0; index < ranks.size(); ++index) {
-    const std::string host = ranks[index].text("host");
-    const std::string subject = fmt::format("{} GPU {}", host, ranks[index].number("gpu"));
-    if (times_ms[index] <= limit_ms || has(named, subject)) continue;
-    named.push_back(subject);
+    if (rates[index] >= level.cut) continue;
+    const auto& [ref, rank] = ranks[index];
     const Message evidence =
         tr("alone it takes {} ms for a training step where {} is typical, and every other rank waits for it",
-           format_figure(times_ms[index]), format_figure(typical_ms));
-    const Confidence confidence = ranks.size() > 2 ? Confidence::high : Confidence::medium;
-    report.add_suspect(suspicion(FindingKind::suspect_gpu, subject, evidence, confidence, {{host}},
-                                 result.status == Status::evidence));
+           format_figure(1 / rates[index]), format_figure(1 / level.typical));
+    const bool blocks =
+        1 - rates[index] / level.typical >= loss_that_blocks(judgement, result.status != Status::evidence);
+    found.add_suspect(
+        suspicion(FindingKind::suspect_gpu,
+                  Location::of_gpu(rank.text("host"), fmt::format("GPU {}", rank.number("gpu"))), evidence,
+                  ranks.size() > 2 ? Confidence::high : Confidence::medium, blocks, {{ref}}));
   }
 }
 
 }  // namespace
 
-void diagnose_training(Report& report) {
-  for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::concurrency)) conclude_levels(report, sweep);
-  for (const GpuSweep& sweep : gpu_sweeps(report.results, Role::batch)) conclude_batches(report, sweep);
+void diagnose_training(const Judgement& judgement, Findings& found) {
+  for (const GpuSweep& sweep : gpu_sweeps(judgement.results, Role::concurrency))
+    conclude_levels(sweep, found);
+  for (const GpuSweep& sweep : gpu_sweeps(judgement.results, Role::batch)) conclude_batches(sweep, found);
   std::map<const Run*, const Result*> widest;
-  for (const Result& result : report.results) {
+  for (const Result& result : judgement.results) {
     if (!result.measurement->test.is(Role::parallel)) continue;
     if (!result.run->real_hardware() || result.group->points.empty()) continue;
     const Result*& kept = widest[result.run];
@@ -89,7 +87,7 @@ void diagnose_training(Report& report) {
       kept = &result;
     }
   }
-  for (const auto& [run, result] : widest) find_slow_gpus(report, *result);
+  for (const auto& [run, result] : widest) find_slow_gpus(judgement, *result, found);
 }
 
 }  // namespace shakedown

@@ -70,7 +70,10 @@ void apply_accept_notes(Inputs& inputs) {
     if (note.tool != Tool::accept) continue;
     for (Run& run : inputs.runs) {
       if (Path(run.source).parent_path() != Path(note.source).parent_path()) continue;
-      if (note.attempt > 0) run.attempt = note.attempt;
+      if (note.attempt > 0) {
+        run.attempt = note.attempt;
+        run.retest_of = Path(note.source).parent_path().parent_path() / "";
+      }
       const auto relaunches_it = [&](const Run& later) {
         return is_relaunch_of(later, run, note.lost_hosts);
       };

@@ -25,4 +25,8 @@ std::string name_in_inputs(const Inputs& inputs, const std::string& host);
 /// file as well, and makes a name that is not valid text printable, withholding a pass from its results.
 void resolve_host_names(Inputs& inputs);
 
+/// In a fleet of several GPU models, notes each host's, and gives each model's groups a measurement of their
+/// own.
+void separate_gpu_models(Inputs& inputs);
+
 }  // namespace shakedown

@@ -309,17 +309,23 @@ void combine_inputs(Inputs& inputs) {
   apply_accept_notes(inputs);
   join_table_rows(inputs.runs);
   build_wiring(inputs);
+  separate_gpu_models(inputs);
 }
 
 void add_retest(Inputs& inputs, Inputs retest) {
   unify_host_names({&inputs, &retest});
   int last = 0;
   for (const Run& run : inputs.runs) last = std::max(last, run.attempt);
-  for (Run& run : retest.runs) inputs.runs.emplace_back(std::move(run)).attempt += last + 1;
+  for (Run& run : retest.runs) {
+    run.attempt += last + 1;
+    run.retest_of.clear();
+    inputs.runs.push_back(std::move(run));
+  }
   std::ranges::move(retest.unreadable, std::back_inserter(inputs.unreadable));
   std::ranges::move(retest.files, std::back_inserter(inputs.files));
   std::ranges::move(retest.ignored, std::back_inserter(inputs.ignored));
   inputs.measured.merge(retest.measured);
+  separate_gpu_models(inputs);
   // Only a whole picture of the cables can take the place of one.
   const bool has_errors =
       has(retest.wiring.tools, "ibqueryerrors") || !has(inputs.wiring.tools, "ibqueryerrors");

@@ -13,6 +13,23 @@ namespace shakedown {
 
 // One reader for each format. `source` is the input's name for the user.
 
+struct LogText {
+  std::string_view text;
+  const std::string& source;
+  const ImportHints& hints;
+};
+
+struct Reader {
+  /// Whose output it reads; empty for a form that anyone may write.
+  std::string tool;
+  /// Adds nothing if the text holds nothing of its kind.
+  void (*read)(const LogText& log, Inputs& found);
+};
+
+const std::vector<Reader>& text_readers();
+/// "nccl-tests, perftest, dcgmi".
+std::string tools_that_are_read();
+
 /// A results file of any of our programs.
 Run import_results_file(const Path& path, const std::string& source);
 

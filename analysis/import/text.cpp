@@ -176,11 +176,7 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
   }
   const std::optional<std::string> blanked = take_documents(text, source, hints, found);
   const std::string_view rest = blanked ? *blanked : text;
-  const auto add = [&](std::vector<Run> runs) { std::ranges::move(runs, std::back_inserter(found.runs)); };
-  add(import_nccl_tests_text(rest, source, hints));
-  add(import_perftest(rest, source));
-  add(import_dcgm_tables(rest, source));
-  import_tables(rest, source, found);
+  for (const Reader& reader : text_readers()) reader.read({rest, source, hints}, found);
   if (found.runs.empty() && is_documentation(text, source)) return found;
   if (found.runs.empty()) {
     if (std::optional<Run> log = import_nccl_log(rest, source)) found.runs.push_back(std::move(*log));
@@ -192,7 +188,11 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
     found.unreadable.push_back(tr("{}: {}", source, found.runs[0].gaps[0]));
     found.runs.clear();
   }
-  for (Run& run : found.runs) run.file = source;
+  const std::size_t fingerprint = std::hash<std::string>()(text);
+  for (Run& run : found.runs) {
+    run.file = source;
+    run.set_fingerprint(fingerprint);
+  }
   return found;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/import/unread.h"
 
 #include "analysis/import/log_lines.h"
+#include "analysis/import/readers.h"
 #include "analysis/model/run.h"
 #include "lib/core/file.h"
 
@@ -9,8 +10,8 @@ namespace {
 
 Message unknown_format() {
   return tr(
-      "not a results file, the output of nccl-tests, perftest or dcgmi, an NCCL log, "
-      "a results.json, a topology or a table");
+      "not a results file, a table, a topology, an NCCL log, a results.json, or the output of one of {}",
+      tools_that_are_read());
 }
 
 std::string ending_of(const std::string& name) {
@@ -93,6 +94,9 @@ Message first_telling_line(std::string_view text) {
 std::optional<Unread> describe_binary(std::string_view start) {
   using namespace std::string_view_literals;
   if (start.starts_with("\xd0\xcf\x11\xe0")) return Unread{tr("a workbook; save the table as CSV"), true};
+  if (start.size() > 8 && std::ranges::count(start.substr(0, 8), '\0') == 4 &&
+      (start[0] == 0) != (start[1] == 0) && (start[0] == 0) == (start[6] == 0))
+    return Unread{tr("it may be UTF-16 with no byte order mark; save it as UTF-8"), true};
   if (start.starts_with("7z\xbc\xaf") || start.starts_with("Rar!") || start.starts_with("\x04\x22\x4d\x18")) {
     return Unread{tr("an archive of a kind that is not read; unpack it first"), true};
   }
@@ -144,9 +148,10 @@ Unread describe_text(std::string_view text, const std::string& name) {
     return {tr("this is analyze's own report; give the results that it was made from")};
   // Only results have these names, and a job that died early leaves just such a file.
   const bool expected = has(Strings{".h5", ".log", ".csv", ".tsv", ".tar", ".tgz"}, ending_of(name));
-  if (trim(text).empty())
+  if (trim(text).empty()) {
     return {tr("the file is empty"),
             expected || is_named_as_packed(name) || has(Strings{".out", ".json"}, ending_of(name))};
+  }
   if (is_documentation(text, name)) return {unknown_format()};
   const Message telling = first_telling_line(text);
   Message why = telling.empty() ? unknown_format() : tr("{}; {}", unknown_format(), telling);

@@ -12,14 +12,12 @@ namespace {
 
 /// Why the profile's limits are not for this case; empty if they are.
 Message reason_not_gated(const Run& run, const Measurement& measurement, const Profile& profile,
-                         const std::vector<const Limit*>& limits) {
+                         const std::vector<const Limit*>& limits, const std::string& other_gpu) {
   if (profile.needs_gpus && !run.real_hardware()) {
     return run.rehearsal && run.backend != "mpi" ? tr("a rehearsal's speeds say nothing about a cluster")
                                                  : tr("{} does not measure GPUs", run.pretence());
   }
-  if (profile.automatic && !gpus_match(run, profile.hardware).value_or(true)) {
-    return tr("{} is not for {}", profile.name, run.gpu_name);
-  }
+  if (!other_gpu.empty()) return tr("{} is not for {}", profile.name, other_gpu);
   if (measurement.diagnostic) return tr("measured only to find a fault");
   // Only a limit that follows the run allows for groups that share the rails, or for NVLink between nodes
   // being off.
@@ -88,14 +86,40 @@ bool stands_beside_another_process(const Result& result) {
 
 class GroupJudge {
  public:
-  GroupJudge(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
-             const Fabric& fabric, bool in_use)
-      : run_(run), measurement_(measurement), profile_(profile), fabric_(fabric), in_use_(in_use) {
-    if (!profile) return;
-    limits_ = profile->limits_for(measurement.test, measurement.shape, run.program());
+  GroupJudge(const Run& run, const Measurement& measurement, const Standard& standard)
+      : run_(run),
+        measurement_(measurement),
+        profile_(standard.profile),
+        fabric_(standard.fabric),
+        in_use_(standard.in_use) {
+    if (!profile_) return;
+    limits_ = profile_->limits_for(measurement.test, measurement.shape, run.program());
     if (const std::string& twin = measurement.test->limited_as; limits_.empty() && !twin.empty())
-      limits_ = profile->limits_for(twin, measurement.shape, run.program());
-    not_gated_ = reason_not_gated(run, measurement, *profile, limits_);
+      limits_ = profile_->limits_for(twin, measurement.shape, run.program());
+    not_gated_ = reason_not_gated(run, measurement, *profile_, limits_, standard.other_gpu);
+  }
+
+  /// What is known of how the run went outweighs its figure.
+  void apply_circumstances(Result& result, const Group& group) const {
+    if (result.status <= Status::evidence && group.peer_mark > 0) {
+      result.reason = tr("it was behind its peers, and no retest has reached {}",
+                         format_quantity(group.peer_mark, result.unit()));
+      result.status = Status::error;
+      result.doubtful_miss = true;
+    }
+    if (group.health != Health::sound) {
+      result.missed = result.doubtful_miss = false;
+      result.conclude(group.health == Health::failed    ? Status::fail
+                      : group.health == Health::not_run ? Status::skip
+                                                        : Status::error,
+                      group.reason);
+    }
+    if (in_use_ && result.status == Status::fail && !stands_beside_another_process(result)) {
+      result.missed = false;
+      result.conclude(Status::error, measurement_.test == "other_processes"
+                                         ? result.reason
+                                         : tr("{}; another process was using the GPUs", result.reason));
+    }
   }
 
   [[nodiscard]] Result judge(const Group& group) const {
@@ -118,29 +142,22 @@ class GroupJudge {
       result.conclude(Status::error, tr("it has no out-of-place figure"));
     }
     if (result.point != nullptr && result.status != Status::fail) apply_conditions(result);
-    if (group.health != Health::sound) {
-      result.missed = result.doubtful_miss = false;
-      result.conclude(group.health == Health::failed    ? Status::fail
-                      : group.health == Health::not_run ? Status::skip
-                                                        : Status::error,
-                      group.reason);
-    }
-    if (in_use_ && result.status == Status::fail && !stands_beside_another_process(result)) {
-      result.missed = false;
-      result.conclude(Status::error, measurement_.test == "other_processes"
-                                         ? result.reason
-                                         : tr("{}; another process was using the GPUs", result.reason));
-    }
+    apply_circumstances(result, group);
     if (run_.real_hardware()) set_against_the_hardware(result);
     return result;
   }
 
   [[nodiscard]] GroupVerdict summarise(const Result& result) const {
-    GroupVerdict verdict{result.status, result.value, result.status > Status::evidence ? result.reason : "",
-                         remedy_for(result)};
+    GroupVerdict verdict{.value = result.value,
+                         .reason = result.status > Status::evidence ? result.reason : "",
+                         .action = remedy_for(result),
+                         .status = result.status};
     verdict.missed = result.missed || result.doubtful_miss;
     verdict.judged = verdict.missed || (result.status == Status::pass && result.limit != nullptr);
     verdict.floor = result.floor;
+    verdict.mark =
+        result.threshold * (measurement_.test.less_is_better() ? 1 + result.tolerance : 1 - result.tolerance);
+    verdict.limit = result.applied;
     verdict.marginal = marginal(result);
     verdict.one_domain = result.conditions.one_domain;
     verdict.unreachable = unreachable(result);
@@ -421,9 +438,8 @@ std::optional<Result> at_full_size(const Result& result) {
   return full;
 }
 
-Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
-                  const Fabric& fabric, bool in_use) {
-  const GroupJudge judge(run, measurement, profile, fabric, in_use);
+Result judge_case(const Run& run, const Measurement& measurement, const Standard& standard) {
+  const GroupJudge judge(run, measurement, standard);
   Result worst;
   std::map<Status, std::size_t> tally;
   std::vector<GroupVerdict> verdicts;

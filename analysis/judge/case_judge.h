@@ -1,14 +1,22 @@
 #pragma once
 
 #include "analysis/judge/fabric.h"
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 namespace shakedown {
 
-/// Judges every group of a case against the profile, and returns the worst. `in_use` says that another
-/// process had the GPUs too.
-Result judge_case(const Run& run, const Measurement& measurement, const std::optional<Profile>& profile,
-                  const Fabric& fabric, bool in_use);
+/// What a case is judged by.
+struct Standard {
+  const std::optional<Profile>& profile;
+  const Fabric& fabric;
+  /// The GPU that it ran on, if the profile was picked for another.
+  std::string other_gpu;
+  /// Another process had the GPUs too.
+  bool in_use = false;
+};
+
+/// Judges every group of a case, and returns the worst.
+Result judge_case(const Run& run, const Measurement& measurement, const Standard& standard);
 
 /// Whether the value lies further above the hard bound than rounding and the way it was timed can explain.
 bool exceeds_hard_bound(const Result& result);

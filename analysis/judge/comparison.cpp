@@ -76,34 +76,24 @@ void compare_variants(std::vector<Result>& results, const std::string& reference
   }
 }
 
-void compare_with_baseline(Report& report, const std::vector<Result>& baseline, const std::string& name) {
-  const Counterparts earlier(baseline, true);
-  const Counterparts current(report.results, true);
+Strings compare_with_baseline(std::vector<Result>& results, const std::vector<Result>& earlier_results,
+                              const Baseline& baseline) {
+  const Counterparts earlier(earlier_results, true);
+  const Counterparts current(results, true);
   const auto counterpart = [](const Counterparts& index, const Result& result) {
     return index.find(result, Counterparts::variant_of(result),
                       [&](const Shape& shape) { return shape == result.measurement->shape; });
   };
-  const Message called = name.empty() ? tr("baseline") : tr("baseline {}", name);
-  for (Result& result : report.results) {
+  for (Result& result : results) {
     const Result* before = comparable(result) ? counterpart(earlier, result) : nullptr;
-    const auto change = before != nullptr ? compare(result, *before, called) : std::nullopt;
-    if (!change) continue;
-    result.against_baselines.push_back(*change);
-    if (change->outcome == Comparison::Outcome::same) continue;
-    report.add_finding(
-        {change->outcome == Comparison::Outcome::worse ? FindingKind::regression : FindingKind::improvement,
-         result.subject(),
-         tr("{} {} against the baseline's {}{}: {}", format_figure(change->other * change->ratio),
-            result.unit(), format_figure(change->other), name.empty() ? "" : tr(" ({})", name),
-            describe(*change))});
+    if (const auto change = before != nullptr ? compare(result, *before, baseline.title()) : std::nullopt)
+      result.against_baselines.emplace_back(*change).name = baseline.name;
   }
   std::set<std::string> gone;
-  for (const Result& before : baseline) {
+  for (const Result& before : earlier_results) {
     if (comparable(before) && counterpart(current, before) == nullptr) gone.insert(before.subject());
   }
-  if (gone.empty()) return;
-  const Message names = join_some(Strings(gone.begin(), gone.end()));
-  report.add_finding({FindingKind::not_compared, called, tr("these have no sound result now: {}", names)});
+  return {gone.begin(), gone.end()};
 }
 
 std::optional<Comparison> worst_against_baseline(const Result& result) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 // Results set beside each other.
 
@@ -14,9 +14,10 @@ void add_scaling(std::vector<Result>& results);
 /// Each variant against `reference`, case by case.
 void compare_variants(std::vector<Result>& results, const std::string& reference);
 
-/// Each result against the same case in an earlier run, with a finding for each that changed or is gone.
-/// `name` tells it from other baselines, if there are any.
-void compare_with_baseline(Report& report, const std::vector<Result>& baseline, const std::string& name);
+/// Each result against the same case among the baseline's. Returns the cases that only the baseline has.
+Strings compare_with_baseline(std::vector<Result>& results, const std::vector<Result>& earlier_results,
+                              const Baseline& baseline);
+
 std::optional<Comparison> worst_against_baseline(const Result& result);
 
 Message name_of(Comparison::Outcome outcome);

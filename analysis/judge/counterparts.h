@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 namespace shakedown {
 

@@ -99,13 +99,13 @@ Message list_of(const std::set<Area>& areas) {
                            : tr("{} and {}", join({names.begin(), names.end() - 1}, tr(", ")), names.back());
 }
 
-Depth depth_of(const Report& report, const JudgeOptions& options) {
+Depth depth_of(const Judgement& judgement, const JudgeOptions& options) {
   DepthGauge gauge(options);
-  for (const Result& result : report.results) gauge.add(result);
-  for (const Run& run : report.inputs->runs) gauge.add(run);
+  for (const Result& result : judgement.results) gauge.add(result);
+  for (const Run& run : judgement.inputs->runs) gauge.add(run);
   const auto tested = [&](Area::Kind area) { return gauge.areas.contains(area); };
   const bool whole = options.complete || (tested(Area::nodes) && tested(Area::collectives) &&
-                                          (tested(Area::rdma) || report.inputs->measured.size() == 1));
+                                          (tested(Area::rdma) || judgement.inputs->measured.size() == 1));
   const bool quick =
       least_of(gauge.enough_stress) == 0 ||
       std::ranges::any_of(gauge.whole_sweeps, [](const auto& entry) { return least_of(entry.second) == 0; });

@@ -65,7 +65,7 @@ Limit limit_from(const Result& result, double tolerance) {
 }  // namespace
 
 Profile derive_profile(const Inputs& inputs, const std::string& name, double tolerance) {
-  const std::vector<Result> results = judge_cases(inputs, std::nullopt, {});
+  const std::vector<Result> results = judge_cases(inputs.runs, {.inputs = &inputs}, {});
   try {
     require_known_good(inputs, results);
   } catch (const Error& error) {

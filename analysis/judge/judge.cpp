@@ -4,6 +4,7 @@
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/profile_choice.h"
 #include "analysis/judge/sweeps.h"
+#include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
@@ -26,64 +27,66 @@ void sort_results(std::vector<Result>& results) {
 }
 
 /// Says where the profile is not for this run, or has to assume something of it.
-void check_fit(Report& report, const Run& run, const JudgeOptions& options, bool networked) {
-  if (report.profile->needs_gpus && !run.real_hardware()) {
-    report.add_gap(&run,
-                   tr("{} cannot pass {}, a profile for real GPUs", run.pretence(), report.profile->name));
+void check_fit(Judgement& judgement, const Run& run, const JudgeOptions& options, bool networked) {
+  if (judgement.profile->needs_gpus && !run.real_hardware()) {
+    judgement.add_gap(
+        &run, tr("{} cannot pass {}, a profile for real GPUs", run.pretence(), judgement.profile->name));
   }
-  if (report.profile->automatic && !gpus_match(run, report.profile->hardware).value_or(true)) {
-    report.add_gap(&run, tr("no profile judges its {}; give it to analyze by itself", run.gpu_name));
+  if (judgement.inputs->gpu_models.empty() &&
+      !gpu_unlike(*judgement.profile, *judgement.inputs, run, {}).empty()) {
+    judgement.add_gap(&run, tr("no profile judges its {}; give it to analyze by itself", run.gpu_name));
   }
   // node_check has a result for it. With --devices the user has chosen the rails.
   const bool unused_ports = std::ranges::any_of(run.rails, [](const Rail& rail) { return rail.side; });
   if (run.tool == Tool::rdma_matrix && run.cluster && unused_ports) {
-    if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], *report.profile, options.rails)) {
-      report.add_gap(&run, *complaint);
+    if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], *judgement.profile, options.rails)) {
+      judgement.add_gap(&run, *complaint);
     }
   }
-  if (networked && Fabric(run, report.profile, options).rails_assumed()) {
-    report.rails_guessed = true;
-    add_once(report.cautions, tr("The inputs do not say what rails the nodes have, so the limits assume {}G. "
-                                 "Pass --rails if that is wrong",
-                                 report.profile->hardware.rails.text()));
+  if (networked && Fabric(run, judgement.profile, options).rails_assumed()) {
+    judgement.rails_guessed = true;
+    add_once(judgement.cautions,
+             tr("The inputs do not say what rails the nodes have, so the limits assume {}G. "
+                "Pass --rails if that is wrong",
+                judgement.profile->hardware.rails.text()));
   }
 }
 
-void describe_runs(Report& report, const Inputs& inputs, const JudgeOptions& options) {
+void describe_runs(Judgement& judgement, const Inputs& inputs, const JudgeOptions& options) {
   std::set<const Run*> networked;
-  for (const GroupRef& ref : report.group_refs()) {
+  for (const GroupRef& ref : judgement.group_refs()) {
     const Measurement& measurement = ref.measurement();
     if ((measurement.shape.nodes > 1 && !ref.verdict().one_domain) || measurement.test.is(Scope::rdma))
       networked.insert(ref.result->run);
   }
   for (const Run& run : inputs.runs) {
-    for (const Message& failure : run.failures) report.failures.push_back(tr("{}: {}", run.source, failure));
-    for (const Message& gap : run.gaps) report.add_gap(&run, gap);
+    for (const Message& gap : run.gaps) judgement.add_gap(&run, gap);
     if (run.rehearsal) {
-      add_once(report.cautions, tr("REHEARSAL: the nodes were pretended or shared GPUs, so the speeds say "
-                                   "nothing about a cluster"));
+      add_once(judgement.cautions, tr("REHEARSAL: the nodes were pretended or shared GPUs, so the speeds say "
+                                      "nothing about a cluster"));
     }
     if (run.backend == "mpi") {
-      add_once(report.cautions, tr("MPI BACKEND: host memory was measured, not GPUs"));
+      add_once(judgement.cautions, tr("MPI BACKEND: host memory was measured, not GPUs"));
     }
-    if (run.backend == "cpu") add_once(report.cautions, tr("CPU PATH: the training ran on CPUs, not GPUs"));
-    if (report.profile) check_fit(report, run, options, networked.contains(&run));
+    if (run.backend == "cpu")
+      add_once(judgement.cautions, tr("CPU PATH: the training ran on CPUs, not GPUs"));
+    if (judgement.profile) check_fit(judgement, run, options, networked.contains(&run));
   }
-  for (const Message& message : inputs.unreadable) report.add_gap(nullptr, tr("unreadable: {}", message));
-  if (report.profile && !report.profile->caution.empty())
-    report.cautions.push_back(Message::stored(report.profile->caution));
+  for (const Message& message : inputs.unreadable) judgement.add_gap(nullptr, tr("unreadable: {}", message));
+  if (judgement.profile && !judgement.profile->caution.empty())
+    judgement.cautions.push_back(Message::stored(judgement.profile->caution));
 }
 
 /// Tables and perftest never check data, and nccl-tests can be told not to.
-void note_unchecked(Report& report) {
-  const auto unchecked = std::ranges::count_if(report.results, [](const Result& result) {
+void note_unchecked(Judgement& judgement) {
+  const auto unchecked = std::ranges::count_if(judgement.results, [](const Result& result) {
     const std::vector<Point>& points = result.group->points;
     return result.measurement->test.has_peers() && !points.empty() &&
            std::ranges::none_of(points, [](const Point& point) { return point.wrong.has_value(); });
   });
   if (unchecked == 0) return;
-  report.cautions.push_back(tr("For {} of {}, the input does not show that the data was checked", unchecked,
-                               tr_n(report.results.size(), "{} result", "{} results")));
+  judgement.cautions.push_back(tr("For {} of {}, the input does not show that the data was checked",
+                                  unchecked, tr_n(judgement.results.size(), "{} result", "{} results")));
 }
 
 bool found_other_processes(const Run& run) {
@@ -96,76 +99,101 @@ bool found_other_processes(const Run& run) {
 }
 
 /// Nothing has confirmed the names in such a limit, so a slip in them must not go unseen.
-void note_undeclared(Report& report) {
-  std::vector<Selector> selectors = report.profile->required;
-  for (const Limit& limit : report.profile->limits) selectors.push_back(limit.selector);
+void note_undeclared(Judgement& judgement) {
+  std::vector<Selector> selectors = judgement.profile->required;
+  for (const Limit& limit : judgement.profile->limits) selectors.push_back(limit.selector);
   for (const Selector& selector : selectors) {
     if (!selector.undeclared) continue;
-    add_once(report.cautions, tr("The limit on {} was not applied: no input is from {}",
-                                 join(names_of(selector.tests)), selector.program));
+    add_once(judgement.cautions, tr("The limit on {} was not applied: no input is from {}",
+                                    join(names_of(selector.tests)), selector.program));
   }
 }
 
 }  // namespace
 
-std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
-                                const JudgeOptions& options) {
+std::vector<Result> judge_cases(const std::vector<Run>& runs, const Judgement& judgement,
+                                JudgeOptions options) {
+  options.topology = &judgement.inputs->wiring.best();
   std::vector<Result> results;
-  for (const Run& run : inputs.runs) {
-    const Fabric fabric(run, profile, options);
+  for (const Run& run : runs) {
+    std::map<const std::optional<Profile>*, Fabric> fabrics;
     const bool in_use = options.gate && found_other_processes(run);
     for (const Measurement& measurement : run.measurements) {
-      results.push_back(judge_case(run, measurement, profile, fabric, in_use));
+      const Strings& hosts = measurement.groups[0].hosts;
+      const std::optional<Profile>& profile = judgement.profile_for(hosts);
+      const Fabric& fabric = fabrics.try_emplace(&profile, run, profile, options).first->second;
+      const std::string other_gpu = profile ? gpu_unlike(*profile, *judgement.inputs, run, hosts) : "";
+      results.push_back(judge_case(run, measurement, {profile, fabric, other_gpu, in_use}));
     }
   }
   sort_results(results);
   return results;
 }
 
-Report judge(const Inputs& inputs, JudgeOptions options) {
-  options.topology = &inputs.wiring.best();
-  Report report;
-  report.inputs = &inputs;
-  choose_profile(report, inputs, options.profile);
-  if (options.gate && report.profile) narrow_to_the_gate(*report.profile, inputs);
-  report.results = judge_cases(inputs, report.profile, options);
-  add_scaling(report.results);
-  add_training_scaling(report.results);
-  compare_variants(report.results, report.profile ? report.profile->variant : "pxn_on");
+namespace {
 
+void describe_scope(Judgement& judgement, const JudgeOptions& options) {
   std::set<Area> areas;
   std::set<std::string> hosts;
-  for (const Result& result : report.results) {
+  for (const Result& result : judgement.results) {
     areas.insert(result.area());
     const auto is_judged = [](const GroupVerdict& group) { return group.judged && !group.floor; };
     if (result.measurement->test.is_a_speed() && std::ranges::any_of(result.groups, is_judged))
-      report.speed_judged = true;
+      judgement.speed_judged = true;
     for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
     }
   }
-  report.depth = depth_of(report, options);
-  report.scope = tr("{}: {}{}",
-                    options.complete ? (report.depth.kind == Depth::Kind::quick
-                                            ? tr("a quick test of every part of the profile")
-                                            : tr("every part of the profile"))
-                    : areas.empty()  ? tr("nothing")
-                                     : list_of(areas),
-                    tr_n(report.results.size(), "{} case", "{} cases"),
-                    hosts.empty() ? "" : tr(" on {}", tr_n(hosts.size(), "{} host", "{} hosts")));
+  judgement.depth = depth_of(judgement, options);
+  judgement.scope = tr("{}: {}{}",
+                       options.complete ? (judgement.depth.kind == Depth::Kind::quick
+                                               ? tr("a quick test of every part of the profile")
+                                               : tr("every part of the profile"))
+                       : areas.empty()  ? tr("nothing")
+                                        : list_of(areas),
+                       tr_n(judgement.results.size(), "{} case", "{} cases"),
+                       hosts.empty() ? "" : tr(" on {}", tr_n(hosts.size(), "{} host", "{} hosts")));
+}
+
+}  // namespace
+
+Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Baseline>& baselines) {
+  options.topology = &inputs.wiring.best();
+  Judgement judgement{.inputs = &inputs, .host_index = {inputs, options.without}, .without = options.without};
+  choose_profile(judgement, inputs, options.profile);
+  if (options.gate && judgement.profile) narrow_to_the_gate(*judgement.profile, inputs);
+  judgement.results = judge_cases(inputs.runs, judgement, options);
+  for (const Baseline& baseline : baselines) {
+    judgement.baselines.emplace_back(
+        &baseline, compare_with_baseline(judgement.results,
+                                         judge_cases(baseline.inputs.runs, judgement, options), baseline));
+  }
+  add_scaling(judgement.results);
+  add_training_scaling(judgement.results);
+  compare_variants(judgement.results, judgement.profile ? judgement.profile->variant : "pxn_on");
+
+  describe_scope(judgement, options);
   // Slurm's view alone has nothing that could be found at fault, and a profile asks for more than cables.
   const bool only_cabling =
-      report.results.empty() && !report.profile && inputs.measured.empty() &&
+      judgement.results.empty() && !judgement.profile && inputs.measured.empty() &&
       (!inputs.wiring.cabled.cables.empty() || has(inputs.wiring.tools, "ibqueryerrors"));
-  if (only_cabling) report.scope = tr("the cabling alone: no host was measured, and none is accepted");
-  describe_runs(report, inputs, options);
-  note_unchecked(report);
-  if (report.profile) note_undeclared(report);
-  judge_suites(report);
-  if (options.complete && !report.profile)
-    report.add_gap(nullptr, tr("--complete needs a profile, and there is none"));
-  if (report.results.empty() && !only_cabling) report.add_gap(nullptr, tr("the inputs hold no measurement"));
-  return report;
+  if (only_cabling) judgement.scope = tr("the cabling alone: no host was measured, and none is accepted");
+  describe_runs(judgement, inputs, options);
+  note_unchecked(judgement);
+  if (judgement.profile) note_undeclared(judgement);
+  judge_suites(judgement);
+  check_identities(judgement);
+  check_topology(judgement);
+  if (options.complete && !judgement.profile)
+    judgement.add_gap(nullptr, tr("--complete needs a profile, and there is none"));
+  if (judgement.results.empty() && !only_cabling)
+    judgement.add_gap(nullptr, tr("the inputs hold no measurement"));
+  if (!options.without.empty()) {
+    judgement.cautions.push_back(
+        tr("The results of {} are still counted and listed, and do not decide the verdict",
+           host_list(options.without)));
+  }
+  return judgement;
 }
 
 }  // namespace shakedown

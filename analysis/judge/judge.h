@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 namespace shakedown {
 
@@ -21,24 +21,29 @@ struct JudgeOptions {
 
   // These two come from the inputs, and not from the user.
   const Topology* topology = nullptr;
-  /// As `FabricEvidence::unstated_ratio`.
+  /// As `FabricFigures::unstated_ratio`.
   double unstated_ratio = unknown;
 };
 
-/// Chooses the profile, and judges every result and run by itself. `assess` makes the verdict of that.
-Report judge(const Inputs& inputs, JudgeOptions options);
+/// Chooses the profile, and judges every result and run by itself.
+Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Baseline>& baselines = {});
 
-/// One result for each case, with no verdict.
-std::vector<Result> judge_cases(const Inputs& inputs, const std::optional<Profile>& profile,
-                                const JudgeOptions& options);
+/// One result for each case of `runs`, by the profiles that `judgement` has chosen.
+std::vector<Result> judge_cases(const std::vector<Run>& runs, const Judgement& judgement,
+                                JudgeOptions options);
 
-/// Of a report that has its results.
-Depth depth_of(const Report& report, const JudgeOptions& options);
+/// Of a judgement that has its results.
+Depth depth_of(const Judgement& judgement, const JudgeOptions& options);
 /// "RDMA, collectives and nodes".
 Message list_of(const std::set<Area>& areas);
 
 /// Marks the skips of node_check that nothing requires, and gives each node a status for each item.
-void judge_suites(Report& report);
+void judge_suites(Judgement& judgement);
+
+/// Adds a gap for a machine that has two names, and for a name that two machines have.
+void check_identities(Judgement& judgement);
+/// Adds a gap for a topology that is cut off or contradicts itself, and says which hosts it lacks.
+void check_topology(Judgement& judgement);
 
 /// A profile that requires every case of a known-good run to come within `tolerance` of it. Throws if any
 /// case failed, is unfinished or collapses, since the profile would then accept that fault.

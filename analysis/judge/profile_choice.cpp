@@ -1,6 +1,7 @@
 #include "analysis/judge/profile_choice.h"
 
 #include "lib/core/built_in.h"
+#include "lib/core/host_list.h"
 #include "lib/model/profile/gpu_profile.h"
 #include "lib/model/profile/profile_file.h"
 
@@ -40,20 +41,26 @@ Declarations declarations_of(const Inputs& inputs) {
   return declared;
 }
 
-bool choose_stored(Report& report, const Inputs& inputs, const Declarations& declared) {
+bool choose_stored(Judgement& judgement, const Inputs& inputs, const Declarations& declared) {
   const Run* holder = nullptr;
   for (const Run& run : inputs.runs) {
     if (run.profile.empty() || (holder != nullptr && holder->profile == run.profile)) continue;
     Profile stored = parse_profile(run.profile, "the profile in " + run.source, declared);
     if (!contains(run.profile, "follows_run")) mark_built_in_limits(stored);
-    if (holder != nullptr && to_yaml(stored) != to_yaml(*report.profile)) {
+    if (holder != nullptr && to_yaml(stored) != to_yaml(*judgement.profile)) {
       throw Error("{} and {} hold different profiles; name one with --profile", holder->source, run.source);
     }
     holder = &run;
-    report.profile = std::move(stored);
+    judgement.profile = std::move(stored);
   }
-  if (holder != nullptr) report.profile_note = tr("stored in {}", holder->source);
+  if (holder != nullptr) judgement.profile_note = tr("stored in {}", holder->source);
   return holder != nullptr;
+}
+
+std::optional<bool> gpu_matches(const Gpu& gpu, const Hardware& hardware) {
+  if (!gpu.pci_id.empty() && !hardware.pci_ids.empty()) return has(hardware.pci_ids, gpu.pci_id);
+  if (gpu.name.empty() || hardware.gpu_names.empty()) return std::nullopt;
+  return matches_any(without_vendor(gpu.name), hardware.gpu_names);
 }
 
 /// Whether there is an inventory, and every host in it is like that.
@@ -67,7 +74,7 @@ bool every_host(const Inputs& inputs, bool (*is_like)(const Host&)) {
 
 /// Fits the model's profile to what the hosts report. Four GPUs behind a switch are half of a node, and no
 /// design.
-Profile profile_for(Report& report, const GpuModel& model, const Inputs& inputs) {
+Profile profile_for(Judgement& judgement, const GpuModel& model, const Inputs& inputs) {
   const bool board_of_four =
       model.four_gpu_board && every_host(inputs, [](const Host& host) {
         return host.gpus.size() <= 4 &&
@@ -85,47 +92,64 @@ Profile profile_for(Report& report, const GpuModel& model, const Inputs& inputs)
       std::ranges::any_of(inputs.runs, [](const Run& run) { return run.cluster.has_value(); });
   profile.may_be_boards_of_four = model.four_gpu_board && !inventoried && most_gpus <= 4;
   if (model.four_gpu_board && !board_of_four && most_gpus == 4) {
-    report.cautions.push_back(
+    judgement.cautions.push_back(
         tr("If the hosts have only four GPUs by design, pass --profile {}", model.profile + four_gpu_suffix));
   }
   return profile;
 }
 
-void choose_by_gpu(Report& report, const Inputs& inputs) {
+void choose_by_gpu(Judgement& judgement, const Inputs& inputs) {
   Strings models;
   for (const Run& run : inputs.runs)
     if (!run.gpu_name.empty()) add_once(models, run.gpu_name);
-  // Beside a model with published limits, one that has only derived ones is left unjudged.
-  std::map<bool, std::map<const GpuModel*, std::string>, std::greater<>> by_publication;
+  std::map<const GpuModel*, std::pair<std::string, std::set<std::string>>> fleets;
   for (const Run& run : inputs.runs) {
     const Gpu* gpu = run.cluster ? run.cluster->first_gpu() : nullptr;
-    if (const GpuModel* model = find_gpu_model(gpu != nullptr ? *gpu : Gpu{.name = run.gpu_name}))
-      by_publication[has(built_in_names("profile"), model->profile)].emplace(model, run.gpu_name);
+    fleets[find_gpu_model(gpu != nullptr ? *gpu : Gpu{.name = run.gpu_name})].first = run.gpu_name;
   }
-  if (!by_publication.empty()) {
-    const auto& candidates = by_publication.begin()->second;
-    if (candidates.size() > 1) {
-      throw Error("the inputs come from different GPUs ({}); judge them apart, or pass --profile",
-                  join_some(models));
+  for (const auto& [host, gpu] : inputs.gpu_models) {
+    auto& [name, hosts] = fleets[find_gpu_model(gpu)];
+    name = gpu.name;
+    hosts.insert(host);
+  }
+  fleets.erase(nullptr);
+  if (!fleets.empty()) {
+    const auto most =
+        std::ranges::max_element(fleets, {}, [](const auto& fleet) { return fleet.second.second.size(); });
+    judgement.profile = profile_for(judgement, *most->first, inputs);
+    judgement.profile_note = tr("picked by GPU model: {}", most->second.first);
+    fleets.erase(most);
+    for (const auto& [model, fleet] : fleets) {
+      const auto& [name, hosts] = fleet;
+      if (hosts.empty()) continue;
+      judgement.other_models.push_back({profile_for(judgement, *model, inputs), hosts});
+      judgement.profile_note += tr("; {} for the {} of {}", judgement.other_models.back().profile->name, name,
+                                   short_host_list({hosts.begin(), hosts.end()}));
     }
-    report.profile = profile_for(report, *candidates.begin()->first, inputs);
-    report.profile_note = tr("picked by GPU model: {}", candidates.begin()->second);
     return;
   }
-  report.profile_note = tr("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
-                           models.empty() ? tr("none was named and the inputs name no GPU")
-                                          : tr("none is built in for {}", join_some(models)));
+  judgement.profile_note =
+      tr("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
+         models.empty() ? tr("none was named and the inputs name no GPU")
+                        : tr("none is built in for {}", join_some(models)));
 }
 
 }  // namespace
 
 std::optional<bool> gpus_match(const Run& run, const Hardware& hardware) {
   const Gpu* gpu = run.cluster ? run.cluster->first_gpu() : nullptr;
-  if (gpu != nullptr && !gpu->pci_id.empty() && !hardware.pci_ids.empty()) {
-    return has(hardware.pci_ids, gpu->pci_id);
+  return gpu_matches(gpu != nullptr ? *gpu : Gpu{.name = run.gpu_name}, hardware);
+}
+
+std::string gpu_unlike(const Profile& profile, const Inputs& inputs, const Run& run, const Strings& hosts) {
+  if (!profile.automatic) return "";
+  for (const std::string& host : hosts) {
+    const auto own = inputs.gpu_models.find(host);
+    if (own != inputs.gpu_models.end() && !gpu_matches(own->second, profile.hardware).value_or(true))
+      return own->second.name;
   }
-  if (run.gpu_name.empty() || hardware.gpu_names.empty()) return std::nullopt;
-  return matches_any(without_vendor(run.gpu_name), hardware.gpu_names);
+  const bool each_is_known = run.cluster && !inputs.gpu_models.empty();
+  return each_is_known || gpus_match(run, profile.hardware).value_or(true) ? "" : run.gpu_name;
 }
 
 void narrow_to_the_gate(Profile& profile, const Inputs& inputs) {
@@ -143,14 +167,14 @@ void narrow_to_the_gate(Profile& profile, const Inputs& inputs) {
   for (Limit& limit : profile.limits) limit.required = limit.all_pairs = false;
 }
 
-void choose_profile(Report& report, const Inputs& inputs, const std::string& named) {
+void choose_profile(Judgement& judgement, const Inputs& inputs, const std::string& named) {
   const Declarations declared = declarations_of(inputs);
   if (!named.empty()) {
-    report.profile = load_profile(named, declared);
-    report.profile->automatic = false;
-    report.profile_note = tr("named on the command line");
-  } else if (!choose_stored(report, inputs, declared)) {
-    choose_by_gpu(report, inputs);
+    judgement.profile = load_profile(named, declared);
+    judgement.profile->automatic = false;
+    judgement.profile_note = tr("named on the command line");
+  } else if (!choose_stored(judgement, inputs, declared)) {
+    choose_by_gpu(judgement, inputs);
   }
 }
 

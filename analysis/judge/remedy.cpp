@@ -6,14 +6,6 @@
 namespace shakedown {
 namespace {
 
-/// The driver's own words can show that a fault is not of its usual kind.
-Action node_remedy(const Result& result) {
-  const Action usual = result.measurement->test->remedy;
-  const std::string note = lower(result.group->note.english());
-  if (result.group->remedy) return *result.group->remedy;
-  return usual == Action::reboot && contains(note, "has failed") ? Action::repair : usual;
-}
-
 bool slowed_by_a_setting(const Result& result) {
   const Transport& used = *result.group->transport;
   const Conditions& conditions = result.conditions;
@@ -23,7 +15,8 @@ bool slowed_by_a_setting(const Result& result) {
   const bool slower_algorithm =
       !conditions.ring.empty() ||
       (!conditions.nvls_off.empty() && !conditions.nvls_unsupported && result.links.nvlink_reduces);
-  return downgraded || passed_nvlink_by(result) || used.shared_memory_links > 0 || like_nvls_off(result) ||
+  return downgraded || passed_nvlink_by(result) ||
+         (used.shared_memory_links > 0 && !result.usual_links.over_pcie()) || like_nvls_off(result) ||
          !conditions.unmodelled.empty() ||
          (slower_algorithm && !(result.value < normal_share * result.healthy));
 }
@@ -42,13 +35,14 @@ Action remedy_for(const Result& result) {
   if (known != Action::accept) return known;
   const Test& test = result.measurement->test;
   const bool of_a_port = test.is(Scope::rdma) || test.is(Role::rail_rate);
-  if (group.health != Health::sound)
+  if (group.health != Health::sound) {
     return group.health == Health::failed && of_a_port ? Action::repair
                                                        : group.remedy.value_or(Action::retest);
+  }
   if (unreachable(result) || (test.is(Scope::collective) && slowed_by_a_setting(result)))
     return Action::configure;
   if (result.status != Status::fail || marginal(result)) return Action::retest;
-  return test.is(Scope::node) ? node_remedy(result) : group.remedy.value_or(Action::repair);
+  return group.remedy.value_or(test.is(Scope::node) ? test->remedy : Action::repair);
 }
 
 bool passed_nvlink_by(const Result& result) {

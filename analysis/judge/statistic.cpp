@@ -68,6 +68,13 @@ const Point* pick_point(const Group& group, const Test& test, const Statistic& s
   return top.empty() ? nullptr : top[top.size() / 2];
 }
 
+double steady_figure(const Group& group, const Test& test) {
+  const Point* point = pick_point(
+      group, test,
+      test.is(Scope::collective) ? Statistic{Statistic::Kind::plateau, 0} : Statistic::usual_for(test));
+  return point != nullptr ? point->value : unknown;
+}
+
 std::uint64_t largest_size(const Group& group) {
   std::uint64_t largest = 0;
   for (const Point& point : group.points) largest = std::max(largest, point.bytes);

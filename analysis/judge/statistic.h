@@ -9,6 +9,10 @@ namespace shakedown {
 const Point* pick_point(const Group& group, const Test& test, const Statistic& statistic,
                         bool in_place = false);
 
+/// The figure by which a group is set against its peers: for a collective the plateau, since a collapse hides
+/// behind a peak. Unknown if it has none.
+double steady_figure(const Group& group, const Test& test);
+
 /// The largest size measured; 0 where the input gives no sizes.
 std::uint64_t largest_size(const Group& group);
 

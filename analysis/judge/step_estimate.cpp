@@ -62,13 +62,13 @@ void add_up(StepEstimate& estimate, const JobStep& step) {
       std::ranges::max_element(estimate.costs, {}, &PatternCost::exposed_s) - estimate.costs.begin());
 }
 
-StepEstimate estimate_step(const Report& report, const Run& run) {
+StepEstimate estimate_step(const Judgement& judgement, const Run& run) {
   const auto result_of = [&](const std::string& test, const std::string& label) -> const Result* {
-    const auto found = std::ranges::find_if(report.results, [&](const Result& result) {
+    const auto found = std::ranges::find_if(judgement.results, [&](const Result& result) {
       return result.run == &run && result.measurement->test.name() == test &&
              result.measurement->label == label;
     });
-    return found == report.results.end() ? nullptr : &*found;
+    return found == judgement.results.end() ? nullptr : &*found;
   };
   StepEstimate estimate{.run = &run, .in_turn_s = 0};
   for (const JobPattern& pattern : run.step->patterns) {
@@ -92,10 +92,10 @@ std::string StepEstimate::limiting_part() const {
   return products_s >= bubble_s ? "products" : "bubble";
 }
 
-std::vector<StepEstimate> estimate_steps(const Report& report) {
+std::vector<StepEstimate> estimate_steps(const Judgement& judgement) {
   std::vector<StepEstimate> estimates;
-  for (const Run& run : report.inputs->runs)
-    if (run.is_of_a_workload()) estimates.push_back(estimate_step(report, run));
+  for (const Run& run : judgement.inputs->runs)
+    if (run.is_of_a_workload()) estimates.push_back(estimate_step(judgement, run));
   std::erase_if(estimates, [](const StepEstimate& estimate) {
     return std::ranges::none_of(estimate.costs, &PatternCost::result);
   });

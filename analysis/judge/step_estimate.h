@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 // What a workload's figures mean for one training step. docs/workloads.md gives the formulas. It bears on no
 // verdict.
@@ -45,6 +45,6 @@ struct StepEstimate {
 };
 
 /// One for each run of a workload that retests have left a pattern of.
-std::vector<StepEstimate> estimate_steps(const Report& report);
+std::vector<StepEstimate> estimate_steps(const Judgement& judgement);
 
 }  // namespace shakedown

@@ -51,12 +51,12 @@ void add_to_item(ItemVerdict& item, const Result& result, std::size_t index, boo
 
 class SuiteBuilder {
  public:
-  explicit SuiteBuilder(Report& report) : report_(report) {}
+  explicit SuiteBuilder(Judgement& judgement) : judgement_(judgement) {}
 
   void add(const Result& result) {
     const Measurement& measurement = *result.measurement;
-    const auto item =
-        static_cast<std::size_t>(std::ranges::find(report_.items, measurement.item) - report_.items.begin());
+    const auto item = static_cast<std::size_t>(std::ranges::find(judgement_.items, measurement.item) -
+                                               judgement_.items.begin());
     for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
       // A case that was skipped as a whole names no host.
       Strings hosts = measurement.groups[index].hosts;
@@ -64,35 +64,35 @@ class SuiteBuilder {
         for (const Host& host : result.run->cluster.value().hosts) hosts.push_back(host.name);
       }
       for (const std::string& host : hosts) {
-        add_to_item(node(host).items.at(item), result, index, report_.profile.has_value());
+        add_to_item(node(host).items.at(item), result, index, judgement_.profile.has_value());
       }
     }
   }
 
   NodeVerdict& node(const std::string& host) {
-    const auto [entry, added] = places_.emplace(host, report_.nodes.size());
-    if (added) report_.nodes.push_back({host, std::vector<ItemVerdict>(report_.items.size())});
-    return report_.nodes[entry->second];
+    const auto [entry, added] = places_.emplace(host, judgement_.nodes.size());
+    if (added) judgement_.nodes.push_back({host, std::vector<ItemVerdict>(judgement_.items.size())});
+    return judgement_.nodes[entry->second];
   }
 
  private:
-  Report& report_;
+  Judgement& judgement_;
   std::map<std::string, std::size_t> places_;
 };
 
 }  // namespace
 
-void judge_suites(Report& report) {
-  SuiteBuilder suites(report);
-  for (const Run& run : report.inputs->runs) {
+void judge_suites(Judgement& judgement) {
+  SuiteBuilder suites(judgement);
+  for (const Run& run : judgement.inputs->runs) {
     if (run.tool != Tool::node_check) continue;
-    for (const Test& test : run.metrics) add_once(report.items, test->item);
+    for (const Test& test : run.metrics) add_once(judgement.items, test->item);
   }
-  for (const Run& run : report.inputs->runs) {
+  for (const Run& run : judgement.inputs->runs) {
     if (run.tool != Tool::node_check || !run.cluster) continue;
     for (const Host& host : run.cluster->hosts) suites.node(host.name);
   }
-  for (Result& result : report.results) {
+  for (Result& result : judgement.results) {
     const std::string& item = result.measurement->item;
     result.dispensable = result.left_to_nccl();
     if (item.empty() || !result.run->cluster) continue;
@@ -101,8 +101,8 @@ void judge_suites(Report& report) {
     if (result.run->tool != Tool::node_check) continue;
     suites.add(result);
     // The item still shows as skipped, but the verdict does not wait for it.
-    if (report.profile && !report.profile->required_items.empty() &&
-        !has(report.profile->required_items, item)) {
+    if (judgement.profile && !judgement.profile->required_items.empty() &&
+        !has(judgement.profile->required_items, item)) {
       result.dispensable = true;
     }
   }

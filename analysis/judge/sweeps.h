@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 namespace shakedown {
 

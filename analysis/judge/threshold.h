@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/judge/fabric.h"
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 namespace shakedown {
 

@@ -1,11 +1,36 @@
 #pragma once
 
+#include "analysis/model/location.h"
 #include "lib/model/action.h"
 #include "lib/plan/blame.h"
 
 namespace shakedown {
 
-/// Causes come before what they may have caused, and findings are listed so down to the suspects.
+struct Group;
+struct GroupVerdict;
+struct Measurement;
+struct Result;
+
+/// One group of one result.
+struct GroupRef {
+  const Result* result = nullptr;
+  std::size_t index = 0;
+
+  [[nodiscard]] const Group& group() const;
+  [[nodiscard]] const GroupVerdict& verdict() const;
+  [[nodiscard]] const Measurement& measurement() const;
+  [[nodiscard]] bool good() const;
+  /// It crashed, hung or was slow, as opposed to not having run or not being readable.
+  [[nodiscard]] bool fell_short() const;
+};
+
+/// A group that shows a fault.
+struct Evidence : GroupRef {
+  /// What its peers gave, if it is behind them.
+  double peer_level = unknown;
+};
+
+/// Each has a row in finding_kinds.cpp, in this order.
 // clang-format off
 enum class FindingKind {
   known_error, transport_downgrade, miswired, missing_link, degraded_link, target_unreachable,
@@ -15,18 +40,25 @@ enum class FindingKind {
   inconsistent_input, port_errors, oversubscribed, rail_imbalance, outlier, drift, flaky, too_noisy, incident,
   cannot_locate,
 };
-inline constexpr std::array finding_names{
-  "known_error", "transport_downgrade", "miswired", "missing_link", "degraded_link", "target_unreachable",
-  "suspect_host", "suspect_switch", "suspect_cable", "suspect_link", "suspect_rail", "suspect_gpu",
-  "environment_differs", "launch_warning", "nvls_off", "busbw_above_rails", "best_concurrency", "fastest_batch",
-  "port_not_a_rail", "improvement", "regression", "not_compared", "bandwidth_collapse", "low_share", "marginal",
-  "inconsistent_input", "port_errors", "oversubscribed", "rail_imbalance", "outlier", "drift", "flaky",
-  "too_noisy", "incident", "cannot_locate",
-};
 // clang-format on
-static_assert(finding_names.size() == static_cast<std::size_t>(FindingKind::cannot_locate) + 1);
 
-inline std::string name_of(FindingKind kind) { return name_in(finding_names, kind); }
+struct FindingTraits {
+  /// Findings are listed in this order. A `fact` was read from a log or the cabling, and a `suspect` is
+  /// inferred from speeds.
+  enum class Rank { fact, suspect, remark };
+
+  const char* name;
+  Rank rank;
+  /// Unless the finding has its own.
+  Action action;
+  /// For a fault that it leads, if its results' causes should not say.
+  Message next_step;
+  /// What closes such a fault, if no result shows it.
+  Message retest;
+};
+
+const FindingTraits& traits_of(FindingKind kind);
+inline std::string name_of(FindingKind kind) { return traits_of(kind).name; }
 
 /// A job for a technician.
 struct CablingTask {
@@ -45,44 +77,36 @@ struct Mark {
   auto operator<=>(const Mark&) const = default;
 };
 
+/// Something that the inputs show. Those that keep hosts from passing are gathered into faults.
 struct Finding {
   FindingKind kind = FindingKind::known_error;
   Message subject;
   Message message;
   /// For suspects.
   std::optional<Confidence> confidence;
-  /// The hosts it concerns: one set for a fault in a host, and one for each side of a fault between hosts.
-  std::vector<Strings> sides;
-  /// The port of a `suspect_rail` in one host.
-  std::string port;
-  /// Where it is not the usual one for its kind.
+  Location where;
+  /// Where it is not the usual one for its kind. A finding that is part of a fault has the fault's.
   std::optional<Action> action;
-  /// Set if it shows a fault in results that no limit judged: the hosts that cannot pass because of it. Empty
-  /// for results that name none.
+  /// The hosts that cannot pass because of it, whatever limits they meet. Empty if it may be about any.
   std::optional<Strings> blocks_pass;
+  /// They fail, and are not just INCOMPLETE.
+  bool fails = false;
+  std::vector<Evidence> evidence;
   /// What a suspect costs, where that was estimated.
   Loss loss;
+  /// Where it is not the usual one for its kind.
+  Message next_step;
   std::optional<CablingTask> task;
   std::vector<Mark> marks;
 
-  [[nodiscard]] bool is_suspect() const {
-    return kind >= FindingKind::suspect_host && kind <= FindingKind::suspect_gpu;
-  }
-  [[nodiscard]] bool is_of_the_cabling() const {
-    return kind >= FindingKind::miswired && kind <= FindingKind::degraded_link;
-  }
+  [[nodiscard]] bool is_suspect() const { return traits_of(kind).rank == FindingTraits::Rank::suspect; }
   [[nodiscard]] Message label() const { return Message::stored(name_of(kind)); }
   [[nodiscard]] Message text() const { return tr("{}: {}: {}", label(), subject, message); }
+  /// Adds a group to the evidence, and its hosts to those that cannot pass if it `blocks`.
+  void add(const Evidence& group, bool blocks);
 };
 
-/// If no limit judged the evidence, it withholds a pass from the hosts of all its sides.
-inline Finding suspicion(FindingKind kind, const Message& subject, const Message& message,
-                         Confidence confidence, const std::vector<Strings>& sides, bool unjudged) {
-  Strings hosts;
-  for (const Strings& side : sides) hosts.insert(hosts.end(), side.begin(), side.end());
-  Finding finding{kind, subject, message, confidence, sides};
-  if (unjudged) finding.blocks_pass = hosts;
-  return finding;
-}
+/// Its own, or else the usual one for its kind.
+Action action_of(const Finding& finding);
 
 }  // namespace shakedown

@@ -44,7 +44,7 @@ struct Point {
   double median_us = unknown;
   double max_us = unknown;
   /// Absent if the data was not checked.
-  std::optional<std::uint64_t> wrong;
+  [[no_unique_address]] std::optional<std::uint64_t> wrong;
   bool in_place = false;
 };
 
@@ -72,6 +72,9 @@ struct KnownError {
   bool survivable = false;
   Message meaning;
   std::string check;
+
+  /// The job went on, but a port or a path failed under it.
+  [[nodiscard]] bool is_a_lost_link() const { return survivable && action == Action::repair; }
 };
 
 /// A known error in an input. The host and the device are empty where it does not say.
@@ -98,14 +101,22 @@ struct OwnBound {
 /// One set of hosts running one case once. A large acceptance has 400,000, so its size matters.
 struct Group {
   CompactList<std::string> hosts;
-  std::size_t round = 0;
+  std::uint32_t round = 0;
+  /// Of the file that it came from, and the same for a copy of that; 0 if unknown.
+  std::uint32_t fingerprint = 0;
   /// The GPU indices used on each host, where the inventory says.
   CompactList<int> gpus;
   /// With one GPU per host: which GPU or rail each of `hosts` used, where the input says.
   CompactList<std::string> endpoints;
+  /// For a log: the PCI addresses of the GPUs that each of `hosts` used, with blanks between them.
+  CompactList<std::string> gpu_addresses;
   std::vector<Point> points;
   Health health = Health::sound;
   FailureKind trouble = FailureKind::other;
+  /// Where it is not the usual one for the test.
+  std::optional<Action> remedy;
+  /// Once it has been behind its peers, it must reach this whatever they give later.
+  float peer_mark = 0;
   Message reason;
   /// Something in the input that rules out a pass, though a failure would still stand.
   Message doubt;
@@ -115,8 +126,6 @@ struct Group {
   /// What lies behind its figure, such as which Xid was counted.
   Message note;
   CompactShared<OwnBound> bound;
-  /// Where it is not the usual one for the test.
-  std::optional<Action> remedy;
   Figures figures;
   CompactShared<Transport> transport;
   /// By host.
@@ -177,8 +186,6 @@ struct Measurement {
   std::uint64_t last_size = 0;
   /// Why a retest that its hosts took has not cleared it.
   Message uncleared;
-  /// Hosts for which a retest has superseded it. What is left of it counts against the others.
-  std::set<std::string> retested;
 
   [[nodiscard]] CaseKey key() const { return {test, shape, variant, device, label}; }
   /// "allreduce 2x8", or "ib_write_bw mlx5_0".
@@ -212,6 +219,14 @@ enum class Tool {
 inline constexpr std::array tool_names{
     "nccl_matrix", "rdma_matrix", "node_check",   "train_scaling", "",    "nccl-tests", "perftest",
     "dcgmi",       "table",       "results.json", "NCCL log",      "log", "accept",     "topology"};
+
+/// How hard an item was planned to be.
+struct Load {
+  /// Such as its seconds and its bytes, by their names in the plan. More is harder.
+  std::map<std::string, double> amounts;
+  /// The directory of a test of storage.
+  std::string place;
+};
 
 /// One launch of one program.
 struct Run {
@@ -263,6 +278,11 @@ struct Run {
   bool names_the_cluster = false;
   /// 0, or the number of the retest that it belongs to.
   int attempt = 0;
+  /// For a retest in a run folder: how the sources of that folder's other results begin. It bears on no
+  /// others.
+  std::string retest_of;
+  /// By item.
+  std::map<std::string, Load> loads;
   /// A retest has taken the place of some of its groups.
   bool superseded = false;
   /// Hosts that have run its program again, though it never ended.
@@ -273,6 +293,10 @@ struct Run {
   [[nodiscard]] const Traits& usual_traits() const {
     if (known_traits.empty() && cluster) known_traits = shakedown::usual_traits(*cluster);
     return known_traits;
+  }
+  void set_fingerprint(std::size_t fingerprint) {
+    for (Measurement& measurement : measurements)
+      for (Group& group : measurement.groups) group.fingerprint = static_cast<std::uint32_t>(fingerprint);
   }
   [[nodiscard]] std::string program() const {
     return tool == Tool::own_checks ? own_name : name_in(tool_names, tool);
@@ -316,8 +340,6 @@ struct Attempt {
     Messages reasons;
     /// The parts that were not the same as before.
     Messages swaps;
-    /// It failed, and not through a partner.
-    bool at_fault = false;
   };
   double started_unix_time = unknown;
   std::map<std::string, AttemptOutcome> hosts;
@@ -338,8 +360,22 @@ struct Inputs {
   Wiring wiring;
   /// Empty unless there was a retest.
   std::vector<Attempt> attempts;
+  /// What the retests have shown that no result still does: the parts that fail only now and then.
+  std::vector<Finding> intermittent;
+  /// Each host's GPU, with only its model. Empty unless they differ.
+  std::map<std::string, Gpu> gpu_models;
   /// Empty unless the user gave one.
   std::string cluster_name;
+
+  /// Those of the hosts' GPUs, where the fleet has several. Only hosts that have the same are peers.
+  [[nodiscard]] std::set<std::string> models_of(const Strings& hosts) const {
+    std::set<std::string> models;
+    for (const std::string& host : hosts) {
+      if (const auto found = gpu_models.find(host); found != gpu_models.end())
+        models.insert(found->second.name);
+    }
+    return models;
+  }
 };
 
 }  // namespace shakedown

@@ -41,16 +41,11 @@ Section summary_section(const Report& report) {
 
 namespace {
 
-Message word_for(Confidence confidence) {
-  return std::array{tr("low"), tr("medium"), tr("high")}.at(static_cast<std::size_t>(confidence));
-}
-
 Message afterword(const Finding& finding) {
   Messages words;
   if (finding.is_suspect())
     words.push_back(tr("confidence {}", word_for(finding.confidence.value_or(Confidence::low))));
-  if (action_of(finding) != Action::accept)
-    words.push_back(tr("action {}", shakedown::word_for(action_of(finding))));
+  if (action_of(finding) != Action::accept) words.push_back(tr("action {}", word_for(action_of(finding))));
   return words.empty() ? "" : tr(" ({})", join(words, tr("; ")));
 }
 
@@ -59,7 +54,15 @@ Section findings(const Report& report, Detail detail) {
   // Findings that differ only in their subject, by the first of them.
   std::map<std::tuple<FindingKind, Message, Message>, const Finding*> firsts;
   std::map<const Finding*, Messages> alike;
+  std::set<const Finding*> in_faults;
+  for (const Fault& fault : report.faults) {
+    for (std::size_t at = 1; at < fault.findings.size(); ++at)
+      in_faults.insert(&report.findings[fault.findings[at]]);
+  }
   for (const Finding& finding : report.findings) {
+    // A fault says what its many GPUs have alike.
+    if (detail != Detail::full && finding.kind == FindingKind::outlier && in_faults.contains(&finding))
+      continue;
     const Finding* first =
         firsts.try_emplace({finding.kind, finding.message, afterword(finding)}, &finding).first->second;
     alike[detail == Detail::full ? &finding : first].push_back(finding.subject);
@@ -71,10 +74,6 @@ Section findings(const Report& report, Detail detail) {
         {merged.text() + afterword(merged), {}, merged.kind == FindingKind::environment_differs});
   }
   cap_bullets(section);
-  if (!report.exclude.empty()) {
-    section.remarks.push_back(
-        tr("To leave the suspects out: sbatch {}", shell_quoted("--exclude=" + report.exclude)));
-  }
   return section;
 }
 
@@ -209,6 +208,10 @@ Message word_for(Action action) {
       static_cast<std::size_t>(action));
 }
 
+Message word_for(Confidence confidence) {
+  return std::array{tr("low"), tr("medium"), tr("high")}.at(static_cast<std::size_t>(confidence));
+}
+
 void cap_bullets(Section& section) {
   if (section.bullets.size() <= max_bullets) return;
   section.remarks.push_back(
@@ -239,9 +242,9 @@ void trim_sections(Document& document) {
 
 Document compose(const Report& report, Detail detail) {
   const bool full = detail == Detail::full;
-  Document document{summary_section(report),  host_verdicts(report),    findings(report, detail),
-                    contract_section(report), attempts_section(report), trend_section(report),
-                    fabric_section(report),   normal_section(report)};
+  Document document{summary_section(report),  fault_section(report),    host_verdicts(report),
+                    findings(report, detail), contract_section(report), attempts_section(report),
+                    trend_section(report),    fabric_section(report),   normal_section(report)};
   const auto add = [&](std::vector<Section> sections) {
     std::ranges::move(sections, std::back_inserter(document));
   };

@@ -25,8 +25,9 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
       add_once(steps, blocker.next_step);
     }
   }
-  if (std::ranges::any_of(blockers,
-                          [](const Blocker& blocker) { return blocker.owner != Blocker::Party::user; })) {
+  if (std::ranges::any_of(blockers, [](const Blocker& blocker) {
+        return blocker.fault != nullptr && blocker.fault->party != Party::site;
+      })) {
     steps.emplace_back(tr("Send the vendor the request near the end of this report"));
   }
   if (report.depth.kind == Depth::Kind::quick) {
@@ -155,8 +156,7 @@ Document compose_handover(const Report& report) {
   document.insert(document.end(), details.begin() + 1, details.end() - 1);
   document.insert(document.end(), {plot_section(report), environment_section(report), checklist(blockers),
                                    signature_section(report)});
-  for (const Section& section : escalation_sections(report, all_blockers_of(report)))
-    document.push_back(section);
+  for (const Section& section : escalation_sections(report)) document.push_back(section);
   document.insert(document.end(), {details.back(), glossary()});
   trim_sections(document);
   return document;

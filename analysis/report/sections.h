@@ -14,6 +14,7 @@ void cap_bullets(Section& section);
 void trim_sections(Document& document);
 
 Message word_for(Action action);
+Message word_for(Confidence confidence);
 
 /// "1.25x", or "-".
 std::string format_ratio(double value);
@@ -24,6 +25,11 @@ Message describe_coverage(const Coverage& coverage);
 Message tally_hosts(const Report& report);
 /// Each host's status, action and reasons, said once for those that share them.
 Section host_verdicts(const Report& report);
+
+/// Each fault: who must do what, whom it holds back, and the retest that closes it.
+Section fault_section(const Report& report);
+/// The worst figure of each of the few cases that show a fault most.
+Messages worst_figures_of(const Fault& fault);
 
 /// The verdict, with its scope and coverage.
 Section summary_section(const Report& report);
@@ -75,12 +81,12 @@ void add_heat_maps(std::vector<Chart>& charts, const Report& report);
 /// Whether a result is of the variant that the profile gates, which is the one that is plotted.
 bool is_main_variant(const Report& report, const Result& result);
 
-/// A letter to the network's vendor and one to the hardware's, each only if a blocker is theirs.
-std::vector<Section> escalation_sections(const Report& report, const std::vector<Blocker>& blockers);
+/// A letter to the network's vendor and one to the hardware's, each only if a fault is theirs.
+std::vector<Section> escalation_sections(const Report& report);
 
 /// One sentence: what was measured, what a healthy machine of this kind gives, and why they differ. Empty for
 /// a result that is no bandwidth of real hardware.
-Message is_it_normal(const Result& result);
+Message is_it_normal(const Report& report, const Result& result);
 
 /// That sentence for the worst result of the few cases that matter most.
 Section normal_section(const Report& report);

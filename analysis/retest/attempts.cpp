@@ -1,6 +1,5 @@
 // The record of a cluster's attempts: how each host stood after each, and which parts were swapped between.
 
-#include "analysis/decide/assess.h"
 #include "analysis/retest/retests.h"
 
 namespace shakedown {
@@ -15,7 +14,7 @@ std::string label_of(const Component& part) {
 }
 
 /// What one user could read and another could not is no swap.
-void note_swaps(Messages& swaps, const Host& host, KnownParts& known) {
+void note_swaps(Messages& swaps, const Host& host, KnownParts& known, std::vector<Location>& swapped) {
   for (const Component& part : components_of(host)) {
     const std::string place = part.kind == "gpu" ? "GPU " + part.address : part.name;
     Component& before = known[{host.name, place}];
@@ -24,6 +23,9 @@ void note_swaps(Messages& swaps, const Host& host, KnownParts& known) {
     };
     if (differs(&Component::identity) || differs(&Component::serial)) {
       swaps.push_back(tr("{} was {}, and is {}", place, label_of(before), label_of(part)));
+      swapped.push_back(part.kind == "gpu"    ? Location::of_gpu(host.name, part.name)
+                        : part.kind == "port" ? Location::of_port(host.name, part.name)
+                                              : Location::of_host(host.name));
       before = part;
     }
     for (const auto mark : {&Component::identity, &Component::serial})
@@ -32,46 +34,90 @@ void note_swaps(Messages& swaps, const Host& host, KnownParts& known) {
 }
 
 /// `known` has the parts as they were last seen.
-Attempt attempt_of(const std::vector<Run>& runs, KnownParts& known) {
+Attempt attempt_of(const std::vector<Run>& runs, KnownParts& known, std::vector<Location>& swapped) {
   Attempt attempt;
   for (const Run& run : runs) {
     attempt.started_unix_time = std::fmin(attempt.started_unix_time, run.started_unix_time);
     for (const std::string& host : hosts_named_by(run)) attempt.hosts[host];
     if (!run.cluster) continue;
-    for (const Host& host : run.cluster->hosts) note_swaps(attempt.hosts[host.name].swaps, host, known);
+    for (const Host& host : run.cluster->hosts)
+      note_swaps(attempt.hosts[host.name].swaps, host, known, swapped);
   }
   return attempt;
 }
 
-/// Those that fell short in this attempt with several partners, of which none did with any other.
-std::set<std::string> centres_of_trouble(const Report& report, int attempt) {
-  std::map<std::string, std::set<std::string>> partners;
-  for (const GroupRef& ref : report.group_refs()) {
-    const Strings& hosts = ref.group().hosts;
-    if (ref.result->run->attempt != attempt || !ref.fell_short() || hosts.size() != 2) continue;
-    partners[hosts[0]].insert(hosts[1]);
-    partners[hosts[1]].insert(hosts[0]);
-  }
-  std::set<std::string> centres;
-  const auto has_no_other = [&](const std::string& host) { return partners.at(host).size() == 1; };
-  for (const auto& [host, own] : partners)
-    if (own.size() > 1 && std::ranges::all_of(own, has_no_other)) centres.insert(host);
-  return centres;
-}
-
-bool fails_by_itself(const HostVerdict& host) {
-  return host.status == Verdict::fail && host.action >= Action::reboot;
-}
-
-void note_standings(Attempt& attempt, const Report& report) {
-  const std::set<std::string> centres = centres_of_trouble(report, report.inputs->runs.back().attempt);
+void note_outcomes(Attempt& attempt, const Report& report) {
   for (const HostVerdict& host : report.hosts) {
-    const auto found = attempt.hosts.find(host.name);
-    if (found == attempt.hosts.end()) continue;
-    found->second = {host.status, host.action, host.reasons, found->second.swaps,
-                     fails_by_itself(host) || (host.status == Verdict::fail && centres.contains(host.name))};
+    if (const auto found = attempt.hosts.find(host.name); found != attempt.hosts.end())
+      found->second = {host.status, host.action, host.reasons, found->second.swaps};
   }
 }
+
+/// Follows each fault from one attempt to the next, to find those that come back.
+class FaultHistory {
+ public:
+  void add(const Report& report) {
+    std::vector<Seen> now;
+    for (const Fault& fault : report.faults) {
+      if (fault.where.kind > Location::Kind::group || fault.action == Action::configure) continue;
+      Seen& seen = now.emplace_back(Seen{fault.where});
+      for (const Evidence& evidence : fault.evidence) seen.tests.insert(evidence.measurement().test);
+      const auto earlier = std::ranges::find_if(closed_, [&](const Seen& one) { return one.may_be(seen); });
+      if (earlier != closed_.end()) returned_.insert(std::min(earlier->where, seen.where));
+    }
+    for (const Seen& earlier : std::exchange(open_, now)) {
+      if (std::ranges::none_of(now, [&](const Seen& one) { return one.may_be(earlier); }))
+        closed_.push_back(earlier);
+    }
+  }
+
+  /// A new part has no history.
+  void forget(const Location& swapped) {
+    const auto is_gone = [&](const Location& where) {
+      const bool is_another_part =
+          where.kind < Location::Kind::host && swapped.kind < Location::Kind::host && where.id != swapped.id;
+      return where.has_host(swapped.hosts[0]) && (where.is_in_a_host() || !where.is_a_part()) &&
+             !is_another_part;
+    };
+    std::erase_if(returned_, is_gone);
+    for (std::vector<Seen>* list : {&open_, &closed_})
+      std::erase_if(*list, [&](const Seen& seen) { return is_gone(seen.where); });
+  }
+
+  [[nodiscard]] bool has_closed_any() const { return !closed_.empty(); }
+
+  [[nodiscard]] std::vector<Finding> intermittent() const {
+    std::vector<Finding> findings;
+    for (const Location& where : returned_) {
+      findings.push_back(
+          {.kind = FindingKind::flaky,
+           .subject = where.text(),
+           .message = tr("its fault came back after a retest had passed, and no part was changed"),
+           .where = where,
+           .blocks_pass = where.hosts});
+    }
+    return findings;
+  }
+
+ private:
+  struct Seen {
+    Location where;
+    std::set<Test> tests;
+
+    /// One attempt may know a fault's host, and another only its pair.
+    [[nodiscard]] bool may_be(const Seen& other) const {
+      const auto& [exact, rough] = std::minmax(where, other.where);
+      if (!(exact < rough)) return true;
+      const bool lies_within = exact.is_in_a_host() && rough.has_host(exact.hosts[0]) &&
+                               (rough.kind == Location::Kind::host || rough.kind == Location::Kind::link);
+      return lies_within && std::ranges::find_first_of(tests, other.tests) != tests.end();
+    }
+  };
+
+  std::vector<Seen> open_;
+  std::vector<Seen> closed_;
+  std::set<Location> returned_;
+};
 
 }  // namespace
 
@@ -80,53 +126,25 @@ void apply_retests(Inputs& inputs, JudgeOptions options) {
   options.without.clear();
   std::map<int, std::vector<Run>> by_attempt;
   for (Run& run : std::exchange(inputs.runs, {})) by_attempt[run.attempt].push_back(std::move(run));
+
   KnownParts known_parts;
+  FaultHistory history;
   for (auto& [number, runs] : by_attempt) {
     if (!inputs.attempts.empty()) {
       const Report before = assess(inputs, options);
-      note_standings(inputs.attempts.back(), before);
-      supersede_with(runs, inputs.runs, before);
+      note_outcomes(inputs.attempts.back(), before);
+      history.add(before);
+      close_faults(judge_cases(runs, before, options), inputs.runs, before);
     }
-    inputs.attempts.push_back(attempt_of(runs, known_parts));
+    std::vector<Location> swapped;
+    inputs.attempts.push_back(attempt_of(runs, known_parts, swapped));
+    for (const Location& part : swapped) history.forget(part);
+    inputs.intermittent = history.intermittent();
     std::ranges::move(runs, std::back_inserter(inputs.runs));
   }
-}
-
-void explain_uncleared(Report& report) {
-  for (const Result& result : report.results) {
-    const Message& lack = result.measurement->uncleared;
-    if (!lack.empty()) {
-      report.add_finding({FindingKind::not_compared, result.subject(),
-                          tr("the earlier result stands, since the retest {}", lack)});
-    }
-  }
-}
-
-void enter_flakiness(Report& report, HostLedger& ledger) {
-  const std::vector<Attempt>& attempts = report.inputs->attempts;
-  if (attempts.size() < 3) return;
-  for (const HostVerdict& now : ledger.verdicts()) {
-    Strings story;
-    for (const Attempt& attempt : attempts) {
-      const auto found = attempt.hosts.find(now.name);
-      if (found == attempt.hosts.end()) continue;
-      if (!found->second.swaps.empty()) story.clear();
-      const bool last = &attempt == &attempts.back();
-      const Verdict status = last ? now.status : found->second.status;
-      // A failure that may have been its partner's tells nothing.
-      const bool tells = status == Verdict::pass || (last ? fails_by_itself(now) : found->second.at_fault);
-      if (tells && (story.empty() || story.back() != name_of(status))) story.push_back(name_of(status));
-    }
-    if (story.size() < 3) continue;
-    const Finding finding{
-        .kind = FindingKind::flaky,
-        .subject = now.name,
-        .message = tr("it passes only sometimes ({}), and no part was changed", join(story)),
-        .sides = {{now.name}},
-        .action = Action::repair};
-    report.add_finding(finding);
-    ledger.charge(ledger.id_of(now.name), {Verdict::incomplete, Action::repair, finding.text()});
-  }
+  if (!history.has_closed_any()) return;
+  history.add(assess(inputs, options));
+  inputs.intermittent = history.intermittent();
 }
 
 }  // namespace shakedown

@@ -78,9 +78,10 @@ void SoakLog::end_stretch() {
   }
   for (const auto& [series, level] : std::exchange(levels_, {}))
     item_.recorder.put(series, level.highest, {.it_per_s = level.limit});
-  for (const auto& [series, share] : std::exchange(shares_, {}))
+  for (const auto& [series, share] : std::exchange(shares_, {})) {
     item_.recorder.put(series, 100 * share.holding / static_cast<double>(share.turns),
                        {.iterations = share.turns});
+  }
 }
 
 void SoakLog::end_round() {

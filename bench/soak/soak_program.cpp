@@ -53,9 +53,10 @@ Strings soak_series_for(const Cluster& cluster, bool gpus) {
   if (cluster.host_count() > 1) series.emplace_back(soak_series::fabric);
   if (cluster.host_count() > 2) series.emplace_back(soak_series::slowest_path);
   if (cluster.ranks_per_host() > 1) series.emplace_back("soak_inside");
-  if (gpus)
+  if (gpus) {
     series.insert(series.end(), {"soak_tflops", "soak_temperature", "soak_memory_temperature",
                                  "soak_throttled", "soak_wrong_products", "soak_xids"});
+  }
   if (!cluster.hosts[0].ports.empty() && !cluster.rehearsal)
     series.insert(series.end(), {"soak_flaps", "soak_link_errors"});
   return series;

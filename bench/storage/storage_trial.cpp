@@ -188,9 +188,10 @@ class StorageTrial {
       return [=, this] {
         const Stopwatch clock;
         for (int number = 0; number < settings_.files; ++number) {
-          if (limit_.is_near())
+          if (limit_.is_near()) {
             limit_.give_up(Message::stored(
                 stored_text("this rank did {} small files in {}", number, format_duration(clock.seconds()))));
+          }
           Page page{};
           std::uint64_t word = scramble(seed_of(host)) + static_cast<std::uint64_t>(number) * page.size();
           std::ranges::generate(page, [&] { return scramble(word++); });

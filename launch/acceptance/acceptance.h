@@ -113,6 +113,8 @@ struct Pass {
   bool collectives = true;
   bool soak = true;
   bool storage = true;
+  /// The search runs though nothing falls short, since only its pairs may have shown the fault.
+  bool repeats_the_search = false;
 };
 
 /// One launch of one program.

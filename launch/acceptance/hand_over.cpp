@@ -79,10 +79,11 @@ Path bundle_of(const Path& folder) {
   Path whole = fs::weakly_canonical(fs::absolute(folder));
   if (!whole.has_filename()) whole = whole.parent_path();
   Path bundle = whole.string() + ".tar.gz";
-  if (fs::exists(fs::symlink_status(bundle)) && !is_a_bundle(bundle, whole.filename()))
+  if (fs::exists(fs::symlink_status(bundle)) && !is_a_bundle(bundle, whole.filename())) {
     throw Error(
         "the bundle would overwrite {}, which accept did not write. Move it, or name another folder with -o",
         bundle.string());
+  }
   return bundle;
 }
 

@@ -50,11 +50,11 @@ Options options_of(Request& request) {
       {"--quick", "", "--preset quick", [&](Text) { request.preset = "quick"; }},
       {"--full", "", "--preset full", [&](Text) { request.preset = "full"; }},
       {"--profile", "NAME|FILE", "The limits (picked by GPU model)", keep(request.profile)},
-      {"--hostfile", "FILE", "One host on each line (the Slurm allocation, or else this machine)",
+      {"--hostfile", "FILE ...", "One host on each line (the Slurm allocation, or else this machine)",
        [&](Text text) { add_hosts(request.launcher.hosts, read_text_file(text, max_config_bytes)); }},
-      {"--hosts", "A,B[1-4]", "Hosts, beside or instead of a hostfile",
+      {"--hosts", "A,B[1-4] ...", "Hosts, beside or instead of a hostfile",
        [&](Text text) { add_hosts(request.launcher.hosts, decode_text(text)); }},
-      {"--topology", "FILE|none",
+      {"--topology", "FILE|none ...",
        "The switches; repeat it for several (what ibnetdiscover, ibqueryerrors and Slurm show)",
        [&](Text text) {
          request.captures_topology = false;
@@ -70,7 +70,7 @@ Options options_of(Request& request) {
        keep(request.launcher.interface)},
       {"-o,--output", "FOLDER", "(acceptance-DATE-TIME, or the last here if unfinished)",
        keep(request.folder)},
-      {"--retest", "A,B[1-4]",
+      {"--retest", "A,B[1-4] ...",
        "Measure these hosts again, with healthy partners, and update the verdict of the last folder or of -o",
        [&](Text text) { add_hosts(request.retest, decode_text(text)); }},
       {"--soak", "DURATION", "Then load the GPUs and the fabric together for so long, such as 12h",
@@ -103,31 +103,19 @@ std::optional<Request> read_request(const Strings& arguments) {
       "Exits with 0 for PASS, 1 for FAIL, 2 for bad usage, and 3 for INCOMPLETE.\n";
   Request request;
   const Options options = options_of(request);
-  Strings given;
-  // One flag at a time, since their order counts: the last preset wins, and hosts keep their order.
-  for (auto next = arguments.begin(); next != arguments.end();) {
-    Strings flag{*next++};
-    if (const std::size_t equals = flag[0].find('='); equals != std::string::npos) {
-      flag = {flag[0].substr(0, equals), flag[0].substr(equals + 1)};
-    } else if (next != arguments.end() &&
-               !has(Strings{"--quick", "--full", "--new", "--dry-run", "--man"}, flag[0])) {
-      flag.push_back(*next++);
-    }
-    const CommandLine command_line("accept", description, options, flag);
-    if (command_line.answer()) {
-      fmt::print("{}", *command_line.answer());
-      return std::nullopt;
-    }
-    command_line.apply(options);
-    given.push_back(flag[0]);
+  const CommandLine command_line("accept", description, options, arguments);
+  if (command_line.answer()) {
+    fmt::print("{}", *command_line.answer());
+    return std::nullopt;
   }
-  for (const std::string& flag : request.retest.empty() ? Strings{} : given) {
-    if (!has(Strings{"--retest", "-o", "--output", "--patience", "--launcher-flags", "--mpi-interface",
-                     "--cluster"},
-             flag) &&
-        !flag.starts_with("-o"))
-      throw Error("a retest keeps the options of its run, so it takes no {}", flag);
+  command_line.apply(options);
+  const Strings of_a_retest{"retest", "output", "patience", "launcher_flags", "mpi_interface", "cluster"};
+  for (const Option& option : options) {
+    if (!request.retest.empty() && command_line.has_value(option) && !has(of_a_retest, option.key()))
+      throw Error("a retest keeps the options of its run, so it takes no {}", option.flags);
   }
+  if (has(arguments, "--quick") && has(arguments, "--full"))
+    throw Error("give --quick or --full, and not both");
   if (!request.storage_flags.empty() && request.directory.empty())
     throw Error("--storage-flags needs --directory");
   one_of("preset", request.preset, {"quick", "full"});

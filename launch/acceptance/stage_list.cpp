@@ -73,7 +73,7 @@ std::vector<Stage> stages_of(const Request& request, const Pass& pass, const std
     stages.push_back({"locate", ranks,
                       "nccl_matrix --locate" + topology_flags + shared_flags + " " + nccl +
                           " --nodes 2 --gpus all --collectives allreduce",
-                      Stage::When::after_a_miss});
+                      pass.repeats_the_search ? Stage::When::after_the_network : Stage::When::after_a_miss});
   }
   if (pass.storage && !request.directory.empty()) {
     // All ranks tell each other their times, which grows with their square.

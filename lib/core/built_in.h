@@ -12,6 +12,9 @@ namespace shakedown {
 /// The files of configs/, compiled in so that names work from any directory. Keyed like "profiles/h100-sxm".
 const std::map<std::string, std::string_view>& built_in_configs();
 
+/// The commit that this was built from; empty if the source was not in git.
+std::string source_commit();
+
 struct ConfigText {
   std::string origin;  ///< The path, or the built-in name.
   std::string text;

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "lib/core/built_in.h"
 #include "lib/core/error.h"
 #include "lib/core/version.h"
 
@@ -67,7 +68,9 @@ std::string Option::key() const {
 CommandLine::CommandLine(const std::string& program, const std::string& description, const Options& options,
                          const Strings& arguments) {
   CLI::App app(description, program);
-  app.set_version_flag("--version", fmt::format("{} (Shakedown {})", program, version));
+  app.set_version_flag("--version",
+                       fmt::format("{} (Shakedown {}{})", program, version,
+                                   source_commit().empty() ? "" : ", commit " + source_commit()));
   app.add_flag_callback(
       "--man", [&] { answer_ = man_page(program, description, options); },
       "Print the manual page, for man -l -");

@@ -31,6 +31,7 @@ class CommandLine {
   CommandLine(const std::string& program, const std::string& description, const Options& options,
               const Strings& arguments);
 
+  [[nodiscard]] bool has_value(const Option& option) const { return values_.contains(option.key()); }
   /// The text to print instead of running, for --help, --man and --version.
   [[nodiscard]] const std::optional<std::string>& answer() const { return answer_; }
 

@@ -2,29 +2,40 @@
 
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include <cstdlib>
 
 namespace shakedown {
 namespace {
 
-std::size_t cells_of(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  if ((byte & 0xc0U) == 0x80) return 0;
-  return byte >= 0xe3 && byte <= 0xf0 ? 2 : 1;
+struct Character {
+  std::size_t bytes = 1;
+  std::size_t cells = 1;
+  /// A line may break before it. Chinese has no blanks, but its punctuation must not begin a line.
+  bool is_a_word = false;
+};
+
+Character first_of(std::string_view text) {
+  utf8proc_int32_t code = 0;
+  const auto bytes =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  if (bytes <= 0) return {};
+  const auto cells = static_cast<std::size_t>(utf8proc_charwidth(code));
+  return {static_cast<std::size_t>(bytes), cells,
+          cells == 2 && utf8proc_category(code) == UTF8PROC_CATEGORY_LO};
 }
 
 /// How many bytes of `text` go on a line.
 std::size_t line_length(std::string_view text, std::size_t width) {
   std::size_t used = 0;
   std::size_t last_gap = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::size_t cells = cells_of(text[at]);
-    // Chinese punctuation, which must not begin a line, lies below and above the characters.
-    const bool ideograph = cells == 2 && text[at] != '\xe3' && text[at] != '\xef';
-    if (text[at] == ' ' || ideograph) last_gap = at;
-    used += cells;
-    if (used > width && cells > 0 && at > 0) return last_gap > 0 ? last_gap : at;
+  for (std::size_t at = 0; at < text.size();) {
+    const Character next = first_of(text.substr(at));
+    if (text[at] == ' ' || next.is_a_word) last_gap = at;
+    used += next.cells;
+    if (used > width && next.cells > 0 && at > 0) return last_gap > 0 ? last_gap : at;
+    at += next.bytes;
   }
   return text.size();
 }
@@ -70,7 +81,7 @@ std::string Terminal::painted(const std::string& line) const {
 
 std::size_t width_of(std::string_view text) {
   std::size_t width = 0;
-  for (const char c : text) width += cells_of(c);
+  for (Character next; !text.empty(); text.remove_prefix(next.bytes)) width += (next = first_of(text)).cells;
   return width;
 }
 

@@ -51,7 +51,7 @@ LoggedXids logged_xids(std::string_view kernel_log, const std::string& pci_bus_i
     const auto number =
         static_cast<int>(std::min<std::uint64_t>(to_unsigned(words[0]).value_or(0), 1'000'000));
     const auto known =
-        std::ranges::find_if(classes, [&](const XidClass& one) { return one.xids.includes(number); });
+        std::ranges::find_if(classes, [&](const XidClass& kind) { return kind.xids.includes(number); });
     const std::string name = "Xid " + words[0];
     if (known == classes.end()) {
       add_once(found.unclear, name);

@@ -43,6 +43,9 @@ struct PeerLevel {
   double cut = 0;
 };
 PeerLevel peer_level_of(const std::vector<PairResult>& results);
+/// The same for parts that were each measured alone. The cut is at least `least_loss` below the typical
+/// figure.
+PeerLevel peer_level_of(const std::vector<double>& values, double least_loss);
 
 enum class Confidence { low, medium, high };
 std::string name_of(Confidence confidence);
@@ -80,6 +83,9 @@ struct FabricBlame {
   double value = 0;
   /// For a cable: others that would explain them as well.
   std::vector<int> rivals;
+  /// For the spine: it slows only some of the pairs that cross it, as when their flows are routed onto one
+  /// cable.
+  bool collides = false;
 };
 
 /// Hosts that are slow with outsiders and fast with each other.
@@ -88,6 +94,8 @@ struct GroupBlame {
   /// Those that are as slow, and have met none of the group.
   std::vector<int> unsure;
   double value = 0;
+  /// The leaf under which the layout has most of them; -1 if there is none.
+  int leaf = -1;
 };
 
 struct LinkBlame {
@@ -107,7 +115,7 @@ struct Blame {
   /// With no layout: sets of hosts that are fast among themselves and slow with every other set.
   std::vector<std::vector<int>> islands;
   double value_between_islands = 0;
-  /// With no layout, too.
+  /// With no layout, or with one that they contradict.
   std::vector<GroupBlame> groups;
   /// Pairs that were slow every time, and that nothing above explains.
   std::vector<LinkBlame> links;
@@ -122,6 +130,6 @@ struct Blame {
 };
 
 /// `sets` is how many such sets are looked at. They share the allowance for false blame.
-Blame assign_blame(const std::vector<PairResult>& results, const LeafMap& layout = {}, std::size_t sets = 1);
+Blame assign_blame(std::vector<PairResult> results, const LeafMap& layout = {}, std::size_t sets = 1);
 
 }  // namespace shakedown

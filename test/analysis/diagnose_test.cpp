@@ -19,13 +19,13 @@ TEST_CASE("a downgraded transport is the first cause, and a setting that healthy
                      info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/Socket/0") + slow,
                  {.rails = Rails{8, 400}});
   CHECK(sockets.report.findings.at(0).kind == FindingKind::transport_downgrade);
-  const Messages& causes = sockets.report.results[0].causes;
+  const Messages& causes = sockets.causes().likely;
   CHECK_THAT(causes.at(0).english(), says("TCP sockets"));
   CHECK_THAT(causes.back().english(), says("NCCL_TOPO_FILE=/t.xml"));
-  CHECK_THAT(sockets.report.results[0].next_step.english(), says("NCCL_IB_DISABLE"));
+  CHECK_THAT(sockets.causes().next_step.english(), says("NCCL_IB_DISABLE"));
   CHECK_THAT(judge_text(info_line("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0") + slow)
-                 .report.results[0]
-                 .causes.at(0)
+                 .causes()
+                 .likely.at(0)
                  .english(),
              says("without GPUDirect"));
 }
@@ -97,7 +97,7 @@ TEST_CASE("port counters show errors and an idle rail") {
   const Judged judged = judge_file(scratch / "r.h5");
   CHECK(judged.subjects("port_errors") == Strings{"node1 mlx5_0"});
   CHECK(judged.subjects("rail_imbalance") == Strings{"node1 mlx5_1"});
-  CHECK(has(judged.report.results[0].causes, "port_errors node1 mlx5_0"));
+  CHECK(has(judged.causes().likely, "port_errors node1 mlx5_0"));
 }
 
 TEST_CASE("a baseline shows changes beyond noise, and what else changed") {

@@ -27,9 +27,10 @@ class MadeUpSoak {
     Strings found;
     const Test fabric(Metric{soak_series::fabric, "GB/s", BetterDirection::more});
     for (const auto& [rank, own] : find_dips(record, {fabric}, simulated_cluster({4, 1}, 1))) {
-      for (const Dip& dip : own)
+      for (const Dip& dip : own) {
         found.push_back(
             fmt::format("{}@{:g}{}", rank, dip.first.elapsed_s, dip.blame != Dip::Blame::own ? "?" : ""));
+      }
     }
     return join(found, " ");
   }
@@ -96,9 +97,10 @@ TEST_CASE("a slow path holds its two ends, and a host that is slow all along hol
 
 TEST_CASE("a host's own fall does not make its paths slow") {
   MadeUpSoak soak([](int host, int second) { return host == 2 && second >= 40 && second < 50 ? 6 : 48; });
-  for (int second = 0; second < 120; ++second)
+  for (int second = 0; second < 120; ++second) {
     soak.add(soak_series::slowest_path, 2, second,
              {.value = second == 38 || second == 49 ? 0.12 : 1, .peer = 0});
+  }
   CHECK(soak.dips() == "2@40");
 }
 

@@ -39,7 +39,7 @@ TEST_CASE("a ring has a ring's ceiling, wherever the setting shows") {
   const Judged judged = judge_text(setting + allreduce_at(370), with_rails(8));
   CHECK(judged.report.verdict == Verdict::pass);
   CHECK(judged.report.results[0].ceiling.expected == 400);
-  CHECK_THAT(is_it_normal(judged.report.results[0]).english(),
+  CHECK_THAT(is_it_normal(judged.report, judged.report.results[0]).english(),
              says("measured 370.00 GB/s") && says("a ring") && says("it is normal"));
   CHECK(status_in(setting + allreduce_at(250), with_rails(8)) == Status::fail);
 }
@@ -59,13 +59,13 @@ TEST_CASE("NVLS is named first, and is allowed for once it is known to be off") 
   const std::string log = allreduce_at(370, {"a"});
   const Judged unexplained = judge_text(log);
   CHECK(unexplained.hosts() == "a FAIL configure");
-  CHECK_THAT(unexplained.report.results[0].causes.at(0).english(), says("NVLS"));
+  CHECK_THAT(unexplained.causes().likely.at(0).english(), says("NVLS"));
   CHECK(judge_text(allreduce_at(250, {"a"})).hosts() == "a FAIL repair");
   for (const char* message :
        {"NCCL_NVLS_ENABLE set by environment to 0.", "NVLS multicast support is not available on dev 0"}) {
     const Judged off = judge_text(said_by_nccl(message) + log);
     CHECK(off.report.verdict == Verdict::pass);
-    CHECK_THAT(is_it_normal(off.report.results[0]).english(),
+    CHECK_THAT(is_it_normal(off.report, off.report.results[0]).english(),
                says("about 360 with NVLS off") && says("480 with NCCL's defaults"));
     CHECK(off.subjects("nvls_off").size() == (contains(message, "available") ? 1 : 0));
     CHECK(status_in(said_by_nccl(message) + allreduce_at(250, {"a"}), {}) == Status::fail);
@@ -176,7 +176,7 @@ TEST_CASE("SHARP raises the ceiling, and nodes of one NVLink domain have none fr
   const Judged sharp = judge_text(link + allreduce_at(370, expand_hosts("n[1-16]")), with_rails(4));
   CHECK(sharp.report.verdict == Verdict::pass);
   CHECK(sharp.report.results[0].share_of_ceiling() == Approx(370 / 396.875));
-  CHECK_THAT(is_it_normal(sharp.report.results[0]).english(), says("SHARP") && says("normal"));
+  CHECK_THAT(is_it_normal(sharp.report, sharp.report.results[0]).english(), says("SHARP") && says("normal"));
 
   const std::string domain =
       said_by_nccl("Using network Socket") + said_by_nccl("Channel 00/0 : 3[3] -> 4[0] via P2P/MNNVL");

@@ -247,10 +247,12 @@ class Acceptance {
   static constexpr int host_count = 4;
 
   void write(const std::string& program, const std::string& flags = "", int without_host = -1) const {
+    const Cluster whole = simulated_cluster({host_count, 8}, 8);
     Cluster cluster = simulated_cluster({without_host < 0 ? host_count : host_count - 1, 8}, 8);
     for (int index = 0; index < cluster.host_count() && without_host >= 0; ++index) {
-      cluster.hosts[static_cast<std::size_t>(index)].name =
-          fmt::format("node{}", index + (index >= without_host ? 1 : 0));
+      const Host& own = whole.hosts.begin()[index + (index >= without_host ? 1 : 0)];
+      cluster.hosts.begin()[index].name = own.name;
+      cluster.hosts.begin()[index].gpus = own.gpus;
     }
     const Path path = folder_ / "results" / (program + ".h5");
     std::filesystem::create_directories(path.parent_path());
@@ -313,12 +315,12 @@ TEST_CASE("a whole healthy cluster is complete, and is not without any one host,
   }
 }
 
-TEST_CASE("a suspect that passes its limits is not failed for a slower partner") {
+TEST_CASE("a suspect that passes its limits is held back, and not failed for a slower partner") {
   const Strings rows{"a c,100", "b c,100", "d c,100", "e c,100", "a b,445",
                      "a d,445", "a e,445", "b d,600", "b e,600", "d e,600"};
   const Judged judged = judge_text(pair_table(rows), on_eight_rails());
   CHECK(judged.subjects("suspect_host") == Strings{"a", "c"});
-  CHECK(judged.hosts() == "a, b, c FAIL repair, d, e");
+  CHECK(judged.hosts() == "a INCOMPLETE repair, b, c FAIL repair, d, e");
 }
 
 TEST_CASE("a host that differs from its fellows is held back, whatever its limit allows") {
@@ -341,6 +343,52 @@ TEST_CASE("a host that differs from its fellows is held back, whatever its limit
 TEST_CASE("a name with its domain is the same host") {
   CHECK(judge_text(pair_table({"a b,480", "a.rack b.rack,480"})).hosts() == "a, b");
   CHECK(judge_text(pair_table({"a b,480", "a.one a.two,480"})).report.hosts.size() == 4);
+}
+
+TEST_CASE("a fleet of two GPU models is judged host by host") {
+  const auto alone = [](const std::string& host, double busbw, const std::string& gpu) {
+    return NcclTestsLog{.hosts = {host}, .busbw_gb_s = {busbw}, .gpu = gpu}.text();
+  };
+  const std::string hopper =
+      alone("h1", 480, "NVIDIA H100 80GB HBM3") + alone("h2", 479, "NVIDIA H100 80GB HBM3");
+  CHECK(judge_text(hopper + alone("a1", 235, "NVIDIA A100-SXM4-80GB")).hosts() == "a1, h1, h2");
+  CHECK(judge_text(hopper + alone("b1", 480, "NVIDIA B200")).hosts() == "b1 FAIL repair, h1, h2");
+
+  const Scratch scratch;
+  Cluster cluster = simulated_cluster({3, 8}, 8);
+  for (Gpu& gpu : cluster.hosts[2].gpus) {
+    gpu.name = "NVIDIA A100-SXM4-80GB";
+    gpu.pci_id = "10de:20b2";
+  }
+  const auto busbw = [](const Case&, const std::vector<int>& ranks) { return ranks[0] < 16 ? 480.0 : 235.0; };
+  simulate_run(scratch / "r.h5",
+               simulated_manifest(cluster, "--nodes 1 --gpus 8 --collectives allreduce -b 16G"), {busbw, {}});
+  CHECK(judge_file(scratch / "r.h5").hosts() == "node0, node1, node2");
+}
+
+TEST_CASE("one machine is not accepted under two names, nor two under one") {
+  const auto hosts_with = [](const std::function<void(Host&)>& change) {
+    const Scratch scratch;
+    Cluster cluster = simulated_cluster({1, 8}, 8);
+    for (const char* name : {"first.h5", "second.h5"}) {
+      simulate_run(scratch / name, simulated_manifest(cluster, "--gpus 8 --collectives allreduce -b 16G"),
+                   {[](const Case&, const std::vector<int>&) { return 480.0; }, {}});
+      change(cluster.hosts[0]);
+    }
+    return judge_file(scratch.root()).hosts();
+  };
+  CHECK(hosts_with([](Host&) {}) == "node0");
+  CHECK(hosts_with([](Host& host) { host.name = "other"; }) ==
+        "node0 INCOMPLETE retest, other INCOMPLETE retest");
+  CHECK(hosts_with([](Host& host) {
+          for (Gpu& gpu : host.gpus) gpu.uuid += "x";
+        }) == "node0 INCOMPLETE retest");
+}
+
+TEST_CASE("cards with no NVLink are not told to check it") {
+  const Judged judged =
+      judge_text(NcclTestsLog{.hosts = {"a"}, .busbw_gb_s = {3}, .gpu = "NVIDIA L40S"}.text());
+  CHECK_THAT(join(judged.causes().likely).english(), says("PCIe") && !says("NVLink"));
 }
 
 }  // namespace

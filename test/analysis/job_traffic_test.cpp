@@ -3,9 +3,9 @@
 #include <random>
 
 #include "analysis/decide/assess.h"
-#include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/step_estimate.h"
 #include "analysis/report/document.h"
+#include "analysis/retest/retests.h"
 #include "lib/runner/coordinator/schedule.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
@@ -250,7 +250,7 @@ TEST_CASE("one rail that drifts is not hidden by its host's others") {
     if (run < 3) history.push_back(read_inputs({path}, {}));
   }
   Judged judged = judge_file(scratch / "3.h5");
-  diagnose_drift(judged.report, history);
+  judged.report = assess(*judged.inputs, {}, {.history = history});
   CHECK(judged.subjects("drift") == Strings{"node2"});
   CHECK_THAT(judged.messages("drift"), says("allreduce 2x1 on GPU 5 is 44.15 GB/s"));
 }

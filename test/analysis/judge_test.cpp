@@ -169,8 +169,8 @@ TEST_CASE("a case that its limit never judged does not pass on the strength of t
   const Judged mixed = judge_text(
       good +
       NcclTestsLog{.hosts = {"b"}, .gpus_per_node = 4, .busbw_gb_s = {20}, .gpu = "NVIDIA H100 PCIe"}.text());
-  CHECK(mixed.result("allreduce 1x4").status == Status::evidence);
-  CHECK(mixed.report.verdict == Verdict::incomplete);
+  CHECK(mixed.result("allreduce 1x4").floor);
+  CHECK_THAT(mixed.report.headline().english(), says("speed not judged for allreduce"));
 }
 
 TEST_CASE("a limit judges a collective on one rank only if it states both counts") {

@@ -42,7 +42,7 @@ TEST_CASE("an error names its host, its device, its meaning and its check, and h
       "n2:7:9 [0] ibvwrap.cc:2 NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory"));
   CHECK(memlock.hosts() == "n1 INCOMPLETE retest, n2 FAIL configure");
   CHECK(memlock.subjects("suspect_link").empty());
-  CHECK_THAT(memlock.report.results[0].next_step.english(), says("ulimit -l"));
+  CHECK_THAT(memlock.causes().next_step.english(), says("ulimit -l"));
 
   CHECK(
       judge_text(

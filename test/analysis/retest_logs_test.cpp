@@ -1,6 +1,6 @@
 // What a retest clears of nccl-tests' logs.
 
-#include "analysis/decide/assess.h"
+#include "analysis/retest/retests.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"
 #include "test/support/nccl_tests_log.h"
@@ -9,10 +9,13 @@
 namespace shakedown {
 namespace {
 
-Judged judge_retested(const std::string& first, const std::string& later, JudgeOptions options = {}) {
-  options.rails = Rails{8, 400};
+using Change = std::function<void(Run& first, Run& later)>;
+
+Judged judge_retested(const std::string& first, const std::string& later, const Change& change = {}) {
+  const JudgeOptions options{.rails = Rails{8, 400}};
   Inputs inputs = inputs_of(first, "first");
   add_retest(inputs, inputs_of(later, "later"));
+  if (change) change(inputs.runs.front(), inputs.runs.back());
   apply_retests(inputs, options);
   return judge_inputs(std::move(inputs), options);
 }
@@ -65,6 +68,46 @@ TEST_CASE("a wrong value in a run that is split by host counts against all its h
                           replaced(rows.substr(rows.find("#       size")), ": 0 OK", ": 7 FAILED");
   CHECK(judge_text(log).hosts() == "a FAIL retest, b FAIL retest, c FAIL retest");
   CHECK(judge_text(log, {.without = {"a"}}).report.verdict == Verdict::fail);
+}
+
+TEST_CASE("a retest must be later, as long and in the same place") {
+  const std::string slow = NcclTestsLog{.busbw_gb_s = {200}}.text();
+  const std::string fast = NcclTestsLog{.busbw_gb_s = {480}}.text();
+  const auto verdict_with = [&](double started, double seconds, const std::string& place) {
+    return judge_retested(slow, fast,
+                          [&](Run& first, Run& later) {
+                            first.started_unix_time = 1000;
+                            first.loads[""] = {{{"seconds", 600}}, "/scratch"};
+                            later.started_unix_time = started;
+                            later.loads[""] = {{{"seconds", seconds}}, place};
+                          })
+        .report.verdict;
+  };
+  CHECK(verdict_with(2000, 600, "/scratch") == Verdict::pass);
+  CHECK(verdict_with(999, 600, "/scratch") == Verdict::fail);
+  CHECK(verdict_with(2000, 60, "/scratch") == Verdict::fail);
+  CHECK(verdict_with(2000, 600, "/tmp") == Verdict::fail);
+}
+
+TEST_CASE("a retest must use the same GPUs and the same type") {
+  const std::string slow = NcclTestsLog{.gpus_per_node = 2, .busbw_gb_s = {10}}.text();
+  const std::string fast = NcclTestsLog{.gpus_per_node = 2, .busbw_gb_s = {110}}.text();
+  CHECK(judge_retested(slow, fast).report.faults.empty());
+  CHECK_THAT(judge_retested(slow, replaced(fast, "[0000:", "[0001:")).messages("not_compared"),
+             says("another GPU"));
+  CHECK_THAT(judge_retested(slow, replaced(fast, "float", "int32")).messages("not_compared"),
+             says("the type float"));
+}
+
+TEST_CASE("a port that lost its link holds its host at any speed, until that port has run again") {
+  const std::string lost =
+      "b:41:48 [0] transport/net_ib.cc:203 NCCL WARN NET/IB : mlx5_3:1 Got non-fatal async event: port "
+      "error(10)\n" +
+      NcclTestsLog{.busbw_gb_s = {480}}.text();
+  CHECK(judge_text(lost, {.rails = Rails{8, 400}}).hosts() == "a, b INCOMPLETE repair");
+  CHECK(judge_retested(lost, NcclTestsLog{.hosts = {"b"}, .busbw_gb_s = {480}}.text()).host("b").action ==
+        Action::repair);
+  CHECK(judge_retested(lost, NcclTestsLog{.busbw_gb_s = {481}}.text()).hosts() == "a, b");
 }
 
 }  // namespace

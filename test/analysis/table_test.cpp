@@ -9,16 +9,16 @@
 namespace shakedown {
 
 TEST_CASE("a table gives the same results however it was saved") {
-  using Change = std::function<std::string(const std::string&)>;
+  using Resave = std::function<std::string(const std::string&)>;
   const auto swap = [](const char* from, const char* to) {
-    return Change([=](const std::string& text) { return replaced(text, from, to); });
+    return Resave([=](const std::string& text) { return replaced(text, from, to); });
   };
   const auto utf16 = [](const std::string& text) {
     std::string wide = "\xff\xfe";
     for (const char c : text) wide += {c, '\0'};
     return wide;
   };
-  const std::vector<Change> separators{
+  const std::vector<Resave> separators{
       swap(",", ";"),
       swap(",", "\t"),
       swap(",", " , "),
@@ -28,7 +28,7 @@ TEST_CASE("a table gives the same results however it was saved") {
       [](const std::string& text) {
         return '"' + replaced(replaced(text, ",", "\",\""), "\n", "\"\n\"") + '"';
       }};
-  const std::vector<Change> others{swap("allreduce", "All_Reduce"),
+  const std::vector<Resave> others{swap("allreduce", "All_Reduce"),
                                    swap("alltoall", "\x1b[32malltoall\x1b[0m"),
                                    swap("gpus_per_node", "GPUs/Node"),
                                    swap("\n", "\n\n"),
@@ -44,7 +44,7 @@ TEST_CASE("a table gives the same results however it was saved") {
   std::mt19937 random(7);
   for (std::size_t sample = 0; sample < 70; ++sample) {
     std::string text = separators[sample % separators.size()](clean);
-    for (const Change& change : others) text = random() % 2 == 0 ? change(text) : text;
+    for (const Resave& change : others) text = random() % 2 == 0 ? change(text) : text;
     CAPTURE(text);
     REQUIRE(outcome(sample % 3 == 0   ? utf16(text)
                     : sample % 3 == 1 ? "\xef\xbb\xbf" + text

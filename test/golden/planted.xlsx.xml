@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workbook xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"><sheets><sheet name="Summary" sheetId="1" r:id="r1"/><sheet name="Hosts" sheetId="2" r:id="r2"/><sheet name="Findings" sheetId="3" r:id="r3"/><sheet name="Results" sheetId="4" r:id="r4"/><sheet name="Inventory" sheetId="5" r:id="r5"/></sheets></workbook>
+<workbook xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships"><sheets><sheet name="Summary" sheetId="1" r:id="r1"/><sheet name="Hosts" sheetId="2" r:id="r2"/><sheet name="Findings" sheetId="3" r:id="r3"/><sheet name="Results" sheetId="4" r:id="r4"/><sheet name="Inventory" sheetId="5" r:id="r5"/><sheet name="Faults" sheetId="6" r:id="r6"/></sheets></workbook>
 <?xml version="1.0" encoding="UTF-8"?>
 <worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><cols><col min="1" max="2" width="18" customWidth="1"/></cols><sheetData>
 <row><c t="inlineStr"><is><t xml:space="preserve">verdict</t></is></c><c t="inlineStr"><is><t xml:space="preserve">FAIL</t></is></c></row>
@@ -28,7 +28,7 @@
 
 <row><c t="inlineStr"><is><t xml:space="preserve">n7</t></is></c><c t="inlineStr"><is><t xml:space="preserve">INCOMPLETE</t></is></c><c t="inlineStr"><is><t xml:space="preserve">retest</t></is></c><c t="inlineStr"><is><t xml:space="preserve">allreduce 2x8 fell short through the uplinks of leaf2</t></is></c></row>
 
-<row><c t="inlineStr"><is><t xml:space="preserve">n8</t></is></c><c t="inlineStr"><is><t xml:space="preserve">FAIL</t></is></c><c t="inlineStr"><is><t xml:space="preserve">repair</t></is></c><c t="inlineStr"><is><t xml:space="preserve">gemm_bf16 on 1 is 350.39 TFLOPS: 44.4% below 630.00 TFLOPS; allreduce 2x8 fell short through the uplinks of leaf2</t></is></c></row>
+<row><c t="inlineStr"><is><t xml:space="preserve">n8</t></is></c><c t="inlineStr"><is><t xml:space="preserve">FAIL</t></is></c><c t="inlineStr"><is><t xml:space="preserve">repair</t></is></c><c t="inlineStr"><is><t xml:space="preserve">gemm_bf16 on GPU 1 is 350.39 TFLOPS: 44.4% below 630.00 TFLOPS; allreduce 2x8 fell short through the uplinks of leaf2</t></is></c></row>
 
 <row><c t="inlineStr"><is><t xml:space="preserve">n9</t></is></c><c t="inlineStr"><is><t xml:space="preserve">PASS</t></is></c><c t="inlineStr"><is><t xml:space="preserve">accept</t></is></c><c t="inlineStr"><is><t xml:space="preserve"></t></is></c></row>
 
@@ -56,5 +56,5 @@
 
 <row><c t="inlineStr"><is><t xml:space="preserve">suspect_rail</t></is></c><c t="inlineStr"><is><t xml:space="preserve">n16 mlx5_0</t></is></c><c t="inlineStr"><is><t xml:space="preserve">it is poor with every partner, and n13 mlx5_0 is not: ib_write_bw gave 24.43 GB/s where 49.05 is typical</t></is></c><c t="inlineStr"><is><t xml:space="preserve">repair</t></is></c></row>
 
-<row><c t="inlineStr"><is><t xml:space="preserve">outlier</t></is></c><c t="inlineStr"><is><t xml:space="preserve">n8 1</t></is></c><c t="inlineStr"><is><t xml:space="preserve">gemm_bf16 is 350.39 TFLOPS where 699.91 is typical</t></is></c><c t="inlineStr"><is><t xml:space="preserve">retest</t></is></c></row>
+<row><c t="inlineStr"><is><t xml:space="preserve">outlier</t></is></c><c t="inlineStr"><is><t xml:space="preserve">n8 GPU 1</t></is></c><c t="inlineStr"><is><t xml:space="preserve">gemm_bf16 is 350.39 TFLOPS where 699.94 is typical</t></is></c><c t="inlineStr"><is><t xml:space="preserve">repair</t></is></c></row>
 </sheetData></worksheet>

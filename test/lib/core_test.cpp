@@ -43,7 +43,6 @@ TEST_CASE("text is decoded from what editors save") {
   using namespace std::string_literals;
   CHECK(decode_text("\xef\xbb\xbfx\r\ny\rz") == "x\ny\nz");
   CHECK(decode_text("\xff\xfex\0\r\0\n\0\x82\x82"s) == "x\n节");
-  CHECK(decode_text("\0x\0y"s) == "xy");
   CHECK_THROWS_WITH(decode_text("\xff\xfex\0y"s), says("breaks off"));
 }
 

@@ -1,5 +1,7 @@
 #include "test/pair_fleet/pair_fleet.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 #include <random>
@@ -36,6 +38,19 @@ double share_left(const FleetRecipe& recipe, const PairFleet& fleet, const HostG
   return *std::ranges::min_element(shares);
 }
 
+double measure(const FleetRecipe& recipe, const PairFleet& fleet, const HostGroup& pair,
+               const std::vector<double>& own, std::normal_distribution<double>& normal,
+               std::mt19937& random) {
+  std::uniform_real_distribution<double> uniform;
+  const double noise = recipe.heavy_tails ? std::student_t_distribution(3.0)(random) : normal(random);
+  double value = 400 * share_left(recipe, fleet, pair, own) * std::max(0.05, 1 + recipe.noise * noise);
+  if (recipe.collisions > 0 && !fleet.layout.share_a_leaf(pair[0], pair[1]) &&
+      uniform(random) < recipe.collisions)
+    value *= 0.5 + 0.25 * uniform(random);
+  if (uniform(random) < recipe.strays) value *= 0.4 + 0.5 * uniform(random);
+  return value;
+}
+
 }  // namespace
 
 PairFleet make_fleet(const FleetRecipe& recipe, unsigned seed) {
@@ -63,11 +78,20 @@ PairFleet make_fleet(const FleetRecipe& recipe, unsigned seed) {
     const Round pairs = within || recipe.at_random
                             ? shuffled_pairs(order, within ? recipe.per_leaf : recipe.hosts, random)
                             : planned.begin()[round];
+    for (const int host : fleet.slow_hosts) {
+      const bool is_slow = recipe.slow_rounds == 1 || uniform(random) < recipe.slow_rounds;
+      own.begin()[host] = is_slow ? 1 - recipe.host_loss : 1;
+      fleet.times_slow[host] += static_cast<int>(is_slow);
+    }
     for (const HostGroup& pair : pairs) {
-      double value = 400 * share_left(recipe, fleet, pair, own) * (1 + recipe.noise * normal(random));
-      if (uniform(random) < recipe.strays) value *= 0.4 + 0.5 * uniform(random);
+      const double value = measure(recipe, fleet, pair, own, normal, random);
       fleet.results.push_back({pair[0], pair[1], value});
     }
+  }
+  const int leaves = fleet.layout.leaves.back() + 1;
+  for (int& leaf : fleet.layout.leaves) {
+    if (recipe.misplaced > 0 && uniform(random) < recipe.misplaced)
+      leaf = (leaf + std::uniform_int_distribution(1, leaves - 1)(random)) % leaves;
   }
   return fleet;
 }
@@ -83,8 +107,7 @@ std::string slurm_tree_of(const PairFleet& fleet) {
   std::string tree;
   const std::vector<std::vector<int>> leaves = fleet.layout.hosts_by_leaf();
   for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
-    tree +=
-        fmt::format("SwitchName=leaf{} Nodes=n[{}-{}]\n", leaf, leaves[leaf].front(), leaves[leaf].back());
+    tree += fmt::format("SwitchName=leaf{} Nodes=n[{}]\n", leaf, fmt::join(leaves[leaf], ","));
   }
   return tree + fmt::format("SwitchName=spine Switches=leaf[0-{}]\n", leaves.size() - 1);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -29,12 +30,22 @@ struct FleetRecipe {
   /// All rounds but the first pair hosts at random. Otherwise half are under the leaves, as the search has
   /// them.
   bool at_random = false;
+  /// The share of the rounds in which a slow host is slow.
+  double slow_rounds = 1;
+  /// The share of the pairs across the spine that lose 25% to 50%.
+  double collisions = 0;
+  /// The share of the hosts that the topology has under a wrong leaf.
+  double misplaced = 0;
+  /// The noise has Student's distribution, with three degrees of freedom.
+  bool heavy_tails = false;
 };
 
 struct PairFleet {
   std::vector<PairResult> results;
   LeafMap layout;
   std::set<int> slow_hosts;
+  /// In how many rounds each was slow.
+  std::map<int, int> times_slow;
   /// The one with the loss in the recipe, if there is such a loss.
   int bad_leaf = -1;
 };

@@ -52,8 +52,7 @@ std::string Judged::hosts() const {
 Judged judge_inputs(Inputs inputs, const JudgeOptions& options, const Inputs* baseline) {
   Judged judged{std::make_unique<Inputs>(std::move(inputs)), {}};
   judged.report =
-      assess(*judged.inputs, options,
-             baseline != nullptr ? std::vector<Baseline>{{"", *baseline}} : std::vector<Baseline>{});
+      assess(*judged.inputs, options, baseline != nullptr ? EarlierRuns{{{"", *baseline}}} : EarlierRuns{});
   return judged;
 }
 

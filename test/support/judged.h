@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "analysis/decide/assess.h"
 #include "analysis/import/inputs.h"
 #include "analysis/judge/judge.h"
 
@@ -17,6 +18,8 @@ struct Judged {
   /// The subjects of the findings of one kind.
   [[nodiscard]] Strings subjects(const std::string& kind) const;
   [[nodiscard]] std::string messages(const std::string& kind) const;
+  /// Those of the first result.
+  [[nodiscard]] const Causes& causes() const { return report.causes_of(report.results.at(0)); }
   [[nodiscard]] const HostVerdict& host(const std::string& name) const;
   /// "a, b FAIL repair, c": those that pass have only their names.
   [[nodiscard]] std::string hosts() const;

@@ -182,3 +182,9 @@ def test_an_earlier_report_among_the_inputs_is(here):
     for form in ("csv", "html", "json", "text"):
         here.run(f"analyze logs --format {form} -o logs/report")
     assert (here.path / "logs/report").read_text().startswith("Verdict: PASS")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_is_refused_by_name(here, encoding):
+    (here.path / "a.txt").write_text("collective,shape,hosts,busbw_gb_s\nallreduce,2x8,a b,480\n", encoding=encoding)
+    assert "UTF-16 with no byte order mark" in here.run("analyze a.txt", code=2).output

@@ -50,12 +50,16 @@ def test_a_retest_supersedes_only_its_own_hosts_and_cases(here, test, retest, ou
     assert statuses(here, "a b")[0] == "FAIL"
 
 
-def test_a_retest_of_one_of_two_leaves_the_other_unproven(here):
+def test_a_slow_pair_is_cleared_only_by_that_pair(here):
     table(here, "a", {"n1 n2": 481, "n3 n4": 212})
     table(here, "b", {"n3 n1": 480})
     verdict, hosts = statuses(here, "a --retest b")
-    assert (verdict, hosts[:5]) == ("FAIL", "P P P")
-    assert hosts[6] != "P"
+    assert (verdict, hosts[:5]) == ("FAIL", "P P I")
+    assert hosts[6] == "F"
+    table(here, "c", {"n4 n2": 480})
+    assert statuses(here, "a --retest b --retest c") == ("FAIL", "P P I I")
+    table(here, "d", {"n4 n3": 480})
+    assert statuses(here, "a --retest d") == ("PASS", "P P P P")
 
 
 def test_a_retest_clears_a_suspect_where_there_is_no_limit(here):
@@ -113,7 +117,8 @@ def test_an_error_of_the_network_is_cleared_only_by_a_retest_that_uses_it(here):
     )
     (here.path / "memory").write_text("test,host,value,unit\nhbm_read,n2,3050,GB/s\n")
     assert subjects(here.analyze("a job.log --retest memory"), "known_error") == ["n2 mlx5_3"]
-    assert statuses(here, "a job.log --retest a") == ("PASS", "P P")
+    table(here, "b", {"n1 n2": 481})
+    assert statuses(here, "a job.log --retest b") == ("PASS", "P P")
 
 
 def test_files_after_the_first_of_a_flag_are_not_taken_for_the_main_run(here):
@@ -125,7 +130,7 @@ def test_files_after_the_first_of_a_flag_are_not_taken_for_the_main_run(here):
     for name in ("r1", "r2"):
         table(here, name, FIRST)
     assert "takes one input, so r2" in here.run("analyze --retest r1 r2 a", code=2).output
-    assert "takes one input" in here.run("analyze a --baseline later/b later/c", code=3).output
+    assert "takes one input" in here.run("analyze a --baseline later/b later/c", code=2).output
     assert "takes one input" not in here.run("analyze --retest later/b a", code=3).output
 
 
@@ -160,16 +165,16 @@ def test_one_gpu_s_retest_does_not_clear_another(here):
 
 def test_a_host_that_passes_only_sometimes_is_flaky(here):
     table(here, "a", FIRST)
-    for name, value in {"b": 480, "c": 200, "d": 480}.items():
+    for name, value in {"b": 480, "c": 200, "d": 481}.items():
         table(here, name, {"n3 n2": value, "n3 n1": value, "n1 n2": 480})
     report = here.analyze(f"a --retest b --retest c --retest d {LIMITS}")
     assert (report["verdict"], subjects(report, "flaky")) == ("INCOMPLETE", ["n3"])
     assert statuses(here, "a --retest c --retest d") == ("PASS", "P P P P")
-    for name, value in {"b": 480, "c": 200}.items():
+    for name, value in {"b": 480, "c": 200, "d": 481}.items():
         table(here, name, {"n3 n2": value, "n3 n1": value})
-    assert statuses(here, "a --retest b --retest c --retest b") == ("INCOMPLETE", "P P I P")
-    summary = here.run(f"analyze a --retest b --retest c --retest b {LIMITS} --format summary", code=3).output
-    assert "Blockers\n  1. flaky: n3" in summary
+    assert statuses(here, "a --retest b --retest c --retest d") == ("INCOMPLETE", "P P I P")
+    summary = here.run(f"analyze a --retest b --retest c --retest d {LIMITS} --format summary", code=3).output
+    assert "Blockers\n  1. n3: its fault came back" in summary
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -242,7 +247,7 @@ def test_a_host_s_name_stays_text_in_every_format(here):
 def test_junit_says_why_the_cluster_fails_though_no_host_does(here):
     table(here, "a", {"n1 n2": 480, "n3 n4": 200, "n1 n3": 480, "n2 n4": 480})
     (failure,) = ElementTree.fromstring(here.run(f"analyze a {LIMITS} --format junit", code=1).output).iter("failure")
-    assert "allreduce 2x8 on n3, n4 is 200.00 GB/s" in failure.text
+    assert re.search(r"^n3 - n4: .*\nallreduce 2x8 is 200.00 GB/s", failure.text)
 
 
 def test_what_is_incomplete_is_an_error_in_junit(here):

@@ -1,98 +1,184 @@
+// Figures that are far from those of their peers, where no pairs are needed to tell whose they are.
+#include "analysis/diagnose/blame/fault_list.h"
 #include "analysis/diagnose/diagnose.h"
 #include "analysis/judge/statistic.h"
 #include "lib/core/statistics.h"
 
 namespace shakedown {
-
 namespace {
 
-/// Below this share of the fleet's, a speed is a fault and not the spread between cards.
-constexpr double far_behind = 0.8;
+/// Less than this is the spread between healthy cards.
+constexpr double least_loss = 0.07;
+/// From here on any speed is a fault, if no limit says that it is enough.
+constexpr double far_behind = 0.2;
 
-/// How far from the fleet's a figure must lie to matter, whatever the scatter; unknown if nodes may differ.
-double least_departure(const std::string& unit, double typical) {
-  if (unit == "C") return 10;
-  return has(Strings{"GB/s", "TFLOPS", "TOPS"}, unit) ? 0.07 * typical : unknown;
+/// Healthy machines of one model hardly differ in these. They may in others, such as transfers from the host.
+bool is_alike_when_healthy(const Test& test) {
+  return test.is(Scope::collective) || test.name().starts_with("hbm_") || test->unit == "TFLOPS" ||
+         test->unit == "TOPS";
 }
 
-struct Outlier {
-  Messages texts;
-  std::optional<Strings> blocks_pass;
+/// Figures that were measured alike.
+struct Peers {
+  std::vector<GroupRef> groups;
+  std::vector<double> values;
 };
 
-void find_outliers(std::map<std::string, Outlier>& by_subject, const Result& result) {
-  const Measurement& measurement = *result.measurement;
-  std::vector<double> values;
-  for (const GroupVerdict& verdict : result.groups) {
-    if (std::isfinite(verdict.value)) values.push_back(verdict.value);
-  }
-  if (values.size() < 3) return;
-  const double typical = median(values);
-  const double least = least_departure(result.unit(), typical);
-  const double margin = std::max(least, 4 * robust_deviation(values));
-  for (std::size_t index = 0; index < result.groups.size() && std::isfinite(least); ++index) {
-    const Group& group = measurement.groups[index];
-    const double value = result.groups[index].value;
-    if (!((measurement.test.less_is_better() ? value - typical : typical - value) > margin)) continue;
-    const std::string subject = join(group.hosts) + (group.endpoints.empty() ? "" : " " + group.endpoints[0]);
-    if (result.groups[index].status == Status::evidence && result.unit() != "C" &&
-        value < far_behind * typical) {
-      by_subject[subject].blocks_pass = group.hosts;
+std::vector<Peers> gather_peers(const Judgement& judgement, const FabricEvidence& fabric) {
+  using Likeness = std::tuple<CaseKey, Strings, std::set<std::string>, Message>;
+  // Then by the sweep's length, and by whether NVLink or one leaf joins the hosts.
+  std::map<Likeness, std::map<std::tuple<std::uint64_t, bool, bool>, Peers>> alike;
+  const Topology& topology = judgement.inputs->wiring.best();
+  for (const Result& result : judgement.results) {
+    const Measurement& measurement = *result.measurement;
+    const Run& run = *result.run;
+    const bool wanted =
+        measurement.test.is(Scope::collective) ? measurement.shape.ranks() > 1 : !measurement.item.empty();
+    if (!wanted || measurement.diagnostic || !run.real_hardware() ||
+        !has(Strings{"GB/s", "TFLOPS", "TOPS", "C"}, result.unit()))
+      continue;
+    const Conditions& conditions = result.conditions;
+    auto& by_place =
+        alike[{measurement.key(),
+               {run.gpu_name, run.command.substr(0, run.cluster ? run.command.find(" -o ") : 0),
+                measurement.data_type, conditions.ring, conditions.unmodelled,
+                fmt::format("{} {} {}", measurement.sharers, conditions.sharp, conditions.adapters)},
+               judgement.inputs->models_of(result.group->hosts),
+               conditions.nvls_off}];
+    for (std::size_t index = 0; index < result.groups.size(); ++index) {
+      const GroupRef ref{&result, index};
+      const Strings& hosts = ref.group().hosts;
+      const double value = steady_figure(ref.group(), measurement.test);
+      if (hosts.empty() || ref.group().health != Health::sound || !(value > 0) ||
+          !fabric.paths_of(ref).empty() || (measurement.shape.nodes == 1 && hosts.size() > 1))
+        continue;
+      Peers& peers =
+          by_place[{largest_size(ref.group()), ref.verdict().one_domain, topology.spans_racks(hosts)}];
+      peers.groups.push_back(ref);
+      peers.values.push_back(value);
     }
-    add_once(by_subject[subject].texts, tr("{} is {} where {} is typical", result.subject(),
-                                           format_quantity(value, result.unit()), format_figure(typical)));
   }
+  std::vector<Peers> all;
+  for (auto& [likeness, by_place] : alike)
+    for (auto& [place, peers] : by_place) all.push_back(std::move(peers));
+  return all;
 }
 
-/// A collective within one node has no partner to share the blame.
-void find_slow_nodes(Report& report) {
-  using Likeness = std::tuple<CaseKey, std::string, std::string, std::uint64_t, Message>;
-  std::map<Likeness, std::vector<GroupRef>> alike;
-  for (const GroupRef& ref : report.group_refs()) {
-    const Measurement& measurement = ref.measurement();
-    if (!measurement.test.is(Scope::collective) || measurement.shape.nodes != 1 ||
-        measurement.shape.ranks() < 2 || !measurement.item.empty() || !ref.result->run->real_hardware()) {
-      continue;
-    }
-    const Group& group = ref.group();
-    if (group.hosts.size() != 1 || group.health != Health::sound || !(ref.verdict().value > 0)) continue;
-    alike[{measurement.key(), ref.result->run->gpu_name, measurement.data_type, largest_size(group),
-           ref.result->conditions.nvls_off}]
-        .emplace_back(ref);
+class Outliers {
+ public:
+  Outliers(const Judgement& judgement, Findings& found) : judgement_(judgement), found_(found) {}
+
+  void add_hot(const Peers& peers) {
+    constexpr double least_rise_c = 10;
+    const double typical = median(peers.values);
+    const double cut = typical + std::max(least_rise_c, 4 * robust_deviation(peers.values));
+    for (std::size_t index = 0; index < peers.values.size(); ++index)
+      if (peers.values[index] > cut) add({peers.groups[index]}, peers.values[index], typical, false);
   }
-  for (const auto& [key, groups] : alike) {
-    std::vector<double> values;
-    for (const GroupRef& ref : groups) values.push_back(ref.verdict().value);
-    const double typical = median(values);
-    const double cut = std::min(far_behind * typical, typical - 4 * robust_deviation(values));
-    for (const GroupRef& ref : groups) {
-      const GroupVerdict& verdict = ref.verdict();
-      if (values.size() < 3 || verdict.value >= cut) continue;
-      const std::string& host = ref.group().hosts[0];
-      const Message evidence = tr("in {} it reached {} GB/s where {} is typical", ref.result->subject(),
-                                  format_figure(verdict.value), format_figure(typical));
-      report.add_suspect(suspicion(FindingKind::suspect_host, host, evidence, Confidence::high, {{host}},
-                                   verdict.status == Status::evidence));
+
+  void add_slow(const Peers& peers) {
+    const PeerLevel level = peer_level_of(peers.values, least_loss);
+    const bool is_alike = is_alike_when_healthy(peers.groups[0].measurement().test);
+    const auto slow = std::ranges::count_if(peers.values, [&](double value) { return value < level.cut; });
+    if (!is_alike && 2 * slow >= std::ssize(peers.values)) return;
+    for (std::size_t index = 0; index < peers.values.size(); ++index) {
+      const GroupRef& ref = peers.groups[index];
+      const double loss = 1 - peers.values[index] / level.typical;
+      if (peers.values[index] >= level.cut) continue;
+      const bool blocks = is_alike ? loss >= loss_that_blocks(judgement_)
+                                   : ref.verdict().status == Status::evidence && loss > far_behind;
+      if (blocks || !ref.measurement().item.empty())
+        add({ref, level.typical}, peers.values[index], level.typical, blocks);
     }
   }
-}
+
+  /// Nothing makes a part faster than it is. So with no limit, slow results must not become the norm by their
+  /// number.
+  void add_slow_majority(const Peers& peers, const std::set<const Group*>& explained) {
+    constexpr double far_slower = 0.75;
+    std::vector<double> sorted = peers.values;
+    std::ranges::sort(sorted);
+    const double best = sorted[sorted.size() - 1 - sorted.size() / 50];
+    const double most = sorted[(sorted.size() - 1) / 2];
+    if (most >= std::min(far_slower, 1 - loss_that_blocks(judgement_)) * best) return;
+    const Result& first = *peers.groups[0].result;
+    Finding finding{.kind = FindingKind::outlier,
+                    .subject = first.subject(),
+                    .message = tr("most results are at {} or less, where the best reach {}",
+                                  format_quantity(most, first.unit()), format_figure(best)),
+                    .where = Location::named(Location::Kind::fleet, first.subject())};
+    for (std::size_t index = 0; index < sorted.size(); ++index) {
+      const GroupRef& ref = peers.groups[index];
+      if (peers.values[index] < far_slower * best && ref.verdict().status == Status::evidence &&
+          !explained.contains(&ref.group()))
+        finding.add({ref, best}, true);
+    }
+    if (finding.blocks_pass) found_.add(finding);
+  }
+
+  void write() {
+    for (auto& [where, outlier] : outliers_) {
+      outlier.finding.message = join_some(outlier.texts, 3);
+      found_.add(outlier.finding);
+    }
+  }
+
+ private:
+  struct Outlier {
+    Finding finding;
+    Messages texts;
+  };
+
+  void add(const Evidence& evidence, double value, double typical, bool blocks) {
+    const Result& result = *evidence.result;
+    const Group& group = evidence.group();
+    const HostIndex& hosts = judgement_.host_index;
+    const Location where = group.hosts.size() == 1
+                               ? part_measured(evidence, ends_of(evidence, hosts)[0], hosts)
+                               : Location::among(group.hosts);
+    // A collective within one node has no partner to share the blame.
+    if (result.measurement->item.empty() && where.is_in_a_host()) {
+      const Message text = tr("in {} it reached {} GB/s where {} is typical", result.subject(),
+                              format_figure(value), format_figure(typical));
+      return found_.add_suspect(
+          suspicion(FindingKind::suspect_host, where, text, Confidence::high, blocks, {evidence}));
+    }
+    Outlier& outlier =
+        outliers_
+            .try_emplace(where,
+                         Finding{.kind = FindingKind::outlier, .subject = where.text(), .where = where})
+            .first->second;
+    if (blocks) outlier.finding.add(evidence, true);
+    add_once(outlier.texts, tr("{} is {} where {} is typical", result.subject(),
+                               format_quantity(value, result.unit()), format_figure(typical)));
+  }
+
+  const Judgement& judgement_;
+  Findings& found_;
+  std::map<Location, Outlier> outliers_;
+};
 
 }  // namespace
 
-void diagnose_outliers(Report& report) {
-  find_slow_nodes(report);
-  std::map<std::string, Outlier> by_subject;
-  for (const Result& result : report.results) {
-    const Measurement& measurement = *result.measurement;
-    if (!measurement.item.empty() && !measurement.diagnostic && result.run->real_hardware()) {
-      find_outliers(by_subject, result);
-    }
+void diagnose_outliers(const Judgement& judgement, Findings& found) {
+  const std::vector<Peers> all = gather_peers(judgement, found.fabric);
+  Outliers outliers(judgement, found);
+  for (const Peers& peers : all) {
+    const Measurement& measurement = peers.groups[0].measurement();
+    if (peers.values.size() < 3 || (measurement.shape.nodes == 2 && measurement.test.is(Scope::collective)))
+      continue;
+    measurement.test.less_is_better() ? outliers.add_hot(peers) : outliers.add_slow(peers);
   }
-  for (const auto& [subject, outlier] : by_subject) {
-    report.add_finding({.kind = FindingKind::outlier,
-                        .subject = subject,
-                        .message = join_some(outlier.texts, 3),
-                        .blocks_pass = outlier.blocks_pass});
+  outliers.write();
+
+  std::set<const Group*> explained;
+  for (const Finding& finding : found.all()) {
+    for (const Evidence& evidence : finding.evidence)
+      if (finding.blocks_pass) explained.insert(&evidence.group());
+  }
+  for (const Peers& peers : all) {
+    if (is_alike_when_healthy(peers.groups[0].measurement().test))
+      outliers.add_slow_majority(peers, explained);
   }
 }
 

@@ -27,7 +27,7 @@ std::optional<Point> pair_point(const Measurement& measurement, const Group& gro
 }
 
 /// Our own runs are never mixed. Logs are pooled if they ran with the same settings.
-auto likeness_of(const GroupRef& ref) {
+auto likeness_of(const GroupRef& ref, const Inputs& inputs) {
   const Result& result = *ref.result;
   Environment settings = result.run->environment;
   std::erase_if(settings, [](const auto& setting) {
@@ -36,7 +36,8 @@ auto likeness_of(const GroupRef& ref) {
   const Run& run = *result.run;
   return std::tuple(result.measurement->key(), result.measurement->diagnostic, run.rehearsal,
                     run.cluster ? run.source : "", run.cluster ? Environment{} : settings,
-                    gpu_class(run, ref.group()), ref.verdict().one_domain);
+                    gpu_class(run, ref.group()), ref.verdict().one_domain,
+                    inputs.models_of(ref.group().hosts));
 }
 
 struct MeasuredPair : GroupRef {
@@ -58,7 +59,7 @@ void keep_the_worst_of_each_pair(std::vector<MeasuredPair>& pairs) {
 }
 
 /// Hosts are numbered and pairs ordered by name, so that ties break alike whatever the order of the inputs.
-PairSet set_of(const Report& report, std::vector<MeasuredPair> pairs) {
+PairSet set_of(const Judgement& judgement, std::vector<MeasuredPair> pairs) {
   const Result& first = *pairs[0].result;
   PairSet set{.subject = first.subject(),
               .shape = first.measurement->shape,
@@ -75,6 +76,7 @@ PairSet set_of(const Report& report, std::vector<MeasuredPair> pairs) {
   }
   std::ranges::sort(set.hosts, natural_less);
   for (int number = 0; number < std::ssize(set.hosts); ++number) set.numbers[set.host(number)] = number;
+  set.pairs_of.resize(set.hosts.size());
   for (const MeasuredPair& pair : pairs) {
     const GroupVerdict& verdict = pair.verdict();
     const Strings& hosts = pair.group().hosts;
@@ -82,33 +84,49 @@ PairSet set_of(const Report& report, std::vector<MeasuredPair> pairs) {
         set.missed_limit || (verdict.missed && verdict.status == Status::fail && !verdict.unreachable);
     set.unjudged = set.unjudged || (verdict.status == Status::evidence && !set.rehearsal && !set.narrowing);
     set.pairs.push_back({set.numbers[hosts[0]], set.numbers[hosts[1]], pair.point.value, pair.point.noise});
-    set.groups.push_back(&pair.group());
+    for (const std::string& host : hosts)
+      set.pairs_of.begin()[set.numbers[host]].push_back(set.groups.size());
+    set.groups.push_back(static_cast<const GroupRef&>(pair));
     if (pair.group().trouble == FailureKind::wrong_data) {
       set.wrong_with[set.pairs.back().first].insert(set.pairs.back().second);
       set.wrong_with[set.pairs.back().second].insert(set.pairs.back().first);
     }
     set.wire_share = std::fmin(set.wire_share, pair.result->wire_gb_s / pair.result->value);
   }
+  // Hosts that share a machine's CPUs are held only by what no limit judged.
+  if (set.unjudged || (first.run->real_hardware() && !set.narrowing))
+    set.blocking_loss = loss_that_blocks(judgement, !set.unjudged);
   if (first.measurement->test.is(Scope::rdma)) set.rail = first.measurement->device;
-  if (!pairs[0].verdict().one_domain) place_pairs(set, report);
+  if (!pairs[0].verdict().one_domain) place_pairs(set, judgement);
   return set;
 }
 
 }  // namespace
 
-std::vector<PairSet> gather_pairs(const Report& report) {
+std::vector<Evidence> PairSet::slow_pairs(const std::vector<int>& some, double level, double loss) const {
+  std::vector<Evidence> slow;
+  for (const int number : some) {
+    for (const std::size_t place : pairs_of.begin()[number]) {
+      if (!(pairs[place].value >= level * (1 - std::fmin(loss / 2, 0.1))))
+        slow.push_back({groups[place], level});
+    }
+  }
+  return slow;
+}
+
+std::vector<PairSet> gather_pairs(const Judgement& judgement) {
   // By case, and then by the sweep's length, since sweeps of different lengths are not comparable.
-  using Likeness = decltype(likeness_of({}));
+  using Likeness = decltype(likeness_of({}, *judgement.inputs));
   std::map<Likeness, std::map<std::uint64_t, std::vector<MeasuredPair>>> cases;
   std::map<Likeness, std::vector<MeasuredPair>> failures;
-  for (const GroupRef& ref : report.group_refs()) {
+  for (const GroupRef& ref : judgement.group_refs()) {
     const Result& result = *ref.result;
     if (result.measurement->shape.nodes != 2 || !result.measurement->test.is(Scope::collective)) continue;
     const Group& group = ref.group();
     const std::optional<Point> point = pair_point(*result.measurement, group);
     if (!point || group.hosts.size() != 2 || group.hosts[0] == group.hosts[1]) continue;
     const MeasuredPair pair{ref, *point, std::minmax(group.hosts[0], group.hosts[1], natural_less)};
-    const Likeness kind = likeness_of(ref);
+    const Likeness kind = likeness_of(ref, *judgement.inputs);
     (point->value > 0 ? cases[kind][result.run->cluster ? 0 : largest_size(group)] : failures[kind])
         .push_back(pair);
   }
@@ -122,17 +140,17 @@ std::vector<PairSet> gather_pairs(const Report& report) {
   }
   std::vector<PairSet> sets;
   for (auto& [kind, lengths] : cases) {
-    for (auto& [length, pairs] : lengths) sets.push_back(set_of(report, std::move(pairs)));
+    for (auto& [length, pairs] : lengths) sets.push_back(set_of(judgement, std::move(pairs)));
   }
   return sets;
 }
 
-std::vector<PairSet> gather_rail_pairs(const Report& report) {
-  if (report.inputs->wiring.best().racks.size() < 2) return {};
+std::vector<PairSet> gather_rail_pairs(const Judgement& judgement) {
+  if (judgement.inputs->wiring.best().racks.size() < 2) return {};
   using Likeness = std::tuple<CaseKey, std::string>;
   std::map<Likeness, std::vector<MeasuredPair>> cases;
   std::map<std::pair<Likeness, Strings>, double> loaded;
-  for (const GroupRef& ref : report.group_refs()) {
+  for (const GroupRef& ref : judgement.group_refs()) {
     const Measurement& measurement = ref.measurement();
     const Group& group = ref.group();
     if (!measurement.test.is(Scope::rdma) || measurement.test->unit != "GB/s" || measurement.diagnostic ||
@@ -155,7 +173,7 @@ std::vector<PairSet> gather_rail_pairs(const Report& report) {
       if (const auto found = loaded.find({kind, pair.group().hosts}); found != loaded.end())
         pair.point.value = found->second;
     }
-    sets.push_back(set_of(report, std::move(pairs)));
+    sets.push_back(set_of(judgement, std::move(pairs)));
   }
   return sets;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 #include "lib/plan/blame.h"
 
 namespace shakedown {
@@ -16,7 +16,9 @@ struct PairSet {
   Shape shape;
   std::vector<PairResult> pairs;
   /// The group behind each pair.
-  std::vector<const Group*> groups;
+  std::vector<GroupRef> groups;
+  /// By host, the places of its pairs.
+  std::vector<std::vector<std::size_t>> pairs_of;
   /// By host, the partners with which it failed for a wrong value.
   std::map<int, std::set<int>> wrong_with;
   /// What the host numbers stand for.
@@ -30,6 +32,8 @@ struct PairSet {
   bool missed_limit = false;
   /// Its speeds are those of a network, and no limit judged some of them.
   bool unjudged = false;
+  /// A part that loses this share keeps its hosts from passing.
+  double blocking_loss = unknown;
   bool rehearsal = false;
   /// For an RDMA test: the rail. A collective uses all.
   std::string rail;
@@ -41,6 +45,10 @@ struct PairSet {
   [[nodiscard]] const std::string& host(int number) const {
     return hosts.at(static_cast<std::size_t>(number));
   }
+  [[nodiscard]] bool blocks(double loss) const { return loss >= blocking_loss; }
+  /// Those of the pairs of `some` hosts that show a good part of such a `loss` from `level`.
+  [[nodiscard]] std::vector<Evidence> slow_pairs(const std::vector<int>& some, double level,
+                                                 double loss) const;
   [[nodiscard]] Strings names_of(const std::vector<int>& some) const {
     Strings names;
     for (const int number : some) names.push_back(host(number));
@@ -49,9 +57,9 @@ struct PairSet {
 };
 
 /// Those of the collectives.
-std::vector<PairSet> gather_pairs(const Report& report);
+std::vector<PairSet> gather_pairs(const Judgement& judgement);
 
 /// Those of the RDMA bandwidths, a set for each rail. None without a topology.
-std::vector<PairSet> gather_rail_pairs(const Report& report);
+std::vector<PairSet> gather_rail_pairs(const Judgement& judgement);
 
 }  // namespace shakedown

@@ -52,43 +52,43 @@ std::vector<int> route_of(const Topology& topology, const PairSet& set, const Gr
 
 }  // namespace
 
-Routing routing_of(const Report& report) {
+Routing routing_of(const Judgement& judgement) {
   const auto asks_for_it = [](const Run& run) {
     const auto found = run.environment.find("NCCL_IB_ADAPTIVE_ROUTING");
     return found != run.environment.end() && found->second != "0";
   };
-  if ((report.profile && report.profile->hardware.adaptive_routing) ||
-      std::ranges::any_of(report.inputs->runs, asks_for_it))
+  if ((judgement.profile && judgement.profile->hardware.adaptive_routing) ||
+      std::ranges::any_of(judgement.inputs->runs, asks_for_it))
     return Routing::adaptive;
-  const Wiring& wiring = report.inputs->wiring;
+  const Wiring& wiring = judgement.inputs->wiring;
   return wiring.goes_by_cables && has(wiring.tools, "dump_fts") ? Routing::fixed : Routing::not_known;
 }
 
-void place_pairs(PairSet& set, const Report& report) {
-  const Topology& topology = report.inputs->wiring.best();
+void place_pairs(PairSet& set, const Judgement& judgement) {
+  const Topology& topology = judgement.inputs->wiring.best();
   if (topology.racks.empty()) return;
   set.layout.leaves.assign(set.hosts.size(), nowhere);
   for (const Switch& one : topology.switches)
     set.layout.pods.push_back(one.rack == nowhere ? nowhere : topology.rack(one.rack).pod);
-  const bool fixed = routing_of(report) == Routing::fixed;
+  const bool fixed = routing_of(judgement) == Routing::fixed;
   for (std::size_t index = 0; index < set.pairs.size(); ++index) {
     PairResult& pair = set.pairs[index];
-    set.layout.leaves.begin()[pair.first] = leaf_in_use(topology, set, *set.groups[index], 0);
-    set.layout.leaves.begin()[pair.second] = leaf_in_use(topology, set, *set.groups[index], 1);
-    if (fixed) pair.cables = route_of(topology, set, *set.groups[index]);
+    set.layout.leaves.begin()[pair.first] = leaf_in_use(topology, set, set.groups[index].group(), 0);
+    set.layout.leaves.begin()[pair.second] = leaf_in_use(topology, set, set.groups[index].group(), 1);
+    if (fixed) pair.cables = route_of(topology, set, set.groups[index].group());
   }
 }
 
-Message path_remark(const Report& report, const PairSet& set, int first, int second) {
+Message path_remark(const Judgement& judgement, const PairSet& set, int first, int second) {
   if (set.layout.leaf_of(first) == nowhere || set.layout.leaf_of(second) == nowhere ||
       set.layout.share_a_leaf(first, second))
     return "";
-  if (routing_of(report) == Routing::adaptive)
+  if (routing_of(judgement) == Routing::adaptive)
     return tr(". Routing is adaptive, so the pair has no one path, and no cable can be named");
   const auto pair = std::ranges::find_if(set.pairs, [&](const PairResult& one) {
     return std::minmax(one.first, one.second) == std::minmax(first, second);
   });
-  const Topology& topology = report.inputs->wiring.best();
+  const Topology& topology = judgement.inputs->wiring.best();
   Messages cables;
   for (const int cable : pair->cables) cables.push_back(topology.describe(topology.cables.begin()[cable]));
   if (!cables.empty()) return tr(". Its path has the cables {}", join_some(cables, 4));

@@ -26,8 +26,9 @@ struct RailLink {
   double worst_share = 1;
   /// A figure from a launch of its own was poor, which no other launch can undo.
   bool poor_alone = false;
-  /// No limit judged a poor figure.
-  bool unjudged = false;
+  /// A figure is so poor that its hosts cannot pass, whatever their limit.
+  bool blocks = false;
+  std::vector<Evidence> poor;
   bool loopback = false;
 
   [[nodiscard]] bool measured() const {
@@ -77,7 +78,7 @@ bool shows_a_fault(const Result& result, double share) {
 }
 
 /// Sets figures that were measured alike against the better of them, since half of the rails may be bad.
-void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
+void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<RailFigure> figures) {
   const Test& test = figures[0].measurement().test;
   const bool latency = test.less_is_better();
   std::ranges::sort(figures, {}, [&](const RailFigure& one) { return (latency ? 1 : -1) * one.value; });
@@ -106,8 +107,10 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
     if (!(share < cut)) continue;
     ++tally.second;
     link.poor_alone = link.poor_alone || !result->run->cluster;
-    link.unjudged =
-        link.unjudged || (figure.verdict().status == Status::evidence && shows_a_fault(*result, share));
+    const bool judged = figure.verdict().status != Status::evidence;
+    link.blocks = link.blocks || (!(judged && latency) && 1 - share >= loss_that_blocks(judgement, judged) &&
+                                  shows_a_fault(*result, share));
+    link.poor.push_back({figure, latency ? unknown : typical * point->value / figure.value});
     if (share >= link.worst_share) continue;
     link.worst_share = share;
     link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,
@@ -115,10 +118,10 @@ void rate_figures(RailLinks& links, std::vector<RailFigure> figures) {
   }
 }
 
-RailLinks gather_links(const Report& report) {
+RailLinks gather_links(const Judgement& judgement, const FabricEvidence& fabric) {
   RailLinks links;
   std::map<std::tuple<std::string, CaseKey, std::uint64_t>, std::vector<RailFigure>> alike;
-  for (const GroupRef& ref : report.group_refs()) {
+  for (const GroupRef& ref : judgement.group_refs()) {
     const Measurement& measurement = ref.measurement();
     if (!measurement.test.is(Scope::rdma) || measurement.diagnostic) continue;
     const Group& group = ref.group();
@@ -127,6 +130,7 @@ RailLinks gather_links(const Report& report) {
     if (group.health == Health::failed) {
       // Our own runs have an order, and the first failure tells most. Imported ones have none.
       Message& failure = link_of(links, measurement, group).failure;
+      link_of(links, measurement, group).poor.push_back({ref});
       if (failure.empty() || (!run.cluster && group.reason < failure)) failure = group.reason;
     }
     // With all rails at once, a healthy one can be slowed by the PCIe switch that it shares.
@@ -134,21 +138,20 @@ RailLinks gather_links(const Report& report) {
     if (group.health != Health::sound || point == nullptr || !(point->value > 0)) continue;
     if (has(Strings{"all_rails", "bidirectional", loaded_variant}, measurement.variant)) continue;
     const CaseKey key{measurement.test, {}, measurement.variant};
-    const FabricFault* fault = report.fault_behind(ref);
     alike[{run.cluster ? run.source : "", key, point->bytes}].push_back(
-        {ref, point, point->value / (fault != nullptr && fault->left > 0 ? fault->left : 1)});
+        {ref, point, point->value / fabric.share_left(ref)});
   }
-  for (const auto& [key, figures] : alike) rate_figures(links, figures);
+  for (const auto& [key, figures] : alike) rate_figures(judgement, links, figures);
   std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });
   return links;
 }
 
-void report_shared_uplinks(Report& report) {
+void report_shared_uplinks(const Judgement& judgement, Findings& found) {
   constexpr double worth_a_word = 0.9;
   std::set<Strings> pairs;
   double least_share = worth_a_word;
-  for (const GroupRef& ref : report.group_refs()) {
-    if (ref.measurement().variant != loaded_variant || report.fault_behind(ref) != nullptr) continue;
+  for (const GroupRef& ref : judgement.group_refs()) {
+    if (ref.measurement().variant != loaded_variant || !found.fabric.paths_of(ref).empty()) continue;
     const double share = ref.verdict().value / ref.group().figures.number("alone");
     if (!(share < worth_a_word)) continue;
     least_share = std::min(least_share, share);
@@ -156,7 +159,7 @@ void report_shared_uplinks(Report& report) {
                   std::max(ref.group().hosts[0], ref.group().hosts[1])});
   }
   if (pairs.empty()) return;
-  report.add_finding(
+  found.add(
       {FindingKind::oversubscribed, tr("the fabric"),
        tr("{} of hosts ran faster alone than beside the others, which left one only {} of its speed. Their "
           "flows share uplinks: look for missing ones, and at the routing",
@@ -165,12 +168,18 @@ void report_shared_uplinks(Report& report) {
 
 class RailBlame {
  public:
-  RailBlame(Report& report, RailLinks links) : report_(report), links_(std::move(links)) {
+  RailBlame(const Judgement& judgement, Findings& found)
+      : judgement_(judgement), found_(found), links_(gather_links(judgement, found.fabric)) {
+    for (const Run& run : judgement.inputs->runs) {
+      for (std::size_t at = 0; run.cluster && at < run.cluster->hosts.size(); ++at) {
+        int& last = last_attempts_[run.cluster->hosts[at].name];
+        if (!run.rails.empty()) last = std::max(last, run.attempt);
+      }
+    }
     for (const auto& [ends, link] : links_) {
-      Tally& rail = rails_[link.rail];
-      ++(link.bad() ? rail.bad : rail.good);
+      rails_[link.rail].add(link);
       if (ends.first == ends.second) continue;
-      for (const RailEnd& end : {ends.first, ends.second}) ++(link.bad() ? ends_[end].bad : ends_[end].good);
+      for (const RailEnd& end : {ends.first, ends.second}) ends_[end].add(link);
     }
   }
 
@@ -182,6 +191,8 @@ class RailBlame {
       const double best = best_rate_gbit_s(rail, cluster);
       for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
         const Host& host = cluster.hosts[index];
+        // A retest has seen its ports since.
+        if (last_attempts_.at(host.name) > run.attempt) continue;
         const Port* port = host.port(rail.ports[index]);
         const RailEnd end{host.name, rail.ports[index]};
         if (port == nullptr) {
@@ -191,7 +202,7 @@ class RailBlame {
         } else if (port->rate_gbit_s < best) {
           name_end(end, Confidence::high,
                    tr("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best),
-                   !report_.speed_judged);
+                   !judgement_.speed_judged);
         }
       }
       if (rail.side) (best > 0 ? slower : down).push_back(rail.name);
@@ -201,8 +212,8 @@ class RailBlame {
                                 "taken for storage or management")},
           {&down, tr("down on every host, and so taken to be unused")}}) {
       if (!ports->empty()) {
-        report_.add_finding({FindingKind::port_not_a_rail, join(*ports),
-                             tr("{}. To test one as a rail, name it with --devices", why)});
+        found_.add({FindingKind::port_not_a_rail, join(*ports),
+                    tr("{}. To test one as a rail, name it with --devices", why)});
       }
     }
   }
@@ -213,7 +224,7 @@ class RailBlame {
       const Tally& rail = rails_[link.rail];
       if (ends.first != ends.second || !link.bad() || (rail.good == 0 && rail.bad > 2)) continue;
       name_end(ends.first, link.loopback ? Confidence::high : Confidence::medium,
-               (link.loopback ? tr("in loopback, ") : "") + link.evidence(), link.unjudged);
+               (link.loopback ? tr("in loopback, ") : "") + link.evidence(), link.blocks, link.poor);
     }
     for (const auto& [ends, link] : links_) {
       const auto& [a, b] = ends;
@@ -223,8 +234,13 @@ class RailBlame {
       } else if (named_.insert({"", link.rail}).second) {
         const Message evidence = tr("all {} of this rail are poor, so look at what they share. In one, {}",
                                     tr_n(rail.bad, "{} link", "{} links"), link.evidence());
-        report_.add_finding(
-            suspicion(FindingKind::suspect_rail, link.rail, evidence, Confidence::high, {}, link.unjudged));
+        Strings hosts;
+        for (const Evidence& poor : rail.poor)
+          std::ranges::copy(poor.group().hosts, std::back_inserter(hosts));
+        const Location where = Location::named(Location::Kind::rail, link.rail, hosts);
+        found_.add(
+            suspicion(FindingKind::suspect_rail, where, evidence, Confidence::high, rail.blocks, rail.poor));
+        found_.fabric.add({where, false, link.rail, 0});
       }
     }
   }
@@ -233,14 +249,26 @@ class RailBlame {
   struct Tally {
     std::size_t good = 0;
     std::size_t bad = 0;
+    bool blocks = false;
+    std::vector<Evidence> poor;
+
+    void add(const RailLink& link) {
+      ++(link.bad() ? bad : good);
+      if (!link.bad()) return;
+      blocks = blocks || link.blocks;
+      poor.insert(poor.end(), link.poor.begin(), link.poor.end());
+    }
   };
 
-  void name_end(const RailEnd& end, Confidence confidence, const Message& message, bool blocks_pass = false) {
+  /// The port's other poor links are evidence too.
+  void name_end(const RailEnd& end, Confidence confidence, const Message& message, bool blocks = false,
+                std::vector<Evidence> poor = {}) {
     named_.insert(end);
-    Finding finding =
-        suspicion(FindingKind::suspect_rail, name_of(end), message, confidence, {{end.first}}, blocks_pass);
-    finding.port = end.second;
-    report_.add_suspect(finding);
+    poor.insert(poor.end(), ends_[end].poor.begin(), ends_[end].poor.end());
+    Finding finding = suspicion(FindingKind::suspect_rail, Location::of_port(end.first, end.second), message,
+                                confidence, blocks || ends_[end].blocks, poor);
+    finding.subject = name_of(end);
+    found_.add_suspect(finding);
   }
 
   void blame_link(const RailEnd& a, const RailEnd& b, const RailLink& link) {
@@ -248,23 +276,24 @@ class RailBlame {
     const bool b_cleared = ends_[b].good > 0;
     if (a_cleared != b_cleared) {
       const RailEnd& poor = a_cleared ? b : a;
-      return name_end(
-          poor, ends_[poor].bad > 1 ? Confidence::high : Confidence::medium,
-          tr("it is poor with every partner, and {} is not: {}", name_of(a_cleared ? a : b), link.evidence()),
-          link.unjudged);
+      return name_end(poor, ends_[poor].bad > 1 ? Confidence::high : Confidence::medium,
+                      tr("it is poor with every partner, and {} is not: {}", name_of(a_cleared ? a : b),
+                         link.evidence()));
     }
-    report_.add_finding({a_cleared ? FindingKind::suspect_link : FindingKind::suspect_rail,
-                         fmt::format("{} - {}", name_of(a), name_of(b)),
-                         a_cleared ? tr("each end does well with another partner: {}", link.evidence())
-                                   : tr("the fault is at either end or between them: {}", link.evidence()),
-                         Confidence::medium,
-                         {{a.first}, {b.first}},
-                         "",
-                         a_cleared ? Action::repair : Action::retest,
-                         link.unjudged ? std::optional(Strings{a.first, b.first}) : std::nullopt});
+    Finding finding =
+        suspicion(a_cleared ? FindingKind::suspect_link : FindingKind::suspect_rail,
+                  Location::among({a.first, b.first}),
+                  a_cleared ? tr("each end does well with another partner: {}", link.evidence())
+                            : tr("the fault is at either end or between them: {}", link.evidence()),
+                  Confidence::medium, link.blocks, link.poor);
+    finding.subject = fmt::format("{} - {}", name_of(a), name_of(b));
+    finding.action = a_cleared ? Action::repair : Action::retest;
+    found_.add(finding);
   }
 
-  Report& report_;
+  const Judgement& judgement_;
+  Findings& found_;
+  std::map<std::string, int> last_attempts_;
   RailLinks links_;
   std::map<std::string, Tally> rails_;
   std::map<RailEnd, Tally> ends_;
@@ -273,10 +302,10 @@ class RailBlame {
 
 }  // namespace
 
-void diagnose_rails(Report& report) {
-  report_shared_uplinks(report);
-  RailBlame blame(report, gather_links(report));
-  for (const Run& run : report.inputs->runs)
+void diagnose_rails(const Judgement& judgement, Findings& found) {
+  report_shared_uplinks(judgement, found);
+  RailBlame blame(judgement, found);
+  for (const Run& run : judgement.inputs->runs)
     if (run.cluster) blame.blame_ports(run, *run.cluster);
   blame.blame_links();
 }

@@ -15,14 +15,17 @@ constexpr double thinnest_design = 4;
 
 }  // namespace
 
-SpineVerdict judge_spine(const Report& report, double ratio, const std::vector<std::vector<int>>& leaves) {
-  const double stated = report.profile ? report.profile->hardware.oversubscription : 0;
-  if (stated > 0)
-    return {ratio, ratio > stated * spine_slack, true, tr(". The profile's design is {:.3g}:1", stated)};
+SpineVerdict judge_spine(const Judgement& judgement, double ratio,
+                         const std::vector<std::vector<int>>& leaves) {
+  const double stated = judgement.profile ? judgement.profile->hardware.oversubscription : 0;
+  if (stated > 0) {
+    return {ratio, ratio > stated * spine_slack, true, false,
+            tr(". The profile's design is {:.3g}:1", stated)};
+  }
   const Message ask = tr(". If that is the design, state it as the profile's hardware.oversubscription");
-  if (const double cabled = report.inputs->wiring.cabled_ratio(); std::isfinite(cabled)) {
+  if (const double cabled = judgement.inputs->wiring.cabled_ratio(); std::isfinite(cabled)) {
     const bool too_thin = ratio > std::max(cabled, 1.0) * spine_slack;
-    return {ratio, too_thin, false,
+    return {ratio, too_thin, false, false,
             tr(". The cables allow {:.3g}:1", std::max(cabled, 1.0)) + (too_thin ? "" : ask)};
   }
   // A leaf has at least one uplink, as fast as a host's link.
@@ -32,46 +35,43 @@ SpineVerdict judge_spine(const Report& report, double ratio, const std::vector<s
     most = std::max(most, std::min(thinnest_design, static_cast<double>(count)));
   }
   const bool too_thin = ratio > most * spine_slack;
-  return {ratio, too_thin, false, too_thin ? tr(". No usual design is so thin") : ask};
+  return {ratio, too_thin, false, leaves.empty(), too_thin ? tr(". No usual design is so thin") : ask};
 }
 
-void report_thin_spine(Report& report, const PairSet& set, const SpineVerdict& verdict,
-                       const Message& evidence, const std::vector<std::vector<int>>& leaves) {
-  for (const std::vector<int>& leaf : leaves) {
-    const Strings hosts = set.names_of(leaf);
-    report.fabric.add({tr("the spine"), {hosts.begin(), hosts.end()}, true, set.rail, 1 / verdict.ratio});
-  }
+void report_thin_spine(const PairSet& set, const SpineVerdict& verdict, Finding finding,
+                       const std::vector<std::vector<int>>& leaves, Findings& found) {
+  const auto spine_behind = [](const Strings& hosts) {
+    return Location::named(Location::Kind::spine, tr("the spine"), hosts);
+  };
+  for (const std::vector<int>& leaf : leaves)
+    found.fabric.add({spine_behind(set.names_of(leaf)), true, set.rail, 1 / verdict.ratio});
   if (verdict.ratio < spine_slack) return;
   if (!verdict.too_thin && !verdict.stated)
-    report.fabric.unstated_ratio = std::fmax(report.fabric.unstated_ratio, verdict.ratio * spine_slack);
+    found.fabric.unstated_ratio = std::fmax(found.fabric.unstated_ratio, verdict.ratio * spine_slack);
 
-  const bool guessed = !verdict.stated && report.inputs->wiring.best().racks.empty();
-  Finding finding{
-      .kind = FindingKind::oversubscribed,
-      .subject = tr("the spine"),
-      .message = (std::isfinite(verdict.ratio) ? tr("it measures {:.2f}:1: {}", verdict.ratio, evidence)
-                                               : evidence) +
-                 verdict.basis,
-      .action = verdict.too_thin ? Action::repair
-                : verdict.stated ? Action::accept
-                                 : Action::configure,
-      .loss = {1 - 1 / verdict.ratio}};
+  finding.kind = FindingKind::oversubscribed;
+  finding.where = spine_behind(set.hosts);
+  finding.subject = finding.where.text();
+  if (std::isfinite(verdict.ratio))
+    finding.message = tr("it measures {:.2f}:1: {}", verdict.ratio, finding.message);
+  finding.message += verdict.basis;
   if (verdict.too_thin) finding.message += tr(". Look at the spines, the uplinks and the routing");
-  if (set.unjudged && (verdict.too_thin || guessed)) finding.blocks_pass = set.hosts;
-
+  finding.action = verdict.too_thin ? Action::repair : verdict.stated ? Action::accept : Action::configure;
+  finding.loss = {1 - 1 / verdict.ratio};
+  if (verdict.too_thin ? set.blocks(finding.loss.share) : verdict.guessed && set.unjudged)
+    finding.blocks_pass = set.hosts;
   // It is said once, for the case that shows it most.
   const auto is_earlier = [&](const Finding& other) {
     return other.kind == finding.kind && other.subject == finding.subject;
   };
-  if (const auto earlier = std::ranges::find_if(report.findings, is_earlier);
-      earlier != report.findings.end()) {
-    const std::optional<Strings> blocks_pass =
-        earlier->blocks_pass ? earlier->blocks_pass : finding.blocks_pass;
-    if (earlier->loss.share >= finding.loss.share) finding = *earlier;
-    finding.blocks_pass = blocks_pass;
-    report.drop_findings(is_earlier);
+  if (const auto earlier = std::ranges::find_if(found.all(), is_earlier); earlier != found.all().end()) {
+    Finding lesser = *earlier;
+    if (lesser.loss.share >= finding.loss.share) std::swap(finding, lesser);
+    if (!finding.blocks_pass) finding.blocks_pass = lesser.blocks_pass;
+    finding.evidence.insert(finding.evidence.end(), lesser.evidence.begin(), lesser.evidence.end());
+    found.drop(is_earlier);
   }
-  report.add_finding(finding);
+  found.add(finding);
 }
 
 void measure_spine(FabricEvidence& state, const PairSet& set, const Blame& blame) {
@@ -85,7 +85,7 @@ void measure_spine(FabricEvidence& state, const PairSet& set, const Blame& blame
     const bool crosses = !set.layout.share_a_leaf(pair.first, pair.second);
     if (!blame.slow[index] && pair.value > 0) (crosses ? across : within).push_back(pair.value);
     if (!crosses) continue;
-    auto& [pairs, sum] = by_round[set.groups[index]->round];
+    auto& [pairs, sum] = by_round[set.groups[index].group().round];
     ++pairs;
     sum += pair.value * set.wire_share;
   }

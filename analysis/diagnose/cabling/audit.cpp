@@ -32,43 +32,15 @@ std::optional<Strings> hosts_held_up(const Flaw& flaw, const Inputs& inputs) {
   return std::ranges::any_of(inputs.measured, is_cabled) ? std::nullopt : std::optional(Strings{});
 }
 
-void note_what_is_lacking(Report& report) {
-  const Inputs& inputs = *report.inputs;
-  const Wiring& wiring = inputs.wiring;
-  if (wiring.partial) {
-    report.add_gap(
-        nullptr,
-        tr("the topology is cut off, or lacks some of the switches that it names. Capture it again"));
-  }
-  if (!wiring.conflicts.empty()) {
-    report.add_gap(nullptr, tr("the topologies differ on what is plugged into {}. Give only the latest",
-                               join_some(wiring.conflicts, 3)));
-  }
-  if (wiring.best().racks.empty()) return;
-  Strings unplaced;
-  Strings unmeasured;
-  for (const std::string& host : inputs.measured)
-    if (wiring.best().rack_of(host) == nowhere) unplaced.push_back(host);
-  for (const auto& [host, place] : wiring.best().hosts) {
-    if (!inputs.measured.empty() && place.rack != nowhere && !inputs.measured.contains(host))
-      unmeasured.push_back(host);
-  }
-  if (!unplaced.empty())
-    report.cautions.push_back(tr("The topology has no leaf for {}", short_host_list(unplaced)));
-  if (!unmeasured.empty()) {
-    report.cautions.push_back(
-        tr("The verdict is not about {}, which only the topology names", short_host_list(unmeasured)));
-  }
-}
-
-void compare_with_the_design(Report& report) {
-  const double stated = report.profile ? report.profile->hardware.oversubscription : 0;
-  const double cabled = report.inputs->wiring.cabled_ratio();
+void compare_with_the_design(const Judgement& judgement, Findings& found) {
+  const double stated = judgement.profile ? judgement.profile->hardware.oversubscription : 0;
+  const double cabled = judgement.inputs->wiring.cabled_ratio();
   if (stated == 0 || !(cabled > 1.05 * stated)) return;
-  report.add_finding(
+  found.add(
       {.kind = FindingKind::oversubscribed,
        .subject = tr("the uplinks"),
        .message = tr("the leaves are cabled {:.3g}:1, and the profile's design is {:.3g}:1", cabled, stated),
+       .where = Location::named(Location::Kind::spine, tr("the spine")),
        .action = Action::repair,
        .blocks_pass = Strings{}});
 }
@@ -84,7 +56,8 @@ Flaw flaw_in(const Topology& topology, const Cable& cable, FindingKind kind, con
           .message = message,
           .hosts = cable.lower.host.empty() ? Strings{} : Strings{cable.lower.host},
           .at_switch = near.at_switch,
-          .task = CablingTask{topology.at(near.at_switch).name, near.port, topology.describe(far), task}};
+          .task = CablingTask{topology.at(near.at_switch).name, near.port, topology.describe(far), task},
+          .adapter = cable.lower.adapter};
 }
 
 Strings vacant_ports(const Topology& topology, int at_switch) {
@@ -102,11 +75,10 @@ Strings vacant_ports(const Topology& topology, int at_switch) {
   return vacant;
 }
 
-void audit_cabling(Report& report) {
-  const Inputs& inputs = *report.inputs;
+void audit_cabling(const Judgement& judgement, Findings& found) {
+  const Inputs& inputs = *judgement.inputs;
   if (inputs.wiring.tools.empty()) return;
-  note_what_is_lacking(report);
-  compare_with_the_design(report);
+  compare_with_the_design(judgement, found);
   Flaws flaws;
   find_degraded_links(inputs.wiring, flaws);
   find_wrong_trunks(inputs.wiring, flaws);
@@ -116,6 +88,7 @@ void audit_cabling(Report& report) {
     Finding finding{.kind = flaw.kind,
                     .subject = flaw.subject,
                     .message = flaw.message,
+                    .where = Location::named(Location::Kind::cable, flaw.subject),
                     .action = flaw.action,
                     .blocks_pass = hosts_held_up(flaw, inputs),
                     .task = flaw.task};
@@ -123,8 +96,12 @@ void audit_cabling(Report& report) {
       finding.marks = {{inputs.wiring.cabled.at(flaw.at_switch).name, flaw.hosts.empty(),
                         flaw.hosts.empty() ? "" : flaw.hosts[0]}};
     }
-    if (finding.blocks_pass && !finding.blocks_pass->empty()) finding.sides = {*finding.blocks_pass};
-    report.add_finding(finding);
+    if (flaw.hosts.size() == 1 && inputs.measured.contains(flaw.hosts[0])) {
+      finding.where = Location::of_port(flaw.hosts[0], flaw.adapter);
+    } else if (finding.blocks_pass) {
+      finding.where.add_hosts(*finding.blocks_pass);
+    }
+    found.add(finding);
   }
 }
 

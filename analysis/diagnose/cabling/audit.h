@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/model/report.h"
+#include "analysis/model/judgement.h"
 
 // What is wrong with the cables, by the topology alone. Nothing in it says how the fabric was meant to be, so
 // each cable is set against its like.
@@ -19,6 +19,8 @@ struct Flaw {
   Strings hosts;
   int at_switch = nowhere;
   std::optional<CablingTask> task;
+  /// Of its one host, if it is about one.
+  std::string adapter;
 };
 using Flaws = std::vector<Flaw>;
 

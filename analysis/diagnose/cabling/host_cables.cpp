@@ -131,7 +131,8 @@ class RackPattern {
             .hosts = {host},
             .at_switch = leaf,
             .task = CablingTask{name, port, end,
-                                tr("Plug the cable in or replace it, and check that the adapter is up")}};
+                                tr("Plug the cable in or replace it, and check that the adapter is up")},
+            .adapter = adapter};
   }
 
   const Topology& topology_;

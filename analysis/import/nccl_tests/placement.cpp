@@ -14,14 +14,14 @@ void assign_groups(Devices& devices, const Environment& settings) {
   };
   const std::string mask = setting("NCCL_TESTS_SPLIT_MASK");
   const std::string rule = mask.empty() ? setting("NCCL_TESTS_SPLIT") : "and " + mask;
-  const std::size_t digits = rule.find_first_of("0123456789");
-  if (digits == std::string::npos ||
+  const std::size_t first_digit = rule.find_first_of("0123456789");
+  if (first_digit == std::string::npos ||
       std::ranges::any_of(devices, [](const auto& device) { return device.group != 0; }))
     return;
-  const bool binary = rule.substr(digits, 2) == "0b";
+  const bool binary = rule.substr(first_digit, 2) == "0b";
   const int base = binary ? 2 : mask.empty() ? 0 : 16;
-  const std::size_t number = std::strtoul(&rule[digits + (binary ? 2 : 0)], nullptr, base);
-  const std::string_view operation = trim(std::string_view(rule).substr(0, digits));
+  const std::size_t number = std::strtoul(&rule[first_digit + (binary ? 2 : 0)], nullptr, base);
+  const std::string_view operation = trim(std::string_view(rule).substr(0, first_digit));
   for (std::size_t rank = 0; rank < devices.size(); ++rank) {
     std::size_t group = 0;
     if (operation == "and" || operation == "&") group = rank & number;
@@ -67,6 +67,7 @@ Placement placement_of(const PrintedRun& printed) {
   if (!printed.devices_elided) assign_groups(devices, printed.environment);
   tell_hosts_apart(devices, printed.environment, placement);
   std::map<std::string, int> counts;
+  std::map<std::string, Strings> addresses;
   std::set<int> groups_on_first_host;
   std::set<std::string> others;
   for (const PrintedRun::Device& device : devices) {
@@ -78,8 +79,11 @@ Placement placement_of(const PrintedRun& printed) {
     }
     if (counts[device.host]++ == 0) placement.hosts.push_back(device.host);
     placement.endpoints.push_back(stored_text("the GPU at {}", device.bus.substr(0, 40)));
+    addresses[device.host].push_back(device.bus.substr(0, 40));
     ++placement.ranks;
   }
+  for (const std::string& host : placement.hosts)
+    if (!printed.devices_elided) placement.gpu_addresses.push_back(join(addresses[host], " "));
   std::ranges::copy_if(others, std::back_inserter(placement.other_hosts),
                        [&](const std::string& host) { return !counts.contains(host); });
   placement.sharers = std::max(1, static_cast<int>(groups_on_first_host.size()));
@@ -106,6 +110,7 @@ Placement placement_as_stated(Placement listed, const Shape& shape) {
       listed.vague_hosts.insert(listed.hosts.emplace_back(numbered(name, node)));
   }
   listed.endpoints.clear();
+  listed.gpu_addresses.clear();
   listed.shape = shape;
   listed.ranks = shape.ranks();
   listed.shares_gpus = false;

@@ -9,6 +9,8 @@ namespace shakedown {
 struct Placement {
   Strings hosts;
   Strings endpoints;
+  /// As a group's.
+  Strings gpu_addresses;
   /// Zeros if the list does not show it.
   Shape shape;
   int ranks = 0;

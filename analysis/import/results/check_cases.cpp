@@ -43,6 +43,9 @@ void take_readings(Group& group, const Test& test, const std::vector<const Sampl
 void take_own_judgement(Group& group) {
   if (const std::string remedy = group.figures.text("remedy"); !remedy.empty())
     group.remedy = enum_named<Action>("action", remedy, action_names);
+  // Only these words tell the failed remapping of a row from one that waits for a reset.
+  if (group.note == Message(stored_text("remapping a row of memory has failed")))
+    group.remedy = Action::repair;
   if (const std::string doubt = group.figures.text("doubt"); !doubt.empty())
     group.doubt = Message::stored(doubt);
 }
@@ -77,20 +80,20 @@ void explain_absence(Group& group, const Outcome& outcome, bool unsupported) {
 
 /// The stress's time series, with the seconds since its first point.
 Json series_over_time(const RankReadings& readings, const Case& planned) {
-  Json ref = Json::object();
+  Json all = Json::object();
   const std::vector<const Sample*>& ticks = readings.of("tflops");
   const auto pack = [&](const std::string& name, const std::vector<const Sample*>& samples, auto figure) {
     std::vector<float> values;
     for (const Sample* tick : samples)
       values.push_back(static_cast<float>(std::round(10 * figure(*tick)) / 10));
-    if (!values.empty()) ref[name] = Figures::packed(values);
+    if (!values.empty()) all[name] = Figures::packed(values);
   };
   pack("time_s", ticks, [&](const Sample& tick) { return tick.unix_time - ticks[0]->unix_time; });
   for (const std::string& series : planned.series) {
     if (find_test(series) == nullptr)
       pack(series, readings.of(series), [](const Sample& tick) { return tick.value; });
   }
-  return ref;
+  return all;
 }
 
 using Extremes = std::pair<const Group*, const Group*>;
@@ -193,7 +196,7 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
   const RankReadings readings(outcome.trial, planned, rank);
   // What it recorded before a failure stands by itself, and the failure is in the item's own measurement.
   Group blank = blank_for(rank);
-  blank.round = outcome.round;
+  blank.round = static_cast<std::uint32_t>(outcome.round);
   if (readings.notes().skipped.contains(planned.test)) {
     return readings.apply_notes(planned.test,
                                 add_group(*find_test(planned.item, declared_),
@@ -209,11 +212,11 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     if (test->is(Role::of_the_host) && rank != outcome.ranks.front()) continue;
     if (rise_test_of(series) != nullptr && !readings.of(series).empty())
       counters_[{counter_behind(series, planned, readings), rank}].push_back(*readings.of(series).back());
-    const bool ref = test->is(Role::sustained_rate) && !readings.of("tflops").empty();
-    if (readings.of(series).empty() && outcome.health != Health::sound && !ref) continue;
+    const bool has_timeline = test->is(Role::sustained_rate) && !readings.of("tflops").empty();
+    if (readings.of(series).empty() && outcome.health != Health::sound && !has_timeline) continue;
     Group& group = add_group(*test, test->is(Role::of_the_host) ? Group{.hosts = blank.hosts} : blank);
     readings.apply_notes(series, group);
-    group.figures.json = ref ? series_over_time(readings, planned) : readings.data(series);
+    group.figures.json = has_timeline ? series_over_time(readings, planned) : readings.data(series);
     take_own_judgement(group);
     if (!readings.of(series).empty()) {
       take_readings(group, *test, readings.of(series));

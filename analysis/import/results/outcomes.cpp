@@ -72,7 +72,7 @@ std::vector<Outcome> outcomes_of(const RecordedRun& recorded, std::size_t case_i
 
 Group group_of(const Outcome& outcome, const Cluster& cluster) {
   Group group;
-  group.round = outcome.round;
+  group.round = static_cast<std::uint32_t>(outcome.round);
   group.worsen(outcome.health, outcome.reason);
   int previous_host = -1;
   for (const int rank : outcome.ranks) {

@@ -33,6 +33,27 @@ void name_program(const Manifest& manifest, Run& run) {
   }
 }
 
+/// By item. node_check gives each case the settings of all its items, and their names say whose they are.
+std::map<std::string, Load> loads_of(const Plan& plan) {
+  std::map<std::string, Load> loads;
+  for (const Case& planned : plan.cases) {
+    if (planned.item.empty() || !planned.skip_reason.empty() || !planned.parameters.is_object()) continue;
+    Load& load = loads[planned.item];
+    for (const auto& [key, value] : planned.parameters.items()) {
+      if (key == "directory" && value.is_string()) load.place = value;
+      if (!value.is_number()) continue;
+      if (key == "seconds") {
+        load.amounts[key] +=
+            value.get<double>() * static_cast<double>(plan.tilings[planned.tiling].rounds.size());
+      } else if (key == "bytes" || key == "files" ||
+                 key.starts_with(planned.item == "memory" ? "pattern_" : planned.item + "_")) {
+        load.amounts[key] = value;
+      }
+    }
+  }
+  return loads;
+}
+
 /// Joins what is read of one measurement in several batches of hosts.
 class MeasurementList {
  public:
@@ -204,7 +225,11 @@ Run import_results_file(const Path& path, const std::string& source) {
         tr("the run has not ended: it was interrupted, or is still going. --resume completes it"));
   }
   run.ended = recorded.ended || manifest.plan.cases.empty();
-  if (manifest.started_unix_time > 0) run.started_unix_time = manifest.started_unix_time;
+  if (manifest.started_unix_time > 0) {
+    run.started_unix_time = manifest.started_unix_time;
+    run.set_fingerprint(std::hash<std::string>()(fmt::format("{} {}", run.started_unix_time, run.command)));
+  }
+  run.loads = loads_of(manifest.plan);
   run.cluster = std::move(manifest.cluster);
   return run;
 }

@@ -135,6 +135,11 @@ void add_stalls(std::map<int, std::vector<Dip>>& dips, const RankMoments& stalls
   }
 }
 
+bool has_dip_during(const std::map<int, std::vector<Dip>>& dips, int rank, const Dip& dip) {
+  return dips.contains(rank) &&
+         std::ranges::any_of(dips.at(rank), [&](const Dip& other) { return coincide(dip, other); });
+}
+
 }  // namespace
 
 double usual_of(const std::vector<Moment>& rates) {
@@ -182,11 +187,7 @@ std::map<int, std::vector<Dip>> find_dips(const SoakRecord& record, const Tests&
         dip.blame = Dip::Blame::shared;
       dips[rank].push_back(dip);
       for (const int partner : partners) {
-        const auto is_the_same = [&](const Dip& other) { return coincide(dip, other); };
-        if ((of_the_fabric.contains(partner) &&
-             std::ranges::any_of(of_the_fabric.at(partner), is_the_same)) ||
-            std::ranges::any_of(dips[partner], is_the_same))
-          continue;
+        if (has_dip_during(of_the_fabric, partner, dip) || has_dip_during(dips, partner, dip)) continue;
         dips[partner].push_back({dip.first, dip.end_s,
                                  tr("on its partner {}, {}", cluster.describe_rank(rank), dip.what),
                                  dip.blame});

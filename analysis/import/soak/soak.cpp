@@ -188,7 +188,7 @@ class SoakImporter {
     run_.findings.push_back({.kind = FindingKind::incident,
                              .subject = part.empty() ? host : host + " " + Message::stored(part),
                              .message = text,
-                             .sides = {{host}},
+                             .where = Location::of_host(host),
                              .action = action});
   }
 
@@ -215,9 +215,10 @@ void import_soak(const RecordedRun& recorded, std::uint32_t case_index, const st
   }
   if (!rounds.groups.empty()) run.measurements.push_back(std::move(rounds));
   SoakImporter importer(recorded.manifest.cluster, record_of(recorded, case_index, outcomes), run);
-  for (const std::string& series : planned.series)
+  for (const std::string& series : planned.series) {
     if (series != soak_series::stall && series != soak_series::slowest_path)
       importer.add_series(declared(series));
+  }
   importer.add_dips(declared(soak_series::dips));
 }
 

@@ -62,15 +62,21 @@ bool looks_like_a_host(const std::string& word) {
           word.find_first_not_of("0123456789") == std::string::npos);
 }
 
+std::size_t hosts_in_one_run(const Measurement& read) {
+  if (read.test.is(Scope::node) || read.variant == "loopback") return 1;
+  return read.test.is(Scope::rdma) ? 2 : static_cast<std::size_t>(read.shape.nodes);
+}
+
 }  // namespace
 
 RowReader::RowReader(const TableHeader& header, const std::vector<CsvRow>& rows) : header_(header) {
   for (const CsvRow& row : rows) {
     row_ = &row;
     if (is_figure_cell(cell(header.figures[0].position)) && !cell(Column::hosts).empty() &&
-        !is_total(cell(Column::hosts)))
+        !is_total(cell(Column::hosts))) {
       named_by_words_ =
           named_by_words_ || cell(Column::hosts).find_first_of("0123456789") == std::string::npos;
+    }
     for (const Figures& column : header.figures) numbers_.learn(split_unit(cell(column.position)).first);
   }
 }
@@ -183,11 +189,10 @@ void RowReader::place(Measurement& read) {
   }
   const bool of_node = read.test.is(Scope::node);
   if (of_node && !read.device.empty()) {
-    group.endpoints = {(to_unsigned(read.device) ? "GPU " : "") + std::exchange(read.device, "")};
+    group.endpoints = {(to_unsigned(read.device) ? "GPU " : "") + read.device};
+    read.device.clear();
   }
-  const std::size_t nodes = of_node || read.variant == "loopback" ? 1
-                            : read.test.is(Scope::rdma)           ? 2
-                                                        : static_cast<std::size_t>(read.shape.nodes);
+  const std::size_t nodes = hosts_in_one_run(read);
   const bool from_list = !cell(Column::hosts).empty();
   // A list with a name for each rank has them all, and RDMA may run between two ports of one host.
   if (from_list || !read.test.is(Scope::rdma)) {

@@ -226,26 +226,38 @@ void import_tables(std::string_view text, const std::string& source, Inputs& fou
   found.unreadable.back() = tr("{}. {}", found.unreadable.back(), missing_header_help(text));
 }
 
+namespace {
+
+void move_groups(Measurement& row, std::vector<Group>& whole) {
+  for (std::size_t index = 0; index < row.groups.size(); ++index) {
+    Group& part = row.groups[index];
+    if (!row.item.empty()) {
+      whole.push_back(std::move(part));
+      continue;
+    }
+    Group& sweep = whole.at(index);
+    sweep.points.insert(sweep.points.end(), part.points.begin(), part.points.end());
+    sweep.worsen(part.health, part.reason, part.trouble);
+    if (sweep.doubt.empty()) sweep.doubt = part.doubt;
+  }
+  row.groups.clear();
+}
+
+}  // namespace
+
 void join_table_rows(std::vector<Run>& runs) {
+  // A run folder's retests bear on its own rows, and must be able to tell them from others.
+  std::set<std::string> folders;
+  for (const Run& run : runs)
+    if (run.attempt > 0) folders.insert(run.retest_of);
   std::map<std::string, Measurement*> first_with;
   for (Run& run : runs) {
+    std::string origin = std::to_string(run.attempt);
+    for (const std::string& folder : folders) origin += run.source.starts_with(folder) ? "+" : "-";
     for (Measurement& row : run.measurements) {
       if (row.row_key.empty()) continue;
-      const auto [entry, first] = first_with.emplace(row.row_key, &row);
-      if (first) continue;
-      std::vector<Group>& whole = entry->second->groups;
-      for (std::size_t index = 0; index < row.groups.size(); ++index) {
-        Group& part = row.groups[index];
-        if (!row.item.empty()) {
-          whole.push_back(std::move(part));
-          continue;
-        }
-        Group& sweep = whole.at(index);
-        sweep.points.insert(sweep.points.end(), part.points.begin(), part.points.end());
-        sweep.worsen(part.health, part.reason, part.trouble);
-        if (sweep.doubt.empty()) sweep.doubt = part.doubt;
-      }
-      row.groups.clear();
+      const auto [entry, first] = first_with.emplace(origin + row.row_key, &row);
+      if (!first) move_groups(row, entry->second->groups);
     }
   }
   for (const auto& [key, measurement] : first_with) {

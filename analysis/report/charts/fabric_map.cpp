@@ -20,11 +20,12 @@ class FabricMapper {
                            : host.status == Verdict::fail ? State::faulty
                                                           : State::doubtful;
     }
-    for (const Finding& finding : report.findings) {
-      marks_.insert(finding.marks.begin(), finding.marks.end());
-      if (finding.kind == FindingKind::suspect_host) states_[finding.sides[0][0]] = State::faulty;
-      const bool of_a_port = finding.kind == FindingKind::suspect_rail && !finding.port.empty();
-      if (const Cable* cable = of_a_port ? topology_.cable_of(finding.sides[0][0], finding.port) : nullptr)
+    for (const Finding& finding : report.findings) marks_.insert(finding.marks.begin(), finding.marks.end());
+    for (const Fault& fault : report.faults) {
+      const Location& where = fault.where;
+      if (where.kind == Location::Kind::host) states_[where.hosts[0]] = State::faulty;
+      if (const Cable* cable =
+              where.kind == Location::Kind::port ? topology_.cable_of(where.hosts[0], where.id) : nullptr)
         marks_.insert({topology_.at(cable->upper.at_switch).name, false, cable->lower.host});
     }
     for (const Mark& mark : marks_)

@@ -4,6 +4,7 @@
 #include "analysis/judge/step_estimate.h"
 #include "analysis/report/formats/sheets.h"
 #include "analysis/report/sections.h"
+#include "analysis/retest/conditions.h"
 #include "lib/cluster/differences.h"
 #include "lib/core/version.h"
 
@@ -96,7 +97,7 @@ Json groups_json(const Result& result) {
   return groups;
 }
 
-Json result_json(const Result& result) {
+Json result_json(const Report& report, const Result& result) {
   const Measurement& measurement = *result.measurement;
   const Point none;
   const Point& point = result.point != nullptr ? *result.point : none;
@@ -139,9 +140,9 @@ Json result_json(const Result& result) {
                  {"against_baseline", comparison_json(worst_against_baseline(result))},
                  {"against_baselines", baselines},
                  {"healthy", result.healthy},
-                 {"explanation", text_or_null(is_it_normal(result))},
-                 {"causes", result.causes},
-                 {"next_step", text_or_null(result.next_step)},
+                 {"explanation", text_or_null(is_it_normal(report, result))},
+                 {"causes", report.causes_of(result).likely},
+                 {"next_step", text_or_null(report.causes_of(result).next_step)},
                  {"transport", transport_json(*result.group->transport)},
                  {"counters", result.group->traffic->empty() ? Json() : Json(*result.group->traffic)},
                  {"notes", measurement.notes},
@@ -204,6 +205,21 @@ Json finding_json(const Finding& finding) {
                             {"task", task->task}});
   }
   return json;
+}
+
+Json fault_json(const Report& report, const Fault& fault) {
+  Strings kinds;
+  for (const std::size_t place : fault.findings) add_once(kinds, name_of(report.findings[place].kind));
+  return object({{"part", fault.where.text()},
+                 {"summary", fault.summary},
+                 {"action", name_of(fault.action)},
+                 {"party", name_of(fault.party)},
+                 {"confidence", name_of(fault.confidence)},
+                 {"hosts", fault.hosts},
+                 {"next_step", text_or_null(fault.next_step)},
+                 {"retest", retest_for(report, report, fault)},
+                 {"figures", worst_figures_of(fault)},
+                 {"findings", kinds}});
 }
 
 Json attempts_json(const Report& report) {
@@ -283,25 +299,28 @@ std::string render_json(const Report& report) {
             {"topology", topology_json(report)},
             {"without", report.without},
             {"attempts", attempts_json(report)},
+            {"faults", Json::array()},
             {"hosts", Json::array()},
             {"findings", Json::array()},
             {"results", Json::array()},
             {"nodes", Json::array()},
             {"inputs", Json::array()}};
   for (const NodeVerdict& node : report.nodes) json["nodes"].push_back(node_json(node, report.items));
+  for (const Fault& fault : report.faults) json["faults"].push_back(fault_json(report, fault));
   for (const Finding& finding : report.findings) json["findings"].push_back(finding_json(finding));
-  const auto inventory = latest_inventory(report);
+  const auto inventory = latest_inventory(report.inputs->runs);
   for (const HostVerdict& host : report.hosts) {
     json["hosts"].push_back(object({{"name", host.name},
                                     {"status", name_of(host.status)},
                                     {"action", name_of(host.action)},
                                     {"reasons", host.reasons}}));
     if (!inventory.contains(host.name)) continue;
-    for (const Gpu& gpu : inventory.at(host.name)->gpus)
+    for (const Gpu& gpu : inventory.at(host.name)->gpus) {
       json["hosts"].back()["gpus"].push_back(
           object({{"uuid", gpu.uuid}, {"serial", text_or_null(gpu.serial)}}));
+    }
   }
-  for (const Result& result : report.results) json["results"].push_back(result_json(result));
+  for (const Result& result : report.results) json["results"].push_back(result_json(report, result));
   for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));
   for (const StepEstimate& estimate : estimate_steps(report))
     json["step_estimates"].push_back(step_json(estimate));

@@ -1,5 +1,5 @@
-#include "analysis/report/blockers.h"
 #include "analysis/report/document.h"
+#include "analysis/report/sections.h"
 
 namespace shakedown {
 
@@ -30,7 +30,11 @@ std::string render_junit(const Report& report) {
     cases += "</testcase>\n";
   };
   Messages reasons;
-  for (const Blocker& blocker : all_blockers_of(report)) reasons.push_back(blocker.text);
+  for (const Blocker& blocker : blockers_of(report)) {
+    reasons.push_back(blocker.text);
+    if (blocker.fault != nullptr)
+      std::ranges::copy(worst_figures_of(*blocker.fault), std::back_inserter(reasons));
+  }
   add("cluster", "verdict", report.verdict, report.headline().english(), reasons);
   for (const HostVerdict& host : report.hosts)
     add("host", host.name, host.status, name_of(host.action), host.reasons);

@@ -40,8 +40,11 @@ class Gauge {
 std::string render_prometheus(const Report& report) {
   Gauge verdict("verdict", "The cluster's verdict as an exit code: 0 PASS, 1 FAIL, 3 INCOMPLETE.");
   Gauge hosts("host_status", "A host's verdict as an exit code: 0 PASS, 1 FAIL, 3 INCOMPLETE.");
-  Gauge values("result", "A host's worst figure in a case.");
-  Gauge limits("limit", "The pass mark of a case.");
+  Gauge values("result", "A host's worst figure in a case, less those that another part's fault spoilt.");
+  Gauge limits("limit", "The pass mark of a case, after its tolerance.");
+  Gauge faults("fault", "How many hosts an open fault holds back.");
+  Gauge drifts("drift", "1 for a host that has become slower than it used to be.");
+  Gauge left_out("host_left_out", "1 for a host that the verdict leaves out.");
   Gauge findings("findings", "How many findings there are of a kind.");
   Gauge started("started_timestamp_seconds", "When the latest run began.");
   verdict[{}] = static_cast<int>(report.verdict);
@@ -55,21 +58,32 @@ std::string render_prometheus(const Report& report) {
                   {"device", measurement.device},
                   {"label", measurement.label},
                   {"unit", ref.result->unit()}};
-    if (ref.index == 0) limits[labels] = ref.result->threshold;
+    if (ref.index == 0) limits[labels] = ref.verdict().mark;
     labels.emplace_back("host", "");
+    const Fault* fault = report.fault_of(ref.group());
     for (const std::string& host : ref.group().hosts.empty() ? Strings{""} : *ref.group().hosts) {
+      if (fault != nullptr && !host.empty() && !std::ranges::binary_search(fault->hosts, host, natural_less))
+        continue;
       labels.back().second = host;
       double& worst = values[labels];
       worst = measurement.test.less_is_better() ? std::fmax(worst, ref.verdict().value)
                                                 : std::fmin(worst, ref.verdict().value);
     }
   }
+  for (const Fault& fault : report.faults) {
+    faults[{{"part", fault.where.text().english()},
+            {"action", name_of(fault.action)},
+            {"party", name_of(fault.party).english()}}] = static_cast<double>(fault.hosts.size());
+  }
+  for (const Trend& trend : report.trends) drifts[{{"host", trend.host}}] = 1;
+  for (const std::string& host : report.without) left_out[{{"host", host}}] = 1;
   for (const Finding& finding : report.findings) {
     double& count = findings[{{"kind", name_of(finding.kind)}}];
     count = std::fmax(count, 0) + 1;
   }
   for (const Run& run : report.inputs->runs) started[{}] = std::fmax(started[{}], run.started_unix_time);
-  return verdict.text() + hosts.text() + values.text() + limits.text() + findings.text() + started.text();
+  return verdict.text() + hosts.text() + values.text() + limits.text() + faults.text() + findings.text() +
+         drifts.text() + left_out.text() + started.text();
 }
 
 }  // namespace shakedown

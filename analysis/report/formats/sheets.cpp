@@ -1,5 +1,7 @@
 #include "analysis/report/formats/sheets.h"
 
+#include "lib/core/host_list.h"
+
 namespace shakedown {
 namespace {
 
@@ -16,7 +18,8 @@ Sheet results_sheet(const Report& report) {
   Sheet sheet = sheet_of("Results", std::string(csv_report_start) +
                                         "bytes,noise,threshold,ceiling,share_of_ceiling,wire_gb_s,scale,"
                                         "efficiency,node_scale,node_efficiency,"
-                                        "status,reason,backend,rehearsal,source,verdict");
+                                        "status,reason,backend,rehearsal,source,verdict" +
+                                        (report.without.empty() ? "" : ",without"));
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const bool sized = result.point != nullptr && result.point->bytes > 0;
@@ -45,6 +48,7 @@ Sheet results_sheet(const Report& report) {
                           fmt::format("{}", result.run->rehearsal),
                           result.run->source,
                           name_of(report.verdict)});
+    if (!report.without.empty()) sheet.rows.back().emplace_back(join(report.without, " "));
   }
   return sheet;
 }
@@ -59,6 +63,15 @@ Sheet hosts_sheet(const Report& report) {
   return sheet;
 }
 
+Sheet faults_sheet(const Report& report) {
+  Sheet sheet = sheet_of("Faults", "part,summary,action,party,confidence,hosts");
+  for (const Fault& fault : report.faults) {
+    sheet.rows.push_back({fault.where.text().english(), fault.summary.english(), name_of(fault.action),
+                          name_of(fault.party).english(), name_of(fault.confidence), host_list(fault.hosts)});
+  }
+  return sheet;
+}
+
 Sheet findings_sheet(const Report& report) {
   Sheet sheet = sheet_of("Findings", "kind,subject,message,action");
   for (const Finding& finding : report.findings) {
@@ -68,22 +81,9 @@ Sheet findings_sheet(const Report& report) {
   return sheet;
 }
 
-std::map<std::string, const Host*, decltype(&natural_less)> latest_inventory(const Report& report) {
-  std::vector<const Run*> runs;
-  for (const Run& run : report.inputs->runs)
-    if (run.cluster) runs.push_back(&run);
-  std::ranges::stable_sort(runs, std::greater(), [](const Run* run) {
-    return std::pair(run->attempt, std::fmax(run->started_unix_time, 0));
-  });
-  std::map<std::string, const Host*, decltype(&natural_less)> latest(natural_less);
-  for (const Run* run : runs)
-    for (const Host& host : run->cluster->hosts) latest.try_emplace(host.name, &host);
-  return latest;
-}
-
 Sheet inventory_sheet(const Report& report) {
   Sheet sheet = sheet_of("Inventory", "host,part,name,model,identity,address,firmware,serial");
-  for (const auto& [name, host] : latest_inventory(report)) {
+  for (const auto& [name, host] : latest_inventory(report.inputs->runs)) {
     for (const Component& part : components_of(*host)) {
       sheet.rows.push_back(
           {name, part.kind, part.name, part.model, part.identity, part.address, part.firmware, part.serial});

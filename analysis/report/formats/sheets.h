@@ -18,13 +18,11 @@ struct Sheet {
 
 Sheet results_sheet(const Report& report);
 Sheet hosts_sheet(const Report& report);
+Sheet faults_sheet(const Report& report);
 Sheet findings_sheet(const Report& report);
 /// Each GPU and port, as the latest results file of its host has it.
 Sheet inventory_sheet(const Report& report);
 
 std::string csv_of(const Sheet& sheet);
-
-/// Each host as it was last seen, by its name.
-std::map<std::string, const Host*, decltype(&natural_less)> latest_inventory(const Report& report);
 
 }  // namespace shakedown

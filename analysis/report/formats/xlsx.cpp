@@ -89,7 +89,7 @@ std::string render_xlsx(const Report& report) {
   std::string targets;
   std::string types = type("workbook.xml", "sheet.main");
   for (const Sheet& sheet : {summary, hosts_sheet(report), findings_sheet(report), results_sheet(report),
-                             inventory_sheet(report)}) {
+                             inventory_sheet(report), faults_sheet(report)}) {
     const std::size_t id = files.size() + 1;
     const std::string part = fmt::format("worksheets/sheet{}.xml", id);
     files["xl/" + part] = worksheet_of(sheet);

@@ -26,9 +26,9 @@ std::string mpirun_on(const Strings& hosts, int ranks_each) {
 }
 
 /// The variables that it ran with, less those of logging and those that nccl_matrix sets itself.
-std::string exported_settings(const Result& result) {
+std::string exported_settings(const GroupRef& ref) {
   std::string flags;
-  for (const auto& [name, value] : settings_of(*result.run, *result.measurement, *result.group)) {
+  for (const auto& [name, value] : settings_of(*ref.result->run, ref.measurement(), ref.group())) {
     if (!contains_any(name, {"DEBUG", "DUMP_FILE", "NCCL_HOSTID", "NCCL_PXN_DISABLE", "NCCL_RAS_ADDR"}))
       flags += " -x " + shell_quoted(fmt::format("{}={}", name, value));
   }
@@ -36,9 +36,10 @@ std::string exported_settings(const Result& result) {
 }
 
 /// Ours, and the vendor's own tool where it has one.
-Strings commands_for(const Report& report, const Result& result) {
+Strings commands_for(const Report& report, const GroupRef& ref) {
+  const Result& result = *ref.result;
   const Measurement& measurement = *result.measurement;
-  const Group& group = *result.group;
+  const Group& group = ref.group();
   if (result.run->tool == Tool::own_checks) {
     const Cluster& cluster = *result.run->cluster;
     return {mpirun_on(hosts_named_by(*result.run), cluster.ranks_per_host()) + " " + result.run->command};
@@ -51,9 +52,10 @@ Strings commands_for(const Report& report, const Result& result) {
     const Shape shape = measurement.shape;
     return {fmt::format("{}{} nccl_matrix --collectives {} --nodes {} --gpus {}",
                         mpirun_on(hosts_for_command(report, group, shape.nodes), shape.gpus_per_node),
-                        exported_settings(result), shell_quoted(measurement.test.name()), shape.nodes,
+                        exported_settings(ref), shell_quoted(measurement.test.name()), shape.nodes,
                         shape.gpus_per_node)};
   }
+  if (!measurement.test.is(Scope::rdma)) return {};
   const Strings hosts = hosts_for_command(report, group, 2);
   const std::string test =
       measurement.test.is(Role::reach) ? "ib_write_lat" : shell_quoted(measurement.test.name());
@@ -86,22 +88,6 @@ Message describe_cluster(const Report& report) {
   return "";
 }
 
-/// By host.
-using NamedParts = std::map<std::string, std::set<std::string>>;
-
-void add_failed_parts(NamedParts& named, const Result& result) {
-  for (std::size_t index = 0; index < result.groups.size(); ++index) {
-    const Group& group = result.measurement->groups[index];
-    for (std::size_t end = 0; end < group.hosts.size() && result.groups[index].status == Status::fail;
-         ++end) {
-      std::set<std::string>& parts = named[group.hosts[end]];
-      if (end < group.endpoints.size()) parts.insert(group.endpoints[end]);
-      if (!result.measurement->test.is(Scope::node)) continue;
-      for (const int gpu : group.gpus) parts.insert(fmt::format("GPU {}", gpu));
-    }
-  }
-}
-
 /// Of the machine itself, and of those of its GPUs and ports that are `named`.
 Strings serials_of(const Host& host, const std::set<std::string>& named) {
   Strings marks;
@@ -113,44 +99,50 @@ Strings serials_of(const Host& host, const std::set<std::string>& named) {
   return marks;
 }
 
-Messages serial_lines(const Report& report, const std::vector<Blocker>& blockers, Blocker::Party owner) {
-  NamedParts named;
-  for (const Blocker& blocker : blockers)
-    if (blocker.owner == owner && blocker.result != nullptr) add_failed_parts(named, *blocker.result);
-  const auto inventory = latest_inventory(report);
+Messages serial_lines(const Report& report, const std::vector<const Fault*>& faults) {
+  std::map<std::string, std::set<std::string>, decltype(&natural_less)> named(natural_less);
+  for (const Fault* fault : faults) {
+    for (const Hold& hold : fault->holds) {
+      if (hold.status == Verdict::fail && hold.host < report.host_index.count())
+        named[report.host_index.name_of(hold.host)];
+    }
+    if (fault->where.is_in_a_host()) named[fault->where.hosts[0]].insert(fault->where.id);
+    for (const Evidence& evidence : fault->evidence) {
+      const Group& group = evidence.group();
+      for (std::size_t end = 0; end < std::min(group.hosts.size(), group.endpoints.size()); ++end)
+        if (named.contains(group.hosts[end])) named[group.hosts[end]].insert(group.endpoints[end]);
+    }
+  }
+  const auto inventory = latest_inventory(report.inputs->runs);
   Messages lines;
-  for (const HostVerdict& host : report.hosts) {
-    if (host.status != Verdict::fail || !named.contains(host.name) || !inventory.contains(host.name))
-      continue;
-    const Strings marks = serials_of(*inventory.at(host.name), named[host.name]);
-    if (!marks.empty()) lines.push_back(std::string(4, ' ') + tr("{}: {}", host.name, join(marks)));
+  for (const auto& [host, parts] : named) {
+    const Strings marks = inventory.contains(host) ? serials_of(*inventory.at(host), parts) : Strings{};
+    if (!marks.empty()) lines.push_back(std::string(4, ' ') + tr("{}: {}", host, join(marks)));
   }
   if (!lines.empty()) lines.insert(lines.begin(), {"", tr("Serial numbers, or else UUIDs and GUIDs:")});
   return lines;
 }
 
-Section letter_to(Blocker::Party owner, const Report& report, const std::vector<Blocker>& blockers) {
-  const bool network = owner == Blocker::Party::network;
+/// It has one item for each fault, and the commands for that fault's worst figure.
+Section letter_to(Party vendor, const Report& report) {
+  const bool network = vendor == Party::network_vendor;
   Section section{.title =
                       network ? tr("Request to the network vendor") : tr("Request to the hardware vendor")};
+  std::vector<const Fault*> faults;
   Messages points;
   Strings commands;
   const std::string indent(4, ' ');
-  for (const Blocker& blocker : blockers) {
-    if (blocker.owner != owner) continue;
-    points.push_back(tr("{}. {}", points.size() + 1, blocker.text));
+  for (const Fault& fault : report.faults) {
+    if (fault.party != vendor || fault.verdict == Verdict::pass) continue;
+    faults.push_back(&fault);
+    points.push_back(tr("{}. {}", faults.size(), tr("{}: {}", fault.where.text(), fault.summary)));
+    for (const Message& figure : worst_figures_of(fault))
+      if (figure != fault.summary) points.push_back(indent + figure);
     for (const std::string& command :
-         blocker.result != nullptr ? commands_for(report, *blocker.result) : Strings{}) {
+         fault.evidence.empty() ? Strings{} : commands_for(report, fault.evidence[0]))
       add_once(commands, indent + command);
-    }
   }
-  if (points.empty()) return section;
-  for (const Result& result : report.results) {
-    if (!network || !unreachable(result) || !result.measurement->test.is(Scope::collective)) continue;
-    points.push_back(tr("{}. {} is {}: {}", points.size() + 1, result.subject(),
-                        format_quantity(result.value, result.unit()), result.reason));
-    add_once(commands, indent + commands_for(report, result)[0]);
-  }
+  if (faults.empty()) return section;
 
   Messages& lines = section.letter;
   lines = {network ? tr("Subject: The fabric does not meet acceptance")
@@ -162,7 +154,7 @@ Section letter_to(Blocker::Party owner, const Report& report, const std::vector<
   if (report.profile) lines.push_back(tr("The limits are those of the profile {}", report.profile->name));
   lines.insert(lines.end(), {"", tr("We cannot accept it until these are resolved:")});
   lines.insert(lines.end(), points.begin(), points.end());
-  std::ranges::copy(serial_lines(report, blockers, owner), std::back_inserter(lines));
+  std::ranges::copy(serial_lines(report, faults), std::back_inserter(lines));
   if (!commands.empty()) lines.insert(lines.end(), {"", tr("To reproduce them:")});
   lines.insert(lines.end(), commands.begin(), commands.end());
   if (contains(join(commands), "HOST1")) {
@@ -182,9 +174,8 @@ Section letter_to(Blocker::Party owner, const Report& report, const std::vector<
 
 }  // namespace
 
-std::vector<Section> escalation_sections(const Report& report, const std::vector<Blocker>& blockers) {
-  return {letter_to(Blocker::Party::network, report, blockers),
-          letter_to(Blocker::Party::hardware, report, blockers)};
+std::vector<Section> escalation_sections(const Report& report) {
+  return {letter_to(Party::network_vendor, report), letter_to(Party::hardware_vendor, report)};
 }
 
 }  // namespace shakedown

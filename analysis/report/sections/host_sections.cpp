@@ -66,14 +66,15 @@ Section host_table(const Report& report) {
   Section section{.title = tr("Status by node")};
   section.table.columns = {{tr("Host")}, {tr("Status")}, {tr("Action")}};
   for (const Message& item : stored(report.items)) section.table.columns.push_back({item});
-  section.table.columns.insert(section.table.columns.end(), {{tr("rails")}, {tr("collectives")}});
+  section.table.columns.insert(section.table.columns.end(),
+                               {{tr("node figures")}, {tr("rails")}, {tr("collectives")}});
   std::map<std::pair<int, Messages>, Strings> alike;
   for (const HostVerdict& host : report.hosts) {
     Messages row{host.name, name_of(host.status), word_for(host.action)};
     for (std::size_t item = 0; item < report.items.size(); ++item) {
       row.emplace_back(nodes.contains(host.name) ? name_of(nodes[host.name]->items[item].status) : "");
     }
-    for (const Area area : {Area::rdma, Area::collectives}) {
+    for (const Area area : {Area::node_figures, Area::rdma, Area::collectives}) {
       const auto found = host.areas.find(area);
       row.emplace_back(found == host.areas.end()       ? ""
                        : found->second == Status::skip ? name_of(Verdict::incomplete)

@@ -133,7 +133,7 @@ Section figure_section(const Report& report, Detail detail) {
       return kind.unit.empty() && std::isfinite(value) ? fmt::format("{:g}", value) : format_figure(value);
     };
     Strings place =
-        report.nodes.size() > 1 || result.run->tool == Tool::own_checks ? *result.group->hosts : Strings{};
+        report.hosts.size() > 1 || result.run->tool == Tool::own_checks ? *result.group->hosts : Strings{};
     place.insert(place.end(), result.group->endpoints.begin(), result.group->endpoints.end());
     section.table.rows.push_back(
         {detail == Detail::full ? Message::stored(measurement.item) : "", result.subject(),

@@ -34,7 +34,8 @@ Messages particulars_of(const Result& result) {
   return particulars;
 }
 
-Message why_low(const Result& result) {
+Message why_low(const Result& result, const Causes& causes) {
+  if (causes.located) return tr("the likeliest cause: {}", causes.likely[0]);
   const Transport& used = *result.group->transport;
   const bool between_nodes = result.measurement->shape.nodes != 1;
   if (between_nodes && used.uses_sockets()) return tr("NCCL used TCP sockets and not RDMA");
@@ -51,15 +52,15 @@ Message why_low(const Result& result) {
     return tr("either NVLink joins fewer nodes than assumed (pass --nvlink-domain), or there is a fault");
   if (between_nodes && result.rails_assumed && !result.conditions.one_domain)
     return tr("either the rails are fewer or slower than assumed (pass --rails), or there is a fault");
-  return result.causes.empty() ? tr("no setting in the input explains it")
-                               : tr("the likeliest cause: {}", result.causes[0]);
+  return causes.likely.empty() ? tr("no setting in the input explains it")
+                               : tr("the likeliest cause: {}", causes.likely[0]);
 }
 
 double usual_of(const Result& result) {
   return result.healthy > 0 ? result.healthy : result.ceiling.expected;
 }
 
-Message sentence_for(const Result& result) {
+Message sentence_for(const Result& result, const Causes& causes) {
   const Measurement& measurement = *result.measurement;
   if (result.group->health != Health::sound || !(result.value > 0) || measurement.diagnostic ||
       result.run->is_of_a_workload())
@@ -90,15 +91,15 @@ Message sentence_for(const Result& result) {
   if (share >= (result.missed && !unreachable(result) ? 0.97 : normal_share))
     return tr("{}, where {}, so it is normal", measured, healthy);
   return tr("{}, where {}, so it is {} low; {}", measured, healthy, format_percent(1 - share),
-            why_low(result));
+            why_low(result, causes));
 }
 
 }  // namespace
 
-Message is_it_normal(const Result& result) {
+Message is_it_normal(const Report& report, const Result& result) {
   // Healthy figures are known for large sizes only.
   const std::optional<Result> full = at_full_size(result);
-  const Message sentence = sentence_for(full ? *full : result);
+  const Message sentence = sentence_for(full ? *full : result, report.causes_of(result));
   return full && !sentence.empty() ? tr("At full size, {}", sentence) : sentence;
 }
 
@@ -130,7 +131,7 @@ Section normal_section(const Report& report) {
   });
   Section section{.title = tr("Is it normal?")};
   for (std::size_t index = 0; index < std::min(cases.size(), max_sentences); ++index)
-    section.bullets.push_back({is_it_normal(**cases[index])});
+    section.bullets.push_back({is_it_normal(report, **cases[index])});
   return section;
 }
 

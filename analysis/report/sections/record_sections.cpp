@@ -66,8 +66,8 @@ Section trend_section(const Report& report) {
 
 Message acceptance_of(const Report& report) {
   const auto accepted = std::ranges::count(report.hosts, Verdict::pass, &HostVerdict::status);
-  const Message count = tr_n(report.hosts.size() + report.without.size(), "{1} of {0} host accepted",
-                             "{1} of {0} hosts accepted", accepted);
+  Message count = tr_n(report.hosts.size() + report.without.size(), "{1} of {0} host accepted",
+                       "{1} of {0} hosts accepted", accepted);
   if (accepted == 0) return count;
   const Message tested = report.depth.kind == Depth::Kind::quick ? tr("{} by a quick test", count) : count;
   return report.speed_judged ? tested : tr("{} (speed not judged)", tested);
@@ -86,7 +86,7 @@ Section gpu_section(const Report& report) {
   Section section{.title = tr("The GPUs that were tested")};
   section.table = table_of({tr("Host"), tr("GPU")}, {}, {tr("Model"), tr("Serial number"), tr("UUID")});
   std::size_t count = 0;
-  for (const auto& [name, host] : latest_inventory(report)) {
+  for (const auto& [name, host] : latest_inventory(report.inputs->runs)) {
     for (std::size_t index = 0; index < host->gpus.size(); ++index) {
       const Gpu& gpu = host->gpus[index];
       if (++count <= max_rows)

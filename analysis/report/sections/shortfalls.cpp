@@ -13,10 +13,11 @@ Message origin_of_limit(const std::string& source) {
   return kind != kinds.end() ? kind->second : tr("The limit: {}", source);
 }
 
-Messages advice_on(const Result& result) {
-  if (result.causes.empty()) return {};
-  Messages advice{tr("Likely causes: {}", join(result.causes, tr("; then "))),
-                  tr("Next: {}", result.next_step)};
+Messages advice_on(const Report& report, const Result& result) {
+  const Causes& causes = report.causes_of(result);
+  if (causes.likely.empty()) return {};
+  Messages advice{tr("Likely causes: {}", join(causes.likely, tr("; then "))),
+                  tr("Next: {}", causes.next_step)};
   if (result.missed && !result.limit_source.empty()) advice.push_back(origin_of_limit(result.limit_source));
   return advice;
 }
@@ -25,7 +26,7 @@ Message describe_miss(const Result& result, const Message& names) {
   return tr("{} {} ({}): {}", name_of(result.status), names, origin_of(result), result.reason);
 }
 
-std::vector<Bullet> list_each(const std::vector<const Result*>& results) {
+std::vector<Bullet> list_each(const Report& report, const std::vector<const Result*>& results) {
   // One dead link spoils many cases in the same words.
   std::map<Message, Strings> broken;
   for (const Result* result : results) {
@@ -36,24 +37,26 @@ std::vector<Bullet> list_each(const std::vector<const Result*>& results) {
     const bool shared = is_on_a_grid(*result) && result->group->health != Health::sound;
     const Message names =
         shared ? join_some(std::exchange(broken[result->reason], {}), 3) : result->case_name();
-    if (!names.empty()) bullets.push_back({describe_miss(*result, names), advice_on(*result)});
+    if (!names.empty()) bullets.push_back({describe_miss(*result, names), advice_on(report, *result)});
   }
   return bullets;
 }
 
 /// One bullet for each likeliest cause, with the result that misses by most.
-std::vector<Bullet> list_by_cause(const std::vector<const Result*>& results) {
+std::vector<Bullet> list_by_cause(const Report& report, const std::vector<const Result*>& results) {
   std::map<std::tuple<Status, Message, Message>, std::size_t> places;
   std::vector<std::vector<const Result*>> sets;
   for (const Result* result : results) {
-    const Message cause = result->causes.empty() ? result->reason : result->causes[0];
-    const auto [entry, added] = places.try_emplace({result->status, cause, result->next_step}, sets.size());
+    const Causes& causes = report.causes_of(*result);
+    const Message cause = causes.likely.empty() ? result->reason : causes.likely[0];
+    const auto [entry, added] = places.try_emplace({result->status, cause, causes.next_step}, sets.size());
     (added ? sets.emplace_back() : sets[entry->second]).push_back(result);
   }
   std::vector<Bullet> bullets;
   for (const std::vector<const Result*>& alike : sets) {
     const Result& worst = **std::ranges::max_element(alike, {}, size_of_miss);
-    Bullet& bullet = bullets.emplace_back(Bullet{describe_miss(worst, worst.case_name()), advice_on(worst)});
+    Bullet& bullet =
+        bullets.emplace_back(Bullet{describe_miss(worst, worst.case_name()), advice_on(report, worst)});
     std::set<Message> listed;
     Messages others;
     for (const Result* result : alike) {
@@ -85,7 +88,8 @@ Section shortfall_section(const Report& report, Detail detail) {
   std::ranges::stable_sort(
       worst_first, [](const Result* a, const Result* b) { return a->group->health > b->group->health; });
   Section section{.title = tr("What did not pass"),
-                  .bullets = detail == Detail::full ? list_each(worst_first) : list_by_cause(worst_first)};
+                  .bullets = detail == Detail::full ? list_each(report, worst_first)
+                                                    : list_by_cause(report, worst_first)};
   for (const auto& [reason, names] : skipped) {
     section.bullets.push_back({tr("SKIP {}: {}", join_some(names, 4), reason)});
   }

@@ -79,6 +79,11 @@ struct Topology {
   [[nodiscard]] const Switch& at(int index) const { return switches.at(static_cast<std::size_t>(index)); }
   [[nodiscard]] const Rack& rack(int index) const { return racks.at(static_cast<std::size_t>(index)); }
   [[nodiscard]] int rack_of(const std::string& host) const;
+  /// Whether traffic among the hosts is known to need an uplink.
+  [[nodiscard]] bool spans_racks(const Strings& some) const {
+    const auto is_apart = [&](const std::string& host) { return rack_of(host) != rack_of(some[0]); };
+    return some.size() > 1 && std::ranges::any_of(some, is_apart);
+  }
   /// Null if it is not known.
   [[nodiscard]] const Cable* cable_of(const std::string& host, const std::string& adapter) const;
   /// "leaf1 port 9", or "n2 mlx5_0".

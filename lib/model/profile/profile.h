@@ -133,6 +133,8 @@ struct Profile {
   bool may_be_boards_of_four = false;
   /// Whether large sizes that fall far below the peak fail a case, or are only reported.
   bool collapse_fails = false;
+  /// The share by which a part may be slower than its peers; unknown if the profile does not say.
+  double behind_peers = unknown;
   /// What traffic between nodes must use: "rdma", "gpudirect", or empty for anything.
   std::string transport;
   Hardware hardware;

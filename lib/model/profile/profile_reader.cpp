@@ -237,6 +237,12 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files, const 
        key("caution", [&](Text text) { profile.caution = text; }),
        key("variant", [&](Text text) { profile.variant = text; }),
        key("needs_gpus", [&](Text text) { profile.needs_gpus = parse_switch(text); }),
+       key("behind_peers",
+           [&](Text text) {
+             profile.behind_peers = parse_fraction(text);
+             if (!(profile.behind_peers > 0 && profile.behind_peers <= 1))
+               throw Error("'{}' is not a share above 0% and up to 100%, such as 15%", text);
+           }),
        key("collapse_fails", [&](Text text) { profile.collapse_fails = parse_switch(text); }),
        key("automatic", [&](Text text) { profile.automatic = parse_switch(text); }),
        key("required_items", [&](Text text) { profile.required_items = parse_items(text, declared); }),

@@ -87,6 +87,8 @@ std::string to_yaml(const Profile& profile) {
   if (!profile.caution.empty()) lines.push_back("caution: " + yaml_string(profile.caution));
   lines.push_back("variant: " + yaml_string(profile.variant));
   if (!profile.needs_gpus) lines.emplace_back("needs_gpus: false");
+  if (profile.behind_peers > 0)
+    lines.push_back(fmt::format("behind_peers: {:.12g}%", profile.behind_peers * 100));
   if (profile.collapse_fails) lines.emplace_back("collapse_fails: true");
   if (!profile.transport.empty()) lines.push_back("transport: " + profile.transport);
   if (const Strings fields = hardware_fields(profile.hardware); !fields.empty()) {

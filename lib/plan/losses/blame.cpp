@@ -247,7 +247,8 @@ std::string name_of(Confidence confidence) {
   return confidence == Confidence::high ? "high" : confidence == Confidence::medium ? "medium" : "low";
 }
 
-Blame assign_blame(const std::vector<PairResult>& results, const LeafMap& layout, std::size_t sets) {
+Blame assign_blame(std::vector<PairResult> results, const LeafMap& layout, std::size_t sets) {
+  const std::optional<FabricBlame> collisions = take_collisions(results, layout);
   Blame blame{.peers = peer_level_of(results), .slow = std::vector(results.size(), true)};
   if (!(blame.peers.typical > 0)) {
     blame_strays(results, blame);
@@ -283,7 +284,9 @@ Blame assign_blame(const std::vector<PairResult>& results, const LeafMap& layout
     blame.slow[index] = is_spoilt(results[index]) || !(levelled[index].value >= blame.peers.cut);
 
   if (!blame.islands.empty()) keep_to_islands(blame);
+  if (placed) correct_layout(results, significance.deviation(), layout, blame);
   if (!placed && blame.islands.empty()) find_groups(results, significance.deviation(), blame);
+  if (collisions) blame.fabric.push_back(*collisions);
   return blame;
 }
 

@@ -139,17 +139,125 @@ class GroupFinder {
   std::size_t fast_count_ = 0;
 };
 
+/// Whether it lost less than half as much as a pair that reached `slow`.
+bool is_fast(const PairResult& result, double slow, const Blame& blame) {
+  return result.value > (slow + blame.peers.typical) / 2;
+}
+
+/// Hosts that are slow now and then are also fast with each other at times, and that makes them no group.
+/// Often is in more than one pair of eight.
+bool is_often_fast_with_others(const GroupBlame& group, const std::vector<PairResult>& results,
+                               const Blame& blame) {
+  const std::set<int> members(group.hosts.begin(), group.hosts.end());
+  std::ptrdiff_t balance = 0;
+  for (const PairResult& result : results) {
+    if (members.contains(result.first) != members.contains(result.second))
+      balance += is_fast(result, group.value, blame) ? 7 : -1;
+  }
+  return balance > 0;
+}
+
+/// Takes out the hosts that were fast with outsiders, and takes in the suspects that ran like its members.
+/// Returns whether that changed it.
+bool correct_members(GroupBlame& group, const std::vector<PairResult>& results, Blame& blame) {
+  const std::set<int> members(group.hosts.begin(), group.hosts.end());
+  std::map<int, int> fast_inside;
+  std::map<int, int> fast_outside;
+  std::map<int, int> slow_outside;
+  for (const PairResult& result : results) {
+    const bool fast = is_fast(result, group.value, blame);
+    for (const auto& [host, partner] :
+         {std::pair(result.first, result.second), {result.second, result.first}}) {
+      if (fast || !members.contains(partner))
+        ++(members.contains(partner) ? fast_inside : fast ? fast_outside : slow_outside)[host];
+    }
+  }
+  const auto is_alike = [&](const HostBlame& host) {
+    return std::abs(host.value - group.value) < 0.3 * (blame.peers.typical - group.value) &&
+           slow_outside[host.host] > fast_outside[host.host];
+  };
+  const bool is_contradicted =
+      std::erase_if(group.hosts,
+                    [&](int host) {
+                      return fast_outside[host] > 1 && fast_outside[host] > 2 * slow_outside[host];
+                    }) > 0 ||
+      std::ranges::any_of(
+          blame.hosts, [&](const HostBlame& host) { return is_alike(host) && fast_inside[host.host] > 0; });
+  if (!is_contradicted) return false;
+  for (const HostBlame& host : blame.hosts)
+    if (is_alike(host)) (fast_inside[host.host] > 0 ? group.hosts : group.unsure).push_back(host.host);
+  std::erase_if(blame.hosts, is_alike);
+  return true;
+}
+
+/// Where the fabric has a loss, a host that is fast with some and slow with others may only be on another
+/// leaf than the topology says. It is to be tested again, and not repaired.
+void doubt_hosts_with_two_speeds(const std::vector<PairResult>& results, Blame& blame) {
+  std::set<int> named;
+  for (const HostBlame& host : blame.hosts) named.insert(host.host);
+  const auto unexplained = std::ranges::count_if(results, [&](const PairResult& result) {
+    return result.value < 0.85 * blame.peers.typical && !named.contains(result.first) &&
+           !named.contains(result.second);
+  });
+  if (blame.fabric.empty() && blame.groups.empty() && 20 * unexplained < std::ssize(results)) return;
+  std::map<int, double> best;
+  for (const PairResult& result : results)
+    for (const int host : {result.first, result.second}) best[host] = std::max(best[host], result.value);
+  for (HostBlame& host : blame.hosts) {
+    if (host.failed == 0 && host.value < 0.85 * blame.peers.typical &&
+        best[host.host] > (host.value + 3 * blame.peers.typical) / 4)
+      host.confidence = Confidence::low;
+  }
+}
+
 }  // namespace
 
 void find_groups(const std::vector<PairResult>& results, double deviation, Blame& blame) {
   if (blame.hosts.empty() && blame.doubtful.empty()) return;
   GroupFinder finder(results, deviation, blame);
   if (!finder.beyond_chance()) return;
-  blame.groups = finder.groups();
+  std::vector<GroupBlame> groups = finder.groups();
+  if (std::ranges::any_of(
+          groups, [&](const GroupBlame& group) { return is_often_fast_with_others(group, results, blame); }))
+    return;
+  blame.groups = std::move(groups);
   std::erase_if(blame.links, [&](const LinkBlame& link) {
     return finder.in_a_group(link.first) || finder.in_a_group(link.second);
   });
   std::erase_if(blame.hosts, [&](const HostBlame& host) { return finder.in_a_group(host.host); });
+}
+
+void correct_layout(const std::vector<PairResult>& results, double deviation, const LeafMap& layout,
+                    Blame& blame) {
+  Blame regrouped = blame;
+  find_groups(results, deviation, regrouped);
+  const auto is_suspect = [&](int host) {
+    return std::ranges::count(blame.hosts, host, &HostBlame::host) +
+               std::ranges::count(blame.doubtful, host) >
+           0;
+  };
+  if (std::ranges::any_of(regrouped.groups, [&](const GroupBlame& group) {
+        return std::ranges::any_of(group.hosts, is_suspect);
+      }))
+    blame = std::move(regrouped);
+  for (GroupBlame& group : blame.groups) {
+    correct_members(group, results, blame);
+    std::map<int, std::size_t> counts;
+    for (const int host : group.hosts)
+      if (2 * ++counts[layout.leaf_of(host)] > group.hosts.size()) group.leaf = layout.leaf_of(host);
+  }
+  std::erase_if(blame.fabric, [&](const FabricBlame& part) {
+    if (part.kind != PartKind::leaf && part.kind != PartKind::uplinks) return false;
+    if (std::ranges::count(blame.groups, part.index, &GroupBlame::leaf) > 0) return true;
+    GroupBlame behind{.value = part.value, .leaf = part.index};
+    for (int host = 0; host < std::ssize(layout.leaves); ++host)
+      if (layout.leaf_of(host) == part.index) behind.hosts.push_back(host);
+    if (part.kind == PartKind::leaf || !correct_members(behind, results, blame) || behind.hosts.empty())
+      return false;
+    blame.groups.push_back(behind);
+    return true;
+  });
+  doubt_hosts_with_two_speeds(results, blame);
 }
 
 }  // namespace shakedown

@@ -163,24 +163,32 @@ class PairGraph {
     return components;
   }
 
-  /// The fleet without `host`, and without hosts that are mostly slow themselves.
+  /// The fleet without `host`, and without hosts that are often slow themselves.
   [[nodiscard]] Background background(int host) const {
     std::set<int> left_out{host};
     for (const auto& [other, others] : partners_) {
-      if (!proven_.contains(other) || 2 * open_partners(other).size() > others.size()) left_out.insert(other);
+      const std::size_t open = open_partners(other).size();
+      if (!proven_.contains(other) || 2 * open > others.size() || (open >= 3 && 4 * open > others.size()))
+        left_out.insert(other);
     }
     double slow = 0.5;
+    double isolated = 0.5;
     double all = 1;
     std::vector<double> logs;
     for (const auto& [pair, other] : edges_) {
       if (other.explained || left_out.contains(pair.first) || left_out.contains(pair.second)) continue;
-      slow += other.slow() ? 1 : 0;
+      if (other.slow()) {
+        slow += 1;
+        if (open_partners(pair.first).size() + open_partners(pair.second).size() <= 2) isolated += 1;
+      }
       all += 1;
       other.add_logs_to(logs);
     }
     // Among many results, noise alone reaches further.
     const double deviations = std::max(4.0, all < 24 ? 0 : 2.2 + std::sqrt(2 * std::log(all)));
-    return {slow / all, std::exp(median(logs) - deviations * robust_deviation(logs)), slow > 1};
+    // Where slow pairs are rare, chance seldom puts two of them on one host, so only lone ones show its rate.
+    const double by_chance = slow < 0.03 * all ? std::min(slow, 1.5 * isolated) : slow;
+    return {by_chance / all, std::exp(median(logs) - deviations * robust_deviation(logs)), slow > 1};
   }
 
   void consider(int host, const Background& rest, Blame& blame) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "lib/plan/blame.h"
@@ -20,5 +21,14 @@ void find_islands(const std::vector<PairResult>& results, Blame& blame);
 /// Moves to `blame.groups` those of its hosts that were fast with each other. `deviation` is the results'
 /// own.
 void find_groups(const std::vector<PairResult>& results, double deviation, Blame& blame);
+
+/// The spine, if it slows some of the pairs that cross it and leaves the others at full speed. Their
+/// `results` are then given the values of crossings that were not slowed.
+std::optional<FabricBlame> take_collisions(std::vector<PairResult>& results, const LeafMap& layout);
+
+/// A layout can be out of date. Suspect hosts that were fast with each other, or with a slow leaf's hosts,
+/// are behind one part wherever it has them.
+void correct_layout(const std::vector<PairResult>& results, double deviation, const LeafMap& layout,
+                    Blame& blame);
 
 }  // namespace shakedown

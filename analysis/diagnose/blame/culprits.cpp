@@ -1,31 +1,8 @@
-#include "analysis/decide/culprits.h"
+#include "analysis/diagnose/blame/culprits.h"
 
 #include <cmath>
 
 namespace shakedown {
-namespace {
-
-/// "MLX5_0:1" and "mlx5_0" are one port.
-std::string port_name(const std::string& name) { return lower(port_named(name)); }
-
-}  // namespace
-
-std::vector<End> ends_of(const GroupRef& ref, const HostLedger& ledger) {
-  const Measurement& measurement = ref.measurement();
-  const Group& group = ref.group();
-  std::vector<End> ends;
-  if (!measurement.test.is(Scope::rdma)) {
-    for (const HostId host : ledger.ids_of(group.hosts)) ends.push_back({host});
-    return ends;
-  }
-  for (std::size_t side = 0; side < std::max<std::size_t>(group.hosts.size(), 1); ++side) {
-    const End end{group.hosts.empty() ? ledger.nameless() : ledger.id_of(group.hosts[side]),
-                  port_name(side < group.endpoints.size() ? group.endpoints[side] : measurement.device)};
-    if (ends.empty() || ends[0] != end) ends.push_back(end);
-  }
-  return ends;
-}
-
 void Culprits::Record::add_pair(const End& partner, const GroupRef& ref) {
   bool& fell_short = pairs[partner];
   if (ref.good()) return;
@@ -34,17 +11,17 @@ void Culprits::Record::add_pair(const End& partner, const GroupRef& ref) {
   only_marginal = only_marginal && ref.verdict().marginal;
 }
 
-Culprits::Culprits(const Report& report, const HostLedger& ledger) : ledger_(ledger) {
+Culprits::Culprits(const Judgement& judgement, const Findings& found) : hosts_(judgement.host_index) {
   // Only the cases in which something fell short need a record.
   std::set<Test> troubled;
-  for (const Result& result : report.results) {
+  for (const Result& result : judgement.results) {
     if (result.status > Status::evidence) troubled.insert(result.measurement->test);
   }
-  for (const GroupRef& ref : report.group_refs()) {
+  for (const GroupRef& ref : judgement.group_refs()) {
     if (ref.measurement().diagnostic || !troubled.contains(ref.measurement().test)) continue;
-    if (ref.good() || report.fault_behind(ref) == nullptr) add(ref);
+    if (ref.good() || found.fabric.paths_of(ref).empty()) add(ref);
   }
-  take_suspects(report);
+  take_suspects(found);
   for (auto& [key, measured] : cases_) blame_those_never_good(measured);
   for (const auto& [key, measured] : cases_) blame_centres(measured);
   for (const auto& [end, sure] : blamed_) slowing_.insert(end.host);
@@ -64,7 +41,7 @@ void Culprits::add_link_health(const GroupRef& ref) {
       group.hosts.empty())
     return;
   for (const std::string& port : group.endpoints)
-    blamed_[{ledger_.id_of(group.hosts[0]), port_name(port)}] = true;
+    blamed_[{hosts_.id_of(group.hosts[0]), lower(port_named(port))}] = true;
 }
 
 void Culprits::add(const GroupRef& ref) {
@@ -74,7 +51,7 @@ void Culprits::add(const GroupRef& ref) {
       (!rdma && measurement.shape.nodes == 0)) {
     return add_link_health(ref);
   }
-  const std::vector<End> ends = ends_of(ref, ledger_);
+  const std::vector<End> ends = ends_of(ref, hosts_);
   if (measurement.shape.nodes == 1 || measurement.variant == "loopback") {
     if (ref.verdict().status != Status::fail || ref.verdict().action != Action::repair) return;
     if (!rdma && ends.size() > 1) return;
@@ -95,14 +72,13 @@ void Culprits::add(const GroupRef& ref) {
   }
 }
 
-void Culprits::take_suspects(const Report& report) {
-  for (const Finding& finding : report.findings) {
-    const bool of_a_port = finding.kind == FindingKind::suspect_rail && !finding.port.empty();
-    if (finding.kind != FindingKind::suspect_host && !of_a_port) continue;
-    const End end{ledger_.id_of(finding.sides[0][0]), port_name(finding.port)};
+void Culprits::take_suspects(const Findings& found) {
+  for (const Finding& finding : found.all()) {
+    const bool of_a_port =
+        finding.kind == FindingKind::suspect_rail && finding.where.kind == Location::Kind::port;
     // One poor link with no other measurement of this end is not enough to clear the other.
-    if (of_a_port && finding.confidence != Confidence::high) continue;
-    blamed_[end] = true;
+    if (finding.kind == FindingKind::suspect_host || (of_a_port && finding.confidence == Confidence::high))
+      blamed_[{hosts_.id_of(finding.where.hosts[0]), finding.where.id}] = true;
   }
 }
 
@@ -147,13 +123,13 @@ void Culprits::blame_centres(const Case& measured) {
 }
 
 std::vector<HostId> Culprits::of(const GroupRef& ref) const {
-  if (!ref.group().culprits.empty()) return ledger_.ids_of(ref.group().culprits);
+  if (!ref.group().culprits.empty()) return hosts_.ids_of(ref.group().culprits);
   std::vector<HostId> hosts;
   if (!ref.fell_short() || ref.verdict().unreachable) return hosts;
   const bool rdma = ref.measurement().test.is(Scope::rdma);
   // A suspect that passes with others is not needed to explain what one that never passes does.
   std::vector<HostId> never_good;
-  for (const End& end : ends_of(ref, ledger_)) {
+  for (const End& end : ends_of(ref, hosts_)) {
     if (!(rdma ? is_blamed(end) : slowing_.contains(end.host))) continue;
     hosts.push_back(end.host);
     if (!did_well(ref, end) && !did_well_in_pairs(ref, end)) never_good.push_back(end.host);
@@ -183,7 +159,7 @@ bool Culprits::partner_is_doubted(const GroupRef& ref, const End& end) const {
     const Record* record = record_of(ref, ref.measurement().shape, one);
     return record != nullptr && record->doubted;
   };
-  const std::vector<End> ends = ends_of(ref, ledger_);
+  const std::vector<End> ends = ends_of(ref, hosts_);
   return ends.size() == 2 && !doubted(end) && doubted(ends[ends[0] == end ? 1 : 0]);
 }
 

@@ -3,20 +3,9 @@
 #include <map>
 #include <set>
 
-#include "analysis/decide/host_ledger.h"
+#include "analysis/diagnose/findings.h"
 
 namespace shakedown {
-
-/// A host, with its port if the test is of one.
-struct End {
-  HostId host = 0;
-  std::string port;
-
-  auto operator<=>(const End&) const = default;
-};
-
-/// The distinct ends of a group, the initiator of an RDMA test first.
-std::vector<End> ends_of(const GroupRef& ref, const HostLedger& ledger);
 
 /// The fewest hosts and ports that explain why groups of several hosts fell short.
 class Culprits {
@@ -30,7 +19,7 @@ class Culprits {
     bool sure = false;
   };
 
-  Culprits(const Report& report, const HostLedger& ledger);
+  Culprits(const Judgement& judgement, const Findings& found);
 
   /// Those of its hosts that explain a group; none if nothing does.
   [[nodiscard]] std::vector<HostId> of(const GroupRef& ref) const;
@@ -73,7 +62,7 @@ class Culprits {
 
   void add(const GroupRef& ref);
   void add_link_health(const GroupRef& ref);
-  void take_suspects(const Report& report);
+  void take_suspects(const Findings& found);
   void blame_those_never_good(Case& measured);
   void blame_centres(const Case& measured);
   void blame(const Case& measured, const End& end, const std::vector<End>& partners, bool sure);
@@ -81,7 +70,7 @@ class Culprits {
     return blamed_.contains(end) || blamed_.contains({end.host});
   }
 
-  const HostLedger& ledger_;
+  const HostIndex& hosts_;
   std::map<CaseKey, Case> cases_;
   /// With whether it is sure.
   std::map<End, bool> blamed_;

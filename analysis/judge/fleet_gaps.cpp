@@ -1,0 +1,78 @@
+// Whether the inputs agree on which machines there are, and where.
+#include "analysis/judge/judge.h"
+#include "lib/core/host_list.h"
+
+namespace shakedown {
+
+void check_identities(Judgement& judgement) {
+  std::map<std::pair<std::string, int>, const Host*> first_seen;
+  std::set<std::string> shared_names;
+  for (const Run& run : judgement.inputs->runs) {
+    // Pretended nodes have their machine's GPUs.
+    if (run.rehearsal) return;
+    for (std::size_t at = 0; run.cluster && at < run.cluster->hosts.size(); ++at) {
+      const Host& host = run.cluster->hosts[at];
+      if (host.gpus.empty() || host.gpus[0].uuid.empty()) continue;
+      const Host& first = *first_seen.try_emplace({host.name, run.attempt}, &host).first->second;
+      const bool same_count = first.gpus.size() == host.gpus.size() && host.gpus.size() > 1;
+      if (same_count &&
+          std::ranges::find_first_of(host.gpus, first.gpus, {}, &Gpu::uuid, &Gpu::uuid) == host.gpus.end())
+        shared_names.insert(host.name);
+    }
+  }
+  for (const std::string& name : shared_names) {
+    judgement.gaps.push_back(
+        {.text = tr("two machines with different GPUs go by the name {}. If its GPUs were replaced, "
+                    "give the later results with --retest",
+                    name),
+         .hosts = {name}});
+  }
+
+  std::map<std::string, std::string> owners;
+  std::set<Strings> twins;
+  for (const auto& [name, host] : latest_inventory(judgement.inputs->runs)) {
+    for (const Gpu& gpu : host->gpus) {
+      const std::string& owner = owners.try_emplace(gpu.uuid, name).first->second;
+      if (owner != name && !gpu.uuid.empty()) twins.insert({owner, name});
+    }
+  }
+  for (const Strings& names : twins) {
+    judgement.gaps.push_back(
+        {.text = tr("{} and {} show the same GPU, so they may be one machine. Test both again, "
+                    "under their own names",
+                    names[0], names[1]),
+         .hosts = names});
+  }
+}
+
+void check_topology(Judgement& judgement) {
+  const Inputs& inputs = *judgement.inputs;
+  const Wiring& wiring = inputs.wiring;
+  if (wiring.tools.empty()) return;
+  if (wiring.partial) {
+    judgement.add_gap(
+        nullptr,
+        tr("the topology is cut off, or lacks some of the switches that it names. Capture it again"));
+  }
+  if (!wiring.conflicts.empty()) {
+    judgement.add_gap(nullptr, tr("the topologies differ on what is plugged into {}. Give only the latest",
+                                  join_some(wiring.conflicts, 3)));
+  }
+  if (wiring.best().racks.empty()) return;
+  Strings unplaced;
+  Strings unmeasured;
+  for (const std::string& host : inputs.measured)
+    if (wiring.best().rack_of(host) == nowhere) unplaced.push_back(host);
+  for (const auto& [host, place] : wiring.best().hosts) {
+    if (!inputs.measured.empty() && place.rack != nowhere && !inputs.measured.contains(host))
+      unmeasured.push_back(host);
+  }
+  if (!unplaced.empty())
+    judgement.cautions.push_back(tr("The topology has no leaf for {}", short_host_list(unplaced)));
+  if (!unmeasured.empty()) {
+    judgement.cautions.push_back(
+        tr("The verdict is not about {}, which only the topology names", short_host_list(unmeasured)));
+  }
+}
+
+}  // namespace shakedown
