@@ -58,10 +58,8 @@ def configured():
     errors = yaml.safe_load((ROOT / "configs/errors/known.yaml").read_text())
     profiles = [yaml.safe_load(path.read_text()) for path in sorted((ROOT / "configs/profiles").glob("*.yaml"))]
     texts = [entry["meaning"] for entry in errors["errors"] + errors["vendor_codes"]]
-    for path, name in (
-        ("lib/model/built_in_metrics.cpp", "Strings items"),
-    ):
-        texts += re.findall(r'"(\w+)"', re.search(name + "{.*?}", (ROOT / path).read_text(), re.DOTALL)[0])
+    metrics = (ROOT / "lib/model/built_in_metrics.cpp").read_text()
+    texts += re.findall(r'"(\w+)"', re.search("Strings items{.*?}", metrics, re.DOTALL)[0])
     texts += re.findall(r'{"(\w+)", (?:fact|suspect|remark),', (ROOT / "analysis/model/finding_kinds.cpp").read_text())
     return [(text,) for text in texts + [profile["caution"] for profile in profiles if "caution" in profile]]
 
@@ -105,7 +103,8 @@ def test_every_message_has_its_chinese_with_the_same_arguments(domain):
 
 def test_no_sentence_of_a_report_goes_round_the_catalogue():
     bare = []
-    for name in sources("analysis/(model|judge|diagnose|decide|retest|report)/(?!.*(/chart|html|prometheus)|derive|profile_choice)"):
+    stages = "model|judge|diagnose|decide|retest|report"
+    for name in sources(f"analysis/({stages})/(?!.*(/chart|html|prometheus)|derive|profile_choice)"):
         code = re.sub(r"^\s*//.*", "", (ROOT / name).read_text(), flags=re.MULTILINE)
         code = re.sub(rf"\b(tr|Error)\(\s*({LITERAL}\s*)+|tr_n\(.*?s\"\)", "", code, flags=re.DOTALL)
         bare += [
