@@ -1,6 +1,6 @@
 # Shared with the analysis, so it links no MPI, CUDA or verbs.
 shakedown_library(shakedown_base
-  FOLDERS core cluster cluster/switches model model/profile plan plan/losses results
+  FOLDERS core core/files cluster cluster/switches model model/profile plan plan/losses results
   LINKS ${shakedown_libraries} nlohmann_json::nlohmann_json CLI11::CLI11 ZLIB::ZLIB Utf8proc::Utf8proc
         Threads::Threads)
 target_link_libraries(shakedown_base PRIVATE Eigen3::Eigen)

@@ -12,7 +12,7 @@
 #include "analysis/import/topologies.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 
 namespace shakedown {
 namespace {

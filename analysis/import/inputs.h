@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/model/run.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 

@@ -6,7 +6,7 @@
 
 #include "analysis/import/inputs.h"
 #include "analysis/model/run.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/model/dcgm.h"
 
 namespace shakedown {

@@ -3,7 +3,7 @@
 #include "analysis/import/log_lines.h"
 #include "analysis/import/readers.h"
 #include "analysis/model/run.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 namespace {

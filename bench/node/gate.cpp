@@ -6,8 +6,8 @@
 
 #include "bench/node/node.h"
 #include "lib/core/clock.h"
+#include "lib/core/files/temporary_folder.h"
 #include "lib/core/process/process.h"
-#include "lib/core/temporary_folder.h"
 #include "lib/runner/supervisor/watchdog.h"
 
 namespace shakedown {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "lib/core/clock.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/message.h"
 #include "lib/core/units.h"
 

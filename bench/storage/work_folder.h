@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/process/process.h"
 
 namespace shakedown {

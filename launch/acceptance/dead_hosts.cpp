@@ -3,9 +3,9 @@
 
 #include "analysis/import/accept_notes.h"
 #include "launch/acceptance/acceptance.h"
+#include "lib/core/files/temporary_folder.h"
 #include "lib/core/host_list.h"
 #include "lib/core/process/process.h"
-#include "lib/core/temporary_folder.h"
 
 namespace shakedown {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "launch/acceptance/acceptance.h"
 #include "lib/cluster/switches/dump.h"
+#include "lib/core/files/text_file.h"
 #include "lib/core/host_list.h"
 #include "lib/core/options.h"
-#include "lib/core/text_file.h"
 #include "lib/model/profile/profile_file.h"
 #include "lib/plan/soak_case.h"
 

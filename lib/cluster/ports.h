@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/cluster/cluster.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 

@@ -1,7 +1,7 @@
 #include "lib/core/built_in.h"
 
 #include "lib/core/error.h"
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 
 namespace shakedown {
 

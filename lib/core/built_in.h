@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/text.h"
 
 namespace shakedown {

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "lib/core/error.h"
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 
 namespace shakedown {
 

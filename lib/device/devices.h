@@ -5,7 +5,7 @@
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/probe/sensors.h"
 #include "lib/core/error.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/results/hdf5.h"
 #include "lib/results/manifest.h"
 #include "lib/results/records.h"

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/results/records.h"
 
 namespace shakedown::h5 {

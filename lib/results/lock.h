@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/json.h"
 #include "lib/results/records.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/results/manifest.h"
 #include "lib/results/trial.h"
 

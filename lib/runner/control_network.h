@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/text.h"
 
 namespace shakedown {

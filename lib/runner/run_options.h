@@ -4,7 +4,7 @@
 #include <string>
 
 #include "lib/cluster/launch_check.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/options.h"
 
 namespace shakedown {

@@ -2,7 +2,7 @@
 
 #include "analysis/decide/assess.h"
 #include "analysis/report/sections.h"
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 #include "lib/model/healthy.h"
 #include "test/support/catch.h"
 #include "test/support/fleet.h"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "test/pair_fleet/pair_fleet.h"
 #include "test/support/catch.h"
 #include "test/support/judged.h"

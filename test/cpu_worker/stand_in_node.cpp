@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "lib/core/clock.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/process/process.h"
 #include "lib/device/devices.h"
 #include "lib/model/metric.h"

@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "analysis/report/document.h"
+#include "lib/core/files/text_file.h"
 #include "lib/core/process/process.h"
-#include "lib/core/text_file.h"
 #include "lib/model/profile/profile_file.h"
 #include "lib/results/create.h"
 #include "test/support/judged.h"

@@ -2,7 +2,7 @@
 
 #include "bench/training/ppo.h"
 #include "bench/training/trainer.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/process/process.h"
 #include "lib/device/cuda/cuda_support.h"
 #include "lib/device/devices.h"

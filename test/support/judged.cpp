@@ -2,7 +2,7 @@
 
 #include "analysis/decide/assess.h"
 #include "analysis/import/readers.h"
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 
 namespace shakedown {
 

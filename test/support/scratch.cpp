@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "lib/core/error.h"
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 
 namespace shakedown {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "lib/core/file.h"
-#include "lib/core/temporary_folder.h"
+#include "lib/core/files/file.h"
+#include "lib/core/files/temporary_folder.h"
 
 namespace shakedown {
 

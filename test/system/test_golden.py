@@ -81,6 +81,7 @@ def scenes(tmp_path_factory):
 
 def assert_golden(name, text):
     if os.environ.get("RENEW_GOLDEN"):
+        (GOLDEN / name).parent.mkdir(exist_ok=True)
         (GOLDEN / name).write_text(text)
     assert text.splitlines() == (GOLDEN / name).read_text().splitlines()
 
@@ -90,13 +91,13 @@ def test_a_report_is_as_it_was(scenes, scene, form):
     language, _, ending = form.rpartition(".")
     command = f"analyze {SCENES[scene][0]} --format {FORMATS.get(ending, ending)} --lang {language or 'en'}"
     if ending != "xlsx":
-        return assert_golden(f"{scene}.{form}", scenes.run(command, code=None).output)
+        return assert_golden(f"{scene}/report.{form}", scenes.run(command, code=None).output)
     scenes.run(f"{command} -o book.xlsx", code=None)
     with zipfile.ZipFile(scenes.path / "book.xlsx") as book:
         sheets = [book.read(name).decode() for name in book.namelist() if re.search(r"sheet[1-3]|workbook.xml$", name)]
-    return assert_golden(f"{scene}.xlsx.xml", "\n".join(sheets).replace("<row", "\n<row"))
+    return assert_golden(f"{scene}/report.xlsx.xml", "\n".join(sheets).replace("<row", "\n<row"))
 
 
 @pytest.mark.parametrize("plan", PLANS)
 def test_a_plan_is_as_it_was(scenes, plan):
-    assert_golden(f"{plan}.plan", scenes.run(PLANS[plan]).output)
+    assert_golden(f"plans/{plan}.plan", scenes.run(PLANS[plan]).output)

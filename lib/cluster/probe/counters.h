@@ -5,7 +5,7 @@
 #include <string>
 
 #include "lib/cluster/ports.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "lib/cluster/cluster.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 

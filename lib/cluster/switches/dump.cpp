@@ -5,7 +5,7 @@
 
 #include "lib/cluster/switches/readers.h"
 #include "lib/core/error.h"
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 
 namespace shakedown {
 namespace {

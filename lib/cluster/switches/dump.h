@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/text.h"
 #include "lib/core/units.h"
 

@@ -7,7 +7,7 @@
 
 #include "lib/cluster/gid_choice.h"
 #include "lib/cluster/nccl_settings.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/units.h"
 
 namespace shakedown {

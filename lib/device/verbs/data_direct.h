@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 // Data Direct: from ConnectX-8 on, an adapter can have a second PCIe function beside a GPU, and NCCL prefers
 // it. libmlx5 is opened at run time, since only recent ones have these calls.

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 
 namespace shakedown {
 

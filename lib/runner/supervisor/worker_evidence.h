@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/model/transport.h"
 #include "lib/plan/plan.h"
 

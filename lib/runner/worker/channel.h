@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/json.h"
 
 namespace shakedown {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "lib/core/error.h"
-#include "lib/core/file.h"
+#include "lib/core/files/file.h"
 #include "lib/core/owner.h"
 
 namespace shakedown {

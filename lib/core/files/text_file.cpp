@@ -1,4 +1,4 @@
-#include "lib/core/text_file.h"
+#include "lib/core/files/text_file.h"
 
 #include <fcntl.h>
 
