@@ -42,6 +42,8 @@ struct Section {
 
   Message title;
   List list = List::plain;
+  /// It stands beside the verdict on the first screen.
+  bool leads = false;
   std::vector<Bullet> bullets;
   TextTable table;
   std::vector<Chart> charts;

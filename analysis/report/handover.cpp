@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t first_screen_blockers = 6;
 
 Section blocker_section(const std::vector<Blocker>& blockers) {
-  Section section{.title = tr("Blockers"), .list = Section::List::numbered};
+  Section section{.title = tr("Blockers"), .list = Section::List::numbered, .leads = true};
   for (std::size_t index = 0; index < std::min(blockers.size(), first_screen_blockers); ++index) {
     section.bullets.push_back({blockers[index].text});
   }
@@ -38,7 +38,7 @@ Section next_steps(const Report& report, const std::vector<Blocker>& blockers) {
                                                 "keep the results with this report")
                                            : tr("Judge the speeds too, with --profile"));
   }
-  Section section{.title = tr("Next steps"), .list = Section::List::numbered};
+  Section section{.title = tr("Next steps"), .list = Section::List::numbered, .leads = true};
   for (const Message& step : steps) section.bullets.push_back({step});
   return section;
 }

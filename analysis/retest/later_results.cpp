@@ -3,10 +3,11 @@
 namespace shakedown {
 namespace {
 
+/// A rehearsal answers only for a rehearsal. A note of `accept` does not say which its run was.
 bool is_later(const Run& later, const Run& earlier) {
   return later.attempt > earlier.attempt && earlier.source.starts_with(later.retest_of) &&
          !(later.started_unix_time < earlier.started_unix_time) &&
-         later.real_hardware() == earlier.real_hardware();
+         (earlier.tool == Tool::accept || later.real_hardware() == earlier.real_hardware());
 }
 
 /// Two sweeps never agree in every figure unless one is a copy. Empty for a group with too few to tell.

@@ -108,14 +108,12 @@ std::optional<Request> read_request(const Strings& arguments) {
     fmt::print("{}", *command_line.answer());
     return std::nullopt;
   }
-  command_line.apply(options);
+  command_line.apply_in_order(options);
   const Strings of_a_retest{"retest", "output", "patience", "launcher_flags", "mpi_interface", "cluster"};
   for (const Option& option : options) {
     if (!request.retest.empty() && command_line.has_value(option) && !has(of_a_retest, option.key()))
       throw Error("a retest keeps the options of its run, so it takes no {}", option.flags);
   }
-  if (has(arguments, "--quick") && has(arguments, "--full"))
-    throw Error("give --quick or --full, and not both");
   if (!request.storage_flags.empty() && request.directory.empty())
     throw Error("--storage-flags needs --directory");
   one_of("preset", request.preset, {"quick", "full"});

@@ -56,6 +56,14 @@ std::string man_page(const std::string& program, const std::string& description,
   return join(lines, "\n");
 }
 
+void set_option(const Option& option, const std::string& value) {
+  try {
+    option.set(value);
+  } catch (const Error& error) {
+    throw Error("{}: {}", option.flags, error.what());
+  }
+}
+
 }  // namespace
 
 std::string Option::key() const {
@@ -81,8 +89,15 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
     declared.push_back(declare(app, option));
     if (option.flags.starts_with('-')) flags.push_back(long_flag(option));
   }
+  // CLI11 would take the next argument for the value of "--flag=".
+  Strings words;
+  for (const std::string& argument : arguments) {
+    const bool is_empty = argument.ends_with('=') && has(flags, argument.substr(0, argument.size() - 1));
+    words.push_back(is_empty ? argument.substr(0, argument.size() - 1) : argument);
+    if (is_empty) words.emplace_back();
+  }
   try {
-    app.parse(Strings(arguments.rbegin(), arguments.rend()));
+    app.parse(Strings(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
     answer_ = app.help();
   } catch (const CLI::CallForVersion&) {
@@ -100,17 +115,26 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
                             : option.value_name.ends_with("...") ? given
                                                                  : Strings{given.back()};
   }
+  for (CLI::Option* given : app.parse_order()) {
+    const auto place = static_cast<std::size_t>(std::ranges::find(declared, given) - declared.begin());
+    if (place < options.size()) order_.push_back(options[place].key());
+  }
 }
 
 void CommandLine::apply(const Options& options) const {
   for (const Option& option : options) {
     const auto given = values_.find(option.key());
     if (given == values_.end()) continue;
-    try {
-      for (const std::string& value : given->second) option.set(value);
-    } catch (const Error& error) {
-      throw Error("{}: {}", option.flags, error.what());
-    }
+    for (const std::string& value : given->second) set_option(option, value);
+  }
+}
+
+void CommandLine::apply_in_order(const Options& options) const {
+  std::map<std::string, std::size_t> used;
+  for (const std::string& key : order_) {
+    const Strings& values = values_.at(key);
+    set_option(*std::ranges::find(options, key, &Option::key),
+               values[std::min(used[key]++, values.size() - 1)]);
   }
 }
 

@@ -37,10 +37,14 @@ class CommandLine {
 
   /// Sets those of `options` that were given. Throws an Error that names the flag.
   void apply(const Options& options) const;
+  /// As they were typed, for flags that set or add to the same thing.
+  void apply_in_order(const Options& options) const;
 
  private:
   std::optional<std::string> answer_;
   std::map<std::string, Strings> values_;
+  /// The key of each value, as they were typed.
+  Strings order_;
 };
 
 /// Sets options from a YAML mapping. `other_keys` are allowed and left to the caller.

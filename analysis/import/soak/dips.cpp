@@ -171,8 +171,8 @@ std::map<int, std::vector<Dip>> find_dips(const SoakRecord& record, const Tests&
   std::map<int, std::vector<Dip>> dips;
   std::map<int, std::vector<Dip>> of_the_fabric;
   for (const Test& test : rates) {
-    for (const auto& [rank, moments] : record.at(test.name()))
-      add_falls((test.name() == soak_series::fabric ? of_the_fabric : dips)[rank], test, moments);
+    auto& by_rank = test.name() == soak_series::fabric ? of_the_fabric : dips;
+    for (const auto& [rank, moments] : record.at(test.name())) add_falls(by_rank[rank], test, moments);
   }
   ByGroup by_group;
   for (auto& [rank, own] : of_the_fabric)

@@ -84,8 +84,7 @@ std::string render_html(const Document& document, Verdict verdict, const Languag
                                  built_in_configs().at("report/style"), name_of(verdict), version,
                                  html_body(document[0], say));
   for (const Section& section : std::span(document).subspan(1)) {
-    html += fmt::format("<section{}><h2>{}</h2>\n{}</section>\n",
-                        section.list == Section::List::numbered ? " class=\"lead\"" : "",
+    html += fmt::format("<section{}><h2>{}</h2>\n{}</section>\n", section.leads ? " class=\"lead\"" : "",
                         html_text(say(section.title)), html_body(section, say));
   }
   return html + "</main></body></html>\n";

@@ -168,8 +168,10 @@ bool correct_members(GroupBlame& group, const std::vector<PairResult>& results, 
     const bool fast = is_fast(result, group.value, blame);
     for (const auto& [host, partner] :
          {std::pair(result.first, result.second), {result.second, result.first}}) {
-      if (fast || !members.contains(partner))
-        ++(members.contains(partner) ? fast_inside : fast ? fast_outside : slow_outside)[host];
+      const bool inside = members.contains(partner);
+      fast_inside[host] += static_cast<int>(inside && fast);
+      fast_outside[host] += static_cast<int>(!inside && fast);
+      slow_outside[host] += static_cast<int>(!inside && !fast);
     }
   }
   const auto is_alike = [&](const HostBlame& host) {
