@@ -115,7 +115,7 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
                             : option.value_name.ends_with("...") ? given
                                                                  : Strings{given.back()};
   }
-  for (CLI::Option* given : app.parse_order()) {
+  for (const CLI::Option* given : app.parse_order()) {
     const auto place = static_cast<std::size_t>(std::ranges::find(declared, given) - declared.begin());
     if (place < options.size()) order_.push_back(options[place].key());
   }

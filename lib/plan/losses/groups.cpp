@@ -149,9 +149,15 @@ bool is_fast(const PairResult& result, double slow, const Blame& blame) {
 bool is_often_fast_with_others(const GroupBlame& group, const std::vector<PairResult>& results,
                                const Blame& blame) {
   const std::set<int> members(group.hosts.begin(), group.hosts.end());
+  // One that is slow in a third of its results may be a member that was not found, and is no witness.
+  std::map<int, int> lead_of_fast;
+  for (const PairResult& result : results)
+    for (const int host : {result.first, result.second})
+      lead_of_fast[host] += is_fast(result, group.value, blame) ? 1 : -2;
   std::ptrdiff_t balance = 0;
   for (const PairResult& result : results) {
-    if (members.contains(result.first) != members.contains(result.second))
+    const int other = members.contains(result.first) ? result.second : result.first;
+    if (members.contains(result.first) != members.contains(result.second) && lead_of_fast[other] > 0)
       balance += is_fast(result, group.value, blame) ? 7 : -1;
   }
   return balance > 0;
@@ -226,7 +232,12 @@ void find_groups(const std::vector<PairResult>& results, double deviation, Blame
   std::erase_if(blame.links, [&](const LinkBlame& link) {
     return finder.in_a_group(link.first) || finder.in_a_group(link.second);
   });
-  std::erase_if(blame.hosts, [&](const HostBlame& host) { return finder.in_a_group(host.host); });
+  // Every outsider is slow with a group's members.
+  const auto in_a_group = [&](int host) { return finder.in_a_group(host); };
+  std::erase_if(blame.hosts, [&](const HostBlame& host) {
+    return in_a_group(host.host) || (host.failed == 0 && host.cleared.size() < host.partners &&
+                                     std::ranges::all_of(host.cleared, in_a_group));
+  });
 }
 
 void correct_layout(const std::vector<PairResult>& results, double deviation, const LeafMap& layout,
