@@ -144,8 +144,24 @@ bool is_fast(const PairResult& result, double slow, const Blame& blame) {
   return result.value > (slow + blame.peers.typical) / 2;
 }
 
+std::map<int, double> best_by_host(const std::vector<PairResult>& results) {
+  std::map<int, double> best;
+  for (const PairResult& result : results)
+    for (const int host : {result.first, result.second}) best[host] = std::max(best[host], result.value);
+  return best;
+}
+
+bool has_two_speeds(const HostBlame& host, const std::map<int, double>& best, const Blame& blame) {
+  return host.value < 0.85 * blame.peers.typical &&
+         best.at(host.host) > (host.value + 3 * blame.peers.typical) / 4;
+}
+
+bool is_as_slow(const HostBlame& host, const GroupBlame& group, const Blame& blame) {
+  return std::abs(host.value - group.value) < 0.3 * (blame.peers.typical - group.value);
+}
+
 /// Hosts that are slow now and then are also fast with each other at times, and that makes them no group.
-/// Often is in more than one pair of eight.
+/// It shows in that half of them were also fast with an outsider.
 bool is_often_fast_with_others(const GroupBlame& group, const std::vector<PairResult>& results,
                                const Blame& blame) {
   const std::set<int> members(group.hosts.begin(), group.hosts.end());
@@ -154,13 +170,16 @@ bool is_often_fast_with_others(const GroupBlame& group, const std::vector<PairRe
   for (const PairResult& result : results)
     for (const int host : {result.first, result.second})
       lead_of_fast[host] += is_fast(result, group.value, blame) ? 1 : -2;
-  std::ptrdiff_t balance = 0;
+  std::set<int> fast_outside;
   for (const PairResult& result : results) {
-    const int other = members.contains(result.first) ? result.second : result.first;
-    if (members.contains(result.first) != members.contains(result.second) && lead_of_fast[other] > 0)
-      balance += is_fast(result, group.value, blame) ? 7 : -1;
+    for (const auto& [host, other] :
+         {std::pair(result.first, result.second), {result.second, result.first}}) {
+      if (members.contains(host) && !members.contains(other) && lead_of_fast[other] > 0 &&
+          is_fast(result, group.value, blame))
+        fast_outside.insert(host);
+    }
   }
-  return balance > 0;
+  return 2 * fast_outside.size() >= members.size();
 }
 
 /// Takes out the hosts that were fast with outsiders, and takes in the suspects that ran like its members.
@@ -181,8 +200,7 @@ bool correct_members(GroupBlame& group, const std::vector<PairResult>& results, 
     }
   }
   const auto is_alike = [&](const HostBlame& host) {
-    return std::abs(host.value - group.value) < 0.3 * (blame.peers.typical - group.value) &&
-           slow_outside[host.host] > fast_outside[host.host];
+    return is_as_slow(host, group, blame) && slow_outside[host.host] > fast_outside[host.host];
   };
   const bool is_contradicted =
       std::erase_if(group.hosts,
@@ -208,14 +226,9 @@ void doubt_hosts_with_two_speeds(const std::vector<PairResult>& results, Blame& 
            !named.contains(result.second);
   });
   if (blame.fabric.empty() && blame.groups.empty() && 20 * unexplained < std::ssize(results)) return;
-  std::map<int, double> best;
-  for (const PairResult& result : results)
-    for (const int host : {result.first, result.second}) best[host] = std::max(best[host], result.value);
-  for (HostBlame& host : blame.hosts) {
-    if (host.failed == 0 && host.value < 0.85 * blame.peers.typical &&
-        best[host.host] > (host.value + 3 * blame.peers.typical) / 4)
-      host.confidence = Confidence::low;
-  }
+  const std::map<int, double> best = best_by_host(results);
+  for (HostBlame& host : blame.hosts)
+    if (host.failed == 0 && has_two_speeds(host, best, blame)) host.confidence = Confidence::low;
 }
 
 }  // namespace
@@ -232,12 +245,18 @@ void find_groups(const std::vector<PairResult>& results, double deviation, Blame
   std::erase_if(blame.links, [&](const LinkBlame& link) {
     return finder.in_a_group(link.first) || finder.in_a_group(link.second);
   });
-  // Every outsider is slow with a group's members.
-  const auto in_a_group = [&](int host) { return finder.in_a_group(host); };
-  std::erase_if(blame.hosts, [&](const HostBlame& host) {
-    return in_a_group(host.host) || (host.failed == 0 && host.cleared.size() < host.partners &&
-                                     std::ranges::all_of(host.cleared, in_a_group));
-  });
+  std::erase_if(blame.hosts, [&](const HostBlame& host) { return finder.in_a_group(host.host); });
+  // A host that is fast with some, and as slow as a group with others, is a member of it or met its members.
+  const std::map<int, double> best = best_by_host(results);
+  for (GroupBlame& group : blame.groups) {
+    std::erase_if(blame.hosts, [&](const HostBlame& host) {
+      const bool is_alike =
+          host.failed == 0 && is_as_slow(host, group, blame) && has_two_speeds(host, best, blame);
+      if (is_alike && !std::ranges::all_of(host.cleared, [&](int other) { return finder.in_a_group(other); }))
+        group.unsure.push_back(host.host);
+      return is_alike;
+    });
+  }
 }
 
 void correct_layout(const std::vector<PairResult>& results, double deviation, const LeafMap& layout,
