@@ -167,9 +167,10 @@ bool is_often_fast_with_others(const GroupBlame& group, const std::vector<PairRe
   const std::set<int> members(group.hosts.begin(), group.hosts.end());
   // One that is slow in a third of its results may be a member that was not found, and is no witness.
   std::map<int, int> lead_of_fast;
-  for (const PairResult& result : results)
+  for (const PairResult& result : results) {
     for (const int host : {result.first, result.second})
       lead_of_fast[host] += is_fast(result, group.value, blame) ? 1 : -2;
+  }
   std::set<int> fast_outside;
   for (const PairResult& result : results) {
     for (const auto& [host, other] :
