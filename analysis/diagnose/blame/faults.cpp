@@ -26,18 +26,14 @@ Party party_for(const Fault& fault) {
   const bool is_proven = fault.action > Action::configure || fault.confidence > Confidence::low ||
                          (worst != nullptr && fault.evidence[0].verdict().status == Status::fail);
   if (fault.action == Action::configure || !is_proven) return Party::site;
-  if (worst == nullptr) {
-    return fault.where.kind == gpu || fault.where.kind == host ? Party::hardware_vendor
-                                                               : Party::network_vendor;
-  }
+  const Party supplier =
+      fault.where.kind == gpu || fault.where.kind == host ? Party::hardware_vendor : Party::network_vendor;
+  if (worst == nullptr) return supplier;
   const Measurement& measurement = *worst->measurement;
   if (!worst->run->real_hardware()) return Party::site;
   // Such as the storage's, which neither vendor supplied.
   if (worst->run->tool == Tool::own_checks && measurement.test->remedy == Action::retest) return Party::site;
-  if (fault.where.is_a_part()) {
-    return fault.where.kind == gpu || fault.where.kind == host ? Party::hardware_vendor
-                                                               : Party::network_vendor;
-  }
+  if (fault.where.is_a_part()) return supplier;
   if (measurement.test.is(Scope::training)) return Party::site;
   return measurement.item.empty() && measurement.shape.nodes != 1 ? Party::network_vendor
                                                                   : Party::hardware_vendor;
