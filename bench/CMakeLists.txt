@@ -22,6 +22,8 @@ target_link_libraries(node_checks PUBLIC bench_collectives bench_rdma bench_trai
 program(node_check node node_checks)
 target_link_libraries(bench_node INTERFACE $<TARGET_OBJECTS:node_checks>)
 
+target_compile_options(bench_node PRIVATE ${shakedown_light_optimisation})
+
 program(soak_check soak bench_node)
 program(storage_check storage Uring::Uring)
 

@@ -25,8 +25,7 @@ function(shakedown_precompile name)
 endfunction()
 
 # shakedown_library(NAME FOLDERS folder... LINKS target...)
-# A library of every source in the folders. In a unity build, which is several times faster here, each folder
-# is one translation unit.
+# A library of every source in the folders.
 function(shakedown_library name)
   cmake_parse_arguments(arg "" "" "FOLDERS;LINKS" ${ARGN})
   add_library(${name} STATIC)
@@ -34,25 +33,25 @@ function(shakedown_library name)
   target_link_libraries(${name} PUBLIC shakedown_settings ${arg_LINKS})
 endfunction()
 
-# For code that times nothing and loops over little. It compiles in half the time.
+# For code that times nothing and loops over little. It compiles in two thirds of the time.
 set(shakedown_light_optimisation $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-Og>)
 
 # Package.cmake adds its manual page and its completion.
 function(shakedown_install_program name)
   install(TARGETS ${name})
-  set_target_properties(${name} PROPERTIES PRECOMPILE_HEADERS_REUSE_FROM ${shakedown_precompiled})
   set_property(GLOBAL APPEND PROPERTY shakedown_programs ${name})
 endfunction()
 
+# In a unity build, which is several times faster here, the folders of one call are one translation unit, since each
+# unit pays seconds for the same templates. For quick edits, a debug build has a unit for each folder.
 function(shakedown_sources target)
   foreach(folder ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     file(GLOB kernels CONFIGURE_DEPENDS ${folder}/*.cu)
     list(FILTER sources EXCLUDE REGEX "/(bench|analysis)/[a-z_]+/main\\.cpp$")
     target_sources(${target} PRIVATE ${sources} ${kernels})
-    # Each unit pays for the same templates again, so an optimised build takes a folder together with those below it.
     if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-      string(REGEX REPLACE "/.*" "" folder ${folder})
+      string(REGEX REPLACE "/.*" "" folder ${ARGV1})
     endif()
     # clang-tidy's path analysis follows included sources only in units with this word in their name.
     string(MAKE_C_IDENTIFIER "UnifiedSource_${folder}" group)

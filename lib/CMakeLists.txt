@@ -1,8 +1,9 @@
 # Shared with the analysis, so it links no MPI, CUDA or verbs.
 shakedown_library(shakedown_base
-  FOLDERS core core/files cluster cluster/switches model model/profile plan plan/losses results
+  FOLDERS core core/files model model/profile results
   LINKS ${shakedown_libraries} nlohmann_json::nlohmann_json CLI11::CLI11 ZLIB::ZLIB Utf8proc::Utf8proc
         Threads::Threads)
+shakedown_sources(shakedown_base cluster cluster/switches plan plan/losses)
 target_link_libraries(shakedown_base PRIVATE Eigen3::Eigen)
 set_source_files_properties(core/options.cpp PROPERTIES COMPILE_OPTIONS ${shakedown_light_optimisation})
 shakedown_embed_configs(shakedown_base)
@@ -12,9 +13,11 @@ if(NOT SHAKEDOWN_MEASURE)
 endif()
 
 shakedown_library(shakedown_process FOLDERS core/process LINKS shakedown_base)
+target_compile_options(shakedown_process PRIVATE ${shakedown_light_optimisation})
 shakedown_library(shakedown_runner
-  FOLDERS cluster/probe runner runner/coordinator runner/supervisor runner/worker
+  FOLDERS runner runner/coordinator runner/supervisor runner/worker cluster/probe
   LINKS shakedown_process MPI::MPI_CXX Hwloc::Hwloc)
+target_compile_options(shakedown_runner PRIVATE ${shakedown_light_optimisation})
 target_compile_definitions(shakedown_runner PRIVATE SHAKEDOWN_MPIRUN="${MPIEXEC_EXECUTABLE}")
 
 shakedown_library(shakedown_device LINKS shakedown_runner ${CMAKE_DL_LIBS})

@@ -140,7 +140,7 @@ void diagnose_environment(const Judgement& judgement, Findings& found) {
   for (const Run& run : judgement.inputs->runs) {
     if (judgement.profile) compare_with_profile(judgement, run, found);
     if (!run.cluster) continue;
-    for (const Difference& difference : differences_between_hosts(*run.cluster)) {
+    for (const Difference& difference : run.compared_hosts().differences) {
       found.add({differs, host_list(difference.hosts), difference.message});
     }
     report_split_domains(*run.cluster, found);

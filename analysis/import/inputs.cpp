@@ -12,6 +12,7 @@
 #include "analysis/import/topologies.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
+#include "lib/core/files/temporary_folder.h"
 #include "lib/core/files/text_file.h"
 
 namespace shakedown {
@@ -59,28 +60,16 @@ class LineCount {
   std::size_t lines_ = 0;
 };
 
-/// HDF5 opens only a file that has a name.
-class SpooledFile : Pinned {
- public:
-  SpooledFile() : path_(fs::temp_directory_path() / "shakedown-XXXXXX") {
-    if (!Descriptor(::mkstemp(path_.data())))
-      throw_system_error("create a file in " + fs::temp_directory_path().string());
+/// HDF5 opens only a file that has a name. `block` is what has been read of `source` already.
+Path spool(const TemporaryFolder& folder, std::string block, const ByteSource& source) {
+  const File file(folder.path() / "results.h5", O_WRONLY | O_CREAT);
+  for (std::uint64_t offset = 0; !block.empty(); block = next_block(source, mib)) {
+    file.write_at(offset, std::as_bytes(std::span(block)));
+    offset += block.size();
+    if (offset > max_unpacked_bytes) refuse_size(max_unpacked_bytes);
   }
-  ~SpooledFile() { ::unlink(path_.c_str()); }
-
-  [[nodiscard]] Path fill(std::string block, const ByteSource& source) const {
-    const File file(path_, O_WRONLY);
-    for (std::uint64_t offset = 0; !block.empty(); block = next_block(source, mib)) {
-      file.write_at(offset, std::as_bytes(std::span(block)));
-      offset += block.size();
-      if (offset > max_unpacked_bytes) refuse_size(max_unpacked_bytes);
-    }
-    return path_;
-  }
-
- private:
-  std::string path_;
-};
+  return file.path();
+}
 
 class InputReader {
  public:
@@ -169,9 +158,8 @@ class InputReader {
   void read_bytes(const Origin& origin, const ByteSource& source) {
     std::string bytes = next_block(source, sniffed_bytes);
     if (bytes.starts_with("\x89HDF\r\n\x1a\n")) {
-      inputs_.runs.push_back(import_results_file(
-          origin.path.empty() ? SpooledFile().fill(bytes, source) : origin.path, origin.name));
-      return;
+      return inputs_.runs.push_back(
+          import_results_file(origin.path.empty() ? spool({}, bytes, source) : origin.path, origin.name));
     }
     if (const std::optional<Unread> binary = describe_binary(bytes)) return leave(origin, *binary);
     const bool packed = is_packed(bytes);

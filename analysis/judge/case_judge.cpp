@@ -97,6 +97,7 @@ class GroupJudge {
     if (const std::string& twin = measurement.test->limited_as; limits_.empty() && !twin.empty())
       limits_ = profile_->limits_for(twin, measurement.shape, run.program());
     not_gated_ = reason_not_gated(run, measurement, *profile_, limits_, standard.other_gpu);
+    without_a_limit_ = not_gated_.empty() ? tr("the profile has no limit for it") : not_gated_;
   }
 
   /// What is known of how the run went outweighs its figure.
@@ -130,9 +131,7 @@ class GroupJudge {
     const Statistic usual = Statistic::usual_for(measurement_.test);
     take_point(result, usual, point_to_judge(result, usual));
     take_links(result);
-    result.conclude(Status::evidence, !profile_             ? tr("no profile")
-                                      : !not_gated_.empty() ? not_gated_
-                                                            : tr("the profile has no limit for it"));
+    result.conclude(Status::evidence, without_a_limit_);
     if (measurement_.test->sense == BetterDirection::none) judge_count(result);
     if (profile_ && result.gated) apply_hardware(result, *profile_, fabric_.stated());
     if (result.gated) apply_limits(result);
@@ -165,8 +164,8 @@ class GroupJudge {
     const bool guessed = fabric_.source() == Fabric::Source::guess && measurement_.shape.nodes != 1;
     if (run_.real_hardware() && !guessed && reaches(*result.group, telling_bytes(result)) &&
         (!rdma || result.healthy > 0)) {
-      verdict.known_share =
-          result.value / at_its_size(ceiling_for(measurement_, result.usual_links).expected, result);
+      verdict.known_share = static_cast<float>(
+          result.value / at_its_size(ceiling_for(measurement_, result.usual_links).expected, result));
     }
     return verdict;
   }
@@ -225,7 +224,8 @@ class GroupJudge {
     if (result.point == nullptr) return;
     const Message& note = result.group->note;
     result.threshold = 0;
-    if (result.value == 0) return result.conclude(Status::pass, tr("nothing is amiss"));
+    static const Message sound = tr("nothing is amiss");
+    if (result.value == 0) return result.conclude(Status::pass, sound);
     const Message count = tr("{} where there should be none", format_quantity(result.value, result.unit()));
     result.conclude(result.value > 0 ? Status::fail : Status::pass, note.empty() ? count : note);
   }
@@ -276,7 +276,7 @@ class GroupJudge {
     Message passed_over;
     Messages other_misses;
     for (const Limit* limit : limits_) {
-      const Result trial = against(*limit, result);
+      Result trial = against(*limit, result);
       // A sweep that lacks a limit's size can still pass by the other limits, unless that one is required.
       const bool excused = trial.point == nullptr && !limit->required;
       const int rank = rank_of(trial, excused);
@@ -289,12 +289,12 @@ class GroupJudge {
             tr("at {}, {} is {}", limit->statistic.text(), format_figure(trial.value), trial.reason));
       }
       if (rank <= shown_rank) continue;
-      shown = trial;
+      shown = std::move(trial);
       shown_rank = rank;
     }
     if (!shown || is_the_wrong_hardware(result)) return;
     if (shown->point == nullptr) take_point(*shown, result.statistic, result.point);
-    result = *shown;
+    result = std::move(*shown);
     result.reason += result.status == Status::pass ? passed_over : further_misses(result, other_misses);
   }
 
@@ -342,13 +342,14 @@ class GroupJudge {
     const double miss =
         result.value == result.threshold ? 0 : (result.value / result.threshold - 1) * (upper ? 1 : -1);
     const Message target = format_quantity(result.threshold, result.unit()) + basis;
+    constexpr double arithmetic_slack = 1e-12;
+    if (miss <= arithmetic_slack) return result.conclude(Status::pass, tr("meets {}", target));
     // A share of a count, a percentage or a temperature would only confuse.
     const bool relative = result.threshold > 0 && !has(Strings{"", "%", "C"}, result.unit());
     const Message missing = !relative ? (upper ? tr("above {}", target) : tr("below {}", target))
                             : upper   ? tr("{} above {}", format_percent(miss), target)
                                       : tr("{} below {}", format_percent(miss), target);
-    constexpr double arithmetic_slack = 1e-12;
-    if (miss <= arithmetic_slack) return result.conclude(Status::pass, tr("meets {}", target));
+
     if (miss <= limit.tolerance + arithmetic_slack) {
       return result.conclude(Status::pass, tr("{}, within the tolerance", missing));
     }
@@ -411,6 +412,7 @@ class GroupJudge {
   const Fabric& fabric_;
   bool in_use_;
   Message not_gated_;
+  Message without_a_limit_ = tr("no profile");
   std::vector<const Limit*> limits_;
 };
 
@@ -443,6 +445,7 @@ Result judge_case(const Run& run, const Measurement& measurement, const Standard
   Result worst;
   std::map<Status, std::size_t> tally;
   std::vector<GroupVerdict> verdicts;
+  verdicts.reserve(measurement.groups.size());
   for (const Group& group : measurement.groups) {
     Result next = judge.judge(group);
     ++tally[next.status];

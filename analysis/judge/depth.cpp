@@ -30,16 +30,19 @@ class DepthGauge {
     areas.insert(area);
     const bool is_swept =
         area == Area::collectives && test.is(Scope::collective) && result.run->real_hardware();
+    const bool is_dcgm = test == "dcgm";
+    const bool is_the_log = test == "xid_logged";
+    const bool is_the_stress = test == "stress_duration";
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const GroupVerdict& verdict = result.groups[index];
       const Group& group = measurement.groups[index];
       const bool ran = verdict.status != Status::skip;
       if (verdict.floor && verdict.status == Status::pass) add_once(only_floors, test.name());
-      if (test == "dcgm" && ran) has_dcgm = true;
-      if (test == "xid_logged") keep_best(kernel_log, group.hosts, ran ? 1 : 0);
+      if (is_dcgm && ran) has_dcgm = true;
+      if (is_the_log) keep_best(kernel_log, group.hosts, ran ? 1 : 0);
       if (is_swept && largest_size(group) > 0)
         keep_best(size, group.hosts, static_cast<double>(largest_size(group)));
-      if (test != "stress_duration" || !(verdict.value > 0)) continue;
+      if (!is_the_stress || !(verdict.value > 0)) continue;
       keep_best(stress_s, group.hosts, verdict.value);
       // A contract may settle for less than the usual time.
       keep_best(enough_stress, group.hosts, verdict.judged || verdict.value >= full_stress_s ? 1 : 0);

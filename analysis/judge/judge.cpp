@@ -1,5 +1,7 @@
 #include "analysis/judge/judge.h"
 
+#include <unordered_set>
+
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/profile_choice.h"
@@ -134,7 +136,7 @@ namespace {
 
 void describe_scope(Judgement& judgement, const JudgeOptions& options) {
   std::set<Area> areas;
-  std::set<std::string> hosts;
+  std::unordered_set<std::string_view> hosts;
   for (const Result& result : judgement.results) {
     areas.insert(result.area());
     const auto is_judged = [](const GroupVerdict& group) { return group.judged && !group.floor; };

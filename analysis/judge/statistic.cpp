@@ -34,6 +34,11 @@ const Point* pick_point(const Group& group, const Test& test, const Statistic& s
   const auto largest = [&](const Point& point) { return std::pair(point.bytes, worst(point)); };
   switch (statistic.kind) {
     case Statistic::Kind::peak: {
+      const Point* peak = greatest(group, best, usable);
+      const auto is_its_size = [&](const Point& point) {
+        return usable(point) && point.bytes == peak->bytes;
+      };
+      if (peak == nullptr || std::ranges::count_if(group.points, is_its_size) == 1) return peak;
       std::map<std::uint64_t, double> worst_of_size;
       for (const Point& point : group.points) {
         if (!usable(point)) continue;

@@ -59,25 +59,23 @@ class SuiteBuilder {
                                                judgement_.items.begin());
     for (std::size_t index = 0; index < measurement.groups.size(); ++index) {
       // A case that was skipped as a whole names no host.
-      Strings hosts = measurement.groups[index].hosts;
-      if (hosts.empty()) {
-        for (const Host& host : result.run->cluster.value().hosts) hosts.push_back(host.name);
-      }
-      for (const std::string& host : hosts) {
+      const Strings& own = measurement.groups[index].hosts;
+      const Strings all = own.empty() ? hosts_named_by(*result.run) : Strings{};
+      for (const std::string& host : own.empty() ? all : own) {
         add_to_item(node(host).items.at(item), result, index, judgement_.profile.has_value());
       }
     }
   }
 
   NodeVerdict& node(const std::string& host) {
-    const auto [entry, added] = places_.emplace(host, judgement_.nodes.size());
+    const auto [entry, added] = places_.try_emplace(host, judgement_.nodes.size());
     if (added) judgement_.nodes.push_back({host, std::vector<ItemVerdict>(judgement_.items.size())});
     return judgement_.nodes[entry->second];
   }
 
  private:
   Judgement& judgement_;
-  std::map<std::string, std::size_t> places_;
+  std::unordered_map<std::string, std::size_t> places_;
 };
 
 }  // namespace

@@ -63,6 +63,7 @@ std::vector<End> ends_of(const GroupRef& ref, const HostIndex& hosts) {
   const Group& group = ref.group();
   std::vector<End> ends;
   if (!measurement.test.is(Scope::rdma)) {
+    if (group.hosts.size() == 1) return {{hosts.id_of(group.hosts[0])}};
     for (const HostId host : hosts.ids_of(group.hosts)) ends.push_back({host});
     return ends;
   }

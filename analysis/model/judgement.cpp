@@ -60,17 +60,6 @@ std::string format_quantity(double value, const std::string& unit) {
   return format_figure(value) + (unit == "%" ? "" : " ") + unit;
 }
 
-std::vector<GroupRef> Judgement::group_refs() const {
-  std::size_t count = 0;
-  for (const Result& result : results) count += result.groups.size();
-  std::vector<GroupRef> all;
-  all.reserve(count);
-  for (const Result& result : results) {
-    for (std::size_t index = 0; index < result.groups.size(); ++index) all.push_back({&result, index});
-  }
-  return all;
-}
-
 void Judgement::add_gap(const Run* run, const Message& text) {
   gaps.push_back({run, run == nullptr ? text : tr("{}: {}", run->source, text)});
 }

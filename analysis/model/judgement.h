@@ -59,19 +59,19 @@ struct GroupVerdict {
   double mark = unknown;
   const Limit* limit = nullptr;
   /// Of a ceiling that is known and not guessed, at a size that can reach it.
-  double known_share = unknown;
+  float known_share = std::numeric_limits<float>::quiet_NaN();
   Action action = Action::accept;
   Status status = Status::skip;
   /// Its figure met or missed a limit.
-  bool judged = false;
+  bool judged : 1 = false;
   /// That limit is only a floor.
-  bool floor = false;
+  bool floor : 1 = false;
   /// Also where the miss is in doubt.
-  bool missed = false;
-  bool marginal = false;
-  bool unreachable = false;
+  bool missed : 1 = false;
+  bool marginal : 1 = false;
+  bool unreachable : 1 = false;
   /// NVLink joins all its nodes, so it says nothing of the network.
-  bool one_domain = false;
+  bool one_domain : 1 = false;
 };
 
 /// What the hardware should give in the way that a case was run.
@@ -157,6 +157,22 @@ struct Result : HardwareExpectation, Comparisons {
   [[nodiscard]] std::string unit() const { return measurement->test->unit; }
   [[nodiscard]] double noise() const { return point != nullptr ? point->noise : unknown; }
   [[nodiscard]] double share_of_ceiling() const { return value / ceiling.expected; }
+};
+
+/// For a loop over every group of some results, each of which has at least one.
+struct GroupRefs {
+  struct Iterator : GroupRef {
+    GroupRef operator*() const { return {result, index}; }
+    void operator++() {
+      if (++index == result->groups.size()) *this = {{result + 1}};
+    }
+    bool operator!=(const Result* end) const { return result != end; }
+  };
+  [[nodiscard]] Iterator begin() const { return first; }
+  [[nodiscard]] const Result* end() const { return last; }
+
+  Iterator first;
+  const Result* last = nullptr;
 };
 
 /// One test in which a node fell short.
@@ -251,7 +267,7 @@ struct Judgement {
   std::vector<std::pair<const Baseline*, Strings>> baselines;
 
   /// Every group of every result.
-  [[nodiscard]] std::vector<GroupRef> group_refs() const;
+  [[nodiscard]] GroupRefs group_refs() const { return {{{results.data()}}, results.data() + results.size()}; }
   /// Another model's, if all the hosts are of it.
   [[nodiscard]] const std::optional<Profile>& profile_for(const Strings& hosts) const;
   void add_gap(const Run* run, const Message& text);

@@ -287,13 +287,14 @@ struct Run {
   bool superseded = false;
   /// Hosts that have run its program again, though it never ended.
   std::set<std::string> retested;
-  mutable Traits known_traits;
+  mutable HostComparison known_comparison;
 
-  /// Of its `cluster`. They take a pass over all hosts, so they are kept.
-  [[nodiscard]] const Traits& usual_traits() const {
-    if (known_traits.empty() && cluster) known_traits = shakedown::usual_traits(*cluster);
-    return known_traits;
+  /// Of its `cluster`. It takes a pass over all hosts, so it is kept.
+  [[nodiscard]] const HostComparison& compared_hosts() const {
+    if (known_comparison.usual.empty() && cluster) known_comparison = compare_hosts(*cluster);
+    return known_comparison;
   }
+  [[nodiscard]] const Traits& usual_traits() const { return compared_hosts().usual; }
   void set_fingerprint(std::size_t fingerprint) {
     for (Measurement& measurement : measurements)
       for (Group& group : measurement.groups) group.fingerprint = static_cast<std::uint32_t>(fingerprint);

@@ -1,7 +1,5 @@
 #include "analysis/report/language.h"
 
-#include <regex>
-
 #include "lib/core/built_in.h"
 #include "lib/core/json.h"
 #include "lib/core/units.h"
@@ -91,8 +89,12 @@ std::string Language::recall(std::string_view stored, int depth) const {
   std::vector<Message::Argument> arguments;
   for (const std::string& text : texts) arguments.emplace_back(recall(text, depth + 1));
   // Its numbers are formatted already.
-  static const std::regex specification(R"(:[^{}]*\})");
-  return tightened(fill_template(std::regex_replace(best->second, specification, "}"), arguments));
+  std::string plain = best->second;
+  for (std::size_t open = plain.find('{'); open != std::string::npos; open = plain.find('{', open + 1)) {
+    const std::size_t colon = plain.find_first_of(":}", open);
+    plain.erase(colon, plain.find('}', open) - colon);
+  }
+  return tightened(fill_template(plain, arguments));
 }
 
 }  // namespace shakedown

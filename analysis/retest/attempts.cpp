@@ -18,10 +18,10 @@ void note_swaps(Messages& swaps, const Host& host, KnownParts& known, std::vecto
   for (const Component& part : components_of(host)) {
     const std::string place = part.kind == "gpu" ? "GPU " + part.address : part.name;
     Component& before = known[{host.name, place}];
-    const auto differs = [&](std::string Component::*mark) {
+    const auto has_changed = [&](std::string Component::*mark) {
       return !(before.*mark).empty() && !(part.*mark).empty() && before.*mark != part.*mark;
     };
-    if (differs(&Component::identity) || differs(&Component::serial)) {
+    if (has_changed(&Component::identity) || has_changed(&Component::serial)) {
       swaps.push_back(tr("{} was {}, and is {}", place, label_of(before), label_of(part)));
       swapped.push_back(part.kind == "gpu"    ? Location::of_gpu(host.name, part.name)
                         : part.kind == "port" ? Location::of_port(host.name, part.name)
@@ -44,13 +44,6 @@ Attempt attempt_of(const std::vector<Run>& runs, KnownParts& known, std::vector<
       note_swaps(attempt.hosts[host.name].swaps, host, known, swapped);
   }
   return attempt;
-}
-
-void note_outcomes(Attempt& attempt, const Report& report) {
-  for (const HostVerdict& host : report.hosts) {
-    if (const auto found = attempt.hosts.find(host.name); found != attempt.hosts.end())
-      found->second = {host.status, host.action, host.reasons, found->second.swaps};
-  }
 }
 
 /// Follows each fault from one attempt to the next, to find those that come back.
@@ -120,6 +113,13 @@ class FaultHistory {
 };
 
 }  // namespace
+
+void note_outcomes(Attempt& attempt, const Report& report) {
+  for (const HostVerdict& host : report.hosts) {
+    if (const auto found = attempt.hosts.find(host.name); found != attempt.hosts.end())
+      found->second = {host.status, host.action, host.reasons, found->second.swaps};
+  }
+}
 
 void apply_retests(Inputs& inputs, JudgeOptions options) {
   if (std::ranges::all_of(inputs.runs, [](const Run& run) { return run.attempt == 0; })) return;

@@ -52,7 +52,8 @@ Strings parts_of(const GroupRef& ref, const std::string& host) {
 }  // namespace
 
 LaterResults::LaterResults(const std::vector<Result>& retest, const Judgement& before) {
-  std::vector<GroupRef> refs = before.group_refs();
+  std::vector<GroupRef> refs;
+  for (const GroupRef& ref : before.group_refs()) refs.push_back(ref);
   std::set<std::string> hosts;
   for (const Result& result : retest)
     for (std::size_t index = 0; index < result.groups.size(); ++index) refs.push_back({&result, index});

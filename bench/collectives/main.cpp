@@ -1,3 +1,3 @@
-#include "bench/collectives/matrix.h"
+#include "bench/programs.h"
 
-int main(int argc, char** argv) { return shakedown::run_program(shakedown::matrix_program(), argc, argv); }
+int main(int argc, char** argv) { return shakedown::run_nccl_matrix(argc, argv); }

@@ -1,4 +1,5 @@
 #include "bench/collectives/matrix.h"
+#include "bench/programs.h"
 #include "lib/plan/job_step.h"
 #include "lib/plan/pair_search.h"
 
@@ -120,5 +121,7 @@ Program matrix_program(BackendMaker make_backend, ProductLoadMaker make_load) {
           .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
           .job_handler = collective_handler(either, parse_collective, make_load)};
 }
+
+int run_nccl_matrix(int argc, char** argv) { return run_program(matrix_program(), argc, argv); }
 
 }  // namespace shakedown

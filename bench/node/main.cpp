@@ -1,3 +1,3 @@
-#include "bench/node/node.h"
+#include "bench/programs.h"
 
-int main(int argc, char** argv) { return shakedown::run_program(shakedown::node_program(), argc, argv); }
+int main(int argc, char** argv) { return shakedown::run_node_check(argc, argv); }

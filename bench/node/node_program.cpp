@@ -1,4 +1,5 @@
 #include "bench/node/node.h"
+#include "bench/programs.h"
 #include "bench/rdma/rdma.h"
 
 #ifdef SHAKEDOWN_CUDA
@@ -95,5 +96,7 @@ Program node_program(Devices devices) {
   };
   return program;
 }
+
+int run_node_check(int argc, char** argv) { return run_program(node_program(), argc, argv); }
 
 }  // namespace shakedown

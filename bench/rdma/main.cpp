@@ -1,3 +1,3 @@
-#include "bench/rdma/rdma.h"
+#include "bench/programs.h"
 
-int main(int argc, char** argv) { return shakedown::run_program(shakedown::rdma_program(), argc, argv); }
+int main(int argc, char** argv) { return shakedown::run_rdma_matrix(argc, argv); }

@@ -1,3 +1,4 @@
+#include "bench/programs.h"
 #include "bench/rdma/rdma.h"
 #include "lib/cluster/nccl_settings.h"
 
@@ -80,5 +81,7 @@ Program rdma_program() {
           .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
           .job_handler = rdma_handler()};
 }
+
+int run_rdma_matrix(int argc, char** argv) { return run_program(rdma_program(), argc, argv); }
 
 }  // namespace shakedown

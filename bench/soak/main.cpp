@@ -1,3 +1,3 @@
-#include "bench/soak/soak.h"
+#include "bench/programs.h"
 
-int main(int argc, char** argv) { return shakedown::run_program(shakedown::soak_program(), argc, argv); }
+int main(int argc, char** argv) { return shakedown::run_soak_check(argc, argv); }

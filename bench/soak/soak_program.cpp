@@ -1,3 +1,4 @@
+#include "bench/programs.h"
 #include "bench/soak/soak.h"
 #include "lib/cluster/ports.h"
 
@@ -150,5 +151,7 @@ Program soak_program(const SoakDevices& devices) {
   };
   return program;
 }
+
+int run_soak_check(int argc, char** argv) { return run_program(soak_program(), argc, argv); }
 
 }  // namespace shakedown

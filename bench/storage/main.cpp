@@ -1,3 +1,3 @@
-#include "bench/storage/storage.h"
+#include "bench/programs.h"
 
-int main(int argc, char** argv) { return shakedown::run_program(shakedown::storage_program(), argc, argv); }
+int main(int argc, char** argv) { return shakedown::run_storage_check(argc, argv); }

@@ -1,3 +1,4 @@
+#include "bench/programs.h"
 #include "bench/storage/data_file.h"
 #include "bench/storage/storage.h"
 #include "lib/model/training_job.h"
@@ -105,5 +106,7 @@ Program storage_program() {
                   check("together", storage_metrics<true>, true)},
        .options = storage_options(*settings)});
 }
+
+int run_storage_check(int argc, char** argv) { return run_program(storage_program(), argc, argv); }
 
 }  // namespace shakedown

@@ -1,3 +1,3 @@
-#include "bench/training/training.h"
+#include "bench/programs.h"
 
-int main(int argc, char** argv) { return shakedown::run_program(shakedown::training_program(), argc, argv); }
+int main(int argc, char** argv) { return shakedown::run_train_scaling(argc, argv); }

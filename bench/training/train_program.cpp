@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "bench/programs.h"
 #include "bench/training/training.h"
 
 namespace shakedown {
@@ -63,5 +64,7 @@ Program training_program() {
       .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
       .job_handler = run_training};
 }
+
+int run_train_scaling(int argc, char** argv) { return run_program(training_program(), argc, argv); }
 
 }  // namespace shakedown

@@ -13,14 +13,14 @@ using Census = std::map<std::string, std::map<std::string, Strings>>;
 Census take_census(const Cluster& cluster) {
   std::vector<Traits> all;
   Census census;
+  const std::string absent = stored_text("absent");
   for (const Host& host : cluster.hosts) {
     for (const auto& [name, value] : all.emplace_back(traits_of(host))) census[name];
   }
   for (auto& [name, values] : census) {
     for (std::size_t index = 0; index < all.size(); ++index) {
       const auto found = all[index].find(name);
-      values[found == all[index].end() ? stored_text("absent") : found->second].push_back(
-          cluster.hosts[index].name);
+      values[found == all[index].end() ? absent : found->second].push_back(cluster.hosts[index].name);
     }
   }
   return census;
@@ -74,24 +74,19 @@ Traits traits_of(const Host& host) {
   return traits;
 }
 
-Traits usual_traits(const Cluster& cluster) {
-  Traits usual;
-  for (const auto& [name, values] : take_census(cluster)) usual[name] = commonest(values)->first;
-  return usual;
-}
-
-std::vector<Difference> differences_between_hosts(const Cluster& cluster) {
-  std::vector<Difference> differences;
+HostComparison compare_hosts(const Cluster& cluster) {
+  HostComparison comparison;
   for (const auto& [name, values] : take_census(cluster)) {
     const auto& [usual, majority] = *commonest(values);
+    comparison.usual[name] = usual;
     for (const auto& [value, hosts] : values) {
       if (value == usual) continue;
-      differences.push_back(
+      comparison.differences.push_back(
           {hosts, tr("{} is {}, and {} on {}", name, Message::stored(value), Message::stored(usual),
                      majority.size() == 1 ? majority[0] : tr("{} other hosts", majority.size()))});
     }
   }
-  return differences;
+  return comparison;
 }
 
 }  // namespace shakedown

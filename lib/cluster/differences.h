@@ -13,9 +13,6 @@ using Traits = std::map<std::string, std::string>;
 
 Traits traits_of(const Host& host);
 
-/// Each trait as most hosts have it.
-Traits usual_traits(const Cluster& cluster);
-
 /// "4x400G InfiniBand (mlx5_0, mlx5_1, mlx5_6, mlx5_7)", or "none".
 std::string describe_rails(const Host& host);
 
@@ -25,6 +22,12 @@ struct Difference {
   Message message;
 };
 
-std::vector<Difference> differences_between_hosts(const Cluster& cluster);
+struct HostComparison {
+  /// Each trait as most hosts have it.
+  Traits usual;
+  std::vector<Difference> differences;
+};
+
+HostComparison compare_hosts(const Cluster& cluster);
 
 }  // namespace shakedown

@@ -108,8 +108,11 @@ class Test {
   /// What to multiply by to turn `unit` into its own. Throws if that measures something else.
   [[nodiscard]] double unit_factor(std::string_view unit) const;
 
-  bool operator==(const Test& other) const { return name() == other.name(); }
-  auto operator<=>(const Test& other) const { return name() <=> other.name(); }
+  bool operator==(const Test& other) const { return metric_ == other.metric_ || name() == other.name(); }
+  bool operator==(const char* other) const { return name() == other; }
+  std::strong_ordering operator<=>(const Test& other) const {
+    return metric_ == other.metric_ ? std::strong_ordering::equal : name() <=> other.name();
+  }
 
  private:
   std::shared_ptr<const Metric> metric_;

@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "lib/core/error.h"
+#include "lib/core/units.h"
 #include "lib/results/records.h"
 
 namespace shakedown::h5 {
@@ -89,6 +90,32 @@ Handle open_to_read(const Path& path) {
   // Texts are small and far apart, so reading ahead around them would only cost time.
   check(H5Pset_sieve_buf_size(access, 0), "start HDF5");
   return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), stored_text("open it")};
+}
+
+std::uint64_t plain_chunk_width(hid_t dataset, hid_t row_type) {
+  const Handle properties(H5Dget_create_plist(dataset), "read it");
+  std::array<hsize_t, 2> chunk{};
+  const bool is_plain = H5Pget_layout(properties) == H5D_CHUNKED && H5Pget_nfilters(properties) == 0 &&
+                        H5Pget_chunk(properties, 2, chunk.data()) == 2 && chunk[0] == 1 &&
+                        chunk[1] * H5Tget_size(row_type) <= mib &&
+                        H5Tequal(Handle(H5Dget_type(dataset), "read it"), row_type) > 0;
+  // A chunk that is not found counts as never written, so damage to the index must show here.
+  hsize_t count = 0;
+  if (is_plain)
+    check(H5Dget_num_chunks(dataset, Handle(H5Dget_space(dataset), "read it"), &count), "read it");
+  return is_plain ? chunk[1] : 0;
+}
+
+void read_chunk(hid_t dataset, std::array<hsize_t, 2> place, std::span<std::byte> bytes) {
+  hsize_t stored = 0;
+  if (H5Dget_chunk_storage_size(dataset, place.data(), &stored) < 0 || stored == 0) {
+    std::ranges::fill(bytes, std::byte{});
+    return;
+  }
+  std::uint32_t filters = 0;
+  check(
+      stored == bytes.size() ? H5Dread_chunk(dataset, H5P_DEFAULT, place.data(), &filters, bytes.data()) : -1,
+      "read it");
 }
 
 Handle sample_type() {

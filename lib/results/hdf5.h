@@ -2,6 +2,9 @@
 
 #include <hdf5.h>
 
+#include <array>
+#include <cstdint>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -34,6 +37,12 @@ void check(herr_t status, std::string_view action);
 Handle file_access();
 
 Handle open_to_read(const Path& path);
+
+/// The rows in each chunk of a table, if every chunk is of one rank and holds its rows just as they lie in
+/// memory. Otherwise 0, as when another program has compressed the file.
+std::uint64_t plain_chunk_width(hid_t dataset, hid_t row_type);
+/// One that was never written reads as zeros.
+void read_chunk(hid_t dataset, std::array<hsize_t, 2> place, std::span<std::byte> bytes);
 
 Handle sample_type();
 Handle event_type();

@@ -64,9 +64,9 @@ TEST_CASE("tasks that MPI does not see as one job are noticed") {
 
 TEST_CASE("the host that differs from the others is the one named") {
   Cluster cluster = simulated_cluster({4, 8}, 4);
-  CHECK(differences_between_hosts(cluster).empty());
+  CHECK(compare_hosts(cluster).differences.empty());
   cluster.hosts[0].gpus[3].vbios = "95.00";
-  const std::vector<Difference> differences = differences_between_hosts(cluster);
+  const std::vector<Difference> differences = compare_hosts(cluster).differences;
   REQUIRE(differences.size() == 1);
   CHECK(differences[0].hosts == Strings{"node0"});
   CHECK(differences[0].message == "vbios is 95.00 and 96.00, and 96.00 on 3 other hosts");

@@ -113,5 +113,21 @@ TEST_CASE("retests go to a host in doubt, under its own leaf, and end when it is
   CHECK(named_hosts(assign_blame(results, fleet.layout)) == fleet.slow_hosts);
 }
 
+TEST_CASE(
+    "no healthy host is surely blamed behind unknown uplinks, on a colliding spine or in a restless fleet") {
+  const std::vector<FleetRecipe> recipes{
+      {.uplink_loss = 0.5, .at_random = true},
+      {.rounds = 8, .noise = 0.02, .slow_hosts = 2, .host_loss = 0.3, .at_random = true, .collisions = 0.5},
+      {.rounds = 8, .noise = 0.01, .strays = 0.033, .at_random = true}};
+  for (const FleetRecipe& recipe : recipes) {
+    for (const unsigned seed : {132'000U, 132'063U, 132'111U, 132'123U, 132'331U}) {
+      const PairFleet fleet = make_fleet(recipe, seed);
+      for (const HostBlame& host :
+           assign_blame(fleet.results, recipe.uplink_loss > 0 ? LeafMap{} : fleet.layout).hosts)
+        CHECK((fleet.slow_hosts.contains(host.host) || host.confidence == Confidence::low));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace shakedown

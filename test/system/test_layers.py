@@ -25,8 +25,8 @@ def layer_of(path):
 def allowed(layer):
     if layer in LIB:
         return LIB[: LIB.index(layer) + 1]
-    if layer.startswith("bench/"):
-        return [*LIB, layer, *BORROWED.get(layer, [])]
+    if layer.startswith("bench"):
+        return [*LIB, "bench", layer, *BORROWED.get(layer, [])]
     if layer.startswith("launch/"):
         return [*OFFLINE, *ANALYSIS, layer]
     return OFFLINE + (ANALYSIS[: ANALYSIS.index(layer) + 1] if layer in ANALYSIS else [])

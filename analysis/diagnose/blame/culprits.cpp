@@ -77,8 +77,10 @@ void Culprits::take_suspects(const Findings& found) {
     const bool of_a_port =
         finding.kind == FindingKind::suspect_rail && finding.where.kind == Location::Kind::port;
     // One poor link with no other measurement of this end is not enough to clear the other.
-    if (finding.kind == FindingKind::suspect_host || (of_a_port && finding.confidence == Confidence::high))
-      blamed_[{hosts_.id_of(finding.where.hosts[0]), finding.where.id}] = true;
+    if (finding.kind != FindingKind::suspect_host && !(of_a_port && finding.confidence == Confidence::high))
+      continue;
+    bool& sure = blamed_[{hosts_.id_of(finding.where.hosts[0]), finding.where.id}];
+    sure = sure || finding.confidence != Confidence::low;
   }
 }
 

@@ -37,6 +37,11 @@ OpenFault& FaultList::at(const Location& where) {
   return *fault;
 }
 
+OpenFault* FaultList::find(const Location& where) const {
+  const auto found = by_location_.find(where);
+  return found == by_location_.end() ? nullptr : found->second;
+}
+
 OpenFault& FaultList::add_evidence(const Location& where, const Evidence& evidence) {
   OpenFault& fault = at(where);
   fault.evidence.push_back(evidence);

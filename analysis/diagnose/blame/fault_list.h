@@ -30,7 +30,9 @@ class FaultList {
  public:
   /// Made on first use. Those that come to hold no host are dropped in the end.
   OpenFault& at(const Location& where);
-  /// The same, with a group added to its evidence.
+  /// Null if it has not been made.
+  [[nodiscard]] OpenFault* find(const Location& where) const;
+  /// As `at`, with a group added to its evidence.
   OpenFault& add_evidence(const Location& where, const Evidence& evidence);
   /// The first that has the group as evidence; null if none.
   [[nodiscard]] OpenFault* owner_of(const Group& group) const;

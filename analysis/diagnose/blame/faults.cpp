@@ -130,13 +130,14 @@ class FaultFinder {
   }
 
   /// A fault in one of its hosts that would slow a group of many.
-  [[nodiscard]] OpenFault* fault_within(const Group& group) {
+  [[nodiscard]] OpenFault* fault_within(const Group& group) const {
     for (const std::string& host : group.hosts) {
-      OpenFault& fault = faults.at(Location::of_host(host));
+      OpenFault* fault = faults.find(Location::of_host(host));
       const auto is_a_collective = [](const Evidence& one) {
         return one.measurement().test.is(Scope::collective);
       };
-      if (!fault.holds.empty() && std::ranges::any_of(fault.evidence, is_a_collective)) return &fault;
+      if (fault != nullptr && !fault->holds.empty() && std::ranges::any_of(fault->evidence, is_a_collective))
+        return fault;
     }
     return nullptr;
   }

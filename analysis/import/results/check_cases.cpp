@@ -44,8 +44,8 @@ void take_own_judgement(Group& group) {
   if (const std::string remedy = group.figures.text("remedy"); !remedy.empty())
     group.remedy = enum_named<Action>("action", remedy, action_names);
   // Only these words tell the failed remapping of a row from one that waits for a reset.
-  if (group.note == Message(stored_text("remapping a row of memory has failed")))
-    group.remedy = Action::repair;
+  static const Message failed_remap = stored_text("remapping a row of memory has failed");
+  if (group.note == failed_remap) group.remedy = Action::repair;
   if (const std::string doubt = group.figures.text("doubt"); !doubt.empty())
     group.doubt = Message::stored(doubt);
 }
@@ -135,10 +135,10 @@ CheckImporter::CheckImporter(const Manifest& manifest, const Tests& declared, Ho
 }
 
 Group& CheckImporter::add_group(const Test& test, Group group) {
-  Measurement& measurement = by_test_[test];
-  measurement.test = test;
-  measurement.item = test->item;
-  return measurement.groups.emplace_back(std::move(group));
+  auto found = by_test_.find(test);
+  if (found == by_test_.end())
+    found = by_test_.emplace(test, Measurement{.test = test, .item = test->item}).first;
+  return found->second.groups.emplace_back(std::move(group));
 }
 
 const Group& CheckImporter::blank_for(int rank) {
@@ -155,7 +155,8 @@ bool CheckImporter::add(const Case& planned, const std::vector<Outcome>& outcome
   if (planned.skip_reason.empty()) add_once(items_, planned.item);
   for (const Outcome& outcome : outcomes) {
     for (const int rank : outcome.ranks) {
-      gather_xids(RankReadings(outcome.trial, planned, rank), rank, planned.item);
+      if (outcome.trial != nullptr && outcome.trial->notes.contains(rank))
+        gather_xids(RankReadings(outcome.trial, planned, rank), rank, planned.item);
     }
   }
   if (!planned.readings || Test(planned.test).is(Scope::rdma)) return false;
@@ -182,7 +183,7 @@ void CheckImporter::gather_xids(const RankReadings& readings, int rank, const st
     Messages& seen = xids_[of];
     for (const Json& xid : xids) seen.push_back(tr("Xid {} during {}", to_text(xid), item));
   };
-  if (const Json xids = readings.data("xids"); xids.is_array()) note(rank, xids);
+  if (const Json& xids = readings.data("xids"); xids.is_array()) note(rank, xids);
   for (const Json& other : readings.data("xids_of_others")) {
     for (const int neighbour : cluster_.host_of(rank).ranks) {
       if (other.at(0) == cluster_.ranks[static_cast<std::size_t>(neighbour)].gpu) {
@@ -205,7 +206,7 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
   add_dcgm(readings, cluster_.host_of(rank));
   add_stray_notes(planned, readings, blank);
 
-  const Json unsupported = readings.data("unsupported");
+  const Json& unsupported = readings.data("unsupported");
   for (const std::string& series : planned.series) {
     const Test* test = find_test(series, declared_);
     if (test == nullptr || !test->is(Scope::node)) continue;
@@ -245,10 +246,10 @@ void CheckImporter::add_stray_notes(const Case& planned, const RankReadings& rea
 }
 
 void CheckImporter::add_dcgm(const RankReadings& readings, const Host& host) {
-  if (const Json results = readings.data("dcgm_results"); results.is_array()) {
+  if (const Json& results = readings.data("dcgm_results"); results.is_array()) {
     add_dcgm_results(dcgm_, results.get<std::vector<DcgmResult>>(), {host.name}, host.gpus.size());
   }
-  if (const Json error = readings.data("dcgm_error"); error.is_string()) {
+  if (const Json& error = readings.data("dcgm_error"); error.is_string()) {
     add_group("dcgm", {.hosts = {host.name}}).worsen(Health::unreliable, Message::stored(error));
   }
 }
@@ -350,7 +351,7 @@ std::vector<Measurement> CheckImporter::finish() {
   for (std::size_t index = hosts_.first; index < end; ++index) add_inventory(cluster_.hosts[index], index);
 
   // Comparing adds only to tests that are not among these, so the pointers stay valid.
-  std::map<std::string, std::map<Test, std::vector<Group*>>> by_host;
+  std::unordered_map<std::string, std::map<Test, std::vector<Group*>>> by_host;
   for (auto& [test, measurement] : by_test_) {
     for (Group& group : measurement.groups) {
       if (!group.hosts.empty()) by_host[group.hosts[0]][test].push_back(&group);

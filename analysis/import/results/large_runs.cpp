@@ -1,5 +1,7 @@
 #include "analysis/import/results/large_runs.h"
 
+#include <unordered_map>
+
 namespace shakedown {
 namespace {
 
@@ -37,7 +39,8 @@ std::vector<HostRange> batches_of(const Manifest& manifest) {
 
 void fold_alike_gpus(Measurement& measurement) {
   std::vector<Group> kept;
-  std::map<std::string, std::vector<std::size_t>> places;
+  kept.reserve(measurement.groups.size());
+  std::unordered_map<std::string, std::vector<std::size_t>> places;
   for (Group& group : measurement.groups) {
     if (can_fold(group)) {
       std::vector<std::size_t>& own = places[group.hosts[0]];
@@ -57,6 +60,7 @@ void fold_alike_gpus(Measurement& measurement) {
         kept[place].endpoints = {fmt::format("GPU {}", fmt::join(kept[place].gpus, ","))};
     }
   }
+  kept.shrink_to_fit();
   measurement.groups = std::move(kept);
 }
 

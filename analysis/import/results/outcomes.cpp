@@ -108,26 +108,28 @@ Group group_of(const Outcome& outcome, const Cluster& cluster, int rank) {
   return group;
 }
 
-RankReadings::RankReadings(const Trial* trial, const Case& planned, int rank) {
+RankReadings::RankReadings(const Trial* trial, const Case& planned, int rank)
+    : names_(&planned.series), by_series_(planned.series.size() + 1) {
   static const Notes nothing;
   notes_ = &nothing;
   if (trial == nullptr) return;
   if (const auto found = trial->notes.find(rank); found != trial->notes.end()) notes_ = &found->second;
   for (const Sample& reading : trial->readings) {
     if (static_cast<int>(reading.rank) == rank) {
-      by_series_[planned.series.at(reading.series)].push_back(&reading);
+      by_series_.at(reading.series).push_back(&reading);
     }
   }
 }
 
 const std::vector<const Sample*>& RankReadings::of(const std::string& series) const {
-  static const std::vector<const Sample*> none;
-  const auto found = by_series_.find(series);
-  return found == by_series_.end() ? none : found->second;
+  // One that is not among the names gets the last, which is empty.
+  return by_series_.begin()[std::ranges::find(*names_, series) - names_->begin()];
 }
 
-Json RankReadings::data(const std::string& key) const {
-  return notes_->data.contains(key) ? notes_->data.at(key) : Json();
+const Json& RankReadings::data(const std::string& key) const {
+  static const Json absent;
+  const auto found = notes_->data.find(key);
+  return found == notes_->data.end() ? absent : *found;
 }
 
 void RankReadings::apply_notes(const std::string& key, Group& group) const {

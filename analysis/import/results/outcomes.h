@@ -39,12 +39,14 @@ class RankReadings {
   }
   [[nodiscard]] const Notes& notes() const { return *notes_; }
   /// Null if nothing is stored under the key.
-  [[nodiscard]] Json data(const std::string& key) const;
+  [[nodiscard]] const Json& data(const std::string& key) const;
   /// Passes on a fault or a skip that was noted under `key`.
   void apply_notes(const std::string& key, Group& group) const;
 
  private:
-  std::map<std::string, std::vector<const Sample*>> by_series_;
+  const Strings* names_;
+  /// In the order of their names.
+  std::vector<std::vector<const Sample*>> by_series_;
   const Notes* notes_;
 };
 

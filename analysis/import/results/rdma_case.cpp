@@ -59,10 +59,10 @@ class FlowImporter {
       const RankReadings& own = readings.emplace_back(outcome.trial, planned_, rank);
       own.apply_notes(std::to_string(flow_), group);
       // Both ends must lack them. Otherwise one host has the wrong adapter.
-      const Json lacking = own.data("ends_without_rc");
+      const Json& lacking = own.data("ends_without_rc");
       if (std::count(lacking.begin(), lacking.end(), flow_) == 2 && group.health == Health::not_run)
         group.trouble = FailureKind::no_reliable_connections;
-      if (const Json used = own.data(std::to_string(flow_)); used.is_object()) group.figures.json = used;
+      if (const Json& used = own.data(std::to_string(flow_)); used.is_object()) group.figures.json = used;
     }
     for (const std::uint64_t bytes : settings_.sizes) add_point(group, readings, bytes);
     if (!group.points.empty() && !test_.is(Role::reach)) {

@@ -31,8 +31,9 @@ Bullet describe_node(const Report& report, const NodeVerdict& node, const Messag
   return bullet;
 }
 
-/// Nodes that fall short in the same tests are one entry.
-Section brief_suite_section(const Report& report) {
+/// Nodes that fall short in the same tests are one entry, unless they are few and the report is in full.
+Section suite_section(const Report& report, Detail detail) {
+  const bool each_alone = detail == Detail::full && report.nodes.size() <= nodes_listed_whole;
   constexpr std::size_t most_details = 8;
   using Shortfalls = std::vector<std::pair<Status, const Result*>>;
   std::map<Shortfalls, const NodeVerdict*> firsts;
@@ -44,12 +45,13 @@ Section brief_suite_section(const Report& report) {
       for (const Shortfall& one : item.shortfalls) shortfalls.emplace_back(one.status, one.result);
     }
     const NodeVerdict* first = firsts.try_emplace(shortfalls, &node).first->second;
-    alike[{-static_cast<int>(node.worst()), first}].push_back(node.host);
+    alike[{each_alone ? 0 : -static_cast<int>(node.worst()), each_alone ? &node : first}].push_back(
+        node.host);
   }
   Section section{.title = tr("Nodes")};
   for (const auto& [key, hosts] : alike) {
     Bullet& bullet = section.bullets.emplace_back(describe_node(report, *key.second, short_host_list(hosts)));
-    if (bullet.details.size() > most_details + 1) {
+    if (detail != Detail::full && bullet.details.size() > most_details + 1) {
       bullet.details[most_details] =
           tr("And {} more; --full lists them.", bullet.details.size() - most_details);
       bullet.details.resize(most_details + 1);
@@ -57,36 +59,6 @@ Section brief_suite_section(const Report& report) {
     if (hosts.size() > 1 && key.second->worst() > Status::skip)
       bullet.details.push_back(tr("These figures are of {}.", hosts[0]));
   }
-  cap_bullets(section);
-  return section;
-}
-
-Section suite_section(const Report& report) {
-  Section section{.title = tr("Nodes")};
-  if (report.nodes.size() <= nodes_listed_whole) {
-    for (const NodeVerdict& node : report.nodes)
-      section.bullets.push_back(describe_node(report, node, node.host));
-    return section;
-  }
-  // The first few that failed are shown each by itself, and of the rest those with the same statuses as one.
-  std::map<std::vector<Status>, std::pair<const NodeVerdict*, Strings>, std::greater<>> alike;
-  for (const NodeVerdict& node : report.nodes) {
-    if (node.worst() > Status::skip && section.bullets.size() < nodes_listed_whole) {
-      section.bullets.push_back(describe_node(report, node, node.host));
-      continue;
-    }
-    std::vector<Status> statuses{node.worst()};
-    for (const ItemVerdict& item : node.items) statuses.push_back(item.status);
-    alike.try_emplace(statuses, &node, Strings{}).first->second.second.push_back(node.host);
-  }
-  for (const auto& [statuses, nodes] : alike) {
-    Bullet& bullet =
-        section.bullets.emplace_back(describe_node(report, *nodes.first, join_some(nodes.second, 1)));
-    if (nodes.second.size() > 1 && statuses[0] > Status::skip) {
-      bullet.details.push_back(tr("Hosts: {}", join_some(nodes.second, 24)));
-    }
-  }
-  section.remarks = {tr("Nodes with the same statuses are shown as one, with the first one's figures.")};
   cap_bullets(section);
   return section;
 }
@@ -148,8 +120,7 @@ Section figure_section(const Report& report, Detail detail) {
 }  // namespace
 
 std::vector<Section> node_sections(const Report& report, Detail detail) {
-  return {detail == Detail::full ? suite_section(report) : brief_suite_section(report),
-          figure_section(report, detail)};
+  return {suite_section(report, detail), figure_section(report, detail)};
 }
 
 }  // namespace shakedown

@@ -2,6 +2,7 @@
 
 #include "analysis/report/formats/sheets.h"
 #include "analysis/report/sections.h"
+#include "analysis/retest/retests.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {
@@ -10,10 +11,7 @@ std::vector<Attempt> attempts_of(const Report& report) {
   std::vector<Attempt> attempts = report.inputs->attempts;
   if (attempts.empty()) return attempts;
   for (const std::string& host : report.without) attempts.back().hosts.erase(host);
-  for (const HostVerdict& host : report.hosts) {
-    if (const auto found = attempts.back().hosts.find(host.name); found != attempts.back().hosts.end())
-      found->second = {host.status, host.action, host.reasons, found->second.swaps};
-  }
+  note_outcomes(attempts.back(), report);
   return attempts;
 }
 

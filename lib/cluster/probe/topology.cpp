@@ -8,13 +8,13 @@
 namespace shakedown {
 namespace {
 
-using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+using MachineTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
 
-Topology load_topology(const std::string& description) {
+MachineTopology load_topology(const std::string& description) {
   hwloc_topology_t raw = nullptr;
   if (hwloc_topology_init(&raw) != 0) throw_system_error(stored_text("start hwloc"));
-  Topology topology(raw, hwloc_topology_destroy);
+  MachineTopology topology(raw, hwloc_topology_destroy);
   hwloc_topology_set_type_filter(raw, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
   hwloc_topology_set_type_filter(raw, HWLOC_OBJ_BRIDGE, HWLOC_TYPE_FILTER_KEEP_ALL);
   if ((!description.empty() && hwloc_topology_set_xml(raw, description.c_str()) != 0) ||
@@ -82,7 +82,7 @@ void add_cpu_facts(Host& host, hwloc_topology_t topology) {
 }  // namespace
 
 void add_locality(Host& host, const std::string& description) {
-  const Topology topology = load_topology(description);
+  const MachineTopology topology = load_topology(description);
   add_cpu_facts(host, topology.get());
   const auto device_at = [&](const std::string& bus_id) {
     return hwloc_get_pcidev_by_busidstring(topology.get(), bus_id.c_str());

@@ -286,7 +286,9 @@ Blame assign_blame(std::vector<PairResult> results, const LeafMap& layout, std::
   if (!blame.islands.empty()) keep_to_islands(blame);
   if (placed) correct_layout(results, significance.deviation(), layout, blame);
   if (!placed && blame.islands.empty()) find_groups(results, significance.deviation(), blame);
-  if (collisions) blame.fabric.push_back(*collisions);
+  if (!collisions) return blame;
+  blame.fabric.push_back(*collisions);
+  doubt_hosts_that_only_crossed(results, layout, blame);
   return blame;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lib/core/statistics.h"
+#include "lib/core/text.h"
 #include "lib/plan/losses/strays.h"
 
 namespace shakedown {
@@ -94,6 +95,18 @@ std::optional<FabricBlame> take_collisions(std::vector<PairResult>& results, con
   for (std::size_t place = 0; place < spine.results.size(); ++place)
     results[spine.results[place]].value = fast[place % fast.size()];
   return spine;
+}
+
+void doubt_hosts_that_only_crossed(const std::vector<PairResult>& results, const LeafMap& layout,
+                                   Blame& blame) {
+  for (HostBlame& host : blame.hosts) {
+    const auto shows_it_under_its_leaf = [&](const PairResult& pair) {
+      const int partner = pair.first == host.host ? pair.second : pair.second == host.host ? pair.first : -1;
+      return has(host.cleared, partner) && layout.share_a_leaf(pair.first, pair.second);
+    };
+    if (host.failed == 0 && std::ranges::none_of(results, shows_it_under_its_leaf))
+      host.confidence = Confidence::low;
+  }
 }
 
 }  // namespace shakedown

@@ -63,6 +63,7 @@ class GroupFinder {
     return found;
   }
 
+  [[nodiscard]] bool suspects(int host) const { return suspects_.contains(host); }
   [[nodiscard]] bool in_a_group(int host) const {
     return suspects_.contains(host) && suspects_.at(host).group >= 0;
   }
@@ -163,19 +164,20 @@ bool is_as_slow(const HostBlame& host, const GroupBlame& group, const Blame& bla
 /// Hosts that are slow now and then are also fast with each other at times, and that makes them no group.
 /// It shows in that half of them were also fast with an outsider.
 bool is_often_fast_with_others(const GroupBlame& group, const std::vector<PairResult>& results,
-                               const Blame& blame) {
+                               const Blame& blame, const GroupFinder& finder) {
   const std::set<int> members(group.hosts.begin(), group.hosts.end());
-  // One that is slow in a third of its results may be a member that was not found, and is no witness.
-  std::map<int, int> lead_of_fast;
+  // A host that was slow with an unsuspected one may be a member that was not found, and is no witness.
+  std::set<int> unproven;
   for (const PairResult& result : results) {
-    for (const int host : {result.first, result.second})
-      lead_of_fast[host] += is_fast(result, group.value, blame) ? 1 : -2;
+    if (!is_fast(result, group.value, blame) && !finder.suspects(result.first) &&
+        !finder.suspects(result.second))
+      unproven.insert({result.first, result.second});
   }
   std::set<int> fast_outside;
   for (const PairResult& result : results) {
     for (const auto& [host, other] :
          {std::pair(result.first, result.second), {result.second, result.first}}) {
-      if (members.contains(host) && !members.contains(other) && lead_of_fast[other] > 0 &&
+      if (members.contains(host) && !finder.suspects(other) && !unproven.contains(other) &&
           is_fast(result, group.value, blame))
         fast_outside.insert(host);
     }
@@ -239,8 +241,9 @@ void find_groups(const std::vector<PairResult>& results, double deviation, Blame
   GroupFinder finder(results, deviation, blame);
   if (!finder.beyond_chance()) return;
   std::vector<GroupBlame> groups = finder.groups();
-  if (std::ranges::any_of(
-          groups, [&](const GroupBlame& group) { return is_often_fast_with_others(group, results, blame); }))
+  if (std::ranges::any_of(groups, [&](const GroupBlame& group) {
+        return is_often_fast_with_others(group, results, blame, finder);
+      }))
     return;
   blame.groups = std::move(groups);
   std::erase_if(blame.links, [&](const LinkBlame& link) {

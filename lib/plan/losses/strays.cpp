@@ -207,7 +207,8 @@ class PairGraph {
     if (proven_.contains(host)) {
       // It was fast with someone, so it takes more slow pairs than chance would give any one host.
       if (found.cleared.size() < 3 || by_chance > (rest.restless ? 0.002 : 0.02)) return;
-      if (by_chance < 1e-4) found.confidence = Confidence::high;
+      // The rate of chance is known only roughly, so unless it is far off a retest must settle this.
+      found.confidence = by_chance < 1e-4 ? Confidence::high : Confidence::low;
     } else if (found.cleared.size() >= 3) {
       found.confidence = Confidence::high;
     }

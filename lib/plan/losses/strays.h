@@ -26,6 +26,11 @@ void find_groups(const std::vector<PairResult>& results, double deviation, Blame
 /// `results` are then given the values of crossings that were not slowed.
 std::optional<FabricBlame> take_collisions(std::vector<PairResult>& results, const LeafMap& layout);
 
+/// On such a spine, a host that was slow only across it may have collided every time. It is to be tested
+/// again, and not repaired.
+void doubt_hosts_that_only_crossed(const std::vector<PairResult>& results, const LeafMap& layout,
+                                   Blame& blame);
+
 /// A layout can be out of date. Suspect hosts that were fast with each other, or with a slow leaf's hosts,
 /// are behind one part wherever it has them.
 void correct_layout(const std::vector<PairResult>& results, double deviation, const LeafMap& layout,

@@ -54,7 +54,7 @@ void print_briefing(const Manifest& manifest) {
   print_neighbours(cluster);
   for (const std::string& note : plan.notes) print_line("Note: " + note);
   for (const std::string& warning : cluster.warnings) print_line("Warning: " + warning);
-  for (const Difference& difference : differences_between_hosts(cluster)) {
+  for (const Difference& difference : compare_hosts(cluster).differences) {
     print_line(fmt::format("Warning: on {}, {}", join_some(difference.hosts).english(),
                            difference.message.english()));
   }
@@ -94,7 +94,8 @@ void print_cases(const Manifest& manifest, const Program& program) {
 
 void print_snapshot(const Cluster& cluster) {
   print_line(cluster.hosts.size() > 1 ? "Most hosts have:" : "The host has:");
-  for (const auto& [name, value] : usual_traits(cluster)) print_line(fmt::format("  {:<24} {}", name, value));
+  for (const auto& [name, value] : compare_hosts(cluster).usual)
+    print_line(fmt::format("  {:<24} {}", name, value));
 }
 
 void print_next_command(const Path& output) {
