@@ -108,8 +108,6 @@ struct Group {
   CompactList<int> gpus;
   /// With one GPU per host: which GPU or rail each of `hosts` used, where the input says.
   CompactList<std::string> endpoints;
-  /// For a log: the PCI addresses of the GPUs that each of `hosts` used, with blanks between them.
-  CompactList<std::string> gpu_addresses;
   std::vector<Point> points;
   Health health = Health::sound;
   FailureKind trouble = FailureKind::other;
@@ -184,6 +182,9 @@ struct Measurement {
   std::string row_key;
   /// The size that its sweep was meant to end at, where a log says.
   std::uint64_t last_size = 0;
+  /// For a log, which has one group: the PCI addresses of the GPUs that each of its hosts used, with blanks
+  /// between them.
+  Strings gpu_addresses;
   /// Why a retest that its hosts took has not cleared it.
   Message uncleared;
 

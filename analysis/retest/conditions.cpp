@@ -13,7 +13,8 @@ using Kind = Location::Kind;
 std::set<std::string> gpus_used(const GroupRef& ref, const std::string& host) {
   const Group& group = ref.group();
   const auto end = static_cast<std::size_t>(std::ranges::find(group.hosts, host) - group.hosts.begin());
-  Strings addresses = end < group.gpu_addresses.size() ? split(group.gpu_addresses[end], " ") : Strings{};
+  const Strings& printed = ref.measurement().gpu_addresses;
+  Strings addresses = end < printed.size() ? split(printed[end], " ") : Strings{};
   if (const std::optional<Cluster>& cluster = ref.result->run->cluster) {
     const std::vector<Gpu>& gpus = std::ranges::find(cluster->hosts, host, &Host::name)->gpus;
     for (const int gpu : group.gpus)

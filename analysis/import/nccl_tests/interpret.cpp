@@ -120,10 +120,11 @@ Measurement blank_case(const PrintedRun& printed, const Placement& placement, co
   }
   if (placement.split) common.variant = split_variant;
   common.sharers = placement.sharers;
+  common.gpu_addresses = placement.gpu_addresses;
   common.last_size = printed.max_bytes;
   common.groups.push_back({.hosts = placement.hosts,
                            .endpoints = placement.endpoints,
-                           .gpu_addresses = placement.gpu_addresses,
+
                            .transport = printed.transport});
   return common;
 }

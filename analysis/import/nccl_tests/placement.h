@@ -9,7 +9,7 @@ namespace shakedown {
 struct Placement {
   Strings hosts;
   Strings endpoints;
-  /// As a group's.
+  /// As a measurement's.
   Strings gpu_addresses;
   /// Zeros if the list does not show it.
   Shape shape;
