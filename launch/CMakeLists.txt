@@ -1,5 +1,5 @@
 add_executable(shakedown-accept)
-shakedown_sources(shakedown-accept acceptance)
-target_link_libraries(shakedown-accept PRIVATE shakedown_process shakedown_analysis)
+shakedown_sources(shakedown-accept acceptance acceptance/launchers)
+target_link_libraries(shakedown-accept PRIVATE shakedown_analysis shakedown_process)
 shakedown_install_program(shakedown-accept)
 target_compile_options(shakedown-accept PRIVATE ${shakedown_light_optimisation})

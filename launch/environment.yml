@@ -10,6 +10,7 @@ dependencies:
   - hdf5=*=nompi*
   - zlib
   - libarchive
+  - openssl
   - libutf8proc
   - fmt
   - cli11

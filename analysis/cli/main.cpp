@@ -22,6 +22,7 @@ struct AnalyzeOptions {
   std::vector<Path> baseline;
   std::vector<Path> retests;
   std::vector<Path> history;
+  Strings hosts;
   JudgeOptions judging;
   ImportHints hints;
   std::string format = "text";
@@ -59,9 +60,13 @@ struct AnalyzeOptions {
          [this](Text text) { history.emplace_back(text); }},
         {"--without", "HOSTS ...", "Judge the rest, leaving out these hosts, as in gpu[03,17]",
          [this](Text text) {
-           const Strings hosts = expand_hosts(text);
-           if (hosts.empty()) throw Error("the list of hosts is empty");
-           for (const std::string& host : hosts) add_once(judging.without, host);
+           if (expand_hosts(text).empty()) throw Error("the list of hosts is empty");
+           for (const std::string& host : expand_hosts(text)) add_once(judging.without, host);
+         }},
+        {"--hosts", "HOSTS ...", "The hosts that must have results, as in gpu[001-128]",
+         [this](Text text) {
+           if (expand_hosts(text).empty()) throw Error("the list of hosts is empty");
+           std::ranges::copy(expand_hosts(text), std::back_inserter(hosts));
          }},
         {"--complete", "", "Require every part of the profile", [this](Text) { judging.complete = true; }},
         {"--gate", "", "Judge a run of node_check's gate: require only its items, and print one line",
@@ -242,6 +247,8 @@ ExitCode run_analyze(const Strings& arguments) {
   if (inputs.runs.empty()) return ExitCode::usage;
   if (!options.cluster_name.empty()) inputs.cluster_name = options.cluster_name;
   for (const Path& path : options.retests) add_retest(inputs, read_some({path}, options.hints));
+  if (!options.hosts.empty()) expect_hosts(inputs, options.hosts);
+  options.judging = with_stored_choices(options.judging, inputs);
   apply_retests(inputs, options.judging);
   EarlierRuns earlier_runs = read_earlier_runs(options);
   auto& [baselines, history] = earlier_runs;

@@ -62,8 +62,7 @@ void enter_gaps(const Judgement& judgement, HostLedger& ledger) {
   std::map<const Run*, Strings> hosts_of;
   for (const Gap& gap : judgement.gaps) {
     const auto [entry, added] = hosts_of.try_emplace(gap.run);
-    if (added && gap.run != nullptr && gap.run->tool != Tool::accept)
-      entry->second = hosts_named_by(*gap.run);
+    if (added && gap.run != nullptr) entry->second = hosts_named_by(*gap.run);
     for (const HostId host : ledger.ids_of(gap.hosts.empty() ? entry->second : gap.hosts)) {
       if (host == ledger.nameless() || gap.run == nullptr ||
           !gap.run->retested.contains(ledger.name_of(host)))
@@ -72,7 +71,7 @@ void enter_gaps(const Judgement& judgement, HostLedger& ledger) {
   }
 }
 
-std::string hosts_to_exclude(const Diagnosis& diagnosis, const HostLedger& ledger) {
+Strings hosts_to_exclude(const Diagnosis& diagnosis, const HostLedger& ledger) {
   std::set<std::string> hosts;
   for (const Fault& fault : diagnosis.faults) {
     if (fault.where.is_in_a_host()) hosts.insert(fault.where.hosts[0]);
@@ -81,7 +80,7 @@ std::string hosts_to_exclude(const Diagnosis& diagnosis, const HostLedger& ledge
         hosts.insert(ledger.name_of(hold.host));
     }
   }
-  return host_list({hosts.begin(), hosts.end()});
+  return {hosts.begin(), hosts.end()};
 }
 
 }  // namespace
@@ -91,13 +90,13 @@ Decision decide(const Judgement& judgement, const Diagnosis& diagnosis, const Ju
   for (const Gap& gap : judgement.gaps) decision.missing.push_back(gap.text);
   HostLedger ledger(judgement.host_index);
   enter_faults(diagnosis, ledger);
+  decision.exclude = hosts_to_exclude(diagnosis, ledger);
   enter_results(judgement, diagnosis, ledger);
   enter_requirements(judgement, options, ledger, decision);
   enter_gaps(judgement, ledger);
 
   decision.hosts = ledger.verdicts();
   decision.verdict = ledger.worst();
-  decision.exclude = hosts_to_exclude(diagnosis, ledger);
   // What is left of these is about the hosts that were left out.
   if (decision.verdict == Verdict::pass) decision.missing.clear();
   if (!judgement.without.empty() && decision.verdict != Verdict::fail) return decision;

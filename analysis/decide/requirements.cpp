@@ -45,7 +45,9 @@ class RequirementBook {
   void enter(const Profile& profile, const JudgeOptions& options) {
     profile_ = &profile;
     enter_items(options.complete);
-    for (const Requirement& requirement : requirements_in_scope(judgement_, profile, options))
+    std::size_t sound = ledger_.kept_count();
+    for (const std::string& host : decision_.exclude) sound -= has(judgement_.without, host) ? 0U : 1U;
+    for (const Requirement& requirement : requirements_in_scope(judgement_, profile, options, sound))
       enter(requirement);
     if (!absent_.empty()) {
       decision_.missing.push_back(

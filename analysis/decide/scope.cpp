@@ -1,5 +1,7 @@
 #include "analysis/decide/scope.h"
 
+#include "analysis/judge/fabric.h"
+
 namespace shakedown {
 namespace {
 
@@ -8,22 +10,29 @@ Area area_asked_by(const Selector& selector, const Test& test) {
   return selector.program == name_in(tool_names, Tool::node_check) ? Area::nodes : Area(test);
 }
 
-unsigned directions_shown(const Requirement& requirement, const std::vector<End>& ends, const End& end) {
-  if (ends.size() != 2 || !requirement.of_rails) return Requirement::forth | Requirement::back;
+unsigned directions_shown(const Requirement& requirement, const std::vector<End>& ends, const End& end,
+                          const Measurement& measurement) {
+  if (ends.size() != 2 || !requirement.of_rails || measurement.variant == "bidirectional")
+    return Requirement::forth | Requirement::back;
   return &end == ends.data() ? Requirement::forth : Requirement::back;
 }
 
 class ScopeBuilder {
  public:
-  ScopeBuilder(const Judgement& judgement, const Profile& profile, const JudgeOptions& options)
-      : judgement_(judgement), profile_(profile), options_(options), hosts_(judgement.host_index) {}
+  ScopeBuilder(const Judgement& judgement, const Profile& profile, const JudgeOptions& options,
+               std::size_t sound_hosts)
+      : judgement_(judgement),
+        profile_(profile),
+        options_(options),
+        hosts_(judgement.host_index),
+        sound_hosts_(sound_hosts) {}
 
   std::vector<Requirement> build() {
     std::set<Area> areas;
     for (const Result& result : judgement_.results) areas.insert(result.area());
-    for (const Selector& selector : profile_.required) state(selector, false, areas);
+    for (const Selector& selector : profile_.required) state({.selector = selector, .required = true}, areas);
     for (const Limit& limit : profile_.limits) {
-      if (limit.required || limit.all_pairs) state(limit.selector, limit.all_pairs, areas, limit.required);
+      if (limit.required || limit.all_pairs) state(limit, areas);
     }
     if (options_.complete) add_areas_of_the_profile(areas);
     leave_fabric_to_nccl(areas);
@@ -46,23 +55,26 @@ class ScopeBuilder {
 
  private:
   struct Stated {
-    const Selector* selector;
+    Limit limit;
     Requirement requirement;
   };
 
-  void state(const Selector& selector, bool all_pairs, const std::set<Area>& areas, bool required = true) {
+  void state(const Limit& limit, const std::set<Area>& areas) {
+    const Selector& selector = limit.selector;
     for (const Test& test : selector.tests) {
       const Area area = area_asked_by(selector, test);
       if (!options_.complete && !areas.contains(area) &&
           !(area == Area::nodes && areas.contains(Area::node_figures)))
         continue;
-      stated_.push_back({&selector,
-                         {.area = area,
-                          .test = test,
-                          .names = {selector.describe(test)},
-                          .of_rails = test.is(Scope::rdma),
-                          .both_ways = area == Area::rdma && required,
-                          .all_pairs = all_pairs}});
+      stated_.push_back(
+          {limit,
+           {.area = area,
+            .test = test,
+            .names = {limit.runs > 1 ? tr("{}, as the mean of {} runs", limit.describe(test), limit.runs)
+                                     : limit.describe(test)},
+            .of_rails = test.is(Scope::rdma),
+            .both_ways = area == Area::rdma && limit.required,
+            .all_pairs = limit.all_pairs}});
     }
   }
 
@@ -106,9 +118,12 @@ class ScopeBuilder {
     // them.
     const bool extra = !result.gated && result.run->cluster &&
                        (measurement.variant.starts_with(split_variant) || result.run->is_of_a_workload());
+    // Only what the limit states can ask for its path, or for the whole cluster.
+    const bool is_special = result.limit != nullptr &&
+                            (result.limit->path != Limit::Path::any || result.limit->selector.nodes.all);
     const bool of_another_model = &*judgement_.profile_for(result.group->hosts) != &profile_;
-    if (result.limit == nullptr || of_another_model || extra || optional_item || unrequired_item ||
-        (profile_.needs_gpus && !result.run->real_hardware())) {
+    if (result.limit == nullptr || is_special || of_another_model || extra || optional_item ||
+        unrequired_item || (profile_.needs_gpus && !result.run->real_hardware())) {
       return nullptr;
     }
     const Area area = result.area();
@@ -122,24 +137,37 @@ class ScopeBuilder {
     return &requirement;
   }
 
+  [[nodiscard]] bool is_what_it_asks(const Limit& limit, const Result& result) const {
+    const Measurement& measurement = *result.measurement;
+    const Selector& selector = limit.selector;
+    const bool by_its_own_limits = result.limit != nullptr && !result.limit->selector.variant.empty() &&
+                                   !measurement.gated_with(profile_.variant);
+    const bool is_its_variant = selector.variant.empty() || selector.variant == profile_.variant
+                                    ? !by_its_own_limits
+                                    : measurement.stands_for(selector.variant);
+    return selector.matches(measurement.test, measurement.shape, result.run->program()) && is_its_variant &&
+           measurement.runs >= limit.runs &&
+           (!selector.nodes.all || std::cmp_greater_equal(measurement.shape.nodes, sound_hosts_));
+  }
+
   void add(const Result& result) {
     const Measurement& measurement = *result.measurement;
     const Area area = result.area();
     const bool stands = result.gated && !shirks_the_fabric(result);
-    const auto enter = [&](Requirement& requirement, bool counts) {
+    const auto enter = [&](Requirement& requirement, bool counts, Limit::Path path = Limit::Path::any) {
       if (!result.gated && !result.reason_not_gated.empty())
         requirement.excuses.insert(result.reason_not_gated);
       if (requirement.of_rails && requirement.area == Area::rdma) ask_for_rails(requirement, result);
-      for (std::size_t index = 0; index < result.groups.size(); ++index)
-        show(requirement, {&result, index}, counts);
+      for (std::size_t index = 0; index < result.groups.size(); ++index) {
+        if (is_on_path(judgement_.inputs->wiring.best(), measurement.groups[index], path).value_or(true))
+          show(requirement, {&result, index}, counts);
+      }
     };
     for (Stated& stated : stated_) {
       const bool same_area = area == stated.requirement.area || measurement.test.is(Role::link_health) ||
                              (area == Area::node_figures && stated.requirement.area == Area::nodes);
-      if (measurement.test == stated.requirement.test && same_area &&
-          stated.selector->matches(measurement.test, measurement.shape, result.run->program())) {
-        enter(stated.requirement, stands);
-      }
+      if (measurement.test == stated.requirement.test && same_area && is_what_it_asks(stated.limit, result))
+        enter(stated.requirement, stands, stated.limit.path);
     }
     if (Requirement* requirement = case_of(result)) enter(*requirement, stands);
     if (const auto found = by_area_.find(area); found != by_area_.end()) {
@@ -173,7 +201,7 @@ class ScopeBuilder {
       Requirement::Shown& shown = requirement.shown[end.host];
       shown.attempted = shown.attempted || (counts && !ref.good());
       if (!judged) continue;
-      const unsigned directions = directions_shown(requirement, ends, end);
+      const unsigned directions = directions_shown(requirement, ends, end, ref.measurement());
       const std::string& device = by_gpu ? group.endpoints[0] : requirement.of_rails ? end.port : "";
       shown.judged[device] |= directions;
       if (verdict.status == Status::pass) shown.passed[device] |= directions;
@@ -196,6 +224,7 @@ class ScopeBuilder {
   const Profile& profile_;
   const JudgeOptions& options_;
   const HostIndex& hosts_;
+  std::size_t sound_hosts_;
   /// The parts that --complete asks for.
   std::set<Area> whole_;
   bool nccl_answers_for_rails_ = false;
@@ -208,8 +237,8 @@ class ScopeBuilder {
 }  // namespace
 
 std::vector<Requirement> requirements_in_scope(const Judgement& judgement, const Profile& profile,
-                                               const JudgeOptions& options) {
-  return ScopeBuilder(judgement, profile, options).build();
+                                               const JudgeOptions& options, std::size_t sound_hosts) {
+  return ScopeBuilder(judgement, profile, options, sound_hosts).build();
 }
 
 }  // namespace shakedown

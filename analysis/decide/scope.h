@@ -45,8 +45,9 @@ struct Requirement {
 };
 
 /// All that the profile asks of the parts that the inputs hold, or with `complete` of every part.
+/// A case of the whole cluster must have as many hosts as are `sound_hosts`: neither left out nor at fault.
 std::vector<Requirement> requirements_in_scope(const Judgement& judgement, const Profile& profile,
-                                               const JudgeOptions& options);
+                                               const JudgeOptions& options, std::size_t sound_hosts);
 
 /// Charges each host with every requirement in scope for which it lacks a judged result of its own, says what
 /// is missing, and sets the coverage.

@@ -1,4 +1,5 @@
 #include "analysis/diagnose/diagnose.h"
+#include "analysis/import/known_errors.h"
 
 namespace shakedown {
 namespace {
@@ -71,10 +72,49 @@ void find_missing_drivers(const Judgement& judgement, const Cluster& cluster, Fi
 
 void fail_lost_hosts(const Run& run, Findings& found) {
   for (const std::string& host : run.lost_hosts) {
-    fail_host(host, run.cluster ? tr("it stopped answering during the run") : tr("it does not answer"),
-              !run.cluster || run.cluster->host_count() > 2 ? Confidence::high : Confidence::medium,
-              Action::reboot, found);
+    fail_host(host, tr("it stopped answering during the run"),
+              run.cluster->host_count() > 2 ? Confidence::high : Confidence::medium, Action::reboot, found);
   }
+}
+
+/// Only what is wrong with the host itself fails it.
+void report_absence(const Absence& absence, Findings& found) {
+  using enum Absence::Cause;
+  struct Meaning {
+    Message what;
+    Action action;
+    bool fails;
+    Message next_step;
+  };
+  const Message retest = tr("Check that host, then retest it");
+  const std::map<Absence::Cause, Meaning> meanings{
+      {no_answer, {tr("it does not answer"), Action::reboot, true, retest}},
+      {not_reached,
+       {tr("it does not answer, and nor do most others"), Action::retest, false,
+        tr("Check the network of the machine that runs accept, and the launcher")}},
+      {login,
+       {tr("no process may be started on it"), Action::configure, false,
+        tr("Allow the login, then retest the host")}},
+      {programs,
+       {tr("the programs cannot run on it"), Action::configure, false,
+        tr("Install the same programs and libraries as on the others, then retest the host")}},
+      {gpus,
+       {tr("it lacks GPUs"), Action::repair, true, tr("Check nvidia-smi and the kernel's log on that host")}},
+      {driver_hangs, {tr("its driver hangs"), Action::reboot, true, retest}}};
+  Meaning meaning = meanings.at(absence.cause);
+  if (const auto seen = recognise_error(absence.words);
+      seen && (absence.cause == gpus || absence.cause == login)) {
+    meaning.action = seen->error->action;
+    meaning.next_step = tr("Check: {}", seen->error->check);
+  }
+  Finding finding = suspicion(
+      meaning.fails ? FindingKind::suspect_host : FindingKind::not_measured, Location::of_host(absence.host),
+      absence.words.empty() ? meaning.what : tr("{}: {}", meaning.what, Message::stored(absence.words)),
+      Confidence::high, true);
+  finding.action = meaning.action;
+  finding.fails = meaning.fails;
+  finding.next_step = meaning.next_step;
+  found.add_suspect(finding);
 }
 
 }  // namespace
@@ -101,6 +141,7 @@ void diagnose_errors(const Judgement& judgement, const JudgeOptions& options, Fi
       }
     }
     fail_lost_hosts(run, found);
+    for (const Absence& absence : run.absences) report_absence(absence, found);
     if (options.gate && run.cluster) find_missing_drivers(judgement, *run.cluster, found);
   }
   findings.write_to(found);

@@ -10,6 +10,7 @@ constexpr std::string_view small_letters = "abcdefghijklmnopqrstuvwxyz";
 void for_each_name(Run& run, const std::function<void(std::string&, Group*)>& visit) {
   for (std::string& host : run.hosts) visit(host, nullptr);
   for (std::string& host : run.lost_hosts) visit(host, nullptr);
+  for (Absence& absence : run.absences) visit(absence.host, nullptr);
   for (ErrorSighting& seen : run.errors) visit(seen.host, nullptr);
   for (auto& [host, adapters] : run.short_of_adapters) visit(host, nullptr);
   for (Measurement& measurement : run.measurements) {

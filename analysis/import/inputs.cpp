@@ -5,15 +5,17 @@
 
 #include <unordered_set>
 
-#include "analysis/import/accept_notes.h"
 #include "analysis/import/archive.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/run_folder/folder.h"
+#include "analysis/import/run_folder/notes.h"
 #include "analysis/import/topologies.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
 #include "lib/core/files/temporary_folder.h"
 #include "lib/core/files/text_file.h"
+#include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
@@ -24,14 +26,6 @@ constexpr int max_folder_depth = 32;
 constexpr int max_archive_depth = 4;
 constexpr std::size_t max_members = 1'000'000;
 constexpr std::uint64_t max_unpacked_bytes = 32 * gib;
-
-/// Whether it only repeats what is beside it: a results file's evidence, accept's other files, or git's.
-bool is_a_repeat(const Path& path, const std::function<bool(const Path&)>& exists) {
-  const std::string name = path.filename();
-  return name == ".git" || (name.ends_with(".evidence") && exists(Path(path).replace_extension())) ||
-         (has(Strings{"configs", "logs", "reports", "snapshots", "MANIFEST.sha256"}, name) &&
-          exists(path.parent_path() / "configs/accept.txt"));
-}
 
 [[noreturn]] void refuse_size(std::uint64_t limit) {
   throw Error("larger than the limit of {}", format_size(limit));
@@ -153,6 +147,7 @@ class InputReader {
       if (!is_a_repeat(path, [](const Path& other) { return fs::exists(other); }))
         read(path, false, depth + 1, links.contains(name) ? Path() : real / name);
     }
+    check_folder(folder, inputs_);
   }
 
   void read_bytes(const Origin& origin, const ByteSource& source) {
@@ -244,7 +239,9 @@ class InputReader {
         return inputs_.unreadable.size() == unread_before;
     }
     if (count == 0) throw Error("the archive is empty");
-    return inputs_.unreadable.size() == unread_before;
+    const bool whole = inputs_.unreadable.size() == unread_before;
+    check_folders(open, names, origin.name, inputs_);
+    return whole;
   }
 
   void read_member(const Origin& origin, const Archive::Member& member, Archive& archive,
@@ -319,6 +316,13 @@ void add_retest(Inputs& inputs, Inputs retest) {
       has(retest.wiring.tools, "ibqueryerrors") || !has(inputs.wiring.tools, "ibqueryerrors");
   if (inputs.wiring.tools.empty() || (!retest.wiring.cabled.cables.empty() && has_errors))
     inputs.wiring = std::move(retest.wiring);
+}
+
+void expect_hosts(Inputs& inputs, const Strings& hosts) {
+  Run note{.source = "--hosts", .tool = Tool::accept, .command = host_list(hosts), .expects_hosts = true};
+  for (const std::string& host : hosts) note.hosts.push_back(name_in_inputs(inputs, host));
+  inputs.measured.insert(note.hosts.begin(), note.hosts.end());
+  inputs.runs.push_back(std::move(note));
 }
 
 Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints) {

@@ -25,6 +25,9 @@ Inputs read_inputs(const std::vector<Path>& paths, const ImportHints& hints);
 /// What can be settled only once all files are in: which rows are one sweep, and which names are one host.
 void combine_inputs(Inputs& inputs);
 
+/// Each of these must have a result.
+void expect_hosts(Inputs& inputs, const Strings& hosts);
+
 /// Adds its runs as a later attempt than any so far. `apply_retests` then lets them supersede.
 void add_retest(Inputs& inputs, Inputs retest);
 

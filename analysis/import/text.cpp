@@ -1,10 +1,10 @@
-#include "analysis/import/accept_notes.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/json_documents.h"
 #include "analysis/import/known_errors.h"
 #include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests/printed_run.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/run_folder/notes.h"
 #include "analysis/import/topologies.h"
 #include "analysis/import/unread.h"
 #include "lib/core/error.h"
@@ -163,7 +163,8 @@ void attach_errors(std::string_view text, const std::string& source, std::vector
 
 Inputs import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
   Inputs found;
-  if (std::optional<Run> note = read_accept_note(text, source)) return {.runs = {std::move(*note)}};
+  if (std::vector<Run> notes = read_accept_notes(text, source); !notes.empty())
+    return {.runs = std::move(notes)};
   if (is_own_report(text)) return found;
   if (const std::optional<std::string> rest = take_topologies(text, source, found.runs)) {
     Inputs others = import_text(*rest, source, hints);

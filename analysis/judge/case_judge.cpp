@@ -25,7 +25,8 @@ Message reason_not_gated(const Run& run, const Measurement& measurement, const P
                         measurement.variant == mnnvl_off_variant;
   const bool allowed_for = modelled && !limits.empty() &&
                            std::ranges::all_of(limits, [](const Limit* limit) { return limit->follows_run; });
-  return measurement.gated_with(profile.variant) || allowed_for
+  const bool has_own_limits = !limits.empty() && !limits[0]->selector.variant.empty();
+  return measurement.gated_with(profile.variant) || allowed_for || has_own_limits
              ? ""
              : tr("the limits are not for the variant {}", measurement.variant);
 }
@@ -56,13 +57,16 @@ double at_its_size(double busbw_gb_s, const Result& result) {
 /// No limit can make up for GPUs that are not the profile's, or too few.
 bool is_the_wrong_hardware(const Result& result) {
   const Test& test = result.measurement->test;
-  return result.status == Status::fail && (test.is(Role::gpu_count) || test.is(Role::gpu_identity));
+  return result.status == Status::fail &&
+         (test.is(Role::rail_rate) || test.is(Role::gpu_count) || test.is(Role::gpu_identity));
 }
 
 void take_point(Result& result, const Statistic& statistic, const Point* point) {
   result.statistic = statistic;
-  result.point = point;
-  result.value = point != nullptr ? point->value : unknown;
+  result.value = point == nullptr                         ? unknown
+                 : statistic.kind == Statistic::Kind::p99 ? point->p99_us
+                                                          : point->value;
+  result.point = std::isnan(result.value) ? nullptr : point;
 }
 
 /// Limits are for separate buffers. But a job that sums in place gets that figure, so it counts where it is
@@ -93,7 +97,9 @@ class GroupJudge {
         fabric_(standard.fabric),
         in_use_(standard.in_use) {
     if (!profile_) return;
-    limits_ = profile_->limits_for(measurement.test, measurement.shape, run.program());
+    Strings variants = measurement.also_covers;
+    variants.push_back(measurement.variant.empty() ? profile_->variant : measurement.variant);
+    limits_ = profile_->limits_for(measurement.test, measurement.shape, run.program(), variants);
     if (const std::string& twin = measurement.test->limited_as; limits_.empty() && !twin.empty())
       limits_ = profile_->limits_for(twin, measurement.shape, run.program());
     not_gated_ = reason_not_gated(run, measurement, *profile_, limits_, standard.other_gpu);
@@ -276,6 +282,7 @@ class GroupJudge {
     Message passed_over;
     Messages other_misses;
     for (const Limit* limit : limits_) {
+      if (!fabric_.is_on_path(*result.group, limit->path).value_or(limit->required)) continue;
       Result trial = against(*limit, result);
       // A sweep that lacks a limit's size can still pass by the other limits, unless that one is required.
       const bool excused = trial.point == nullptr && !limit->required;
@@ -320,16 +327,28 @@ class GroupJudge {
     if (std::isnan(result.threshold)) {
       result.conclude(Status::error, tr("its limit is a share of the ceiling, which is unknown; pass "
                                         "--rails, or give the profile its hardware"));
+    } else if (!fabric_.is_on_path(group, limit.path)) {
+      result.conclude(Status::skip,
+                      tr("its limit depends on the hosts' leaves, so add the topology to the inputs"));
     } else if (result.point == nullptr) {
       result.conclude(Status::skip,
                       tr("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
       Messages basis = threshold.basis;
       if (result.point->in_place) basis.push_back(tr("the figure is that in place"));
+      if (limit.statistic.kind == Statistic::Kind::p99) basis.emplace_back(limit.statistic.text());
       if (!limit.clause.empty()) basis.push_back(tr("clause {}", limit.clause));
       compare(result, limit, basis.empty() ? "" : tr(" ({})", join(basis)));
     }
-    if (result.missed && !threshold.miss_doubt.empty() && result.value >= threshold.sure_fail) {
+    if (result.missed && measurement_.runs < limit.runs) {
+      put_in_doubt(
+          result,
+          tr("the limit is for the mean of {} runs, which nccl_matrix makes when it is given this profile",
+             limit.runs));
+    } else if (result.missed && measurement_.groups_at_once > 1) {
+      put_in_doubt(result, tr("{} groups of hosts were tested at once, so retest this host",
+                              measurement_.groups_at_once));
+    } else if (result.missed && !threshold.miss_doubt.empty() && result.value >= threshold.sure_fail) {
       put_in_doubt(result, threshold.miss_doubt);
     } else if (result.status == Status::pass && result.value < threshold.sure_pass * (1 - limit.tolerance)) {
       result.conclude(Status::error, tr("{}; {}", result.reason, threshold.pass_doubt));

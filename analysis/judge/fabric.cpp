@@ -21,6 +21,14 @@ NodeLinks links_by(const Hardware& hardware) {
 
 }  // namespace
 
+std::optional<bool> is_on_path(const Topology& topology, const Group& group, Limit::Path path) {
+  if (path == Limit::Path::any) return true;
+  if (group.hosts.size() == 1) return false;
+  const auto has_no_leaf = [&](const std::string& host) { return topology.rack_of(host) == nowhere; };
+  if (group.hosts.empty() || std::ranges::any_of(group.hosts, has_no_leaf)) return std::nullopt;
+  return topology.spans_racks(group.hosts) == (path == Limit::Path::spine);
+}
+
 NodeLinks with_rails(NodeLinks links, const Rails& rails) {
   links.rails = rails.count;
   links.rail_gb_s = rails.gbit_s / 8;

@@ -10,6 +10,10 @@
 
 namespace shakedown {
 
+/// Whether a group lies under one leaf, or across the spine, as `path` asks. Nothing if the topology does not
+/// say.
+std::optional<bool> is_on_path(const Topology& topology, const Group& group, Limit::Path path);
+
 /// What is known of the links of one run's hosts.
 class Fabric {
  public:
@@ -30,6 +34,9 @@ class Fabric {
 
   /// The share of a group's traffic that needs an uplink; unknown unless the topology has all its hosts.
   [[nodiscard]] double share_crossing(const Measurement& measurement, const Group& group) const;
+  [[nodiscard]] std::optional<bool> is_on_path(const Group& group, Limit::Path path) const {
+    return shakedown::is_on_path(*topology_, group, path);
+  }
   [[nodiscard]] double unstated_ratio() const { return unstated_ratio_; }
 
   [[nodiscard]] Source source() const { return source_; }

@@ -4,6 +4,36 @@
 
 namespace shakedown {
 
+std::set<std::string> absent_hosts(const Inputs& inputs) {
+  std::set<std::string> hosts;
+  for (const Run& run : inputs.runs)
+    for (const Absence& absence : run.absences) hosts.insert(absence.host);
+  return hosts;
+}
+
+void check_expected_hosts(Judgement& judgement) {
+  const std::vector<Run>& runs = judgement.inputs->runs;
+  if (std::ranges::none_of(runs, &Run::expects_hosts)) return;
+  std::set<std::string> known = absent_hosts(*judgement.inputs);
+  for (const Run& run : runs) {
+    for (const Measurement& measurement : run.cluster ? std::span<const Measurement>() : run.measurements) {
+      for (const Group& group : measurement.groups) known.insert(group.hosts.begin(), group.hosts.end());
+    }
+    if (!run.cluster || run.measurements.empty()) continue;
+    for (const Host& host : run.cluster->hosts) known.insert({host.name, host.machine});
+  }
+  std::set<std::string> lacking;
+  for (const Run& run : runs) {
+    for (const std::string& host : run.hosts)
+      if (run.expects_hosts && !known.contains(host)) lacking.insert(host);
+  }
+  if (lacking.empty()) return;
+  const Strings hosts(lacking.begin(), lacking.end());
+  judgement.gaps.push_back(
+      {.text = tr("no result names {}, which the cluster should have", short_host_list(hosts)),
+       .hosts = hosts});
+}
+
 void check_identities(Judgement& judgement) {
   std::map<std::pair<std::string, int>, const Host*> first_seen;
   std::set<std::string> shared_names;

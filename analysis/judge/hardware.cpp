@@ -30,6 +30,14 @@ void judge_identity(Result& result, const Figures& found, const Hardware& hardwa
   }
 }
 
+void judge_firmware(Result& result, const Cluster& cluster, const Strings& wanted) {
+  const Group& group = *result.group;
+  const Port* port = std::ranges::find(cluster.hosts, group.hosts[0], &Host::name)->port(group.endpoints[0]);
+  if (port == nullptr || matches_any(port->firmware, wanted)) return;
+  result.conclude(Status::fail, tr("{} is {}, and the profile expects {}", std::string("firmware"),
+                                   port->firmware, join(verbatim(wanted), tr(" or "))));
+}
+
 }  // namespace
 
 void apply_hardware(Result& result, const Profile& profile, const std::optional<Rails>& stated) {
@@ -41,6 +49,8 @@ void apply_hardware(Result& result, const Profile& profile, const std::optional<
   if (test.is(Role::gpu_identity) && result.group->figures.json.is_object()) {
     judge_identity(result, result.group->figures, profile.hardware);
   }
+  if (test.is(Role::rail_rate) && run.cluster && !profile.hardware.firmware.empty())
+    judge_firmware(result, *run.cluster, profile.hardware.firmware);
   if (!test.is(Role::rail_count) || !run.cluster) return;
   if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], profile, stated)) {
     result.conclude(profile.automatic && !stated ? Status::error : Status::fail, *complaint);

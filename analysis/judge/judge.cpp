@@ -55,6 +55,7 @@ void check_fit(Judgement& judgement, const Run& run, const JudgeOptions& options
 }
 
 void describe_runs(Judgement& judgement, const Inputs& inputs, const JudgeOptions& options) {
+  const std::set<std::string> absent = absent_hosts(inputs);
   std::set<const Run*> networked;
   for (const GroupRef& ref : judgement.group_refs()) {
     const Measurement& measurement = ref.measurement();
@@ -62,7 +63,13 @@ void describe_runs(Judgement& judgement, const Inputs& inputs, const JudgeOption
       networked.insert(ref.result->run);
   }
   for (const Run& run : inputs.runs) {
-    for (const Message& gap : run.gaps) judgement.add_gap(&run, gap);
+    // That a host which could not take part lacks a stage goes without saying.
+    const auto is_absent = [&](const std::string& host) {
+      return absent.contains(host) || run.retested.contains(host);
+    };
+    if (run.tool != Tool::accept || run.hosts.empty() || !std::ranges::all_of(run.hosts, is_absent)) {
+      for (const Message& gap : run.gaps) judgement.add_gap(&run, gap);
+    }
     if (run.rehearsal) {
       add_once(judgement.cautions, tr("REHEARSAL: the nodes were pretended or shared GPUs, so the speeds say "
                                       "nothing about a cluster"));
@@ -159,10 +166,17 @@ void describe_scope(Judgement& judgement, const JudgeOptions& options) {
 
 }  // namespace
 
+JudgeOptions with_stored_choices(JudgeOptions options, const Inputs& inputs) {
+  if (!options.rails) options.rails = inputs.rails;
+  if (options.without.empty()) options.without = inputs.without;
+  return options;
+}
+
 Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Baseline>& baselines) {
   options.topology = &inputs.wiring.best();
   Judgement judgement{.inputs = &inputs, .host_index = {inputs, options.without}, .without = options.without};
   choose_profile(judgement, inputs, options.profile);
+  if (judgement.profile) judgement.profile = judgement.profile->for_fleet_of(judgement.host_index.count());
   if (options.gate && judgement.profile) narrow_to_the_gate(*judgement.profile, inputs);
   judgement.results = judge_cases(inputs.runs, judgement, options);
   for (const Baseline& baseline : baselines) {
@@ -184,6 +198,7 @@ Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Ba
   note_unchecked(judgement);
   if (judgement.profile) note_undeclared(judgement);
   judge_suites(judgement);
+  check_expected_hosts(judgement);
   check_identities(judgement);
   check_topology(judgement);
   if (options.complete && !judgement.profile)

@@ -25,6 +25,9 @@ struct JudgeOptions {
   double unstated_ratio = unknown;
 };
 
+/// `options`, with what accept stored among the inputs where they say nothing themselves.
+JudgeOptions with_stored_choices(JudgeOptions options, const Inputs& inputs);
+
 /// Chooses the profile, and judges every result and run by itself.
 Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Baseline>& baselines = {});
 
@@ -39,6 +42,12 @@ Message list_of(const std::set<Area>& areas);
 
 /// Marks the skips of node_check that nothing requires, and gives each node a status for each item.
 void judge_suites(Judgement& judgement);
+
+/// Those that accept could not measure, and has not measured since.
+std::set<std::string> absent_hosts(const Inputs& inputs);
+
+/// Adds a gap for the hosts that were expected and have no result.
+void check_expected_hosts(Judgement& judgement);
 
 /// Adds a gap for a machine that has two names, and for a name that two machines have.
 void check_identities(Judgement& judgement);

@@ -39,6 +39,8 @@ Action remedy_for(const Result& result) {
     return group.health == Health::failed && of_a_port ? Action::repair
                                                        : group.remedy.value_or(Action::retest);
   }
+  // A port that fails without missing its rate has another firmware than the profile's.
+  if (test.is(Role::rail_rate) && result.status == Status::fail && !result.missed) return Action::configure;
   if (unreachable(result) || (test.is(Scope::collective) && slowed_by_a_setting(result)))
     return Action::configure;
   if (result.status != Status::fail || marginal(result)) return Action::retest;

@@ -51,6 +51,7 @@ const Point* pick_point(const Group& group, const Test& test, const Statistic& s
     }
     case Statistic::Kind::largest:
       return greatest(group, largest, usable);
+    case Statistic::Kind::p99:
     case Statistic::Kind::smallest:
       return greatest(
           group, [&](const Point& point) { return std::pair(~point.bytes, worst(point)); }, usable);

@@ -12,6 +12,7 @@ const FindingTraits& traits_of(FindingKind kind) {
     return std::to_array<FindingTraits>({
         {"known_error", fact, retest, "",
          tr("run a test that could show the error again, on the same hosts and port")},
+        {"not_measured", fact, configure, "", tr("run a test on that host")},
         {"transport_downgrade", fact, configure, tr("Restore RDMA and GPUDirect before judging any speed")},
         {"miswired", fact, repair, mend_cable, capture},
         {"missing_link", fact, repair, mend_cable, capture},

@@ -28,4 +28,9 @@ Message Report::headline() const {
          (depth.areas.empty() ? "" : tr(", for {} only", depth.areas));
 }
 
+double Report::share_passing() const {
+  return static_cast<double>(std::ranges::count(hosts, Verdict::pass, &HostVerdict::status)) /
+         static_cast<double>(host_index.count());
+}
+
 }  // namespace shakedown

@@ -37,14 +37,17 @@ struct Decision {
   /// What went wrong outside any one case, and what keeps the verdict from being complete.
   Messages failures;
   Messages missing;
-  /// The hosts that fail or have a fault in them, in the form that `sbatch --exclude` takes.
-  std::string exclude;
+  /// The hosts that fail or have a fault in them.
+  Strings exclude;
 };
 
 /// The outcome of all stages. Nothing changes it once `assess` has put it together.
 struct Report : Judgement, Diagnosis, Decision {
   /// The verdict, and for a PASS how deep it went: "PASS (quick: 20 s of stress; kernel log not read)".
   [[nodiscard]] Message headline() const;
+  /// Of all hosts, those that were left out included.
+  [[nodiscard]] double share_passing() const;
+  [[nodiscard]] bool enough_hosts_pass() const { return share_passing() >= profile->hosts_passing - 1e-12; }
 };
 
 }  // namespace shakedown

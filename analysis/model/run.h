@@ -9,6 +9,7 @@
 
 #include "analysis/model/figures.h"
 #include "analysis/model/finding.h"
+#include "lib/cluster/absence.h"
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/differences.h"
 #include "lib/cluster/ports.h"
@@ -16,6 +17,7 @@
 #include "lib/core/compact_shared.h"
 #include "lib/core/error.h"
 #include "lib/model/metric.h"
+#include "lib/model/profile/profile.h"
 #include "lib/model/transport.h"
 #include "lib/plan/job_step.h"
 #include "lib/plan/plan.h"
@@ -178,6 +180,10 @@ struct Measurement {
   Environment settings;
   /// How many groups ran side by side on each host.
   int sharers = 1;
+  /// Each group is the mean of so many runs.
+  int runs = 1;
+  /// How many groups of hosts used a thing that they share, such as storage, at the same time.
+  int groups_at_once = 1;
   /// Rows of tables with the same key are one measurement, whichever files they are in.
   std::string row_key;
   /// The size that its sweep was meant to end at, where a log says.
@@ -229,6 +235,13 @@ struct Load {
   std::string place;
 };
 
+/// What the user told accept, and need not tell analyze again.
+struct StoredChoices {
+  std::string cluster;
+  std::string rails;
+  Strings without;
+};
+
 /// One launch of one program.
 struct Run {
   /// The file, with a line number where it holds several runs.
@@ -237,7 +250,7 @@ struct Run {
   std::string file;
   std::size_t line = 0;
   Tool tool = Tool::log;
-  /// Of `own_checks`; or the stage or the cluster that a note of accept names.
+  /// Of `own_checks`; or the stage that a note of accept names.
   std::string own_name;
   std::string command;
   std::string backend;
@@ -258,6 +271,10 @@ struct Run {
   std::vector<ErrorSighting> errors;
   /// The hosts that stopped answering.
   Strings lost_hosts;
+  /// The hosts that accept could not measure.
+  std::vector<Absence> absences;
+  /// Each of its `hosts` must have a result in some run.
+  bool expects_hosts = false;
   /// Hosts on which NCCL found fewer adapters than GPUs, and fewer than on another, with their count.
   std::vector<std::pair<std::string, int>> short_of_adapters;
   /// Hosts that it names, beside those of its inventory and its groups.
@@ -276,7 +293,8 @@ struct Run {
   /// Of a results file.
   double started_unix_time = unknown;
   bool ended = true;
-  bool names_the_cluster = false;
+  /// For a note of accept, until the inputs are combined: what the user chose for the whole folder.
+  CompactShared<StoredChoices> choices;
   /// 0, or the number of the retest that it belongs to.
   int attempt = 0;
   /// For a retest in a run folder: how the sources of that folder's other results begin. It bears on no
@@ -286,7 +304,7 @@ struct Run {
   std::map<std::string, Load> loads;
   /// A retest has taken the place of some of its groups.
   bool superseded = false;
-  /// Hosts that have run its program again, though it never ended.
+  /// Hosts that have made up for its gap: that it never ended, or that a stage lacks them.
   std::set<std::string> retested;
   mutable HostComparison known_comparison;
 
@@ -303,6 +321,8 @@ struct Run {
   [[nodiscard]] std::string program() const {
     return tool == Tool::own_checks ? own_name : name_in(tool_names, tool);
   }
+  /// In a run folder: "nccl_matrix" for results/nccl_matrix.2.h5.
+  [[nodiscard]] std::string stage() const { return Path(source).stem().stem(); }
   [[nodiscard]] bool is_of_a_workload() const { return !step->patterns.empty(); }
   /// Whether its speeds are those of real GPUs on a real network.
   [[nodiscard]] bool real_hardware() const { return !rehearsal && backend != "mpi" && backend != "cpu"; }
@@ -368,6 +388,9 @@ struct Inputs {
   std::map<std::string, Gpu> gpu_models;
   /// Empty unless the user gave one.
   std::string cluster_name;
+  /// As accept's --rails and --without gave them.
+  std::optional<Rails> rails;
+  Strings without;
 
   /// Those of the hosts' GPUs, where the fleet has several. Only hosts that have the same are peers.
   [[nodiscard]] std::set<std::string> models_of(const Strings& hosts) const {

@@ -116,12 +116,24 @@ bool RetestCondition::crosses(const Strings& hosts) const {
                                               : topology_.spans_racks(hosts);
 }
 
-std::ptrdiff_t RetestCondition::crowd_of(const GroupRef& ref) const {
+std::vector<const Group*> RetestCondition::crowd_of(const GroupRef& ref) const {
+  constexpr double as_slow = 1.25;
+  const Test& test = ref.measurement().test;
+  const bool is_placed =
+      !fault_->where.is_in_a_host() && fault_->where.is_a_part() && crosses(earlier_.group().hosts);
   const auto is_behind = [&](const std::string& host) { return fault_->where.has_host(host); };
-  return std::ranges::count_if(ref.measurement().groups, [&](const Group& other) {
-    return other.round == ref.group().round && std::ranges::any_of(other.hosts, is_behind) &&
-           crosses(other.hosts);
-  });
+  std::vector<const Group*> crowd;
+  for (const Group& other : ref.measurement().groups) {
+    if (other.round != ref.group().round) continue;
+    // Where the path is not known, the groups that were slow at the same time may have shared it.
+    const bool shared = is_placed && fault_->where.kind != Kind::cable
+                            ? std::ranges::any_of(other.hosts, is_behind) && crosses(other.hosts)
+                            : &other == &ref.group() || ref.result != earlier_.result ||
+                                  (earlier_.result->run->cluster &&
+                                   steady_figure(other, test) < as_slow * steady_figure(ref.group(), test));
+    if (shared) crowd.push_back(&other);
+  }
+  return crowd;
 }
 
 Message RetestCondition::lack_in_place(const GroupRef& later, const std::string& host) const {
@@ -129,11 +141,10 @@ Message RetestCondition::lack_in_place(const GroupRef& later, const std::string&
   const Strings& now = later.group().hosts;
   if (same_hosts_ && !std::ranges::is_permutation(before, now))
     return tr("did not run {} together", short_host_list(before));
-  if (fault_ != nullptr && !fault_->where.is_in_a_host() && crosses(before)) {
-    if (!crosses(now)) return tr("did not leave its leaf");
-    const bool is_shared = fault_->where.kind == Kind::switches || fault_->where.kind == Kind::spine;
-    if (is_shared && crowd_of(later) < crowd_of(earlier_)) return tr("sent fewer pairs through it at once");
-  }
+  if (fault_ != nullptr && !fault_->where.is_in_a_host() && crosses(before) && !crosses(now))
+    return tr("did not leave its leaf");
+  if (is_between_hosts() && crowd_of(later).size() < crowd().size())
+    return tr("sent fewer pairs through it at once");
   constexpr int whole_node = 8;
   if (!earlier_.measurement().test.is(Scope::collective) || earlier_.measurement().diagnostic) return "";
   const std::set<std::string> wanted = gpus_used(earlier_, host);
@@ -249,6 +260,11 @@ Message retest_for(const Judgement& judgement, const Diagnosis& diagnosis, const
   if (count > most_cases) cases.push_back(tr_n(count - most_cases, "{} other case", "{} other cases"));
   steps.push_back(who_runs(fault, join(cases, tr("; ")), same_hosts, with_partners));
   return join(steps, tr("; "));
+}
+
+bool RetestCondition::is_between_hosts() const {
+  return fault_ != nullptr && !fault_->where.is_in_a_host() && fault_->where.kind < Kind::test &&
+         earlier_.group().hosts.size() > 1;
 }
 
 }  // namespace shakedown

@@ -20,6 +20,10 @@ class RetestCondition {
   /// Where no limit was missed, the figure from which it is like its peers again; unknown if it never was
   /// behind.
   [[nodiscard]] double peer_mark() const { return peer_mark_; }
+  /// The fault is on the way between the hosts, so the load on that way matters.
+  [[nodiscard]] bool is_between_hosts() const;
+  /// For such a fault: the groups that ran through it at the same time, this one included.
+  [[nodiscard]] std::vector<const Group*> crowd() const { return crowd_of(earlier_); }
   [[nodiscard]] bool needs_same_hosts() const { return same_hosts_; }
 
  private:
@@ -28,8 +32,7 @@ class RetestCondition {
   [[nodiscard]] Message lack_in_hardness(const GroupRef& later) const;
   [[nodiscard]] Message lack_in_outcome(const GroupRef& later) const;
   [[nodiscard]] bool crosses(const Strings& hosts) const;
-  /// How many groups went through the fault's part in the same round.
-  [[nodiscard]] std::ptrdiff_t crowd_of(const GroupRef& ref) const;
+  [[nodiscard]] std::vector<const Group*> crowd_of(const GroupRef& ref) const;
 
   Evidence earlier_;
   const Fault* fault_;

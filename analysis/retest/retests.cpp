@@ -48,6 +48,7 @@ class FaultCloser {
     close_errors(run);
     const auto answers = [&](const std::string& host) { return later_.has_run(host, run); };
     if (std::erase_if(run.lost_hosts, answers) > 0 && run.lost_hosts.empty()) run.failures.clear();
+    std::erase_if(run.absences, [&](const Absence& absence) { return answers(absence.host); });
     close_gaps(run);
   }
 
@@ -146,24 +147,26 @@ class FaultCloser {
       return later_.has_run(host, run, [&](const GroupRef& later) {
         const Run& again = *later.result->run;
         if (run.tool == Tool::log) return later.measurement().test.has_peers();
-        return again.program() == (run.tool == Tool::accept ? run.own_name : run.program()) &&
+        // Several stages run the same program, so in a run folder only the stage itself will do.
+        if (run.tool == Tool::accept)
+          return again.ended && (again.retest_of.empty() ? again.program() : again.stage()) == run.own_name;
+        return again.ended && again.program() == run.program() &&
+               (again.retest_of.empty() || again.stage() == run.stage()) &&
                std::ranges::all_of(run.loads,
                                    [&](const auto& load) { return is_as_heavy(again, run, load.first); });
       });
     };
-    const auto host_has_run_again = [&](const HostVerdict& host) { return has_run_again(host.name); };
-    if (!run.ended && run.gaps.size() == 1) {
-      for (const Host& host : run.cluster->hosts)
-        if (has_run_again(host.name)) run.retested.insert(host.name);
-      if (run.retested.size() == run.cluster->hosts.size()) run.gaps.clear();
-    } else if (run.tool == Tool::log && run.errors.empty() && !run.hosts.empty() &&
-               std::ranges::all_of(run.hosts, has_run_again)) {
+    if (run.tool == Tool::log && run.errors.empty() && !run.hosts.empty() &&
+        std::ranges::all_of(run.hosts, has_run_again))
       run.gaps.clear();
-    } else if (run.tool == Tool::accept && !run.gaps.empty() &&
-               std::ranges::all_of(before_.hosts, host_has_run_again)) {
-      run.gaps.clear();
-      run.errors.clear();
-    }
+    if (run.gaps.size() != 1 || (run.ended && run.tool != Tool::accept)) return;
+    Strings hosts = hosts_named_by(run);
+    if (hosts.empty()) std::ranges::transform(before_.hosts, std::back_inserter(hosts), &HostVerdict::name);
+    for (const std::string& host : hosts)
+      if (has_run_again(host)) run.retested.insert(host);
+    if (run.retested.size() < hosts.size()) return;
+    run.gaps.clear();
+    if (run.tool == Tool::accept) run.errors.clear();
   }
 
   const Report& before_;

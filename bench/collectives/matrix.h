@@ -28,6 +28,7 @@ struct Sweep {
   std::optional<std::uint64_t> min_bytes;
   std::optional<std::uint64_t> max_bytes;
   std::uint64_t factor = 2;
+  std::vector<std::uint64_t> also_sizes;
   /// Large shapes may go beyond `max_bytes`.
   bool grow = false;
   /// All but the sizes.

@@ -74,6 +74,9 @@ class MatrixPlanner {
       throw Error("--graph, --register and variants need the NCCL backend");
     }
     choose_sizes();
+    for (const std::uint64_t size : sweep_.also_sizes)
+      if (on_host() || size <= memory_limit(cluster_)) add_once(sizes_, size);
+    std::ranges::sort(sizes_);
     add_variants();
     for (std::size_t variant = 0; variant < plan_.variants.size(); ++variant) {
       for (const int nodes : resolve_counts(sweep_.nodes, {1, 2, rack_nodes()}, cluster_.host_count())) {

@@ -89,6 +89,11 @@ Options measuring_options(Sweep& sweep) {
        [&](Text text) { sweep.min_bytes = parse_size(text); }},
       {"-e,--maxbytes", "SIZE", "The largest size (16G, as memory allows)",
        [&](Text text) { sweep.max_bytes = parse_size(text); }},
+      {"--also-sizes", "SIZE,SIZE", "Measure these too, beside those from -b to -e",
+       [&](Text text) {
+         sweep.also_sizes.clear();
+         for (Text size : split(text, ",")) sweep.also_sizes.push_back(parse_size(size));
+       }},
       {"--grow", "",
        "On many nodes, go beyond -e to a size at which a ring's bandwidth shows (without -e, always)",
        [&](Text text) { sweep.grow = parse_switch(text); }},

@@ -1,6 +1,7 @@
 #include "bench/programs.h"
 #include "bench/soak/soak.h"
 #include "lib/cluster/ports.h"
+#include "lib/model/program_metrics.h"
 
 namespace shakedown {
 
@@ -15,26 +16,6 @@ struct SoakSweep {
   /// For the readings before and after.
   NodeSweep node{{.brief = true}};
 };
-
-std::vector<Metric> soak_metrics() {
-  const Advice load{stored_text("heat, power, a cable or another job, at the time that is named"),
-                    stored_text("Read that host's kernel log and its switch's counters for that minute")};
-  const Advice data{stored_text("a GPU, an adapter or memory that fails when it is hot"),
-                    stored_text("Run node_check on that host, and have the part replaced")};
-  return {{soak_series::duration, "s", BetterDirection::coverage, load, Action::retest},
-          {soak_series::fabric, "GB/s", BetterDirection::more, load},
-          {"soak_inside", "GB/s", BetterDirection::more, load},
-          {"soak_tflops", "TFLOPS", BetterDirection::more, load},
-          {"soak_temperature", "C", BetterDirection::less, load, Action::repair, true},
-          {"soak_memory_temperature", "C", BetterDirection::less, load, Action::repair, true},
-          {"soak_throttled", "%", BetterDirection::less, load, Action::repair, true},
-          {soak_series::dips, "", BetterDirection::none, load, Action::retest},
-          {"soak_wrong_values", "", BetterDirection::none, data},
-          {"soak_wrong_products", "", BetterDirection::none, data},
-          {"soak_xids", "", BetterDirection::none, load, Action::reboot, true},
-          {"soak_flaps", "", BetterDirection::none, load, Action::repair, true},
-          {"soak_link_errors", "", BetterDirection::none, load, Action::repair, true}};
-}
 
 /// Groups of four to seven hosts, so that each has at least three partners. Neighbours and distant hosts take
 /// turns, and each pair of rounds starts further on.

@@ -1,6 +1,7 @@
 #include "bench/programs.h"
 #include "bench/storage/data_file.h"
 #include "bench/storage/storage.h"
+#include "lib/model/program_metrics.h"
 #include "lib/model/training_job.h"
 
 namespace shakedown {
@@ -10,42 +11,17 @@ SHAKEDOWN_DEFINE_JSON(StorageCase, directory, bytes, files, duration_s, local, p
 
 namespace {
 
-template <bool Together>
-std::vector<Metric> storage_metrics() {
-  const Advice advice =
-      Together
-          ? Advice{stored_text("the storage servers, their network, or one slow host"),
-                   stored_text("Compare each host's own figures, and then ask the storage's vendor")}
-          : Advice{stored_text("this host's mount or its link to the storage, or else the storage itself"),
-                   stored_text("Compare its mount options and its storage link with a good node's")};
-  std::vector<Metric> metrics{{"checkpoint_write", "GB/s", BetterDirection::more},
-                              {"checkpoint_read", "GB/s", BetterDirection::more},
-                              {"stream_read", "GB/s", BetterDirection::more},
-                              {"random_read", "IOPS", BetterDirection::more},
-                              {"small_file_write", "files/s", BetterDirection::more},
-                              {"small_file_read", "files/s", BetterDirection::more},
-                              {"small_file_remove", "files/s", BetterDirection::more},
-                              {"storage_errors", "", BetterDirection::none}};
-  for (Metric& metric : metrics) metric.name = StorageCase{.together = Together}.series(metric.name);
-  if (Together) {
-    metrics.push_back({"checkpoint_save_time", "s", BetterDirection::less});
-    metrics.push_back({"checkpoint_restore_time", "s", BetterDirection::less});
-  }
-  // The storage is as likely at fault as the host, so none is sent for repair.
-  for (Metric& metric : metrics) {
-    metric.advice = advice;
-    metric.remedy = Action::retest;
-  }
-  return metrics;
-}
-
-/// One group at a time, of three to five hosts: with two, one that sees another file system could not be told
-/// from its partner.
+/// Groups of three to five hosts: with two, one that sees another file system could not be told from its
+/// partner. They run one at a time, unless there are more of them than rounds.
 std::vector<Round> groups_in_turn(int hosts) {
+  constexpr int most_rounds = 8;
   const int count = std::max(hosts / 3, 1);
-  std::vector<Round> rounds(static_cast<std::size_t>(count), Round(1));
-  for (int host = 0; host < hosts; ++host)
-    rounds[static_cast<std::size_t>(std::min(host / 3, count - 1))][0].push_back(host);
+  std::vector<Round> rounds(static_cast<std::size_t>(std::min(count, most_rounds)));
+  for (int index = 0; index < count; ++index) {
+    HostGroup& group = rounds[static_cast<std::size_t>(index % most_rounds)].emplace_back();
+    for (int host = 3 * index; host < (index + 1 < count ? 3 * index + 3 : hosts); ++host)
+      group.push_back(host);
+  }
   return rounds;
 }
 
@@ -54,13 +30,18 @@ void plan_storage(CheckPlanner& planner, StorageCase settings, bool together) {
   const int hosts = planner.cluster.host_count();
   settings.together = together;
   settings.ranks_per_host = planner.cluster.ranks_per_host();
+  const std::vector<Round> rounds = together ? tile_hosts(hosts, hosts) : groups_in_turn(hosts);
+  // Groups that run at once share the bytes of one, so that a round takes no longer.
+  const std::uint64_t share = settings.bytes / rounds[0].size() / page_bytes * page_bytes;
+  settings.bytes = std::max(share, std::min<std::uint64_t>(settings.bytes, 64 * mib));
   // A file is written once and read three times. These rates only set the deadline.
   const double host_gb = 4e-9 * static_cast<double>(settings.bytes) * settings.ranks_per_host;
   const double others_s = settings.duration_s + settings.files / 100.0;
   const double estimate_s =
-      together ? host_gb * std::max(1.0, hosts / 20.0) + others_s : std::min(hosts, 3) * (host_gb + others_s);
+      together ? host_gb * std::max(1.0, hosts / 20.0) + others_s
+               : std::min(hosts, 3) * (host_gb * static_cast<double>(rounds[0].size()) + others_s);
   planner.add(RankChoice::every_rank, estimate_s).parameters = settings;
-  planner.plan.tilings.back().rounds = together ? tile_hosts(hosts, hosts) : groups_in_turn(hosts);
+  planner.plan.tilings.back().rounds = rounds;
 }
 
 Options storage_options(StorageCase& settings) {
@@ -102,8 +83,10 @@ Program storage_program() {
        .description =
            "Writes checkpoints and small files and reads them back from another host, on each host alone "
            "and then on all together.\nStart as many ranks on each host as a job would.\n",
-       .checks = {check("alone", storage_metrics<false>, false),
-                  check("together", storage_metrics<true>, true)},
+       .checks = {check(
+                      "alone", [] { return storage_metrics(false); }, false),
+                  check(
+                      "together", [] { return storage_metrics(true); }, true)},
        .options = storage_options(*settings)});
 }
 

@@ -829,8 +829,8 @@ errors:
 
   # Slurm.
   - id: slurm_node_failure
-    signs: ["error: Node failure on "]
-    host_after: ["Node failure on "]
+    signs: ["error: Node failure on ", "error: Task launch for ... failed on node ... Communication connection failure"]
+    host_after: ["Node failure on ", "failed on node "]
     blames: host
     action: reboot
     meaning: "Slurm lost contact with the host during the job"

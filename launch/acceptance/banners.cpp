@@ -8,7 +8,8 @@
 #include <fstream>
 #include <iostream>
 
-#include "launch/acceptance/acceptance.h"
+#include "launch/acceptance/children.h"
+#include "lib/core/error.h"
 
 namespace shakedown {
 namespace {
@@ -45,7 +46,7 @@ std::string BannerFilter::rest(int status) const {
   return (is_a_verdict ? "" : banners_) + held_ + unfinished_;
 }
 
-int run_without_banners(const Strings& command) {
+int run_without_banners(const Invocation& command) {
   const Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
   std::ifstream unseen(fmt::format("/proc/self/fd/{}", errors.get()));
   BannerFilter banners;

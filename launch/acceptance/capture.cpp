@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "launch/acceptance/acceptance.h"
+#include "launch/acceptance/pass.h"
 #include "lib/cluster/switches/dump.h"
 #include "lib/core/error.h"
 
@@ -26,9 +26,10 @@ constexpr const char* ask_the_fabric = R"sh(
   exit 0)sh";
 
 /// What the command prints, if it ends well and that is a whole topology.
-std::optional<std::string> capture(Strings command, const Request& request, const File& log) try {
+std::optional<std::string> capture(Invocation command, const Request& request, const File& log) try {
   const std::string scratch = "logs/topology.partial";
-  command.insert(command.begin(), {"timeout", "-k", "5", std::to_string(request.patience_s.value_or(300))});
+  command.words.insert(command.words.begin(),
+                       {"timeout", "-k", "5", std::to_string(request.patience_s.value_or(300))});
   const int status = run_child(command, File(scratch, O_WRONLY | O_CREAT | O_TRUNC).descriptor(),
                                log.descriptor(), [] { return !interrupted(); });
   std::string text = content_of(scratch);
@@ -40,14 +41,15 @@ std::optional<std::string> capture(Strings command, const Request& request, cons
   return std::nullopt;
 }
 
-Strings capture_topologies(const Request& request, const Launcher& launcher) {
+Strings capture_topologies(const Session& session, const Strings& hosts) {
+  const Request& request = session.request;
   const File log("logs/topology.txt", O_WRONLY | O_CREAT | O_APPEND);
   Strings texts;
   print_line("== topology");
-  if (const auto text = capture(launcher.command(1, {"sh", "-c", ask_the_fabric}), request, log))
+  if (const auto text = capture(session.start(hosts, 1, {"sh", "-c", ask_the_fabric}), request, log))
     texts.push_back(*text);
   if (!variable("SLURM_JOB_ID").empty()) {
-    if (const auto text = capture({"scontrol", "show", "topology"}, request, log)) texts.push_back(*text);
+    if (const auto text = capture({{"scontrol", "show", "topology"}}, request, log)) texts.push_back(*text);
   }
   print_line(texts.empty() ? "Neither ibnetdiscover nor Slurm shows the switches, so none can be named. "
                              "--topology takes a file"
@@ -59,12 +61,12 @@ std::string topology_path(std::size_t index) { return fmt::format("results/topol
 
 }  // namespace
 
-std::string capture_topology(const Request& request, const Launcher& launcher) {
-  namespace fs = std::filesystem;
+std::string capture_topology(const Session& session, const Strings& hosts) {
+  const Request& request = session.request;
   if (!fs::exists("results/rdma_matrix.h5") && !fs::exists("results/nccl_matrix.h5") && !interrupted()) {
-    const bool asks = request.captures_topology && request.reached && launcher.nodes() > 1;
+    const bool asks = request.captures_topology && !request.continues && hosts.size() > 1;
     const Strings texts =
-        asks && !fs::exists(topology_path(0)) ? capture_topologies(request, launcher) : request.topologies;
+        asks && !fs::exists(topology_path(0)) ? capture_topologies(session, hosts) : request.topologies;
     for (std::size_t index = 0; index < texts.size(); ++index) write_file(topology_path(index), texts[index]);
   }
   std::string flags;

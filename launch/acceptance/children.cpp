@@ -1,8 +1,15 @@
+#include "launch/acceptance/children.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <csignal>
+#include <deque>
 #include <fstream>
 
-#include "launch/acceptance/acceptance.h"
 #include "lib/core/clock.h"
+#include "lib/core/error.h"
 
 namespace shakedown {
 
@@ -16,6 +23,53 @@ std::string our_program(const std::string& name) {
   // Settled at the first call, which comes before the working folder changes.
   static const Path named = fs::absolute(variable("SHAKEDOWN_BIN", own)).lexically_normal();
   return (fs::exists(named / name) ? named : own) / name;
+}
+
+namespace {
+
+/// A command in a session of its own. With no terminal it hears no Ctrl-C, and ssh fails instead of waiting
+/// at a prompt.
+class Child {
+ public:
+  Child(const Invocation& command, int output, int errors) {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_system_error("make a pipe");
+    const Descriptor watched(ends[0]);
+    lifeline_ = Descriptor(ends[1]);
+    // The read returns only when our end closes, which the kernel sees to even if we are killed.
+    Strings words{
+        "setsid", "sh", "-c",
+        R"((trap '' TERM; read -r _ <&3; kill -TERM 0; sleep 2; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-)",
+        "sh"};
+    words.insert(words.end(), command.words.begin(), command.words.end());
+    Environment variables = command.variables;
+    variables.merge(process_environment());
+    process_.emplace(Process::Start{"setsid", words, variables, {output, errors, watched.get()}});
+  }
+
+  bool has_ended() { return process_->has_ended(); }
+
+  /// Ends it if need be.
+  int finish() {
+    // mpirun can ignore SIGTERM for good once a host has gone.
+    for (const int number : {SIGTERM, SIGKILL}) {
+      if (!has_ended()) ::kill(-process_->id(), number);
+      for (const Stopwatch waited; !has_ended() && waited.seconds() < 5;) sleep_seconds(0.02);
+    }
+    return has_ended() ? process_->exit_status() : 128 + SIGKILL;
+  }
+
+ private:
+  Descriptor lifeline_;
+  std::optional<Process> process_;
+};
+
+}  // namespace
+
+std::string Invocation::text() const {
+  Strings quoted;
+  for (const std::string& word : words) quoted.push_back(shell_quoted(word));
+  return join(quoted, " ");
 }
 
 std::string content_of(const Path& path) {
@@ -41,20 +95,29 @@ bool interrupted() {
   return ::sigpending(&pending) == 0 && sigisemptyset(&pending) == 0;
 }
 
-int run_child(Strings command, int output, int errors, const std::function<bool()>& wanted) {
-  // With no terminal it hears no Ctrl-C, and ssh fails instead of waiting at a prompt.
-  command.insert(command.begin(), "setsid");
-  Process child({"setsid", command, process_environment(), {output, errors}});
-  while (!child.fate()) {
-    sleep_seconds(0.02);
-    if (!wanted || wanted()) continue;
-    // mpirun can ignore SIGTERM for good once a host has gone.
-    for (const int number : {SIGTERM, SIGKILL}) {
-      ::kill(-child.id(), number);
-      for (const Stopwatch waited; !child.fate() && waited.seconds() < 5;) sleep_seconds(0.02);
+int run_child(const Invocation& command, int output, int errors, const std::function<bool()>& wanted) {
+  Child child(command, output, errors);
+  while (!child.has_ended() && (!wanted || wanted())) sleep_seconds(0.02);
+  return child.finish();
+}
+
+Strings outputs_of(const std::vector<Invocation>& commands, int patience_s) {
+  constexpr std::size_t at_once = 32;
+  Strings outputs;
+  while (outputs.size() < commands.size()) {
+    std::deque<Descriptor> files;
+    std::deque<Child> children;
+    for (std::size_t next = outputs.size(); next < commands.size() && children.size() < at_once; ++next) {
+      const int file = files.emplace_back(::memfd_create("output", MFD_CLOEXEC)).get();
+      children.emplace_back(commands[next], file, file);
     }
+    for (const Stopwatch waited; waited.seconds() < patience_s && !interrupted() &&
+                                 !std::ranges::all_of(children, &Child::has_ended);)
+      sleep_seconds(0.02);
+    for (const Descriptor& file : files)
+      outputs.push_back(content_of(fmt::format("/proc/self/fd/{}", file.get())));
   }
-  return child.exit_status();
+  return outputs;
 }
 
 }  // namespace shakedown

@@ -1,11 +1,13 @@
+#include "launch/acceptance/request.h"
+
 #include <set>
 
-#include "launch/acceptance/acceptance.h"
 #include "lib/cluster/switches/dump.h"
 #include "lib/core/files/text_file.h"
 #include "lib/core/host_list.h"
 #include "lib/core/options.h"
 #include "lib/model/profile/profile_file.h"
+#include "lib/model/training_job.h"
 #include "lib/plan/soak_case.h"
 
 namespace shakedown {
@@ -46,14 +48,14 @@ Options options_of(Request& request) {
     };
   };
   return {
-      {"--preset", "quick|full", "About five minutes, or about an hour (full)", keep(request.preset)},
-      {"--quick", "", "--preset quick", [&](Text) { request.preset = "quick"; }},
-      {"--full", "", "--preset full", [&](Text) { request.preset = "full"; }},
-      {"--profile", "NAME|FILE", "The limits (picked by GPU model)", keep(request.profile)},
+      {"--preset", "quick|full", "About five minutes, or about an hour (full)", keep(request.options.preset)},
+      {"--quick", "", "--preset quick", [&](Text) { request.options.preset = "quick"; }},
+      {"--full", "", "--preset full", [&](Text) { request.options.preset = "full"; }},
+      {"--profile", "NAME|FILE", "The limits (picked by GPU model)", keep(request.options.profile)},
       {"--hostfile", "FILE ...", "One host on each line (the Slurm allocation, or else this machine)",
-       [&](Text text) { add_hosts(request.launcher.hosts, read_text_file(text, max_config_bytes)); }},
+       [&](Text text) { add_hosts(request.hosts, read_text_file(text, max_config_bytes)); }},
       {"--hosts", "A,B[1-4] ...", "Hosts, beside or instead of a hostfile",
-       [&](Text text) { add_hosts(request.launcher.hosts, decode_text(text)); }},
+       [&](Text text) { add_hosts(request.hosts, decode_text(text)); }},
       {"--topology", "FILE|none ...",
        "The switches; repeat it for several (what ibnetdiscover, ibqueryerrors and Slurm show)",
        [&](Text text) {
@@ -73,12 +75,23 @@ Options options_of(Request& request) {
       {"--retest", "A,B[1-4] ...",
        "Measure these hosts again, with healthy partners, and update the verdict of the last folder or of -o",
        [&](Text text) { add_hosts(request.retest, decode_text(text)); }},
-      {"--soak", "DURATION", "Then load the GPUs and the fabric together for so long, such as 12h",
-       [&](Text text) { request.soak_s = parse_soak_duration(text); }},
+      {"--without", "A,B[1-4] ...",
+       "Leave these hosts out of the verdict and the bundle of the last folder, or of -o",
+       [&](Text text) { add_hosts(request.without, decode_text(text)); }},
+      {"--rails", "NxGBIT", "Each host's rails, such as 4x400, where the profile's are not the design",
+       [&](Text text) { request.options.rails = Rails::parse(text).text(); }},
+      {"--workload", "NAME|FILE", "Also measure the traffic of this training job, such as llama3-70b",
+       [&](Text text) {
+         static_cast<void>(load_workload(text));
+         request.options.workload = fs::is_regular_file(text) ? fs::absolute(text).string() : text;
+       }},
+      {"--soak", "DURATION",
+       "Then load the GPUs and the fabric together for so long, such as 12h (as the profile says)",
+       [&](Text text) { request.options.soak_s = parse_soak_duration(text); }},
       {"--directory", "DIR", "Also test the storage there, with storage_check",
        [&](Text text) {
          if (text.empty()) throw Error("the name is empty");
-         request.directory = fs::absolute(text);
+         request.options.directory = fs::absolute(text);
        }},
       {"--cluster", "NAME", "What the reports call the cluster (Slurm's name for it)",
        [&](Text text) { request.cluster_name = printable(trim(text)); }},
@@ -87,10 +100,10 @@ Options options_of(Request& request) {
       {"--new", "", "Start a new folder even so", [&](Text) { request.start_anew = true; }},
       {"--patience", "SECONDS", "End a launcher that has printed nothing for so long (600)",
        count(request.patience_s, 999'999'999)},
-      {"--node-flags", "FLAGS", "For node_check", keep(request.node_flags)},
-      {"--rdma-flags", "FLAGS", "For rdma_matrix", keep(request.rdma_flags)},
-      {"--nccl-flags", "FLAGS", "For nccl_matrix", keep(request.nccl_flags)},
-      {"--storage-flags", "FLAGS", "For storage_check", keep(request.storage_flags)},
+      {"--node-flags", "FLAGS", "For node_check", keep(request.options.node_flags)},
+      {"--rdma-flags", "FLAGS", "For rdma_matrix", keep(request.options.rdma_flags)},
+      {"--nccl-flags", "FLAGS", "For nccl_matrix", keep(request.options.nccl_flags)},
+      {"--storage-flags", "FLAGS", "For storage_check", keep(request.options.storage_flags)},
   };
 }
 
@@ -109,15 +122,18 @@ std::optional<Request> read_request(const Strings& arguments) {
     return std::nullopt;
   }
   command_line.apply_in_order(options);
-  const Strings of_a_retest{"retest", "output", "patience", "launcher_flags", "mpi_interface", "cluster"};
-  for (const Option& option : options) {
-    if (!request.retest.empty() && command_line.has_value(option) && !has(of_a_retest, option.key()))
-      throw Error("a retest keeps the options of its run, so it takes no {}", option.flags);
-  }
-  if (!request.storage_flags.empty() && request.directory.empty())
+  const Strings of_any_call{"retest",   "without",        "output",        "patience",
+                            "launcher", "launcher_flags", "mpi_interface", "cluster"};
+  const auto chooses = std::ranges::find_if(options, [&](const Option& option) {
+    return command_line.has_value(option) && !has(of_any_call, option.key());
+  });
+  if (!request.retest.empty() && chooses != options.end())
+    throw Error("a retest keeps the options of its run, so it takes no {}", chooses->flags);
+  request.continues = !request.retest.empty() || (!request.without.empty() && chooses == options.end());
+  if (!request.options.storage_flags.empty() && request.options.directory.empty())
     throw Error("--storage-flags needs --directory");
-  one_of("preset", request.preset, {"quick", "full"});
-  if (!request.profile.empty()) request.limits = to_yaml(load_profile(request.profile));
+  one_of("preset", request.options.preset, {"quick", "full"});
+  if (!request.options.profile.empty()) request.profile = load_profile(request.options.profile);
   return request;
 }
 

@@ -1,26 +1,35 @@
+#include "launch/acceptance/run_folder.h"
+
 #include <fcntl.h>
 #include <fmt/chrono.h>
 #include <sys/file.h>
 
-#include "analysis/import/accept_notes.h"
-#include "launch/acceptance/acceptance.h"
+#include "analysis/import/run_folder/checksums.h"
+#include "launch/acceptance/hand_over.h"
 #include "lib/core/clock.h"
+#include "lib/core/error.h"
 #include "lib/core/units.h"
+#include "lib/model/profile/profile_file.h"
 #include "lib/results/create.h"
 
 namespace shakedown {
 namespace {
 
-/// What must not change between the calls for one folder. Folders on disk hold it, so its form is fixed.
-std::string settings_of(const Request& request) {
-  const std::string machine =
-      variable("HOSTNAME", read_system_file("/proc/sys/kernel/hostname").value_or(""));
-  const Strings& hosts = request.launcher.hosts;
+Path record_in(const Path& folder) { return folder / "results" / record_name; }
+
+bool holds_a_run(const Path& folder) {
+  return fs::exists(record_in(folder)) || fs::exists(folder / "configs/accept.txt");
+}
+
+/// What must not change between the calls for one folder. It is kept as configs/accept.txt, for people to
+/// read.
+std::string settings_of(const AcceptOptions& options, const std::vector<ExpectedHost>& hosts) {
+  Strings addresses;
+  for (const ExpectedHost& host : hosts) addresses.push_back(host.address);
   return fmt::format(
       "preset: {}\nprofile: {}\nhosts: {}\nGPUs: {}\nnode flags: {}\nrdma flags: {}\nnccl flags: {}\n",
-      request.preset, request.profile,
-      hosts.empty() ? variable("SLURM_JOB_NODELIST", machine) : join(hosts, " "), *request.gpus,
-      request.node_flags, request.rdma_flags, request.nccl_flags);
+      options.preset, options.profile, join(addresses, " "), options.gpus, options.node_flags,
+      options.rdma_flags, options.nccl_flags);
 }
 
 std::string last_folder() {
@@ -44,98 +53,123 @@ std::string choose_folder(const std::string& settings, bool start_anew) {
   }
 }
 
-/// A stage can be added to a folder. From then on it is a part of that run, with or without its flag. Returns
-/// what was given for it then.
-std::string first_given(const Path& record, const std::string& given) {
-  if (!fs::exists(record) && !given.empty()) write_file(record, given);
-  return content_of(record);
+/// What a killed writer leaves beside the file that it was about to replace.
+bool is_a_leftover(const Path& path) {
+  const std::string process = path.stem().extension();
+  return (path.extension() == ".partial" || path.extension() == ".copy") && !process.empty() &&
+         to_unsigned(process.substr(1));
 }
 
-void restore_soak_option(Request& request) {
-  const std::string kept =
-      first_given("configs/soak.txt", request.soak_s > 0 ? fmt::format("{}\n", request.soak_s) : "");
-  if (kept.empty()) return;
-  if (request.soak_s > 0 && request.soak_s != parse_duration(kept))
-    throw Error("{} already has a soak of {}", request.folder, format_duration(parse_duration(kept)));
-  request.soak_s = parse_duration(kept);
+bool holds_other_files(const Path& folder) {
+  return fs::is_directory(folder) &&
+         std::ranges::any_of(fs::recursive_directory_iterator(folder), [](const fs::directory_entry& entry) {
+           return !entry.is_directory() && entry.path().filename() != ".lock" && !is_a_leftover(entry.path());
+         });
 }
 
-void restore_storage_option(Request& request) {
-  const bool is_new = !fs::exists("configs/storage.txt");
-  const std::string flags = first_given("configs/storage-flags.txt", is_new ? request.storage_flags : "");
-  const std::string directory = first_given("configs/storage.txt", request.directory);
-  if (!request.directory.empty() && (request.directory != directory || request.storage_flags != flags)) {
-    throw Error("{} already tests the storage in {}, with {}", request.folder, directory,
-                flags.empty() ? "no --storage-flags" : flags);
+/// A stage can be added to a folder. From then on it is a part of that run, with or without its flag.
+void add_stages(AcceptOptions& kept, const AcceptOptions& given, const std::string& folder) {
+  if (given.soak_s > 0 && kept.soak_s > 0 && given.soak_s != kept.soak_s)
+    throw Error("{} already has a soak of {}", folder, format_duration(kept.soak_s));
+  if (!given.directory.empty() && !kept.directory.empty() &&
+      (given.directory != kept.directory || given.storage_flags != kept.storage_flags)) {
+    throw Error("{} already tests the storage in {}, with {}", folder, kept.directory,
+                kept.storage_flags.empty() ? "no --storage-flags" : kept.storage_flags);
   }
-  request.directory = directory;
-  request.storage_flags = flags;
-}
-
-void note_cluster_name(const Request& request) {
-  const Path note = "results/cluster.txt";
-  const std::string usual = fs::exists(note) ? "" : printable(variable("SLURM_CLUSTER_NAME"));
-  const std::string& name = request.cluster_name.empty() ? usual : request.cluster_name;
-  if (!name.empty()) write_file(note, fmt::format("{}{}\n", cluster_note, name));
+  if (!given.workload.empty() && !kept.workload.empty() && given.workload != kept.workload)
+    throw Error("{} already has the workload {}", folder, kept.workload);
+  kept.soak_s = std::max(kept.soak_s, given.soak_s);
+  for (const auto option : {&AcceptOptions::directory, &AcceptOptions::storage_flags,
+                            &AcceptOptions::workload, &AcceptOptions::rails})
+    if (!(given.*option).empty()) kept.*option = given.*option;
 }
 
 }  // namespace
 
-void recall_run(Request& request) {
-  if (request.folder.empty()) request.folder = last_folder();
-  const Path configs = Path(request.folder) / "configs";
-  if (request.folder.empty() || !fs::exists(configs / "accept.txt"))
-    throw Error("--retest adds to an earlier run, and there is none here. Name its folder with -o");
-  std::map<std::string, std::string> settings;
-  for (const std::string& line : split(content_of(configs / "accept.txt"), "\n"))
-    settings[line.substr(0, line.find(':'))] = line.substr(std::min(line.size(), line.find(':') + 2));
-  request.preset = settings["preset"];
-  request.profile = settings["profile"];
-  request.gpus = parse_integer(settings["GPUs"], 0);
-  request.node_flags = settings["node flags"];
-  request.rdma_flags = settings["rdma flags"];
-  request.nccl_flags = settings["nccl flags"];
-  request.limits = content_of(configs / "profile.yaml");
-  request.captures_topology = false;
-}
-
-File open_run_folder(Request& request) {
-  const bool retests = !request.retest.empty();
-  const std::string settings =
-      retests ? content_of(Path(request.folder) / "configs/accept.txt") : settings_of(request);
-  if (request.folder.empty()) request.folder = choose_folder(settings, request.start_anew);
-  const Path folder = request.folder;
-  const Path bundle = bundle_of(folder);
-  if (fs::exists(folder / "configs/accept.txt")) {
-    if (request.start_anew) throw Error("{} already holds a run", request.folder);
-    if (const std::string earlier = content_of(folder / "configs/accept.txt"); earlier != settings) {
-      Strings changed = split(earlier, "\n");
-      std::erase_if(changed, [&](const std::string& line) { return has(split(settings, "\n"), line); });
-      throw Error("{} was started with other options ({})", request.folder, join(changed, "; "));
-    }
-    print_line((retests ? "Adding to " : "Resuming ") + request.folder);
-  } else if (fs::is_directory(folder) && !fs::is_empty(folder)) {
-    throw Error("{} is not empty, and holds no run of accept", request.folder);
+RunFolder::RunFolder(const Request& request, const std::vector<ExpectedHost>& hosts) {
+  const std::string settings = settings_of(request.options, hosts);
+  name = request.folder.empty() ? choose_folder(settings, request.start_anew) : request.folder;
+  const Path bundle = bundle_of(name);
+  if (holds_a_run(name)) {
+    if (request.start_anew) throw Error("{} already holds a run", name);
+  } else if (holds_other_files(name)) {
+    throw Error("{} is not empty, and holds no run of accept", name);
   } else if (const std::optional<Path> aside = move_aside(bundle)) {
     print_line("The bundle of an earlier run is now in " + aside->string());
   }
-  for (const char* part : {"configs", "logs", "reports", "results", "snapshots"}) {
-    fs::create_directories(folder / part);
+  record = {.options = request.options, .hosts = hosts, .attempts = {{}}};
+  const bool resumes = holds_a_run(name);
+  open(request);
+  if (Strings changed = split(settings_of(record.options, record.hosts), "\n");
+      changed != split(settings, "\n")) {
+    std::erase_if(changed, [&](const std::string& line) { return has(split(settings, "\n"), line); });
+    throw Error("{} was started with other options ({})", name, join(changed, "; "));
   }
-  File lock(folder / "configs", O_RDONLY);
-  if (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error("another accept is using {}", request.folder);
+  add_stages(record.options, request.options, name);
+  if (resumes) print_line("Resuming " + name);
+}
+
+RunFolder::RunFolder(const Request& request) : name(request.folder.empty() ? last_folder() : request.folder) {
+  if (name.empty() || !holds_a_run(name))
+    throw Error(
+        "--retest and --without work on an earlier run, and there is none here. Name its folder with -o");
+  static_cast<void>(bundle_of(name));
+  open(request);
+  print_line("Adding to " + name);
+}
+
+void RunFolder::open(const Request& request) {
+  for (const char* part : {"configs", "logs", "reports", "results", "snapshots"})
+    fs::create_directories(Path(name) / part);
+  // On NFS, only a lock on a file reaches the other clients.
+  lock_.emplace(Path(name) / ".lock", O_RDWR | O_CREAT);
+  if (::flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) throw Error("another accept is using {}", name);
+    print_line(name + " cannot be locked, so nothing keeps a second accept from using it");
   }
-  fs::current_path(folder);
-  // mpirun sends the other hosts to PWD, which may be the only name by which they know the folder.
-  ::setenv("PWD", (variable("PWD") / folder).lexically_normal().c_str(), 1);  // NOLINT(*-mt-unsafe)
-  write_file("configs/accept.txt", settings);
-  restore_soak_option(request);
-  restore_storage_option(request);
-  note_cluster_name(request);
-  if (!request.profile.empty()) write_file("configs/profile.yaml", request.limits);
-  if (!retests) fs::remove("logs/finished");
-  return lock;
+  path = (variable("PWD", fs::current_path()) / Path(name)).lexically_normal();
+  std::error_code stale;
+  if (!fs::equivalent(path, name, stale)) path = fs::absolute(name);
+  fs::current_path(name);
+  for (const Path& file : {record_in("."), Path(checksums_name)}) saved_[file] = content_of(file);
+  if (fs::exists(record_in("."))) {
+    const std::optional<AcceptRecord> stored = parse_record(content_of(record_in(".")));
+    if (!stored || stored->attempts.empty()) throw Error("{} is damaged", record_in(name).string());
+    record = *stored;
+  } else if (fs::exists("configs/accept.txt")) {
+    record = record_of_earlier_release();
+  }
+  if (record.cluster.empty()) record.cluster = printable(variable("SLURM_CLUSTER_NAME"));
+  if (!request.cluster_name.empty()) record.cluster = request.cluster_name;
+  std::vector<Path> leftovers;
+  std::ranges::copy_if(fs::recursive_directory_iterator("."), std::back_inserter(leftovers), is_a_leftover);
+  for (const Path& leftover : leftovers) fs::remove(leftover);
+}
+
+void RunFolder::save() const {
+  fs::remove(checksums_name);
+  write_file(record_in("."), to_text(record, 1) + "\n");
+  if (!fs::exists("configs/accept.txt"))
+    write_file("configs/accept.txt", settings_of(record.options, record.hosts));
+}
+
+void RunFolder::restore() const {
+  for (const auto& [file, content] : saved_)
+    content.empty() ? void(fs::remove(file)) : write_file(file, content);
+}
+
+std::optional<Profile> RunFolder::profile() const {
+  if (record.options.profile.empty()) return std::nullopt;
+  return parse_profile(content_of("configs/profile.yaml"), "configs/profile.yaml");
+}
+
+bool has_content(const Path& path) {
+  // A change to the folder renews what the client knows of it, and opening a file what it knows of that.
+  const Path mark = fmt::format("{}.{}.partial", path.string(), ::getpid());
+  static_cast<void>(Descriptor(::open(mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)));
+  ::unlink(mark.c_str());
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file && ::lseek(file.get(), 0, SEEK_END) > 0;
 }
 
 }  // namespace shakedown

@@ -5,6 +5,8 @@
 #SBATCH --ntasks-per-node=8
 #SBATCH --gpus-per-node=8
 #SBATCH --exclusive
+# The job goes on when one of its nodes dies.
+#SBATCH --no-kill
 #SBATCH --time=02:30:00
 #SBATCH --output=%x-%j.out
 # Five minutes before the time limit, accept stops measuring and reports what it has.

@@ -111,6 +111,9 @@ std::string without_vendor(const std::string& gpu_name) {
 
 bool matches_any(const std::string& text, const Strings& patterns) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    // A version that could not be read is no later one.
+    if (pattern.starts_with(">="))
+      return text.find_first_of("0123456789") == 0 && !natural_less(text, trim(pattern.substr(2)));
     return pattern.ends_with('*') ? lower(text).starts_with(lower(pattern.substr(0, pattern.size() - 1)))
                                   : lower(text) == lower(pattern);
   });

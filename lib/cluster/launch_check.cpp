@@ -222,6 +222,35 @@ Cluster check_launch(const ProbeReports& probes, const LaunchWishes& wishes) {
   return cluster;
 }
 
+std::vector<Absence> unfit_hosts(const ProbeReports& probes, const LaunchWishes& wishes) {
+  if (wishes.rehearsal) return {};
+  const std::vector<Host> hosts = gather_machines(probes);
+  std::vector<Absence> unfit;
+  std::map<std::string, Strings> by_versions;
+  for (const Host& host : hosts) {
+    if (wishes.gpus == GpuUse::one_each && host.gpus.size() < host.ranks.size()) {
+      const std::string problem = host.gpus.empty() ? ": " + host.gpu_problem() : "";
+      unfit.push_back(
+          {host.name, Absence::Cause::gpus,
+           stored_text("it shows {} of {} GPUs{}", host.gpus.size(), host.ranks.size(), problem)});
+      continue;
+    }
+    std::map<std::string, std::string> facts = host.facts;
+    by_versions[fmt::format("Shakedown {}, NCCL {}", facts["shakedown"],
+                            facts.try_emplace("nccl", "none").first->second)]
+        .push_back(host.name);
+  }
+  if (by_versions.empty()) return {};
+  const auto usual =
+      std::ranges::max_element(by_versions, {}, [](const auto& entry) { return entry.second.size(); });
+  for (const auto& [versions, names] : by_versions) {
+    for (const std::string& name : versions == usual->first ? Strings{} : names)
+      unfit.push_back({name, Absence::Cause::programs,
+                       stored_text("it has {}, and the others {}", versions, usual->first)});
+  }
+  return unfit;
+}
+
 std::optional<std::string> launcher_mismatch(const Environment& environment, std::optional<int> world_size) {
   const bool wired = environment.contains("PMIX_RANK") || environment.contains("PMI_RANK") ||
                      environment.contains("OMPI_COMM_WORLD_SIZE");

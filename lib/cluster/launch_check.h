@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/cluster/absence.h"
 #include "lib/cluster/cluster.h"
 #include "lib/core/text.h"
 #include "lib/core/units.h"
@@ -39,6 +40,9 @@ struct LaunchWishes {
 
 /// Gives every rank a host and a GPU. Throws if the launch could not give a meaningful result.
 Cluster check_launch(const std::vector<ProbeReport>& probes, const LaunchWishes& wishes);
+
+/// The hosts for which `check_launch` would refuse the launch, unless that is all of them.
+std::vector<Absence> unfit_hosts(const std::vector<ProbeReport>& probes, const LaunchWishes& wishes);
 
 /// A complaint if the launcher started several tasks that MPI does not see as one job. Without `world_size`,
 /// before MPI starts, it catches only what would make MPI itself abort.

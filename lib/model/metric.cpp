@@ -1,6 +1,7 @@
 #include "lib/model/metric.h"
 
 #include "lib/core/error.h"
+#include "lib/core/units.h"
 
 namespace shakedown {
 
@@ -82,6 +83,8 @@ void from_json(const Json& json, Test& value) {
 double Test::unit_factor(std::string_view unit) const {
   if (const std::string& own = metric_->unit; own != "GB/s" && own != "us") {
     if (lower(unit) == lower(own)) return 1;
+    if (own == "s" && has(Strings{"min", "h", "d"}, lower(unit)))
+      return parse_duration(fmt::format("1{}", unit));
     throw Error("'{}' is not a unit for {}; {}", unit, name(),
                 own.empty() ? tr("it has none") : tr("write {}", own));
   }
@@ -91,7 +94,7 @@ double Test::unit_factor(std::string_view unit) const {
   using Units = std::map<std::string, double, std::less<>>;
   static const Units rates{{"GB/s", 1},      {"GB/sec", 1},     {"GBps", 1},      {"Gb/s", bits},
                            {"Gb/sec", bits}, {"Gbps", bits},    {"Gbit/s", bits}, {"GiB/s", 1024 * mebi},
-                           {"MiB/s", mebi},  {"MiB/sec", mebi}, {"MB/s", 0.001}};
+                           {"MiB/s", mebi},  {"MiB/sec", mebi}, {"MB/s", 0.001},  {"TB/s", 1000}};
   static const Units times{{"us", 1}, {"usec", 1}, {"µs", 1}, {"μs", 1}, {"ns", 0.001}, {"ms", 1000}};
   const bool timed = metric_->unit == "us";
   const auto& units = timed ? times : rates;

@@ -9,7 +9,7 @@ SHAKEDOWN_DEFINE_JSON(Variant, name, environment)
 SHAKEDOWN_DEFINE_JSON(Tiling, slots, rounds, spare_rounds, members, stride)
 SHAKEDOWN_DEFINE_JSON(Case, test, nodes, gpus_per_node, variant, also_covers, tiling, series, points,
                       parameters, estimate_s, diagnostic, skip_reason, readings, text_bytes, label, item,
-                      fixed_s, retests, timeline)
+                      fixed_s, retests, timeline, runs)
 SHAKEDOWN_DEFINE_JSON(Rail, name, ports, side)
 SHAKEDOWN_DEFINE_JSON(Plan, backend, variants, tilings, cases, notes, omissions, rails)
 SHAKEDOWN_DEFINE_JSON(Flow, first_rail, last_rail)

@@ -58,6 +58,8 @@ struct Case {
   std::size_t retests = 0;
   /// Its rounds follow each other as one record over time, whose readings soak_case.h describes.
   bool timeline = false;
+  /// Its tiling holds the same rounds so many times over, and the mean of a group's runs is one result.
+  int runs = 1;
 
   [[nodiscard]] Shape shape() const { return {nodes, gpus_per_node}; }
   [[nodiscard]] std::string name() const;

@@ -26,6 +26,10 @@ ResultsLock::ResultsLock(const Path& results) {
     file_.emplace(path_for(results), O_RDWR | O_CREAT);
     const bool locked = ::flock(file_->descriptor(), LOCK_EX | LOCK_NB) == 0;
     if (!locked && errno == EWOULDBLOCK) break;
+    if (!locked) {
+      print_line(fmt::format("{} cannot be locked ({}), so nothing keeps a second job from writing it",
+                             results.string(), std::generic_category().message(errno)));
+    }
     if (!locked || still_has_its_name(*file_)) return;
   }
   throw Error("another job is writing {}; wait for it, or pass -o with another name", results.string());

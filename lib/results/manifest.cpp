@@ -56,6 +56,10 @@ void validate(const Manifest& manifest) {
   for (const Case& planned : manifest.plan.cases) {
     if (!planned.skip_reason.empty()) continue;
     require(planned.tiling < manifest.plan.tilings.size(), "a case has no tiling");
+    require(
+        planned.runs > 0 &&
+            manifest.plan.tilings[planned.tiling].rounds.size() % static_cast<std::size_t>(planned.runs) == 0,
+        "uneven runs");
     require(planned.points > 0 && !planned.series.empty(), "a case measures nothing");
     require(
         inside(planned.nodes - 1, cluster.hosts) && inside(planned.gpus_per_node - 1, cluster.hosts[0].ranks),

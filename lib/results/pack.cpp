@@ -95,6 +95,8 @@ void verify_rows(std::span<const Sample> samples, std::span<const Event> events,
 }
 
 void copy_packed(const Path& path, hid_t file, const std::vector<Extent>& used) {
+  // On NFS, this host's cache may be older than the other hosts' rows.
+  ::posix_fadvise(File(path, O_RDONLY).descriptor(), 0, 0, POSIX_FADV_DONTNEED);
   const h5::Handle source = h5::open_to_read(path);
   h5::Tables from(source, used.size());
   h5::check(H5Ocopy(source, "launch_token", file, "launch_token", H5P_DEFAULT, H5P_DEFAULT), "write it");

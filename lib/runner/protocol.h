@@ -22,7 +22,7 @@ struct Request {
     // These are no steps, and get no reply.
     shared,  ///< The values of an exchange.
     cancel,  ///< Another of the group failed.
-    hold,    ///< Rank 0 will be busy for as long as the patience says.
+    paused,  ///< Some rank waits for the file system, so all deadlines begin again.
     exit,    ///< The ExitCode.
   };
 
@@ -39,6 +39,7 @@ struct Response {
     relay,    ///< An Entry for rank 0 to write.
     share,    ///< Its worker's part of an exchange.
     ready,    ///< Its worker waits for those of all groups.
+    waiting,  ///< It waits for the file system.
     trouble,  ///< Why it cannot go on.
   };
 

@@ -1,6 +1,7 @@
 #include "lib/runner/run_options.h"
 
 #include "lib/core/error.h"
+#include "lib/core/host_list.h"
 
 namespace shakedown {
 
@@ -38,6 +39,17 @@ Options RunOptions::options() {
       {"--gpu-order", "I,J,...,K",
        "A shape of G GPUs per node uses the first G of these (by nearness to rails)",
        [this](Text text) { gpu_order = parse_integers(text, 0); }},
+      {"--round", "A,B/C,D ...",
+       "Run only these groups of hosts, at the same time. Repeat it for further rounds",
+       [this](Text text) {
+         std::vector<Strings>& round = rounds.emplace_back();
+         for (const std::string& group : split(text, "/")) round.push_back(expand_hosts(group));
+         if (round.empty()) throw Error("the list of hosts is empty");
+       }},
+      {"--write-plan", "FILE", "With a dry run, write the plan there as JSON",
+       [this](Text text) { plan_file = text; }},
+      {"--write-unfit", "FILE", "If some hosts keep the launch from starting, list them there as JSON",
+       [this](Text text) { unfit_file = text; }},
       {"--no-evidence", "", "Keep no logs, dumps or port counters", [this](Text) { evidence = false; }},
   };
 }

@@ -24,6 +24,10 @@ struct RunOptions {
   std::optional<Shape> rehearsal;
   std::optional<Shape> plan_for;
   std::vector<int> gpu_order;
+  /// Each is the groups of hosts that run at once. They take the place of the plan's own.
+  std::vector<std::vector<Strings>> rounds;
+  Path plan_file;
+  Path unfit_file;
 
   /// Bound to this object.
   Options options();

@@ -59,7 +59,7 @@ TEST_CASE("a folder of pair logs names the bad host, counting the pairs that cra
   CHECK(judged.subjects("suspect_host") == Strings{"gpu03"});
   CHECK_THAT(judged.messages("suspect_host"), says("5 of its 7 partners") && says("2 crashed or hung"));
   CHECK(judged.subjects("suspect_link").empty());
-  CHECK(judged.report.exclude == "gpu03");
+  CHECK(judged.report.exclude == Strings{"gpu03"});
   CHECK(judged.inputs->ignored.size() == 1);
 }
 

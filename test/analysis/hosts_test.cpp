@@ -37,7 +37,7 @@ TEST_CASE("a slow host fails, and its partners pass") {
       judge_text(pair_table({"a b,480", "c d,200", "a c,200", "b d,480"}), on_eight_rails());
   CHECK(judged.report.verdict == Verdict::fail);
   CHECK(judged.hosts() == "a, b, c FAIL repair, d");
-  CHECK(judged.report.exclude == "c");
+  CHECK(judged.report.exclude == Strings{"c"});
   CHECK_THAT(judged.host("c").reasons.at(0).english(), says("allreduce 2x8 with a is 200.00 GB/s"));
   Document table{host_table(judged.report)};
   trim_sections(table);

@@ -3,7 +3,7 @@
 // FAKE_GPUS   GPUs on each host (8); FAKE_GPUS_<host> overrides it, and FAKE_NCCL_<host> the NCCL version
 // FAKE_SERIAL makes them other GPUs than before
 // KERNEL_LOG  a file that stands for the kernel's log, which may not be read if there is no such file
-// FAULT       see cpu_backend.h and stand_in_node.h
+// FAULT       hung_driver, no_fabric_manager, or see cpu_backend.h and stand_in_node.h
 
 #include <sys/klog.h>
 
@@ -21,6 +21,8 @@ void find_fake_gpus(Host& host) {
   Environment environment = process_environment();
   const std::string name = host_name();
   if (environment["FAULT"] == "hung_driver") sleep_seconds(600);
+  if (environment["FAULT"] == "no_fabric_manager")
+    throw Error("cudaGetDeviceCount failed: system not yet initialized");
   environment.try_emplace("FAKE_GPUS", "8");
   host.facts["nccl"] = environment.try_emplace("FAKE_NCCL_" + name, "2.28.9").first->second;
   const int count =

@@ -105,7 +105,8 @@ def test_an_unfinished_folder_is_locked_and_is_for_the_same_hosts_only(here):
 
     idle = stand_in(here, "mpirun", "")
     assert f"Resuming {folder.name}" in here.run(f"{ACCEPT} --quick", code=3, **idle).output
-    assert "Resuming" not in here.run(f"{ACCEPT} --quick", code=3, SLURM_JOB_NODELIST="other[1-2]", **idle).output
+    allocation = {"SLURM_JOB_ID": "7", "SLURM_JOB_NODELIST": "other[1-2]"}
+    assert "Resuming" not in here.run(f"{ACCEPT} --quick", code=3, **idle | allocation).output
 
 
 def test_a_stuck_launcher_is_ended_and_loses_no_other_stage(here):
@@ -128,7 +129,7 @@ def test_options_count_in_their_order_and_are_stored_in_a_fixed_form(here):
         "preset: quick\nprofile: \nhosts: c b a d09 d10\nGPUs: 4\nnode flags: \nrdma flags: -n 3\nnccl flags: \n"
     )
     assert "-np 20 --host c:4,b:4,a:4,d09:4,d10:4 " in (run / "configs/nccl_matrix.command").read_text()
-    assert (run / "results/rdma_matrix.txt").read_text() == "Not measured by rdma_matrix: no\n"
+    assert any(gap.endswith("Not measured by rdma_matrix: no") for gap in here.analyze("run")["missing"])
     assert (run / "logs/finished").exists()
 
 

@@ -156,6 +156,17 @@ bool Culprits::did_well(const GroupRef& ref, const End& end) const {
   return record != nullptr && record->proven();
 }
 
+bool Culprits::did_well_without_them(const GroupRef& ref, const End& end) const {
+  Shape shape = ref.measurement().shape;
+  const auto fewest =
+      std::max(3, shape.nodes - static_cast<int>(slowing_.size() + hosts_.count() - hosts_.kept_count()));
+  for (; shape.nodes >= fewest; --shape.nodes) {
+    const Record* record = record_of(ref, shape, end);
+    if (record != nullptr && record->proven()) return true;
+  }
+  return did_well(ref, end);
+}
+
 bool Culprits::partner_is_doubted(const GroupRef& ref, const End& end) const {
   const auto doubted = [&](const End& one) {
     const Record* record = record_of(ref, ref.measurement().shape, one);

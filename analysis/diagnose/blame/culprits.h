@@ -27,6 +27,8 @@ class Culprits {
   [[nodiscard]] bool is_sure(const End& end) const;
   /// Whether this end did well in the same case with someone else.
   [[nodiscard]] bool did_well(const GroupRef& ref, const End& end) const;
+  /// The same, or in that case on as many hosts as are left without those that are at fault or left out.
+  [[nodiscard]] bool did_well_without_them(const GroupRef& ref, const End& end) const;
   /// The same for a larger group's case on two hosts.
   [[nodiscard]] bool did_well_in_pairs(const GroupRef& ref, const End& end) const;
   /// Whether its partner in a pair also fell short with a sound host, and it did not.

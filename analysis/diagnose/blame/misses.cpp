@@ -75,7 +75,7 @@ class MissBlamer {
             : tr("{} ran only with {}, which is at fault", ref.result->subject(), short_host_list(names));
     for (const End& end : ends) {
       if (end.host == hosts_.nameless() || has(culprits, end.host)) continue;
-      if (!culprits_.did_well(ref, end) && !culprits_.pairs_speak_for(ref, end, culprits))
+      if (!culprits_.did_well_without_them(ref, end) && !culprits_.pairs_speak_for(ref, end, culprits))
         fault.hold(end.host, Verdict::incomplete, spoilt, ref.result->area());
     }
   }

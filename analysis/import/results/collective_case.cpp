@@ -61,6 +61,32 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
   return group;
 }
 
+/// `runs` are one group's. What is wrong with any of them is wrong with the mean.
+Group mean_of(const std::vector<Group*>& runs) {
+  Group mean = **std::ranges::max_element(runs, {}, &Group::health);
+  mean.round = runs[0]->round;
+  if (mean.health != Health::sound) return mean;
+  for (std::size_t at = 0; at < mean.points.size(); ++at) {
+    for (const auto figure : {&Point::value, &Point::time_us, &Point::mean_time_value}) {
+      double sum = 0;
+      for (const Group* run : runs) sum += run->points.at(at).*figure;
+      mean.points[at].*figure = sum / static_cast<double>(runs.size());
+    }
+  }
+  return mean;
+}
+
+/// The groups are those of the first run, then those of the second, and so on.
+void take_means(Measurement& measurement) {
+  std::vector<Group> all = std::exchange(measurement.groups, {});
+  const std::size_t each = all.size() / static_cast<std::size_t>(measurement.runs);
+  for (std::size_t first = 0; first < each; ++first) {
+    std::vector<Group*> runs;
+    for (std::size_t at = first; at < all.size(); at += each) runs.push_back(&all[at]);
+    measurement.groups.push_back(mean_of(runs));
+  }
+}
+
 }  // namespace
 
 Measurement import_collective_case(const Manifest& manifest, const Case& planned,
@@ -76,6 +102,11 @@ Measurement import_collective_case(const Manifest& manifest, const Case& planned
   }
   for (const Outcome& outcome : outcomes) {
     measurement.groups.push_back(collective_group(manifest.cluster, planned, outcome));
+  }
+  measurement.runs = planned.runs;
+  if (planned.runs > 1 && planned.skip_reason.empty()) {
+    take_means(measurement);
+    measurement.notes.push_back(tr("each figure is the mean of {} runs", planned.runs));
   }
   return measurement;
 }

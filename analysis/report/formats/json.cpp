@@ -6,6 +6,7 @@
 #include "analysis/report/sections.h"
 #include "analysis/retest/conditions.h"
 #include "lib/cluster/differences.h"
+#include "lib/core/host_list.h"
 #include "lib/core/version.h"
 
 // NaN is written as null, which is what the interface promises for an unknown value.
@@ -268,6 +269,13 @@ Json step_json(const StepEstimate& estimate) {
                  {"most_tokens_per_s", estimate.tokens_per_s}});
 }
 
+Json hosts_passing_json(const Report& report) {
+  if (!report.profile || std::isnan(report.profile->hosts_passing)) return {};
+  return object({{"share", report.share_passing()},
+                 {"min", report.profile->hosts_passing},
+                 {"met", report.enough_hosts_pass()}});
+}
+
 Json coverage_json(const Coverage& coverage) {
   const auto tally = [](const std::optional<Tally>& counts) {
     return counts ? Json{{"covered", counts->done}, {"of", counts->wanted}} : Json();
@@ -295,7 +303,8 @@ std::string render_json(const Report& report) {
             {"missing", report.missing},
             {"unreadable", report.inputs->unreadable},
             {"ignored", report.inputs->ignored},
-            {"exclude", text_or_null(report.exclude)},
+            {"exclude", text_or_null(host_list(report.exclude))},
+            {"hosts_passing", hosts_passing_json(report)},
             {"topology", topology_json(report)},
             {"without", report.without},
             {"attempts", attempts_json(report)},

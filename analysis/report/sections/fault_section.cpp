@@ -34,8 +34,8 @@ Section fault_section(const Report& report) {
   }
   cap_bullets(section);
   if (!report.exclude.empty()) {
-    section.remarks.push_back(
-        tr("To leave the hosts at fault out: sbatch {}", shell_quoted("--exclude=" + report.exclude)));
+    section.remarks.push_back(tr("To leave the hosts at fault out: sbatch {}",
+                                 shell_quoted("--exclude=" + host_list(report.exclude))));
   }
   return section;
 }

@@ -9,6 +9,7 @@ constexpr int no_upper_bound = std::numeric_limits<int>::max();
 CountSet CountSet::parse(std::string_view text) {
   CountSet set;
   if (lower(text) == "any") return set;
+  if (lower(text) == "all") return {{{no_upper_bound, no_upper_bound}}, true};
   for (const std::string& item : split(text, ",")) {
     const std::size_t mark = item.find_first_of("-+", 1);
     const int least = parse_integer(item.substr(0, mark), 1);
@@ -28,6 +29,7 @@ bool CountSet::includes(int count) const {
 }
 
 std::string CountSet::text() const {
+  if (all) return "all";
   Strings items;
   for (const auto& [least, most] : ranges) {
     items.push_back(std::to_string(least) + (most == least            ? ""
@@ -46,28 +48,54 @@ bool Selector::matches(const Test& test, const Shape& shape, const std::string& 
 }
 
 std::vector<const Limit*> Profile::limits_for(const Test& test, const Shape& shape,
-                                              const std::string& program) const {
+                                              const std::string& program, const Strings& variants) const {
+  const auto is_named = [&](const Limit& limit) {
+    return has(variants, limit.selector.variant) && !limit.selector.variant.empty() &&
+           limit.selector.matches(test, shape, program);
+  };
+  // A variant that has limits of its own has no others.
+  const bool only_own = !has(variants, variant) && std::ranges::any_of(limits, is_named);
   std::vector<const Limit*> found;
   for (const Limit& limit : limits) {
-    if (!limit.selector.matches(test, shape, program)) continue;
-    std::erase_if(found, [&](const Limit* earlier) { return earlier->statistic == limit.statistic; });
+    if (!is_named(limit) &&
+        (only_own || !limit.selector.variant.empty() || !limit.selector.matches(test, shape, program)))
+      continue;
+    // A limit for the whole cluster, a path or a variant comes beside the others.
+    const auto kind_of = [](const Limit& one) {
+      return std::tie(one.statistic, one.path, one.selector.variant);
+    };
+    std::erase_if(found, [&](const Limit* earlier) {
+      return kind_of(*earlier) == kind_of(limit) &&
+             (!limit.selector.nodes.all || earlier->selector.nodes.all || earlier->follows_run);
+    });
     found.insert(found.begin(), &limit);
   }
   return found;
 }
 
+Profile Profile::for_fleet_of(std::size_t hosts) const {
+  Profile fitted = *this;
+  const auto fit = [&](CountSet& nodes) {
+    if (nodes.all) nodes.ranges[0].least = hosts == 1 ? 1 : std::max(2, static_cast<int>(hosts / 2) + 1);
+  };
+  for (Selector& selector : fitted.required) fit(selector.nodes);
+  for (Limit& limit : fitted.limits) fit(limit.selector.nodes);
+  return fitted;
+}
+
 Message Selector::describe(const Test& test) const {
+  const std::string name = variant.empty() ? test.name() : test.name() + " " + variant;
   if (to_unsigned(nodes.text()) && to_unsigned(gpus_per_node.text())) {
-    return fmt::format("{} {}x{}", test, nodes.text(), gpus_per_node.text());
+    return fmt::format("{} {}x{}", name, nodes.text(), gpus_per_node.text());
   }
-  const Message placed = nodes.ranges.empty() ? test.name() : tr("{} on {} nodes", test, nodes.text());
+  const Message placed = nodes.ranges.empty() ? name : tr("{} on {} nodes", name, nodes.text());
   return gpus_per_node.ranges.empty() ? placed : tr("{} with {} GPUs per node", placed, gpus_per_node.text());
 }
 
 namespace {
 
 /// In the order of Statistic::Kind.
-constexpr std::array<std::string_view, 4> statistic_names{"peak", "plateau", "smallest", "largest"};
+constexpr std::array<std::string_view, 5> statistic_names{"peak", "plateau", "smallest", "largest", "p99"};
 
 }  // namespace
 
@@ -76,7 +104,7 @@ Statistic Statistic::parse(std::string_view text) {
     if (lower(text) == statistic_names.at(index)) return {static_cast<Kind>(index), 0};
   }
   if (text.empty() || text[0] < '0' || text[0] > '9') {
-    throw Error("'{}' is not peak, plateau, smallest, largest or a size such as 16G", text);
+    throw Error("'{}' is not peak, plateau, smallest, largest, p99 or a size such as 16G", text);
   }
   return {Kind::size, parse_size(text)};
 }
@@ -107,5 +135,13 @@ double parse_oversubscription(std::string_view text) {
 }
 
 std::string Rails::text() const { return fmt::format("{}x{:g}", count, gbit_s); }
+
+Message Limit::describe(const Test& test) const {
+  Message text = selector.describe(test);
+  if (statistic.kind == Statistic::Kind::p99) text += " " + statistic.text();
+  return path == Path::any    ? text
+         : path == Path::leaf ? tr("{} under a leaf", text)
+                              : tr("{} across the spine", text);
+}
 
 }  // namespace shakedown

@@ -18,6 +18,8 @@ struct CountSet {
     int most = 0;
   };
   std::vector<Range> ranges;
+  /// Written "all": the whole cluster. Its range is none until `Profile::for_fleet_of` sets it.
+  bool all = false;
 
   static CountSet parse(std::string_view text);
   [[nodiscard]] bool includes(int count) const;
@@ -33,6 +35,8 @@ struct Selector {
   std::string program;
   /// Its test is one that only that program can declare, and no results of the program are at hand.
   bool undeclared = false;
+  /// Empty for the variant that the profile gates.
+  std::string variant;
 
   [[nodiscard]] bool matches(const Test& test, const Shape& shape, const std::string& by_program) const;
   /// "allreduce 2x8", or "allreduce with 8 GPUs per node".
@@ -41,7 +45,8 @@ struct Selector {
 
 /// Which figure of a size sweep is judged.
 struct Statistic {
-  enum class Kind { peak, plateau, smallest, largest, size };
+  /// `p99` is the 99th percentile of a latency, at the smallest size.
+  enum class Kind { peak, plateau, smallest, largest, p99, size };
   Kind kind = Kind::peak;
   std::uint64_t bytes = 0;
 
@@ -90,7 +95,16 @@ struct Limit {
   Rails for_rails;
   /// Where the contract states it.
   std::string clause;
+  /// Only for hosts under one leaf, or only for those across the spine.
+  enum class Path { any, leaf, spine };
+  Path path = Path::any;
+  /// It is for the mean of so many runs.
+  int runs = 1;
+
+  /// "ib_write_lat p99 across the spine".
+  [[nodiscard]] Message describe(const Test& test) const;
 };
+inline constexpr std::array path_names{"any", "leaf", "spine"};
 
 /// The machines that a profile was written for. Zero or empty where it does not say.
 struct Hardware {
@@ -102,7 +116,7 @@ struct Hardware {
   bool nvlink_reduces = false;
   double pcie_gb_s = 0;
   Rails rails;
-  /// What node_check accepts. A final * matches any ending.
+  /// What node_check accepts. A final * matches any ending, and ">=550.90" that version or a later one.
   Strings drivers;
   Strings vbios;
   NvlinkKind nvlink = NvlinkKind::switched;
@@ -115,6 +129,10 @@ struct Hardware {
   double oversubscription = 0;
   /// The switches choose a path for each packet, whatever their tables say.
   bool adaptive_routing = false;
+  /// Of the rails' adapters, in the form of `drivers`.
+  Strings firmware;
+  /// Where the contract states the driver, the VBIOS and the firmware.
+  std::string clause;
 };
 
 struct Profile {
@@ -146,9 +164,16 @@ struct Profile {
   /// The files that it was read from: its own, and those that it extends.
   Strings origins;
 
-  /// Those that apply, the last in the profile first.
+  /// The share of the hosts that the contract wants to pass, and where it says so. It changes no verdict.
+  double hosts_passing = unknown;
+  std::string hosts_passing_clause;
+
+  /// Those that apply to a case that stands for `variants`, the last in the profile first.
   [[nodiscard]] std::vector<const Limit*> limits_for(const Test& test, const Shape& shape,
-                                                     const std::string& program) const;
+                                                     const std::string& program,
+                                                     const Strings& variants = {}) const;
+  /// With "nodes: all" meaning a group of most of so many hosts, since some may have been left out.
+  [[nodiscard]] Profile for_fleet_of(std::size_t hosts) const;
 };
 
 }  // namespace shakedown

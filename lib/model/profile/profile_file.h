@@ -10,6 +10,8 @@ namespace shakedown {
 struct Declarations {
   Tests tests;
   Strings programs;
+  /// The profile lies in a results file, and must open even if it has a slip in a test's name.
+  bool stored = false;
 };
 
 /// Those in configs/profiles, and those that follow from the hardware catalogue.

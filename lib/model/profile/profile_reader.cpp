@@ -3,6 +3,7 @@
 #include "lib/core/options.h"
 #include "lib/model/profile/gpu_profile.h"
 #include "lib/model/profile/profile_file.h"
+#include "lib/model/program_metrics.h"
 
 namespace shakedown {
 namespace {
@@ -38,14 +39,22 @@ Strings parse_items(Text text, const Declarations& declared) {
 /// taken on trust if it names its program, until that program or its results can confirm it.
 void read_tests(const Setting& setting, Text text, Selector& selector, const Declarations& declared) {
   const bool has_checks = !has(Strings{"", "nccl_matrix", "rdma_matrix", "train_scaling"}, selector.program);
-  const bool trusted = has_checks && !has(declared.programs, selector.program);
+  const bool is_ours = !declared.stored && has(Strings{"storage_check", "soak_check"}, selector.program);
+  const bool trusted = has_checks && !is_ours && !has(declared.programs, selector.program);
   for (Text item : split(text, ",")) {
     const Test* test = find_test(lower(item), declared.tests);
     if (test == nullptr) test = find_test(canonical_test_name(item));
+    if (test == nullptr && (!trusted || declared.stored))
+      test = find_test(lower(item), tests_of_our_programs());
     if (test == nullptr && !trusted) {
-      throw Error(unknown_name_message("test", item, names_of(built_in_tests())) +
+      Strings known = names_of(built_in_tests());
+      for (const Test& other : tests_of_our_programs()) known.push_back(other.name());
+      throw Error(unknown_name_message("test", item, known) +
                   tr(". A test of your own needs 'program' too, and results that hold it"));
     }
+    // So that any other program, and any earlier release, can read the profile once it is stored.
+    if (test != nullptr && selector.program.empty() && has(tests_of_our_programs(), *test))
+      selector.program = (*find_test(test->name(), tests_of_our_programs()))->program;
     const Setting* unit = setting.find("unit");
     selector.undeclared = selector.undeclared || test == nullptr;
     Metric assumed{lower(item), unit != nullptr ? unit->text() : "",
@@ -63,6 +72,20 @@ void read_selector(const Setting& setting, Selector& selector, const Declaration
               {key("test", [&](Text text) { read_tests(setting, text, selector, declared); }),
                key("nodes", [&](Text text) { selector.nodes = CountSet::parse(text); }),
                key("gpus_per_node", [&](Text text) { selector.gpus_per_node = CountSet::parse(text); }),
+               key("shape",
+                   [&](Text text) {
+                     if (setting.find("nodes") != nullptr || setting.find("gpus_per_node") != nullptr)
+                       throw Error("it stands for 'nodes' and 'gpus_per_node', so give one or the others");
+                     const Shape shape = parse_shape(text);
+                     selector.nodes = {{{shape.nodes, shape.nodes}}};
+                     selector.gpus_per_node = {{{shape.gpus_per_node, shape.gpus_per_node}}};
+                   }),
+               key("variant",
+                   [&](Text text) {
+                     selector.variant = one_of("variant", lower(text),
+                                               {"pxn_on", "pxn_off", "split", "mnnvl_off", "all_rails",
+                                                "bidirectional", "cross_rail", "loopback"});
+                   }),
                key("program", [](Text) {})});
   apply_settings(setting, keys, other_keys);
   if (const Setting* program = setting.find("program")) {
@@ -77,8 +100,13 @@ void read_selector(const Setting& setting, Selector& selector, const Declaration
     program->apply([&](Text text) { one_of("program", text, programs); });
   }
   if (selector.tests.empty()) setting.reject("'test' is missing");
+  if (selector.gpus_per_node.all) setting.reject("'gpus_per_node' takes a number");
   const bool shaped = !selector.nodes.ranges.empty() || !selector.gpus_per_node.ranges.empty();
   for (const Test& test : selector.tests) {
+    const bool of_rdma =
+        has(Strings{"all_rails", "bidirectional", "cross_rail", "loopback"}, selector.variant);
+    if (!selector.variant.empty() && !test.is(of_rdma ? Scope::rdma : Scope::collective))
+      setting.reject(fmt::format("{} has no variant {}", test, selector.variant));
     if (shaped && test.is(Scope::rdma)) setting.reject("an RDMA test has no 'nodes' or 'gpus_per_node'");
     if (shaped && !test.is(Scope::collective) && !test.is(Role::parallel))
       setting.reject(test.name() + " has no 'nodes' or 'gpus_per_node'");
@@ -104,17 +132,53 @@ void check_bound(const Setting& setting, const Limit& limit) {
   if (limit.tolerance >= 1) setting.reject("this limit could never be missed");
 }
 
-void check_pairs(const Setting& setting, const Limit& limit) {
+void check_manner(const Setting& setting, const Limit& limit) {
   for (const Test& test : limit.selector.tests) {
     const bool of_two_nodes =
         (test.is(Scope::collective) || test.is(Role::parallel)) && limit.selector.nodes.includes(2);
+    if (limit.runs > 1 && !test.is(Scope::collective)) setting.reject("'runs' is for a collective");
+    if (limit.path != Limit::Path::any && !test.has_peers())
+      setting.reject("'path' is for a collective or an RDMA test");
+    if (limit.statistic.kind == Statistic::Kind::p99 && !test.is_latency())
+      setting.reject("p99 is for an RDMA latency");
     if (limit.all_pairs && !test.is(Scope::rdma) && !of_two_nodes)
       setting.reject("'pairs: all' is for an RDMA test, or for a collective on 2 nodes");
   }
 }
 
+/// "2M", "5%" or "470 GB/s". What follows the number, unless that is k or M, is put in `unit`.
+double parse_figure(Text text, std::string& unit) {
+  if (to_number(text)) return to_number(text) == 0 ? 0 : parse_positive(text);
+  const std::size_t end = std::min(text.find_first_not_of("0123456789.,-"), text.size());
+  const double value = parse_positive(end == 0 ? text : text.substr(0, end));
+  const std::string rest(trim(text.substr(end)));
+  if (rest == "M" || lower(rest) == "k") return value * (rest == "M" ? 1e6 : 1e3);
+  unit = rest;
+  return value;
+}
+
+/// `own_unit` is what stood after the figure.
+void apply_unit(const Setting& setting, Limit& limit, Text own_unit) {
+  const Setting* unit = setting.find("unit");
+  const Test& test = limit.selector.tests[0];
+  if (limit.kind == Limit::Kind::share_of_ceiling) {
+    if (unit != nullptr) unit->reject("a share of the ceiling has no unit");
+  } else if (!own_unit.empty()) {
+    if (unit != nullptr && unit->text() != own_unit)
+      unit->reject(fmt::format("the figure has the unit {} already", own_unit));
+    setting.find(limit.kind == Limit::Kind::at_least ? "min" : "max")->apply([&](Text) {
+      limit.value *= test.unit_factor(own_unit);
+    });
+  } else if (unit != nullptr) {
+    unit->apply([&](Text text) { limit.value *= test.unit_factor(text); });
+  } else if (!test->unit.empty()) {
+    setting.reject(fmt::format("'unit' is missing, such as 'unit: {}'", test->unit));
+  }
+}
+
 Limit read_limit(const Setting& setting, const Declarations& declared) {
   Limit limit;
+  std::string own_unit;
   int bounds = 0;
   const auto bound = [&](Limit::Kind kind, double value) {
     limit.kind = kind;
@@ -123,9 +187,12 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
   };
   read_selector(
       setting, limit.selector, declared,
-      {key("min", [&](Text text) { bound(Limit::Kind::at_least, parse_positive(text)); }),
-       key("max",
-           [&](Text text) { bound(Limit::Kind::at_most, to_number(text) == 0 ? 0 : parse_positive(text)); }),
+      {key("min",
+           [&](Text text) {
+             bound(Limit::Kind::at_least,
+                   to_number(text) ? parse_positive(text) : parse_figure(text, own_unit));
+           }),
+       key("max", [&](Text text) { bound(Limit::Kind::at_most, parse_figure(text, own_unit)); }),
        key("share_of_ceiling",
            [&](Text text) { bound(Limit::Kind::share_of_ceiling, parse_fraction(text)); }),
        key("statistic", [&](Text text) { limit.statistic = Statistic::parse(text); }),
@@ -139,22 +206,33 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
              limit.all_pairs = one_of("value", lower(text), {"all", "any"}) == "all";
            }),
        key("follows_run", [&](Text text) { limit.follows_run = parse_switch(text); }),
+       key("path", [&](Text text) { limit.path = enum_named<Limit::Path>("path", lower(text), path_names); }),
+       key("runs", [&](Text text) { limit.runs = parse_integer(text, 1, 100); }),
        key("floor", [&](Text text) { limit.floor = parse_switch(text); }),
        key("for_rails", [&](Text text) { limit.for_rails = Rails::parse(text); })},
       {"unit"});
   if (setting.find("statistic") == nullptr) limit.statistic = Statistic::usual_for(limit.selector.tests[0]);
   if (bounds != 1) setting.reject("a limit has exactly one of 'min', 'max' and 'share_of_ceiling'");
   check_bound(setting, limit);
-  check_pairs(setting, limit);
-  const Setting* unit = setting.find("unit");
-  if (limit.kind == Limit::Kind::share_of_ceiling) {
-    if (unit != nullptr) unit->reject("a share of the ceiling has no unit");
-  } else if (unit != nullptr) {
-    unit->apply([&](Text text) { limit.value *= limit.selector.tests[0].unit_factor(text); });
-  } else if (Text own = limit.selector.tests[0]->unit; !own.empty()) {
-    setting.reject(fmt::format("'unit' is missing, such as 'unit: {}'", own));
-  }
+  check_manner(setting, limit);
+  apply_unit(setting, limit, own_unit);
   return limit;
+}
+
+Strings parse_versions(Text text) {
+  Strings versions = split(text, ",");
+  for (Text version : versions) {
+    if (version.find_first_of("<>=~!", version.starts_with(">=") ? 2 : 0) != std::string::npos ||
+        version == ">=")
+      throw Error("'{}' is not a version such as 550.90.07, 550.* or >=550.90", version);
+  }
+  return versions;
+}
+
+void read_share_of_hosts(const Setting& setting, Profile& profile) {
+  if (setting.find("min") == nullptr) setting.reject("write it like {min: 98%, clause: 9.1}");
+  apply_settings(setting, {key("min", [&](Text text) { profile.hosts_passing = parse_fraction(text); }),
+                           key("clause", [&](Text text) { profile.hosts_passing_clause = text; })});
 }
 
 void read_hardware(const Setting& setting, Hardware& hardware) {
@@ -175,8 +253,10 @@ void read_hardware(const Setting& setting, Hardware& hardware) {
        key("adaptive_routing", [&](Text text) { hardware.adaptive_routing = parse_switch(text); }),
        key("ring_share", [&](Text text) { hardware.ring_share = parse_fraction(text); }),
        key("nvls_share", [&](Text text) { hardware.nvls_share = parse_fraction(text); }),
-       key("drivers", [&](Text text) { hardware.drivers = split(text, ","); }),
-       key("vbios", [&](Text text) { hardware.vbios = split(text, ","); }),
+       key("drivers", [&](Text text) { hardware.drivers = parse_versions(text); }),
+       key("vbios", [&](Text text) { hardware.vbios = parse_versions(text); }),
+       key("firmware", [&](Text text) { hardware.firmware = parse_versions(text); }),
+       key("clause", [&](Text text) { hardware.clause = text; }),
        key("rails", [&](Text text) { hardware.rails = Rails::parse(text); })});
 }
 
@@ -247,7 +327,8 @@ Profile read_profile(const ConfigText& config, Strings chain, bool files, const 
        key("automatic", [&](Text text) { profile.automatic = parse_switch(text); }),
        key("required_items", [&](Text text) { profile.required_items = parse_items(text, declared); }),
        key("transport", [&](Text text) { profile.transport = parse_transport(text); })},
-      {"extends", "gpu", "hardware", "required", "limits"});
+      {"extends", "gpu", "hardware", "required", "limits", "hosts_passing"});
+  if (const Setting* share = root.find("hosts_passing")) read_share_of_hosts(*share, profile);
   if (const Setting* hardware = root.find("hardware")) read_hardware(*hardware, profile.hardware);
   if (const Setting* required = root.find("required")) {
     profile.required.clear();
@@ -275,7 +356,7 @@ Profile load_profile(const std::string& name_or_path, const Declarations& declar
 }
 
 Profile parse_profile(const std::string& text, const std::string& origin, const Declarations& declared) {
-  return read_profile({origin, text}, {}, false, declared);
+  return read_profile({origin, text}, {}, false, {declared.tests, declared.programs, true});
 }
 
 }  // namespace shakedown

@@ -23,6 +23,7 @@ Strings selector_fields(const Selector& selector) {
   if (!selector.gpus_per_node.ranges.empty()) {
     fields.push_back("gpus_per_node: " + counts(selector.gpus_per_node));
   }
+  if (!selector.variant.empty()) fields.push_back("variant: " + selector.variant);
   if (!selector.program.empty()) fields.push_back("program: " + selector.program);
   return fields;
 }
@@ -48,6 +49,8 @@ Strings limit_fields(const Limit& limit) {
   if (limit.required) fields.emplace_back("required: true");
   if (limit.all_pairs) fields.emplace_back("pairs: all");
   if (limit.follows_run) fields.emplace_back("follows_run: true");
+  if (limit.path != Limit::Path::any) fields.push_back("path: " + name_in(path_names, limit.path));
+  if (limit.runs > 1) fields.push_back(fmt::format("runs: {}", limit.runs));
   if (limit.floor) fields.emplace_back("floor: true");
   if (limit.for_rails.count > 0) fields.push_back("for_rails: " + limit.for_rails.text());
   if (!limit.clause.empty()) fields.push_back("clause: " + yaml_string(limit.clause));
@@ -75,6 +78,8 @@ Strings hardware_fields(const Hardware& hardware) {
     fields.push_back(fmt::format("nvls_share: {:.12g}%", 100 * hardware.nvls_share));
   if (!hardware.drivers.empty()) fields.push_back("drivers: " + yaml_list(hardware.drivers));
   if (!hardware.vbios.empty()) fields.push_back("vbios: " + yaml_list(hardware.vbios));
+  if (!hardware.firmware.empty()) fields.push_back("firmware: " + yaml_list(hardware.firmware));
+  if (!hardware.clause.empty()) fields.push_back("clause: " + yaml_string(hardware.clause));
   if (hardware.rails.count > 0) fields.push_back("rails: " + hardware.rails.text());
   return fields;
 }
@@ -89,6 +94,10 @@ std::string to_yaml(const Profile& profile) {
   if (!profile.needs_gpus) lines.emplace_back("needs_gpus: false");
   if (profile.behind_peers > 0)
     lines.push_back(fmt::format("behind_peers: {:.12g}%", profile.behind_peers * 100));
+  if (profile.hosts_passing >= 0) {
+    lines.push_back(fmt::format("hosts_passing: {{min: {:.12g}%, clause: {}}}", profile.hosts_passing * 100,
+                                yaml_string(profile.hosts_passing_clause)));
+  }
   if (profile.collapse_fails) lines.emplace_back("collapse_fails: true");
   if (!profile.transport.empty()) lines.push_back("transport: " + profile.transport);
   if (const Strings fields = hardware_fields(profile.hardware); !fields.empty()) {

@@ -26,7 +26,7 @@ std::vector<Trial> CaseRunner::run(const ScheduledCase& scheduled) {
                   to_wire(common),
                   [this] { release_gathering(); }};
   const std::vector<int> silent = roll_call_.take(step);
-  results_.sync_relayed();
+  roll_call_.own_supervisor().use_files([this] { results_.sync_relayed(); });
   if (!silent.empty()) abort_for_lost(silent, step.name, step.timeout_s + reply_grace_s);
 
   std::vector<Trial> trials;
@@ -120,7 +120,8 @@ void CaseRunner::release_gathering() {
 }
 
 void CaseRunner::on_letter(int rank, const Response& letter) {
-  if (letter.type == Response::Type::relay) return results_.relay(rank, letter.body.get<Entry>());
+  if (letter.type == Response::Type::relay)
+    return roll_call_.own_supervisor().use_files([&] { results_.relay(rank, letter.body.get<Entry>()); });
   if (letter.type == Response::Type::ready) {
     if (gathering_.waiting.empty()) gathering_.since_first.restart();
     gathering_.waiting.push_back(rank);

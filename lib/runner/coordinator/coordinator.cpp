@@ -1,27 +1,38 @@
 #include "lib/runner/coordinator/coordinator.h"
 
 #include "lib/cluster/switches/dump.h"
+#include "lib/core/files/file.h"
 #include "lib/core/process/process.h"
 #include "lib/core/secrets.h"
 #include "lib/core/version.h"
 #include "lib/model/profile/profile_file.h"
+#include "lib/runner/coordinator/plan_changes.h"
 #include "lib/runner/coordinator/seating.h"
 #include "lib/runner/supervisor/probe.h"
 
 namespace shakedown {
 namespace {
 
-std::vector<ProbeReport> probe_ranks(RollCall& roll_call, bool needs_gpus, const Environment& environment) {
-  const Json order = probe_order(needs_gpus, environment, roll_call.setup_timeout_s());
+std::vector<ProbeReport> probe_ranks(RollCall& roll_call, const LaunchWishes& wishes,
+                                     const Environment& environment, const Path& unfit_file) {
+  const Json order = probe_order(wishes.gpus != GpuUse::none, environment, roll_call.setup_timeout_s());
+  const std::vector<Json> replies = roll_call.ask_all(stored_text("looking at the hosts"),
+                                                      Request::Type::probe, [&](int) { return Json(order); });
   std::vector<ProbeReport> probes;
-  for (const Json& reply : roll_call.ask_all(stored_text("looking at the hosts"), Request::Type::probe,
-                                             [&](int) { return Json(order); })) {
-    if (reply.is_string()) {
-      throw Error("{} {}", roll_call.describe_rank(static_cast<int>(probes.size())),
-                  reply.get<std::string>());
+  std::vector<Absence> unfit;
+  std::string first_failure;
+  for (int rank = 0; rank < roll_call.ranks(); ++rank) {
+    const Json& reply = replies.begin()[rank];
+    if (!reply.is_string()) {
+      probes.push_back(reply.get<ProbeReport>());
+    } else if (unfit.empty() || unfit.back().host != roll_call.host_of(rank)) {
+      unfit.push_back({roll_call.host_of(rank), Absence::Cause::driver_hangs, reply});
+      if (first_failure.empty()) first_failure = roll_call.describe_rank(rank) + " " + unfit.back().words;
     }
-    probes.push_back(reply.get<ProbeReport>());
   }
+  if (unfit.empty()) unfit = unfit_hosts(probes, wishes);
+  if (!unfit.empty() && !unfit_file.empty()) write_file(unfit_file, to_text(unfit));
+  if (!first_failure.empty()) throw Error("{}", first_failure);
   return probes;
 }
 
@@ -64,7 +75,7 @@ Cluster find_cluster(const Program& program, const RunOptions& options, RollCall
   if (options.dry_run && options.rehearsal && roll_call.ranks() == 1) {
     return imagined_cluster(*options.rehearsal, wishes);
   }
-  const std::vector<ProbeReport> probes = probe_ranks(roll_call, wishes.gpus != GpuUse::none, environment);
+  const std::vector<ProbeReport> probes = probe_ranks(roll_call, wishes, environment, options.unfit_file);
   return options.dry_run ? assumed_cluster(probes, wishes) : check_launch(probes, wishes);
 }
 
@@ -72,6 +83,7 @@ void print_dry_run(const Manifest& manifest, const Program& program, const RunOp
   if (options.resume) read_for_resume(options.output, manifest);
   print_briefing(manifest);
   print_cases(manifest, program);
+  if (!options.plan_file.empty()) write_file(options.plan_file, to_text(manifest.plan));
   if (!options.rehearsal) return;
   const Plan real = program.plan(imagined_cluster(*options.rehearsal, {program.gpu_use(), {}, {}}));
   print_line(fmt::format("On a real {} cluster the same flags give {}, estimated time {}",
@@ -104,13 +116,17 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   const Environment variables = relevant_variables(process_environment());
   manifest.environment = recordable_variables(variables);
   if (program.metrics) manifest.metrics = program.metrics();
+  std::optional<Profile> profile;
   if (!options.profile.empty()) {
-    manifest.profile = to_yaml(load_profile(options.profile, {manifest.metrics, {manifest.program}}));
+    profile = load_profile(options.profile, {manifest.metrics, {manifest.program}});
+    manifest.profile = to_yaml(*profile);
   }
   for (const Path& file : options.topology) manifest.topology.push_back(read_topology_file(file));
   manifest.cluster = find_cluster(program, options, roll_call, variables);
   seat_hosts(manifest);
   manifest.plan = program.plan(manifest.cluster);
+  if (!options.rounds.empty()) keep_to_rounds(manifest, options.rounds);
+  if (profile) plan_repeated_runs(manifest, *profile);
   if (blocks_of(manifest.plan).empty() && !program.records_skips) {
     const Case& first = manifest.plan.cases.at(0);
     throw Error("nothing in the plan can run. {}: {}", first.name(), first.skip_reason);
@@ -120,9 +136,10 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
     return ExitCode::pass;
   }
   if (options.preflight) return preflight(manifest, options);
-  OpenResults results(options, manifest);
+  std::optional<OpenResults> results;
+  roll_call.own_supervisor().use_files([&] { results.emplace(options, manifest); });
   print_briefing(manifest);
-  return run_plan(program, options, roll_call, results);
+  return run_plan(program, options, roll_call, *results);
 }
 
 }  // namespace shakedown

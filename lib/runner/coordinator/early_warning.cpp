@@ -31,6 +31,11 @@ std::vector<const Limit*> EarlyWarning::limits_for(const Case& planned, const Te
                      has(planned.also_covers, profile_.variant) ||
                      (planned.variant == split_variant && std::ranges::all_of(limits, &Limit::follows_run));
   if (planned.diagnostic || !gated) limits.clear();
+  // A progress line has one run's mean, and does not know the path.
+  std::erase_if(limits, [](const Limit* limit) {
+    return limit->runs > 1 || limit->path != Limit::Path::any ||
+           limit->statistic.kind == Statistic::Kind::p99;
+  });
   return limits;
 }
 

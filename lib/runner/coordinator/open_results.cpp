@@ -11,9 +11,19 @@
 namespace shakedown {
 namespace {
 
+/// A later release may have settings that the file's did not know.
+bool agrees(const Json& stored, const Json& now) {
+  if (!stored.is_object() || !now.is_object()) return stored == now;
+  return std::ranges::all_of(stored.get_ref<const Json::object_t&>(), [&](const auto& entry) {
+    return !now.contains(entry.first) || agrees(entry.second, now.at(entry.first));
+  });
+}
+
 void require_same_plan(const Plan& before, const Plan& now) {
+  // These two only reserve time and room.
   const auto comparable = [](Case planned) {
     planned.estimate_s = 0;
+    planned.text_bytes = 0;
     return Json(planned);
   };
   if (before.backend != now.backend) throw Error("it used the {} backend", before.backend);
@@ -22,7 +32,7 @@ void require_same_plan(const Plan& before, const Plan& now) {
                 now.cases.size());
   }
   for (std::size_t index = 0; index < now.cases.size(); ++index) {
-    if (comparable(before.cases[index]) == comparable(now.cases[index])) continue;
+    if (agrees(comparable(before.cases[index]), comparable(now.cases[index]))) continue;
     throw Error("its plan differs from the one these flags give, first at {}", before.cases[index].name());
   }
   if (Json(before.variants) != Json(now.variants) || Json(before.tilings) != Json(now.tilings)) {

@@ -147,9 +147,7 @@ class PlanRunner {
         .kind = EventKind::run_ended, .trial = {.attempt = results_.attempt()}, .unix_time = unix_time()};
     roll_call_.own_supervisor().record({ended, {}, {}});
     used[0] = roll_call_.own_supervisor().used();
-    roll_call_.hold(stored_text("packing the results file"),
-                    roll_call_.setup_timeout_s() + 60 + 0.05 * roll_call_.ranks());
-    results_.pack(used);
+    roll_call_.own_supervisor().use_files([&] { results_.pack(used); });
   }
 
   const Program& program_;

@@ -12,13 +12,14 @@ std::vector<int> RollCall::take(const Step& step) {
     messenger_.send(rank, Mailbox::supervisor, request, step.enclosure);
     awaited.insert(awaited.end(), rank);
   }
-  const Stopwatch running;
+  const Stopwatch took;
+  Stopwatch running;
   Stopwatch quiet;
   Stopwatch silent;
   while (!awaited.empty()) {
     // For the user, and for whatever watches the launcher.
     if (silent.seconds() > 120) {
-      print_line(fmt::format("    Still {}, after {}", step.name, format_duration(running.seconds())));
+      print_line(fmt::format("    Still {}, after {}", step.name, format_duration(took.seconds())));
       silent.restart();
     }
     // Read before looking at the mail: if this rank was itself held up, waiting replies still count.
@@ -30,6 +31,11 @@ std::vector<int> RollCall::take(const Step& step) {
       if (response.type == Response::Type::trouble) {
         throw JobAborted(ExitCode::incomplete, fmt::format("{}: {}", describe_rank(letter->sender),
                                                            response.body.get<std::string>()));
+      }
+      if (response.type == Response::Type::waiting) {
+        running.restart();
+        if (letter->sender != 0) own_.announce_pause(host_of(letter->sender), response.body.get<double>());
+        continue;
       }
       if (response.type == Response::Type::reply) awaited.erase(letter->sender);
       step.on_letter(letter->sender, response);
@@ -69,13 +75,6 @@ std::vector<Json> RollCall::ask_all(const std::string& name, Request::Type type,
   for (const int rank : silent) names.push_back(describe_rank(rank));
   throw JobAborted(ExitCode::fail,
                    fmt::format("{} stopped answering while {}", join_some(names).english(), name));
-}
-
-void RollCall::hold(const std::string& work, double seconds) {
-  for (int rank = 0; rank < ranks(); ++rank) tell(rank, {Request::Type::hold, {}, work, seconds});
-  // That lets its own watchdog know, and the letters leave.
-  own_.poll();
-  own_.poll();
 }
 
 std::string RollCall::describe_rank(int rank) const {

@@ -43,13 +43,11 @@ class RollCall {
   /// A message that needs no reply.
   void tell(int rank, const Request& message) { messenger_.send(rank, Mailbox::supervisor, message); }
 
-  /// Keeps the supervisors waiting while rank 0 does `work` alone, for up to `seconds`.
-  void hold(const std::string& work, double seconds);
-
   /// Whether no rank of some host replied in the last step.
   [[nodiscard]] bool lost_a_host() const { return lost_a_host_; }
   [[nodiscard]] double setup_timeout_s() const { return setup_timeout_s_; }
   [[nodiscard]] int ranks() const { return messenger_.size(); }
+  [[nodiscard]] std::string host_of(int rank) const { return messenger_.host_of(rank); }
   [[nodiscard]] std::string describe_rank(int rank) const;
   Supervisor& own_supervisor() { return own_; }
 

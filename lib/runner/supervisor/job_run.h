@@ -26,6 +26,7 @@ class JobRun {
   std::optional<Entry> poll(const Listener& listener);
   /// Brings the deadline forward, leaving this worker a moment to show a failure of its own.
   void cancel();
+  void restart_deadline() { running_.restart(); }
 
  private:
   Entry failure(EventKind kind, const std::string& message);

@@ -1,6 +1,9 @@
 #include "lib/runner/supervisor/supervisor.h"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
+
+#include <future>
 
 #include "lib/core/process/process.h"
 #include "lib/runner/supervisor/probe.h"
@@ -37,6 +40,7 @@ bool Supervisor::poll() {
       handle(letter->body.get<Request>(), letter->enclosure);
     }
     if (!run_) return busy;
+    try_the_file_system();
     const auto share = [&](const Json& value) {
       busy = worker_awaits_group_ = true;
       respond({Response::Type::share, value});
@@ -104,8 +108,8 @@ void Supervisor::handle(const Request& request, std::span<const std::uint8_t> en
       order_ = {};
       stop_worker();
       return reply(used());
-    case Request::Type::hold:
-      return;
+    case Request::Type::paused:
+      return restart_deadlines();
     case Request::Type::shared:
       worker_awaits_group_ = false;
       if (run_) worker_->channel().post(Packet::Type::shared, request.body);
@@ -121,11 +125,11 @@ void Supervisor::handle(const Request& request, std::span<const std::uint8_t> en
 void Supervisor::attach(const Attachment& attachment) {
   attachment_ = attachment;
   try {
-    File file(attachment.path, O_RDWR);
-    if (holds_launch_token(file, attachment.layout, attachment.token)) {
-      file_ = std::move(file);
-      writer_.emplace(*file_, attachment.layout, messenger_.rank(), attachment.used);
-    }
+    use_files([&] {
+      File file(attachment.path, O_RDWR);
+      if (holds_launch_token(file, attachment.layout, attachment.token)) file_ = std::move(file);
+    });
+    if (file_) writer_.emplace(*file_, attachment.layout, messenger_.rank(), attachment.used);
   } catch (const Error&) {
     if (messenger_.rank() == 0) throw;  // Any other rank falls back on the relay, and says so in its reply.
   }
@@ -155,9 +159,9 @@ void Supervisor::start_worker(const Order& order) {
   }
   Environment environment = worker_environment(process_environment(), order.environment);
   if (attachment_ && !attachment_->evidence_folder.empty()) {
-    evidence_.emplace(attachment_->evidence_folder,
-                      fmt::format("rank{}.{}.{}", messenger_.rank(), order.variant, ++workers_started_));
-    evidence_->prepare(environment);
+    const std::string name =
+        fmt::format("rank{}.{}.{}", messenger_.rank(), order.variant, ++workers_started_);
+    use_files([&] { evidence_.emplace(attachment_->evidence_folder, name).prepare(environment); });
   }
   worker_ = start_worker_process(environment, evidence_ ? evidence_->stem() : Path());
 }
@@ -185,7 +189,7 @@ void Supervisor::conclude(Entry outcome) {
   if (evidence_) {
     const std::string trial =
         fmt::format("case{}.round{}.group{}", order_.case_index, order_.round, order_.group);
-    evidence_->collect(outcome.details, trial, order_.job.last_of_group);
+    use_files([&] { evidence_->collect(outcome.details, trial, order_.job.last_of_group); });
   }
   if (order_.read_counters && !counters_before_.empty()) {
     outcome.details["traffic"] = traffic_between(counters_before_, read_counters());
@@ -207,8 +211,55 @@ void Supervisor::conclude(Entry outcome) {
 void Supervisor::record(Entry entry) {
   if (!writer_) return respond({Response::Type::relay, entry});
   const bool sync = entry.event.kind != EventKind::started;
-  writer_->append(std::move(entry));
-  if (sync) file_->sync();
+  use_files([&] {
+    writer_->append(std::move(entry));
+    if (sync) file_->sync();
+  });
+}
+
+void Supervisor::use_files(const std::function<void()>& work) {
+  constexpr double most_wait_s = 3600;
+  std::future<void> done = std::async(std::launch::async, work);
+  for (const Stopwatch waited; done.wait_for(std::chrono::seconds(1)) != std::future_status::ready;) {
+    if (waited.seconds() > most_wait_s) {
+      print_problem(program_.name.value,
+                    fmt::format("the file system has not answered {} for an hour", host_name()));
+      Messenger::abort(ExitCode::incomplete);
+    }
+    restart_deadlines();
+    respond({Response::Type::waiting, waited.seconds()});
+    // Rank 0 reads no letter until it is done.
+    if (messenger_.rank() == 0) announce_pause(host_name(), waited.seconds());
+  }
+  done.get();
+}
+
+void Supervisor::announce_pause(const std::string& host, double waited_s) {
+  if (since_announced_.seconds() < 0.5) return;
+  since_announced_.restart();
+  for (int rank = 0; rank < messenger_.size(); ++rank)
+    messenger_.send(rank, Mailbox::supervisor, Request{Request::Type::paused});
+  if (waited_s < 10 || (since_said_ && since_said_->seconds() < 60)) return;
+  since_said_.emplace();
+  print_line(
+      fmt::format("    {} has been waiting for the file system for {}", host, format_duration(waited_s)));
+}
+
+void Supervisor::restart_deadlines() {
+  since_request_.restart();
+  watchdog_.expect(step_, patience_s_ + 10);
+  if (run_) run_->restart_deadline();
+}
+
+void Supervisor::try_the_file_system() {
+  if (!file_ || messenger_.rank() != messenger_.machine_leader() ||
+      since_request_.seconds() < order_.timeout_s / 2 || since_tried_.seconds() < 5)
+    return;
+  since_tried_.restart();
+  use_files([&] {
+    struct statvfs space {};
+    ::fstatvfs(file_->descriptor(), &space);
+  });
 }
 
 void Supervisor::stop_worker() {

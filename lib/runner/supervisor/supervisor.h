@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "lib/cluster/probe/counters.h"
 #include "lib/runner/messenger.h"
 #include "lib/runner/program.h"
@@ -24,6 +26,11 @@ class Supervisor {
 
   /// Writes an entry of this rank's, or sends it to rank 0 if the file is not visible from here.
   void record(Entry entry);
+  /// Does `work` that needs the shared file system. While that blocks, as in a server's failover, no deadline
+  /// of any rank runs. It must not start a process, which would end with the thread that it is done on.
+  void use_files(const std::function<void()>& work);
+  /// For rank 0: tells every rank that the deadlines begin again, since `host` waits for the file system.
+  void announce_pause(const std::string& host, double waited_s);
   /// Nothing if it does not write to the file itself.
   [[nodiscard]] Extent used() const { return writer_ ? writer_->used() : Extent{}; }
 
@@ -37,6 +44,9 @@ class Supervisor {
   bool restart_after(const Entry& outcome);
   void conclude(Entry outcome);
   void stop_worker();
+  void restart_deadlines();
+  /// A worker that writes its log can be what waits, so the file system is tried before a job is called late.
+  void try_the_file_system();
   void respond(const Response& response) {
     messenger_.send(0, Mailbox::coordinator, Json::array({response.type, response.body}), response.rows);
   }
@@ -48,6 +58,9 @@ class Supervisor {
   const Program& program_;
   Watchdog& watchdog_;
   Stopwatch since_request_;
+  Stopwatch since_tried_;
+  Stopwatch since_announced_;
+  std::optional<Stopwatch> since_said_;
   double patience_s_;
   std::string step_ = stored_text("starting");
   std::optional<ExitCode> exit_code_;
