@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from delivery import CONTRACT, only, printed, statuses, use_stand_in_gpus, without_gpu
 from harness import TEST_FOLDER, with_status
 
 TEMPLATES = TEST_FOLDER.parent / "launch/slurm"
@@ -23,7 +24,8 @@ def in_cluster(here, script):
     # The programs must be found beside the templates, and not on the PATH.
     path = ":".join(part for part in here.environment["PATH"].split(":") if os.environ["SHAKEDOWN_BUILD"] not in part)
     (here.path / "script").write_text(HELPERS + script)
-    job = here.start("with-slurm bash script", PATH=path, SHAKEDOWN_BIN=f"{os.environ['SHAKEDOWN_BUILD']}/bin")
+    programs = here.environment.get("SHAKEDOWN_BIN", f"{os.environ['SHAKEDOWN_BUILD']}/bin")
+    job = here.start("with-slurm bash script", PATH=path, SHAKEDOWN_BIN=programs)
     job.finish(0)
     for output in sorted(here.path.glob("*.out")):
         print(output.read_text())  # Shown if the test fails.
@@ -83,3 +85,39 @@ def test_the_prolog_drains_a_faulty_node_only_when_told_to(here, flag):
     healthy, faulty = (here.path / "states").read_text().splitlines()
     assert "drain" not in healthy
     assert ("drain" in faulty, "shakedown: FAIL n2: ecc_uncorrected" in faulty) == (bool(flag),) * 2
+
+
+def submit_acceptance(here, launcher):
+    here.environment["CLUSTER_NODES"] = "4"
+    use_stand_in_gpus(here)
+    (here.path / "p.yaml").write_text(CONTRACT)
+    flags = "--profile p.yaml --nccl-flags '--backend nccl --collectives allreduce --nodes 2 -b 1M -e 1M -n 3' -o run"
+    return f"sbatch -N 4 {TEMPLATES}/acceptance.sbatch --launcher {launcher} {flags}\n"
+
+
+@without_gpu
+@pytest.mark.parametrize("launcher", ["mpirun", "srun"])
+def test_a_host_is_failed_left_out_and_accepted_in_another_allocation(here, launcher):
+    (here.path / "n4.env").write_text("FAKE_GPUS=0")
+    in_cluster(here, submit_acceptance(here, launcher) + "await\n")
+    assert statuses(here) == only("n4", "FAIL")
+    first = (here.path / "shakedown-acceptance-1.out").read_text()
+    in_cluster(here, f"{printed(first, 'To drain what failed: ')}\n{printed(first, 'To accept the rest: ')}\n")
+    assert here.analyze("run.tar.gz --complete")["verdict"] == "PASS"
+
+    (here.path / "n4.env").unlink()
+    retest = printed(first, "After a repair: ")
+    assert retest.startswith("sbatch -N 3 -w 'n[1-2,4]' ")
+    in_cluster(here, f"{retest}\nawait\n")
+    assert "4 of 4 hosts accepted" in (here.path / "shakedown-acceptance-1.out").read_text()
+    assert here.analyze("run.tar.gz --complete")["verdict"] == "PASS"
+
+
+@without_gpu
+@pytest.mark.parametrize("launcher", ["mpirun", "srun"])
+def test_a_node_that_dies_in_an_allocation_costs_only_itself(here, launcher):
+    submit = submit_acceptance(here, launcher)
+    death = 'kill -KILL "$(cat "${SLURM_CONF%/*}/n3/slurmd.pid")"; exit 1'
+    (here.path / "n3.env").write_text(f'case "$*" in *--preflight*) {death} ;; esac')
+    in_cluster(here, submit + "until grep -qs Verdict *.out; do sleep 0.2; done\n")
+    assert statuses(here) == only("n3", "FAIL")

@@ -3,36 +3,21 @@
 import os
 import shlex
 
-import pytest
-from harness import HANG_S, TEST_FOLDER, has_test_hosts, host_statuses, query_gpus, throttled
+from delivery import ACCEPT, HEALTHY, SLOW, first_run, on_four, only, printed, statuses, without_gpu
+from harness import HANG_S, host_statuses, throttled
 
-pytestmark = pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
-
-CONTRACT = "needs_gpus: false\nlimits: [{test: allreduce, nodes: 2, min: 0.095, unit: MB/s, required: true}]\n"
-ACCEPT = f"{TEST_FOLDER.parent}/launch/accept"
-HEALTHY, SLOW = "2mbit", "390kbit"
+pytestmark = without_gpu
 
 
-def first_run(here, flags="--collectives allreduce"):
-    if not has_test_hosts():
-        pytest.skip("test hosts need root, iproute2 and network namespaces")
-    (here.path / "p.yaml").write_text(CONTRACT)
-    sweep = f"--nodes 2 -b 32K -e 32K -n 8 {flags}"
-    return f"{ACCEPT} --hosts n[1-4] --profile p.yaml --nccl-flags '{sweep}' -o run"
-
-
-def on_four(script):
-    return f"with-hosts 4 sh -c {shlex.quote(script)}"
-
-
-def test_a_slow_host_is_failed_left_out_repaired_and_accepted(here):
-    job = here.run(on_four(first_run(here)), code=1, HOSTS_SLOW=throttled(4, HEALTHY, n3=SLOW))
-    assert "accept --retest n3 -o run" in job.output
-    assert host_statuses(here.analyze("run --complete")) == {"n1": "PASS", "n2": "PASS", "n3": "FAIL", "n4": "PASS"}
-    assert here.run("analyze run --complete --without n3").output.startswith("Verdict: PASS, without n3 (")
+def test_over_ssh_a_slow_host_is_failed_left_out_repaired_and_accepted(here):
+    here.environment["HOSTS_SSH"] = "1"
+    first = here.run(on_four(first_run(here)), code=1, HOSTS_SLOW=throttled(4, HEALTHY, n3=SLOW)).output
+    assert statuses(here) == only("n3", "FAIL")
     assert here.analyze("run --complete --without n1")["verdict"] == "FAIL"
+    assert "Verdict: PASS, without n3 (" in here.run(printed(first, "To accept the rest: ")).output
+    assert here.run("analyze run.tar.gz --complete").output.startswith("Verdict: PASS, without n3 (")
 
-    job = here.run(on_four(f"{ACCEPT} --retest n3 -o run"), HOSTS_SLOW=throttled(4, HEALTHY))
+    job = here.run(on_four(printed(first, "After a repair: ")), HOSTS_SLOW=throttled(4, HEALTHY))
     assert "Retesting n3 with n[1-2]" in job.output
     report = here.analyze("run.tar.gz --complete")
     assert (report["verdict"], report["exclude"]) == ("PASS", None)
@@ -47,9 +32,13 @@ def test_a_slow_host_is_failed_left_out_repaired_and_accepted(here):
 def test_a_host_that_is_dead_at_the_start_fails_alone_and_can_be_retested(here):
     job = here.run(on_four(f"rm /run/with-hosts/n2.pid; {first_run(here)}"), code=1)
     assert "No answer from n2" in job.output
-    assert host_statuses(here.analyze("run --complete")) == {"n1": "PASS", "n2": "FAIL", "n3": "PASS", "n4": "PASS"}
+    assert statuses(here) == only("n2", "FAIL")
     assert here.analyze("run --complete --without n2")["verdict"] == "PASS"
-    here.run(on_four(f"rm /run/with-hosts/n2.pid; {ACCEPT} --retest n2 -o run"), code=1)
+    bundle = (here.path / "run.tar.gz").read_bytes()
+    job = here.run(on_four(f"rm /run/with-hosts/n2.pid; {ACCEPT} --retest n2 -o run"), code=1)
+    assert "The retest measured nothing" in job.output
+    assert (here.path / "run.tar.gz").read_bytes() == bundle
+    here.run("env -C run sha256sum -c MANIFEST.sha256")
     here.run(on_four(f"{ACCEPT} --retest n2 -o run"))
 
 
@@ -62,7 +51,7 @@ def test_the_loss_of_rank_0_s_host_leaves_verdicts_for_the_others(here):
     job.wait_for("] allreduce")
     (here.path / "cut").write_text("")
     assert "No answer from n2" in job.finish(1).output
-    assert host_statuses(here.analyze("run --complete")) == {"n2": "FAIL", "n3": "PASS", "n4": "PASS", "n5": "PASS"}
+    assert statuses(here) == {"n2": "FAIL", "n3": "PASS", "n4": "PASS", "n5": "PASS"}
 
 
 def test_a_host_that_is_cut_off_in_mid_run_leaves_verdicts_for_the_others(here):
@@ -73,7 +62,7 @@ def test_a_host_that_is_cut_off_in_mid_run_leaves_verdicts_for_the_others(here):
     job.wait_for("] allreduce")
     (here.path / "cut").write_text("")
     assert "No answer from n3" in job.finish(1).output
-    assert host_statuses(here.analyze("run --complete")) == {"n1": "PASS", "n2": "PASS", "n3": "FAIL", "n4": "PASS"}
+    assert statuses(here) == only("n3", "FAIL")
     assert here.analyze("run --complete --without n3")["verdict"] == "PASS"
 
     (here.path / "run/results/nccl_matrix.2.h5").unlink()

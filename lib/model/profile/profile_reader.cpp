@@ -149,7 +149,7 @@ void check_manner(const Setting& setting, const Limit& limit) {
 /// "2M", "5%" or "470 GB/s". What follows the number, unless that is k or M, is put in `unit`.
 double parse_figure(Text text, std::string& unit) {
   if (to_number(text)) return to_number(text) == 0 ? 0 : parse_positive(text);
-  const std::size_t end = std::min(text.find_first_not_of("0123456789.,-"), text.size());
+  const std::size_t end = std::min(text.find_first_not_of("0123456789.,-+eE"), text.size());
   const double value = parse_positive(end == 0 ? text : text.substr(0, end));
   const std::string rest(trim(text.substr(end)));
   if (rest == "M" || lower(rest) == "k") return value * (rest == "M" ? 1e6 : 1e3);
