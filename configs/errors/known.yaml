@@ -792,7 +792,7 @@ errors:
     source: "Open MPI 4 and PRRTE, help files"
   - id: mpi_daemons
     signs: ["RTE has lost communication with a remote daemon", "was unable to reliably start one or more daemons",
-            "ORTE does not know how to route a message"]
+            "ORTE does not know how to route a message", "RTE daemon has unexpectedly failed after launch"]
     blames: peer
     action: configure
     meaning: "Open MPI could not start or keep its daemon on some host. Check ssh, the firewall, and that Open MPI has

@@ -8,6 +8,7 @@
 #include <deque>
 #include <fstream>
 
+#include "analysis/import/known_errors.h"
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
 
@@ -101,6 +102,11 @@ int run_child(const Invocation& command, int output, int errors, const std::func
   return child.finish();
 }
 
+bool reports_an_error(const std::string& output) {
+  return std::ranges::any_of(split(output, "\n"),
+                             [](const std::string& line) { return recognise_error(line).has_value(); });
+}
+
 Strings outputs_of(const std::vector<Invocation>& commands, int patience_s) {
   constexpr std::size_t at_once = 32;
   Strings outputs;
@@ -111,11 +117,17 @@ Strings outputs_of(const std::vector<Invocation>& commands, int patience_s) {
       const int file = files.emplace_back(::memfd_create("output", MFD_CLOEXEC)).get();
       children.emplace_back(commands[next], file, file);
     }
-    for (const Stopwatch waited; waited.seconds() < patience_s && !interrupted() &&
-                                 !std::ranges::all_of(children, &Child::has_ended);)
-      sleep_seconds(0.02);
-    for (const Descriptor& file : files)
-      outputs.push_back(content_of(fmt::format("/proc/self/fd/{}", file.get())));
+    const auto output = [&](std::size_t at) {
+      return content_of(fmt::format("/proc/self/fd/{}", files[at].get()));
+    };
+    const Stopwatch waited;
+    for (std::size_t at = 0; at < children.size(); ++at) {
+      // A launcher that is about to end by itself gets the time to say all that it has to.
+      while (!children[at].has_ended() && waited.seconds() < patience_s && !interrupted() &&
+             (waited.seconds() < 5 || !reports_an_error(output(at))))
+        sleep_seconds(0.02);
+    }
+    for (std::size_t at = 0; at < children.size(); ++at) outputs.push_back(output(at));
   }
   return outputs;
 }

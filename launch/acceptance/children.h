@@ -35,7 +35,11 @@ struct Invocation {
 /// also ends when this process does, even by SIGKILL.
 int run_child(const Invocation& command, int output, int errors, const std::function<bool()>& wanted = {});
 
-/// Runs some at a time, each for at most `patience_s`, and returns what each printed.
+/// Whether the output has a known error. mpirun can hang after it has reported one.
+bool reports_an_error(const std::string& output);
+
+/// Runs some at a time, each for at most `patience_s` or until it reports an error, and returns what each
+/// printed.
 Strings outputs_of(const std::vector<Invocation>& commands, int patience_s);
 
 /// Holds back mpirun's banners about an exit code, until it is known whether the code is a verdict.

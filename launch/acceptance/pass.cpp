@@ -13,6 +13,7 @@
 #include "lib/core/host_list.h"
 #include "lib/core/secrets.h"
 #include "lib/core/terminal.h"
+#include "lib/core/units.h"
 #include "lib/results/lock.h"
 #include "lib/results/recorded_run.h"
 
@@ -23,10 +24,12 @@ namespace {
 int supervise_launcher(const Invocation& command, const Path& log, const Path& results, int patience_s) {
   std::error_code absent;
   const auto written_before = fs::last_write_time(results, absent);
-  // Once the program has written its file and let go of it, there is little left to wait for.
-  const auto program_left = [&] {
-    return fs::last_write_time(results, absent) != written_before &&
-           !fs::exists(ResultsLock::path_for(results), absent);
+  std::string since_the_start;
+  // There is little to wait for once the program has let go of its file, or if the launch failed before it
+  // took it.
+  const auto is_over = [&] {
+    return !fs::exists(ResultsLock::path_for(results), absent) &&
+           (fs::last_write_time(results, absent) != written_before || reports_an_error(since_the_start));
   };
   const File output(log, O_WRONLY | O_CREAT | O_APPEND);
   std::ifstream unseen(log, std::ios::ate);
@@ -36,12 +39,14 @@ int supervise_launcher(const Invocation& command, const Path& log, const Path& r
   const auto show = [&] {
     const std::string news(std::istreambuf_iterator<char>(unseen), {});
     if (!news.empty()) silent.restart();
+    constexpr std::size_t most_kept = 64 * kib;
+    if (since_the_start.size() < most_kept) since_the_start += news;
     std::cout << terminal.painted(banners.pass(news)) << std::flush;
   };
   const int status = run_child(command, output.descriptor(), output.descriptor(), [&] {
     show();
     const int quiet_s = static_cast<int>(silent.seconds());
-    if (quiet_s < patience_s && (quiet_s < 45 || !program_left())) return !interrupted();
+    if (quiet_s < patience_s && (quiet_s < 45 || !is_over())) return !interrupted();
     std::ofstream(log, std::ios::app)
         << "accept: the launcher was silent for " << quiet_s << " s, and is ended\n";
     return false;

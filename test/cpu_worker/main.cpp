@@ -21,10 +21,11 @@ void find_fake_gpus(Host& host) {
   Environment environment = process_environment();
   const std::string name = host_name();
   if (environment["FAULT"] == "hung_driver") sleep_seconds(600);
-  if (environment["FAULT"] == "no_fabric_manager")
-    throw Error("cudaGetDeviceCount failed: system not yet initialized");
+
   environment.try_emplace("FAKE_GPUS", "8");
   host.facts["nccl"] = environment.try_emplace("FAKE_NCCL_" + name, "2.28.9").first->second;
+  if (environment["FAULT"] == "no_fabric_manager")
+    throw Error("cudaGetDeviceCount failed: system not yet initialized");
   const int count =
       parse_integer(environment.try_emplace("FAKE_GPUS_" + name, environment["FAKE_GPUS"]).first->second, 0);
   for (int index = 0; index < count; ++index) {

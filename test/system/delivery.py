@@ -8,7 +8,11 @@ import pytest
 from harness import TEST_FOLDER, has_test_hosts, host_statuses, query_gpus
 
 ACCEPT = f"{TEST_FOLDER.parent}/launch/accept"
-CONTRACT = "needs_gpus: false\nlimits: [{test: allreduce, nodes: 2, min: 0.095, unit: MB/s, required: true}]\n"
+# On a busy machine, one test host can be far behind another by chance.
+CONTRACT = """needs_gpus: false
+behind_peers: 100%
+limits: [{test: allreduce, nodes: 2, min: 0.095, unit: MB/s, required: true}]
+"""
 # A link's rate, on either side of the contract's limit.
 HEALTHY, SLOW = "2mbit", "390kbit"
 

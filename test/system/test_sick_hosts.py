@@ -1,7 +1,7 @@
 """One sick host costs only itself, and is accepted once it is well. The hosts are reached through real OpenSSH."""
 
 import pytest
-from delivery import ACCEPT, first_run, on_four, only, printed, statuses, use_stand_in_gpus, without_gpu
+from delivery import ACCEPT, CONTRACT, first_run, on_four, only, printed, statuses, use_stand_in_gpus, without_gpu
 from harness import HANG_S
 
 pytestmark = without_gpu
@@ -43,7 +43,7 @@ def test_a_retest_takes_partners_that_can_be_had(here):
 def test_what_a_faulty_host_spoilt_is_repeated_without_it(here):
     use_stand_in_gpus(here)
     (here.path / "n3.env").write_text("FAULT='flip GPU-n3-0 allreduce'")
-    contract = "needs_gpus: false\nlimits: [{test: allreduce, nodes: all, min: 1e-9, unit: GB/s, required: true}]\n"
+    contract = CONTRACT.replace("nodes: 2", "nodes: all")
     accept = first_run(here, "--collectives allreduce --backend nccl --nodes 1,2,all", contract=contract)
     job = here.run(on_four(accept), code=1)
     assert "Repeating what a faulty host spoilt, on n[1-2,4]" in job.output

@@ -8,7 +8,9 @@ void Culprits::Record::add_pair(const End& partner, const GroupRef& ref) {
   if (ref.good()) return;
   if (!std::exchange(fell_short, true)) ++poor_pairs;
   worst = std::fmin(worst, ref.verdict().value);
-  only_marginal = only_marginal && ref.verdict().marginal;
+  // To stay behind its peers in a retest is to miss no limit.
+  const bool only_behind = ref.group().peer_mark > 0 && ref.verdict().status != Status::fail;
+  only_marginal = only_marginal && (ref.verdict().marginal || only_behind);
 }
 
 Culprits::Culprits(const Judgement& judgement, const Findings& found) : hosts_(judgement.host_index) {
