@@ -1,7 +1,7 @@
 shakedown_library(shakedown_stages FOLDERS judge diagnose diagnose/blame diagnose/cabling decide retest model
                   LINKS shakedown_base LibArchive::LibArchive OpenSSL::Crypto ZLIB::ZLIB)
 shakedown_sources(shakedown_stages import import/nccl_tests import/readers import/results import/run_folder
-                  import/soak import/tables)
+                  import/soak import/tables import/readings import/hangs)
 shakedown_library(shakedown_report FOLDERS report report/charts report/formats report/sections LINKS shakedown_stages)
 target_compile_options(shakedown_report PRIVATE ${shakedown_light_optimisation})
 

@@ -30,6 +30,7 @@ class ScopeBuilder {
   std::vector<Requirement> build() {
     std::set<Area> areas;
     for (const Result& result : judgement_.results) areas.insert(result.area());
+    areas.erase(Area::readings);
     for (const Selector& selector : profile_.required) state({.selector = selector, .required = true}, areas);
     for (const Limit& limit : profile_.limits) {
       if (limit.required || limit.all_pairs) state(limit, areas);
@@ -43,7 +44,8 @@ class ScopeBuilder {
       by_area_[area] = {.kind = Requirement::Kind::area, .area = area, .names = {area.name()}};
     }
     for (const Result& result : judgement_.results)
-      if (!result.measurement->diagnostic && !result.left_to_nccl()) add(result);
+      if (!result.measurement->diagnostic && !result.left_to_nccl() && result.area() != Area::readings)
+        add(result);
 
     std::vector<Requirement> all;
     for (Stated& stated : stated_) all.push_back(std::move(stated.requirement));

@@ -6,6 +6,7 @@ Diagnosis diagnose(const Judgement& judgement, const JudgeOptions& options,
                    const std::vector<Inputs>& history) {
   Findings found;
   diagnose_errors(judgement, options, found);
+  diagnose_hangs(judgement, found);
   diagnose_network(judgement, options, found);
   audit_cabling(judgement, found);
   diagnose_pairs(judgement, found);

@@ -12,7 +12,7 @@ void separate_gpu_models(Inputs& inputs) {
   // A log names one GPU for all its hosts, so one of fewer hosts knows better, and an inventory knows best.
   std::multimap<std::size_t, const Run*, std::greater<>> logs;
   for (const Run& run : inputs.runs) {
-    if (!run.cluster && !run.gpu_name.empty() && !run.measurements.empty())
+    if (!run.cluster && run.tool != Tool::readings && !run.gpu_name.empty() && !run.measurements.empty())
       logs.emplace(run.measurements[0].groups[0].hosts.size(), &run);
   }
   for (const auto& [count, run] : logs)

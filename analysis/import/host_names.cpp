@@ -10,6 +10,9 @@ constexpr std::string_view small_letters = "abcdefghijklmnopqrstuvwxyz";
 void for_each_name(Run& run, const std::function<void(std::string&, Group*)>& visit) {
   for (std::string& host : run.hosts) visit(host, nullptr);
   for (std::string& host : run.lost_hosts) visit(host, nullptr);
+  if (!run.progress->places.empty()) {
+    for (auto& [rank, place] : run.progress.edit().places) visit(place.host, nullptr);
+  }
   for (Absence& absence : run.absences) visit(absence.host, nullptr);
   for (ErrorSighting& seen : run.errors) visit(seen.host, nullptr);
   for (auto& [host, adapters] : run.short_of_adapters) visit(host, nullptr);
@@ -126,7 +129,22 @@ std::string host_in_tag(std::string_view tag) {
   const bool named =
       text.find_first_of(small_letters) == 0 && text.find_first_of("0123456789") != std::string::npos &&
       text.find_first_not_of(std::string(small_letters) + "0123456789_-.") == std::string::npos;
-  return named && !text.starts_with("python") && !text.starts_with("mlx") ? std::string(tag) : "";
+  return named && !text.starts_with("python") && !text.starts_with("mlx") && !text.starts_with("nvidia-")
+             ? std::string(tag)
+             : "";
+}
+
+std::string host_in_name(std::string_view word) {
+  static const Strings others =
+      split("run job test try log out slurm step round rank rail port ib eth v pid trace dump", " ");
+  static const Strings gpus =
+      split("v100 a10 a100 a800 h20 h100 h200 h800 b200 b300 l4 l40 l40s gh200 gb200 gb300", " ");
+  const std::string text = lower(word);
+  const bool is_other = has(others, text.substr(0, text.find_first_of("-_0123456789"))) ||
+                        has(gpus, text.substr(text.find_last_of("-_") + 1)) ||
+                        contains_any(text, {"dmesg", "journal", "syslog", "smi", "burn", "ibstat", "dcgm",
+                                            "bandwidth", "fio", "hpl", "osu", "nvlink"});
+  return is_other ? "" : host_in_tag(std::string(word) + ":");
 }
 
 void resolve_host_names(Inputs& inputs) {

@@ -14,6 +14,9 @@ bool is_placeholder(std::string_view name);
 /// The host in a tag such as pdsh's "n7:". Empty for a rank's tag, or a word such as "error:".
 std::string host_in_tag(std::string_view tag);
 
+/// The same for a word of a heading or of a file's name, which may also be that of a run or of a GPU.
+std::string host_in_name(std::string_view word);
+
 /// Makes one name of a host that is given both with and without its domain. An inventory's form is kept, or
 /// else the one that the first of them has.
 void unify_host_names(const std::vector<Inputs*>& all);

@@ -6,8 +6,10 @@
 #include <unordered_set>
 
 #include "analysis/import/archive.h"
+#include "analysis/import/hangs/hangs.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/readings/readings.h"
 #include "analysis/import/run_folder/folder.h"
 #include "analysis/import/run_folder/notes.h"
 #include "analysis/import/topologies.h"
@@ -166,14 +168,10 @@ class InputReader {
     }
 
     if (origin.bytes > max_log_bytes) refuse_size(max_log_bytes);
-    LineCount lines;
-    for (std::size_t block = origin.bytes.value_or(64 * kib) + 1;; block = 64 * kib) {
-      const std::string more = next_block(source, block);
-      bytes += more;
-      if (!packed) lines.add(more, bytes.size());
-      if (bytes.size() > max_log_bytes) refuse_size(max_log_bytes);
-      if (more.size() < block) break;
-    }
+    const bool is_a_pickle = looks_like_a_pickle(bytes);
+    read_the_rest(origin, source, !packed && !is_a_pickle, bytes);
+    if (is_a_pickle && !looks_like_a_dump(bytes)) return leave(origin, {tr("not a text file")});
+    if (is_a_pickle) return inputs_.runs.push_back(import_dump(bytes, origin.name));
     if (!packed) return read_text(origin, decode_text(std::move(bytes)));
     std::string_view rest = bytes;
     if (!read_archive(origin, [&] { return Archive(rest); }) || !gzip) return;
@@ -182,6 +180,25 @@ class InputReader {
       rest.remove_prefix(count);
       return count;
     });
+  }
+
+  static void read_the_rest(const Origin& origin, const ByteSource& source, bool is_text,
+                            std::string& bytes) {
+    constexpr std::uint64_t long_log_bytes = 16 * mib;
+    LineCount lines;
+    KernelLogFilter kernel_log;
+    // Room that is never written takes no memory.
+    bytes.reserve(origin.bytes.value_or(0));
+    std::uint64_t total = bytes.size();
+    for (bool has_more = true; has_more;) {
+      const std::string more = next_block(source, std::min(origin.bytes.value_or(64 * kib) + 1, mib));
+      has_more = !more.empty();
+      bytes += more;
+      total += more.size();
+      if (total > max_log_bytes) refuse_size(max_log_bytes);
+      if (is_text) lines.add(more, total);
+      if (is_text && total > long_log_bytes) kernel_log.apply(bytes);
+    }
   }
 
   void read_text(const Origin& origin, const std::string& text) {
@@ -291,6 +308,7 @@ class InputReader {
 
 void combine_inputs(Inputs& inputs) {
   resolve_host_names(inputs);
+  settle_readings(inputs);
   apply_accept_notes(inputs);
   join_table_rows(inputs.runs);
   build_wiring(inputs);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/import/host_names.h"
 #include "lib/core/text.h"
 #include "lib/core/units.h"
 
@@ -74,7 +75,7 @@ std::size_t prefix_length(std::string_view text, std::string& stream) {
     return head.find("]: ") + 2;
   }
   if (const std::size_t next = head.find_first_not_of(' ', word.size());
-      next != nowhere && head[next] == '|') {
+      next != nowhere && head[next] == '|' && !word.ends_with(':')) {
     if (stream.empty()) stream = word;
     return next + 1;
   }
@@ -109,13 +110,23 @@ void for_each_log_line(std::string_view text, const std::function<void(const Log
     std::string stream = take_mpirun_tags(line);
     if (stream.empty()) stream = take_hydra_tags(line);
     std::string_view rest = line;
+    std::string_view body = line;
+    bool is_tagged = !stream.empty();
     for (int prefixes = 0; prefixes < 4; ++prefixes) {
       const std::string_view start = rest.substr(std::min(rest.find_first_not_of(" \t"), rest.size()));
       const std::size_t length = prefix_length(start, stream);
       if (length == 0) break;
+      const std::string_view prefix = start.substr(0, length);
+      const bool is_a_tag = prefix == stream &&
+                            (!host_in_tag(prefix).empty() || prefix.find_first_not_of(digits) == length - 1);
+      const bool is_a_stamp = !prefix.ends_with('|') && (!prefix.ends_with(':') || prefix.ends_with("]:"));
+      if (body.data() == rest.data() && (is_a_tag || is_a_stamp)) {
+        body = start.substr(length);
+        is_tagged = is_tagged || is_a_tag;
+      }
       rest = start.substr(length);
     }
-    visit({number, stream, rest, line});
+    visit({number, stream, rest, line, is_tagged ? std::string_view(stream) : "", body});
   }
 }
 

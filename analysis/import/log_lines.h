@@ -14,6 +14,10 @@ struct LogLine {
   std::string_view text;
   /// With its labels and time stamps, and without colour codes and MPI's tags.
   std::string_view raw;
+  /// These two are as `stream` and `text`, but take a word with a colon for a tag only if it is a host or a
+  /// rank.
+  std::string_view writer;
+  std::string_view body;
 };
 
 /// Without a terminal's escape sequences.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/import/inputs.h"
+#include "analysis/import/log_lines.h"
 #include "analysis/model/run.h"
 #include "lib/core/files/file.h"
 #include "lib/model/dcgm.h"
@@ -20,10 +21,12 @@ struct LogText {
 };
 
 struct Reader {
-  /// Whose output it reads; empty for a form that anyone may write.
+  /// Whose output it reads.
   std::string tool;
   /// Adds nothing if the text holds nothing of its kind.
   void (*read)(const LogText& log, Inputs& found);
+  /// Whether a line is its own, in a text where it has found a run.
+  bool (*claims)(const LogLine& line);
 };
 
 const std::vector<Reader>& text_readers();
@@ -41,6 +44,9 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
 /// The host has `gpus`; 0 if that is not known.
 void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<DcgmResult>& results,
                       const Strings& hosts, std::size_t gpus);
+
+/// What one of DCGM's messages of failure calls for.
+Action dcgm_remedy(std::string_view message);
 
 /// Saved output of `dcgmi diag -j`. Output that cannot be understood gives an ERROR result.
 Run import_dcgm(std::string_view text, const std::string& source);

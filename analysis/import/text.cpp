@@ -1,12 +1,15 @@
+#include "analysis/import/hangs/hangs.h"
 #include "analysis/import/host_names.h"
 #include "analysis/import/json_documents.h"
 #include "analysis/import/known_errors.h"
 #include "analysis/import/log_lines.h"
 #include "analysis/import/nccl_tests/printed_run.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/readings/readings.h"
 #include "analysis/import/run_folder/notes.h"
 #include "analysis/import/topologies.h"
 #include "analysis/import/unread.h"
+#include "analysis/model/host_index.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
@@ -17,6 +20,8 @@ std::optional<Run> import_document(const JsonDocument& document, const std::stri
                                    const ImportHints& hints, bool whole_file) {
   const std::string_view text = document.text;
   if (looks_like_dcgm(text)) return import_dcgm(text, source);
+  if (looks_like_a_dump(text)) return import_dump(text, source);
+  if (looks_like_ras_json(text)) return import_ras_json(text, source);
   if (!looks_like_perftest_json(text) && !looks_like_results_json(text) &&
       !looks_like_nccl_tests_json(text) && (document.closed || !whole_file)) {
     return std::nullopt;
@@ -159,6 +164,70 @@ void attach_errors(std::string_view text, const std::string& source, std::vector
   add_dead_jobs(std::move(fatal), unexplained, source, runs);
 }
 
+/// With every line break, so that the other lines keep their numbers.
+std::string without_lines(std::string_view text, const std::vector<bool>& claimed) {
+  std::string rest;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_line(text);
+    if (number >= claimed.size() || !claimed[number]) rest += line;
+    rest += '\n';
+  }
+  return rest;
+}
+
+/// Readings that name no host are of the one that the rest of their file is about, if that is only one.
+void place_readings(std::string_view text, std::vector<Run>& runs) {
+  if (std::ranges::count(runs, Tool::readings, &Run::tool) == 0) return;
+  std::set<std::string> hosts;
+  for (const Run& run : runs) std::ranges::copy(hosts_named_by(run), std::inserter(hosts, hosts.end()));
+  if (const std::optional<Run> log =
+          hosts.empty() && contains(text, " NCCL ") ? import_nccl_log(text, "") : std::nullopt)
+    hosts.insert(log->hosts.begin(), log->hosts.end());
+  for (Run& run : runs)
+    if (run.tool == Tool::readings && run.hosts.empty() && hosts.size() == 1) run.hosts = {*hosts.begin()};
+}
+
+/// The ranks that waited for another die too, and the launcher says so of each.
+void drop_deaths_of_a_hung_job(std::vector<Run>& runs) {
+  const auto has_hung = [](const Run& run) { return run.progress->source == JobProgress::Source::watchdog; };
+  if (std::ranges::none_of(runs, has_hung)) return;
+  std::erase_if(runs, [](const Run& run) {
+    return run.tool == Tool::log && std::ranges::all_of(run.errors, [](const ErrorSighting& seen) {
+             return seen.error->blames == KnownError::Blames::peer ||
+                    seen.error->blames == KnownError::Blames::job;
+           });
+  });
+}
+
+/// Gives the text to every reader. Returns what is left to search for errors, if that is not all of it.
+std::optional<std::string> read_logs(const LogText& log, Inputs& found,
+                                     std::vector<const Reader*>& with_runs) {
+  for (const Reader& reader : text_readers()) {
+    const std::size_t before = found.runs.size();
+    reader.read(log, found);
+    if (found.runs.size() > before) with_runs.push_back(&reader);
+  }
+  if (is_documentation(log.text, log.source)) return std::nullopt;
+  std::vector<bool> claimed;
+  const std::size_t before = found.runs.size();
+  import_readings(log.text, log.source, found.runs, claimed);
+  import_job_logs(log.text, log.source, found.runs, claimed);
+  if (found.runs.size() == before) claimed.clear();
+  // A benchmark that ran as a service has its errors in the journal's lines.
+  for_each_log_line(with_runs.empty() || claimed.empty() ? "" : log.text, [&](const LogLine& line) {
+    if (line.number < claimed.size() && !syslog_host(line.raw).empty() && !contains(line.raw, " kernel: "))
+      claimed[line.number] = false;
+  });
+  // The rows of DCGM's table look like those of a table of results.
+  const bool has_dcgm = std::ranges::count(found.runs, Tool::dcgmi, &Run::tool) > 0;
+  for_each_log_line(has_dcgm ? log.text : "", [&](const LogLine& line) {
+    if (!trim(line.body).starts_with('|') || !contains(line.body, " - GPU")) return;
+    claimed.resize(std::max(claimed.size(), line.number + 1));
+    claimed[line.number] = true;
+  });
+  return claimed.empty() ? std::nullopt : std::optional(without_lines(log.text, claimed));
+}
+
 }  // namespace
 
 Inputs import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
@@ -176,13 +245,32 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
     return others;
   }
   const std::optional<std::string> blanked = take_documents(text, source, hints, found);
-  const std::string_view rest = blanked ? *blanked : text;
-  for (const Reader& reader : text_readers()) reader.read({rest, source, hints}, found);
-  if (found.runs.empty() && is_documentation(text, source)) return found;
+  const std::string_view whole = blanked ? *blanked : text;
+  std::vector<const Reader*> with_runs;
+  const std::optional<std::string> unclaimed = read_logs({whole, source, hints}, found, with_runs);
+  const std::string_view rest = unclaimed ? *unclaimed : whole;
+  std::vector<Run> beside;
+  for (Run& run : std::exchange(found.runs, {}))
+    (run.tool >= Tool::readings ? beside : found.runs).push_back(std::move(run));
+  const bool has_logs = !found.runs.empty() || !beside.empty();
+  const bool is_a_job = std::ranges::count(beside, Tool::job, &Run::tool) > 0;
+  if (!is_a_job) import_tables(rest, source, found);
+  if (found.runs.empty() && beside.empty() && is_documentation(text, source)) return found;
   if (found.runs.empty()) {
     if (std::optional<Run> log = import_nccl_log(rest, source)) found.runs.push_back(std::move(*log));
   }
   attach_errors(rest, source, found.runs);
+  std::ranges::move(beside, std::back_inserter(found.runs));
+  drop_deaths_of_a_hung_job(found.runs);
+  place_readings(whole, found.runs);
+  if (has_logs && !is_a_job) {
+    const bool has_a_table = std::ranges::count(found.runs, Tool::table, &Run::tool) > 0;
+    const Message left = first_unclaimed_news(rest, [&](const LogLine& line) {
+      return (has_a_table && contains_any(line.raw, {",", "|", ";", "\t"})) ||
+             std::ranges::any_of(with_runs, [&](const Reader* reader) { return reader->claims(line); });
+    });
+    if (!left.empty()) found.unreadable.push_back(tr("{}: {}", source, left));
+  }
   // With no error that is known, all there is to say of such a file is that it holds no result.
   if (found.runs.size() == 1 && found.runs[0].tool == Tool::log && found.runs[0].errors.empty() &&
       found.runs[0].hosts.empty()) {

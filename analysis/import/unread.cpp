@@ -1,5 +1,6 @@
 #include "analysis/import/unread.h"
 
+#include "analysis/import/known_errors.h"
 #include "analysis/import/log_lines.h"
 #include "analysis/import/readers.h"
 #include "analysis/model/run.h"
@@ -20,8 +21,32 @@ std::string ending_of(const std::string& name) {
       .extension();
 }
 
+/// Launchers and their libraries print these in jobs that then run well.
+bool is_a_harmless_complaint(std::string_view line) {
+  return contains_any(
+      line, {"PMIX ERROR", "PMIx ERROR", "UCX  WARN", "UCX WARN", "mca_base_component_repository_open",
+             "Warning: Permanently added", "setlocale", "no version information available",
+             "ioctl for device", "Authorization required, but no", "No protocol specified"});
+}
+
+/// As opposed to the complaints of a shell or of a library, which a job may well survive.
+bool says_that_a_part_failed(std::string_view line) {
+  const Strings words = split(line.substr(0, 1000), " \t.,:;[]()|=*!\"");
+  const auto is_a_verdict = [](const std::string& word) {
+    return has(Strings{"FAIL", "FAILED", "FAILURE", "FAULTY", "DIED", "Xid", "SXid"}, word);
+  };
+  const bool counts_none = has(words, "0") && !contains_any(line, {"GPU 0", "GPU0", "Xid"});
+  return !counts_none &&
+         (std::ranges::any_of(words, is_a_verdict) ||
+          contains_any(lower(line),
+                       {"uncorrectable", "corrupt", "miscompare", "hardware error", "fallen off",
+                        "double bit", "data mismatch", "gpu is lost", "link is down", "失败", "故障"}));
+}
+
 bool speaks_of_failure(std::string_view line) {
-  return contains_any(line, {"ERROR", "FAILED", "FATAL", "FAULTY", "失败", "超时", "Traceback (most",
+  if (is_a_harmless_complaint(line)) return false;
+  return says_that_a_part_failed(line) ||
+         contains_any(line, {"ERROR", "FAILED", "FATAL", "FAULTY", "失败", "超时", "Traceback (most",
                              "Aborted", "Killed", "NCCL WARN"}) ||
          contains_any(lower(line),
                       {"error:", "fatal:", "failed:", "failed to ", "failed with ", "command not found",
@@ -90,6 +115,24 @@ Message first_telling_line(std::string_view text) {
 }
 
 }  // namespace
+
+Message first_unclaimed_news(std::string_view text, const std::function<bool(const LogLine&)>& is_claimed) {
+  Message found;
+  for_each_log_line(text, [&](const LogLine& line) {
+    if (!found.empty() || trim(line.raw).empty() || is_claimed(line) || contains(line.raw, "NCCL ") ||
+        is_a_harmless_complaint(line.raw))
+      return;
+    const std::string_view quote = trim(line.raw).substr(0, 120);
+    // A command that looks for such words is no news.
+    if (says_that_a_part_failed(line.raw) && !contains(line.raw, "grep ") && !tells_of_death(line.raw) &&
+        !recognise_error(line.raw)) {
+      found = tr("line {} tells of a failure: {}", line.number, quote);
+    } else if (FigureFinder().shows_figure(line.raw)) {
+      found = tr("line {} holds a figure in no form that is known: {}", line.number, quote);
+    }
+  });
+  return found;
+}
 
 std::optional<Unread> describe_binary(std::string_view start) {
   using namespace std::string_view_literals;

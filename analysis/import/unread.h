@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/import/log_lines.h"
+
 // What becomes of a file that gave no result: it is listed as ignored, or it withholds a pass.
 
 namespace shakedown {
@@ -19,6 +21,10 @@ std::optional<Unread> describe_binary(std::string_view start);
 
 /// For text in which no reader found anything. `name` is the file's.
 Unread describe_text(std::string_view text, const std::string& name);
+
+/// In a text that gave results: says which line no reader has claimed, though it holds a speed or tells that
+/// hardware or a test failed. Empty if there is none.
+Message first_unclaimed_news(std::string_view text, const std::function<bool(const LogLine&)>& is_claimed);
 
 /// Whether its ending says that a file is an archive or compressed.
 bool is_named_as_packed(const std::string& name);

@@ -99,7 +99,11 @@ class GroupJudge {
     if (!profile_) return;
     Strings variants = measurement.also_covers;
     variants.push_back(measurement.variant.empty() ? profile_->variant : measurement.variant);
-    limits_ = profile_->limits_for(measurement.test, measurement.shape, run.program(), variants);
+    // A reading is held to the limits of the check whose metric it has.
+    const std::string program = run.tool == Tool::readings && !measurement.test->program.empty()
+                                    ? measurement.test->program
+                                    : run.program();
+    limits_ = profile_->limits_for(measurement.test, measurement.shape, program, variants);
     if (const std::string& twin = measurement.test->limited_as; limits_.empty() && !twin.empty())
       limits_ = profile_->limits_for(twin, measurement.shape, run.program());
     not_gated_ = reason_not_gated(run, measurement, *profile_, limits_, standard.other_gpu);

@@ -28,6 +28,7 @@ class DepthGauge {
     const Test& test = measurement.test;
     const Area area = result.area();
     areas.insert(area);
+    if (area == Area::readings) return;
     const bool is_swept =
         area == Area::collectives && test.is(Scope::collective) && result.run->real_hardware();
     const bool is_dcgm = test == "dcgm";

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "analysis/judge/case_judge.h"
 #include "analysis/judge/fabric.h"
 #include "analysis/judge/profile_choice.h"
@@ -5,6 +7,13 @@
 namespace shakedown {
 
 namespace {
+
+Message lack_of_rails(std::ptrdiff_t rails, std::ptrdiff_t expected) {
+  return tr(
+      "there are {} rails, and the profile expects {}. If that is the design, pass --rails or set the "
+      "profile's rails",
+      rails, expected);
+}
 
 void judge_gpu_count(Result& result, int expected) {
   result.threshold = expected;
@@ -30,6 +39,14 @@ void judge_identity(Result& result, const Figures& found, const Hardware& hardwa
   }
 }
 
+/// As ibstat shows them. Where the profile is a guess, one, two or four are taken for the design.
+void judge_listed_rails(Result& result, int expected, bool is_a_guess) {
+  if (result.value >= expected || (is_a_guess && std::has_single_bit(static_cast<unsigned>(result.value))))
+    return;
+  result.conclude(is_a_guess ? Status::error : Status::fail,
+                  lack_of_rails(static_cast<std::ptrdiff_t>(result.value), expected));
+}
+
 void judge_firmware(Result& result, const Cluster& cluster, const Strings& wanted) {
   const Group& group = *result.group;
   const Port* port = std::ranges::find(cluster.hosts, group.hosts[0], &Host::name)->port(group.endpoints[0]);
@@ -51,6 +68,8 @@ void apply_hardware(Result& result, const Profile& profile, const std::optional<
   }
   if (test.is(Role::rail_rate) && run.cluster && !profile.hardware.firmware.empty())
     judge_firmware(result, *run.cluster, profile.hardware.firmware);
+  if (test.is(Role::rail_count) && run.tool == Tool::readings)
+    judge_listed_rails(result, stated.value_or(profile.hardware.rails).count, profile.automatic && !stated);
   if (!test.is(Role::rail_count) || !run.cluster) return;
   if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], profile, stated)) {
     result.conclude(profile.automatic && !stated ? Status::error : Status::fail, *complaint);
@@ -63,10 +82,7 @@ std::optional<Message> too_few_rails(const Run& run, const Host& host, const Pro
   const std::ptrdiff_t rails = std::ranges::count_if(run.rails, [](const Rail& rail) { return !rail.side; });
   if (rails >= expected || (profile.automatic && !stated && fewer_by_design(rails, expected, host)))
     return std::nullopt;
-  return tr(
-      "there are {} rails, and the profile expects {}. If that is the design, pass --rails or set the "
-      "profile's rails",
-      rails, expected);
+  return lack_of_rails(rails, expected);
 }
 
 }  // namespace shakedown

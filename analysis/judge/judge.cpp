@@ -79,11 +79,31 @@ void describe_runs(Judgement& judgement, const Inputs& inputs, const JudgeOption
     }
     if (run.backend == "cpu")
       add_once(judgement.cautions, tr("CPU PATH: the training ran on CPUs, not GPUs"));
-    if (judgement.profile) check_fit(judgement, run, options, networked.contains(&run));
+    if (judgement.profile && run.tool != Tool::readings)
+      check_fit(judgement, run, options, networked.contains(&run));
   }
   for (const Message& message : inputs.unreadable) judgement.add_gap(nullptr, tr("unreadable: {}", message));
   if (judgement.profile && !judgement.profile->caution.empty())
     judgement.cautions.push_back(Message::stored(judgement.profile->caution));
+}
+
+/// Readings say what is amiss with a host, and never that it meets a profile.
+void check_readings(Judgement& judgement) {
+  std::set<Area> areas;
+  Strings nameless;
+  for (const GroupRef& ref : judgement.group_refs()) {
+    if (*areas.insert(ref.result->area()).first == Area::readings && !ref.good() && ref.group().hosts.empty())
+      add_once(nameless, ref.result->run->program());
+  }
+  if (!nameless.empty()) {
+    judgement.add_gap(nullptr,
+                      tr("the output of {} shows a fault, and does not say on which host. Put the host's "
+                         "name in the name of its file or folder, or before each line as pdsh does",
+                         join(nameless)));
+  }
+  if (judgement.profile && areas == std::set<Area>{Area::readings})
+    judgement.add_gap(nullptr, tr("the inputs hold only readings, and none of the tests that {} asks for",
+                                  judgement.profile->name));
 }
 
 /// Tables and perftest never check data, and nccl-tests can be told not to.
@@ -147,7 +167,8 @@ void describe_scope(Judgement& judgement, const JudgeOptions& options) {
   for (const Result& result : judgement.results) {
     areas.insert(result.area());
     const auto is_judged = [](const GroupVerdict& group) { return group.judged && !group.floor; };
-    if (result.measurement->test.is_a_speed() && std::ranges::any_of(result.groups, is_judged))
+    if (result.measurement->test.is_a_speed() && result.area() != Area::readings &&
+        std::ranges::any_of(result.groups, is_judged))
       judgement.speed_judged = true;
     for (const Group& group : result.measurement->groups) {
       hosts.insert(group.hosts.begin(), group.hosts.end());
@@ -196,6 +217,7 @@ Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Ba
   if (only_cabling) judgement.scope = tr("the cabling alone: no host was measured, and none is accepted");
   describe_runs(judgement, inputs, options);
   note_unchecked(judgement);
+  check_readings(judgement);
   if (judgement.profile) note_undeclared(judgement);
   judge_suites(judgement);
   check_expected_hosts(judgement);

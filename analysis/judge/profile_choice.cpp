@@ -101,9 +101,10 @@ Profile profile_for(Judgement& judgement, const GpuModel& model, const Inputs& i
 void choose_by_gpu(Judgement& judgement, const Inputs& inputs) {
   Strings models;
   for (const Run& run : inputs.runs)
-    if (!run.gpu_name.empty()) add_once(models, run.gpu_name);
+    if (!run.gpu_name.empty() && run.tool != Tool::readings) add_once(models, run.gpu_name);
   std::map<const GpuModel*, std::pair<std::string, std::set<std::string>>> fleets;
   for (const Run& run : inputs.runs) {
+    if (run.tool == Tool::readings) continue;
     const Gpu* gpu = run.cluster ? run.cluster->first_gpu() : nullptr;
     fleets[find_gpu_model(gpu != nullptr ? *gpu : Gpu{.name = run.gpu_name})].first = run.gpu_name;
   }

@@ -36,8 +36,8 @@ Action remedy_for(const Result& result) {
   const Test& test = result.measurement->test;
   const bool of_a_port = test.is(Scope::rdma) || test.is(Role::rail_rate);
   if (group.health != Health::sound) {
-    return group.health == Health::failed && of_a_port ? Action::repair
-                                                       : group.remedy.value_or(Action::retest);
+    return group.remedy.value_or(group.health == Health::failed && of_a_port ? Action::repair
+                                                                             : Action::retest);
   }
   // A port that fails without missing its rate has another firmware than the profile's.
   if (test.is(Role::rail_rate) && result.status == Status::fail && !result.missed) return Action::configure;

@@ -33,7 +33,7 @@ struct Evidence : GroupRef {
 /// Each has a row in finding_kinds.cpp, in this order.
 // clang-format off
 enum class FindingKind {
-  known_error, not_measured, transport_downgrade, miswired, missing_link, degraded_link, target_unreachable,
+  hung_job, known_error, not_measured, transport_downgrade, miswired, missing_link, degraded_link, target_unreachable,
   suspect_host, suspect_switch, suspect_cable, suspect_link, suspect_rail, suspect_gpu,
   environment_differs, launch_warning, nvls_off, busbw_above_rails, best_concurrency, fastest_batch,
   port_not_a_rail, improvement, regression, not_compared, bandwidth_collapse, low_share, marginal,

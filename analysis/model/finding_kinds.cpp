@@ -10,6 +10,9 @@ const FindingTraits& traits_of(FindingKind kind) {
     const Message capture = tr("capture the topology again, and give it with --retest");
     const Message check_path = tr("Have that path checked: cables, ports and switches");
     return std::to_array<FindingTraits>({
+        {"hung_job", fact, retest,
+         tr("Run node_check on that host. If it passes, look at what the program did on that rank"),
+         tr("run a collective on those hosts")},
         {"known_error", fact, retest, "",
          tr("run a test that could show the error again, on the same hosts and port")},
         {"not_measured", fact, configure, "", tr("run a test on that host")},

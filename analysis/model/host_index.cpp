@@ -8,6 +8,7 @@ Strings hosts_named_by(const Run& run) {
     for (const ErrorSighting& seen : errors) hosts.insert(seen.host);
   };
   add_errors(run.errors);
+  for (const auto& [rank, place] : run.progress->places) hosts.insert(place.host);
 
   for (const Measurement& measurement : run.measurements) {
     for (const Group& group : measurement.groups) {

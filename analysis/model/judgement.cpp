@@ -25,13 +25,14 @@ Area::Area(const Test& test)
 }
 
 Message Area::name() const {
-  return std::array<Message, 7>{
-      tr("DCGM"), tr("RDMA"), tr("collectives"), tr("node figures"), tr("nodes"), tr("training"), program}
+  return std::array<Message, 8>{tr("DCGM"),  tr("RDMA"),     tr("collectives"), tr("node figures"),
+                                tr("nodes"), tr("training"), program,           tr("readings")}
       .at(kind);
 }
 
 Area Result::area() const {
   if (run->tool == Tool::dcgmi) return Area::dcgm;
+  if (run->tool == Tool::readings) return Area::readings;
   if (run->tool == Tool::own_checks) return {Area::own_checks, run->own_name};
   // A workload describes a machine, and answers for the collectives only where a profile has limits for it.
   if (run->is_of_a_workload() && (!gated || measurement->test.is(Role::link_health))) return Area::training;

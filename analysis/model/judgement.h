@@ -24,7 +24,7 @@ inline constexpr double normal_share = 0.85;
 
 /// An area of the acceptance, which the results of one program answer for.
 struct Area {
-  enum Kind { dcgm, rdma, collectives, node_figures, nodes, training, own_checks };
+  enum Kind { dcgm, rdma, collectives, node_figures, nodes, training, own_checks, readings };
 
   Area(Kind of, std::string by = "") : kind(of), program(std::move(by)) {}
   /// That of the program which measures it.

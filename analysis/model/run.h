@@ -9,6 +9,7 @@
 
 #include "analysis/model/figures.h"
 #include "analysis/model/finding.h"
+#include "analysis/model/job_progress.h"
 #include "lib/cluster/absence.h"
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/differences.h"
@@ -207,6 +208,7 @@ struct Measurement {
 };
 
 /// What made a run. `own_checks` is any other program on our runner, and `log` a log with only errors.
+/// `readings` is any tool that tells of the state of a host, and `job` any that tells how far a job had come.
 enum class Tool {
   nccl_matrix,
   rdma_matrix,
@@ -221,7 +223,9 @@ enum class Tool {
   nccl_log,
   log,
   accept,
-  topology
+  topology,
+  readings,
+  job
 };
 inline constexpr std::array tool_names{
     "nccl_matrix", "rdma_matrix", "node_check",   "train_scaling", "",    "nccl-tests", "perftest",
@@ -233,6 +237,8 @@ struct Load {
   std::map<std::string, double> amounts;
   /// The directory of a test of storage.
   std::string place;
+
+  auto operator<=>(const Load&) const = default;
 };
 
 /// What the user told accept, and need not tell analyze again.
@@ -250,7 +256,7 @@ struct Run {
   std::string file;
   std::size_t line = 0;
   Tool tool = Tool::log;
-  /// Of `own_checks`; or the stage that a note of accept names.
+  /// Of `own_checks`, `readings` or `job`; or the stage that a note of accept names.
   std::string own_name;
   std::string command;
   std::string backend;
@@ -288,6 +294,9 @@ struct Run {
   Tests metrics;
   /// What its file says of the switches, until `Inputs` has made one picture of all.
   CompactShared<TopologyDump> topology;
+  /// Of readings: "GPU 3", by the PCI address that the same output gives it.
+  std::map<std::string, std::string> gpu_numbers;
+  CompactShared<JobProgress> progress;
   /// Of nccl_matrix --workload.
   CompactShared<JobStep> step;
   /// Of a results file.
@@ -319,7 +328,7 @@ struct Run {
       for (Group& group : measurement.groups) group.fingerprint = static_cast<std::uint32_t>(fingerprint);
   }
   [[nodiscard]] std::string program() const {
-    return tool == Tool::own_checks ? own_name : name_in(tool_names, tool);
+    return tool == Tool::own_checks || tool >= Tool::readings ? own_name : name_in(tool_names, tool);
   }
   /// In a run folder: "nccl_matrix" for results/nccl_matrix.2.h5.
   [[nodiscard]] std::string stage() const { return Path(source).stem().stem(); }

@@ -157,7 +157,7 @@ Message RetestCondition::lack_in_place(const GroupRef& later, const std::string&
 Message RetestCondition::lack_in_hardness(const GroupRef& later) const {
   const Measurement& before = earlier_.measurement();
   const Group& group = later.group();
-  if (!is_as_heavy(*later.result->run, *earlier_.result->run, before.item) ||
+  if (!is_as_heavy(*later.result->run, *earlier_.result->run, item_of(before)) ||
       later.measurement().sharers < before.sharers)
     return tr("was shorter or smaller, or ran in another place");
   if (before.test != later.measurement().test || before.diagnostic) return "";
@@ -220,6 +220,11 @@ Message RetestCondition::text() const {
                                                 ? earlier_.verdict().mark
                                                 : unknown);
   return mark > 0 ? tr("{}, reaching {}", text, format_quantity(mark, test->unit)) : text;
+}
+
+const std::string& item_of(const Measurement& measurement) {
+  return measurement.item.empty() && measurement.test.is(Scope::node) ? measurement.test->item
+                                                                      : measurement.item;
 }
 
 bool is_as_heavy(const Run& later, const Run& earlier, const std::string& item) {

@@ -51,4 +51,7 @@ bool is_as_heavy(const Run& later, const Run& earlier, const std::string& item);
 /// What must be measured again to close the fault, worded to follow "To close it:".
 Message retest_for(const Judgement& judgement, const Diagnosis& diagnosis, const Fault& fault);
 
+/// For another tool's reading, the item of node_check that measures the same.
+const std::string& item_of(const Measurement& measurement);
+
 }  // namespace shakedown

@@ -20,7 +20,7 @@ std::string figures_in(const Group& group) {
 
 bool is_the_same_case(const Measurement& later, const Measurement& earlier) {
   // An item's own test stands for its failure to run, and a narrowing round runs only for a suspect.
-  if (earlier.test.name() == earlier.item) return later.item == earlier.item;
+  if (earlier.test.name() == item_of(earlier)) return item_of(later) == item_of(earlier);
   if (earlier.diagnostic) {
     return later.item == earlier.item && (!later.item.empty() || later.test == earlier.test) &&
            (later.shape.nodes > 1) == (earlier.shape.nodes > 1);
@@ -47,6 +47,13 @@ Strings parts_of(const GroupRef& ref, const std::string& host) {
   Strings parts = group.gpus.empty() ? *group.endpoints : Strings{};
   for (const int gpu : group.gpus) parts.push_back(fmt::format("GPU {}", gpu));
   return parts;
+}
+
+/// Another tool's readings answer only for readings, and its silence only for what it said itself.
+bool may_answer(const GroupRef& later, const GroupRef& earlier) {
+  const Run& now = *later.result->run;
+  const Run& before = *earlier.result->run;
+  return now.tool != Tool::readings || (before.tool == Tool::readings && now.own_name == before.own_name);
 }
 
 }  // namespace
@@ -96,12 +103,15 @@ bool LaterResults::meet(const RetestCondition& condition, const GroupRef& earlie
     std::set<std::string> lacking(parts.begin(), parts.end());
     Message first_lack;
     const bool met = has_run(host, *earlier.result->run, [&](const GroupRef& later) {
-      if (!is_the_same_case(later.measurement(), earlier.measurement())) return false;
+      if (!may_answer(later, earlier) || !is_the_same_case(later.measurement(), earlier.measurement()))
+        return false;
       const Message own = condition.lack_of(later, host);
       if (first_lack.empty()) first_lack = own;
       if (!own.empty()) return false;
-      for (const std::string& part : parts_of(later, host)) lacking.erase(part);
-      return lacking.empty();
+      const Strings shown = parts_of(later, host);
+      for (const std::string& part : shown) lacking.erase(part);
+      // A reading that names no part is of the whole host.
+      return lacking.empty() || (shown.empty() && later.result->run->tool == Tool::readings);
     });
     if (!met && lack.empty()) lack = first_lack;
     return met;
@@ -115,6 +125,7 @@ bool LaterResults::has_tried(const std::string& host, const Run& run, const Erro
       error.blames == KnownError::Blames::path || !seen.device.empty() || error.is_a_lost_link();
   return has_run(host, run, [&](const GroupRef& later) {
     const Measurement& measurement = later.measurement();
+    if (later.result->run->tool == Tool::readings) return false;
     if (measurement.test.is(Scope::rdma)) {
       const auto is_its_port = [&](const std::string& port) {
         return port_named(port) == port_named(seen.device);

@@ -50,6 +50,7 @@ class FaultCloser {
     if (std::erase_if(run.lost_hosts, answers) > 0 && run.lost_hosts.empty()) run.failures.clear();
     std::erase_if(run.absences, [&](const Absence& absence) { return answers(absence.host); });
     close_gaps(run);
+    close_hang(run);
   }
 
   void close_results(Run& run) const {
@@ -131,6 +132,22 @@ class FaultCloser {
       if (measurement.uncleared.empty()) measurement.uncleared = fate.lack;
     }
     measurement.groups = std::move(kept);
+  }
+
+  /// A hang is over once every host that it holds has passed a collective.
+  void close_hang(Run& run) const {
+    const auto is_cleared = [&](const std::string& host) {
+      return later_.has_run(host, run, [](const GroupRef& later) {
+        return later.good() && later.measurement().test.is(Scope::collective);
+      });
+    };
+    if (run.tool != Tool::job) return;
+    for (const Finding& finding : before_.findings) {
+      if (finding.kind != FindingKind::hung_job) continue;
+      const Strings held = finding.blocks_pass.value_or(Strings{});
+      if (held.empty() || !std::ranges::all_of(held, is_cleared)) return;
+    }
+    run.progress = {};
   }
 
   void close_errors(Run& run) const {

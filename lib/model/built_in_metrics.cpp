@@ -166,6 +166,30 @@ void add_readings_under_load(Tests& tests) {
       {{"training_tflops", "TFLOPS", more}, {"training_jitter", "%", less}, {"training_faults", "", none}});
 }
 
+/// What only other tools' output shows.
+void add_other_readings(Tests& tests) {
+  using enum BetterDirection;
+  const Advice host{stored_text("a fault that the driver or the kernel has recorded"),
+                    stored_text("Read the kernel's log on that host, and send it to the vendor")};
+  const Advice speed{stored_text("a slow host or link, or the benchmark's settings"),
+                     stored_text("Run node_check and nccl_matrix on those hosts")};
+  for (Metric metric :
+       std::vector<Metric>{{"driver_faults", "", none, host, Action::reboot},
+                           {"machine_checks", "", none, host},
+                           {"machine_checks_corrected", "", less, host},
+                           {"adapter_faults", "", none, advice_for_ports(), Action::reboot},
+                           {"ports_down", "", none, advice_for_ports()},
+                           at_most(1e-12, "published: the InfiniBand specification's bit error rate",
+                                   {"link_error_rate", "", less, advice_for_ports()}),
+                           {"nvbandwidth", "GB/s", more, speed},
+                           {"mpi_bandwidth", "GB/s", more, speed, Action::retest},
+                           {"mpi_latency", "us", less, speed, Action::retest},
+                           {"mpi_errors", "", none, speed, Action::retest},
+                           {"hpl_tflops", "TFLOPS", more, speed, Action::retest},
+                           {"hpl_errors", "", none, speed, Action::retest}})
+    tests.emplace_back(std::move(metric));
+}
+
 Tests make_built_in_tests() {
   Tests tests;
   const auto add = [&](Scope scope, Role role, Metric metric) {
@@ -196,6 +220,7 @@ Tests make_built_in_tests() {
         stored_text("See whether each pattern passed alone, and run nccl_matrix --locate")}});
   add_readings_at_rest(tests);
   add_readings_under_load(tests);
+  add_other_readings(tests);
   return tests;
 }
 

@@ -39,30 +39,38 @@ std::vector<XidClass> read_xid_classes() {
 
 }  // namespace
 
-LoggedXids logged_xids(std::string_view kernel_log, const std::string& pci_bus_id) {
+std::string LoggedXids::doubt() const {
+  return stored_text("the kernel's log has {}, which may or may not be a fault. Reboot, and test again",
+                     join_some(unclear, 4));
+}
+
+void add_logged_xid(std::string_view line, LoggedXids& found) {
   static const std::vector<XidClass> classes = read_xid_classes();
+  constexpr std::size_t most_unclear = 64;
+  const std::string text = lower(line);
+  const std::size_t end = text.find("):", text.find("xid (pci:"));
+  const Strings words = end == std::string::npos ? Strings{} : split(text.substr(end + 2), " ,");
+  if (words.empty()) return;
+  const auto number = static_cast<int>(std::min<std::uint64_t>(to_unsigned(words[0]).value_or(0), 1'000'000));
+  const auto known =
+      std::ranges::find_if(classes, [&](const XidClass& kind) { return kind.xids.includes(number); });
+  const std::string name = "Xid " + words[0];
+  if (known == classes.end()) {
+    if (found.unclear.size() < most_unclear) add_once(found.unclear, name);
+  } else if (known->weight == XidClass::Weight::fault &&
+             (known->unless.empty() || !contains(text, known->unless))) {
+    add_once(found.faults, name);
+    found.action = std::max(found.action, known->action);
+  } else if (known->weight != XidClass::Weight::harmless) {
+    add_once(found.warnings, name);
+  }
+}
+
+LoggedXids logged_xids(std::string_view kernel_log, const std::string& pci_bus_id) {
   const std::string start = "nvrm: xid (pci:" + lower(pci_bus_id.substr(0, pci_bus_id.find('.')));
   LoggedXids found;
-  for (const std::string& line : split(lower(kernel_log), "\n")) {
-    const std::size_t end = line.find("):", line.find(start));
-    if (end == std::string::npos) continue;
-    const Strings words = split(line.substr(end + 2), " ,");
-    if (words.empty()) continue;
-    const auto number =
-        static_cast<int>(std::min<std::uint64_t>(to_unsigned(words[0]).value_or(0), 1'000'000));
-    const auto known =
-        std::ranges::find_if(classes, [&](const XidClass& kind) { return kind.xids.includes(number); });
-    const std::string name = "Xid " + words[0];
-    if (known == classes.end()) {
-      add_once(found.unclear, name);
-    } else if (known->weight == XidClass::Weight::fault &&
-               (known->unless.empty() || !contains(line, known->unless))) {
-      add_once(found.faults, name);
-      found.action = std::max(found.action, known->action);
-    } else if (known->weight != XidClass::Weight::harmless) {
-      add_once(found.warnings, name);
-    }
-  }
+  for (const std::string& line : split(lower(kernel_log), "\n"))
+    if (contains(line, start)) add_logged_xid(line, found);
   return found;
 }
 

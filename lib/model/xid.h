@@ -15,7 +15,13 @@ struct LoggedXids {
   Strings unclear;
   /// The strongest that the faults call for.
   Action action = Action::accept;
+
+  /// What to say of the unclear ones, as stored text.
+  [[nodiscard]] std::string doubt() const;
 };
+
+/// Adds the Xid of one line of the log.
+void add_logged_xid(std::string_view line, LoggedXids& found);
 
 /// Those of the GPU at `pci_bus_id`.
 LoggedXids logged_xids(std::string_view kernel_log, const std::string& pci_bus_id);

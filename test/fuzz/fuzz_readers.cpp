@@ -62,9 +62,9 @@ void read_with(const std::string& reader, const std::string& bytes) {
     to_yaml(parse_profile(decode_text(bytes), "fuzz"));
   } else if (reader == "sweep") {
     Sweep().configure(Setting::parse(decode_text(bytes), "fuzz"));
-  } else if (reader == "archive") {
+  } else if (reader == "archive" || reader == "dump") {
     static const Scratch scratch;
-    report_on(read_inputs({scratch.put("a", bytes)}, {}));
+    report_on(read_inputs({scratch.put("a_1", bytes)}, {}));
   } else {
     report_on(inputs_of(bytes));
   }

@@ -116,7 +116,8 @@ def test_a_host_is_failed_left_out_and_accepted_in_another_allocation(here, laun
 @without_gpu
 @pytest.mark.parametrize("launcher", ["mpirun", "srun"])
 def test_a_node_that_dies_in_an_allocation_costs_only_itself(here, launcher):
-    submit = submit_acceptance(here, launcher)
+    # mpirun does not notice, and would be given ten minutes.
+    submit = submit_acceptance(here, f"{launcher} --patience 40")
     death = 'kill -KILL "$(cat "${SLURM_CONF%/*}/n3/slurmd.pid")"; exit 1'
     (here.path / "n3.env").write_text(f'case "$*" in *--preflight*) {death} ;; esac')
     in_cluster(here, submit + "until grep -qs Verdict *.out; do sleep 0.2; done\n")

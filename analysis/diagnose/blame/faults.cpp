@@ -119,6 +119,7 @@ class FaultFinder {
   void add_located(std::size_t place) {
     const Finding& finding = findings_[place];
     OpenFault& fault = faults.at(finding.where);
+    if (fault.where.name.empty()) fault.where.name = finding.where.name;
     join(fault, place);
     if (!finding.blocks_pass) return;
     for (const Evidence& evidence : finding.evidence)

@@ -86,7 +86,8 @@ class Outliers {
       const double loss = 1 - peers.values[index] / level.typical;
       if (peers.values[index] >= level.cut) continue;
       const bool blocks = is_alike ? loss >= loss_that_blocks(judgement_)
-                                   : ref.verdict().status == Status::evidence && loss > far_behind;
+                                   : ref.verdict().status == Status::evidence &&
+                                         loss > std::max(far_behind, loss_that_blocks(judgement_));
       if (blocks || !ref.measurement().item.empty())
         add({ref, level.typical}, peers.values[index], level.typical, blocks);
     }

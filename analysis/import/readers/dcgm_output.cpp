@@ -23,6 +23,24 @@ Message coverage_gap(const std::vector<int>& tested, std::size_t gpus) {
 
 }  // namespace
 
+Action dcgm_remedy(std::string_view message) {
+  // Its tables break lines anywhere.
+  std::string text = lower(message);
+  std::erase_if(text, [](char c) { return c == ' ' || c == '-' || c == '_'; });
+  if (contains_any(text, {"remappingfailed", "remapfailure", "remappingfailure", "faultymemory",
+                          "fielddiagnostic", "miscompare"}))
+    return Action::repair;
+  if (contains_any(text, {"notyetinitialized", "fabricmanager", "persistencemode", "permission", "denylist",
+                          "blacklisteddriver", "environmentvariable", "graphicsprocess", "cannotbeloaded",
+                          "cannotloadlibrary", "driverlibraryversion", "driverversionisinsufficient",
+                          "migmode", "eccisnotenabled", "outofmemory", "isbusyorunavailable"}))
+    return Action::configure;
+  return contains_any(text, {"arepending", "pendingpage", "pendingretire", "pendingrow", "resetgpu",
+                             "resetthegpu", "rebootthe"})
+             ? Action::reboot
+             : Action::repair;
+}
+
 void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<DcgmResult>& results,
                       const Strings& hosts, std::size_t gpus) {
   std::vector<int> tested;
@@ -46,6 +64,7 @@ void add_dcgm_results(std::vector<Measurement>& measurements, const std::vector<
       group.remedy = Action::configure;
     } else if (result.status == DcgmStatus::fail) {
       group.note = result.message.empty() ? tr("DCGM failed it") : tr("DCGM failed it: {}", result.message);
+      group.remedy = dcgm_remedy(result.message.english());
     } else if (result.status == DcgmStatus::warn || !result.message.empty()) {
       group.doubt = tr("DCGM warned: {}", result.message);
     }

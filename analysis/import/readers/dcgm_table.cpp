@@ -1,8 +1,7 @@
-#include "analysis/import/host_names.h"
 #include "analysis/import/log_lines.h"
 #include "analysis/import/readers.h"
+#include "analysis/import/readings/line_hosts.h"
 #include "lib/core/error.h"
-#include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
@@ -36,7 +35,13 @@ class DcgmTable {
     const std::size_t bar = std::min(row.find('|', 1), row.size());
     const std::string name(trim(row.substr(1, bar - 1)));
     const std::string_view rest = row.substr(std::min(bar + 1, row.size()));
-    const std::string_view cell = trim(rest.substr(0, rest.rfind('|')));
+    const std::string_view padded = rest.substr(0, rest.rfind('|'));
+    const std::string_view cell = trim(padded);
+    // A cell that is full goes on in the next line, even in the middle of a word.
+    glue_ = std::exchange(was_full_, padded.size() - padded.find_last_not_of(' ') <= 3) &&
+                    !padded.starts_with("  ")
+                ? ""
+                : " ";
     if (name == "GPU Device IDs Detected") gpus_ = split(cell, ", ").size();
     if (category_ == "Metadata" || category_.empty()) return;
     if (name.starts_with("Warning") || name.starts_with("Error") || name.starts_with("Info:") ||
@@ -97,7 +102,7 @@ class DcgmTable {
 
   void continue_cell(std::string_view cell) {
     constexpr std::size_t max_message = 600;
-    if (in_ == In::warning && message_.size() < max_message) message_ += fmt::format(" {}", cell);
+    if (in_ == In::warning && message_.size() < max_message) message_ += fmt::format("{}{}", glue_, cell);
     if (in_ != In::status || cell.empty()) return;
     if (cell.find_first_not_of("0123456789, ") == std::string_view::npos) return add_gpus(cell);
     problem_ = tr("DCGM gives the unknown status '{}'", cell.substr(0, 60));
@@ -141,30 +146,10 @@ class DcgmTable {
   std::optional<DcgmStatus> summary_;
   DcgmStatus listed_status_ = DcgmStatus::warn;
   std::string message_;
+  bool was_full_ = false;
+  std::string_view glue_;
   In in_ = In::status;
   std::vector<DcgmResult> open_;
-};
-
-/// Follows the banners of clush -b and dshbak: a list of hosts between two rules.
-class Banners {
- public:
-  void read(std::string_view line) {
-    const bool rule = line.size() >= 8 && line.find_first_not_of('-') == std::string_view::npos;
-    const Strings words = rule && above_was_rule_ ? split(previous_, " ") : Strings{};
-    if (words.size() == 1 || (words.size() == 2 && words[1].starts_with('('))) hosts_ = words[0];
-    above_was_rule_ = std::exchange(was_rule_, rule);
-    previous_ = line.substr(0, 4000);
-  }
-
-  [[nodiscard]] Strings hosts() const {
-    return hosts_.find_first_of("0123456789") == std::string::npos ? Strings{} : expand_hosts(hosts_);
-  }
-
- private:
-  std::string previous_;
-  bool was_rule_ = false;
-  bool above_was_rule_ = false;
-  std::string hosts_;
 };
 
 bool begins_table(std::string_view row) {
@@ -181,22 +166,20 @@ std::vector<Run> import_dcgm_tables(std::string_view text, const std::string& so
   std::vector<Run> runs;
   // By the tag before each line, since pdsh mixes its hosts' output.
   std::map<std::string, DcgmTable> open;
-  Banners banners;
+  LineHosts hosts;
   for_each_log_line(text, [&](const LogLine& line) {
-    banners.read(trim(line.raw));
+    hosts.read(line);
     const std::size_t start = line.raw.find_first_of("|+");
     if (start == std::string_view::npos) return;
     const std::string_view row = trim(line.raw.substr(start));
-    const std::string tag(line.stream.ends_with(':') || line.stream.starts_with('[') ? line.stream : "");
+    const std::string& tag = hosts.writer();
     auto table = open.find(tag);
     if (table != open.end() && begins_table(row) && row[1] != '-') {
       runs.push_back(open.extract(table).mapped().finish(source));
       table = open.end();
     }
-    if (table == open.end() && begins_table(row)) {
-      const std::string host = host_in_tag(tag);
-      table = open.try_emplace(tag, host.empty() ? banners.hosts() : Strings{host}, line.number).first;
-    }
+    if (table == open.end() && begins_table(row))
+      table = open.try_emplace(tag, hosts.hosts_of(tag), line.number).first;
     if (table == open.end()) return;
     table->second.read(row);
     if (table->second.closed()) runs.push_back(open.extract(table).mapped().finish(source));

@@ -1,6 +1,7 @@
 #include "analysis/import/readers.h"
 
 #include "analysis/import/nccl_tests/printed_run.h"
+#include "analysis/import/readings/readings.h"
 
 namespace shakedown {
 namespace {
@@ -14,6 +15,14 @@ void read_with(const LogText& log, Inputs& found) {
   add_runs(found, Import(log.text, log.source));
 }
 
+bool is_a_row(const LogLine& line) {
+  return leading_number(line.text) >= 0 || trim(line.text).starts_with('#');
+}
+
+bool is_of_perftest(const LogLine& line) { return is_a_row(line) || contains_any(line.raw, {" : ", "\t: "}); }
+
+bool is_in_a_box(const LogLine& line) { return contains(line.raw, "|"); }
+
 }  // namespace
 
 const std::vector<Reader>& text_readers() {
@@ -21,18 +30,19 @@ const std::vector<Reader>& text_readers() {
       {"nccl-tests",
        [](const LogText& log, Inputs& found) {
          add_runs(found, import_nccl_tests_text(log.text, log.source, log.hints));
-       }},
-      {"perftest", read_with<import_perftest>},
-      {"dcgmi", read_with<import_dcgm_tables>},
-      {"", [](const LogText& log, Inputs& found) { import_tables(log.text, log.source, found); }},
+       },
+       is_a_row},
+      {"perftest", read_with<import_perftest>, is_of_perftest},
+      {"dcgmi", read_with<import_dcgm_tables>, is_in_a_box},
+
   };
   return readers;
 }
 
 std::string tools_that_are_read() {
   Strings tools;
-  for (const Reader& reader : text_readers())
-    if (!reader.tool.empty()) tools.push_back(reader.tool);
+  for (const Reader& reader : text_readers()) tools.push_back(reader.tool);
+  for (const OutputFormat& format : output_formats()) add_once(tools, format.tool);
   return join(tools);
 }
 

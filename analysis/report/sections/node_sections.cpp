@@ -73,6 +73,8 @@ std::string conditions_of(const Group& group) {
 
 /// Of node_check's many figures, those that were judged and are no count, and all that stand in the way.
 bool is_worth_a_glance(const Report& report, const Result& result) {
+  if (result.run->tool == Tool::readings)
+    return result.status > Status::evidence || result.measurement->test.is_a_speed();
   if (result.run->tool != Tool::node_check || !result.measurement->test->program.empty()) return true;
   if (result.status > Status::evidence) return result.status > Status::skip || !result.dispensable;
   return !result.unit().empty() && (std::isfinite(result.threshold) || !report.speed_judged);

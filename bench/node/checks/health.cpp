@@ -54,11 +54,7 @@ void read_kernel_messages(const CheckJob& item) {
   item.put_faults("xid_logged", log ? std::optional(xids.faults) : std::nullopt);
   item.put_faults("xid_warnings", log ? std::optional(xids.warnings) : std::nullopt);
   if (!xids.faults.empty()) item.recorder.data()["xid_logged"]["remedy"] = name_of(xids.action);
-  if (!xids.unclear.empty()) {
-    item.recorder.data()["xid_logged"]["doubt"] =
-        stored_text("the kernel's log has {}, which may or may not be a fault. Reboot, and test again",
-                    join_some(xids.unclear, 4));
-  }
+  if (!xids.unclear.empty()) item.recorder.data()["xid_logged"]["doubt"] = xids.doubt();
   if (item.job.position > 0) return;
   item.put_faults("sxid_logged", log ? std::optional(switch_xids(*log, true)) : std::nullopt);
   item.put_faults("sxid_warnings", log ? std::optional(switch_xids(*log, false)) : std::nullopt);

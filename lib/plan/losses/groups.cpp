@@ -272,7 +272,9 @@ void correct_layout(const std::vector<PairResult>& results, double deviation, co
                std::ranges::count(blame.doubtful, host) >
            0;
   };
-  if (std::ranges::any_of(regrouped.groups, [&](const GroupBlame& group) {
+  // A thin spine slows every group, and so it is the one part that explains them.
+  if (std::ranges::count(blame.fabric, PartKind::spine, &FabricBlame::kind) == 0 &&
+      std::ranges::any_of(regrouped.groups, [&](const GroupBlame& group) {
         return std::ranges::any_of(group.hosts, is_suspect);
       }))
     blame = std::move(regrouped);

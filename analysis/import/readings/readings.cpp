@@ -1,0 +1,122 @@
+#include "analysis/import/readings/readings.h"
+
+#include <charconv>
+
+#include "lib/core/units.h"
+
+namespace shakedown {
+
+const std::vector<OutputFormat>& output_formats() {
+  static const std::vector<OutputFormat> formats{
+      {"dmesg",
+       {" kernel: ", "NVRM: ", "] Linux version ", "] mlx5_core ", "Xid (PCI", "[Hardware Error]", "EDAC ",
+        "[    0.", ",-;", "kern  :", "Kernel panic"},
+       read_kernel_log},
+      {"nvidia-smi", {"NVIDIA-SMI ", "infoROM is", "device handle for", "initialize NVML"}, read_smi_table},
+      {"nvidia-smi", {"NVSMI LOG", "<gpu id=", "GPU 0000"}, read_smi_query},
+      {"nvidia-smi", {" Link ", "inActive", "CPU Affinity"}, read_smi_nvlinks},
+      {"ibstat", {"CA '", "Infiniband device '"}, read_ibstat},
+      {"perfquery", {"# Port counters", "# Port extended counters"}, read_perfquery},
+      {"mlxlink", {"Operational Info"}, read_mlxlink},
+      {"gpu-burn", {"proc'd:", "Burning for ", "Tested "}, read_gpu_burn},
+      {"dcgmi health", {"Overall Health"}, read_dcgm_health},
+      {"nvbandwidth", {"nvbandwidth Version", "_memcpy_"}, read_nvbandwidth},
+      {"fio", {"\"fio version\"", "(groupid=", "fio: "}, read_fio},
+      {"OSU and IMB", {"# OSU ", "# Benchmarking "}, read_mpi_benchmarks},
+      {"HPL", {"||Ax-b||", "HPLinpack"}, read_hpl},
+  };
+  return formats;
+}
+
+Group& OutputReader::add(const Test& test, const std::string& part, double value, const std::string& variant,
+                         const std::string& label) {
+  auto found = std::ranges::find(run.measurements, CaseKey{test, {}, variant, "", label}, &Measurement::key);
+  if (found == run.measurements.end())
+    found = run.measurements.insert(found, {.test = test, .variant = variant, .label = label});
+  Group& group = found->groups.emplace_back(Group{.points = {{.value = value}}});
+  if (!part.empty()) group.endpoints = {part};
+  if (const auto number = to_unsigned(after(part, "GPU ")); number && *number < 1024)
+    group.gpus = {static_cast<int>(*number)};
+  if (!std::isfinite(value) || value < 0) group.worsen(Health::unreliable, tr("the reading is not valid"));
+  return group;
+}
+
+void OutputReader::add_fault(const Test& test, const std::string& part, const Message& what,
+                             std::optional<Action> remedy) {
+  constexpr double most_named = 4;
+  Group* same = nullptr;
+  for (Measurement& measurement : run.measurements) {
+    if (measurement.test != test) continue;
+    Group& last = measurement.groups.back();
+    if (join(last.endpoints) == part && last.points[0].value > 0) same = &last;
+  }
+  Group& group = same != nullptr ? *same : add(test, part, 0);
+  if (++group.points[0].value <= most_named && group.note != what)
+    group.note = group.note.empty() ? what : tr("{}; {}", group.note, what);
+  group.remedy = std::max(group.remedy.value_or(Action::accept), remedy.value_or(test->remedy));
+}
+
+void OutputReader::add_no_faults(const Tests& tests) {
+  for (const Test& test : tests)
+    if (std::ranges::count(run.measurements, test, &Measurement::test) == 0) add(test, "", 0);
+}
+
+void OutputReader::add_doubt(const Test& test, const std::string& part, const Message& what) {
+  add(test, part, 0).doubt = what;
+}
+
+void OutputReader::add_port_errors(const std::string& port, double errors, double times_down) {
+  // A port goes down at each reboot of its host or its switch.
+  constexpr double explained_by_reboots = 3;
+  if (errors > Test("link_errors")->most) {
+    add_doubt("link_errors", port,
+              tr("it has counted {:g} errors since its counters were cleared. Clear them, load the link, and "
+                 "read them again",
+                 errors));
+  } else if (errors >= 0) {
+    add("link_errors", port, errors);
+  }
+  if (times_down > explained_by_reboots) {
+    add_doubt("link_flaps", port,
+              tr("its link has gone down {:g} times, which is more than reboots explain", times_down));
+  } else if (times_down >= 0) {
+    add("link_flaps", port, 0);
+  }
+}
+
+std::string short_pci_address(std::string_view address) {
+  const std::string whole = lower(address.substr(0, address.find('.')));
+  constexpr std::size_t length = std::string_view("0000:9a:00").size();
+  return whole.substr(whole.size() - std::min(whole.size(), length));
+}
+
+std::string gpu_part(std::string_view number_or_address) {
+  return "GPU " + short_pci_address(number_or_address);
+}
+
+Field::Field(std::string_view line) {
+  const auto bare = [](std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\""), text.size()));
+    return text.substr(0, text.find_last_not_of(" \t\",") + 1);
+  };
+  const std::size_t colon = std::min(line.find(':'), line.size());
+  key = bare(line.substr(0, colon));
+  value = bare(line.substr(std::min(colon + 1, line.size())));
+}
+
+double leading_number(std::string_view text) {
+  text = trim(text);
+  double value = unknown;
+  if (!text.empty() && contains("-0123456789", text.substr(0, 1)))
+    std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+std::string_view after(std::string_view text, std::string_view start, std::string_view ends) {
+  const std::size_t at = text.find(start);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + start.size());
+  return text.substr(0, text.find_first_of(ends));
+}
+
+}  // namespace shakedown
