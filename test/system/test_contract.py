@@ -64,7 +64,8 @@ def test_a_mean_of_runs_is_one_result(here):
 
 
 @pytest.mark.parametrize(
-    ("leaf", "spine", "verdict"), [(471, 430, "PASS"), (469, 430, "FAIL"), (471, 399, "FAIL"), (None, 430, "INCOMPLETE")]
+    ("leaf", "spine", "verdict"),
+    [(471, 430, "PASS"), (469, 430, "FAIL"), (471, 399, "FAIL"), (None, 430, "INCOMPLETE")],
 )
 def test_a_limit_can_depend_on_the_path(here, leaf, spine, verdict):
     (here.path / "topology.conf").write_text(
@@ -82,7 +83,9 @@ def test_a_limit_can_depend_on_the_path(here, leaf, spine, verdict):
 
 @pytest.mark.parametrize(("share", "met"), [("75%", True), ("76%", False)])
 def test_the_share_of_hosts_changes_no_status(here, share, met):
-    (here.path / "p.yaml").write_text(f"hosts_passing: {{min: {share}}}\nlimits: [{{test: gemm_bf16, min: 620 TFLOPS}}]")
+    (here.path / "p.yaml").write_text(
+        f"hosts_passing: {{min: {share}}}\nlimits: [{{test: gemm_bf16, min: 620 TFLOPS}}]"
+    )
     (here.path / "r.csv").write_text("test,hosts,value,unit\ngemm_bf16,n1 n2 n3,700,TFLOPS\ngemm_bf16,n4,9,TFLOPS\n")
     report = here.analyze("r.csv --profile p.yaml")
     assert (report["verdict"], report["hosts_passing"]["met"]) == ("FAIL", met)

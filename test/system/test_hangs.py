@@ -56,7 +56,9 @@ def test_one_ras_report_of_a_rank_that_is_behind_blames_nobody(here):
 
 def test_ras_as_json(here):
     gone = {"rank": 1, "host": "10.0.0.7", "nvml_dev": 5, "status": {"unresponsive": True}}
-    (here.path / "ras.json").write_text(json.dumps({"communicators": [{"ranks": [{"rank": 0}], "missing_ranks": [gone]}]}))
+    (here.path / "ras.json").write_text(
+        json.dumps({"communicators": [{"ranks": [{"rank": 0}], "missing_ranks": [gone]}]})
+    )
     assert hangs(here.analyze("ras.json")) == [("10.0.0.7 GPU 5 (rank 1)", "retest")]
 
 

@@ -20,7 +20,9 @@ def test_a_killed_run_resumes_to_the_same_verdict(here, seed):
     failing = seed >= len(MOMENTS)
     storage = f"{{test: checkpoint_write_all, min: {9000 if failing else 1e-9}, unit: GB/s, required: true}}"
     accept = first_run(here, "--collectives allreduce,alltoall", contract=CONTRACT.replace("]", f", {storage}]"))
-    command = on_four(f"{accept} --quick --directory . --storage-flags '--only together --size 2M --files 5 --duration 0.05'")
+    command = on_four(
+        f"{accept} --quick --directory . --storage-flags '--only together --size 2M --files 5 --duration 0.05'"
+    )
     job = here.start(command)
     wait_until(lambda: MOMENTS[seed % len(MOMENTS)] in job.output or job.process.poll() is not None)
     time.sleep(random.Random(seed).uniform(0, 0.2))

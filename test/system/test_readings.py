@@ -1,5 +1,6 @@
 """Other tools' output beside a good allreduce on n1 and on n2: bad news holds its host, and good news changes nothing."""
 
+import json
 import random
 import re
 
@@ -9,12 +10,21 @@ from logs import nccl_tests_log
 
 SAMPLES = {path.name: path.read_text() for path in (FIXTURES / "readings").iterdir()}
 LATE = r"perf: .*"
-DCGM_FAILURE = "Failure |\n| GPU | Failure |\n| -> GPU ID: 1 | Failure |\n| -> Errors | A row remap is pending. Reset GPU"
+DCGM_FAILURE = (
+    "Failure |\n| GPU | Failure |\n| -> GPU ID: 1 | Failure |\n| -> Errors | A row remap is pending. Reset GPU"
+)
 
 # A sample, the edit that spoils it, and then the part at fault, its host's status and its action.
 FAULTS = {
     "xid": ("dmesg.txt", r": 13, pid", ": 79, pid", "n2 GPU 0000:9a:00", "FAIL", "reboot"),
-    "sxid": ("dmesg.txt", LATE, "nvidia-nvswitch2: SXid (PCI:0000:c1:00.0): 20034, Fatal, Link 3", "n2", "FAIL", "reboot"),
+    "sxid": (
+        "dmesg.txt",
+        LATE,
+        "nvidia-nvswitch2: SXid (PCI:0000:c1:00.0): 20034, Fatal, Link 3",
+        "n2",
+        "FAIL",
+        "reboot",
+    ),
     "dram": ("dmesg.txt", LATE, "EDAC MC0: 1 UE memory read error on CPU_SrcID#0", "n2", "FAIL", "repair"),
     "lost link": ("dmesg.txt", LATE, "mlx5_core 0000:19:00.0 ibp25s0: Link down", "n2 ibp25s0", "INCOMPLETE", "retest"),
     "ecc": ("smi-table.txt", r"(Off \| +)0 \|", r"\g<1>2 |", "n2 GPU 0", "FAIL", "reboot"),
@@ -36,7 +46,14 @@ FAULTS = {
     "cut off": ("gpu-burn.txt", r"(?s)Killing.*", "", None, "INCOMPLETE", "retest"),
     "dcgm": ("dcgm-health.txt", r"Healthy", DCGM_FAILURE, "n2 GPU 1", "FAIL", "reboot"),
     "slow copy": ("nvbandwidth.txt", r"55\.12", "12.40", "n2 GPU 1", "FAIL", "repair"),
-    "corrupt": ("nvbandwidth.txt", r"SUM device.*", " Invalid value when checking the pattern at <0x7f>", "n2", "FAIL", "repair"),
+    "corrupt": (
+        "nvbandwidth.txt",
+        r"SUM device.*",
+        " Invalid value when checking the pattern at <0x7f>",
+        "n2",
+        "FAIL",
+        "repair",
+    ),
     "fio": ("fio.txt", r"err= 0", "err= 5", "n2", "FAIL", "retest"),
     "osu": ("osu.txt", r"Pass", "Fail", "n2", "FAIL", "retest"),
     "imb": ("imb.txt", r"(3\.75 +)0\.00", r"\g<1>1.00", "n2", "FAIL", "retest"),
@@ -98,6 +115,12 @@ def test_healthy_output_changes_nothing_wherever_it_lies(judge, sample):
 def test_a_figure_is_read_as_it_stands(here, sample, test, value):
     (result,) = select(here.analyze(f"{FIXTURES}/readings/{sample}"), test=test)
     assert result["value"] == pytest.approx(value)
+
+
+@pytest.mark.parametrize(("lane", "status"), [("0", "PASS"), ("1", "FAIL")])
+def test_mlxlink_s_json_gives_each_lane_a_line(judge, lane, status):
+    output = {"Module Info": {"Tx Fault [per lane]": {"values": ["0", lane]}}, "Operational Info": {"State": "Active"}}
+    assert host_statuses(judge({"n2.json": json.dumps({"result": {"output": output}}, indent=2)}))["n2"] == status
 
 
 BAD = spoilt("xid")

@@ -6,6 +6,8 @@
 namespace shakedown {
 namespace {
 
+bool is_a_health(std::string_view word) { return has(Strings{"Healthy", "Warning", "Failure"}, word); }
+
 class DcgmHealthReader final : public OutputReader {
  public:
   bool read(const LogLine& line) override {
@@ -18,15 +20,15 @@ class DcgmHealthReader final : public OutputReader {
     const std::string_view value = trim(after(text.substr(1), "|", "|"));
     if (name.starts_with("Overall Health")) {
       finish();
-      is_open_ = true;
       overall_ = name.size() > 15 ? Field(name).value : value;
+      is_open_ = is_a_health(overall_);
     } else if (contains(name, "GPU ID") || (name.starts_with("->") && leading_number(name.substr(2)) >= 0)) {
       parts_.push_back({gpu_part(name.substr(name.find_last_not_of("0123456789") + 1)), std::string(value)});
-    } else if (!value.empty() && !has(Strings{"Healthy", "Warning", "Failure"}, value)) {
+    } else if (!value.empty() && !is_a_health(value)) {
       if (parts_.empty()) parts_.push_back({"", overall_});
       if (std::string& words = parts_.back().words; words.size() < 400) words += fmt::format("{} ", value);
     }
-    return true;
+    return is_open_;
   }
 
   void finish() override {

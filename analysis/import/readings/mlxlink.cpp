@@ -20,6 +20,9 @@ class MlxlinkReader final : public OutputReader {
       is_open_ = true;
     }
     if (!is_open_ || field.key.size() > 60 || (!contains(text, " : ") && text[0] != '"')) return begins;
+    // In JSON, each lane's value has a line of its own.
+    if (field.value == "{") lanes_of_ = field.key;
+    if (field.value.empty() && field.key == "1") fields_[lanes_of_] = "1";
     fields_.try_emplace(std::string(field.key), field.value.substr(0, 200));
     return true;
   }
@@ -69,6 +72,7 @@ class MlxlinkReader final : public OutputReader {
   bool is_open_ = false;
   std::string next_port_;
   std::string port_;
+  std::string lanes_of_;
   std::map<std::string, std::string> fields_;
 };
 
