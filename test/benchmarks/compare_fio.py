@@ -32,6 +32,8 @@ def theirs(directory, size):
     with tempfile.TemporaryDirectory(dir=directory) as folder:
         for test, flags in tests.items():
             shared = f"fio --name=a --ioengine=io_uring --direct=1 --iodepth=32 --size={size} --output-format=json"
+            # Without this, the start of its buffer stays in small pages.
+            shared += " --iomem_align=2m"
             job = output_of([*shared.split(), f"--directory={folder}", *flags.split()])["jobs"][0]
             side = job["write" if "write" in test else "read"]
             figures[test] = side["iops"] if test == "random_read" else side["bw_bytes"] / 1e9

@@ -1,4 +1,4 @@
-"""Other tools' output beside a good allreduce on n1 and on n2: bad news holds its host, and good news changes nothing."""
+"""Other tools' output beside a good allreduce on n1 and n2: bad news holds its host, and good news changes nothing."""
 
 import json
 import random

@@ -17,7 +17,7 @@ class NvlinkReader final : public OutputReader {
       name_ = trim(after(text, ": ", "("));
       return true;
     }
-    if (text.starts_with("GPU") && contains(text, " X ")) return read_pairs(split(text, " \t"));
+    if (text.starts_with("GPU") && contains(text, " X ")) return read_pairs(split(text, " \t,;"));
     if (gpu_.empty()) return false;
     if (contains(text, "all links are inActive")) return ++inactive_ > 0;
     if (!text.starts_with("Link ")) return false;

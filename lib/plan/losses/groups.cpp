@@ -234,6 +234,18 @@ void doubt_hosts_with_two_speeds(const std::vector<PairResult>& results, Blame& 
     if (host.failed == 0 && has_two_speeds(host, best, blame)) host.confidence = Confidence::low;
 }
 
+/// Then the layout is right, and it is the spine that divides the hosts.
+bool only_crossings_are_slow(const std::vector<PairResult>& results, const LeafMap& layout) {
+  std::vector<double> within;
+  std::vector<double> across;
+  for (const PairResult& result : results)
+    (layout.share_a_leaf(result.first, result.second) ? within : across).push_back(result.value);
+  if (within.empty() || across.empty() || median(across) > 0.85 * median(within)) return false;
+  const double halfway = (median(within) + median(across)) / 2;
+  return 20 * std::ranges::count_if(across, [&](double value) { return value > halfway; }) <
+         std::ssize(across);
+}
+
 }  // namespace
 
 void find_groups(const std::vector<PairResult>& results, double deviation, Blame& blame) {
@@ -242,7 +254,7 @@ void find_groups(const std::vector<PairResult>& results, double deviation, Blame
   if (!finder.beyond_chance()) return;
   std::vector<GroupBlame> groups = finder.groups();
   if (std::ranges::any_of(groups, [&](const GroupBlame& group) {
-        return is_often_fast_with_others(group, results, blame, finder);
+        return group.value >= blame.peers.cut || is_often_fast_with_others(group, results, blame, finder);
       }))
     return;
   blame.groups = std::move(groups);
@@ -272,8 +284,7 @@ void correct_layout(const std::vector<PairResult>& results, double deviation, co
                std::ranges::count(blame.doubtful, host) >
            0;
   };
-  // A thin spine slows every group, and so it is the one part that explains them.
-  if (std::ranges::count(blame.fabric, PartKind::spine, &FabricBlame::kind) == 0 &&
+  if (!only_crossings_are_slow(results, layout) &&
       std::ranges::any_of(regrouped.groups, [&](const GroupBlame& group) {
         return std::ranges::any_of(group.hosts, is_suspect);
       }))
@@ -286,7 +297,10 @@ void correct_layout(const std::vector<PairResult>& results, double deviation, co
   }
   std::erase_if(blame.fabric, [&](const FabricBlame& part) {
     if (part.kind != PartKind::leaf && part.kind != PartKind::uplinks) return false;
-    if (std::ranges::count(blame.groups, part.index, &GroupBlame::leaf) > 0) return true;
+    // A few slow pairs can put a loss on a part that most pairs pass at full speed.
+    if (std::ranges::count(blame.groups, part.index, &GroupBlame::leaf) > 0 ||
+        part.value > 0.98 * blame.peers.typical)
+      return true;
     GroupBlame behind{.value = part.value, .leaf = part.index};
     for (int host = 0; host < std::ssize(layout.leaves); ++host)
       if (layout.leaf_of(host) == part.index) behind.hosts.push_back(host);
