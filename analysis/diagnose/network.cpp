@@ -35,7 +35,9 @@ void report_downgrades(const Judgement& judgement, const JudgeOptions& options, 
         (ref.verdict().one_domain && used.network_links == 0))
       continue;
     const Message what = downgrade_of(used);
-    if (what.empty() || !rdma_expected(judgement, *result.run, options)) continue;
+    if (what.empty() || !rdma_expected(judgement, *result.run, options) ||
+        conditions_of(*result.run, ref.measurement(), ref.group()).far_gpus)
+      continue;
     // NCCL itself forgoes GPUDirect for cards that are far from their adapters.
     const bool is_meant =
         !result.conditions.unmodelled.empty() || (!used.uses_sockets() && result.usual_links.over_pcie());
@@ -76,6 +78,19 @@ void confirm_pxn(const Result& result, Findings& found) {
                 : tr("NCCL's log shows that PXN was off all the same. An old network plugin cannot use it")});
 }
 
+/// On rails, an alltoall with no relay sends most of its bytes from one rail to another.
+void confirm_relays(const Result& result, Findings& found) {
+  const Measurement& measurement = *result.measurement;
+  const Transport& used = *result.group->transport;
+  if (measurement.test != "alltoall" || measurement.variant != "pxn_on" ||
+      measurement.shape.gpus_per_node < 2 || used.adapters.size() < 2 || used.pxn_links > 0 ||
+      used.pxn() != true || !result.run->real_hardware() || result.usual_links.over_pcie())
+    return;
+  found.add({FindingKind::launch_warning, result.subject(),
+             tr("PXN was allowed and relayed nothing, so the traffic crossed from rail to rail. Look at "
+                "NCCL_P2P_PXN_LEVEL and at GPUDirect")});
+}
+
 void report_port_errors(const Judgement& judgement, Findings& found) {
   TrafficTotals totals;
   for (const Run& run : judgement.inputs->runs) add_traffic(totals, run);
@@ -102,6 +117,11 @@ void report_imbalance(const Result& result, Findings& found) {
     if (traffic == result.group->traffic->end() || measurement.shape.gpus_per_node < std::ssize(host.gpus)) {
       continue;
     }
+    // NCCL routes the exchanges of GPUs that have no adapter beside them as it sees fit.
+    const auto [nearest, farthest] = std::ranges::minmax_element(host.gpus, {}, &Gpu::rail_distance);
+    if (!host.gpus.empty() && nearest->rail_distance < farthest->rail_distance &&
+        measurement.test.collective().ring_passes == 0)
+      continue;
     std::vector<std::pair<std::uint64_t, std::string>> loads;
     for (const Port& rail : usable_rails(host.ports)) {
       const auto port = traffic->second.find(rail.name());
@@ -144,6 +164,7 @@ void diagnose_network(const Judgement& judgement, const JudgeOptions& options, F
   report_port_errors(judgement, found);
   for (const Result& result : judgement.results) {
     confirm_pxn(result, found);
+    confirm_relays(result, found);
     report_imbalance(result, found);
   }
 }

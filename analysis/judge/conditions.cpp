@@ -90,6 +90,21 @@ std::string slowing_setting(const Environment& settings, const Shape& shape, con
   return "";
 }
 
+/// If a GPU that is beside an adapter has no GPUDirect either, the distance is not the reason.
+bool lacks_gpudirect_by_distance(const Run& run, const Measurement& measurement, const Group& group) {
+  const Transport& used = *group.transport;
+  if (!used.lacks_gpudirect() || used.uses_sockets() || used.pxn_links > 0) return false;
+  if (!run.cluster)
+    return used.gpudirect_links > 0 && used.adapters_found > 0 &&
+           2 * used.adapters_found <= measurement.shape.gpus_per_node;
+  const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
+  const auto far = std::ranges::count_if(group.gpus, [&](int index) {
+    return index < std::ssize(gpus) &&
+           gpus.begin()[index].rail_distance > std::ranges::min(gpus, {}, &Gpu::rail_distance).rail_distance;
+  });
+  return far > 0 && (used.gpudirect_links > 0 || far == std::ssize(group.gpus));
+}
+
 /// As NCCL's ncclNvlsSupported. `sweep` is a type, such as "float", and then a reduction if that is not the
 /// sum.
 bool nvls_can_reduce(const std::string& sweep) {
@@ -121,6 +136,8 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
   conditions.adapters_chosen = adapters_named(settings["NCCL_IB_HCA"]) > 0;
   conditions.adapters =
       used.adapters_found > 0 ? used.adapters_found : adapters_named(settings["NCCL_IB_HCA"]);
+  conditions.rail_sharers = group.rail_sharers;
+  conditions.far_gpus = lacks_gpudirect_by_distance(run, measurement, group);
   conditions.unmodelled = slowing_setting(settings, measurement.shape, used);
   if (!conditions.unmodelled.empty()) conditions.least_share = 0;
   const auto slowed_by = [&](const std::string& name) {

@@ -40,7 +40,8 @@ NodeLinks as_used(NodeLinks links, const Conditions& conditions, const Measureme
   links.nvls_off = !conditions.nvls_off.empty() && links.nvlink_reduces;
   if (conditions.bridged) links.nvlink = NvlinkKind::switched;
   links.sharp_used = conditions.sharp;
-  links.sharers = measurement.sharers;
+  links.sharers =
+      measurement.sharers > 1 ? std::max(measurement.sharers, conditions.rail_sharers * links.rails) : 1;
   links.domain_nodes = std::max(conditions.domain_nodes, 1);
   return links;
 }

@@ -9,8 +9,8 @@ namespace {
 bool slowed_by_a_setting(const Result& result) {
   const Transport& used = *result.group->transport;
   const Conditions& conditions = result.conditions;
-  const bool downgraded =
-      result.measurement->shape.nodes > 1 && (used.uses_sockets() || used.lacks_gpudirect());
+  const bool downgraded = result.measurement->shape.nodes > 1 &&
+                          (used.uses_sockets() || (used.lacks_gpudirect() && !conditions.far_gpus));
   // A limit that follows the run has allowed for these already.
   const bool slower_algorithm =
       !conditions.ring.empty() ||

@@ -29,6 +29,11 @@ struct Conditions {
   int adapters = 0;
   /// NCCL_IB_HCA limited them.
   bool adapters_chosen = false;
+  /// As in its group.
+  int rail_sharers = 0;
+  /// Some of its GPUs have no adapter beside them, and PXN did not relay for them. NCCL rightly sends their
+  /// data through host memory, and does not spread it evenly over the rails.
+  bool far_gpus = false;
 };
 
 /// The variables in force: NCCL's own word outranks the variant's, which outranks the launch's.

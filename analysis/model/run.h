@@ -20,6 +20,7 @@
 #include "lib/model/metric.h"
 #include "lib/model/profile/profile.h"
 #include "lib/model/transport.h"
+#include "lib/model/tuning.h"
 #include "lib/plan/job_step.h"
 #include "lib/plan/plan.h"
 
@@ -105,6 +106,8 @@ struct OwnBound {
 struct Group {
   CompactList<std::string> hosts;
   std::uint32_t round = 0;
+  /// How many groups of its round NCCL put on its adapter, itself included; 0 if that is not known.
+  std::uint8_t rail_sharers = 0;
   /// Of the file that it came from, and the same for a copy of that; 0 if unknown.
   std::uint32_t fingerprint = 0;
   /// The GPU indices used on each host, where the inventory says.
@@ -241,6 +244,18 @@ struct Load {
   auto operator<=>(const Load&) const = default;
 };
 
+/// One launch of nccl_matrix --tune. The first of a run has the site's own settings.
+struct TuningLaunch {
+  std::string variant;
+  Environment settings;
+  /// Empty for a first launch.
+  std::string label;
+  Shape shape;
+  LaunchTimes times;
+  /// Why it lacks some of its times.
+  Message trouble;
+};
+
 /// What the user told accept, and need not tell analyze again.
 struct StoredChoices {
   std::string cluster;
@@ -297,6 +312,7 @@ struct Run {
   /// Of readings: "GPU 3", by the PCI address that the same output gives it.
   std::map<std::string, std::string> gpu_numbers;
   CompactShared<JobProgress> progress;
+  std::vector<TuningLaunch> tuning;
   /// Of nccl_matrix --workload.
   CompactShared<JobStep> step;
   /// Of a results file.

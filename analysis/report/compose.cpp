@@ -176,14 +176,28 @@ Bullet describe_run(const Run& run) {
   if (!run.notes.empty()) bullet.details.push_back(join_some(run.notes, 3));
   Messages transports;
   if (run.transport.known()) transports.push_back(tr("NCCL used {}", run.transport.summary()));
+  // For each variant: the case with the most connections, with all the groups of its first round on the same
+  // hosts.
+  std::map<std::string, std::pair<Transport, const Measurement*>> widest;
+  const auto width = [](const Transport& used) {
+    return std::pair(used.network_links, used.p2p_links + used.shared_memory_links);
+  };
   for (const Measurement& measurement : run.measurements) {
-    for (const Message& note : measurement.notes) {
+    for (const Message& note : measurement.notes)
       add_once(bullet.details, tr("{}: {}", measurement.test, note));
-    }
-    const Transport& used = *measurement.groups[0].transport;
-    if (used.known() && transports.size() < 3 && measurement.shape.ranks() > 1) {
-      add_once(transports, tr("NCCL used {}", used.summary()));
-    }
+    Transport used;
+    for (const Group& group : measurement.groups)
+      if (group.round == measurement.groups[0].round && group.hosts == measurement.groups[0].hosts)
+        used.merge(*group.transport);
+    if (!used.known() || measurement.shape.ranks() < 2) continue;
+    const auto [entry, added] = widest.try_emplace(measurement.variant, used, &measurement);
+    if (width(used) > width(entry->second.first)) entry->second = {used, &measurement};
+  }
+  for (const auto& [variant, found] : widest) {
+    const Message used = found.first.summary();
+    transports.push_back(widest.size() == 1
+                             ? tr("NCCL used {}", used)
+                             : tr("In {} {}, NCCL used {}", found.second->shape.name(), variant, used));
   }
   bullet.details.insert(bullet.details.end(), transports.begin(), transports.end());
   return bullet;
@@ -249,6 +263,7 @@ Document compose(const Report& report, Detail detail) {
     std::ranges::move(sections, std::back_inserter(document));
   };
   add(node_sections(report, detail));
+  add({tuning_section(report)});
   add({full ? Section{} : collective_matrix(report), result_list(report, detail), jitter_section(report)});
   add(rdma_sections(report));
   add(training_sections(report));

@@ -60,6 +60,8 @@ FabricMap fabric_map(const Report& report);
 std::vector<Section> rdma_sections(const Report& report);
 /// How long single operations of the collectives took at small sizes.
 Section jitter_section(const Report& report);
+/// What nccl_matrix --tune found.
+Section tuning_section(const Report& report);
 /// Each node's suite, and the figures over all nodes.
 std::vector<Section> node_sections(const Report& report, Detail detail);
 bool is_in_the_matrix(const Result& result);

@@ -17,6 +17,9 @@ inline constexpr std::uint32_t max_laps = 5;
 /// The most operations that are timed one by one.
 inline constexpr std::uint32_t max_single_operations = 1000;
 
+/// What NCCL is told of the buffers in advance.
+enum class BufferRegistration { none, buffers, windows };
+
 /// What the measuring loop needs from NCCL or MPI. Work runs in the order it is queued. No call has a
 /// deadline of its own: the supervisor holds that.
 class CollectiveBackend {
@@ -35,7 +38,7 @@ class CollectiveBackend {
   virtual std::unique_ptr<CollectiveBackend> split(int group, int position) = 0;
 
   /// Two buffers of at least `bytes`, valid until the next call.
-  virtual Buffers reserve(std::uint64_t bytes, bool registered) = 0;
+  virtual Buffers reserve(std::uint64_t bytes, BufferRegistration registration) = 0;
   /// With `poisoned`, writes the pattern's complement, so that an element left alone is sure to be wrong.
   virtual void write(const Pattern& pattern, std::byte* data, bool poisoned) = 0;
   /// Waits for queued work.
@@ -54,6 +57,10 @@ class CollectiveBackend {
 
   /// Records what `work` enqueues as a graph, and returns the work of launching that.
   virtual Work as_graph(const Work& work) = 0;
+  /// Collective. Whether NCCL chooses one of its symmetric kernels for `work`, which is not run. Later
+  /// operations of this communicator may be a little slower.
+  virtual bool is_symmetric(const Work& /*work*/) { return false; }
+
   [[nodiscard]] virtual bool defines_in_place(const CollectiveTraits& traits) const {
     return traits.in_place;
   }
@@ -82,6 +89,9 @@ struct MeasureSettings {
   bool graph = false;
   std::uint32_t graph_launches = 1;
   bool register_buffers = false;
+  bool windows = false;
+  /// A size is timed only until its reading is steady, and `budget_s` is the most that it gets.
+  bool settles = false;
 };
 
 SHAKEDOWN_DECLARE_JSON(MeasureSettings);

@@ -20,19 +20,27 @@ double likely_busbw_gb_s(const CollectiveTraits& traits, const Shape& shape, con
 
 double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const MeasureSettings& settings,
                        const Cluster& cluster, bool on_host) {
-  const bool sockets = on_host || cluster.rehearsal;
-  const double busbw_gb_s = sockets ? 2.0 / shape.ranks() : likely_busbw_gb_s(traits, shape, cluster);
+  const bool shares_a_gpu = cluster.ranks_per_gpu > 1;
+  Environment facts = cluster.hosts[0].facts;
+  // Without MPS, ranks that share a GPU take turns on it, a time slice each.
+  const bool takes_turns = shares_a_gpu && facts["mps"] != "on";
+  const bool within_a_gpu =
+      shares_a_gpu && !takes_turns && shape.nodes == 1 && !natural_less(facts["nccl"], "2.30");
+  const bool sockets = (on_host || cluster.rehearsal) && !within_a_gpu;
+  const double busbw_gb_s = within_a_gpu ? 70
+                            : sockets    ? 2.0 / (on_host ? shape.ranks() : 1)
+                                         : likely_busbw_gb_s(traits, shape, cluster);
   const double factor = std::max(traits.bus_factor(shape.ranks()), 0.5);
-  // Ranks that share a GPU take turns on it, a time slice each.
-  const double latency_s = cluster.ranks_per_gpu > 1 ? 1e-3 * shape.ranks() * shape.ranks()
-                           : sockets                 ? 30e-6 * shape.ranks()
-                                                     : 20e-6;
+  const double latency_s = takes_turns ? 1e-3 * shape.ranks() * shape.ranks()
+                           : sockets   ? 30e-6 * shape.ranks()
+                                       : 20e-6;
+  // Most sizes settle in their first round.
+  const double filled_s = settings.settles ? std::min(settings.budget_s, 0.015) : settings.budget_s;
   double total_s = on_host ? 0.02 : 0.2;
   for (const std::uint64_t size : settings.sizes) {
     const double each_s = latency_s + static_cast<double>(size) * factor / (busbw_gb_s * 1e9);
-    const double timed_s = settings.iterations > 0
-                               ? settings.iterations * each_s
-                               : 3 * each_s + (6 * each_s < settings.budget_s ? settings.budget_s : 0);
+    const double timed_s = settings.iterations > 0 ? settings.iterations * each_s
+                                                   : 3 * each_s + (6 * each_s < filled_s ? filled_s : 0);
     const double singly_s =
         size <= largest_small_size ? std::min(timed_s, max_single_operations * each_s) : 0;
     total_s += (timed_s * settings.graph_launches + singly_s + std::max(settings.warmups, 1U) * each_s +

@@ -70,7 +70,7 @@ void add_elements(DataType type, const std::byte* terms, std::byte* sums, std::u
   }
 }
 
-Buffers HostBackend::reserve(std::uint64_t bytes, bool /*registered*/) {
+Buffers HostBackend::reserve(std::uint64_t bytes, BufferRegistration /*registration*/) {
   try {
     send_.resize(std::max(send_.size(), bytes));
     receive_.resize(send_.size());

@@ -11,7 +11,7 @@ void add_elements(DataType type, const std::byte* terms, std::byte* sums, std::u
 /// The half of a backend that is the same for any transport between host buffers.
 class HostBackend : public CollectiveBackend {
  public:
-  Buffers reserve(std::uint64_t bytes, bool registered) override;
+  Buffers reserve(std::uint64_t bytes, BufferRegistration registration) override;
   void write(const Pattern& pattern, std::byte* data, bool poisoned) override;
   std::uint64_t count_wrong(const Pattern& pattern, const std::byte* data) override;
   void mark_lap() override;

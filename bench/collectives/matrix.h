@@ -22,15 +22,17 @@ struct Sweep {
   bool locate = false;
   bool all_pairs = false;
   bool rail_aligned = false;
+  bool tune = false;
   /// In place of the matrix. `layout` changes its degrees.
   std::optional<TrainingJob> workload;
   std::string layout;
   std::optional<std::uint64_t> min_bytes;
   std::optional<std::uint64_t> max_bytes;
-  std::uint64_t factor = 2;
+  std::optional<std::uint64_t> factor;
   std::vector<std::uint64_t> also_sizes;
   /// Large shapes may go beyond `max_bytes`.
   bool grow = false;
+  std::optional<bool> settle;
   /// All but the sizes.
   MeasureSettings settings;
 
@@ -42,6 +44,12 @@ struct Sweep {
 /// Expands a sweep for a cluster. The largest shape of each variant comes first: it matters most if time runs
 /// out, and it starts every worker at once.
 Plan plan_matrix(const Sweep& sweep, const Cluster& cluster);
+
+/// One shape with the site's settings, then with each that is worth trying here. Spare rounds then repeat the
+/// best of those and the site's, twice each.
+Plan plan_tuning(Sweep sweep, const Cluster& cluster);
+/// The groups of ranks for such a spare round; none unless its settings are to be repeated.
+std::vector<std::vector<int>> tuning_round(const RecordedRun& recorded, const Block& block);
 
 /// Each pattern of the sweep's workload with all its groups at once, then all patterns at once, then pairs of
 /// hosts.

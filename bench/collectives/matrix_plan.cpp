@@ -69,9 +69,9 @@ class MatrixPlanner {
   }
 
   Plan build() {
-    if (on_host() && (sweep_.settings.graph || sweep_.settings.register_buffers || !sweep_.variants.empty() ||
-                      has(sweep_.mnnvl, false))) {
-      throw Error("--graph, --register and variants need the NCCL backend");
+    if (on_host() && (sweep_.settings.graph || sweep_.settings.register_buffers || sweep_.settings.windows ||
+                      !sweep_.variants.empty() || has(sweep_.mnnvl, false))) {
+      throw Error("--graph, --register, --windows and variants need the NCCL backend");
     }
     choose_sizes();
     for (const std::uint64_t size : sweep_.also_sizes)
@@ -134,7 +134,8 @@ class MatrixPlanner {
           stored_text("a rehearsal stops at {} unless -e says otherwise", format_size(most)));
     }
     const std::uint64_t limit = on_host() ? 16 * gib : memory_limit(cluster_);
-    for (std::uint64_t size = least;; size *= sweep_.factor) {
+    const std::uint64_t factor = sweep_.factor.value_or(2);
+    for (std::uint64_t size = least;; size *= factor) {
       if (size > limit) {
         (sweep_.max_bytes ? plan_.omissions : plan_.notes)
             .push_back(stored_text("sizes from {} up are left out: memory allows buffers of {}",
@@ -142,7 +143,7 @@ class MatrixPlanner {
         return;
       }
       sizes_.push_back(size);
-      if (size > most / sweep_.factor) return;
+      if (size > most / factor) return;
     }
   }
 
@@ -205,6 +206,7 @@ class MatrixPlanner {
     if (!planned.skip_reason.empty()) return;
     const CollectiveTraits& traits = parse_collective(planned.test);
     MeasureSettings settings = sweep_.settings;
+    settings.settles = settings.iterations == 0 && sweep_.settle.value_or(settings.budget_s == 0);
     if (settings.budget_s == 0) settings.budget_s = on_host() || cluster_.rehearsal ? 0.01 : 0.08;
     std::uint64_t previous_bytes = 0;
     for (const std::uint64_t size : sizes_for(planned)) {
@@ -225,8 +227,13 @@ class MatrixPlanner {
                          static_cast<std::size_t>(std::ranges::count_if(
                              settings.sizes, [](std::uint64_t size) { return size <= largest_small_size; }));
     planned.tiling = tiling_for(span);
+    if (settings.windows) {
+      // The look at its kernels slows a communicator, so no two cases share one.
+      tilings_.clear();
+      planned.text_bytes += 64 + 12 * settings.sizes.size();
+    }
     planned.estimate_s = estimate_case_s(traits, shape, settings, cluster_, on_host());
-    if (planned.test == sweep_.collectives.front() && !on_host()) {
+    if ((planned.test == sweep_.collectives.front() || settings.windows) && !on_host()) {
       planned.estimate_s += estimate_communicator_s(shape, cluster_);
     }
   }
@@ -260,6 +267,7 @@ class MatrixPlanner {
 }  // namespace
 
 Plan plan_matrix(const Sweep& sweep, const Cluster& cluster) {
+  if (sweep.tune) return plan_tuning(sweep, cluster);
   if (sweep.workload) return plan_workload(sweep, cluster);
   const Sweep complete = with_defaults(sweep, cluster);
   Plan plan = MatrixPlanner(complete, cluster).build();

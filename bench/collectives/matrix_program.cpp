@@ -1,5 +1,6 @@
 #include "bench/collectives/matrix.h"
 #include "bench/programs.h"
+#include "lib/model/tuning.h"
 #include "lib/plan/job_step.h"
 #include "lib/plan/pair_search.h"
 
@@ -80,6 +81,7 @@ std::vector<std::vector<int>> search_round(const RecordedRun& recorded, const Bl
   const Plan& plan = recorded.manifest.plan;
   const Case& planned = plan.cases[block.first_case];
   const std::vector<int>& slots = plan.tilings[planned.tiling].slots;
+  if (planned.label.starts_with(repeat_label)) return tuning_round(recorded, block);
   std::vector<std::vector<int>> groups;
   if (!planned.diagnostic) {
     for (const HostGroup& pair : next_search_round(

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "bench/collectives/timing.h"
 #include "bench/collectives/workload.h"
 #include "lib/core/clock.h"
 #include "lib/core/statistics.h"
@@ -7,22 +8,9 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(MeasureSettings, type, sizes, iterations, budget_s, warmups, in_place, graph,
-                      register_buffers, graph_launches)
+                      register_buffers, graph_launches, windows, settles)
 
 namespace {
-
-constexpr std::uint32_t min_iterations = 3;
-constexpr std::uint32_t max_iterations = 2000;
-/// A time stamp between two operations can cost 15 us, which must stay under 1% of a lap.
-constexpr double min_lap_s = 3e-3;
-
-struct Timing {
-  std::uint64_t iterations = 0;
-  double seconds = 0;
-  double spread = unknown;
-
-  [[nodiscard]] double each_s() const { return seconds / static_cast<double>(iterations); }
-};
 
 /// Checks and times one size in one placement.
 class PointRun {
@@ -71,7 +59,7 @@ class PointRun {
     sample.it_per_s = 1 / timing.each_s();
     sample.algbw_gb_s = algbw_gb_s(sample.bytes, sample.time_us);
     sample.busbw_gb_s = sample.algbw_gb_s * operation_.traits().bus_factor(job_.members);
-    sample.spread = timing.spread;
+    sample.spread = relative_deviation(timing.laps_s);
     sample.unix_time = unix_time();
     return sample;
   }
@@ -124,15 +112,27 @@ class PointRun {
     return probe_s;
   }
 
+  /// Times a few operations, and then up to twice more as many as the reading still needs.
   Timing time_to_budget(double probe_s) {
-    const Timing pilot = time(min_iterations, probe_s);
-    // Either figure alone may hold a hiccup. All ranks must then settle on one count, or they would deadlock.
-    const double own_ns = std::min({probe_s, pilot.each_s(), 2.0}) * 1e9;
-    const double each_s = 1e-9 * std::max(1U, backend_.agree_on_max(static_cast<std::uint32_t>(own_ns)));
-    const auto fitting =
-        static_cast<std::uint32_t>(std::min<double>(settings_.budget_s / each_s, max_iterations));
-    return fitting < 2 * min_iterations ? pilot : time(fitting, each_s);
+    Timing timing = time(min_iterations, probe_s);
+    for (int round = 0; round < (settles() ? 2 : 1); ++round) {
+      // Either figure alone may hold a hiccup. All ranks must settle on one count, or they would deadlock.
+      const double own_ns = std::min({probe_s, timing.each_s(), 2.0}) * 1e9;
+      const double each_s = 1e-9 * std::max(1U, backend_.agree_on_max(static_cast<std::uint32_t>(own_ns)));
+      const double busbw_gb_s = algbw_gb_s(operation_.geometry().bytes, each_s * 1e6) *
+                                operation_.traits().bus_factor(job_.members);
+      const std::uint32_t needed = backend_.agree_on_max(iterations_needed(
+          timing, each_s, settings_.budget_s, settles() && !is_near_its_limit(busbw_gb_s, job_.limit)));
+      if (needed < 2 * timing.iterations) break;
+      // The first few are mostly the time that it takes to start, and so they do not count.
+      if (round == 0) timing = {};
+      timing.add(time(needed - static_cast<std::uint32_t>(timing.iterations), each_s));
+    }
+    return timing;
   }
+
+  /// Groups that load the same links must all keep going. A graph's launches are counted by the user.
+  [[nodiscard]] bool settles() const { return settings_.settles && !job_.side_by_side && !settings_.graph; }
 
   /// Operations `first` to `end`. Each uses the next part of the buffers, so that no cache flatters it.
   void enqueue(std::uint32_t first, std::uint32_t end) {
@@ -165,11 +165,9 @@ class PointRun {
       if (laps > 1) backend_.mark_lap();
     }
     wait();
-    Timing timing{total, clock.seconds()};
-
-    std::vector<double> each = backend_.lap_seconds();
-    for (std::size_t lap = 0; lap < each.size(); ++lap) each[lap] /= boundary(lap + 1) - boundary(lap);
-    timing.spread = relative_deviation(each);
+    Timing timing{total, clock.seconds(), backend_.lap_seconds()};
+    for (std::size_t lap = 0; lap < timing.laps_s.size(); ++lap)
+      timing.laps_s[lap] /= boundary(lap + 1) - boundary(lap);
     // Out of place the input is intact, so the timed operations are checked too: some faults need load.
     if (!operation_.in_place()) wrong_ = std::max(wrong_, operation_.count_wrong());
     return timing;
@@ -195,14 +193,29 @@ Json tail_row(std::uint32_t point, const std::vector<double>& sorted_s) {
   return Json::array({point, at(50), at(99), at(100)});
 }
 
+/// The sizes for which NCCL has a symmetric kernel. It falls back to its usual ones without a word.
+Json symmetric_sizes(CollectiveBackend& backend, const Job& job, const CollectiveTraits& traits,
+                     const MeasureSettings& settings, Buffers buffers) {
+  Json sizes = Json::array();
+  for (const std::uint64_t size : settings.sizes) {
+    const CheckedOperation operation(backend, traits, parse_data_type(settings.type), size,
+                                     {job.position, job.members}, buffers);
+    if (backend.is_symmetric([&] { operation.enqueue(); })) sizes.push_back(operation.geometry().bytes);
+  }
+  return sizes;
+}
+
 /// Returns the job's details.
 Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job,
                    const CollectiveTraits& traits, ProductLoadMaker make_load, Breakdown& seconds) {
   const auto settings = job.parameters.get<MeasureSettings>();
+  constexpr std::uint64_t enough_for_a_tail = 200;
   const std::uint64_t largest = settings.sizes.back();
   Stopwatch part;
   context.begin_step(stored_text("allocating two buffers of {}", format_size(largest)));
-  const Buffers buffers = backend.reserve(largest, settings.register_buffers);
+  const Buffers buffers = backend.reserve(largest, settings.windows            ? BufferRegistration::windows
+                                                   : settings.register_buffers ? BufferRegistration::buffers
+                                                                               : BufferRegistration::none);
   // Zeros can travel faster than data, so the parts that only timed operations touch are filled too.
   const DataType type = parse_data_type(settings.type);
   const Pattern filler{Pattern::Kind::contribution, type, job.seed, 1, 0, 1, 0, largest / bytes_of(type)};
@@ -225,11 +238,16 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
         details["notes"] = measure_overlap({backend, context, job}, run.operation(), make_load, sample);
       context.emit(sample);
       if (size <= largest_small_size && !settings.graph) {
-        const std::vector<double> each_s = run.time_singly(sample.iterations);
+        const std::vector<double> each_s = run.time_singly(
+            settings.settles ? std::min(sample.iterations, enough_for_a_tail) : sample.iterations);
         if (!each_s.empty()) details["tails"].push_back(tail_row(sample.point, each_s));
       }
       seconds["timed"] += sample.time_us * 1e-6 * static_cast<double>(sample.iterations);
     }
+  }
+  if (settings.windows) {
+    context.begin_step(stored_text("looking for symmetric kernels"));
+    details["notes"]["data"][symmetric_sizes_key] = symmetric_sizes(backend, job, traits, settings, buffers);
   }
   seconds["check"] = part.seconds() - seconds["timed"];
   return details;

@@ -93,6 +93,8 @@ class MpiBackend final : public HostBackend {
       case Call::allgather:
         return finish(MPI_Iallgather(send, units, sixteen_bytes_, operation.receive, units, sixteen_bytes_,
                                      communicator_, request()));
+      case Call::gather:
+      case Call::scatter:
       case Call::exchange:
         return exchange(operation);
     }

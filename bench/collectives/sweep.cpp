@@ -1,5 +1,6 @@
 #include "bench/collectives/matrix.h"
 #include "lib/core/built_in.h"
+#include "lib/model/tuning.h"
 
 namespace shakedown {
 namespace {
@@ -22,6 +23,8 @@ void set_variable(std::vector<Variant>& variants, Text name, Text variable, Text
     throw Error("a variant's name has up to 40 letters, digits, '_' and '-', unlike '{}'", name);
   }
   if (name == "pxn_on" || name == "pxn_off") throw Error("'{}' is built in; choose it with --pxn", name);
+  if (name.starts_with(tuned_prefix))
+    throw Error("names that begin with '{}' are those of --tune", tuned_prefix);
   if (!only_of(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") || !contains(variable, "_")) {
     throw Error("'{}' is not the name of a variable such as NCCL_ALGO", variable);
   }
@@ -35,7 +38,8 @@ Options matrix_options(Sweep& sweep) {
        [&](Text text) {
          sweep.backend = enum_named<Backend>("backend", lower(text), Strings{"nccl", "mpi"});
        }},
-      {"--collectives", "A,B", "Any of " + join(collective_names()) + " (all), and alltoallv",
+      {"--collectives", "A,B",
+       "Any of " + join(collective_names()) + " (all), and reduce, gather, scatter and alltoallv",
        [&](Text text) {
          sweep.collectives.clear();
          for (Text item : lower(text) == "all" ? collective_names() : parse_list(text)) {
@@ -64,6 +68,8 @@ Options matrix_options(Sweep& sweep) {
        [&](Text text) { sweep.all_pairs = parse_switch(text); }},
       {"--rail-aligned", "", "A group for each GPU index, all at once, so that only the network carries data",
        [&](Text text) { sweep.rail_aligned = parse_switch(text); }},
+      {"--tune", "", "Try the NCCL settings that matter on this fabric, and measure the best one again",
+       [&](Text text) { sweep.tune = parse_switch(text); }},
       {"--workload", "NAME|FILE",
        "A training job's own traffic, in place of the matrix: " + join(built_in_names("workload")),
        [&](Text text) { sweep.workload = load_workload(text); }},
@@ -99,15 +105,17 @@ Options measuring_options(Sweep& sweep) {
        [&](Text text) { sweep.grow = parse_switch(text); }},
       {"-f,--stepfactor", "N", "The factor between sizes (2)",
        [&, count](Text text) { sweep.factor = count(text, 2); }},
-      {"-n,--iters", "N", "Timed operations for each size (as many as fit --budget, at least 3)",
+      {"-n,--iters", "N", "Timed operations for each size (as many as it needs, at least 3)",
        [&, count](Text text) { settings.iterations = count(text, 1); }},
       {"-w,--warmup_iters", "N",
        "Untimed operations for each size (1). The first is checked, and always runs",
        [&, count](Text text) { settings.warmups = count(text, 0); }},
       {"-d,--datatype", "TYPE", "One of " + join(data_type_names()) + " (float)",
        [&](Text text) { settings.type = name_of(parse_data_type(text)); }},
-      {"--budget", "SECONDS", "Time to spend on each size when -n is not given (0.08)",
+      {"--budget", "SECONDS", "Time to spend on each size when -n is not given (at most 0.08)",
        [&](Text text) { settings.budget_s = parse_positive(text); }},
+      {"--settle", "", "Stop timing a size once its reading is steady (on, unless --budget is given)",
+       [&](Text text) { sweep.settle = parse_switch(text); }},
       {"--in-place", "", "Measure in place as well",
        [&](Text text) { settings.in_place = parse_switch(text); }},
       {"-G,--cudagraph", "N", "Capture the timed operations as a CUDA graph, and launch it N times (0)",
@@ -118,6 +126,8 @@ Options measuring_options(Sweep& sweep) {
       {"--graph", "", "The same as -G 1", [&](Text text) { settings.graph = parse_switch(text); }},
       {"--register", "", "Register the buffers with NCCL",
        [&](Text text) { settings.register_buffers = parse_switch(text); }},
+      {"--windows", "", "Register the buffers as symmetric windows, as nccl-tests' -R 2 does",
+       [&](Text text) { settings.windows = parse_switch(text); }},
   };
 }
 

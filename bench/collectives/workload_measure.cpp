@@ -40,7 +40,7 @@ struct Strand {
             scramble(joined.job.seed + salt) + static_cast<std::uint64_t>(group)},
         backend(joined.backend.split(group, own.position).release()),
         operation(*backend, parse_collective(pattern.test), type_of(pattern), pattern.bytes, own,
-                  backend->reserve(pattern.bytes, false)) {}
+                  backend->reserve(pattern.bytes, BufferRegistration::none)) {}
 
   int times;
   int group;

@@ -28,6 +28,8 @@ struct NodeSweep : NodeCase {
   std::uint64_t nccl_factor = 2;
   NamedPorts devices;
   bool gate = false;
+  /// Empty for all the items.
+  std::string part;
 };
 
 /// Each file in checks/ has one of these, which adds its item to node_check.

@@ -29,6 +29,11 @@ Options node_options(NodeSweep& sweep) {
        [&](Text text) { sweep.gate = parse_switch(text); }},
       {"--brief", "", "Run the items in the gate's short form",
        [&](Text text) { sweep.brief = parse_switch(text); }},
+      {"--part", "short|dcgm|stress",
+       "Only the short items, only DCGM, or only the stress between two readings of the health (all)",
+       [&](Text text) {
+         sweep.part = one_of("part", text, {"short", "dcgm", "stress"});
+       }},
       {"--stress-duration", "SECONDS", "(1800)", seconds(sweep.stress_s)},
       {"--gemm-duration", "SECONDS", "For each type's sustained rate (3)", seconds(sweep.gemm_s)},
       {"--gemm-size", "N",
@@ -49,6 +54,17 @@ Options node_options(NodeSweep& sweep) {
          sweep.nccl_factor = one_of("factor", text, {"2", "2048"}) == "2" ? 2 : 2048;
        }},
   };
+}
+
+void keep_part(Plan& plan, const std::string& part) {
+  // Their counters are read before and afterwards, to show what a load added.
+  std::set<std::string> read_twice;
+  for (const Case& planned : plan.cases)
+    if (planned.label == "afterwards") read_twice.insert(planned.item);
+  std::erase_if(plan.cases, [&](const Case& planned) {
+    if (part == "short") return planned.item == "dcgm" || planned.item == "stress";
+    return planned.item != part && (part != "stress" || !read_twice.contains(planned.item));
+  });
 }
 
 #ifdef SHAKEDOWN_CUDA
@@ -90,6 +106,7 @@ Program node_program(Devices devices) {
                      .adjust =
                          [sweep](Plan& plan, const Cluster&) {
                            if (sweep->brief) shorten_for_the_gate(plan);
+                           if (!sweep->part.empty()) keep_part(plan, sweep->part);
                          }});
   program.instead = [sweep](const RunOptions& options, const Strings& arguments) {
     return sweep->gate ? std::optional(run_gate(options, arguments)) : std::nullopt;

@@ -44,7 +44,8 @@ Tests rdma_tests();
 Plan plan_rdma(const RdmaSweep& sweep, const Cluster& cluster);
 
 /// A SpareRound. A pair that was slow beside the others may only have shared an uplink with them, so it runs
-/// again: alone, unless there are more such pairs than rounds.
+/// again: alone, unless there are more such pairs than rounds. A narrowing case runs on one slow pair in each
+/// round.
 std::vector<std::vector<int>> retest_round(const RecordedRun& recorded, const Block& block,
                                            std::size_t round);
 

@@ -44,6 +44,7 @@ class RdmaPlanner {
     std::vector<RdmaPattern> patterns = sweep_.patterns;
     if (std::erase(patterns, RdmaPattern::loopback) > 0) add_loopback();
     if (!patterns.empty()) add_between_hosts(patterns);
+    if (has(patterns, RdmaPattern::one_rail)) add_narrowing();
     return plan_;
   }
 
@@ -151,6 +152,28 @@ class RdmaPlanner {
     if (only_reach || (has(patterns, RdmaPattern::cross_rail) && rails_.size() < 2)) {
       plan_.omissions.emplace_back(stored_text(
           "all_rails and cross_rail need two rails; all_rails and bidirectional need a bandwidth test"));
+    }
+  }
+
+  /// On two or three hosts, a slow rail has too few partners to show which end is at fault. Each end can then
+  /// be tried against the other host's next rail, unless the rails are not joined.
+  void add_narrowing() {
+    const auto test = std::ranges::find(sweep_.tests, BetterDirection::more,
+                                        [](const Test& one) { return one->sense.value; });
+    const int hosts = cluster_.host_count();
+    if (hosts < 2 || hosts > 3 || rails_.size() < 2 || test == sweep_.tests.end() ||
+        nccl_settings_of(cluster_.hosts[0])["NCCL_CROSS_NIC"] == "0")
+      return;
+    for (std::size_t index = 0; index < rails_.size(); ++index) {
+      const int next = rails_[(index + 1) % rails_.size()];
+      for (const int end : {0, 1}) {
+        // The end that is in doubt sends.
+        add_case(*test, RdmaPattern::cross_rail,
+                 {end == 0 ? Flow{rails_[index], next} : Flow{next, rails_[index]}}, end);
+        plan_.cases.back().diagnostic = true;
+        plan_.cases.back().tiling = plan_.tilings.size();
+        plan_.tilings.push_back({{0}, {}, static_cast<std::size_t>(hosts - 1)});
+      }
     }
   }
 

@@ -13,6 +13,7 @@ struct CaseHistory {
   /// The figures of the rounds in which several pairs ran at once.
   std::map<RankPair, double> crowded;
   std::set<RankPair> retested;
+  std::map<RankPair, double> all;
   double best_gb_s = 0;
 };
 
@@ -33,10 +34,37 @@ CaseHistory history_of(const RecordedRun& recorded, std::size_t case_index, std:
     if (key.round >= rounds.size()) history.retested.insert(pair);
     const auto reading = std::ranges::find(trial.readings, bytes, &Sample::bytes);
     if (trial.failed() || !trial.whole(planned) || reading == trial.readings.end()) continue;
+    history.all[pair] = reading->value;
     history.best_gb_s = std::max(history.best_gb_s, reading->value);
     if (key.round < rounds.size() && rounds[key.round].size() > 1) history.crowded[pair] = reading->value;
   }
   return history;
+}
+
+/// The pairs that were slow on the rail of a narrowing case's sender, though another rail was near its line's
+/// rate.
+std::vector<RankPair> pairs_to_narrow(const RecordedRun& recorded, const Case& narrowing) {
+  const Plan& plan = recorded.manifest.plan;
+  const auto wanted = narrowing.parameters.get<RdmaCase>();
+  const int rail = wanted.flows[0].rail(wanted.initiator);
+  double best_gb_s = 0;
+  std::map<RankPair, double> worst;
+  for (std::size_t index = 0; index < plan.cases.size(); ++index) {
+    const auto settings = plan.cases[index].parameters.get<RdmaCase>();
+    if (plan.cases[index].test != narrowing.test || settings.pattern != "one_rail") continue;
+    for (const auto& [pair, gb_s] :
+         history_of(recorded, index, plan.tilings[plan.cases[index].tiling].rounds.size()).all) {
+      best_gb_s = std::max(best_gb_s, gb_s);
+      if (settings.flows[0].first_rail == rail)
+        worst[pair] = std::min(worst.try_emplace(pair, gb_s).first->second, gb_s);
+    }
+  }
+  const double line_gb_s =
+      best_rate_gbit_s(plan.rails.at(static_cast<std::size_t>(rail)), recorded.manifest.cluster) / 8;
+  std::vector<RankPair> slow;
+  for (const auto& [pair, gb_s] : worst)
+    if (best_gb_s > line_gb_s / 2 && gb_s < 0.9 * best_gb_s) slow.push_back(pair);
+  return slow;
 }
 
 }  // namespace
@@ -45,6 +73,10 @@ std::vector<std::vector<int>> retest_round(const RecordedRun& recorded, const Bl
                                            std::size_t round) {
   const Plan& plan = recorded.manifest.plan;
   const Case& planned = plan.cases[block.first_case];
+  if (planned.diagnostic) {
+    const std::vector<RankPair> slow = pairs_to_narrow(recorded, planned);
+    return round < slow.size() ? std::vector<RankPair>{slow[round]} : std::vector<RankPair>{};
+  }
   const Rail& rail =
       plan.rails.at(static_cast<std::size_t>(planned.parameters.get<RdmaCase>().flows[0].first_rail));
   const CaseHistory history = history_of(recorded, block.first_case, round);

@@ -32,7 +32,7 @@ class SoakRound {
   void run() {
     backend_->join(job_, item_.context);
     item_.context.begin_step(stored_text("connecting for {}", job_.test));
-    buffers_ = backend_->reserve(messages * settings_.bytes, false);
+    buffers_ = backend_->reserve(messages * settings_.bytes, BufferRegistration::none);
     std::uint64_t wrong = 0;
     for (const int partner : partners_) wrong += exchange(partner).wrong;
     // NCCL has made its connections by now, and so needs no more calls that wait for the whole GPU.

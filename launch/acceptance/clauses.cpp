@@ -151,7 +151,10 @@ Strings place_clauses(StagePlans& plans, const Request& request, std::size_t hos
 
 void print_stages(StagePlans& plans, const std::function<void(const std::string&, std::size_t)>& say) {
   double total_s = 0;
+  bool has_reported = false;
   for (const Stage& stage : plans.stages) {
+    if (stage.is_long && !std::exchange(has_reported, true))
+      say(fmt::format("The interim report comes here, after about {}", format_duration(total_s)), 2);
     double each_s = 0;
     try {
       each_s = plans.of(stage).estimate_s();

@@ -1,5 +1,7 @@
 #include "launch/acceptance/hand_over.h"
 
+#include <iostream>
+
 #include "analysis/report/document.h"
 
 namespace shakedown {
@@ -31,6 +33,29 @@ void write_reports(const Report& report) {
 }
 
 }  // namespace
+
+void report_so_far(const Session& session) try {
+  const Assessment assessed;
+  const Report& report = assessed.report;
+  const Language english("en");
+  write_file("reports/interim.html", render_html(compose(report), report.verdict, english));
+  write_file("reports/interim.json", render_json(report));
+  print_line("== interim report: " + (Path(session.folder.name) / "reports/interim.html").string());
+  if (report.faults.empty()) {
+    print_line("No fault so far. The long stages are still to come");
+    return;
+  }
+  print_line("Repairs can begin on these faults. The long stages are still to come");
+  for (const Fault& fault : report.faults) {
+    fmt::print("{}",
+               Terminal::of_output().paragraph(fmt::format("{} ({}): {}", fault.where.text().english(),
+                                                           name_of(fault.action), fault.summary.english()),
+                                               2));
+  }
+  std::cout << std::flush;
+} catch (const std::exception& error) {
+  print_problem("accept", std::string("there is no interim report: ") + error.what());
+}
 
 int hand_over(const Session& session, const Report& report) {
   const std::string& folder = session.folder.name;

@@ -20,4 +20,8 @@ std::string retest_command(const Session& session, const Report& report, const S
 /// The commands that drain what failed, retest it, and accept the rest.
 void print_next_commands(const Session& session, const Report& report);
 
+/// Writes the interim report and prints its faults, so that repairs can begin during the long stages. Those
+/// are gaps in it, so it is never a PASS. A problem with it stops nothing.
+void report_so_far(const Session& session);
+
 }  // namespace shakedown

@@ -9,6 +9,7 @@
 #include "analysis/decide/assess.h"
 #include "analysis/import/inputs.h"
 #include "analysis/retest/retests.h"
+#include "launch/acceptance/hand_over.h"
 #include "lib/core/clock.h"
 #include "lib/core/host_list.h"
 #include "lib/core/secrets.h"
@@ -109,7 +110,11 @@ class PassRunner {
   bool run_stages() {
     const std::string topology = capture_topology(session_, present(pass_.hosts));
     bool done = true;
+    bool has_reported = pass_.attempt > 0;
     for (Stage stage : pass_.stages) try {
+        if (stage.is_long && !std::exchange(has_reported, true) && !interrupted() &&
+            !has_content(results_of(stage.name)))
+          report_so_far(session_);
         // Whether it is needed is known only once the stage before it has ended.
         if (stage.when != Stage::When::always && interrupted()) continue;
         record_of(stage).needed =

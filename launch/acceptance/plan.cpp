@@ -129,12 +129,13 @@ Stages plan_stages(const AcceptOptions& options, const std::optional<Profile>& p
                        Stage::When when = always) -> Stage& {
     return stages.emplace_back(Stage{name, ranks_each, split(line, " \t\n"), when});
   };
-  if (gpus || !does_without(profile, Scope::node)) {
-    const bool longer = demands.stress_s > (quick ? 0 : 1800);
-    add("node_check", ranks,
-        "node_check" + sweep + (longer ? fmt::format("--stress-duration {} ", demands.stress_s) : "") +
-            options.node_flags);
-  }
+  const bool checks_nodes = gpus || !does_without(profile, Scope::node);
+  const bool longer = demands.stress_s > (quick ? 0 : 1800);
+  const std::string node_check = "node_check" + sweep +
+                                 (longer ? fmt::format("--stress-duration {} ", demands.stress_s) : "") +
+                                 options.node_flags;
+  if (checks_nodes)
+    add("node_check", ranks, node_check + (options.node_check_is_whole ? "" : " --part short"));
   if (gpus || !does_without(profile, Scope::rdma))
     add("rdma_matrix", 1,
         "rdma_matrix" + sweep + demands.rdma_flags(quick, hosts) + " " + options.rdma_flags);
@@ -171,8 +172,13 @@ Stages plan_stages(const AcceptOptions& options, const std::optional<Profile>& p
     storage.add(options.storage_flags);
     storage.words.insert(storage.words.end(), {"--directory", options.directory});
   }
+  for (const char* part : {"dcgm", "stress"}) {
+    if (checks_nodes && !options.node_check_is_whole)
+      add(part, ranks, node_check + " --part " + part).is_long = true;
+  }
   if (options.soak_s > 0)
-    add("soak_check", ranks, fmt::format("soak_check --duration {}s{}", options.soak_s, backend));
+    add("soak_check", ranks, fmt::format("soak_check --duration {}s{}", options.soak_s, backend)).is_long =
+        true;
   return stages;
 }
 

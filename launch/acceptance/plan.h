@@ -16,6 +16,8 @@ struct Stage {
   When when = When::always;
   /// The addresses of its hosts; none for all those of its pass.
   Strings hosts;
+  /// It comes after the interim report.
+  bool is_long = false;
 
   [[nodiscard]] const std::string& program() const { return words.at(0); }
   void add(const std::string& flags) { std::ranges::copy(split(flags, " \t\n"), std::back_inserter(words)); }

@@ -56,7 +56,7 @@ class RetestPlanner {
     for (Stage stage : plan_stages(record_.options, profile_, hosts.size())) {
       if (!owing_.contains(stage.name)) continue;
       const Strings& owing = owing_[stage.name];
-      stage.hosts = addresses_of(stage.name == "node_check" ? owing : hosts);
+      stage.hosts = addresses_of(stage.program() == "node_check" ? owing : hosts);
       if (forced_.contains(stage.name)) stage.when = Stage::When::always;
       if (stage.name == "nccl_matrix" || stage.name == "rail_aligned")
         add_sizes(stage, static_cast<int>(hosts.size()));

@@ -139,6 +139,11 @@ void RunFolder::open(const Request& request) {
   } else if (fs::exists("configs/accept.txt")) {
     record = record_of_earlier_release();
   }
+  const auto has_stage = [&](const char* stage) {
+    return !record.attempts.empty() &&
+           std::ranges::count(record.attempts[0].stages, stage, &StageRecord::name) > 0;
+  };
+  record.options.node_check_is_whole = has_stage("node_check") && !has_stage("stress");
   if (record.cluster.empty()) record.cluster = printable(variable("SLURM_CLUSTER_NAME"));
   if (!request.cluster_name.empty()) record.cluster = request.cluster_name;
   std::vector<Path> leftovers;

@@ -53,20 +53,20 @@ std::span<const CollectiveTraits> collectives() {
       {.name = "sendrecv", .call = Call::exchange, .sends = one, .receives = one, .source = from_the_one_before,
        .bus_factor = whole, .best_gain = whole, .healthy_share = as_sendrecv,
        .ring_passes = 0, .flows = only_one, .in_place = false, .lopsided = true},
-      {.name = "reduce", .call = std::nullopt, .sends = one, .receives = one, .source = to_the_root,
+      {.name = "reduce", .call = Call::reduce, .sends = one, .receives = one, .source = to_the_root,
        .bus_factor = whole, .best_gain = whole, .healthy_share = as_a_ring,
-       .ring_passes = 1, .sums = true, .rooted = true},
-      {.name = "gather", .call = std::nullopt, .sends = one, .receives = each, .source = to_the_root,
+       .ring_passes = 1, .sums = true, .rooted = true, .lopsided = true, .on_request = true},
+      {.name = "gather", .call = Call::gather, .sends = one, .receives = each, .source = to_the_root,
        .bus_factor = all_but_own, .best_gain = once_for_each_node, .healthy_share = no_figure,
-       .ring_passes = 0, .flows = usually_one, .rooted = true},
-      {.name = "scatter", .call = std::nullopt, .sends = each, .receives = one, .source = from_the_first,
+       .ring_passes = 0, .flows = usually_one, .rooted = true, .lopsided = true, .on_request = true},
+      {.name = "scatter", .call = Call::scatter, .sends = each, .receives = one, .source = from_the_first,
        .bus_factor = all_but_own, .best_gain = once_for_each_node, .healthy_share = no_figure,
-       .ring_passes = 0, .flows = usually_one, .rooted = true},
+       .ring_passes = 0, .flows = usually_one, .rooted = true, .lopsided = true, .on_request = true},
       {.name = "hypercube", .call = std::nullopt, .sends = one, .receives = each, .source = from_the_first,
        .bus_factor = all_but_own, .best_gain = once_for_each_gpu, .healthy_share = no_figure, .ring_passes = 0},
       {.name = "alltoallv", .call = Call::exchange, .sends = each, .receives = each, .source = from_the_first,
        .bus_factor = all_but_own, .best_gain = once_for_each_gpu, .healthy_share = no_figure,
-       .ring_passes = 0, .in_place = false, .uneven = true},
+       .ring_passes = 0, .in_place = false, .uneven = true, .on_request = true},
   };
   // clang-format on
   return rows;
@@ -76,7 +76,7 @@ const Strings& collective_names() {
   static const Strings names = [] {
     Strings run;
     for (const CollectiveTraits& traits : collectives())
-      if (traits.call && !traits.uneven) run.emplace_back(traits.name);
+      if (traits.call && !traits.on_request) run.emplace_back(traits.name);
     return run;
   }();
   return names;

@@ -14,7 +14,17 @@ namespace shakedown {
 
 /// What every backend can be asked to do. An exchange is one group of sends and receives, which follow from
 /// the collective's buffers and sources.
-enum class Call { allreduce, alltoall, broadcast, reduce, reducescatter, allgather, exchange };
+enum class Call {
+  allreduce,
+  alltoall,
+  broadcast,
+  reduce,
+  reducescatter,
+  allgather,
+  gather,
+  scatter,
+  exchange
+};
 
 /// All that Shakedown knows of one collective. A new one is a row in collective.cpp, and nothing else. Sizes,
 /// counts and bandwidths are defined as in nccl-tests, so that the figures can be compared.
@@ -55,6 +65,8 @@ struct CollectiveTraits {
   /// Its blocks differ in size. In other tools' logs the ranks' totals may differ too, so there a size and a
   /// time do not give its bandwidth.
   bool uneven = false;
+  /// nccl_matrix runs it only if it is named.
+  bool on_request = false;
 
   [[nodiscard]] bool divided() const { return sends != Blocks::one || receives != Blocks::one; }
 };
@@ -73,6 +85,9 @@ const CollectiveTraits& parse_collective(std::string_view name);
 
 /// For any other name, a row whose figures are all unknown.
 const CollectiveTraits& traits_of_collective(std::string_view name);
+
+/// In a rank's notes, under --windows: the sizes that ran as symmetric kernels.
+inline constexpr const char* symmetric_sizes_key = "symmetric_sizes";
 
 inline double algbw_gb_s(std::uint64_t bytes, double time_us) {
   return static_cast<double>(bytes) / time_us / 1e3;

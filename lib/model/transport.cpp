@@ -87,7 +87,7 @@ Message Transport::summary() const {
     parts.push_back(tr("PXN on {} of {} outgoing connections", pxn_links,
                        sending_links > 0 ? sending_links : std::max(pxn_links, network_links / 2)));
   } else if (pxn() && network_links > 0 && !uses_sockets()) {
-    parts.push_back(*pxn() ? tr("PXN on, and not needed") : tr("PXN off"));
+    parts.push_back(*pxn() ? tr("PXN allowed, and not used") : tr("PXN off"));
   }
   if (domain_links > 0) parts.push_back(tr("multi-node NVLink"));
   if (p2p_links > 0) parts.push_back(tr("peer to peer"));

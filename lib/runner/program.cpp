@@ -77,6 +77,8 @@ void spread_over_gpus(const Strings& arguments) {
   // It insists on finding an ssh client, though it needs none here.
   environment.try_emplace("OMPI_MCA_plm_rsh_agent", "false");
   Strings command = Mpirun(mpirun).command(1, static_cast<int>(gpus), {"localhost"}, environment);
+  // Called by its full path, Open MPI would put its own folder of libraries before all others.
+  if (find_program("mpirun")) command[0] = "mpirun";
   command.push_back(std::filesystem::read_symlink("/proc/self/exe"));
   command.insert(command.end(), arguments.begin(), arguments.end());
   become_program(mpirun, command, environment);

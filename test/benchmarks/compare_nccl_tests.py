@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Runs nccl_matrix beside nccl-tests on one GPU, and prints how their wall times and figures compare.
 
-usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [agreement] [jobs] [matrix] [matrix-true]
+usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [PART...]
+
+The parts are defaults, agreement, windows, jobs, matrix and matrix-true.
 
 PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH. In matrix all
 ranks talk over sockets. The others need NCCL 2.30 or later, and run on true nodes.
@@ -123,15 +125,39 @@ def compare_matrix(folder: Path, true_nodes: bool, every: int) -> None:
     print(f"nccl-tests: {len(launches)} launches, {peer_s:.1f} s{estimate}; ours takes 1/{peer_s / ours_s:.1f} of that")
 
 
-def compare_agreement(folder: Path) -> None:
+def compare_defaults(folder: Path) -> None:
+    """Six collectives on one node of eight. A rehearsal's own budget is shorter than a cluster's, so that is given."""
+    sizes = ["-b", "8", "-e", "2G", "-f", "2"]
+
+    def ours(flags: str) -> tuple[float, Results]:
+        return run_ours(1, 8, [*sizes, "--gpus", "8", *flags.split()], *TRUE_NODES)
+
+    peer_s = sum(run_peer(folder, collective, (1, 8), sizes, *TRUE_NODES)[0] for collective in PEER_PROGRAMS)
+    print(f"nccl-tests: {peer_s:.1f} s")
+    long_s, results = ours("--budget 0.08")
+    print(f"nccl_matrix, with the whole budget for each size: {long_s:.1f} s")
+    reference = slowest_times(results)
+    for _ in range(3):
+        wall_s, results = ours("--budget 0.08 --settle")
+        gaps = sorted(abs(time_us / reference[key] - 1) for key, time_us in slowest_times(results).items())
+        print(f"nccl_matrix: {wall_s:.1f} s, a ratio of {peer_s / wall_s:.1f}")
+        print(f"  its readings differ by {statistics.median(gaps):.2%} in the median, and {gaps[-1]:.0%} at most")
+    print_profile(wall_s, results)
+    equal_s = ours("-n 20 --in-place")[0]
+    print(f"nccl_matrix, with equal timed work: {equal_s:.1f} s, a ratio of {peer_s / equal_s:.1f}")
+
+
+def compare_agreement(folder: Path, collectives: list[str], windows: bool) -> None:
     """1 KiB, 64 KiB, 4 MiB and 256 MiB on one node of eight."""
     flags = ["-b", "1K", "-e", "256M", "-f", "64", "-n", "20", "-w", "5"]
+    own = [*flags, "--gpus", "8", "--collectives", ",".join(collectives), *["--windows"] * windows]
     ours, peer = defaultdict(list), defaultdict(list)
     for _ in range(5):
-        for key, time_us in slowest_times(run_ours(1, 8, [*flags, "--gpus", "8"], *TRUE_NODES)[1]).items():
+        for key, time_us in slowest_times(run_ours(1, 8, own, *TRUE_NODES)[1]).items():
             ours[key].append(time_us)
-        for collective in PEER_PROGRAMS:
-            for key, time_us in run_peer(folder, collective, (1, 8), flags, *TRUE_NODES)[1].items():
+        for collective in collectives:
+            times = run_peer(folder, collective, (1, 8), flags + ["-R", "2"] * windows, *TRUE_NODES)[1]
+            for key, time_us in times.items():
                 peer[key].append(time_us)
     print_comparison(8, {"ours": ours, "peer": peer})
 
@@ -177,7 +203,9 @@ def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[flo
 
 def main() -> None:
     parts = {
-        "agreement": compare_agreement,
+        "defaults": compare_defaults,
+        "agreement": lambda folder: compare_agreement(folder, list(PEER_PROGRAMS), False),
+        "windows": lambda folder: compare_agreement(folder, ["allreduce", "allgather"], True),
         "jobs": compare_job_traffic,
         "matrix": lambda folder: compare_matrix(folder, False, arguments.every),
         "matrix-true": lambda folder: compare_matrix(folder, True, arguments.every),

@@ -1,5 +1,7 @@
-// A libnvidia-ml.so.1 that answers from the JSON file named by NVML_NODE, which test_nvml.py writes. Its keys
-// are the names in `nvidia-smi -q -x`. What the file lacks is "not supported", as from a real driver.
+// A libnvidia-ml.so.1 that answers from the JSON file named by NVML_NODE, which test_nvml.py or with-twin
+// writes. Its keys are the names in `nvidia-smi -q -x`. What the file lacks is "not supported", as from a
+// real driver.
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nlohmann/json.hpp>
 #include <nvml.h>
 
@@ -9,6 +11,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <span>
 #include <string>
 
 namespace {
@@ -39,6 +42,21 @@ nvmlReturn_t give_text(const Json& text, char* room, unsigned length) {
                                                                                 : NVML_SUCCESS;
 }
 
+nvmlReturn_t give_gpu(std::size_t index, nvmlDevice_t* device) {
+  if (index >= node().at("gpus").size()) return NVML_ERROR_NOT_FOUND;
+  *device = reinterpret_cast<nvmlDevice_t>(&node().at("gpus").at(index));
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t give_address(nvmlDevice_t device, unsigned bus, nvmlPciInfo_t* pci) {
+  pci->domain = gpu(device).value("pci_domain", 0U);
+  pci->bus = bus;
+  pci->device = 0;
+  return std::snprintf(pci->busId, sizeof pci->busId, "%08X:%02X:00.0", pci->domain, bus) < 0
+             ? NVML_ERROR_UNKNOWN
+             : NVML_SUCCESS;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
@@ -51,9 +69,7 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char* room, unsigned length) {
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
   const std::string name = uuid;
-  *device =
-      reinterpret_cast<nvmlDevice_t>(&node().at("gpus").at(std::stoul(name.substr(name.rfind('-') + 1))));
-  return NVML_SUCCESS;
+  return give_gpu(std::stoul(name.substr(name.rfind('-') + 1)), device);
 }
 
 nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char* room, unsigned length) {
@@ -66,6 +82,7 @@ nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* room, unsigned lengt
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
+  give_address(device, gpu(device).value("pci_bus", 0U), pci);
   return give(device, "pci_device_id", &pci->pciDeviceId);
 }
 
@@ -161,7 +178,7 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned /
   return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int /*count*/, nvmlFieldValue_t* field) {
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t* fields) {
   // Blackwell has the second three in place of the first.
   static const std::map<unsigned, std::string> keys{
       {NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, "dl_recovery"},
@@ -174,19 +191,76 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int /*count*/, nvmlFi
       {NVML_FI_DEV_NVLINK_COUNT_SYMBOL_BER, "symbol_ber"},
       {NVML_FI_DEV_MEMORY_TEMP, "memory_temp"},
       {NVML_FI_DEV_NVLINK_GET_SPEED, "nvlink_mb_s"},
+      {NVML_FI_DEV_NVLINK_LINK_COUNT, "nvlinks"},
       {NVML_FI_DEV_GET_GPU_RECOVERY_ACTION, "gpu_recovery_action"}};
-  field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
-  field->nvmlReturn =
-      give(device, keys.contains(field->fieldId) ? keys.at(field->fieldId) : "", &field->value.ullVal);
+  for (nvmlFieldValue_t& field : std::span(fields, static_cast<std::size_t>(count))) {
+    field.valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+    field.nvmlReturn =
+        give(device, keys.contains(field.fieldId) ? keys.at(field.fieldId) : "", &field.value.ullVal);
+    if (field.fieldId != NVML_FI_DEV_NVLINK_GET_STATE) continue;
+    nvmlEnableState_t state = NVML_FEATURE_DISABLED;
+    field.nvmlReturn = nvmlDeviceGetNvLinkState(device, field.scopeId, &state);
+    field.value.ullVal = state;
+  }
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* info) {
+  info->status = NVML_SUCCESS;
   give(device, "fabric_state", &info->state);
   give(device, "cliqueId", &info->cliqueId);
   give(device, "health_mask", &info->healthMask);
-  std::ranges::copy(gpu(device).value("clusterUuid", std::vector<unsigned char>{}),
+  std::ranges::copy(gpu(device).value("clusterUuid", std::vector<unsigned char>(sizeof info->clusterUuid)),
                     std::begin(info->clusterUuid));
   return NVML_SUCCESS;
+}
+
+// The rest is for NCCL, which also looks some functions up by names that the header no longer declares.
+extern "C" {
+nvmlReturn_t nvmlShutdown() { return NVML_SUCCESS; }
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = static_cast<unsigned>(node().at("gpus").size());
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
+  return give_gpu(index, device);
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char* address, nvmlDevice_t* device) {
+  const std::string text = address;
+  const unsigned long bus = std::stoul(text.substr(text.find(':') + 1), nullptr, 16);
+  std::size_t index = 0;
+  while (give_gpu(index, device) == NVML_SUCCESS && gpu(*device).at("pci_bus") != bus) ++index;
+  return give_gpu(index, device);
+}
+
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned* index) {
+  *index = static_cast<unsigned>(&gpu(device) - &node().at("gpus").front());
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
+  *minor = gpu(device).value("compute_capability", 0) % 10;
+  return give(device, "compute_capability", major, 0.1);
+}
+
+nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t /*device*/, nvmlDevice_t /*peer*/,
+                                    nvmlGpuP2PCapsIndex_t /*use*/, nvmlGpuP2PStatus_t* status) {
+  *status = NVML_P2P_STATUS_OK;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned link, nvmlNvLinkCapability_t /*use*/,
+                                           unsigned* has) {
+  *has = link < gpu(device).value("nvlinks", 0U) ? 1 : 0;
+  return NVML_SUCCESS;
+}
+
+/// NCCL takes a far end that is not in sysfs for an NVSwitch.
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo(nvmlDevice_t device, unsigned link, nvmlPciInfo_t* pci) {
+  return give_address(device, 0xf0 + link % 4, pci);
+}
 }
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

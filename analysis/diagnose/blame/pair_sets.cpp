@@ -12,7 +12,9 @@ std::pair<int, std::ptrdiff_t> gpu_class(const Run& run, const Group& group) {
   const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
   if (group.gpus[0] >= std::ssize(gpus)) return {-1, 0};
   const Gpu& gpu = gpus[static_cast<std::size_t>(group.gpus[0])];
-  return {gpu.rail_distance, std::ranges::count(gpus, gpu.near_rails, &Gpu::near_rails)};
+  return {gpu.rail_distance, group.rail_sharers > 0
+                                 ? group.rail_sharers
+                                 : std::ranges::count(gpus, gpu.near_rails, &Gpu::near_rails)};
 }
 
 /// The plateau, since a collapse hides behind a peak. Nothing for a pair that was never given its chance.

@@ -24,6 +24,8 @@ struct RailLink {
   std::pair<int, int> latencies;
   Message slowness;
   double worst_share = 1;
+  /// Halfway from its worst bandwidth to the typical one.
+  double halfway_gb_s = unknown;
   /// A figure from a launch of its own was poor, which no other launch can undo.
   bool poor_alone = false;
   /// A figure is so poor that its hosts cannot pass, whatever their limit.
@@ -113,6 +115,7 @@ void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<Rail
     link.poor.push_back({figure, latency ? unknown : typical * point->value / figure.value});
     if (share >= link.worst_share) continue;
     link.worst_share = share;
+    if (!latency) link.halfway_gb_s = (typical + figure.value) / 2;
     link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,
                        format_figure(typical));
   }
@@ -174,6 +177,13 @@ class RailBlame {
       for (std::size_t at = 0; run.cluster && at < run.cluster->hosts.size(); ++at) {
         int& last = last_attempts_[run.cluster->hosts[at].name];
         if (!run.rails.empty()) last = std::max(last, run.attempt);
+      }
+    }
+    for (const GroupRef& ref : judgement.group_refs()) {
+      if (ref.measurement().diagnostic && ref.measurement().variant == "cross_rail" && ref.good() &&
+          !ref.group().points.empty()) {
+        double& best = across_gb_s_[end_of(ref.measurement(), ref.group(), true)];
+        best = std::fmax(best, ref.group().points.back().value);
       }
     }
     for (const auto& [ends, link] : links_) {
@@ -272,8 +282,12 @@ class RailBlame {
   }
 
   void blame_link(const RailEnd& a, const RailEnd& b, const RailLink& link) {
-    const bool a_cleared = ends_[a].good > 0;
-    const bool b_cleared = ends_[b].good > 0;
+    const auto is_better_across = [&](const RailEnd& end, const RailEnd& other) {
+      return across_gb_s_.contains(end) && across_gb_s_.contains(other) &&
+             across_gb_s_[end] > link.halfway_gb_s && across_gb_s_[other] < link.halfway_gb_s;
+    };
+    const bool a_cleared = ends_[a].good > 0 || is_better_across(a, b);
+    const bool b_cleared = ends_[b].good > 0 || is_better_across(b, a);
     if (a_cleared != b_cleared) {
       const RailEnd& poor = a_cleared ? b : a;
       return name_end(poor, ends_[poor].bad > 1 ? Confidence::high : Confidence::medium,
@@ -297,6 +311,8 @@ class RailBlame {
   RailLinks links_;
   std::map<std::string, Tally> rails_;
   std::map<RailEnd, Tally> ends_;
+  /// What an end of a slow link gave with a port of another rail.
+  std::map<RailEnd, double> across_gb_s_;
   std::set<RailEnd> named_;
 };
 

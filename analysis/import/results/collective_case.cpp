@@ -61,6 +61,33 @@ Group collective_group(const Cluster& cluster, const Case& planned, const Outcom
   return group;
 }
 
+/// Where groups of one GPU each run side by side. NCCL may put several on one adapter and leave another to
+/// one.
+void count_rail_sharers(std::vector<Group>& groups) {
+  std::map<std::tuple<std::uint32_t, Strings, std::string>, int> users;
+  for (const Group& group : groups)
+    for (const std::string& adapter : group.transport->adapters) ++users[{group.round, group.hosts, adapter}];
+  for (Group& group : groups) {
+    for (const std::string& adapter : group.transport->adapters)
+      group.rail_sharers =
+          std::max(group.rail_sharers, static_cast<std::uint8_t>(users[{group.round, group.hosts, adapter}]));
+  }
+}
+
+/// Under --windows: whether NCCL really took that path. All ranks choose alike.
+void note_symmetric_kernels(Measurement& measurement, const Outcome& outcome) {
+  if (outcome.trial == nullptr || outcome.trial->notes.empty()) return;
+  const Json& data = outcome.trial->notes.begin()->second.data;
+  if (!data.contains(symmetric_sizes_key)) return;
+  const auto sizes = data.at(symmetric_sizes_key).get<std::vector<std::uint64_t>>();
+  add_once(
+      measurement.notes,
+      sizes.empty()
+          ? tr("at {}, NCCL had windows and used its usual kernels all the same", measurement.shape.name())
+          : tr("at {}, NCCL used symmetric kernels for {} sizes from {} to {}", measurement.shape.name(),
+               sizes.size(), format_size(sizes.front()), format_size(sizes.back())));
+}
+
 /// `runs` are one group's. What is wrong with any of them is wrong with the mean.
 Group mean_of(const std::vector<Group*>& runs) {
   Group mean = **std::ranges::max_element(runs, {}, &Group::health);
@@ -102,7 +129,10 @@ Measurement import_collective_case(const Manifest& manifest, const Case& planned
   }
   for (const Outcome& outcome : outcomes) {
     measurement.groups.push_back(collective_group(manifest.cluster, planned, outcome));
+    note_symmetric_kernels(measurement, outcome);
   }
+  if (planned.gpus_per_node == 1 && (planned.diagnostic || measurement.sharers > 1))
+    count_rail_sharers(measurement.groups);
   measurement.runs = planned.runs;
   if (planned.runs > 1 && planned.skip_reason.empty()) {
     take_means(measurement);

@@ -150,6 +150,12 @@ std::vector<Measurement> import_rdma_case(const Manifest& manifest, const Case& 
   for (std::size_t flow = 0; flow < settings.flows.size(); ++flow) {
     measurements.push_back(FlowImporter(manifest, planned, settings, flow).import(outcomes));
   }
+  // That no way leads from one rail to another is no fault.
+  if (planned.diagnostic && settings.pattern == "cross_rail") {
+    std::erase_if(measurements[0].groups, [](const Group& group) {
+      return group.health != Health::sound && group.trouble != FailureKind::wrong_data;
+    });
+  }
   if (planned.retests > 0) {
     measurements.push_back(
         take_loaded(measurements[0], manifest.plan.tilings.at(planned.tiling).rounds.size()));

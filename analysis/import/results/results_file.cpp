@@ -4,6 +4,7 @@
 #include "analysis/import/results/large_runs.h"
 #include "analysis/import/results/outcomes.h"
 #include "analysis/import/results/own_bounds.h"
+#include "analysis/import/results/tuning.h"
 #include "analysis/import/soak/record.h"
 #include "lib/core/error.h"
 #include "lib/core/secrets.h"
@@ -202,6 +203,7 @@ Run import_results_file(const Path& path, const std::string& source) {
     excuse_those_left_waiting(recorded);
     import_cases(recorded, run, hosts, list);
   }
+  set_tuning_aside(run);
   for (Measurement& health : link_health_of(run, manifest.cluster))
     run.measurements.push_back(std::move(health));
   recognise_errors(manifest.cluster, run);
@@ -211,7 +213,7 @@ Run import_results_file(const Path& path, const std::string& source) {
     run.failures.push_back(explain_rank_failure(lost, manifest.cluster.describe_rank(lost.rank)));
   }
   const std::vector<Tiling>& tilings = manifest.plan.tilings;
-  if (run.tool == Tool::nccl_matrix && manifest.cluster.hosts.size() == 2 &&
+  if (run.tool == Tool::nccl_matrix && run.tuning.empty() && manifest.cluster.hosts.size() == 2 &&
       std::ranges::any_of(tilings, [](const Tiling& t) { return t.spare_rounds > 0; })) {
     run.findings.push_back({FindingKind::cannot_locate, run.source,
                             tr("with only two hosts there is no fleet to compare with: if the pair is slow, "

@@ -157,8 +157,8 @@ std::vector<Run> read_accept_notes(const std::string& text, const std::string& s
 
 Run note_of_stage(const Path& folder, const std::string& stage, const Strings& hosts,
                   const std::string& complaint) {
-  const Message why = complaint.empty() ? tr("the run ended before this stage had any result")
-                                        : Message::stored(complaint.substr(0, 600));
+  const Message why =
+      complaint.empty() ? tr("this stage has left no result yet") : Message::stored(complaint.substr(0, 600));
   Run note{.source = folder / stage,
            .tool = Tool::accept,
            .own_name = stage,

@@ -26,6 +26,9 @@ struct AcceptOptions {
   double soak_s = 0;
   std::string workload;
   std::string rails;
+  /// The folder was begun with DCGM and the stress in the stage node_check. It follows from the stages, and
+  /// is not stored.
+  bool node_check_is_whole = false;
 };
 
 struct ExpectedHost {

@@ -2,6 +2,7 @@
 #include "analysis/judge/comparison.h"
 #include "analysis/judge/statistic.h"
 #include "analysis/judge/step_estimate.h"
+#include "analysis/judge/tuning.h"
 #include "analysis/report/formats/sheets.h"
 #include "analysis/report/sections.h"
 #include "analysis/retest/conditions.h"
@@ -285,6 +286,18 @@ Json coverage_json(const Coverage& coverage) {
           {"directions", tally(coverage.directions)}, {"items", tally(coverage.items)}};
 }
 
+Json tuning_json(const Run& run) {
+  const TuningOutcome outcome = conclude_tuning(run.tuning);
+  Json json{{"source", run.source},
+            {"use", outcome.is_worth_it ? Json(outcome.best->settings) : Json::object()},
+            {"gain", outcome.gain},
+            {"noise", outcome.noise},
+            {"worst_loss", outcome.worst_loss}};
+  for (const auto& [launch, gain] : outcome.tried)
+    json["tried"].push_back({{"settings", launch->settings}, {"gain", gain}});
+  return json;
+}
+
 }  // namespace
 
 std::string render_json(const Report& report) {
@@ -333,6 +346,8 @@ std::string render_json(const Report& report) {
   for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));
   for (const StepEstimate& estimate : estimate_steps(report))
     json["step_estimates"].push_back(step_json(estimate));
+  for (const Run& run : report.inputs->runs)
+    if (!run.tuning.empty()) json["tuning"].push_back(tuning_json(run));
   // Escaped to ASCII, so that no control character of any range reaches a terminal.
   return json.dump(1, ' ', true, Json::error_handler_t::replace) + "\n";
 }

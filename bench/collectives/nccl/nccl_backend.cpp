@@ -7,7 +7,14 @@
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
 // Weak, so that the program still starts with an older NCCL than it was built with.
 #pragma weak ncclAlltoAll
-#define SHAKEDOWN_NATIVE_ALLTOALL
+#pragma weak ncclGather
+#pragma weak ncclScatter
+#define SHAKEDOWN_NATIVE_EXCHANGES
+#endif
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 27, 0)
+#pragma weak ncclCommWindowRegister
+#pragma weak ncclCommWindowDeregister
+#define SHAKEDOWN_WINDOWS
 #endif
 
 namespace shakedown {
@@ -65,7 +72,7 @@ class NcclBackend final : public CollectiveBackend {
     return part;
   }
 
-  Buffers reserve(std::uint64_t bytes, bool registered) override {
+  Buffers reserve(std::uint64_t bytes, BufferRegistration registration) override {
     if (bytes > capacity_) {
       deregister();
       send_.reset();
@@ -74,11 +81,9 @@ class NcclBackend final : public CollectiveBackend {
       receive_ = allocate_for_nccl(bytes);
       capacity_ = bytes;
     }
-    if (registered && registrations_.empty()) {
-      for (void* buffer : {send_.get(), receive_.get()}) {
-        check_nccl(ncclCommRegister(communicator_->get(), buffer, capacity_, &registrations_.emplace_back()),
-                   "ncclCommRegister");
-      }
+    if (registration != BufferRegistration::none && registrations_.empty()) {
+      for (void* buffer : {send_.get(), receive_.get()})
+        registration == BufferRegistration::windows ? register_window(buffer) : register_buffer(buffer);
     }
     return {static_cast<std::byte*>(send_.get()), static_cast<std::byte*>(receive_.get())};
   }
@@ -113,14 +118,10 @@ class NcclBackend final : public CollectiveBackend {
       case Call::reduce:
         return check_nccl(ncclReduce(send, receive, count, type, ncclSum, 0, comm, stream()), "ncclReduce");
       case Call::alltoall:
-#ifdef SHAKEDOWN_NATIVE_ALLTOALL
-        if (ncclAlltoAll != nullptr) {
-          return check_nccl(ncclAlltoAll(send, receive, count, type, comm, stream()), "ncclAlltoAll");
-        }
-        [[fallthrough]];
-#endif
+      case Call::gather:
+      case Call::scatter:
       case Call::exchange:
-        return exchange(operation);
+        if (!enqueue_natively(operation)) exchange(operation);
     }
   }
 
@@ -156,8 +157,55 @@ class NcclBackend final : public CollectiveBackend {
     return [this, runnable] { check_cuda(cudaGraphLaunch(runnable.get(), stream()), "cudaGraphLaunch"); };
   }
 
+  /// NCCL says so only in a part of its log that has a line for every operation. A graph names its kernels.
+  bool is_symmetric(const Work& work) override {
+    return contains(describe_kernels(stream(), work), "ncclSym");
+  }
+
  private:
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
+
+  /// False if NCCL has no call of its own for it. Three came with 2.28.
+  bool enqueue_natively([[maybe_unused]] const Operation& operation) {
+#ifdef SHAKEDOWN_NATIVE_EXCHANGES
+    const auto& [traits, data_type, count, send, receive, in_place, routes] = operation;
+    if (ncclAlltoAll == nullptr || *traits->call == Call::exchange) return false;
+    const ncclDataType_t type = nccl_type(data_type);
+    ncclComm_t comm = communicator_->get();
+    if (*traits->call == Call::alltoall) {
+      check_nccl(ncclAlltoAll(send, receive, count, type, comm, stream()), "ncclAlltoAll");
+    } else if (*traits->call == Call::gather) {
+      check_nccl(ncclGather(send, receive, count, type, 0, comm, stream()), "ncclGather");
+    } else {
+      check_nccl(ncclScatter(send, receive, count, type, 0, comm, stream()), "ncclScatter");
+    }
+    return true;
+#else
+    return false;
+#endif
+  }
+
+  void register_buffer(void* buffer) {
+    ncclComm_t comm = communicator_->get();
+    void* handle = nullptr;
+    check_nccl(ncclCommRegister(comm, buffer, capacity_, &handle), "ncclCommRegister");
+    registrations_.emplace_back([=] { check_nccl(ncclCommDeregister(comm, handle), "ncclCommDeregister"); });
+  }
+
+  void register_window([[maybe_unused]] void* buffer) {
+#ifdef SHAKEDOWN_WINDOWS
+    if (ncclCommWindowRegister != nullptr) {
+      ncclComm_t comm = communicator_->get();
+      ncclWindow_t window = nullptr;
+      check_nccl(ncclCommWindowRegister(comm, buffer, capacity_, &window, NCCL_WIN_COLL_SYMMETRIC),
+                 "ncclCommWindowRegister");
+      registrations_.emplace_back(
+          [=] { check_nccl(ncclCommWindowDeregister(comm, window), "ncclCommWindowDeregister"); });
+      return;
+    }
+#endif
+    throw Error("--windows needs NCCL 2.27 or later");
+  }
 
   void exchange(const Operation& operation) {
     const ncclDataType_t type = nccl_type(operation.type);
@@ -190,9 +238,7 @@ class NcclBackend final : public CollectiveBackend {
   }
 
   void deregister() {
-    for (void* registration : std::exchange(registrations_, {})) {
-      check_nccl(ncclCommDeregister(communicator_->get(), registration), "ncclCommDeregister");
-    }
+    for (const Work& undo : std::exchange(registrations_, {})) undo();
   }
 
   /// Made and used once in advance, since the driver sets an event up on first use and that would be timed.
@@ -214,7 +260,8 @@ class NcclBackend final : public CollectiveBackend {
   NcclMemory receive_;
   std::uint64_t capacity_ = 0;
   std::optional<Communicator> communicator_;
-  std::vector<void*> registrations_;
+  /// Each undoes one.
+  std::vector<Work> registrations_;
   int members_ = 0;
   int abandoned_ = 0;
 };

@@ -2,7 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <fstream>
+
 #include "lib/core/clock.h"
+#include "lib/core/files/temporary_folder.h"
 #include "lib/core/units.h"
 
 namespace shakedown {
@@ -41,12 +44,29 @@ double seconds_between(const CudaEvent& first, const CudaEvent& second) {
   return static_cast<double>(milliseconds) / 1e3;
 }
 
-RunnableGraph capture_graph(cudaStream_t stream, const std::function<void()>& enqueue) {
+namespace {
+
+Owner<cudaGraph_t, cudaGraphDestroy> record_graph(cudaStream_t stream, const std::function<void()>& enqueue) {
   // NCCL's helper threads may allocate meanwhile, which a global capture would forbid.
   check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
   enqueue();
-  const auto graph = make_cuda<Owner<cudaGraph_t, cudaGraphDestroy>>(
+  return make_cuda<Owner<cudaGraph_t, cudaGraphDestroy>>(
       "cudaStreamEndCapture", [&](auto* out) { return cudaStreamEndCapture(stream, out); });
+}
+
+}  // namespace
+
+std::string describe_kernels(cudaStream_t stream, const std::function<void()>& enqueue) {
+  const TemporaryFolder folder;
+  const Path file = folder.path() / "graph.dot";
+  check_cuda(cudaGraphDebugDotPrint(record_graph(stream, enqueue).get(), file.c_str(), 0),
+             "cudaGraphDebugDotPrint");
+  std::ifstream dot(file);
+  return {std::istreambuf_iterator<char>(dot), {}};
+}
+
+RunnableGraph capture_graph(cudaStream_t stream, const std::function<void()>& enqueue) {
+  const auto graph = record_graph(stream, enqueue);
   auto runnable = make_cuda<RunnableGraph>(
       "cudaGraphInstantiate", [&](auto* out) { return cudaGraphInstantiateWithFlags(out, graph.get(), 0); });
   check_cuda(cudaGraphUpload(runnable.get(), stream), "cudaGraphUpload");

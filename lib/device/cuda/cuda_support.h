@@ -43,6 +43,8 @@ inline void record(const CudaEvent& event, cudaStream_t stream) {
 double seconds_between(const CudaEvent& first, const CudaEvent& second);
 /// What `enqueue` puts on `stream`, uploaded and ready to launch.
 RunnableGraph capture_graph(cudaStream_t stream, const std::function<void()>& enqueue);
+/// A text that names the kernels which `enqueue` would launch. None of them runs.
+std::string describe_kernels(cudaStream_t stream, const std::function<void()>& enqueue);
 
 /// A function of the driver, which is loaded by now but must not be linked. Null if it has none such.
 void* driver_function(const char* name);

@@ -66,6 +66,9 @@ void print_briefing(const Manifest& manifest) {
              (planned.readings ? planned.name() : planned.shape().name()) + ": " + planned.skip_reason);
   }
   for (const std::string& reason : reasons) print_line("Cannot run " + reason);
+}
+
+void print_estimate(const Plan& plan) {
   print_line(fmt::format("Plan: {}, estimated time {}", counted(plan.cases.size(), "case"),
                          format_duration(plan.estimate_s())));
 }

@@ -69,6 +69,7 @@ Order CaseRunner::common_order() const {
   job.test = planned().test;
   job.item = planned().item;
   job.timeout_s = order.timeout_s;
+  job.limit = scheduled_->limit;
   job.parameters = planned().parameters;
   job.seed =
       results_.token() ^ (std::uint64_t{order.case_index} << 44U) ^ (std::uint64_t{order.round} << 28U);

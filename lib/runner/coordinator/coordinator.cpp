@@ -82,6 +82,7 @@ Cluster find_cluster(const Program& program, const RunOptions& options, RollCall
 void print_dry_run(const Manifest& manifest, const Program& program, const RunOptions& options) {
   if (options.resume) read_for_resume(options.output, manifest);
   print_briefing(manifest);
+  print_estimate(manifest.plan);
   print_cases(manifest, program);
   if (!options.plan_file.empty()) write_file(options.plan_file, to_text(manifest.plan));
   if (!options.rehearsal) return;
@@ -139,6 +140,7 @@ ExitCode coordinate(const Program& program, const RunOptions& options, const std
   std::optional<OpenResults> results;
   roll_call.own_supervisor().use_files([&] { results.emplace(options, manifest); });
   print_briefing(manifest);
+  print_estimate(manifest.plan);
   return run_plan(program, options, roll_call, *results);
 }
 

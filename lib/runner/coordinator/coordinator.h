@@ -17,6 +17,7 @@ ExitCode run_plan(const Program& program, const RunOptions& options, RollCall& r
 
 /// The hosts, the choice of GPUs, the plan's size and notes, and every warning.
 void print_briefing(const Manifest& manifest);
+void print_estimate(const Plan& plan);
 
 /// What the hosts are like.
 void print_snapshot(const Cluster& cluster);

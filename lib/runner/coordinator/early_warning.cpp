@@ -50,6 +50,15 @@ double EarlyWarning::bound_of(const Limit& limit, const Case& planned, const Tes
   return limit.follows_run && !test.less_is_better() ? std::fmin(limit.value, ceiling) : limit.value;
 }
 
+double EarlyWarning::least_bandwidth(const Case& planned) const {
+  const Test* test = find_test(planned.test, {});
+  double highest = 0;
+  for (const Limit* limit : test != nullptr && test->is(Scope::collective) ? limits_for(planned, *test)
+                                                                           : std::vector<const Limit*>{})
+    highest = std::fmax(highest, bound_of(*limit, planned, *test) * (1 - limit->tolerance));
+  return highest;
+}
+
 std::string EarlyWarning::of(const Case& planned, const Headline& headline) const {
   // On many nodes, a ring's latency or a thin spine can lower a limit by much.
   const double allowance = planned.nodes > 2 || profile_.hardware.oversubscription > 1 ? 0.5 : 0.25;

@@ -16,6 +16,9 @@ class EarlyWarning {
   /// "allreduce is 41.20 GB/s, and its limit is 440.00"; empty if there is nothing to say.
   [[nodiscard]] std::string of(const Case& planned, const Headline& headline) const;
 
+  /// The highest bandwidth that a limit asks of a collective; 0 if none does.
+  [[nodiscard]] double least_bandwidth(const Case& planned) const;
+
  private:
   [[nodiscard]] std::vector<const Limit*> limits_for(const Case& planned, const Test& test) const;
   [[nodiscard]] double bound_of(const Limit& limit, const Case& planned, const Test& test) const;

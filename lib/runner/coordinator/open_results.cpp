@@ -19,7 +19,10 @@ bool agrees(const Json& stored, const Json& now) {
   });
 }
 
-void require_same_plan(const Plan& before, const Plan& now) {
+void require_same_plan(const Plan& before, Plan now) {
+  // Or it may end its plan with more cases for finding a fault.
+  while (now.cases.size() > before.cases.size() && now.cases.back().diagnostic && now.uses(Backend::verbs))
+    now.cases.pop_back();
   // These two only reserve time and room.
   const auto comparable = [](Case planned) {
     planned.estimate_s = 0;

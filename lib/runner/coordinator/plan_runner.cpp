@@ -67,7 +67,9 @@ class PlanRunner {
                    });
   }
 
-  void run_case(const ScheduledCase& scheduled) {
+  void run_case(ScheduledCase scheduled) {
+    const Case& planned = manifest_.plan.cases[scheduled.case_index];
+    scheduled.limit = early_warning_.least_bandwidth(planned);
     const Stopwatch took;
     const std::vector<Trial> trials = runner_.run(scheduled);
     report(scheduled, trials, took.seconds());
@@ -76,8 +78,8 @@ class PlanRunner {
       throw JobAborted(ExitCode::fail, "an MPI collective cannot be cancelled, so the job ends here");
     }
     runner_.clean_up(trials);
-    const Case& planned = manifest_.plan.cases[scheduled.case_index];
-    if (manifest_.plan.tilings[planned.tiling].spare_rounds + planned.retests == 0) return;
+    const auto has_spare_rounds = [](const Tiling& tiling) { return tiling.spare_rounds > 0; };
+    if (planned.retests == 0 && std::ranges::none_of(manifest_.plan.tilings, has_spare_rounds)) return;
     for (std::size_t group = 0; group < trials.size(); ++group) {
       history_.trials[{scheduled.case_index, scheduled.round, scheduled.groups[group].index,
                        results_.attempt()}] = trials[group];

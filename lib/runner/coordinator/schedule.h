@@ -20,6 +20,8 @@ struct ScheduledCase {
   std::uint32_t case_index = 0;
   std::uint32_t round = 0;
   std::vector<ScheduledGroup> groups;
+  /// As in its jobs.
+  double limit = 0;
 };
 
 /// What `recorded` still lacks of one round of a block, in running order.

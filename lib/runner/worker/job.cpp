@@ -7,7 +7,7 @@
 namespace shakedown {
 
 SHAKEDOWN_DEFINE_JSON(Job, purpose, test, item, parameters, own, series, position, members, ranks, gpu_uuid,
-                      cpus, seed, last_of_group, has_company, side_by_side, timeout_s)
+                      cpus, seed, last_of_group, has_company, side_by_side, timeout_s, limit)
 
 void JobContext::emit(const Sample& sample) { channel_.send(Packet::Type::samples, Entry{{}, {}, {sample}}); }
 

@@ -39,6 +39,8 @@ struct Job {
   bool side_by_side = false;
   /// How long it has before its worker is killed.
   double timeout_s = 0;
+  /// The bandwidth that the profile is likely to ask of the case; 0 for none.
+  double limit = 0;
 };
 
 SHAKEDOWN_DECLARE_JSON(Job);
