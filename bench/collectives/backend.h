@@ -39,7 +39,8 @@ class CollectiveBackend {
 
   /// Two buffers of at least `bytes`, valid until the next call.
   virtual Buffers reserve(std::uint64_t bytes, BufferRegistration registration) = 0;
-  /// With `poisoned`, writes the pattern's complement, so that an element left alone is sure to be wrong.
+  /// With `poisoned`, each element differs from the pattern's, so that an element left alone is sure to be
+  /// wrong.
   virtual void write(const Pattern& pattern, std::byte* data, bool poisoned) = 0;
   /// Waits for queued work.
   virtual std::uint64_t count_wrong(const Pattern& pattern, const std::byte* data) = 0;

@@ -114,7 +114,9 @@ class PointRun {
 
   /// Times a few operations, and then up to twice more as many as the reading still needs.
   Timing time_to_budget(double probe_s) {
-    Timing timing = time(min_iterations, probe_s);
+    // Two long operations are two laps, and show whether more are needed.
+    const bool is_long = settles() && backend_.agree_on_max(probe_s < 3 * min_lap_s ? 1 : 0) == 0;
+    Timing timing = time(is_long ? 2 : min_iterations, probe_s);
     for (int round = 0; round < (settles() ? 2 : 1); ++round) {
       // Either figure alone may hold a hiccup. All ranks must settle on one count, or they would deadlock.
       const double own_ns = std::min({probe_s, timing.each_s(), 2.0}) * 1e9;
@@ -125,7 +127,7 @@ class PointRun {
           timing, each_s, settings_.budget_s, settles() && !is_near_its_limit(busbw_gb_s, job_.limit)));
       if (needed < 2 * timing.iterations) break;
       // The first few are mostly the time that it takes to start, and so they do not count.
-      if (round == 0) timing = {};
+      if (round == 0 && !is_long) timing = {};
       timing.add(time(needed - static_cast<std::uint32_t>(timing.iterations), each_s));
     }
     return timing;
@@ -168,6 +170,9 @@ class PointRun {
     Timing timing{total, clock.seconds(), backend_.lap_seconds()};
     for (std::size_t lap = 0; lap < timing.laps_s.size(); ++lap)
       timing.laps_s[lap] /= boundary(lap + 1) - boundary(lap);
+    // Some ranks finish early. Their check must not slow those that are still being timed.
+    context_.begin_operation();
+    backend_.barrier();
     // Out of place the input is intact, so the timed operations are checked too: some faults need load.
     if (!operation_.in_place()) wrong_ = std::max(wrong_, operation_.count_wrong());
     return timing;
@@ -205,11 +210,12 @@ Json symmetric_sizes(CollectiveBackend& backend, const Job& job, const Collectiv
   return sizes;
 }
 
-/// Returns the job's details.
+/// Returns the job's details. Earlier jobs have left data in `filled_bytes` of the buffers.
 Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& job,
-                   const CollectiveTraits& traits, ProductLoadMaker make_load, Breakdown& seconds) {
+                   const CollectiveTraits& traits, ProductLoadMaker make_load, std::uint64_t& filled_bytes,
+                   Breakdown& seconds) {
   const auto settings = job.parameters.get<MeasureSettings>();
-  constexpr std::uint64_t enough_for_a_tail = 200;
+  constexpr std::uint64_t enough_for_a_tail = 100;
   const std::uint64_t largest = settings.sizes.back();
   Stopwatch part;
   context.begin_step(stored_text("allocating two buffers of {}", format_size(largest)));
@@ -219,8 +225,11 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
   // Zeros can travel faster than data, so the parts that only timed operations touch are filled too.
   const DataType type = parse_data_type(settings.type);
   const Pattern filler{Pattern::Kind::contribution, type, job.seed, 1, 0, 1, 0, largest / bytes_of(type)};
-  backend.write(filler, buffers.send, false);
-  backend.write(filler, buffers.receive, false);
+  if (largest > filled_bytes) {
+    filled_bytes = largest;
+    backend.write(filler, buffers.send, false);
+    backend.write(filler, buffers.receive, false);
+  }
   PointRun(backend, context, job, traits, settings, buffers, settings.sizes.front(), false).connect();
   if (job.has_company) context.await_all_groups();
   seconds["connect"] = part.seconds();
@@ -258,7 +267,7 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
 JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(const Job&)> make_backend,
                               decltype(&parse_collective) traits_of, ProductLoadMaker make_load) {
   return [traits_of, make_load, make_backend = std::move(make_backend),
-          backend = std::shared_ptr<CollectiveBackend>(),
+          backend = std::shared_ptr<CollectiveBackend>(), filled_bytes = std::uint64_t{0},
           joined = false](const Job& job, JobContext& context) mutable {
     Breakdown seconds;
     Stopwatch part;
@@ -272,7 +281,7 @@ JobHandler collective_handler(std::function<std::unique_ptr<CollectiveBackend>(c
     if (job.test == layer_test) {
       context.emit(measure_layer({*backend, context, job}));
     } else {
-      details = measure_sizes(*backend, context, job, traits_of(job.test), make_load, seconds);
+      details = measure_sizes(*backend, context, job, traits_of(job.test), make_load, filled_bytes, seconds);
     }
     if (job.last_of_group) {
       part.restart();

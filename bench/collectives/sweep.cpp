@@ -105,7 +105,7 @@ Options measuring_options(Sweep& sweep) {
        [&](Text text) { sweep.grow = parse_switch(text); }},
       {"-f,--stepfactor", "N", "The factor between sizes (2)",
        [&, count](Text text) { sweep.factor = count(text, 2); }},
-      {"-n,--iters", "N", "Timed operations for each size (as many as it needs, at least 3)",
+      {"-n,--iters", "N", "Timed operations for each size (as many as its reading needs)",
        [&, count](Text text) { settings.iterations = count(text, 1); }},
       {"-w,--warmup_iters", "N",
        "Untimed operations for each size (1). The first is checked, and always runs",

@@ -134,14 +134,12 @@ def compare_defaults(folder: Path) -> None:
 
     peer_s = sum(run_peer(folder, collective, (1, 8), sizes, *TRUE_NODES)[0] for collective in PEER_PROGRAMS)
     print(f"nccl-tests: {peer_s:.1f} s")
-    long_s, results = ours("--budget 0.08")
-    print(f"nccl_matrix, with the whole budget for each size: {long_s:.1f} s")
-    reference = slowest_times(results)
-    for _ in range(3):
-        wall_s, results = ours("--budget 0.08 --settle")
-        gaps = sorted(abs(time_us / reference[key] - 1) for key, time_us in slowest_times(results).items())
-        print(f"nccl_matrix: {wall_s:.1f} s, a ratio of {peer_s / wall_s:.1f}")
-        print(f"  its readings differ by {statistics.median(gaps):.2%} in the median, and {gaps[-1]:.0%} at most")
+    reference = slowest_times(ours("--budget 0.08")[1])
+    for name, flags in [("the whole budget again", ""), *[("its defaults", "--settle")] * 3]:
+        wall_s, results = ours(f"--budget 0.08 {flags}")
+        gaps = [abs(time_us / reference[key] - 1) for key, time_us in slowest_times(results).items()]
+        print(f"nccl_matrix, with {name}: {wall_s:.1f} s, a ratio of {peer_s / wall_s:.1f}")
+        print(f"  its readings differ from a run with the whole budget by {statistics.median(gaps):.2%} in the median")
     print_profile(wall_s, results)
     equal_s = ours("-n 20 --in-place")[0]
     print(f"nccl_matrix, with equal timed work: {equal_s:.1f} s, a ratio of {peer_s / equal_s:.1f}")

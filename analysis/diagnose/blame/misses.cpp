@@ -40,9 +40,9 @@ class MissBlamer {
     for (const auto& [key, refs] : unexplained_) {
       std::set<std::string> failing;
       for (const GroupRef& ref : refs) failing.insert(ref.group().hosts.begin(), ref.group().hosts.end());
-      const auto is_shared_by_most = [&, &all = measured.at(key)](const GroupRef& ref) {
+      const auto is_shared_by_most = [&, &all = measured.at(key), count = refs.size()](const GroupRef& ref) {
         const auto did_well = [&](const End& end) { return culprits_.did_well(ref, end); };
-        return refs.size() > 1 && failing.size() >= many_hosts && 2 * failing.size() > all.size() &&
+        return count > 1 && failing.size() >= many_hosts && 2 * failing.size() > all.size() &&
                std::ranges::none_of(ends_of(ref, hosts_), did_well);
       };
       for (const GroupRef& ref : refs) blame_all_its_hosts(ref, is_shared_by_most(ref));

@@ -146,8 +146,8 @@ class Outliers {
     }
     Outlier& outlier =
         outliers_
-            .try_emplace(where,
-                         Finding{.kind = FindingKind::outlier, .subject = where.text(), .where = where})
+            .try_emplace(where, Outlier{Finding{
+                                    .kind = FindingKind::outlier, .subject = where.text(), .where = where}})
             .first->second;
     if (blocks) outlier.finding.add(evidence, true);
     add_once(outlier.texts, tr("{} is {} where {} is typical", result.subject(),

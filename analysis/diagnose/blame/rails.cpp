@@ -290,7 +290,9 @@ class RailBlame {
     const bool b_cleared = ends_[b].good > 0 || is_better_across(b, a);
     if (a_cleared != b_cleared) {
       const RailEnd& poor = a_cleared ? b : a;
-      return name_end(poor, ends_[poor].bad > 1 ? Confidence::high : Confidence::medium,
+      return name_end(poor,
+                      ends_[poor].bad > 1 || is_better_across(a_cleared ? a : b, poor) ? Confidence::high
+                                                                                       : Confidence::medium,
                       tr("it is poor with every partner, and {} is not: {}", name_of(a_cleared ? a : b),
                          link.evidence()));
     }

@@ -40,6 +40,9 @@ __global__ void count_wrong(Pattern pattern, const Word* data, unsigned long lon
 }  // namespace
 
 cudaError_t launch_write_pattern(const Pattern& pattern, void* data, bool poisoned, cudaStream_t stream) {
+  // No sum has all its bits set, and this takes a fraction of the time.
+  if (poisoned && pattern.kind == Pattern::Kind::sum)
+    return cudaMemsetAsync(data, 0xff, pattern.blocks * pattern.length * bytes_of(pattern.type), stream);
   return with_word_of(pattern.type, [&](auto zero) {
     using Word = decltype(zero);
     write_pattern<Word><<<grid_for(pattern), threads, 0, stream>>>(
