@@ -299,6 +299,16 @@ errors:
     check: "lsmod | grep peermem; cat /proc/driver/nvidia/version"
     source: "NCCL, src/graph/topo.cc; NCCL user guide, Troubleshooting"
 
+  - id: nccl_needs_mlx5
+    signs: ["NCCL 2.28.7 ... found RDMA adapters, and before any connection ... killed by signal 11",
+            "NCCL 2.28.9 ... found RDMA adapters, and before any connection ... killed by signal 11"]
+    blames: job
+    action: configure
+    meaning: "this release of NCCL crashes if it finds RDMA adapters and cannot use libmlx5.so with them. Set
+      NCCL_GIN_TYPE=0, install libmlx5.so for NVIDIA's adapters, or use NCCL 2.29.2 or later"
+    check: "ldconfig -p | grep libmlx5"
+    source: "NCCL, src/plugin/net.cc"
+
   # perftest's start-up.
   - id: no_rdma_device
     signs: ["Unable to find the Infiniband/RoCE device", " Did not detect devices",

@@ -39,8 +39,8 @@ class IbstatReader final : public OutputReader {
     // The rails are the ports that have most of the bandwidth. A design has one, two, four or eight of them.
     const auto most =
         std::ranges::max_element(active, {}, [](const auto& rate) { return rate.first * rate.second; });
-    const auto [rate, rails] =
-        most == active.end() ? std::pair(0.0, 0U) : std::pair(most->first, most->second);
+    const double rate = most == active.end() ? 0 : most->first;
+    const unsigned rails = most == active.end() ? 0 : most->second;
     const bool lacks_some = !std::has_single_bit(rails) && rails < 8;
     for (const Seen& port : ports_) {
       const auto is_a_fellow = [&](const Seen& other) {

@@ -116,7 +116,14 @@ void import_cases(RecordedRun& recorded, Run& run, HostRange hosts, MeasurementL
 /// errors that ended a worker's job.
 void recognise_errors(const Measurement& measurement, Group& group) {
   const std::string reason = group.errors.empty() ? group.reason.english() : "";
-  for (const std::string& text : {reason, " NCCL WARN " + group.transport->first_warning}) {
+  const Transport& used = *group.transport;
+  // A crash leaves no words, and is known by when it came.
+  const bool at_the_start = used.adapters_found > 0 && used.network_links + used.p2p_links == 0;
+  const std::string crash = at_the_start
+                                ? fmt::format("NCCL {} found RDMA adapters, and before any connection {}",
+                                              used.nccl_version, reason)
+                                : reason;
+  for (const std::string& text : {crash, " NCCL WARN " + used.first_warning}) {
     std::optional<ErrorSighting> seen = recognise_error(text);
     if (!seen) continue;
     seen->host = group.hosts.size() == 1    ? group.hosts[0]

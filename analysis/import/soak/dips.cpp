@@ -179,8 +179,8 @@ std::map<int, std::vector<Dip>> find_dips(const SoakRecord& record, const Tests&
     for (Dip& dip : own) by_group[dip.first.ranks].push_back(&dip);
   for (auto& [rank, own] : of_the_fabric) {
     for (Dip& dip : own) {
-      const auto is_of_another_host = [&](const Dip* other) {
-        return &cluster.host_of(other->first.rank()) != &cluster.host_of(rank) && coincide(dip, *other);
+      const auto is_of_another_host = [&, &host = cluster.host_of(rank)](const Dip* other) {
+        return &cluster.host_of(other->first.rank()) != &host && coincide(dip, *other);
       };
       const std::vector<int> partners = partners_in(dip, record.at(soak_series::fabric), cluster);
       if (!partners.empty() || std::ranges::any_of(by_group[dip.first.ranks], is_of_another_host))

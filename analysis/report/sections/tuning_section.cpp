@@ -25,13 +25,15 @@ Bullet advice_for(const TuningOutcome& outcome, const Run& run) {
            settings, 100 * outcome.gain, 100 * outcome.noise)};
   }
   const auto& [collective, bytes] = outcome.worst_at;
-  return {
+  Bullet advice{
       tr("Use {}: it is {:.1f}% faster at {}, and the noise is {:.1f}%", settings, 100 * outcome.gain,
          outcome.best->shape.name(), 100 * outcome.noise),
       {outcome.worst_loss > 0 ? tr("Its worst loss is in {} of {}, which takes {:.1f}% longer", collective,
                                    format_size(bytes), 100 * outcome.worst_loss)
                               : tr("It is slower at no size"),
-       tr("Put the lines below into /etc/nccl.conf on every host. A job's own variables outrank that file")}};
+       tr("A job's own variables outrank /etc/nccl.conf. The lines for that file, on every host, are:")}};
+  std::ranges::copy(lines_of(outcome.best->settings), std::back_inserter(advice.details));
+  return advice;
 }
 
 }  // namespace
@@ -49,8 +51,6 @@ Section tuning_section(const Report& report) {
           {settings, std::isnan(gain) ? tr("not measured") : Message(fmt::format("{:+.1f}%", 100 * gain))});
       if (!launch->trouble.empty()) section.remarks.push_back(tr("{}: {}", settings, launch->trouble));
     }
-    if (outcome.is_worth_it)
-      std::ranges::copy(lines_of(outcome.best->settings), std::back_inserter(section.letter));
   }
   return section;
 }

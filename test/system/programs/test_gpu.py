@@ -80,6 +80,12 @@ def test_a_flipped_bit_is_caught_in_every_pattern(here):
         assert [group["status"] for group in result["groups"]].count("FAIL") == 1
 
 
+def test_the_collectives_with_a_root(here):
+    flags = "-b 100 -e 4M -f 32 --in-place --collectives reduce,gather,scatter"
+    here.run(f"{MPIRUN} -np 3 nccl_matrix --rehearse 3x1 --nodes 3 {flags}")
+    assert_all_correct(here.analyze(), 3)
+
+
 def test_one_rank_handles_eight_gib(here):
     here.run("nccl_matrix -b 8G -e 8G -d uint8")
     assert set(here.results().samples["count"]) == {8 << 30}

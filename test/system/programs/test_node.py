@@ -51,6 +51,13 @@ def test_started_bare_it_checks_every_gpu(here, node):
     assert having(node(), "PASS") == ["info", "health", "memory", "nvlink", "compute", "stress"]
 
 
+def test_started_bare_it_keeps_the_order_of_the_libraries(here):
+    here.run("node_check_cpu --only info", LD_LIBRARY_PATH="/opt/site/lib")
+    listings = list(here.path.glob("results.h5.evidence/attempt1/*/*.env"))
+    assert listings
+    assert all("LD_LIBRARY_PATH=/opt/site/lib" in listing.read_text() for listing in listings)
+
+
 def test_too_few_ranks_leave_gpus_untested_and_a_lost_gpu_fails(here, node):
     here.run(f"{MPIRUN} -np 2 node_check_cpu --only info", code=3)
     assert "only 2 of the 4 GPUs" in here.analyze()["missing"][0]
