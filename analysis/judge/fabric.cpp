@@ -66,6 +66,15 @@ Fabric::Fabric(const Run& run, const std::optional<Profile>& profile, const Judg
   }
   if (run.cluster)
     for (const Host& host : run.cluster->hosts) add_host(host);
+  // A target is not beyond the hardware because one host has lost a rail.
+  for (auto& [name, own] : hosts_) {
+    const auto is_a_lost_rail = [&](const Port& port) {
+      const Port* same = best_->host->port(port.name());
+      return !port.active() && same != nullptr && same->active();
+    };
+    own.links.other_ports_gb_s +=
+        static_cast<double>(std::ranges::count_if(own.host->ports, is_a_lost_rail)) * own.links.rail_gb_s;
+  }
   if (stated_) gpu_links_ = with_rails(gpu_links_, *stated_);
   if (automatic_ && best_ != nullptr && assumed_.count > 0 && best_->links.rails % assumed_.count == 0 &&
       best_->links.rail_gb_s * 8 < assumed_.gbit_s &&

@@ -36,7 +36,7 @@ double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const
                                        : 20e-6;
   // Most sizes settle in their first round.
   const double filled_s = settings.settles ? std::min(settings.budget_s, 0.015) : settings.budget_s;
-  double total_s = on_host ? 0.02 : 0.2;
+  double total_s = on_host ? 0.02 : 0.1;
   for (const std::uint64_t size : settings.sizes) {
     const double each_s = latency_s + static_cast<double>(size) * factor / (busbw_gb_s * 1e9);
     const double timed_s = settings.iterations > 0 ? settings.iterations * each_s
@@ -51,7 +51,7 @@ double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const
 }
 
 double estimate_communicator_s(const Shape& shape, const Cluster& cluster) {
-  return cluster.rehearsal ? 1 : 1 + std::log2(shape.ranks()) + 0.005 * shape.ranks();
+  return cluster.rehearsal ? 1 : 1 + std::log2(shape.ranks()) / 2 + 0.005 * shape.ranks();
 }
 
 std::uint64_t memory_limit(const Cluster& cluster) {

@@ -235,6 +235,8 @@ class MatrixPlanner {
     planned.estimate_s = estimate_case_s(traits, shape, settings, cluster_, on_host());
     if ((planned.test == sweep_.collectives.front() || settings.windows) && !on_host()) {
       planned.estimate_s += estimate_communicator_s(shape, cluster_);
+      // Each variant starts its own workers.
+      if (std::ranges::count(plan_.cases, planned.variant, &Case::variant) == 1) planned.estimate_s += 1;
     }
   }
 

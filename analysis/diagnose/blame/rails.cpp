@@ -169,6 +169,13 @@ void report_shared_uplinks(const Judgement& judgement, Findings& found) {
           tr_n(pairs.size(), "{} pair", "{} pairs"), format_percent(least_share))});
 }
 
+/// By collectives between nodes, and not by a test of each rail.
+bool used_the_rails(const Run& run) {
+  return run.tool == Tool::nccl_matrix && run.real_hardware() &&
+         std::ranges::any_of(run.measurements,
+                             [](const Measurement& measurement) { return measurement.shape.nodes > 1; });
+}
+
 class RailBlame {
  public:
   RailBlame(const Judgement& judgement, Findings& found)
@@ -176,7 +183,7 @@ class RailBlame {
     for (const Run& run : judgement.inputs->runs) {
       for (std::size_t at = 0; run.cluster && at < run.cluster->hosts.size(); ++at) {
         int& last = last_attempts_[run.cluster->hosts[at].name];
-        if (!run.rails.empty()) last = std::max(last, run.attempt);
+        if (!run.rails.empty() || used_the_rails(run)) last = std::max(last, run.attempt);
       }
     }
     for (const GroupRef& ref : judgement.group_refs()) {
@@ -224,6 +231,20 @@ class RailBlame {
       if (!ports->empty()) {
         found_.add({FindingKind::port_not_a_rail, join(*ports),
                     tr("{}. To test one as a rail, name it with --devices", why)});
+      }
+    }
+  }
+
+  /// NCCL goes round a rail that is down, so no case fails of it, and the pair is only slower.
+  void blame_down_rails(const Run& run, const Cluster& cluster) {
+    for (const Rail& rail : match_rails(cluster)) {
+      for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
+        const Host& host = cluster.hosts[index];
+        const Port* port = host.port(rail.ports[index]);
+        if (port != nullptr && !port->active() && last_attempts_.at(host.name) <= run.attempt &&
+            !named_.contains({host.name, rail.ports[index]}))
+          name_end({host.name, rail.ports[index]}, Confidence::high,
+                   tr("the port is {}", describe_port(*port, {})), true);
       }
     }
   }
@@ -325,6 +346,8 @@ void diagnose_rails(const Judgement& judgement, Findings& found) {
   RailBlame blame(judgement, found);
   for (const Run& run : judgement.inputs->runs)
     if (run.cluster) blame.blame_ports(run, *run.cluster);
+  for (const Run& run : judgement.inputs->runs)
+    if (run.cluster && used_the_rails(run)) blame.blame_down_rails(run, *run.cluster);
   blame.blame_links();
 }
 

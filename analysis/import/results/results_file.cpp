@@ -114,15 +114,14 @@ void import_cases(RecordedRun& recorded, Run& run, HostRange hosts, MeasurementL
 
 /// In what a worker noted of its own port or GPU, and in what NCCL warned of. `group_of` has seen to the
 /// errors that ended a worker's job.
-void recognise_errors(const Measurement& measurement, Group& group) {
+void recognise_errors(const Measurement& measurement, Group& group, const std::string& nccl) {
   const std::string reason = group.errors.empty() ? group.reason.english() : "";
   const Transport& used = *group.transport;
   // A crash leaves no words, and is known by when it came.
   const bool at_the_start = used.adapters_found > 0 && used.network_links + used.p2p_links == 0;
-  const std::string crash = at_the_start
-                                ? fmt::format("NCCL {} found RDMA adapters, and before any connection {}",
-                                              used.nccl_version, reason)
-                                : reason;
+  const std::string crash =
+      at_the_start ? fmt::format("NCCL {} found RDMA adapters, and before any connection {}", nccl, reason)
+                   : reason;
   for (const std::string& text : {crash, " NCCL WARN " + used.first_warning}) {
     std::optional<ErrorSighting> seen = recognise_error(text);
     if (!seen) continue;
@@ -147,11 +146,12 @@ void recognise_errors(const Cluster& cluster, Run& run) {
     seen->host = host.name;
     run.errors.push_back(std::move(*seen));
   }
+  Environment facts = cluster.hosts[0].facts;
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
       // A case that was skipped for a host's own error only quotes that.
       if (group.health != Health::sound && (!group.hosts.empty() || run.errors.empty()))
-        recognise_errors(measurement, group);
+        recognise_errors(measurement, group, facts["nccl"]);
     }
   }
 }

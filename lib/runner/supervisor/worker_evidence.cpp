@@ -103,7 +103,7 @@ void WorkerEvidence::collect(Json& details, const std::string& trial, bool commu
   const std::uint64_t first_byte = log_bytes_read_;
   read_new_lines();
   details["log"] = {{"file", file(".nccl.log").filename()}, {"from", first_byte}, {"to", log_bytes_read_}};
-  if (reader_.transport().known()) {
+  if (reader_.transport().known() || reader_.transport().adapters_found > 0) {
     Transport transport = reader_.transport();
     std::erase_if(transport.settings, [](const auto& setting) {
       return setting.first.ends_with("_DUMP_FILE") || setting.first == "NCCL_HOSTID";
