@@ -146,6 +146,12 @@ bool Culprits::is_sure(const End& end) const {
   return found != blamed_.end() && found->second;
 }
 
+bool Culprits::has_a_broken_port(HostId host) const {
+  for (auto at = blamed_.upper_bound({host}); at != blamed_.end() && at->first.host == host; ++at)
+    if (at->second) return true;
+  return false;
+}
+
 const Culprits::Record* Culprits::record_of(const GroupRef& ref, const Shape& shape, const End& end) const {
   const auto measured = cases_.find(key_of(ref, shape));
   if (measured == cases_.end()) return nullptr;

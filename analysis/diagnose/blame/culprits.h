@@ -25,6 +25,7 @@ class Culprits {
   [[nodiscard]] std::vector<HostId> of(const GroupRef& ref) const;
   /// Whether the evidence against it is enough to send it for repair.
   [[nodiscard]] bool is_sure(const End& end) const;
+  [[nodiscard]] bool has_a_broken_port(HostId host) const;
   /// Whether this end did well in the same case with someone else.
   [[nodiscard]] bool did_well(const GroupRef& ref, const End& end) const;
   /// The same, or in that case on as many hosts as are left without those that are at fault or left out.

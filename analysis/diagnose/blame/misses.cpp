@@ -92,6 +92,10 @@ class MissBlamer {
       if (sure && !recorded && ref.group().health == Health::failed && action == Action::retest)
         action = Action::repair;
       if (!sure && action == Action::repair) action = Action::retest;
+      // A setting that may slow NCCL is only a guess, beside a port that is known to.
+      if (action == Action::configure && ref.group().health == Health::sound &&
+          culprits_.has_a_broken_port(culprit))
+        action = Action::repair;
       // A host that was lost takes all its ports with it.
       const bool whole = ref.group().trouble == FailureKind::lost;
       OpenFault& fault = open(part_measured(ref, whole ? End{culprit} : end, hosts_), ref, action, sure);

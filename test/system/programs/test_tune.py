@@ -20,7 +20,9 @@ def test_the_best_setting_is_measured_again_and_is_never_judged(here):
     assert "NCCL_PXN_DISABLE=0" in [line.strip() for line in here.run("analyze results.h5").output.splitlines()]
 
     # It lies between the two speeds.
-    (here.path / "p.yaml").write_text("{variant: pxn_off, needs_gpus: false, limits: [{test: allreduce, min: 0.02 MB/s}]}")
+    (here.path / "p.yaml").write_text(
+        "{variant: pxn_off, needs_gpus: false, limits: [{test: allreduce, min: 0.02 MB/s}]}"
+    )
     assert here.analyze("results.h5 --profile p.yaml")["verdict"] != "PASS"
 
 
