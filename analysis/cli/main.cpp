@@ -213,6 +213,16 @@ EarlierRuns read_earlier_runs(const AnalyzeOptions& options) {
 }
 
 /// Throws Error for bad usage, or when no input can be read.
+void deliver_report(const Report& report, const AnalyzeOptions& options, const OutputGuard& guard) {
+  if (options.judging.gate && options.format == "text") {
+    deliver(render_gate(report, Language(options.language)), options.output);
+  } else if (options.format == "results-json") {
+    deliver_each(render_results_json(report), options.output, guard);
+  } else {
+    deliver(render(report, options), options.output);
+  }
+}
+
 ExitCode run_analyze(const Strings& arguments) {
   AnalyzeOptions options;
   const CommandLine command_line(
@@ -266,13 +276,7 @@ ExitCode run_analyze(const Strings& arguments) {
   const Report report = assess(inputs, options.judging, earlier_runs);
   if (report.profile) guard.add(*report.profile);
   guard.check(options.output);
-  if (options.judging.gate && options.format == "text") {
-    deliver(render_gate(report, Language(options.language)), options.output);
-  } else if (options.format == "results-json") {
-    deliver_each(render_results_json(report), options.output, guard);
-  } else {
-    deliver(render(report, options), options.output);
-  }
+  deliver_report(report, options, guard);
   if (!options.output.empty()) {
     print_line(fmt::format("Verdict: {}. The report is in {}", report.headline().english(),
                            options.output.string()));

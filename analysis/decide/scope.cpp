@@ -43,9 +43,10 @@ class ScopeBuilder {
         continue;
       by_area_[area] = {.kind = Requirement::Kind::area, .area = area, .names = {area.name()}};
     }
-    for (const Result& result : judgement_.results)
+    for (const Result& result : judgement_.results) {
       if (!result.measurement->diagnostic && !result.left_to_nccl() && result.area() != Area::readings)
         add(result);
+    }
 
     std::vector<Requirement> all;
     for (Stated& stated : stated_) all.push_back(std::move(stated.requirement));
@@ -173,14 +174,19 @@ class ScopeBuilder {
     }
     if (Requirement* requirement = case_of(result)) enter(*requirement, stands);
     if (const auto found = by_area_.find(area); found != by_area_.end()) {
-      const bool needs_partners =
-          nccl_answers_for_rails_ || (whole_.contains(area) && !profile_.required_items.empty());
-      const bool alone =
-          area == Area::collectives && needs_partners && hosts_.count() > 1 &&
-          (measurement.shape.nodes == 1 || (nccl_answers_for_rails_ && result.conditions.one_domain));
-      enter(found->second,
-            stands && !alone && !measurement.test.is(Role::reach) && !measurement.test.is(Role::link_health));
+      enter(found->second, stands && !lacks_partners(result) && !measurement.test.is(Role::reach) &&
+                               !measurement.test.is(Role::link_health));
     }
+  }
+
+  /// A collective that stays off the network cannot answer for a cluster that must show it.
+  [[nodiscard]] bool lacks_partners(const Result& result) const {
+    const Area area = result.area();
+    const bool needs_partners =
+        nccl_answers_for_rails_ || (whole_.contains(area) && !profile_.required_items.empty());
+    return area == Area::collectives && needs_partners && hosts_.count() > 1 &&
+           (result.measurement->shape.nodes == 1 ||
+            (nccl_answers_for_rails_ && result.conditions.one_domain));
   }
 
   void ask_for_rails(Requirement& requirement, const Result& result) const {

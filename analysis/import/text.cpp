@@ -228,6 +228,28 @@ std::optional<std::string> read_logs(const LogText& log, Inputs& found,
   return claimed.empty() ? std::nullopt : std::optional(without_lines(log.text, claimed));
 }
 
+/// The first line that no reader claims and that matters; empty if there is none.
+Message news_beside(const std::vector<Run>& runs, std::string_view text,
+                    const std::vector<const Reader*>& with_runs) {
+  const bool has_a_table = std::ranges::count(runs, Tool::table, &Run::tool) > 0;
+  return first_unclaimed_news(text, [&](const LogLine& line) {
+    return (has_a_table && contains_any(line.raw, {",", "|", ";", "\t"})) ||
+           std::ranges::any_of(with_runs, [&](const Reader* reader) { return reader->claims(line); });
+  });
+}
+
+/// Adds a file's topology to what the rest of it holds.
+Inputs import_beside(Run topology, const std::string& rest, const ImportHints& hints,
+                     const std::string& source) {
+  Inputs others = import_text(rest, source, hints);
+  if (others.runs.empty() && others.unreadable.empty() && !trim(rest).empty()) {
+    if (const Unread unread = describe_text(rest, ""); unread.matters)
+      others.unreadable = {tr("{}: {}", source, unread.why)};
+  }
+  others.runs.push_back(std::move(topology));
+  return others;
+}
+
 }  // namespace
 
 Inputs import_text(const std::string& text, const std::string& source, const ImportHints& hints) {
@@ -235,15 +257,8 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
   if (std::vector<Run> notes = read_accept_notes(text, source); !notes.empty())
     return {.runs = std::move(notes)};
   if (is_own_report(text)) return found;
-  if (const std::optional<std::string> rest = take_topologies(text, source, found.runs)) {
-    Inputs others = import_text(*rest, source, hints);
-    if (others.runs.empty() && others.unreadable.empty() && !trim(*rest).empty()) {
-      if (const Unread unread = describe_text(*rest, ""); unread.matters)
-        others.unreadable = {tr("{}: {}", source, unread.why)};
-    }
-    others.runs.push_back(std::move(found.runs[0]));
-    return others;
-  }
+  if (const std::optional<std::string> rest = take_topologies(text, source, found.runs))
+    return import_beside(std::move(found.runs[0]), *rest, hints, source);
   const std::optional<std::string> blanked = take_documents(text, source, hints, found);
   const std::string_view whole = blanked ? *blanked : text;
   std::vector<const Reader*> with_runs;
@@ -264,11 +279,7 @@ Inputs import_text(const std::string& text, const std::string& source, const Imp
   drop_deaths_of_a_hung_job(found.runs);
   place_readings(whole, found.runs);
   if (has_logs && !is_a_job) {
-    const bool has_a_table = std::ranges::count(found.runs, Tool::table, &Run::tool) > 0;
-    const Message left = first_unclaimed_news(rest, [&](const LogLine& line) {
-      return (has_a_table && contains_any(line.raw, {",", "|", ";", "\t"})) ||
-             std::ranges::any_of(with_runs, [&](const Reader* reader) { return reader->claims(line); });
-    });
+    const Message left = news_beside(found.runs, rest, with_runs);
     if (!left.empty()) found.unreadable.push_back(tr("{}: {}", source, left));
   }
   // With no error that is known, all there is to say of such a file is that it holds no result.

@@ -94,9 +94,10 @@ std::string slowing_setting(const Environment& settings, const Shape& shape, con
 bool lacks_gpudirect_by_distance(const Run& run, const Measurement& measurement, const Group& group) {
   const Transport& used = *group.transport;
   if (!used.lacks_gpudirect() || used.uses_sockets() || used.pxn_links > 0) return false;
-  if (!run.cluster)
+  if (!run.cluster) {
     return used.gpudirect_links > 0 && used.adapters_found > 0 &&
            2 * used.adapters_found <= measurement.shape.gpus_per_node;
+  }
   const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
   const auto far = std::ranges::count_if(group.gpus, [&](int index) {
     return index < std::ssize(gpus) &&

@@ -101,9 +101,10 @@ void check_readings(Judgement& judgement) {
                          "name in the name of its file or folder, or before each line as pdsh does",
                          join(nameless)));
   }
-  if (judgement.profile && areas == std::set<Area>{Area::readings})
+  if (judgement.profile && areas == std::set<Area>{Area::readings}) {
     judgement.add_gap(nullptr, tr("the inputs hold only readings, and none of the tests that {} asks for",
                                   judgement.profile->name));
+  }
 }
 
 /// Tables and perftest never check data, and nccl-tests can be told not to.

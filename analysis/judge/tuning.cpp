@@ -7,17 +7,19 @@ using Launches = std::vector<const TuningLaunch*>;
 
 LaunchTimes mean_times(const Launches& launches) {
   LaunchTimes mean;
-  for (const TuningLaunch* launch : launches)
+  for (const TuningLaunch* launch : launches) {
     for (const auto& [point, time_us] : launch->times)
       mean[point] += time_us / static_cast<double>(launches.size());
+  }
   return mean;
 }
 
 double widest_gap(const Launches& launches) {
   double widest = 0;
-  for (const TuningLaunch* one : launches)
+  for (const TuningLaunch* one : launches) {
     for (const TuningLaunch* other : launches)
       widest = std::fmax(widest, gain_over(one->times, other->times));
+  }
   return widest;
 }
 

@@ -276,6 +276,10 @@ struct Run {
   std::string command;
   std::string backend;
   bool rehearsal = false;
+  /// False for a results file whose run was cut off.
+  bool ended = true;
+  /// A retest has taken the place of some of its groups.
+  bool superseded = false;
   std::optional<Cluster> cluster;
   std::vector<Rail> rails;
   std::string gpu_name;
@@ -317,7 +321,6 @@ struct Run {
   CompactShared<JobStep> step;
   /// Of a results file.
   double started_unix_time = unknown;
-  bool ended = true;
   /// For a note of accept, until the inputs are combined: what the user chose for the whole folder.
   CompactShared<StoredChoices> choices;
   /// 0, or the number of the retest that it belongs to.
@@ -327,8 +330,6 @@ struct Run {
   std::string retest_of;
   /// By item.
   std::map<std::string, Load> loads;
-  /// A retest has taken the place of some of its groups.
-  bool superseded = false;
   /// Hosts that have made up for its gap: that it never ended, or that a stage lacks them.
   std::set<std::string> retested;
   mutable HostComparison known_comparison;

@@ -162,6 +162,34 @@ Section comparisons(const Report& report, Message title, bool of_baselines) {
   return section;
 }
 
+/// For each variant, that of the case with the most connections. Groups that ran side by side on the same
+/// hosts count as one.
+Messages transports_of(const Run& run) {
+  Messages transports;
+  if (run.transport.known()) transports.push_back(tr("NCCL used {}", run.transport.summary()));
+  std::map<std::string, std::pair<Transport, Shape>> widest;
+  const auto width = [](const Transport& used) {
+    return std::pair(used.network_links, used.p2p_links + used.shared_memory_links);
+  };
+  for (const Measurement& measurement : run.measurements) {
+    Transport used;
+    for (const Group& group : measurement.groups) {
+      if (group.round == measurement.groups[0].round && *group.hosts == *measurement.groups[0].hosts)
+        used.merge(*group.transport);
+    }
+    if (!used.known() || measurement.shape.ranks() < 2) continue;
+    const auto [entry, added] = widest.try_emplace(measurement.variant, used, measurement.shape);
+    if (width(used) > width(entry->second.first)) entry->second = {used, measurement.shape};
+  }
+  for (const auto& [variant, found] : widest) {
+    const Message used = found.first.summary();
+    transports.push_back(widest.size() == 1
+                             ? tr("NCCL used {}", used)
+                             : tr("In {} {}, NCCL used {}", found.second.name(), variant, used));
+  }
+  return transports;
+}
+
 Bullet describe_run(const Run& run) {
   Bullet bullet{tr("{}: {}", run.source, run.command.empty() ? run.program() : run.command)};
   if (run.cluster) {
@@ -174,32 +202,11 @@ Bullet describe_run(const Run& run) {
     bullet.details.push_back(join(traits, tr("; ")));
   }
   if (!run.notes.empty()) bullet.details.push_back(join_some(run.notes, 3));
-  Messages transports;
-  if (run.transport.known()) transports.push_back(tr("NCCL used {}", run.transport.summary()));
-  // For each variant: the case with the most connections, with all the groups of its first round on the same
-  // hosts.
-  std::map<std::string, std::pair<Transport, const Measurement*>> widest;
-  const auto width = [](const Transport& used) {
-    return std::pair(used.network_links, used.p2p_links + used.shared_memory_links);
-  };
   for (const Measurement& measurement : run.measurements) {
     for (const Message& note : measurement.notes)
       add_once(bullet.details, tr("{}: {}", measurement.test, note));
-    Transport used;
-    for (const Group& group : measurement.groups)
-      if (group.round == measurement.groups[0].round && group.hosts == measurement.groups[0].hosts)
-        used.merge(*group.transport);
-    if (!used.known() || measurement.shape.ranks() < 2) continue;
-    const auto [entry, added] = widest.try_emplace(measurement.variant, used, &measurement);
-    if (width(used) > width(entry->second.first)) entry->second = {used, &measurement};
   }
-  for (const auto& [variant, found] : widest) {
-    const Message used = found.first.summary();
-    transports.push_back(widest.size() == 1
-                             ? tr("NCCL used {}", used)
-                             : tr("In {} {}, NCCL used {}", found.second->shape.name(), variant, used));
-  }
-  bullet.details.insert(bullet.details.end(), transports.begin(), transports.end());
+  std::ranges::copy(transports_of(run), std::back_inserter(bullet.details));
   return bullet;
 }
 

@@ -67,7 +67,7 @@ class PointRun {
   /// The seconds that each of some more operations takes, ascending. A time stamp between two slows them, so
   /// these are no part of the sample.
   std::vector<double> time_singly(std::uint64_t wanted) {
-    const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(wanted, max_single_operations));
+    const auto count = static_cast<std::uint32_t>(wanted);
     context_.begin_operation();
     backend_.barrier();
     // The first would also hold the wait for the last rank to start.
@@ -198,6 +198,11 @@ Json tail_row(std::uint32_t point, const std::vector<double>& sorted_s) {
   return Json::array({point, at(50), at(99), at(100)});
 }
 
+BufferRegistration registration_for(const MeasureSettings& settings) {
+  if (settings.windows) return BufferRegistration::windows;
+  return settings.register_buffers ? BufferRegistration::buffers : BufferRegistration::none;
+}
+
 /// The sizes for which NCCL has a symmetric kernel. It falls back to its usual ones without a word.
 Json symmetric_sizes(CollectiveBackend& backend, const Job& job, const CollectiveTraits& traits,
                      const MeasureSettings& settings, Buffers buffers) {
@@ -215,13 +220,11 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
                    const CollectiveTraits& traits, ProductLoadMaker make_load, std::uint64_t& filled_bytes,
                    Breakdown& seconds) {
   const auto settings = job.parameters.get<MeasureSettings>();
-  constexpr std::uint64_t enough_for_a_tail = 100;
+  const std::uint64_t most_singly = settings.settles ? 100 : max_single_operations;
   const std::uint64_t largest = settings.sizes.back();
   Stopwatch part;
   context.begin_step(stored_text("allocating two buffers of {}", format_size(largest)));
-  const Buffers buffers = backend.reserve(largest, settings.windows            ? BufferRegistration::windows
-                                                   : settings.register_buffers ? BufferRegistration::buffers
-                                                                               : BufferRegistration::none);
+  const Buffers buffers = backend.reserve(largest, registration_for(settings));
   // Zeros can travel faster than data, so the parts that only timed operations touch are filled too.
   const DataType type = parse_data_type(settings.type);
   const Pattern filler{Pattern::Kind::contribution, type, job.seed, 1, 0, 1, 0, largest / bytes_of(type)};
@@ -247,8 +250,7 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
         details["notes"] = measure_overlap({backend, context, job}, run.operation(), make_load, sample);
       context.emit(sample);
       if (size <= largest_small_size && !settings.graph) {
-        const std::vector<double> each_s = run.time_singly(
-            settings.settles ? std::min(sample.iterations, enough_for_a_tail) : sample.iterations);
+        const std::vector<double> each_s = run.time_singly(std::min(sample.iterations, most_singly));
         if (!each_s.empty()) details["tails"].push_back(tail_row(sample.point, each_s));
       }
       seconds["timed"] += sample.time_us * 1e-6 * static_cast<double>(sample.iterations);

@@ -38,10 +38,11 @@ std::vector<Variant> settings_to_try(const Shape& shape, const Host& host) {
 
 void reject_other_modes(const Sweep& sweep) {
   if (sweep.locate || sweep.all_pairs || sweep.rail_aligned || sweep.workload || !sweep.pxn.empty() ||
-      !sweep.mnnvl.empty())
+      !sweep.mnnvl.empty()) {
     throw Error(
         "--tune chooses its own cases, so leave out --locate, --all-pairs, --rail-aligned, --workload, --pxn "
         "and --mnnvl");
+  }
   if (sweep.nodes.size() > 1 || sweep.gpus.size() > 1)
     throw Error("--tune measures one shape, so --nodes and --gpus take one count each");
   if (sweep.backend != Backend::nccl) throw Error("--tune needs the NCCL backend");
@@ -85,7 +86,7 @@ Plan plan_tuning(Sweep sweep, const Cluster& cluster) {
     return std::ranges::count(own, variant.name, &Variant::name) > 0;
   });
   tried.insert(tried.end(), own.begin(), own.end());
-  for (Variant& variant : tried)
+  for (const Variant& variant : tried)
     plan.variants.push_back({std::string(tuned_prefix) + variant.name, variant.environment});
   Tiling spare = plan.tilings[cases[0].tiling];
   spare.rounds.clear();

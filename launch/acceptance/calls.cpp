@@ -124,9 +124,10 @@ std::optional<Pass> plan_with_hosts_at_hand(const Session& session, const Report
   while (!retested.empty()) {
     Pass pass = plan_retest(session.folder, report, retested, partners);
     if (!std::ranges::all_of(pass.hosts,
-                             [&](const std::string& host) { return session.launcher.may_use(host); }))
+                             [&](const std::string& host) { return session.launcher.may_use(host); })) {
       throw Error("this retest needs {}, which the allocation lacks in part. Run: {}", host_list(pass.hosts),
                   retest_command(session, report, retested));
+    }
     if (pass.hosts.empty()) return std::nullopt;
     const std::vector<HostAnswer> answers = ask_hosts(
         {.patience_s = session.request.patience_s}, session.launcher, pass.hosts, needs_of(pass.stages, {}));

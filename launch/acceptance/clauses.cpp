@@ -28,9 +28,10 @@ class StagePlans {
       : stages(plan_stages(request.options, request.profile, hosts)),
         request_(request),
         hosts_(static_cast<int>(hosts)) {
-    if (request.profile)
+    if (request.profile) {
       write_file(scratch_.path() / "profile.yaml",
                  to_yaml(fitted_.emplace(request.profile->for_fleet_of(hosts))));
+    }
   }
 
   /// Throws if the program refuses its flags.
@@ -47,9 +48,10 @@ class StagePlans {
     if (fitted_) command.words.insert(command.words.end(), {"--profile", scratch_.path() / "profile.yaml"});
     // With a launcher's variables it would take itself for one of several ranks.
     const std::string said = output_of("env -u SLURM_STEP_NUM_TASKS " + command.text(), 120).value_or("");
-    if (!fs::exists(file))
+    if (!fs::exists(file)) {
       throw Error("{}",
                   said.empty() ? stage.program() + " gave no plan" : std::string(trim(said.substr(0, 600))));
+    }
     return plans_[stage.name] = parse_json(content_of(file)).get<Plan>();
   }
 
@@ -79,10 +81,11 @@ class StagePlans {
   static bool measures(const Case& planned, const Limit& limit, const Test& test,
                        const std::string& program) {
     if (!planned.skip_reason.empty() || planned.diagnostic) return false;
-    if (test.is(Scope::node) || test.is(Scope::training))
+    if (test.is(Scope::node) || test.is(Scope::training)) {
       return test->program.empty()           ? planned.item == test->item
              : test->program == "soak_check" ? planned.timeline
                                              : has(planned.series, test.name());
+    }
     const std::string& wanted = limit.selector.variant;
     const std::string variant =
         test.is(Scope::rdma) ? planned.parameters.value("pattern", "") : planned.variant;
@@ -112,12 +115,14 @@ std::string need_of(const Limit& limit, const Test& test, const Request& request
   const auto least = [](const CountSet& counts) {
     return counts.ranges.empty() || counts.all ? 1 : counts.ranges[0].least;
   };
-  if (std::cmp_greater(least(limit.selector.nodes), hosts))
+  if (std::cmp_greater(least(limit.selector.nodes), hosts)) {
     return fmt::format("{} hosts, and there {}. Name them with --hosts", least(limit.selector.nodes),
                        hosts == 1 ? "is 1" : fmt::format("are {}", hosts));
-  if (least(limit.selector.gpus_per_node) > std::max(request.options.gpus, 1))
+  }
+  if (least(limit.selector.gpus_per_node) > std::max(request.options.gpus, 1)) {
     return fmt::format("{} GPUs on each host, and there are {}. See --gpus-per-node",
                        least(limit.selector.gpus_per_node), request.options.gpus);
+  }
   const char* flags = test.is(Scope::collective) ? "--nccl-flags"
                       : test.is(Scope::rdma)     ? "--rdma-flags"
                       : test->program.empty()    ? "--node-flags"
@@ -186,9 +191,10 @@ void take_options_from_the_profile(Request& request) {
     if (!has(limit->selector.tests, soak_series::duration)) continue;
     if (asked_s > 0 && asked_s < limit->value * (1 - limit->tolerance) && limit->required)
       refuse(*limit, limit->selector.tests[0], fmt::format("--soak {}s, or no --soak", limit->value));
-    if (asked_s == 0)
+    if (asked_s == 0) {
       options.soak_s =
           std::max(options.soak_s, parse_soak_duration(fmt::format("{}s", std::fmax(limit->value, 10))));
+    }
   }
   for (const Limit* limit : clauses_of(request.profile)) {
     const Test& test = limit->selector.tests[0];
@@ -228,12 +234,14 @@ void print_plan(Request request, const Launcher& launcher) {
                   assumed ? " (assumed; --gpus-per-node sets it)" : ""),
       0);
   say("Profile: " + (request.profile ? request.options.profile : "by GPU model"), 0);
-  if (request.profile && !request.profile->hardware.clause.empty())
+  if (request.profile && !request.profile->hardware.clause.empty()) {
     clauses.push_back("clause " + request.profile->hardware.clause +
                       ", the driver and the firmware: node_check, as it starts");
-  if (request.profile && request.profile->hosts_passing >= 0)
+  }
+  if (request.profile && request.profile->hosts_passing >= 0) {
     clauses.push_back("clause " + request.profile->hosts_passing_clause +
                       ", the share of hosts that pass: the report");
+  }
   for (const std::string& clause : clauses) say(clause, 2);
   if (!clauses.empty()) say("Stages:", 0);
   print_stages(plans, say);

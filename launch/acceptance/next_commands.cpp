@@ -70,9 +70,10 @@ void print_next_commands(const Session& session, const Report& report) {
   }
   if (retested.empty()) return;
   print_line("");
-  if (!failed.empty() && find_program("scontrol"))
+  if (!failed.empty() && find_program("scontrol")) {
     print_line(fmt::format("To drain what failed: scontrol update NodeName={} State=DRAIN Reason=shakedown",
                            shell_quoted(host_list(failed))));
+  }
   print_line("After a repair: " + retest_command(session, report, retested));
   if (waiting.empty() || waiting.size() == report.hosts.size()) return;
   waiting.insert(waiting.end(), report.without.begin(), report.without.end());

@@ -100,8 +100,8 @@ class PassRunner {
     const std::string snapshot = "snapshots/hosts" + suffix_;
     while (!has_content(snapshot + ".h5") && !interrupted()) {
       print_line("== preflight");
-      start(present(pass_.hosts), std::max(record_.options.gpus, 1), {"node_check", "--preflight"},
-            snapshot + ".txt", snapshot + ".h5");
+      static_cast<void>(start(present(pass_.hosts), std::max(record_.options.gpus, 1),
+                              {"node_check", "--preflight"}, snapshot + ".txt", snapshot + ".h5"));
       if (!leave_out(unfit_hosts())) return;
     }
   }
@@ -111,7 +111,8 @@ class PassRunner {
     const std::string topology = capture_topology(session_, present(pass_.hosts));
     bool done = true;
     bool has_reported = pass_.attempt > 0;
-    for (Stage stage : pass_.stages) try {
+    for (Stage stage : pass_.stages) {
+      try {
         if (stage.is_long && !std::exchange(has_reported, true) && !interrupted() &&
             !has_content(results_of(stage.name)))
           report_so_far(session_);
@@ -129,6 +130,7 @@ class PassRunner {
         record_of(stage).complaint = error.what();
         done = false;
       }
+    }
     return done && !interrupted();
   }
 
@@ -217,7 +219,8 @@ class PassRunner {
     return status;
   }
 
-  int start(const Strings& hosts, int ranks_each, Strings words, const Path& log, const Path& results) const {
+  [[nodiscard]] int start(const Strings& hosts, int ranks_each, Strings words, const Path& log,
+                          const Path& results) const {
     fs::remove(unfit_file);
     words[0] = our_program(words[0]);
     words.insert(words.end(), {"-o", results, "--write-unfit", unfit_file});

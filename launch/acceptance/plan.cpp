@@ -75,6 +75,10 @@ struct Demands {
     if (limit.all_pairs) add_once(collectives_on_all_pairs, test.name());
   }
 
+  [[nodiscard]] std::string stress_flag(bool quick) const {
+    return stress_s > (quick ? 0 : 1800) ? fmt::format("--stress-duration {} ", stress_s) : "";
+  }
+
   [[nodiscard]] std::string size_flags() const {
     return sizes.empty() ? "" : fmt::format(" --also-sizes {}", fmt::join(sizes, ","));
   }
@@ -130,36 +134,39 @@ Stages plan_stages(const AcceptOptions& options, const std::optional<Profile>& p
     return stages.emplace_back(Stage{name, ranks_each, split(line, " \t\n"), when});
   };
   const bool checks_nodes = gpus || !does_without(profile, Scope::node);
-  const bool longer = demands.stress_s > (quick ? 0 : 1800);
-  const std::string node_check = "node_check" + sweep +
-                                 (longer ? fmt::format("--stress-duration {} ", demands.stress_s) : "") +
-                                 options.node_flags;
-  if (checks_nodes)
-    add("node_check", ranks, node_check + (options.node_check_is_whole ? "" : " --part short"));
-  if (gpus || !does_without(profile, Scope::rdma))
+  const std::string node_check = "node_check" + sweep + demands.stress_flag(quick) + options.node_flags;
+  const bool in_parts = checks_nodes && !options.node_check_is_whole;
+  if (checks_nodes) add("node_check", ranks, node_check + (in_parts ? " --part short" : ""));
+  if (gpus || !does_without(profile, Scope::rdma)) {
     add("rdma_matrix", 1,
         "rdma_matrix" + sweep + demands.rdma_flags(quick, hosts) + " " + options.rdma_flags);
-  if (gpus)
+  }
+  if (gpus) {
     add("rdma_gpu", 1,
         "rdma_matrix --tests ib_write_bw --patterns basic" + sweep + options.rdma_flags + " --memory gpu",
         after_rdma);
-  if (hosts > 2 && !demands.rdma_on_all_pairs.empty())
+  }
+  if (hosts > 2 && !demands.rdma_on_all_pairs.empty()) {
     add("rdma_pairs", 1,
         "rdma_matrix" + sweep + options.rdma_flags + " --all-pairs --tests " +
             join(demands.rdma_on_all_pairs, ","),
         after_rdma);
+  }
   add("nccl_matrix", ranks, "nccl_matrix" + sweep + demands.matrix_flags(ranks) + nccl);
-  if (ranks > 1 && hosts > 1)
+  if (ranks > 1 && hosts > 1) {
     add("rail_aligned", ranks,
         "nccl_matrix --rail-aligned --collectives allreduce" + sweep + nccl + " --gpus all",
         after_the_network);
-  if (hosts > 2 && !demands.collectives_on_all_pairs.empty())
+  }
+  if (hosts > 2 && !demands.collectives_on_all_pairs.empty()) {
     add("nccl_pairs", ranks,
         "nccl_matrix --all-pairs" + nccl + " --nodes 2 --collectives " +
             join(demands.collectives_on_all_pairs, ","));
-  if (hosts > 1)
+  }
+  if (hosts > 1) {
     add("locate", ranks, "nccl_matrix --locate" + nccl + " --nodes 2 --gpus all --collectives allreduce",
         after_a_miss);
+  }
   if (!options.workload.empty())
     add("workload", ranks, "nccl_matrix" + backend + "--workload").words.push_back(options.workload);
   if (!options.directory.empty()) {
@@ -172,13 +179,14 @@ Stages plan_stages(const AcceptOptions& options, const std::optional<Profile>& p
     storage.add(options.storage_flags);
     storage.words.insert(storage.words.end(), {"--directory", options.directory});
   }
-  for (const char* part : {"dcgm", "stress"}) {
-    if (checks_nodes && !options.node_check_is_whole)
-      add(part, ranks, node_check + " --part " + part).is_long = true;
+  if (in_parts) {
+    add("dcgm", ranks, node_check + " --part dcgm").is_long = true;
+    add("stress", ranks, node_check + " --part stress").is_long = true;
   }
-  if (options.soak_s > 0)
+  if (options.soak_s > 0) {
     add("soak_check", ranks, fmt::format("soak_check --duration {}s{}", options.soak_s, backend)).is_long =
         true;
+  }
   return stages;
 }
 

@@ -232,9 +232,10 @@ Pass plan_repeat(const RunFolder& folder, const Report& report) {
     if (!by_stage.contains(stage.name) || !stage.program().ends_with("_matrix") || stage.name == "locate")
       continue;
     const auto& [tests, nodes, gpus] = by_stage[stage.name];
-    if (stage.name == "nccl_matrix")
+    if (stage.name == "nccl_matrix") {
       stage.add(fmt::format("--collectives {} --nodes {} --gpus {}", fmt::join(tests, ","),
                             fmt::join(nodes, ","), fmt::join(gpus, ",")));
+    }
     stage.name += part_suffix;
     stage.when = Stage::When::always;
     pass.stages.push_back(stage);

@@ -110,9 +110,10 @@ RunFolder::RunFolder(const Request& request, const std::vector<ExpectedHost>& ho
 }
 
 RunFolder::RunFolder(const Request& request) : name(request.folder.empty() ? last_folder() : request.folder) {
-  if (name.empty() || !holds_a_run(name))
+  if (name.empty() || !holds_a_run(name)) {
     throw Error(
         "--retest and --without work on an earlier run, and there is none here. Name its folder with -o");
+  }
   static_cast<void>(bundle_of(name));
   open(request);
   print_line("Adding to " + name);

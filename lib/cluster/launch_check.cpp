@@ -244,9 +244,10 @@ std::vector<Absence> unfit_hosts(const ProbeReports& probes, const LaunchWishes&
   const auto usual =
       std::ranges::max_element(by_versions, {}, [](const auto& entry) { return entry.second.size(); });
   for (const auto& [versions, names] : by_versions) {
-    for (const std::string& name : versions == usual->first ? Strings{} : names)
+    for (const std::string& name : versions == usual->first ? Strings{} : names) {
       unfit.push_back({name, Absence::Cause::programs,
                        stored_text("it has {}, and the others {}", versions, usual->first)});
+    }
   }
   return unfit;
 }

@@ -70,9 +70,10 @@ class Table {
     if (rank == held_first_ && held_end_ > 0) return rows_;
     held_end_ = 0;
     rows_.resize((slots_ + chunk_width_ - 1) / chunk_width_ * chunk_width_);
-    for (std::uint64_t first = 0; first < slots_; first += chunk_width_)
+    for (std::uint64_t first = 0; first < slots_; first += chunk_width_) {
       read_chunk(dataset_, {rank, first},
                  std::as_writable_bytes(std::span(rows_).subspan(first, chunk_width_)));
+    }
     held_first_ = rank;
     held_end_ = rank + 1;
     return rows_;

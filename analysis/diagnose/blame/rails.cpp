@@ -79,12 +79,8 @@ bool shows_a_fault(const Result& result, double share) {
   return imported || result.healthy > 0 || beyond_any_scatter;
 }
 
-/// Sets figures that were measured alike against the better of them, since half of the rails may be bad.
-void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<RailFigure> figures) {
-  const Test& test = figures[0].measurement().test;
-  const bool latency = test.less_is_better();
-  std::ranges::sort(figures, {}, [&](const RailFigure& one) { return (latency ? 1 : -1) * one.value; });
-  const double typical = figures[figures.size() / 4].value;
+/// Of the typical figure.
+double least_sound_share(const std::vector<RailFigure>& figures, double typical, bool latency) {
   std::vector<double> noises{0.01};
   for (const RailFigure& figure : figures) {
     if (std::isfinite(figure.point->noise)) noises.push_back(figure.point->noise);
@@ -97,6 +93,16 @@ void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<Rail
     for (const RailFigure& figure : figures) results.push_back({0, 1, figure.value});
     cut = std::min(cut, std::max(0.6, peer_level_of(results).cut / typical));
   }
+  return cut;
+}
+
+/// Sets figures that were measured alike against the better of them, since half of the rails may be bad.
+void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<RailFigure> figures) {
+  const Test& test = figures[0].measurement().test;
+  const bool latency = test.less_is_better();
+  std::ranges::sort(figures, {}, [&](const RailFigure& one) { return (latency ? 1 : -1) * one.value; });
+  const double typical = figures[figures.size() / 4].value;
+  const double cut = least_sound_share(figures, typical, latency);
   for (const RailFigure& figure : figures) {
     const Point* point = figure.point;
     const Result* result = figure.result;
@@ -242,9 +248,10 @@ class RailBlame {
         const Host& host = cluster.hosts[index];
         const Port* port = host.port(rail.ports[index]);
         if (port != nullptr && !port->active() && last_attempts_.at(host.name) <= run.attempt &&
-            !named_.contains({host.name, rail.ports[index]}))
+            !named_.contains({host.name, rail.ports[index]})) {
           name_end({host.name, rail.ports[index]}, Confidence::high,
                    tr("the port is {}", describe_port(*port, {})), true);
+        }
       }
     }
   }

@@ -98,9 +98,10 @@ class WatchdogReader {
     if (field.key == "host" && !contains(field.value, " ")) listed_host_ = field.value;
     const int rank =
         field.key == "rank" && contains(field.value, "(local_rank: ") ? rank_at(field.value) : -1;
-    if (rank >= 0 && !is_placeholder(listed_host_))
+    if (rank >= 0 && !is_placeholder(listed_host_)) {
       progress.places.try_emplace(
           rank, JobProgress::Place{listed_host_, rank_at(after(field.value, "local_rank: "))});
+    }
   }
 
   std::map<int, JobProgress::Step> timed_out_;

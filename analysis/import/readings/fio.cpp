@@ -44,9 +44,10 @@ class FioReader final : public OutputReader {
       return is_open_ = true;
     }
     if (!is_open_) return false;
-    if (contains(text, ": IOPS="))
+    if (contains(text, ": IOPS=")) {
       count(contains(text, "write"), decimal_amount(after(text, "IOPS=")),
             decimal_amount(after(text, "/s (")));
+    }
     if (text.starts_with("Run status group")) finish();
     return contains_any(text, {"=", "percentiles"});
   }

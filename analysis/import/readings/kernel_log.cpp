@@ -60,6 +60,22 @@ enum class KernelEvent {
   link_down
 };
 
+KernelEvent machine_check_in(std::string_view line) {
+  using enum KernelEvent;
+  if (contains(line, "[Hardware Error]")) {
+    if (contains_any(line, {"severity: fatal", "severity: recoverable", "Machine Check Exception",
+                            "Uncorrected", "Fatal machine check"}))
+      return uncorrected;
+    return contains_any(line, {"severity: corrected", "events logged", "Corrected error"}) ? corrected : none;
+  }
+  if (contains(line, "EDAC "))
+    return contains(line, " UE ") ? uncorrected : contains(line, " CE ") ? corrected : none;
+  return contains_any(line, {"Uncorrected hardware memory error", "severity=Uncorrected (Fatal)",
+                             "severity=Uncorrectable (Fatal)"})
+             ? uncorrected
+             : none;
+}
+
 KernelEvent event_in(std::string_view line) {
   using enum KernelEvent;
   if (contains(line, "Xid (PCI:")) return contains(line, "SXid") ? switch_xid : xid;
@@ -73,18 +89,7 @@ KernelEvent event_in(std::string_view line) {
     if (contains(line, ": Link "))
       return contains(line, "Link up") ? link_up : contains(line, "Link down") ? link_down : none;
   }
-  if (contains(line, "[Hardware Error]")) {
-    if (contains_any(line, {"severity: fatal", "severity: recoverable", "Machine Check Exception",
-                            "Uncorrected", "Fatal machine check"}))
-      return uncorrected;
-    return contains_any(line, {"severity: corrected", "events logged", "Corrected error"}) ? corrected : none;
-  }
-  if (contains(line, "EDAC "))
-    return contains(line, " UE ") ? uncorrected : contains(line, " CE ") ? corrected : none;
-  return contains_any(line, {"Uncorrected hardware memory error", "severity=Uncorrected (Fatal)",
-                             "severity=Uncorrectable (Fatal)"})
-             ? uncorrected
-             : none;
+  return machine_check_in(line);
 }
 
 class KernelLogReader final : public OutputReader {
@@ -104,10 +109,11 @@ class KernelLogReader final : public OutputReader {
     if (!panic_.empty()) add_doubt("machine_checks", "", panic_);
     if (corrected_ > 0) add("machine_checks_corrected", "", corrected_);
     for (const auto& [name, link] : links_) {
-      if (link.losses > 0)
+      if (link.losses > 0) {
         add_doubt("link_flaps", name,
                   tr_n(link.losses, "the kernel's log shows that it lost its link {} time",
                        "the kernel's log shows that it lost its link {} times"));
+      }
     }
     add_no_faults(
         {"xid_logged", "sxid_logged", "driver_faults", "machine_checks", "adapter_faults", "link_flaps"});

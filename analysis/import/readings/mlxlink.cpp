@@ -38,9 +38,10 @@ class MlxlinkReader final : public OutputReader {
     const std::string& advice = fields_["Recommendation"];
     add("ports_down", port_, 0);
     for (const char* key : {"Effective Physical BER", "Symbol BER"}) {
-      if (const double rate = leading_number(fields_[key]); rate >= 0)
+      if (const double rate = leading_number(fields_[key]); rate >= 0) {
         add("link_error_rate", port_, rate).note =
             tr("mlxlink gives the {} as {}", std::string(key), fields_[key]);
+      }
     }
     add_port_errors(port_, leading_number(fields_["Link Error Recovery Counter"]),
                     leading_number(fields_["Link Down Counter"]));
@@ -63,7 +64,8 @@ class MlxlinkReader final : public OutputReader {
     bool found = false;
     for (const auto& [key, value] : fields_) {
       if (!contains(key, " Fault") || !contains(value, "1")) continue;
-      add_fault("adapter_faults", port_, tr("mlxlink says: {}", key + " " + value), Action::repair);
+      add_fault("adapter_faults", port_, tr("mlxlink says: {}", fmt::format("{} {}", key, value)),
+                Action::repair);
       found = true;
     }
     return found;

@@ -61,9 +61,10 @@ class NvbandwidthReader final : public OutputReader {
   /// Each GPU has a column, and counts by its slowest cell.
   void add_columns() {
     const char* metric = metric_like(test_);
-    for (const auto& [gpu, rate] : std::exchange(slowest_, {}))
+    for (const auto& [gpu, rate] : std::exchange(slowest_, {})) {
       add(metric != nullptr ? metric : "nvbandwidth", gpu_part(gpu), rate, "",
           metric != nullptr ? "" : test_);
+    }
   }
 
   void add_cells() {

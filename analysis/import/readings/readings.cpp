@@ -44,13 +44,12 @@ Group& OutputReader::add(const Test& test, const std::string& part, double value
 void OutputReader::add_fault(const Test& test, const std::string& part, const Message& what,
                              std::optional<Action> remedy) {
   constexpr double most_named = 4;
-  Group* same = nullptr;
-  for (Measurement& measurement : run.measurements) {
-    if (measurement.test != test) continue;
-    Group& last = measurement.groups.back();
-    if (join(last.endpoints) == part && last.points[0].value > 0) same = &last;
-  }
-  Group& group = same != nullptr ? *same : add(test, part, 0);
+  const auto goes_on = [&](const Measurement& measurement) {
+    const Group& last = measurement.groups.back();
+    return measurement.test == test && join(last.endpoints) == part && last.points[0].value > 0;
+  };
+  const auto same = std::ranges::find_if(run.measurements, goes_on);
+  Group& group = same != run.measurements.end() ? same->groups.back() : add(test, part, 0);
   if (++group.points[0].value <= most_named && group.note != what)
     group.note = group.note.empty() ? what : tr("{}; {}", group.note, what);
   group.remedy = std::max(group.remedy.value_or(Action::accept), remedy.value_or(test->remedy));

@@ -61,36 +61,41 @@ class PathHosts {
   HostSet stems_;
 };
 
-/// Gives each group its host, and each GPU the number that nvidia-smi or an inventory has for its address.
-void place_groups(const Inputs& inputs, const std::vector<Run*>& runs) {
-  std::map<std::pair<std::string, std::string>, std::string> numbers;
+/// "GPU 3", by its host, or else its file, and then by its address as `gpu_part` gives it.
+using GpuNumbers = std::map<std::pair<std::string, std::string>, std::string>;
+
+const std::string& host_or_file(const Run& run) { return run.hosts.empty() ? run.file : run.hosts[0]; }
+
+/// From the inventories, nvidia-smi and NCCL's logs.
+GpuNumbers gpu_numbers_in(const Inputs& inputs) {
+  GpuNumbers numbers;
   for (const auto& [name, host] : latest_inventory(inputs.runs)) {
     for (std::size_t index = 0; index < host->gpus.size(); ++index)
       numbers[{name, gpu_part(host->gpus[index].pci_bus_id)}] = fmt::format("GPU {}", index);
   }
   for (const Run& run : inputs.runs) {
-    for (const auto& [address, gpu] : run.gpu_numbers)
-      numbers[{run.hosts.empty() ? run.file : run.hosts[0], gpu_part(address)}] = gpu;
-    for (const auto& [rank, place] : run.progress->places)
+    for (const auto& [address, gpu] : run.gpu_numbers) numbers[{host_or_file(run), gpu_part(address)}] = gpu;
+    for (const auto& [rank, place] : run.progress->places) {
       if (place.gpu >= 0)
         numbers.try_emplace({place.host, gpu_part(place.address)}, fmt::format("GPU {}", place.gpu));
+    }
   }
-  for (Run* run : runs) {
-    const std::string port =
-        "mlx5_" + std::string(after(Path(run->file).filename().string(), "mlx5_", ".-_ "));
-    for (Measurement& measurement : run->measurements) {
-      for (Group& read : std::exchange(measurement.groups, {})) {
-        if (const auto gpu =
-                numbers.find({run->hosts.empty() ? run->file : run->hosts[0], join(read.endpoints)});
-            gpu != numbers.end()) {
-          read.endpoints = {gpu->second};
-          read.gpus = {static_cast<int>(leading_number(after(gpu->second, " ")))};
-        }
-        if (read.endpoints.empty() && run->own_name == "mlxlink" && !port.ends_with('_'))
-          read.endpoints = {port};
-        if (run->hosts.empty()) measurement.groups.push_back(read);
-        for (const std::string& host : run->hosts) measurement.groups.emplace_back(read).hosts = {host};
+  return numbers;
+}
+
+/// Gives each group its host, and each GPU its number.
+void place_groups(Run& run, const GpuNumbers& numbers) {
+  const std::string port = "mlx5_" + std::string(after(Path(run.file).filename().string(), "mlx5_", ".-_ "));
+  for (Measurement& measurement : run.measurements) {
+    for (Group& read : std::exchange(measurement.groups, {})) {
+      if (const auto gpu = numbers.find({host_or_file(run), join(read.endpoints)}); gpu != numbers.end()) {
+        read.endpoints = {gpu->second};
+        read.gpus = {static_cast<int>(leading_number(after(gpu->second, " ")))};
       }
+      if (read.endpoints.empty() && run.own_name == "mlxlink" && !port.ends_with('_'))
+        read.endpoints = {port};
+      if (run.hosts.empty()) measurement.groups.push_back(read);
+      for (const std::string& host : run.hosts) measurement.groups.emplace_back(read).hosts = {host};
     }
   }
 }
@@ -154,10 +159,19 @@ void compare_gpu_counts(Measurement& counts) {
     return has(std::array{1.0, 2.0, 4.0}, group.points[0].value);
   });
   for (Group& group : counts.groups) {
-    if (const double usual = values[values.size() / 2]; group.points[0].value < usual)
+    if (const double usual = values[values.size() / 2]; group.points[0].value < usual) {
       group.worsen(Health::failed,
                    tr("it shows {:g} GPUs, and the other hosts {:g}", group.points[0].value, usual));
+    }
   }
+}
+
+void compare_readings(Run& run) {
+  for (Measurement& measurement : run.measurements) {
+    if (measurement.test.is(Role::rail_rate)) compare_ports(measurement);
+    if (measurement.test.is(Role::gpu_count)) compare_gpu_counts(measurement);
+  }
+  drop_explained_counts(run);
 }
 
 /// With no profile's limits.
@@ -184,9 +198,10 @@ void drop_untested_hosts(const std::vector<Run*>& runs, HostSet in_the_test) {
         return true;
       });
     }
-    if (!dropped.empty())
+    if (!dropped.empty()) {
       run->notes.push_back(tr("it shows nothing amiss on {}, which no test names",
                               short_host_list({dropped.begin(), dropped.end()})));
+    }
   }
 }
 
@@ -212,15 +227,10 @@ void settle_readings(Inputs& inputs) {
     if (const std::string host = run->hosts.empty() ? paths.find(run->file) : ""; !host.empty())
       run->hosts = {host};
   }
-  place_groups(inputs, runs);
+  const GpuNumbers numbers = gpu_numbers_in(inputs);
+  for (Run* run : runs) place_groups(*run, numbers);
   join_cases(runs);
-  for (Run* run : runs) {
-    for (Measurement& measurement : run->measurements) {
-      if (measurement.test.is(Role::rail_rate)) compare_ports(measurement);
-      if (measurement.test.is(Role::gpu_count)) compare_gpu_counts(measurement);
-    }
-    drop_explained_counts(*run);
-  }
+  for (Run* run : runs) compare_readings(*run);
   if (has_tests) drop_untested_hosts(runs, tested);
   for (Run* run : runs) {
     std::erase_if(run->measurements,

@@ -79,9 +79,10 @@ class NvlinkReader final : public OutputReader {
     for (const std::string& cell : cells)
       if (cell.starts_with("NV")) links = std::fmax(links, leading_number(cell.substr(2)));
     // The first GPU has a connection to the last, if they are all behind a switch.
-    if (cells[0] == "GPU0")
+    if (cells[0] == "GPU0") {
       has_pcie_pairs_ =
           std::ranges::count_if(cells, [](const std::string& cell) { return cell.starts_with("NV"); }) < 6;
+    }
     const auto [entry, added] = widest_.try_emplace(gpu_part(cells[0].substr(3)), links);
     entry->second = std::fmin(entry->second, links);
     return true;

@@ -135,6 +135,7 @@ class SmiQueryReader final : public OutputReader {
     if (!gpu_.address.empty()) {
       add_memory();
       add_state();
+      add_faults();
     }
     gpu_ = {};
     path_.clear();
@@ -166,9 +167,10 @@ class SmiQueryReader final : public OutputReader {
                   gpu_.sum("retired_pages/", {"_blacklist", "pending_retirement", "/pending"}));
     put("remap_faults", pending,
         Message::stored("a row of memory waits to be remapped, which takes a reset"));
-    if (gpu_.sum("remapped_rows/", {"failure_occurred", "row_failure"}) > 0)
+    if (gpu_.sum("remapped_rows/", {"failure_occurred", "row_failure"}) > 0) {
       put("remap_faults", 1, Message::stored("remapping a row of memory has failed"))->remedy =
           Action::repair;
+    }
   }
 
   void add_state() {
@@ -202,6 +204,9 @@ class SmiQueryReader final : public OutputReader {
       if (Group* width = put("pcie_width", gpu_.sum("pci/", {"width/current", "current_link_width"})))
         width->figures.json["own_bound"] = gpu_.sum("pci/", {"width/max", "max_link_width"});
     }
+  }
+
+  void add_faults() {
     const std::string state = gpu_.text("fabric/", {"/state"});
     const std::string status = gpu_.text("fabric/", {"/status"});
     if (state == "In Progress" || state == "Completed") {

@@ -178,9 +178,10 @@ bool CheckImporter::add(const Case& planned, const std::vector<Outcome>& outcome
   for (const std::string& series : planned.skip_reason.empty() ? planned.series : Strings{}) {
     const Test* test = find_test(series, declared_);
     if (test != nullptr && !(*test)->program.empty() && (*test)->remedy == Action::retest &&
-        by_test_.contains(*test))
+        by_test_.contains(*test)) {
       by_test_[*test].groups_at_once =
           static_cast<int>(manifest_.plan.tilings[planned.tiling].rounds.at(0).size());
+    }
   }
   return true;
 }

@@ -68,9 +68,10 @@ void count_rail_sharers(std::vector<Group>& groups) {
   for (const Group& group : groups)
     for (const std::string& adapter : group.transport->adapters) ++users[{group.round, group.hosts, adapter}];
   for (Group& group : groups) {
-    for (const std::string& adapter : group.transport->adapters)
+    for (const std::string& adapter : group.transport->adapters) {
       group.rail_sharers =
           std::max(group.rail_sharers, static_cast<std::uint8_t>(users[{group.round, group.hosts, adapter}]));
+    }
   }
 }
 

@@ -17,8 +17,9 @@ constexpr std::size_t sha256_bytes = 32;
 std::string unescaped_name(std::string_view name) {
   std::string plain;
   for (std::size_t at = 0; at < name.size(); ++at) {
-    const bool escaped = name[at] == '\\' && ++at < name.size();
-    plain += escaped && name[at] == 'n' ? '\n' : name[std::min(at, name.size() - 1)];
+    const bool escaped = name[at] == '\\' && at + 1 < name.size();
+    if (escaped) ++at;
+    plain += escaped && name[at] == 'n' ? '\n' : name[at];
   }
   return plain;
 }
@@ -50,7 +51,7 @@ std::string checksum_line(const std::string& sha256, const std::string& name) {
 
 Messages check_against(std::string_view list,
                        const std::function<std::optional<std::string>(const Path&)>& sha256) {
-  constexpr std::size_t digits = 2 * sha256_bytes;
+  constexpr std::size_t sum_length = 2 * sha256_bytes;
   Strings absent;
   Strings changed;
   Messages problems;
@@ -60,15 +61,15 @@ Messages check_against(std::string_view list,
     if (trim(line).empty()) continue;
     const bool escaped = line.starts_with('\\');
     line.remove_prefix(escaped ? 1 : 0);
-    if (line.size() < digits + 3 || line.find_first_not_of("0123456789abcdefABCDEF") != digits)
+    if (line.size() < sum_length + 3 || line.find_first_not_of("0123456789abcdefABCDEF") != sum_length)
       return {tr("line {} is not a checksum and a file's name", number)};
     const Path name =
-        Path(escaped ? unescaped_name(line.substr(digits + 2)) : std::string(line.substr(digits + 2)))
+        Path(escaped ? unescaped_name(line.substr(sum_length + 2)) : std::string(line.substr(sum_length + 2)))
             .lexically_normal();
     if (*name.begin() == "reports" || name == checksums_name) continue;
     const std::optional<std::string> found =
         name.is_absolute() || *name.begin() == ".." ? std::nullopt : sha256(name);
-    if (found != lower(line.substr(0, digits))) (found ? changed : absent).push_back(name);
+    if (found != lower(line.substr(0, sum_length))) (found ? changed : absent).push_back(name);
   }
   if (!absent.empty())
     problems.push_back(tr("these files that it lists are missing: {}", join_some(absent, 4)));

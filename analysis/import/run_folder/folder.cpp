@@ -59,9 +59,10 @@ void check_folders(const std::function<Archive()>& open, const std::set<Path>& m
   for (const Path& member : members) {
     if (member.filename() == checksums_name) lists[member];
     const Path folder = member.parent_path().parent_path();
-    if (member == folder / "configs/accept.txt")
+    if (member == folder / "configs/accept.txt") {
       expect_earlier_stages(
           folder, name / folder, [&](const Path& path) { return members.contains(path); }, inputs);
+    }
   }
   if (lists.empty()) return;
   std::map<Path, std::string> sums;

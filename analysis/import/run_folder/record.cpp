@@ -19,18 +19,20 @@ std::string AcceptRecord::name_at(const std::string& address) const {
 
 std::string AcceptRecord::address_of(const std::string& name) const {
   auto found = std::ranges::find(hosts, name, &ExpectedHost::name);
-  if (found == hosts.end())
+  if (found == hosts.end()) {
     found =
         std::ranges::find_if(hosts, [&](const ExpectedHost& host) { return is_same_host(host.name, name); });
+  }
   return found == hosts.end() ? name : found->address;
 }
 
 std::optional<AcceptRecord> parse_record(std::string_view text) {
   if (!contains(text.substr(0, 100), "\"shakedown_accept_format\"")) return std::nullopt;
   auto record = parse_json(text).get<AcceptRecord>();
-  if (record.shakedown_accept_format > AcceptRecord::latest_format)
+  if (record.shakedown_accept_format > AcceptRecord::latest_format) {
     throw Error("it has format version {}, and this release reads up to {}", record.shakedown_accept_format,
                 AcceptRecord::latest_format);
+  }
   return record;
 }
 

@@ -28,9 +28,10 @@ class MpirunLauncher final : public Launcher {
     // The ranks would see to this too. Here it also shows in the command that the run folder keeps.
     const bool chosen = contains_any(options().flags, {"pml", "btl "}) ||
                         !(variable("OMPI_MCA_pml") + variable("OMPI_MCA_btl")).empty();
-    if (network != "any" && !mpirun_.is_mpich() && !chosen)
+    if (network != "any" && !mpirun_.is_mpich() && !chosen) {
       launch.words.insert(launch.words.begin() + 1,
                           {"--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp"});
+    }
     // It insists on finding an ssh client, though it needs none here.
     if (here) launch.variables["OMPI_MCA_plm_rsh_agent"] = variable("OMPI_MCA_plm_rsh_agent", "false");
     return with_program(launch, program);

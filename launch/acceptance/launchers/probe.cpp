@@ -29,9 +29,10 @@ std::vector<HostAnswer> answers_in(const std::string& output) {
     if (words.size() < 4 || !to_unsigned(words[2])) continue;
     HostAnswer& answer =
         answers.emplace_back(HostAnswer{"", words[1], parse_integer(words[2], 0), words[3] == "1"});
-    if (words.size() > 4)
+    if (words.size() > 4) {
       answer.absence =
           Absence{"", Absence::Cause::programs, join(Strings(words.begin() + 4, words.end()), " ")};
+    }
   }
   return answers;
 }

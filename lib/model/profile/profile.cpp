@@ -61,8 +61,8 @@ std::vector<const Limit*> Profile::limits_for(const Test& test, const Shape& sha
         (only_own || !limit.selector.variant.empty() || !limit.selector.matches(test, shape, program)))
       continue;
     // A limit for the whole cluster, a path or a variant comes beside the others.
-    const auto kind_of = [](const Limit& one) {
-      return std::tie(one.statistic, one.path, one.selector.variant);
+    const auto kind_of = [](const Limit& other) {
+      return std::tie(other.statistic, other.path, other.selector.variant);
     };
     std::erase_if(found, [&](const Limit* earlier) {
       return kind_of(*earlier) == kind_of(limit) &&

@@ -64,6 +64,18 @@ void read_tests(const Setting& setting, Text text, Selector& selector, const Dec
   }
 }
 
+void require_its_program(const Setting& program, const Selector& selector) {
+  Strings programs{"nccl_matrix", "rdma_matrix", "node_check", "train_scaling"};
+
+  // Only the built-in programs measure the built-in tests.
+  const bool built_in =
+      std::ranges::any_of(selector.tests, [](const Test& test) { return find_test(test.name()) != nullptr; });
+  if (!built_in && !selector.tests.empty() && is_plain_name(selector.program)) {
+    programs = {selector.tests[0]->program.empty() ? selector.program : selector.tests[0]->program};
+  }
+  program.apply([&](Text text) { one_of("program", text, programs); });
+}
+
 /// `keys` are those that `setting` may have beside a selector's.
 void read_selector(const Setting& setting, Selector& selector, const Declarations& declared, Options keys,
                    const Strings& other_keys = {}) {
@@ -88,17 +100,7 @@ void read_selector(const Setting& setting, Selector& selector, const Declaration
                    }),
                key("program", [](Text) {})});
   apply_settings(setting, keys, other_keys);
-  if (const Setting* program = setting.find("program")) {
-    Strings programs{"nccl_matrix", "rdma_matrix", "node_check", "train_scaling"};
-
-    // Only the built-in programs measure the built-in tests.
-    const bool built_in = std::ranges::any_of(
-        selector.tests, [](const Test& test) { return find_test(test.name()) != nullptr; });
-    if (!built_in && !selector.tests.empty() && is_plain_name(selector.program)) {
-      programs = {selector.tests[0]->program.empty() ? selector.program : selector.tests[0]->program};
-    }
-    program->apply([&](Text text) { one_of("program", text, programs); });
-  }
+  if (const Setting* program = setting.find("program")) require_its_program(*program, selector);
   if (selector.tests.empty()) setting.reject("'test' is missing");
   if (selector.gpus_per_node.all) setting.reject("'gpus_per_node' takes a number");
   const bool shaped = !selector.nodes.ranges.empty() || !selector.gpus_per_node.ranges.empty();

@@ -52,9 +52,9 @@ double EarlyWarning::bound_of(const Limit& limit, const Case& planned, const Tes
 
 double EarlyWarning::least_bandwidth(const Case& planned) const {
   const Test* test = find_test(planned.test, {});
+  if (test == nullptr || !test->is(Scope::collective)) return 0;
   double highest = 0;
-  for (const Limit* limit : test != nullptr && test->is(Scope::collective) ? limits_for(planned, *test)
-                                                                           : std::vector<const Limit*>{})
+  for (const Limit* limit : limits_for(planned, *test))
     highest = std::fmax(highest, bound_of(*limit, planned, *test) * (1 - limit->tolerance));
   return highest;
 }
