@@ -181,11 +181,10 @@ Messages transports_of(const Run& run) {
     const auto [entry, added] = widest.try_emplace(measurement.variant, used, measurement.shape);
     if (width(used) > width(entry->second.first)) entry->second = {used, measurement.shape};
   }
+  Messages distinct;
+  for (const auto& [variant, found] : widest) add_once(distinct, found.first.summary());
   for (const auto& [variant, found] : widest) {
-    const Message used = found.first.summary();
-    transports.push_back(widest.size() == 1
-                             ? tr("NCCL used {}", used)
-                             : tr("In {} {}, NCCL used {}", found.second.name(), variant, used));
+    add_once(transports, distinct.size() == 1 ? tr("NCCL used {}", distinct[0]) : tr("In {} {}, NCCL used {}", found.second.name(), variant, found.first.summary()));
   }
   return transports;
 }

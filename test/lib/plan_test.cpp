@@ -63,7 +63,7 @@ TEST_CASE("the default plan measures PXN twice only where it can matter, and tak
   }
   CHECK(plan.variant("pxn_on").environment.at("NCCL_PXN_DISABLE") == "0");
   CHECK(plan.cases[0].parameters.get<MeasureSettings>().sizes.back() == 16 * gib);
-  CHECK(plan.estimate_s() == Approx(300).margin(90));
+  CHECK(plan.estimate_s() == Approx(180).margin(60));
   CHECK(plan_of("", {256, 8}).estimate_s() < 20 * 60);
   CHECK(plan_of("--every-variant").cases.size() == 96);
 }

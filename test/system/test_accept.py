@@ -17,9 +17,11 @@ pytestmark = pytest.mark.skipif(bool(query_gpus("uuid")), reason="these are for 
 # Both hosts together can never reach it.
 IMPOSSIBLE = "needs_gpus: false\nlimits: [{test: allreduce, nodes: 2, min: 900, unit: GB/s}]\n"
 
+LAST = ["interim report", "dcgm", "stress"]
+
 
 def headings(job):
-    return [line[3:] for line in job.output.splitlines() if line.startswith("== ")]
+    return [line[3:].split(":")[0] for line in job.output.splitlines() if line.startswith("== ")]
 
 
 def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
@@ -28,7 +30,7 @@ def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
     (here.path / "hosts").write_bytes(b"\xef\xbb\xbfn1 slots=8\r\n# a rack\r\nn[1-2,2]")
     (here.path / "my limits.yaml").write_text(IMPOSSIBLE)
     job = here.run(f"with-hosts 2 {ACCEPT} --quick --hostfile hosts --profile 'my limits.yaml'", code=1)
-    assert headings(job) == ["preflight", "topology", "node_check", "rdma_matrix", "nccl_matrix", "locate"]
+    assert headings(job) == ["preflight", "topology", "node_check", "rdma_matrix", "nccl_matrix", "locate", *LAST]
     (bundle,) = here.path.glob("acceptance-2*.tar.gz")
     name = bundle.name.removesuffix(".tar.gz")
     here.run(f"sh -c 'rm -r {name} my*; mkdir away; tar xf {bundle} -C away; cd away/*; sha256sum -c MANIFEST.sha256'")
@@ -90,7 +92,13 @@ def test_a_log_cannot_change_what_has_finished(here):
     shutil.copy(run / "snapshots/hosts.h5", run / "results/nccl_matrix.h5")
 
     job = here.run(f"{ACCEPT} --quick -o run", code=3, **boastful)
-    assert headings(job) == ["node_check has finished", "rdma_matrix", "nccl_matrix"]
+    assert headings(job) == [
+        "node_check has finished",
+        "rdma_matrix",
+        "nccl_matrix",
+        "dcgm has finished",
+        "stress has finished",
+    ]
     assert not (run / "logs/finished").exists()
 
 
@@ -114,7 +122,7 @@ def test_a_stuck_launcher_is_ended_and_loses_no_other_stage(here):
     stuck = stand_in(here, "mpirun", """case "$*" in *node_check\\ --config*) trap '' TERM; sleep 600 ;; esac""")
     job = here.run(f"{ACCEPT} --quick --patience 1 -o run", code=3, **stuck)
     job.assert_nothing_left()
-    assert headings(job) == ["preflight", "node_check", "rdma_matrix", "nccl_matrix"]
+    assert headings(job) == ["preflight", "node_check", "rdma_matrix", "nccl_matrix", *LAST]
     missing = here.analyze("run")["missing"]
     assert any("Not measured by node_check: accept: the launcher was silent" in gap for gap in missing)
 

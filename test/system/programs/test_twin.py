@@ -16,7 +16,7 @@ RDMA += " -s 16K -q 1 -t 4"
 
 
 def test_eight_rails_are_reached_by_their_lids(here):
-    here.run(RDMA.format(BEDS, 2, "n1,n2", "ib_write_bw,ib_read_bw,ib_send_lat --iters 20"))
+    here.run(RDMA.format(BEDS, 2, "n1,n2", "ib_write_bw,ib_read_bw,ib_send_lat --iters 20"), NCCL_CROSS_NIC="0")
     report = here.analyze("results.h5")
     for test in ("ib_write_bw", "ib_read_bw", "ib_send_lat"):
         assert {result["device"] for result in select(report, test=test)} == {f"mlx5_{rail}" for rail in range(8)}
