@@ -184,7 +184,9 @@ Messages transports_of(const Run& run) {
   Messages distinct;
   for (const auto& [variant, found] : widest) add_once(distinct, found.first.summary());
   for (const auto& [variant, found] : widest) {
-    add_once(transports, distinct.size() == 1 ? tr("NCCL used {}", distinct[0]) : tr("In {} {}, NCCL used {}", found.second.name(), variant, found.first.summary()));
+    add_once(transports, distinct.size() == 1 ? tr("NCCL used {}", distinct[0])
+                                              : tr("In {} {}, NCCL used {}", found.second.name(), variant,
+                                                   found.first.summary()));
   }
   return transports;
 }
