@@ -15,8 +15,9 @@ Diagnosis diagnose(const Judgement& judgement, const JudgeOptions& options,
 void diagnose_errors(const Judgement& judgement, const JudgeOptions& options, Findings& found);
 /// transport_downgrade, and what the port counters show.
 void diagnose_network(const Judgement& judgement, const JudgeOptions& options, Findings& found);
-/// degraded_link, missing_link and miswired, from the topology alone.
+/// hung_job.
 void diagnose_hangs(const Judgement& judgement, Findings& found);
+/// degraded_link, missing_link and miswired, from the topology alone.
 void audit_cabling(const Judgement& judgement, Findings& found);
 /// suspect_host, suspect_link, suspect_rail and too_noisy, from collectives on pairs of hosts. From those and
 /// from RDMA pairs, what switches.h finds.
