@@ -10,9 +10,9 @@ pytestmark = pytest.mark.skipif(
     not (Path(os.environ["SHAKEDOWN_BUILD"]) / "test/twin").exists(), reason="needs x86-64, CUDA 13 and verbs"
 )
 BEDS = TEST_FOLDER / "beds"
-# The rails are slow, so that a busy machine still fills them.
+# The queue holds 0.4 s of traffic for these slow rails, so they stay full while a rank waits for a core.
 RDMA = "env TWIN_GBIT_S=0.02 {}/with-twin {} mpirun --host {} rdma_matrix --patterns basic --tests {} --duration 0.3"
-RDMA += " -s 16K -q 1 -t 4"
+RDMA += " -s 16K -q 1 -t 64"
 
 
 def test_eight_rails_are_reached_by_their_lids(here):
