@@ -10,6 +10,7 @@ add_library(shakedown_analysis INTERFACE)
 target_link_libraries(shakedown_analysis INTERFACE shakedown_base shakedown_stages shakedown_report)
 
 add_executable(analyze cli/main.cpp)
+shakedown_sources(analyze cli)
 target_link_libraries(analyze PRIVATE shakedown_analysis)
 target_compile_options(analyze PRIVATE ${shakedown_light_optimisation})
 target_precompile_headers(analyze REUSE_FROM ${shakedown_precompiled})

@@ -73,7 +73,7 @@ endfunction()
 # Compiles configs/ into `target`, as the function built_in_configs(), and the commit as source_commit().
 function(shakedown_embed_configs target)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/configs ${PROJECT_SOURCE_DIR}/configs/*.yaml
-       ${PROJECT_SOURCE_DIR}/configs/*.css ${PROJECT_SOURCE_DIR}/configs/*.po)
+       ${PROJECT_SOURCE_DIR}/configs/*.css ${PROJECT_SOURCE_DIR}/configs/*.js ${PROJECT_SOURCE_DIR}/configs/*.po)
   set(entries "")
   foreach(file ${files})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/${file})

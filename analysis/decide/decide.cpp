@@ -74,7 +74,8 @@ void enter_gaps(const Judgement& judgement, HostLedger& ledger) {
 Strings hosts_to_exclude(const Diagnosis& diagnosis, const HostLedger& ledger) {
   std::set<std::string> hosts;
   for (const Fault& fault : diagnosis.faults) {
-    if (fault.where.is_in_a_host()) hosts.insert(fault.where.hosts[0]);
+    if (fault.where.kind <= Location::Kind::rack)
+      hosts.insert(fault.where.hosts.begin(), fault.where.hosts.end());
     for (const Hold& hold : fault.holds) {
       if (hold.status == Verdict::fail && hold.host != ledger.nameless())
         hosts.insert(ledger.name_of(hold.host));

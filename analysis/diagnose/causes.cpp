@@ -164,7 +164,7 @@ class Explanation {
 
   void add_finding(const Finding& finding) {
     const Message& usual = traits_of(finding.kind).next_step;
-    add(tr("{} {}", finding.label(), finding.subject),
+    add(tr("{} ({})", traits_of(finding.kind).title, finding.subject),
         usual.empty() ? traits_of(FindingKind::suspect_link).next_step : usual);
   }
 

@@ -22,13 +22,15 @@ Diagnosis diagnose(const Judgement& judgement, const JudgeOptions& options,
   for (const Result& result : judgement.results) {
     if (const Message& lack = result.measurement->uncleared; !lack.empty()) {
       found.add({FindingKind::not_compared, result.subject(),
-                 tr("the earlier result stands, since the retest {}", lack)});
+                 tr("the earlier result still counts, since the retest {}", lack)});
     }
   }
   std::vector<Trend> trends = diagnose_drift(judgement, history, found);
 
+  std::vector<SmallestLoss> smallest_losses = found.visible.smallest(judgement);
   Diagnosis diagnosis = find_faults(judgement, std::move(found));
   diagnosis.trends = std::move(trends);
+  diagnosis.smallest_losses = std::move(smallest_losses);
   explain_failures(judgement, diagnosis);
   return diagnosis;
 }

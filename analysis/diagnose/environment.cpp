@@ -105,30 +105,30 @@ void compare_traits(const Judgement& judgement, const Inputs& baseline, const Me
       return traits.contains(key) ? traits.at(key) : "absent";
     };
     if (silent || value(before) == value(now)) continue;
-    found.add(
-        {differs, called,
-         tr("{} was {} and is now {}", trait, Message::stored(value(before)), Message::stored(value(now)))});
+    found.add({.kind = differs,
+               .subject = called,
+               .message = tr("{} went from {} to {}", trait == "nccl" ? "NCCL" : trait,
+                             Message::stored(value(before)), Message::stored(value(now))),
+               .is_against_a_baseline = true});
   }
 }
 
 }  // namespace
 
 void diagnose_changes(const Judgement& judgement, Findings& found) {
-  for (const Result& result : judgement.results) {
-    for (const Comparison& change : result.against_baselines) {
-      if (change.outcome == Comparison::Outcome::same) continue;
-      found.add(
-          {change.outcome == Comparison::Outcome::worse ? FindingKind::regression : FindingKind::improvement,
-           result.subject(),
-           tr("{} {} against the baseline's {}{}: {}", format_figure(change.other * change.ratio),
-              result.unit(), format_figure(change.other), change.name.empty() ? "" : tr(" ({})", change.name),
-              describe(change))});
-    }
+  for (const Change& change : judgement.changes) {
+    if (change.outcome == Comparison::Outcome::same) continue;
+    found.add(
+        {change.outcome == Comparison::Outcome::worse ? FindingKind::regression : FindingKind::improvement,
+         name_with_variant(change.key),
+         tr("{}: {} against {} in the {}", describe(change),
+            change.moved[0].quoted(change.before * change.ratio), change.moved[0].quoted(change.before),
+            change.baseline->title())});
   }
   for (const auto& [baseline, gone] : judgement.baselines) {
     if (!gone.empty()) {
       found.add({FindingKind::not_compared, baseline->title(),
-                 tr("these have no sound result now: {}", join_some(gone))});
+                 tr("these have no valid result now: {}", join_some(gone))});
     }
     compare_traits(judgement, baseline->inputs, baseline->title(), found);
     for (const Message& message : baseline->inputs.unreadable)

@@ -17,6 +17,7 @@ class ErrorFindings {
     // The same whichever input comes first.
     if (finding.message.empty() || message < finding.message) finding.message = message;
     finding.subject = subject;
+    finding.brief = seen.error->meaning;
     finding.action = seen.error->action;
     finding.next_step = tr("Check: {}", seen.error->check);
     return finding;

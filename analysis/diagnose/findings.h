@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "analysis/diagnose/blame/fabric_evidence.h"
+#include "analysis/diagnose/visible_losses.h"
 
 namespace shakedown {
 
@@ -17,6 +18,7 @@ class Findings {
   [[nodiscard]] const std::vector<Finding>& all() const { return all_; }
 
   FabricEvidence fabric;
+  VisibleLosses visible;
 
  private:
   std::vector<Finding> all_;
@@ -27,6 +29,10 @@ class Findings {
 /// If it `blocks`, the hosts of `where` cannot pass.
 Finding suspicion(FindingKind kind, const Location& where, const Message& message, Confidence confidence,
                   bool blocks, std::vector<Evidence> evidence = {});
+
+inline Message describe_slower_host(const std::string& subject, double loss) {
+  return tr("{} is {:.0f}% slower than on the other hosts", subject, 100 * loss);
+}
 
 /// How much slower than its peers a part must surely be for its hosts to be held back. With no limit to meet,
 /// any loss is enough, unless the profile says otherwise.

@@ -69,7 +69,10 @@ Path spool(const TemporaryFolder& folder, std::string block, const ByteSource& s
 
 class InputReader {
  public:
-  explicit InputReader(const ImportHints& hints) : hints_(hints) {}
+  explicit InputReader(const ImportHints& hints) : hints_(hints) {
+    std::error_code anonymous;
+    seen_.insert(fs::canonical(hints.set_aside, anonymous));
+  }
 
   void read_named(const Path& path) {
     const std::size_t before = counted_inputs();

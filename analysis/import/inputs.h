@@ -16,6 +16,8 @@ inline constexpr std::uint64_t max_table_bytes = 64 * mib;
 struct ImportHints {
   std::string collective;
   std::optional<Shape> shape;
+  /// A file that is read for another purpose, and so is no input even if it lies in a folder of them.
+  Path set_aside;
 };
 
 /// Reads files, folders and archives, recognising each file by its content. Every file ends up in a run,

@@ -23,6 +23,8 @@ struct LogText {
 struct Reader {
   /// Whose output it reads.
   std::string tool;
+  /// For `analyze --list inputs`, and so for the manual.
+  std::string what;
   /// Adds nothing if the text holds nothing of its kind.
   void (*read)(const LogText& log, Inputs& found);
   /// Whether a line is its own, in a text where it has found a run.
@@ -30,6 +32,8 @@ struct Reader {
 };
 
 const std::vector<Reader>& text_readers();
+/// Those that are no tool's log, each with what is read of it.
+std::vector<std::pair<std::string, std::string>> other_inputs();
 /// "nccl-tests, perftest, dcgmi".
 std::string tools_that_are_read();
 

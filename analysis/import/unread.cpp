@@ -106,7 +106,7 @@ Message first_telling_line(std::string_view text) {
     if (!found.empty()) return;
     const std::string_view quote = trim(line.raw).substr(0, 120);
     if (speaks_of_failure(line.raw)) {
-      found = tr("line {} tells of a failure: {}", line.number, quote);
+      found = tr("line {} reports a failure: {}", line.number, quote);
     } else if (figures.shows_figure(line.raw)) {
       found = tr("line {} holds a figure in no form that is known: {}", line.number, quote);
     }
@@ -126,7 +126,7 @@ Message first_unclaimed_news(std::string_view text, const std::function<bool(con
     // A command that looks for such words is no news.
     if (says_that_a_part_failed(line.raw) && !contains(line.raw, "grep ") && !tells_of_death(line.raw) &&
         !recognise_error(line.raw)) {
-      found = tr("line {} tells of a failure: {}", line.number, quote);
+      found = tr("line {} reports a failure: {}", line.number, quote);
     } else if (FigureFinder().shows_figure(line.raw)) {
       found = tr("line {} holds a figure in no form that is known: {}", line.number, quote);
     }
@@ -156,12 +156,15 @@ bool is_named_as_packed(const std::string& name) {
 }
 
 bool is_own_report(std::string_view text) {
-  const std::string_view start = text.substr(0, 600);
-  for (const std::string_view mark :
-       {csv_report_start, {"Verdict: "}, {"# Verdict: "}, {"结论："}, {"# 结论："}}) {
-    if (start.starts_with(mark) && (mark == csv_report_start || contains_any(start, {"Scope: ", "范围："})))
-      return true;
-  }
+  const std::string_view start = text.substr(0, 4 * kib);
+  const std::string_view title = start.substr(start.starts_with("# ") ? 2 : 0);
+  const auto opens_with = [&](const Strings& marks) {
+    return std::ranges::any_of(marks, [&](const std::string& mark) { return title.starts_with(mark); });
+  };
+  if (start.starts_with(csv_report_start) || opens_with({"Subject: Acceptance test: ", "主题：验收测试："}) ||
+      (opens_with({"Verdict: ", "结论：", "Acceptance certificate: ", "验收证书："}) &&
+       contains_any(start, {"Scope: ", "范围："})))
+    return true;
   if (start.starts_with("# HELP shakedown_verdict ") || start.starts_with("host,part,name,model,identity,"))
     return true;
   return (start.starts_with("<?xml") && contains(start, "<testsuite name=\"Shakedown: ")) ||

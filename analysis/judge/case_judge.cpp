@@ -234,7 +234,7 @@ class GroupJudge {
     if (result.point == nullptr) return;
     const Message& note = result.group->note;
     result.threshold = 0;
-    static const Message sound = tr("nothing is amiss");
+    static const Message sound = tr("none was found");
     if (result.value == 0) return result.conclude(Status::pass, sound);
     const Message count = tr("{} where there should be none", format_quantity(result.value, result.unit()));
     result.conclude(result.value > 0 ? Status::fail : Status::pass, note.empty() ? count : note);
@@ -296,8 +296,9 @@ class GroupJudge {
                           limit->statistic.text());
       }
       if (trial.missed && shown_rank == rank) {
-        other_misses.push_back(
-            tr("at {}, {} is {}", limit->statistic.text(), format_figure(trial.value), trial.reason));
+        other_misses.push_back(tr("at {}, {} is {}", limit->statistic.text(),
+                                  format_figure(quoted_value(trial.value, measurement_.test, limit)),
+                                  trial.reason));
       }
       if (rank <= shown_rank) continue;
       shown = std::move(trial);
@@ -339,7 +340,7 @@ class GroupJudge {
                       tr("the limit is for {}, which was not measured", limit.statistic.text()));
     } else {
       Messages basis = threshold.basis;
-      if (result.point->in_place) basis.push_back(tr("the figure is that in place"));
+      if (result.point->in_place) basis.push_back(tr("measured in place"));
       if (limit.statistic.kind == Statistic::Kind::p99) basis.emplace_back(limit.statistic.text());
       if (!limit.clause.empty()) basis.push_back(tr("clause {}", limit.clause));
       compare(result, limit, basis.empty() ? "" : tr(" ({})", join(basis)));
@@ -364,7 +365,7 @@ class GroupJudge {
     const bool upper = limit.kind == Limit::Kind::at_most;
     const double miss =
         result.value == result.threshold ? 0 : (result.value / result.threshold - 1) * (upper ? 1 : -1);
-    const Message target = format_quantity(result.threshold, result.unit()) + basis;
+    const Message target = format_quoted(result.threshold, result.measurement->test, &limit) + basis;
     constexpr double arithmetic_slack = 1e-12;
     if (miss <= arithmetic_slack) return result.conclude(Status::pass, tr("meets {}", target));
     // A share of a count, a percentage or a temperature would only confuse.
@@ -378,7 +379,7 @@ class GroupJudge {
     }
     if (!reaches(*result.group, limit.from_bytes)) {
       return result.conclude(Status::skip,
-                             tr("the sweep stops at {}, and the limit needs {} to be fair",
+                             tr("the sweep stops at {}, and the limit applies only from {}",
                                 format_size(largest_size(*result.group)), format_size(limit.from_bytes)));
     }
     if (result.measurement->test->sense == BetterDirection::coverage) {

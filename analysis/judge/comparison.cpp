@@ -8,18 +8,24 @@
 namespace shakedown {
 namespace {
 
-/// Compares at the same statistic, and only over sizes that both measured: a longer sweep is not faster.
 std::optional<Comparison> compare(const Result& result, const Result& other, Message against) {
+  return compare_groups(result, *result.group, *other.group, std::move(against));
+}
+
+}  // namespace
+
+std::optional<Comparison> compare_groups(const Result& result, const Group& group, const Group& other,
+                                         Message against) {
   // A workload has one size, and its time says nothing of another's.
-  if (result.run->is_of_a_workload() && largest_size(*result.group) != largest_size(*other.group))
-    return std::nullopt;
-  const Point* mine = result.point;
-  const Point* theirs = pick_point(*other.group, other.measurement->test, result.statistic);
-  const std::uint64_t common = std::min(largest_size(*result.group), largest_size(*other.group));
-  if (common > 0 && largest_size(*result.group) != largest_size(*other.group) &&
+  if (result.run->is_of_a_workload() && largest_size(group) != largest_size(other)) return std::nullopt;
+  const Point* mine =
+      &group == result.group ? result.point : pick_point(group, result.measurement->test, result.statistic);
+  const Point* theirs = pick_point(other, result.measurement->test, result.statistic);
+  const std::uint64_t common = std::min(largest_size(group), largest_size(other));
+  if (common > 0 && largest_size(group) != largest_size(other) &&
       !result.measurement->test.less_is_better()) {
-    mine = pick_point(*result.group, result.measurement->test, {Statistic::Kind::size, common});
-    theirs = pick_point(*other.group, other.measurement->test, {Statistic::Kind::size, common});
+    mine = pick_point(group, result.measurement->test, {Statistic::Kind::size, common});
+    theirs = pick_point(other, result.measurement->test, {Statistic::Kind::size, common});
   }
   if (mine == nullptr || theirs == nullptr || !(theirs->value > 0)) return std::nullopt;
   // Laps within a run vary less than runs do, hence the floor. Logs have no laps, and are given 1% each.
@@ -32,8 +38,6 @@ std::optional<Comparison> compare(const Result& result, const Result& other, Mes
                                                                           : Comparison::Outcome::worse;
   return comparison;
 }
-
-}  // namespace
 
 void add_scaling(std::vector<Result>& results) {
   const Counterparts index(results, false);

@@ -8,6 +8,16 @@
 
 namespace shakedown {
 
+/// A group of `result` against another, at that result's statistic. Only sizes that both measured count,
+/// since a longer sweep is not faster.
+std::optional<Comparison> compare_groups(const Result& result, const Group& group, const Group& other,
+                                         Message against);
+
+/// Adds how each case has changed since the baseline, whose results are `earlier`.
+void add_changes(Judgement& judgement, const std::vector<Result>& earlier, const Baseline& baseline);
+/// "4% slower on all 108 pairs".
+Message describe(const Change& change);
+
 /// Scale factors and efficiency, across GPUs per node and across nodes.
 void add_scaling(std::vector<Result>& results);
 

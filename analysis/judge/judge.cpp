@@ -202,9 +202,9 @@ Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Ba
   if (options.gate && judgement.profile) narrow_to_the_gate(*judgement.profile, inputs);
   judgement.results = judge_cases(inputs.runs, judgement, options);
   for (const Baseline& baseline : baselines) {
-    judgement.baselines.emplace_back(
-        &baseline, compare_with_baseline(judgement.results,
-                                         judge_cases(baseline.inputs.runs, judgement, options), baseline));
+    const std::vector<Result> earlier = judge_cases(baseline.inputs.runs, judgement, options);
+    judgement.baselines.emplace_back(&baseline, compare_with_baseline(judgement.results, earlier, baseline));
+    add_changes(judgement, earlier, baseline);
   }
   add_scaling(judgement.results);
   add_training_scaling(judgement.results);

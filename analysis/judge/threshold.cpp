@@ -127,7 +127,8 @@ class ThresholdMaker {
       made_.sure_fail = made_.value / thinning;
       made_.miss_doubt =
           stated > 0 ? tr("the {:.3g}:1 spine may explain that, so add the topology to the inputs", stated)
-                     : tr("a thin spine may be the design, so state the profile's hardware.oversubscription");
+                     : tr("an oversubscribed spine may be the design, so state the profile's "
+                          "hardware.oversubscription");
     } else {
       made_.sure_fail /= thinning;
     }

@@ -22,6 +22,8 @@ struct Hold {
 struct Fault {
   Location where;
   Message summary;
+  /// The same in a few words, for a table.
+  Message brief;
   Action action = Action::retest;
   Party party = Party::site;
   Confidence confidence = Confidence::low;
@@ -76,6 +78,13 @@ struct Trend {
   std::vector<double> values;
 };
 
+/// How much slower than the others one host must be in a case, for this run to show it nine times in ten.
+struct SmallestLoss {
+  CaseKey key;
+  /// Rounded up to a whole per cent.
+  double share = unknown;
+};
+
 struct Diagnosis {
   /// The worst first, and none that is a guess above one that is located.
   std::vector<Fault> faults;
@@ -83,6 +92,7 @@ struct Diagnosis {
   std::vector<Finding> findings;
   FabricFigures fabric;
   std::vector<Trend> trends;
+  std::vector<SmallestLoss> smallest_losses;
   /// By place among the faults.
   std::map<const Group*, std::size_t> fault_places;
   std::map<const Result*, Causes> causes;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "analysis/model/location.h"
 #include "lib/model/action.h"
 #include "lib/plan/blame.h"
@@ -22,6 +24,8 @@ struct GroupRef {
   [[nodiscard]] bool good() const;
   /// It crashed, hung or was slow, as opposed to not having run or not being readable.
   [[nodiscard]] bool fell_short() const;
+  /// A figure of its test, in the unit that its limit was written in.
+  [[nodiscard]] std::string quoted(double value) const;
 };
 
 /// A group that shows a fault.
@@ -51,12 +55,17 @@ struct FindingTraits {
   Rank rank;
   /// Unless the finding has its own.
   Action action;
+  /// What a sentence calls it.
+  Message title;
+  /// When it is given. `analyze --list findings` prints it, and the manual's list is made from that.
+  Message meaning;
   /// For a fault that it leads, if its results' causes should not say.
   Message next_step;
   /// What closes such a fault, if no result shows it.
   Message retest;
 };
 
+std::span<const FindingTraits> finding_kinds();
 const FindingTraits& traits_of(FindingKind kind);
 inline std::string name_of(FindingKind kind) { return traits_of(kind).name; }
 
@@ -98,10 +107,12 @@ struct Finding {
   Message next_step;
   std::optional<CablingTask> task;
   std::vector<Mark> marks;
+  /// For a table, where the message is long.
+  Message brief;
+  /// It says how the set-up has changed since a baseline.
+  bool is_against_a_baseline = false;
 
   [[nodiscard]] bool is_suspect() const { return traits_of(kind).rank == FindingTraits::Rank::suspect; }
-  [[nodiscard]] Message label() const { return Message::stored(name_of(kind)); }
-  [[nodiscard]] Message text() const { return tr("{}: {}: {}", label(), subject, message); }
   /// Adds a group to the evidence, and its hosts to those that cannot pass if it `blocks`.
   void add(const Evidence& group, bool blocks);
 };

@@ -7,7 +7,7 @@
 
 namespace shakedown {
 
-std::string Measurement::subject() const {
+std::string CaseKey::subject() const {
   if (shape.nodes > 0) {
     const bool of_a_pattern = variant == workload_variant && !label.empty();
     return fmt::format("{} {}{}", test, shape.name(), of_a_pattern ? " " + label : "");
@@ -29,6 +29,8 @@ Message Area::name() const {
                                 tr("nodes"), tr("training"), program,           tr("readings")}
       .at(kind);
 }
+
+std::string Result::case_name() const { return name_with_variant(measurement->key()); }
 
 Area Result::area() const {
   if (run->tool == Tool::dcgmi) return Area::dcgm;
@@ -59,6 +61,22 @@ Status NodeVerdict::worst() const {
 std::string format_quantity(double value, const std::string& unit) {
   if (unit.empty()) return fmt::format("{:g}", value);
   return format_figure(value) + (unit == "%" ? "" : " ") + unit;
+}
+
+const std::string& quoted_unit(const Test& test, const Limit* limit) {
+  return limit == nullptr || limit->quoted_in.empty() ? test->unit : limit->quoted_in;
+}
+
+double quoted_value(double value, const Test& test, const Limit* limit) {
+  return limit == nullptr || limit->quoted_in.empty() ? value : value / test.unit_factor(limit->quoted_in);
+}
+
+std::string format_quoted(double value, const Test& test, const Limit* limit) {
+  return format_quantity(quoted_value(value, test, limit), quoted_unit(test, limit));
+}
+
+std::string GroupRef::quoted(double value) const {
+  return format_quoted(value, measurement().test, verdict().limit);
 }
 
 void Judgement::add_gap(const Run* run, const Message& text) {
@@ -95,7 +113,7 @@ Message describe_outcome(const GroupRef& ref, const std::string& host) {
   const double value = ref.verdict().value;
   if (group.health == Health::sound && std::isfinite(value) &&
       measurement.test->sense != BetterDirection::none)
-    text = tr("{} is {}", text, format_quantity(value, ref.result->unit()));
+    text = tr("{} is {}", text, ref.quoted(value));
   const auto cause = std::ranges::find_if(group.errors, [](const ErrorSighting& seen) {
     return seen.error->blames != KnownError::Blames::peer && !seen.error->survivable;
   });

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/model/conditions.h"
+#include "analysis/model/finding.h"
 #include "analysis/model/host_index.h"
 #include "lib/core/error.h"
 #include "lib/model/ceiling.h"
@@ -143,9 +144,7 @@ struct Result : HardwareExpectation, Comparisons {
 
   [[nodiscard]] std::string subject() const { return measurement->subject(); }
   /// The same with its variant.
-  [[nodiscard]] std::string case_name() const {
-    return subject() + (measurement->variant.empty() ? "" : " " + measurement->variant);
-  }
+  [[nodiscard]] std::string case_name() const;
   [[nodiscard]] Area area() const;
   /// It is of adapters that verbs cannot test, so the collectives between nodes must answer for them.
   [[nodiscard]] bool left_to_nccl() const {
@@ -240,6 +239,19 @@ struct Baseline {
   [[nodiscard]] Message title() const { return name.empty() ? tr("baseline") : tr("baseline {}", name); }
 };
 
+/// How all or some of the groups of one case have changed since a baseline.
+struct Change {
+  CaseKey key;
+  const Baseline* baseline = nullptr;
+  Comparison::Outcome outcome = Comparison::Outcome::same;
+  std::size_t compared = 0;
+  /// Those that moved that way. All, if nothing has changed.
+  std::vector<GroupRef> moved;
+  /// Medians over those.
+  double before = unknown;
+  double ratio = unknown;
+};
+
 struct Judgement {
   const Inputs* inputs = nullptr;
   HostIndex host_index;
@@ -263,8 +275,10 @@ struct Judgement {
   /// Said in every format: rehearsals, the MPI backend, assumptions.
   Messages cautions;
   std::vector<Gap> gaps;
-  /// Each with the cases that it measured and that have no sound result now.
+  /// Each with the cases that it measured and that have no valid result now.
   std::vector<std::pair<const Baseline*, Strings>> baselines;
+  /// The worst first.
+  std::vector<Change> changes;
 
   /// Every group of every result.
   [[nodiscard]] GroupRefs group_refs() const { return {{{results.data()}}, results.data() + results.size()}; }
@@ -279,6 +293,10 @@ Message describe_outcome(const GroupRef& ref, const std::string& host);
 
 /// The worse of the two, but that a pass outranks evidence, since it says more.
 Status worse_of(Status a, Status b);
+/// "allreduce 2x8 pxn_off".
+inline std::string name_with_variant(const CaseKey& key) {
+  return key.subject() + (key.variant.empty() ? "" : " " + key.variant);
+}
 std::string name_of(Status status);
 std::string name_of(Verdict verdict);
 
@@ -286,5 +304,11 @@ std::string name_of(Verdict verdict);
 std::string format_percent(double fraction);
 /// "47.00 GB/s", "3.00%", or "8" for a count.
 std::string format_quantity(double value, const std::string& unit);
+/// The unit that the limit was written in, or else the test's own. `limit` may be null.
+const std::string& quoted_unit(const Test& test, const Limit* limit);
+/// A figure of the test, converted to that unit.
+double quoted_value(double value, const Test& test, const Limit* limit);
+/// "380.00 Gb/s".
+std::string format_quoted(double value, const Test& test, const Limit* limit);
 
 }  // namespace shakedown

@@ -12,6 +12,7 @@ struct Location {
     gpu,
     port,  ///< With the host's cable.
     host,
+    rack,   ///< Its cooling, its power or its cables, which slow several of its hosts alike.
     cable,  ///< Between switches.
     switches,
     rail,

@@ -152,6 +152,8 @@ struct CaseKey {
   std::string device;
   std::string label;
 
+  /// "allreduce 2x8", or "ib_write_bw mlx5_0".
+  [[nodiscard]] std::string subject() const;
   auto operator<=>(const CaseKey&) const = default;
 };
 
@@ -199,8 +201,11 @@ struct Measurement {
   Message uncleared;
 
   [[nodiscard]] CaseKey key() const { return {test, shape, variant, device, label}; }
-  /// "allreduce 2x8", or "ib_write_bw mlx5_0".
-  [[nodiscard]] std::string subject() const;
+  /// The same for all rails. PXN is on by default, so that variant is none.
+  [[nodiscard]] CaseKey key_on_any_rail() const {
+    return {test, shape, variant == "pxn_on" ? "" : variant, "", label};
+  }
+  [[nodiscard]] std::string subject() const { return key().subject(); }
   [[nodiscard]] bool stands_for(const std::string& name) const {
     return variant == name || has(also_covers, name);
   }
@@ -393,6 +398,9 @@ struct Attempt {
   std::map<std::string, AttemptOutcome> hosts;
 };
 
+/// The name of each host's rack.
+using Racks = std::map<std::string, std::string>;
+
 struct Inputs {
   std::vector<Run> runs;
   /// One message for each file or row that was not read, and may hold a result or tell of a failure.
@@ -406,6 +414,8 @@ struct Inputs {
   /// The forms of hosts' names that gave way to another.
   std::set<std::string> other_names;
   Wiring wiring;
+  /// Empty unless the user gave them.
+  Racks racks;
   /// Empty unless there was a retest.
   std::vector<Attempt> attempts;
   /// What the retests have shown that no result still does: the parts that fail only now and then.

@@ -14,11 +14,17 @@ struct TextTable {
   struct Column {
     Message title;
     bool numeric = false;
+    /// By row: the anchor that its cell leads to, if any.
+    Strings links;
   };
   std::vector<Column> columns;
   std::vector<Messages> rows;
   /// How many of the first columns say what a row is about.
   std::size_t keys = 1;
+  /// By row, if links lead to them.
+  Strings anchors;
+  /// It is never cut short, and a browser can search, filter and sort it.
+  bool is_an_index = false;
 };
 
 /// A table with columns of text, then of figures, and then of text again.
@@ -33,17 +39,19 @@ inline TextTable table_of(const Messages& leading, const Messages& figures, cons
 struct Bullet {
   Message text;
   Messages details;
-  /// The hand-over report says it elsewhere.
-  bool repeated = false;
+  /// For links to it.
+  std::string anchor;
 };
 
 struct Section {
-  enum class List { plain, numbered, checklist };
+  /// In a browser, a `folded` list shows each bullet's details when it is opened.
+  enum class List { plain, numbered, folded };
+  /// In a browser, the appendix is folded, and is printed only if it has been opened.
+  enum class Place { first_page, body, appendix };
 
   Message title;
   List list = List::plain;
-  /// It stands beside the verdict on the first screen.
-  bool leads = false;
+  Place place = Place::body;
   std::vector<Bullet> bullets;
   TextTable table;
   std::vector<Chart> charts;
@@ -64,12 +72,17 @@ using Document = std::vector<Section>;
 /// results or hosts share is said once.
 enum class Detail { glance, full };
 
-/// Its last section is the inputs.
 Document compose(const Report& report, Detail detail = Detail::full);
-/// The verdict and its blockers.
+/// The verdict, the faults and the gaps.
 Document compose_summary(const Report& report);
-/// The same and more, for those who sign: blockers, next steps, plots, a checklist and letters to vendors.
+/// For those who sign: one page that sums it up, then the clauses, every host and the evidence.
 Document compose_handover(const Report& report);
+/// All about one host of the report.
+Document compose_host(const Report& report, HostId host);
+/// An item and a command for each of that vendor's faults. Nothing if it has none.
+std::optional<Document> compose_letter(const Report& report, Party vendor);
+/// One page to sign. It reads the input files again, for their checksums, and throws if it cannot.
+Document compose_certificate(const Report& report);
 
 /// So wide that no line is broken.
 inline constexpr std::size_t unlimited_columns = std::numeric_limits<int>::max();
@@ -90,7 +103,7 @@ std::string render_csv(const Report& report);
 std::string render_junit(const Report& report);
 std::string render_prometheus(const Report& report);
 /// The bytes of a workbook.
-std::string render_xlsx(const Report& report);
+std::string render_xlsx(const Report& report, const Language& say);
 /// As CSV. Throws if no input has one.
 std::string render_inventory(const Report& report);
 

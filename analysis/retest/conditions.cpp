@@ -59,7 +59,7 @@ Message who_runs(const Fault& fault, const Message& what, bool same_hosts, bool 
                          : tr("{} must run again: {}", fault.where.text(), what);
   }
   const Message hosts = short_host_list(fault.where.hosts.empty() ? fault.hosts : fault.where.hosts);
-  return fault.where.is_a_part()
+  return fault.where.is_a_part() && fault.where.kind != Kind::rack
              ? tr("{} must run through it again, as many at once as before: {}", hosts, what)
              : tr("{} must run again: {}", hosts, what);
 }
@@ -188,13 +188,13 @@ Message RetestCondition::lack_in_outcome(const GroupRef& later) const {
     return fault_ == nullptr && !earlier_.good() && later.fell_short() ? "" : tr("did not pass either");
   if (test != later.measurement().test || earlier_.measurement().diagnostic) return "";
   const double value = steady_figure(later.group(), test);
-  if (value < peer_mark_) return tr("did not reach {}", format_quantity(peer_mark_, test->unit));
+  if (value < peer_mark_) return tr("did not reach {}", earlier_.quoted(peer_mark_));
   const GroupVerdict& before = earlier_.verdict();
   if (before.missed && test->sense == BetterDirection::more) {
     const Point* point =
         before.limit != nullptr ? pick_point(later.group(), test, before.limit->statistic) : nullptr;
     if ((point != nullptr ? point->value : later.verdict().value) < before.mark * (1 - 1e-9))
-      return tr("did not reach {}", format_quantity(before.mark, test->unit));
+      return tr("did not reach {}", earlier_.quoted(before.mark));
   }
   const Transport& used = *earlier_.group().transport;
   const bool fell_back =
@@ -219,7 +219,7 @@ Message RetestCondition::text() const {
   const double mark = std::fmax(peer_mark_, earlier_.verdict().missed && test->sense == BetterDirection::more
                                                 ? earlier_.verdict().mark
                                                 : unknown);
-  return mark > 0 ? tr("{}, reaching {}", text, format_quantity(mark, test->unit)) : text;
+  return mark > 0 ? tr("{}, reaching {}", text, earlier_.quoted(mark)) : text;
 }
 
 const std::string& item_of(const Measurement& measurement) {

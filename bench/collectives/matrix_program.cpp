@@ -109,9 +109,11 @@ Program matrix_program(BackendMaker make_backend, ProductLoadMaker make_load) {
     return job.ranks.empty() ? make_backend(job) : make_mpi_backend();
   };
   return {.name = "nccl_matrix",
-          .description =
-              "Measures and checks six collectives over GPUs per node, node counts, PXN and message sizes.\n"
-              "Start one rank per GPU: mpirun -np 16 nccl_matrix\n",
+          .introduction =
+              {"Measures and checks NCCL's collectives over GPUs per node, node counts, PXN and message "
+               "sizes.\nStart one rank per GPU.",
+               {"mpirun --host a:8,b:8 -np 16 nccl_matrix && analyze results.h5",
+                "mpirun --hostfile hosts --map-by ppr:8:node nccl_matrix --locate"}},
           .options = sweep->options(),
           .sweep_folder = "",
           .configure = [sweep](const Setting& config) { sweep->configure(config); },

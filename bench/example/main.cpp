@@ -64,6 +64,8 @@ Check copy_check() {
 
 int main(int argc, char** argv) {
   using namespace shakedown;
-  const CheckSuite suite{"example", "Measures how fast each rank copies host memory.\n", {copy_check()}};
+  const CheckSuite suite{"example",
+                         {"Measures how fast each rank copies host memory.", {"mpirun -np 2 example"}},
+                         {copy_check()}};
   return run_program(check_program(suite), argc, argv);
 }

@@ -94,20 +94,21 @@ Program node_program(Devices devices) {
   const auto sweep = std::make_shared<NodeSweep>();
   std::vector<Check> checks;
   for (const auto& [place, make] : registered_checks()) checks.push_back(make(*sweep));
-  Program program =
-      check_program({.name = "node_check",
-                     .description = "Checks every node by itself, all at once: " + join(items_of(checks)) +
-                                    ".\nStart one rank per GPU, or start it bare for this machine. "
-                                    "--config quick takes about two minutes.\n",
-                     .checks = checks,
-                     .devices = std::move(devices),
-                     .options = node_options(*sweep) + device_options(sweep->devices),
-                     .parameters = [sweep] { return Json(NodeCase(*sweep)); },
-                     .adjust =
-                         [sweep](Plan& plan, const Cluster&) {
-                           if (sweep->brief) shorten_for_the_gate(plan);
-                           if (!sweep->part.empty()) keep_part(plan, sweep->part);
-                         }});
+  Program program = check_program(
+      {.name = "node_check",
+       .introduction = {"Checks every host by itself, all at once: " + join(items_of(checks)) +
+                            ".\nStart one rank per GPU, or start it with no launcher to check this machine.",
+                        {"node_check --config quick    # this machine, in about two minutes",
+                         "mpirun --hostfile hosts --map-by ppr:8:node node_check"}},
+       .checks = checks,
+       .devices = std::move(devices),
+       .options = node_options(*sweep) + device_options(sweep->devices),
+       .parameters = [sweep] { return Json(NodeCase(*sweep)); },
+       .adjust =
+           [sweep](Plan& plan, const Cluster&) {
+             if (sweep->brief) shorten_for_the_gate(plan);
+             if (!sweep->part.empty()) keep_part(plan, sweep->part);
+           }});
   program.instead = [sweep](const RunOptions& options, const Strings& arguments) {
     return sweep->gate ? std::optional(run_gate(options, arguments)) : std::nullopt;
   };

@@ -66,20 +66,21 @@ Program rdma_program() {
     }
     return plan_rdma(*sweep, cluster);
   };
-  return {.name = "rdma_matrix",
-          .description =
-              "Measures and checks RDMA write, read and send on every rail, in both directions.\n"
-              "One rank per host is enough: mpirun --map-by ppr:1:node rdma_matrix\n",
-          .options = sweep->options(),
-          // Even with host memory, since the GPU model picks the profile.
-          .gpu_use = [] { return GpuUse::if_present; },
-          .plan = plan,
-          .spare_round = retest_round,
-          .own_parameters = own_ports,
-          .describe = describe_rdma,
-          .summarize = summarize_rdma,
-          .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
-          .job_handler = rdma_handler()};
+  return {
+      .name = "rdma_matrix",
+      .introduction = {"Measures and checks RDMA write, read and send on every rail, in both directions.\n"
+                       "One rank per host is enough.",
+                       {"mpirun --hostfile hosts --map-by ppr:1:node rdma_matrix && analyze results.h5"}},
+      .options = sweep->options(),
+      // Even with host memory, since the GPU model picks the profile.
+      .gpu_use = [] { return GpuUse::if_present; },
+      .plan = plan,
+      .spare_round = retest_round,
+      .own_parameters = own_ports,
+      .describe = describe_rdma,
+      .summarize = summarize_rdma,
+      .find_gpus = SHAKEDOWN_IF_CUDA(find_cuda_gpus),
+      .job_handler = rdma_handler()};
 }
 
 int run_rdma_matrix(int argc, char** argv) { return run_program(rdma_program(), argc, argv); }

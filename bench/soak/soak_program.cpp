@@ -110,9 +110,10 @@ Program soak_program(const SoakDevices& devices) {
                     .headlines = {"soak_tflops", soak_series::fabric}};
   Program program = check_program(
       {.name = "soak_check",
-       .description =
-           "Loads the GPUs and the fabric together for hours, with checked data, and records when and "
-           "where anything dips or fails.\nStart one rank per GPU.\n",
+       .introduction =
+           {"Loads the GPUs and the fabric together for hours, with checked data, and records when and "
+            "where anything slows down or fails.\nStart one rank per GPU.",
+            {"mpirun --hostfile hosts --map-by ppr:8:node soak_check --duration 12h"}},
        .checks = {node_item("health", sweep->node), node_item("nvlink", sweep->node), check},
        .devices = devices.gpus,
        .adjust = drop_needless_readings});

@@ -80,9 +80,10 @@ Program storage_program() {
   };
   return check_program(
       {.name = "storage_check",
-       .description =
-           "Writes checkpoints and small files and reads them back from another host, on each host alone "
-           "and then on all together.\nStart as many ranks on each host as a job would.\n",
+       .introduction =
+           {"Writes checkpoints and small files and reads them back from another host, on each host alone "
+            "and then on all together.\nStart as many ranks on each host as a job would.",
+            {"mpirun --hostfile hosts --map-by ppr:8:node storage_check --directory /scratch"}},
        .checks = {check(
                       "alone", [] { return storage_metrics(false); }, false),
                   check(

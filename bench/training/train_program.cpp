@@ -50,10 +50,11 @@ Program training_program() {
   const auto on_cpu = [sweep] { return sweep->device == TrainSweep::Device::cpu; };
   return {
       .name = "train_scaling",
-      .description =
-          "Sweeps a PPO training workload: how many jobs fit on a GPU (concurrency), which batch size is\n"
-          "fastest (batch), and how it scales over GPUs and nodes (parallel). Under mpirun, start one rank "
-          "per GPU.\n",
+      .introduction =
+          {"Sweeps a PPO training workload: how many jobs fit on a GPU (concurrency), which batch size is "
+           "fastest (batch), and how it scales over GPUs and nodes (parallel).\nUnder mpirun, start one rank "
+           "per GPU.",
+           {"train_scaling concurrency,batch", "mpirun --host a:8,b:8 -np 16 train_scaling parallel"}},
       .options = sweep->options(),
       .gpu_use = [=] { return on_cpu() ? GpuUse::none : GpuUse::if_present; },
       .spreads_when_bare = [=] { return !on_cpu() && has(sweep->modes, Test("parallel")); },

@@ -165,7 +165,7 @@ int accept_cluster(Request request, const Launcher& launcher) {
     auto assessed = std::make_unique<Assessment>();
     if (const Pass repeat = plan_repeat(folder, assessed->report);
         finished && !folder.record.repeated && !repeat.stages.empty()) {
-      print_line("Repeating what a faulty host spoilt, on " + host_list(repeat.hosts));
+      print_line("Repeating the cases that a faulty host took part in, on " + host_list(repeat.hosts));
       measure_again(session, repeat);
       folder.save();
       assessed = std::make_unique<Assessment>();

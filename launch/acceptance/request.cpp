@@ -47,76 +47,108 @@ Options options_of(Request& request) {
       member = text.empty() ? std::nullopt : std::optional(parse_integer(text, 1, most));
     };
   };
-  return {
-      {"--preset", "quick|full", "About five minutes, or about an hour (full)", keep(request.options.preset)},
-      {"--quick", "", "--preset quick", [&](Text) { request.options.preset = "quick"; }},
-      {"--full", "", "--preset full", [&](Text) { request.options.preset = "full"; }},
-      {"--profile", "NAME|FILE", "The limits (picked by GPU model)", keep(request.options.profile)},
-      {"--hostfile", "FILE ...", "One host on each line (the Slurm allocation, or else this machine)",
-       [&](Text text) { add_hosts(request.hosts, read_text_file(text, max_config_bytes)); }},
-      {"--hosts", "A,B[1-4] ...", "Hosts, beside or instead of a hostfile",
-       [&](Text text) { add_hosts(request.hosts, decode_text(text)); }},
-      {"--topology", "FILE|none ...",
-       "The switches; repeat it for several (what ibnetdiscover, ibqueryerrors and Slurm show)",
-       [&](Text text) {
-         request.captures_topology = false;
-         if (text != "none") request.topologies.push_back(read_topology_file(text));
-       }},
-      {"--gpus-per-node", "N", "GPUs on each host (as many as the hosts show)", count(request.gpus, 999)},
-      {"--launcher", "mpirun|srun", "(SHAKEDOWN_LAUNCHER, or else mpirun)", keep(request.launcher.name)},
-      {"--launcher-flags", "FLAGS", "Further flags for it, such as a container's (SHAKEDOWN_LAUNCHER_FLAGS)",
-       keep(request.launcher.flags)},
-      {"--mpi-interface", "NAME|auto|any",
-       "Where MPI's own messages go. auto is TCP beside the rails, and any is MPI's choice "
-       "(SHAKEDOWN_MPI_INTERFACE, or else auto)",
-       keep(request.launcher.interface)},
-      {"-o,--output", "FOLDER", "(acceptance-DATE-TIME, or the last here if unfinished)",
-       keep(request.folder)},
-      {"--retest", "A,B[1-4] ...",
-       "Measure these hosts again, with healthy partners, and update the verdict of the last folder or of -o",
-       [&](Text text) { add_hosts(request.retest, decode_text(text)); }},
-      {"--without", "A,B[1-4] ...",
-       "Leave these hosts out of the verdict and the bundle of the last folder, or of -o",
-       [&](Text text) { add_hosts(request.without, decode_text(text)); }},
-      {"--rails", "NxGBIT", "Each host's rails, such as 4x400, where the profile's are not the design",
-       [&](Text text) { request.options.rails = Rails::parse(text).text(); }},
-      {"--workload", "NAME|FILE", "Also measure the traffic of this training job, such as llama3-70b",
-       [&](Text text) {
-         static_cast<void>(load_workload(text));
-         request.options.workload = fs::is_regular_file(text) ? fs::absolute(text).string() : text;
-       }},
-      {"--soak", "DURATION",
-       "Then load the GPUs and the fabric together for so long, such as 12h (as the profile says)",
-       [&](Text text) { request.options.soak_s = parse_soak_duration(text); }},
-      {"--directory", "DIR", "Also test the storage there, with storage_check",
-       [&](Text text) {
-         if (text.empty()) throw Error("the name is empty");
-         request.options.directory = fs::absolute(text);
-       }},
-      {"--cluster", "NAME", "What the reports call the cluster (Slurm's name for it)",
-       [&](Text text) { request.cluster_name = printable(trim(text)); }},
-      {"--dry-run", "", "List the stages and their estimated times, and measure nothing",
-       [&](Text) { request.dry_run = true; }},
-      {"--new", "", "Start a new folder even so", [&](Text) { request.start_anew = true; }},
-      {"--patience", "SECONDS", "End a launcher that has printed nothing for so long (600)",
-       count(request.patience_s, 999'999'999)},
-      {"--node-flags", "FLAGS", "For node_check", keep(request.options.node_flags)},
-      {"--rdma-flags", "FLAGS", "For rdma_matrix", keep(request.options.rdma_flags)},
-      {"--nccl-flags", "FLAGS", "For nccl_matrix", keep(request.options.nccl_flags)},
-      {"--storage-flags", "FLAGS", "For storage_check", keep(request.options.storage_flags)},
-  };
+  return grouped(
+             "What to test",
+             {
+                 {"--hostfile", "FILE ...",
+                  "One host on each line (the Slurm allocation, or else this machine)",
+                  [&](Text text) { add_hosts(request.hosts, read_text_file(text, max_config_bytes)); }},
+                 {"--hosts", "A,B[1-4] ...", "Hosts, beside or instead of a hostfile",
+                  [&](Text text) { add_hosts(request.hosts, decode_text(text)); }},
+                 {"--profile", "NAME|FILE", "The limits (picked by GPU model)",
+                  keep(request.options.profile)},
+                 {"--quick", "", "A first look, in about five minutes. It is not enough to sign for",
+                  [&](Text) { request.options.preset = "quick"; }},
+                 {"--full", "", "The whole acceptance, in about an hour (the default)",
+                  [&](Text) { request.options.preset = "full"; }},
+                 {"--preset", "quick|full", "The same as --quick or --full", keep(request.options.preset)},
+                 {"--soak", "DURATION",
+                  "Then load the GPUs and the fabric together for this long, such as 12h (as the profile "
+                  "says)",
+                  [&](Text text) { request.options.soak_s = parse_soak_duration(text); }},
+                 {"--directory", "DIR", "Also test the storage there, with storage_check",
+                  [&](Text text) {
+                    if (text.empty()) throw Error("the name is empty");
+                    request.options.directory = fs::absolute(text);
+                  }},
+                 {"--workload", "NAME|FILE",
+                  "Also measure the traffic of this training job, such as llama3-70b",
+                  [&](Text text) {
+                    static_cast<void>(load_workload(text));
+                    request.options.workload = fs::is_regular_file(text) ? fs::absolute(text).string() : text;
+                  }},
+                 {"--dry-run", "", "List the stages and their estimated times, and measure nothing",
+                  [&](Text) { request.dry_run = true; }},
+             }) +
+         grouped(
+             "The cluster",
+             {
+                 {"--cluster", "NAME", "What the reports call the cluster (Slurm's name for it)",
+                  [&](Text text) { request.cluster_name = printable(trim(text)); }},
+                 {"--rails", "NxGBIT",
+                  "Each host's rails, such as 4x400, where the profile's are not the design",
+                  [&](Text text) { request.options.rails = Rails::parse(text).text(); }},
+                 {"--gpus-per-node", "N", "GPUs on each host (as many as the hosts show)",
+                  count(request.gpus, 999)},
+                 {"--topology", "FILE|none ...",
+                  "The switches; repeat it for several (what ibnetdiscover, ibqueryerrors and Slurm show)",
+                  [&](Text text) {
+                    request.captures_topology = false;
+                    if (text != "none") request.topologies.push_back(read_topology_file(text));
+                  }},
+             }) +
+         grouped("The run folder, and what follows a failure",
+                 {
+                     {"-o,--output", "FOLDER",
+                      "The run folder (acceptance-DATE-TIME, or the last one here if it is unfinished)",
+                      keep(request.folder)},
+                     {"--new", "", "Start a new folder, even if the last one is unfinished",
+                      [&](Text) { request.start_anew = true; }},
+                     {"--retest", "A,B[1-4] ...",
+                      "Measure these hosts again, with healthy partners, and update the verdict of the last "
+                      "folder or of -o",
+                      [&](Text text) { add_hosts(request.retest, decode_text(text)); }},
+                     {"--without", "A,B[1-4] ...",
+                      "Leave these hosts out of the verdict and the bundle of the last folder, or of -o",
+                      [&](Text text) { add_hosts(request.without, decode_text(text)); }},
+                 }) +
+         grouped(
+             "Launching",
+             {
+                 {"--launcher", "mpirun|srun", "What starts the ranks (SHAKEDOWN_LAUNCHER, or else mpirun)",
+                  keep(request.launcher.name)},
+                 {"--launcher-flags", "FLAGS",
+                  "Further flags for the launcher, such as a container's (SHAKEDOWN_LAUNCHER_FLAGS)",
+                  keep(request.launcher.flags)},
+                 {"--mpi-interface", "NAME|auto|any",
+                  "Where MPI's own messages go. auto is TCP beside the rails, and any is MPI's choice "
+                  "(SHAKEDOWN_MPI_INTERFACE, or else auto)",
+                  keep(request.launcher.interface)},
+                 {"--patience", "SECONDS", "End a launcher that has printed nothing for this long (600)",
+                  count(request.patience_s, 999'999'999)},
+             }) +
+         grouped("Flags to pass on",
+                 {
+                     {"--node-flags", "FLAGS", "For node_check", keep(request.options.node_flags)},
+                     {"--rdma-flags", "FLAGS", "For rdma_matrix", keep(request.options.rdma_flags)},
+                     {"--nccl-flags", "FLAGS", "For nccl_matrix", keep(request.options.nccl_flags)},
+                     {"--storage-flags", "FLAGS", "For storage_check", keep(request.options.storage_flags)},
+                 });
 }
 
 }  // namespace
 
 std::optional<Request> read_request(const Strings& arguments) {
-  const std::string description =
-      "Checks every node, every rail and the fabric, and writes the reports and a bundle of the evidence.\n"
+  const Introduction introduction{
+      "Checks every host, every rail and the fabric, and writes the reports and a bundle of the evidence.\n"
       "Called again for the same folder, it runs only what has not finished.\n"
-      "Exits with 0 for PASS, 1 for FAIL, 2 for bad usage, and 3 for INCOMPLETE.\n";
+      "Exits with 0 for PASS, 1 for FAIL, 2 for bad usage, and 3 for INCOMPLETE.",
+      {"shakedown-accept --hosts gpu[01-04] --quick",
+       "shakedown-accept --hostfile hosts --profile contract.yaml -o handover",
+       "shakedown-accept --retest gpu03 -o handover"}};
   Request request;
   const Options options = options_of(request);
-  const CommandLine command_line("accept", description, options, arguments);
+  const CommandLine command_line("accept", introduction, options, arguments);
   if (command_line.answer()) {
     fmt::print("{}", *command_line.answer());
     return std::nullopt;

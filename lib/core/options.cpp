@@ -4,6 +4,7 @@
 
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
+#include "lib/core/help.h"
 #include "lib/core/version.h"
 
 namespace shakedown {
@@ -12,48 +13,11 @@ namespace {
 std::string long_flag(const Option& option) { return split(option.flags, ",").back(); }
 
 CLI::Option* declare(CLI::App& app, const Option& option) {
-  if (option.value_name.empty()) {
-    const std::string& help = option.help;
-    return app.add_flag(option.flags, help)->disable_flag_override();
-  }
-  CLI::Option* declared =
-      app.add_option(option.flags)->description(option.help)->type_name(option.value_name);
+  if (option.value_name.empty()) return app.add_flag(option.flags)->disable_flag_override();
+  CLI::Option* declared = app.add_option(option.flags);
   if (!option.value_name.ends_with("...")) return declared->take_last();
   const bool positional = !option.flags.starts_with('-');
   return positional ? declared->expected(0, -1)->allow_extra_args()->take_all() : declared->take_all();
-}
-
-/// Text that troff takes for no request and no escape.
-std::string roff_text(std::string_view text) {
-  std::string escaped = "\\&";
-  for (const char c : text)
-    escaped += c == '\\' ? "\\e" : c == '-' ? "\\-" : c == '\'' ? "\\(aq" : std::string(1, c);
-  return escaped;
-}
-
-std::string man_page(const std::string& program, const std::string& description, const Options& options) {
-  const std::string name = program == "accept" ? "shakedown-accept" : program;
-  std::string sentence = join(split(description, "\n"), " ");
-  sentence.resize(std::min(sentence.size(), sentence.find_first_of(".:")));
-  Strings lines{fmt::format(R"(.TH {} 1 "" "Shakedown {}")", name, version),
-                ".SH NAME",
-                fmt::format("{} \\- {}", name, roff_text(sentence)),
-                ".SH SYNOPSIS",
-                ".B " + name,
-                "[OPTION ...]"};
-  for (const Option& option : options)
-    if (!option.flags.starts_with('-')) lines.push_back(roff_text(option.value_name));
-  lines.emplace_back(".SH DESCRIPTION");
-  for (const std::string& line : split(description, "\n")) lines.push_back(roff_text(line));
-  lines.emplace_back(".SH OPTIONS");
-  for (const Option& option : options) {
-    const std::string flags = option.flags.starts_with('-') ? join(split(option.flags, ",")) : "";
-    lines.insert(lines.end(),
-                 {".TP", fmt::format(R"(\fB{}\fR \fI{}\fR)", roff_text(flags), roff_text(option.value_name)),
-                  roff_text(option.help)});
-  }
-  lines.insert(lines.end(), {".SH SEE ALSO", "The manual, in share/doc/Shakedown under the same prefix.\n"});
-  return join(lines, "\n");
 }
 
 void set_option(const Option& option, const std::string& value) {
@@ -73,16 +37,13 @@ std::string Option::key() const {
   return key;
 }
 
-CommandLine::CommandLine(const std::string& program, const std::string& description, const Options& options,
+CommandLine::CommandLine(const std::string& program, const Introduction& introduction, const Options& options,
                          const Strings& arguments) {
-  CLI::App app(description, program);
+  CLI::App app("", program);
   app.set_version_flag("--version",
                        fmt::format("{} (Shakedown {}{})", program, version,
                                    source_commit().empty() ? "" : ", commit " + source_commit()));
-  app.add_flag_callback(
-      "--man", [&] { answer_ = man_page(program, description, options); },
-      "Print the manual page, for man -l -");
-  app.get_formatter()->column_width(36);
+  app.add_flag_callback("--man", [&] { answer_ = man_page(program, introduction, options); });
   std::vector<CLI::Option*> declared;
   Strings flags;
   for (const Option& option : options) {
@@ -99,7 +60,7 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
   try {
     app.parse(Strings(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
-    answer_ = app.help();
+    answer_ = help_text(program, introduction, options);
   } catch (const CLI::CallForVersion&) {
     answer_ = app.version() + "\n";
   } catch (const CLI::ExtrasError&) {

@@ -19,16 +19,36 @@ struct Option {
   std::string value_name;
   std::string help;
   std::function<void(const std::string&)> set;
+  /// Its heading in --help. Flags with none are the program's own, and come first.
+  std::string group;
 
   [[nodiscard]] std::string key() const;
 };
 
 using Options = std::vector<Option>;
 
+inline Options operator+(Options first, const Options& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+inline Options grouped(const std::string& group, Options options) {
+  for (Option& option : options) option.group = group;
+  return options;
+}
+
+/// What --help says above the flags.
+struct Introduction {
+  /// A paragraph on each line.
+  std::string description;
+  /// Whole commands. The help opens with them.
+  Strings examples;
+};
+
 class CommandLine {
  public:
   /// Throws Error on an unknown flag or a missing value. Sets no option yet.
-  CommandLine(const std::string& program, const std::string& description, const Options& options,
+  CommandLine(const std::string& program, const Introduction& introduction, const Options& options,
               const Strings& arguments);
 
   [[nodiscard]] bool has_value(const Option& option) const { return values_.contains(option.key()); }

@@ -124,8 +124,8 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
       route &&
       (message.starts_with("Channel ") || message.starts_with("Ring ") || message.starts_with("CollNet "))) {
     read_connection(host, *route, contains(message, "[send]"));
-  } else if (const auto version = after(message, "NCCL version ")) {
-    seen.nccl_version = until(*version, "+ ");
+  } else if (const auto release = after(message, "NCCL version ")) {
+    seen.nccl_version = until(*release, "+ ");
   } else if (const auto network = after(message, "Using network ")) {
     hosts_.emplace(host);
     if (seen.network != "Socket") seen.network = until(*network, "\n");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -127,6 +128,9 @@ struct Blame {
   bool fabric_in_doubt = false;
   /// The least share that a host must lose to be found with these results.
   double least_found = 0;
+  /// By host: the share that it must lose to be named nine times in ten. One that no loss would show is
+  /// absent.
+  std::map<int, double> least_named;
 };
 
 /// `sets` is how many such sets are looked at. They share the allowance for false blame.

@@ -122,7 +122,7 @@ inline std::vector<Metric> built_in_metrics() { return {}; }
 
 struct CheckSuite {
   Required<const char*> name;
-  std::string description;
+  Introduction introduction;
   /// In running order.
   std::vector<Check> checks;
   Devices devices;

@@ -180,7 +180,7 @@ Program check_program(CheckSuite suite) {
   const bool gpus = suite.devices.find_gpus != nullptr;
   const auto runner = std::make_shared<CheckRunner>(std::move(suite));
   return {.name = runner->suite.name,
-          .description = runner->suite.description,
+          .introduction = runner->suite.introduction,
           .options = runner->options(),
           .metrics = std::bind_front(&CheckRunner::declared, runner),
           // A host that has lost a GPU must fail by itself, and not stop the check of the others.

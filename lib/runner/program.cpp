@@ -93,7 +93,7 @@ struct Invocation {
   Invocation(const Program& program, const Strings& arguments) {
     const Options all = options.options() + program.options;
     try {
-      command_line.emplace(program.name.value, program.description, all, arguments);
+      command_line.emplace(program.name.value, program.introduction, all, arguments);
       command_line->apply(all);
       options.reject_conflicts();
     } catch (const Error& error) {

@@ -30,7 +30,7 @@ struct Headline {
 /// What a measuring program adds to the shared runner. A program of checks is made by `check_program`.
 struct Program {
   Required<const char*> name;
-  std::string description;
+  Introduction introduction;
 
   // These serve rank 0.
   /// Its own flags, which are also the keys of its --config file.
@@ -69,11 +69,6 @@ struct Program {
 
 /// The whole of a measuring program's `main`, for supervisors and workers alike.
 int run_program(const Program& program, int argc, char** argv);
-
-inline Options operator+(Options first, const Options& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 /// The end of a summary of several trials.
 inline std::string worst_of(const Trials& trials) {

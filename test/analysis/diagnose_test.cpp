@@ -97,7 +97,7 @@ TEST_CASE("port counters show errors and an idle rail") {
   const Judged judged = judge_file(scratch / "r.h5");
   CHECK(judged.subjects("port_errors") == Strings{"node1 mlx5_0"});
   CHECK(judged.subjects("rail_imbalance") == Strings{"node1 mlx5_1"});
-  CHECK(has(judged.causes().likely, "port_errors node1 mlx5_0"));
+  CHECK(has(judged.causes().likely, "port errors (node1 mlx5_0)"));
 }
 
 TEST_CASE("a baseline shows changes beyond noise, and what else changed") {
@@ -110,7 +110,7 @@ TEST_CASE("a baseline shows changes beyond noise, and what else changed") {
   const Judged judged = judge_inputs(run("2.28.9", 476, 60), {}, &before);
   CHECK(judged.result("allreduce 2x8").against_baselines.at(0).outcome == Comparison::Outcome::same);
   CHECK(judged.subjects("regression") == Strings{"alltoall 2x8"});
-  CHECK(judged.messages("environment_differs") == "nccl was 2.21.5 and is now 2.28.9\n");
+  CHECK(judged.messages("environment_differs") == "NCCL went from 2.21.5 to 2.28.9\n");
 }
 
 TEST_CASE("host lists are in Slurm's form") {

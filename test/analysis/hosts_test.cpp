@@ -39,9 +39,9 @@ TEST_CASE("a slow host fails, and its partners pass") {
   CHECK(judged.hosts() == "a, b, c FAIL repair, d");
   CHECK(judged.report.exclude == Strings{"c"});
   CHECK_THAT(judged.host("c").reasons.at(0).english(), says("allreduce 2x8 with a is 200.00 GB/s"));
-  Document table{host_table(judged.report)};
+  Document table{host_table(judged.report, figures_by_host(judged.report))};
   trim_sections(table);
-  CHECK(table.at(0).table.rows.at(3) == Strings{"d", "PASS", "accept", "PASS"});
+  CHECK(table.at(0).table.rows.at(3) == Strings{"d", "PASS", "accept", "", "480.00"});
 }
 
 TEST_CASE("a host is blamed no further than the evidence goes") {

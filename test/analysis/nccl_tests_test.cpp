@@ -110,7 +110,7 @@ TEST_CASE("rows torn by NCCL's messages are rejoined, even by a host whose name 
 
   const Judged lost = judge_text(replaced(log, "[1,0]<stdout>:    52.43   20.00   10.00    N/A\n", ""));
   CHECK(lost.report.results[0].status == Status::error);
-  CHECK_THAT(lost.report.results[0].reason.english(), says("1 row torn"));
+  CHECK_THAT(lost.report.results[0].reason.english(), says("1 row broken up"));
 }
 
 TEST_CASE("wrong values, crashes and figures that are not numbers never pass") {

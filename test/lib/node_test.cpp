@@ -60,7 +60,7 @@ Check check_named(const char* name, std::vector<Metric> (*metrics)()) {
 
 TEST_CASE("a name that is built in or declared twice is refused") {
   const auto declare = [](const std::vector<Check>& checks) {
-    return check_program({"test", "", checks}).metrics();
+    return check_program({"test", {}, checks}).metrics();
   };
   const auto fresh = [] { return std::vector<Metric>{{"fresh", "W", BetterDirection::less}}; };
   const auto taken = [] { return std::vector<Metric>{{"hbm_copy", "GB/s", BetterDirection::more}}; };

@@ -79,7 +79,8 @@ void score(const Scenario& scenario, const PairFleet& fleet, Score& sum) {
       grouped = true;
     } else if (finding.is_suspect() || finding.kind == FindingKind::oversubscribed) {
       wrong = true;
-      print_problem(fmt::format("{} hosts", fleet.layout.leaves.size()), finding.text().english());
+      print_problem(fmt::format("{} hosts", fleet.layout.leaves.size()),
+                    tr("{}: {}", finding.subject, finding.message).english());
     }
   }
   sum.planted += planted.size() + (wants_a_group ? 1 : 0);

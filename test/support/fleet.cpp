@@ -128,7 +128,7 @@ class Replay {
 };
 
 Plan plan_with(const Program& program, const std::string& flags, const Cluster& cluster) {
-  CommandLine("test", "", program.options, split(flags, " ")).apply(program.options);
+  CommandLine("test", {}, program.options, split(flags, " ")).apply(program.options);
   return program.plan(cluster);
 }
 

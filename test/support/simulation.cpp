@@ -131,7 +131,7 @@ Cluster simulated_cluster(const Shape& shape, int rails) {
 
 Sweep sweep_of(const std::string& flags) {
   Sweep sweep;
-  CommandLine("test", "", sweep.options(), split(flags, " ")).apply(sweep.options());
+  CommandLine("test", {}, sweep.options(), split(flags, " ")).apply(sweep.options());
   return sweep;
 }
 

@@ -43,12 +43,15 @@ class Page:
         return message["result"]
 
     def open(self, path):
-        """Returns the addresses that were requested, and whatever reached the console."""
         self.call("Emulation.setDeviceMetricsOverride", width=1280, height=800, deviceScaleFactor=1, mobile=False)
         self.events.clear()
         self.call("Page.navigate", url=path.as_uri())
         while not self.heard("Page.loadEventFired"):
             self.receive()
+        return self.activity()
+
+    def activity(self):
+        """The addresses that were requested since the page was opened, and whatever reached the console."""
         complaints = self.heard("Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled")
         return [event["request"]["url"] for event in self.heard("Network.requestWillBeSent")], complaints
 

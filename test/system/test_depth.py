@@ -30,10 +30,10 @@ def test_a_quick_pass_says_so_and_has_no_place_to_sign(here):
     here.run(f"{NODE} --config quick -o quick.h5")
     here.run(f"{NODE} -o full.h5")
     assert markdown(here, "quick.h5").startswith("# Verdict: PASS (quick: no DCGM), for nodes only\n")
-    assert "Signature" not in markdown(here, "quick.h5")
+    assert "____" not in here.run("analyze quick.h5 --certificate").output
     # The deeper run of a host is the one that counts.
     for inputs in ("full.h5", "quick.h5 full.h5"):
-        assert (here.analyze(inputs)["depth"], "## Signatures" in markdown(here, inputs)) == ("partial", True)
+        assert (here.analyze(inputs)["depth"], "____" in here.run(f"analyze {inputs} --certificate").output) == ("partial", True)
 
 
 def test_a_whole_acceptance_is_quick_or_full(here):

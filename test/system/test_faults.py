@@ -115,11 +115,12 @@ def test_every_output_agrees_with_the_faults(fleets):
         assert {host["name"] for host in report["hosts"] if host["action"] == "repair"} <= own
         assert expanded(report["exclude"]) == own | {host for host in statuses if statuses[host] == "FAIL"}
 
-        command = f"analyze first.csv {fleet.flags} --format"
-        letters = fleet.here.run(f"{command} markdown", code=None).output.partition("## Request to")[2]
-        items = re.findall(r"^    \d+\. (.*?): ", letters.partition("## Inputs")[0], re.MULTILINE)
-        assert sorted(items) == sorted(fault["part"] for fault in faults if fault["party"] != "operator")
-        metrics = fleet.here.run(f"{command} prometheus", code=None).output
+        command = f"analyze first.csv {fleet.flags}"
+        for vendor in ("network", "hardware"):
+            letter = fleet.here.run(f"{command} --letter {vendor}", code=None).output
+            items = re.findall(r"^\d+\. (.*?): ", letter, re.MULTILINE)
+            assert items == [fault["part"] for fault in faults if fault["party"] == f"{vendor} vendor"]
+        metrics = fleet.here.run(f"{command} --format prometheus", code=None).output
         gauges = re.findall(r'^shakedown_fault\{part="(.*?)",action="(\w+)".* (\d+)$', metrics, re.MULTILINE)
         assert sorted(gauges) == sorted((one["part"], one["action"], str(len(one["hosts"]))) for one in faults)
 

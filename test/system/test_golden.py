@@ -28,6 +28,8 @@ SCENES = {
     "reference": ("reference --profile h100-pdf", "txt html csv zh.md"),
     "fleet": ("fleet --complete", "txt full md csv zh.md inventory"),
     "planted": (f"planted.csv {PLANTED}", "txt md summary junit prometheus xlsx zh.txt"),
+    "letter": (f"planted.csv {PLANTED} --letter network", "txt zh.txt"),
+    "one-host": ("fleet --complete --show node17", "txt"),
     "retests": (f"planted.csv --retest easier.csv --retest mended.csv {PLANTED}", "txt"),
     "without": (f"planted.csv --without n[1-4] {PLANTED}", "txt"),
     "history": ("planted.csv --history week1.csv --history week2.csv --baseline week2.csv", "txt"),
@@ -80,6 +82,7 @@ def scenes(tmp_path_factory):
 
 
 def assert_golden(name, text):
+    text = re.sub(r"(written on|本报告于) \d{4}-\d\d-\d\d", r"\1 DATE", text)
     if os.environ.get("RENEW_GOLDEN"):
         (GOLDEN / name).parent.mkdir(exist_ok=True)
         (GOLDEN / name).write_text(text)

@@ -21,7 +21,7 @@ def interim_of(here):
 def test_a_throttled_host_is_named_before_the_stress(here):
     here.environment["HOSTS_SLOW"] = " ".join(f"n{k}={SLOW if k == 3 else HEALTHY}" for k in range(1, 5))
     output = here.run(accept(here, "mpi"), code=1).output
-    assert "n3 (repair)" in output[output.index("== interim report") : output.index("== stress")]
+    assert "1. n3: " in output[output.index("== interim report") : output.index("== stress")]
     assert [fault["part"] for fault in interim_of(here)["faults"]] == ["n3"]
 
 

@@ -148,7 +148,7 @@ def test_a_host_is_the_same_with_its_domain_in_any_attempt(here):
 
 def test_a_host_that_is_left_out_is_no_blocker(here):
     table(here, "a", {"n1 n2": 480, "n5 n6": 480, "n1 n3": 200, "n3 n5": 200, "n2 n4": 210, "n4 n6": 210})
-    blockers = here.run(f"analyze a {LIMITS} --without n3 --format summary", code=1).output.split("Blockers")[1]
+    blockers = here.run(f"analyze a {LIMITS} --without n3 --format summary", code=1).output.split("Faults")[1].split("To leave")[0]
     assert "n4" in blockers
     assert "n3" not in blockers
 
@@ -174,7 +174,7 @@ def test_a_host_that_passes_only_sometimes_is_flaky(here):
         table(here, name, {"n3 n2": value, "n3 n1": value})
     assert statuses(here, "a --retest b --retest c --retest d") == ("INCOMPLETE", "P P I P")
     summary = here.run(f"analyze a --retest b --retest c --retest d {LIMITS} --format summary", code=3).output
-    assert "Blockers\n  1. n3: its fault came back" in summary
+    assert "Faults\n  1. n3: its fault came back" in summary
 
 
 @pytest.mark.parametrize("seed", range(5))

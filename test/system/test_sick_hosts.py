@@ -46,5 +46,5 @@ def test_what_a_faulty_host_spoilt_is_repeated_without_it(here):
     contract = CONTRACT.replace("nodes: 2", "nodes: all")
     accept = first_run(here, "--collectives allreduce --backend nccl --nodes 1,2,all", contract=contract)
     job = here.run(on_four(accept), code=1)
-    assert "Repeating what a faulty host spoilt, on n[1-2,4]" in job.output
+    assert "Repeating the cases that a faulty host took part in, on n[1-2,4]" in job.output
     assert statuses(here) == only("n3", "FAIL")

@@ -115,3 +115,16 @@ def test_the_shell_completes_flags_and_their_choices(here, typed, offered):
         _shakedown; echo "${{COMPREPLY[@]}}"
     """
     assert here.run(f"bash -c {shlex.quote(script)}").output.strip() == offered
+
+
+@pytest.mark.parametrize(
+    "program",
+    ["analyze", "shakedown-accept", "nccl_matrix", "rdma_matrix", "node_check", "train_scaling", "soak_check", "storage_check"],
+)
+def test_help_fits_and_opens_with_an_example_and_the_program_s_own_flags(here, program):
+    text = here.run(f"{program} --help").output
+    assert widest(text) <= 100
+    assert re.match(rf"Examples?:\n  .*{program}", text)
+    groups = re.findall(r"^(\S.*):\n  [-A-Z]", text, re.MULTILINE)
+    assert len(groups) > 2
+    assert groups[0] in (f"Options of {program}", "What to judge", "What to test")

@@ -20,7 +20,16 @@ Suspicions shown_by(const PairSet& set, const Blame& blame) {
   return shown;
 }
 
+/// A set with far fewer pairs could not have shown the loss.
+bool may_vote_on(const PairSet& voter, const PairSet& set) {
+  return voter.shape == set.shape && !voter.narrowing && 2 * voter.pairs.size() >= set.pairs.size();
+}
+
 }  // namespace
+
+bool needs_corroboration(const std::vector<PairSet>& sets, const PairSet& set) {
+  return std::ranges::count_if(sets, [&](const PairSet& voter) { return may_vote_on(voter, set); }) > 1;
+}
 
 void drop_uncorroborated(const std::vector<PairSet>& sets, std::vector<Blame>& blames) {
   std::vector<Suspicions> shown;
@@ -29,14 +38,12 @@ void drop_uncorroborated(const std::vector<PairSet>& sets, std::vector<Blame>& b
     shown.push_back(shown_by(sets[index], blames[index]));
   for (std::size_t index = 0; index < sets.size(); ++index) {
     const PairSet& set = sets[index];
-    // With no host, it is about the fabric. A set with far fewer pairs could not have shown it.
+    // With no host, it is about the fabric.
     const auto is_outvoted = [&](double loss, const std::string& host) {
       int votes = 0;
       for (std::size_t other = 0; other < sets.size() && loss < small_loss; ++other) {
         const PairSet& voter = sets[other];
-        if (voter.shape != set.shape || voter.narrowing || 2 * voter.pairs.size() < set.pairs.size() ||
-            (!host.empty() && !voter.numbers.contains(host)))
-          continue;
+        if (!may_vote_on(voter, set) || (!host.empty() && !voter.numbers.contains(host))) continue;
         votes += (host.empty() ? shown[other].fabric : shown[other].hosts.contains(host)) ? 1 : -1;
       }
       return loss < small_loss && votes <= 0;

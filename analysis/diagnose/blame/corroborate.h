@@ -9,4 +9,9 @@ namespace shakedown {
 /// set.
 void drop_uncorroborated(const std::vector<PairSet>& sets, std::vector<Blame>& blames);
 
+/// Whether other sets have a vote on a small loss in this one.
+bool needs_corroboration(const std::vector<PairSet>& sets, const PairSet& set);
+/// A loss that is safely too large for such a vote.
+inline constexpr double least_uncorroborated_loss = 0.15;
+
 }  // namespace shakedown

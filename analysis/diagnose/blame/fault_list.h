@@ -56,4 +56,10 @@ void add_misses(const Judgement& judgement, const FabricEvidence& fabric, const 
 /// for what many of its GPUs or ports have alike.
 void merge_within_hosts(FaultList& faults);
 
+/// Makes one fault of the hosts of a rack that are slow in the same test, where chance would hardly have put
+/// them together.
+void merge_within_racks(FaultList& faults, const Racks& racks, const HostIndex& hosts);
+/// Gives such a fault its words and its party, once its evidence is in order.
+void describe_rack_fault(Fault& fault);
+
 }  // namespace shakedown

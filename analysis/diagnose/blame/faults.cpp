@@ -19,6 +19,19 @@ auto gravity_of(const Evidence& evidence) {
   return std::tuple(verdict.status, verdict.action, evidence.group().health, std::isnan(miss) ? 0 : miss);
 }
 
+/// Empty unless it is a speed that plainly missed a limit of the profile.
+Message brief_miss(const Evidence& worst) {
+  const GroupVerdict& verdict = worst.verdict();
+  const Test& test = worst.measurement().test;
+  if (!verdict.missed || verdict.status != Status::fail || verdict.limit == nullptr || !test.is_a_speed())
+    return "";
+  const std::string value = worst.quoted(verdict.value);
+  const std::string mark = worst.quoted(verdict.mark);
+  return test.less_is_better()
+             ? tr("{} takes {}, and may take at most {}", worst.result->subject(), value, mark)
+             : tr("{} reaches {}, and must reach {}", worst.result->subject(), value, mark);
+}
+
 Party party_for(const Fault& fault) {
   using enum Location::Kind;
   const Result* worst = fault.evidence.empty() ? nullptr : fault.evidence[0].result;
@@ -42,7 +55,7 @@ Party party_for(const Fault& fault) {
 class FaultFinder {
  public:
   FaultFinder(const Judgement& judgement, std::vector<Finding> findings)
-      : hosts_(judgement.host_index), findings_(std::move(findings)) {
+      : hosts_(judgement.host_index), racks_(judgement.inputs->racks), findings_(std::move(findings)) {
     std::ranges::stable_sort(findings_, {}, [](const Finding& finding) {
       const Rank rank = traits_of(finding.kind).rank;
       return std::pair(rank, rank == Rank::fact ? finding.kind : FindingKind{});
@@ -67,6 +80,7 @@ class FaultFinder {
   Diagnosis finish() {
     merge_within_hosts(faults);
     join_switches_to_their_cables();
+    merge_within_racks(faults, racks_, hosts_);
     Diagnosis diagnosis;
     for (Finding& finding : findings_) {
       // Nothing in a host needs repair unless it holds that host back, in which case its fault decides.
@@ -112,7 +126,7 @@ class FaultFinder {
     for (const HostId host : hosts_.ids_of(hosts)) {
       if (held.contains(host)) continue;
       finding.fails ? fault.hold(host, Verdict::fail, finding.message)
-                    : fault.hold(host, Verdict::incomplete, finding.text());
+                    : fault.hold(host, Verdict::incomplete, tr("{}: {}", finding.subject, finding.message));
     }
   }
 
@@ -227,6 +241,7 @@ class FaultFinder {
                  Action::retest);
     fault.party = party_for(fault);
 
+    if (fault.where.kind == Location::Kind::rack) return describe_rack_fault(fault);
     const Finding* lead = nullptr;
     for (const std::size_t place : fault.findings) {
       Finding& finding = findings_[place];
@@ -237,11 +252,15 @@ class FaultFinder {
       if (lead == nullptr && says_most) lead = &finding;
     }
     fault.summary = lead != nullptr ? lead->message : describe_outcome(fault.evidence.at(0), "");
-    if (lead != nullptr)
-      fault.next_step = lead->next_step.empty() ? traits_of(lead->kind).next_step : lead->next_step;
+    fault.brief = lead != nullptr ? lead->brief : brief_miss(fault.evidence[0]);
+    if (fault.brief.empty()) fault.brief = fault.summary;
+    if (lead == nullptr) return;
+    fault.next_step = lead->next_step.empty() ? traits_of(lead->kind).next_step : lead->next_step;
+    if (lead->task) fault.next_step = lead->task->task;
   }
 
   const HostIndex& hosts_;
+  const Racks& racks_;
   std::vector<Finding> findings_;
 };
 

@@ -169,7 +169,7 @@ Finding blame_nobody(const HungJob& job, const Message& disagreement) {
   for (const auto& [rank, place] : job.places) named.insert(place.host);
   const Strings hosts(named.begin(), named.end());
   Finding finding{.kind = FindingKind::hung_job, .subject = tr("the job"), .blocks_pass = hosts};
-  finding.where = Location::named(Location::Kind::fleet, finding.label(), {}, finding.subject);
+  finding.where = Location::named(Location::Kind::fleet, name_of(finding.kind), {}, finding.subject);
   if (!disagreement.empty()) {
     finding.message =
         tr("the ranks disagree, which is a bug of the program and no fault of a host: {}", disagreement);

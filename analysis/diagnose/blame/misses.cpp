@@ -169,7 +169,7 @@ class MissBlamer {
       } else if (with_others && group.hosts.size() == 2 && culprits_.did_well(ref, end)) {
         reason += tr(". It did well with others, so the fault may be its partner's or the link's");
       } else if (culprits_.partner_is_doubted(ref, end)) {
-        reason += tr(". Its partner fell short with a sound host too");
+        reason += tr(". Its partner fell short with a healthy host too");
       } else {
         status = status_of(ref);
       }

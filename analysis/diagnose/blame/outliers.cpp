@@ -81,9 +81,13 @@ class Outliers {
     const bool is_alike = is_alike_when_healthy(peers.groups[0].measurement().test);
     const auto slow = std::ranges::count_if(peers.values, [&](double value) { return value < level.cut; });
     if (!is_alike && 2 * slow >= std::ssize(peers.values)) return;
+    // A collective's figure is reported only once it holds its host back.
+    const double least = peers.groups[0].measurement().item.empty() ? loss_that_blocks(judgement_) : 0;
+    const double visible = loss_to_pass_under(std::min(level.cut / level.typical, 1 - least), peers.values);
     for (std::size_t index = 0; index < peers.values.size(); ++index) {
       const GroupRef& ref = peers.groups[index];
       const double loss = 1 - peers.values[index] / level.typical;
+      if (is_alike && ref.group().hosts.size() == 1) found_.visible.add(ref, ref.group().hosts[0], visible);
       if (peers.values[index] >= level.cut) continue;
       const bool blocks = is_alike ? loss >= loss_that_blocks(judgement_)
                                    : ref.verdict().status == Status::evidence &&
@@ -141,8 +145,10 @@ class Outliers {
     if (result.measurement->item.empty() && where.is_in_a_host()) {
       const Message text = tr("in {} it reached {} GB/s where {} is typical", result.subject(),
                               format_figure(value), format_figure(typical));
-      return found_.add_suspect(
-          suspicion(FindingKind::suspect_host, where, text, Confidence::high, blocks, {evidence}));
+      Finding finding =
+          suspicion(FindingKind::suspect_host, where, text, Confidence::high, blocks, {evidence});
+      finding.brief = describe_slower_host(result.subject(), 1 - value / typical);
+      return found_.add_suspect(finding);
     }
     Outlier& outlier =
         outliers_

@@ -90,6 +90,7 @@ void blame_hosts(const PairSet& set, const Blame& blame, const FabricEvidence& f
         host.confidence, set.blocks(host.loss.share),
         set.slow_pairs({host.host}, blame.peers.typical, host.loss.share));
     finding.loss = host.loss;
+    if (host.failed == 0) finding.brief = describe_slower_host(set.subject, host.loss.share);
     for (Evidence& evidence : finding.evidence) evidence.peer_level *= fabric.share_left(evidence);
     suspects.add(finding);
   }
@@ -297,6 +298,9 @@ void diagnose_pairs(const Judgement& judgement, Findings& found) {
   drop_uncorroborated(sets, blames);
   for (std::size_t index = 0; index < sets.size(); ++index) {
     switches.add(sets[index], blames[index]);
+    const double least = needs_corroboration(sets, sets[index]) ? least_uncorroborated_loss : 0;
+    for (const auto& [host, share] : blames[index].least_named)
+      found.visible.add(sets[index].groups[0], sets[index].host(host), std::max(share, least));
     blame_hosts(sets[index], blames[index], found.fabric, suspects);
     for (const GroupRef& ref : sets[index].groups) suspects.take_as_known(ref.group().culprits);
   }

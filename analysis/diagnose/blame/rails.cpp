@@ -96,13 +96,29 @@ double least_sound_share(const std::vector<RailFigure>& figures, double typical,
   return cut;
 }
 
+/// A slow host spoils its partners' figures too, so it takes several pairs to leave some that are typical.
+void note_visible_loss(const std::vector<RailFigure>& figures, double cut, VisibleLosses& visible) {
+  constexpr std::size_t least_hosts = 4;
+  std::vector<double> values;
+  std::set<std::string> hosts;
+  for (const RailFigure& figure : figures) {
+    values.push_back(figure.value);
+    hosts.insert(figure.group().hosts.begin(), figure.group().hosts.end());
+  }
+  if (hosts.size() < least_hosts) return;
+  const double share = loss_to_pass_under(cut, values);
+  for (const std::string& host : hosts) visible.add(figures[0], host, share);
+}
+
 /// Sets figures that were measured alike against the better of them, since half of the rails may be bad.
-void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<RailFigure> figures) {
+void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<RailFigure> figures,
+                  VisibleLosses& visible) {
   const Test& test = figures[0].measurement().test;
   const bool latency = test.less_is_better();
   std::ranges::sort(figures, {}, [&](const RailFigure& one) { return (latency ? 1 : -1) * one.value; });
   const double typical = figures[figures.size() / 4].value;
   const double cut = least_sound_share(figures, typical, latency);
+  note_visible_loss(figures, cut, visible);
   for (const RailFigure& figure : figures) {
     const Point* point = figure.point;
     const Result* result = figure.result;
@@ -122,12 +138,12 @@ void rate_figures(const Judgement& judgement, RailLinks& links, std::vector<Rail
     if (share >= link.worst_share) continue;
     link.worst_share = share;
     if (!latency) link.halfway_gb_s = (typical + figure.value) / 2;
-    link.slowness = tr("{} gave {} {} where {} is typical", test, format_figure(point->value), test->unit,
-                       format_figure(typical));
+    link.slowness =
+        tr("{} gave {} where {} is typical", test, figure.quoted(point->value), figure.quoted(typical));
   }
 }
 
-RailLinks gather_links(const Judgement& judgement, const FabricEvidence& fabric) {
+RailLinks gather_links(const Judgement& judgement, Findings& found) {
   RailLinks links;
   std::map<std::tuple<std::string, CaseKey, std::uint64_t>, std::vector<RailFigure>> alike;
   for (const GroupRef& ref : judgement.group_refs()) {
@@ -148,9 +164,9 @@ RailLinks gather_links(const Judgement& judgement, const FabricEvidence& fabric)
     if (has(Strings{"all_rails", "bidirectional", loaded_variant}, measurement.variant)) continue;
     const CaseKey key{measurement.test, {}, measurement.variant};
     alike[{run.cluster ? run.source : "", key, point->bytes}].push_back(
-        {ref, point, point->value / fabric.share_left(ref)});
+        {ref, point, point->value / found.fabric.share_left(ref)});
   }
-  for (const auto& [key, figures] : alike) rate_figures(judgement, links, figures);
+  for (const auto& [key, figures] : alike) rate_figures(judgement, links, figures, found.visible);
   std::erase_if(links, [](const auto& entry) { return !entry.second.measured(); });
   return links;
 }
@@ -185,7 +201,7 @@ bool used_the_rails(const Run& run) {
 class RailBlame {
  public:
   RailBlame(const Judgement& judgement, Findings& found)
-      : judgement_(judgement), found_(found), links_(gather_links(judgement, found.fabric)) {
+      : judgement_(judgement), found_(found), links_(gather_links(judgement, found)) {
     for (const Run& run : judgement.inputs->runs) {
       for (std::size_t at = 0; run.cluster && at < run.cluster->hosts.size(); ++at) {
         int& last = last_attempts_[run.cluster->hosts[at].name];
@@ -220,11 +236,9 @@ class RailBlame {
         const RailEnd end{host.name, rail.ports[index]};
         if (port == nullptr) {
           name_end(end, Confidence::high, tr("it has no port on the rail {}", rail.name));
-        } else if (!port->active()) {
-          name_end(end, Confidence::high, tr("the port is {}", describe_port(*port, {})));
-        } else if (port->rate_gbit_s < best) {
+        } else if (!name_if_down(end, port, false) && port->rate_gbit_s < best) {
           name_end(end, Confidence::high,
-                   tr("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best),
+                   tr("the port runs at {:g}G, and its peers at {:g}G", port->rate_gbit_s, best),
                    !judgement_.speed_judged);
         }
       }
@@ -247,11 +261,9 @@ class RailBlame {
       for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
         const Host& host = cluster.hosts[index];
         const Port* port = host.port(rail.ports[index]);
-        if (port != nullptr && !port->active() && last_attempts_.at(host.name) <= run.attempt &&
-            !named_.contains({host.name, rail.ports[index]})) {
-          name_end({host.name, rail.ports[index]}, Confidence::high,
-                   tr("the port is {}", describe_port(*port, {})), true);
-        }
+        const RailEnd end{host.name, rail.ports[index]};
+        if (last_attempts_.at(host.name) <= run.attempt && !named_.contains(end))
+          name_if_down(end, port, true);
       }
     }
   }
@@ -270,8 +282,9 @@ class RailBlame {
       if (const Tally& rail = rails_[link.rail]; rail.good > 0 || rail.bad <= 2) {
         blame_link(a, b, link);
       } else if (named_.insert({"", link.rail}).second) {
-        const Message evidence = tr("all {} of this rail are poor, so look at what they share. In one, {}",
-                                    tr_n(rail.bad, "{} link", "{} links"), link.evidence());
+        const Message evidence =
+            tr("all {} of this rail are slow or failing, so look at what they share. In one, {}",
+               tr_n(rail.bad, "{} link", "{} links"), link.evidence());
         Strings hosts;
         for (const Evidence& poor : rail.poor)
           std::ranges::copy(poor.group().hosts, std::back_inserter(hosts));
@@ -300,13 +313,20 @@ class RailBlame {
 
   /// The port's other poor links are evidence too.
   void name_end(const RailEnd& end, Confidence confidence, const Message& message, bool blocks = false,
-                std::vector<Evidence> poor = {}) {
+                std::vector<Evidence> poor = {}, const Message& brief = "") {
     named_.insert(end);
     poor.insert(poor.end(), ends_[end].poor.begin(), ends_[end].poor.end());
     Finding finding = suspicion(FindingKind::suspect_rail, Location::of_port(end.first, end.second), message,
                                 confidence, blocks || ends_[end].blocks, poor);
     finding.subject = name_of(end);
+    finding.brief = brief;
     found_.add_suspect(finding);
+  }
+
+  bool name_if_down(const RailEnd& end, const Port* port, bool blocks) {
+    if (port == nullptr || port->active()) return false;
+    name_end(end, Confidence::high, tr("the port is {}", describe_port(*port, {})), blocks);
+    return true;
   }
 
   void blame_link(const RailEnd& a, const RailEnd& b, const RailLink& link) {
@@ -321,8 +341,9 @@ class RailBlame {
       return name_end(poor,
                       ends_[poor].bad > 1 || is_better_across(a_cleared ? a : b, poor) ? Confidence::high
                                                                                        : Confidence::medium,
-                      tr("it is poor with every partner, and {} is not: {}", name_of(a_cleared ? a : b),
-                         link.evidence()));
+                      tr("{}. It does badly with every partner, and {} does not", link.evidence(),
+                         name_of(a_cleared ? a : b)),
+                      false, {}, link.evidence());
     }
     Finding finding =
         suspicion(a_cleared ? FindingKind::suspect_link : FindingKind::suspect_rail,

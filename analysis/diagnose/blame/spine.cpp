@@ -35,7 +35,8 @@ SpineVerdict judge_spine(const Judgement& judgement, double ratio,
     most = std::max(most, std::min(thinnest_design, static_cast<double>(count)));
   }
   const bool too_thin = ratio > most * spine_slack;
-  return {ratio, too_thin, false, leaves.empty(), too_thin ? tr(". No usual design is so thin") : ask};
+  return {ratio, too_thin, false, leaves.empty(),
+          too_thin ? tr(". No usual design is oversubscribed that much") : ask};
 }
 
 void report_thin_spine(const PairSet& set, const SpineVerdict& verdict, Finding finding,

@@ -67,9 +67,15 @@ void SwitchSuspects::add(const PairSet& set, const Blame& blame) {
 
 void SwitchSuspects::suspect(const PairSet& set, const Blame& blame, Finding finding,
                              const std::vector<int>& behind, bool on_the_way_out) {
-  const Message name = finding.kind == FindingKind::suspect_link ? tr("the path {}", finding.subject)
-                       : on_the_way_out                          ? tr("the uplinks of {}", finding.subject)
-                                                                 : finding.subject;
+  Strings switches;
+  for (const Mark& mark : finding.marks) switches.push_back(mark.at_switch);
+  const Message called = switches.empty() ? finding.subject : short_host_list(switches);
+  const Message name = finding.kind == FindingKind::suspect_link ? tr("the path {}", called)
+                       : on_the_way_out                          ? tr("the uplinks of {}", called)
+                                                                 : called;
+  if (finding.loss.share < 1)
+    finding.brief =
+        tr("{} is {:.0f}% slower on this path than on the others", set.subject, 100 * finding.loss.share);
   finding.where = Location::named(Location::Kind::switches, finding.subject, set.names_of(behind), name);
   if (set.blocks(finding.loss.share)) finding.blocks_pass = finding.where.hosts;
   finding.evidence = set.slow_pairs(behind, blame.peers.typical, finding.loss.share);
@@ -89,19 +95,19 @@ void SwitchSuspects::add_leaf(const PairSet& set, const Blame& blame, const Fabr
   }
   const bool uplinks = part.kind != PartKind::leaf;
   const Message what =
-      uplinks ? tr("in {} the pairs that use its uplink {}, and those under it were fine. Check the uplinks' "
-                   "cables and rates",
+      uplinks ? tr("in {} the pairs that use these uplinks {}, and pairs under the same leaf were fine",
                    set.subject, outcome_through(part, blame))
-              : tr("in {} the pairs of its hosts {}, with each other and with the rest. Check the switch",
-                   set.subject, outcome_through(part, blame));
+              : tr("in {} the pairs of its hosts {}, with each other and with the rest", set.subject,
+                   outcome_through(part, blame));
   Finding finding{.kind = FindingKind::suspect_switch,
                   .subject = join(topology_.names_of(leaves)),
                   .message = what + remark,
                   .confidence = part.confidence,
                   .loss = part.loss};
+  finding.next_step = uplinks ? tr("Check the uplinks' cables and rates") : tr("Check the switch");
   for (const int one : leaves) finding.marks.push_back({topology_.at(one).name, uplinks});
   if (set.rail.empty() && leaves.size() > 1 && narrowed_[rack].empty()) {
-    finding.message += tr(". A collective uses all of these leaves, so run rdma_matrix to tell which");
+    finding.next_step += tr(". Run rdma_matrix to tell which of these leaves it is");
     finding.action = Action::retest;
   } else if (set.rail.empty() && leaves.size() > 1) {
     return found_.fabric.add(

@@ -41,7 +41,7 @@ void find_slow_links(const Topology& topology, Flaws& flaws) {
     if (cable.rate.gbit_s() >= usual.gbit_s()) continue;
     flaws.push_back(
         flaw_in(topology, cable, FindingKind::degraded_link,
-                tr("it runs at {} ({:g}G), and its like at {} ({:g}G)", cable.rate.text(),
+                tr("it runs at {} ({:g}G), and its peers at {} ({:g}G)", cable.rate.text(),
                    cable.rate.gbit_s(), usual.text(), usual.gbit_s()),
                 tr("Clean and reseat both ends. If it stays below {}, replace the cable", usual.text())));
   }

@@ -56,13 +56,13 @@ class Tier {
     const Messages ends = far_ends(own);
     Flaw flaw{.kind = FindingKind::missing_link,
               .subject = ports.empty() ? name : tr("{} port {}", name, join(ports)),
-              .message = tr("it has {} uplinks, and its like have {}", own.ports.size(), usual_),
+              .message = tr("it has {} uplinks, and its peers have {}", own.ports.size(), usual_),
               .harmful = own.ports.size() < own.downlinks,
               .at_switch = index,
               .task = CablingTask{name, join(ports), join_some(ends, 4),
                                   tr("Plug the uplink in, or replace its cable")}};
-    if (!ends.empty()) flaw.message += tr(". It lacks the way to {}", join_some(ends, 4));
-    if (!flaw.harmful) flaw.message += tr(". That is still one for each cable from below");
+    if (!ends.empty()) flaw.message += tr(". It has no cable to {}", join_some(ends, 4));
+    if (!flaw.harmful) flaw.message += tr(". That is still as many as it has cables from hosts");
     flaws.push_back(flaw);
   }
 

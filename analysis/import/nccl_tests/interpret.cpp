@@ -93,7 +93,7 @@ void judge_ending(const PrintedRun& printed, Group& group) {
                  FailureKind::cut_off);
   }
   if (printed.lost_rows > 0) {
-    group.worsen(Health::unreliable, tr("{} torn by other output could not be rejoined",
+    group.worsen(Health::unreliable, tr("{} broken up by other output could not be rejoined",
                                         tr_n(printed.lost_rows, "{} row", "{} rows")));
   }
   if (group.points.empty()) group.worsen(Health::unreliable, tr("the table is empty"));

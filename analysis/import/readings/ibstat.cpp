@@ -86,7 +86,7 @@ class IbstatReader final : public OutputReader {
                (port.is_infiniband || !contains(port.physical, "Disabled"))) {
       group.worsen(Health::failed, group.note);
     } else if (may_be_a_rail && port.is_active() && port.rate < best) {
-      group.worsen(Health::failed, tr("the port runs at {:g}G, and its fellows at {:g}G", port.rate, best));
+      group.worsen(Health::failed, tr("the port runs at {:g}G, and its peers at {:g}G", port.rate, best));
     }
   }
 

@@ -43,6 +43,8 @@ class OutputReader {
 
 struct OutputFormat {
   std::string tool;
+  /// For `analyze --list inputs`, and so for the manual.
+  std::string what;
   /// A text that has none of these holds none of its output.
   Strings signs;
   std::unique_ptr<OutputReader> (*start)();

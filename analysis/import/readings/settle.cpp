@@ -132,7 +132,7 @@ void compare_ports(Measurement& rates) {
     group.worsen(Health::failed,
                  group.points[0].value == 0
                      ? tr("{}, and on the other hosts it is up", group.note)
-                     : tr("the port runs at {:g}G, and its fellows at {:g}G", group.points[0].value, usual));
+                     : tr("the port runs at {:g}G, and its peers at {:g}G", group.points[0].value, usual));
   }
 }
 
@@ -199,7 +199,7 @@ void drop_untested_hosts(const std::vector<Run*>& runs, HostSet in_the_test) {
       });
     }
     if (!dropped.empty()) {
-      run->notes.push_back(tr("it shows nothing amiss on {}, which no test names",
+      run->notes.push_back(tr("it shows no fault on {}, for which there is no test result",
                               short_host_list({dropped.begin(), dropped.end()})));
     }
   }

@@ -312,7 +312,7 @@ void CheckImporter::add_inventory(const Host& host, std::size_t index) {
     Group& own = add_group("rail_rate", rate);
     if (port->rate_gbit_s < best) {
       own.worsen(Health::failed,
-                 tr("the port runs at {:g}G, and its fellows at {:g}G", port->rate_gbit_s, best));
+                 tr("the port runs at {:g}G, and its peers at {:g}G", port->rate_gbit_s, best));
     }
   }
   add_figure("rail_count", host, rails);

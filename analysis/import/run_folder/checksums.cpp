@@ -13,6 +13,13 @@ namespace {
 
 constexpr std::size_t sha256_bytes = 32;
 
+std::array<unsigned char, sha256_bytes> digest_of(std::string_view text) {
+  std::array<unsigned char, sha256_bytes> digest{};
+  if (EVP_Digest(text.data(), text.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1)
+    throw Error("OpenSSL cannot compute SHA-256");
+  return digest;
+}
+
 /// sha256sum writes a backslash before a line whose name has these two escaped.
 std::string unescaped_name(std::string_view name) {
   std::string plain;
@@ -41,6 +48,16 @@ std::string sha256_of(const ByteSource& source) {
 std::string sha256_of(const Path& file) {
   const File opened(file, O_RDONLY);
   return sha256_of([&](std::span<char> buffer) { return opened.read(buffer); });
+}
+
+std::string sha256_of_text(std::string_view text) {
+  return fmt::format("{:02x}", fmt::join(digest_of(text), ""));
+}
+
+std::string sha256_in_base64(std::string_view text) {
+  std::array<unsigned char, 2 * sha256_bytes> letters{};
+  return {letters.begin(),
+          letters.begin() + EVP_EncodeBlock(letters.data(), digest_of(text).data(), sha256_bytes)};
 }
 
 std::string checksum_line(const std::string& sha256, const std::string& name) {

@@ -13,6 +13,9 @@ inline constexpr const char* checksums_name = "MANIFEST.sha256";
 /// In hexadecimal.
 std::string sha256_of(const ByteSource& source);
 std::string sha256_of(const Path& file);
+std::string sha256_of_text(std::string_view text);
+/// In base 64, as a web page's security policy names a script.
+std::string sha256_in_base64(std::string_view text);
 
 /// One line of the list.
 std::string checksum_line(const std::string& sha256, const std::string& name);

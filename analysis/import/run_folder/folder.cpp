@@ -11,10 +11,6 @@ namespace {
 
 using Exists = std::function<bool(const Path&)>;
 
-bool is_a_run_folder(const Path& folder, const Exists& exists) {
-  return exists(folder / "configs/accept.txt") || exists(folder / "results" / record_name);
-}
-
 /// A folder that an earlier release began has no record. There, a file in configs/ shows that a stage was
 /// asked for.
 void expect_earlier_stages(const Path& folder, const Path& shown, const Exists& exists, Inputs& inputs) {
@@ -33,6 +29,10 @@ void add_problems(const Path& list, const Messages& problems, Inputs& inputs) {
 }
 
 }  // namespace
+
+bool is_a_run_folder(const Path& folder, const Exists& exists) {
+  return exists(folder / "configs/accept.txt") || exists(folder / "results" / record_name);
+}
 
 bool is_a_repeat(const Path& path, const Exists& exists) {
   const std::string name = path.filename();

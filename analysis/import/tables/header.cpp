@@ -194,6 +194,8 @@ std::optional<TableHeader> as_header(std::string_view line, char separator) {
 
 }  // namespace
 
+bool is_a_column_of_hosts(const std::string& name) { return column_named(bare_name(name)) == Column::hosts; }
+
 std::optional<TableHeader> read_header(std::string_view line) {
   constexpr std::size_t max_header = 4000;
   if (line.size() > max_header) return std::nullopt;

@@ -56,6 +56,9 @@ struct TableHeader {
   Message problem;
 };
 
+/// "host", "Hostname", "node" and the like.
+bool is_a_column_of_hosts(const std::string& name);
+
 /// Nothing for a line that is no header.
 std::optional<TableHeader> read_header(std::string_view line);
 

@@ -136,7 +136,7 @@ class TableImporter {
       try {
         if (!row.problem.empty()) throw Error(row.problem);
         if (!reader.read(row, run_) && only_tables_ && notes_a_failure(join(row.cells, " "))) {
-          throw Error("it tells of a failure: {}", trim(join(row.cells, " ")).substr(0, 120));
+          throw Error("it reports a failure: {}", trim(join(row.cells, " ")).substr(0, 120));
         }
       } catch (const Error& error) {
         complain(row.line, message_of(error));
@@ -159,7 +159,7 @@ class TableImporter {
                  (of_speeds && contains(line, "|") && has_figures({TableHeader{'|'}, number, line}))) {
         complain(number, tr("no header says what this row holds: {}", trim(line).substr(0, 120)));
       } else if (only_tables_ && notes_a_failure(line)) {
-        complain(number, tr("it tells of a failure: {}", trim(line).substr(0, 120)));
+        complain(number, tr("it reports a failure: {}", trim(line).substr(0, 120)));
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <variant>
 
+#include "analysis/model/judgement.h"
 #include "analysis/report/language.h"
 #include "lib/core/units.h"
 
@@ -72,9 +73,53 @@ struct FabricMap {
   Message caption;
 };
 
-using Chart = std::variant<LineChart, HeatMap, FabricMap>;
+/// A square for each host.
+struct FleetMap {
+  struct Host {
+    std::string name;
+    std::string anchor;
+    /// None if it was left out.
+    std::optional<Verdict> status;
+    /// The number of the first fault that holds it back; 0 if none does.
+    std::size_t fault = 0;
+  };
+  struct Place {
+    Message name;
+    std::vector<Host> hosts;
+  };
+  std::vector<Place> places;
+};
+
+/// A row for each limit, with a dot for each host.
+struct LimitPlots {
+  struct Dot {
+    double value = 0;
+    std::string host;
+    std::string anchor;
+  };
+  struct Row {
+    Message name;
+    std::string unit;
+    double mark = 0;
+    bool less_is_better = false;
+    std::vector<Dot> dots;
+
+    [[nodiscard]] bool misses(const Dot& dot) const {
+      return less_is_better ? dot.value > mark : dot.value < mark;
+    }
+    [[nodiscard]] const Dot& worst() const {
+      return *std::ranges::min_element(
+          dots, {}, [&](const Dot& dot) { return less_is_better ? -dot.value : dot.value; });
+    }
+  };
+  std::vector<Row> rows;
+};
+
+using Chart = std::variant<LineChart, HeatMap, FabricMap, FleetMap, LimitPlots>;
 
 std::string draw(const FabricMap& map, const Language& say);
+std::string draw(const FleetMap& map, const Language& say);
+std::string draw(const LimitPlots& plots, const Language& say);
 /// An SVG text element.
 std::string svg_label(double x, double y, std::string_view anchor, const std::string& text,
                       std::string_view more = "");

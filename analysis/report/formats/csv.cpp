@@ -30,13 +30,23 @@ std::string csv_of(const Sheet& sheet) {
   for (const Sheet::Row& row : sheet.rows) {
     Strings cells;
     for (const Sheet::Cell& cell : row)
-      cells.push_back(cell.index() == 0 ? csv_text(std::get<0>(cell)) : csv_number(std::get<1>(cell)));
+      cells.push_back(cell.index() == 0 ? csv_text(std::get<0>(cell).english())
+                                        : csv_number(std::get<1>(cell)));
     out += join(cells, ",") + "\n";
   }
   return out;
 }
 
-std::string render_csv(const Report& report) { return csv_of(results_sheet(report)); }
+std::string render_csv(const Report& report) {
+  // A file of one table has no other place for the cluster's verdict.
+  Sheet sheet = results_sheet(report);
+  for (Sheet::Row& row : sheet.rows) {
+    const bool is_the_heading = &row == sheet.rows.data();
+    row.emplace_back(is_the_heading ? "verdict" : name_of(report.verdict));
+    if (!report.without.empty()) row.emplace_back(is_the_heading ? "without" : join(report.without, " "));
+  }
+  return csv_of(sheet);
+}
 
 std::string render_inventory(const Report& report) {
   const Sheet sheet = inventory_sheet(report);

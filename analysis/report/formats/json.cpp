@@ -321,6 +321,7 @@ std::string render_json(const Report& report) {
             {"topology", topology_json(report)},
             {"without", report.without},
             {"attempts", attempts_json(report)},
+            {"smallest_losses", Json::array()},
             {"faults", Json::array()},
             {"hosts", Json::array()},
             {"findings", Json::array()},
@@ -344,6 +345,8 @@ std::string render_json(const Report& report) {
   }
   for (const Result& result : report.results) json["results"].push_back(result_json(report, result));
   for (const Run& run : report.inputs->runs) json["inputs"].push_back(run_json(run));
+  for (const SmallestLoss& loss : report.smallest_losses)
+    json["smallest_losses"].push_back(object({{"case", loss.key.subject()}, {"share", loss.share}}));
   for (const StepEstimate& estimate : estimate_steps(report))
     json["step_estimates"].push_back(step_json(estimate));
   for (const Run& run : report.inputs->runs)

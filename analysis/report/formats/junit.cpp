@@ -30,11 +30,12 @@ std::string render_junit(const Report& report) {
     cases += "</testcase>\n";
   };
   Messages reasons;
-  for (const Blocker& blocker : blockers_of(report)) {
-    reasons.push_back(blocker.text);
-    if (blocker.fault != nullptr)
-      std::ranges::copy(worst_figures_of(*blocker.fault), std::back_inserter(reasons));
+  for (const Fault& fault : report.faults) {
+    if (fault.verdict == Verdict::pass) continue;
+    reasons.push_back(tr("{}: {}", fault.where.text(), fault.summary));
+    std::ranges::copy(worst_figures_of(fault), std::back_inserter(reasons));
   }
+  for (const Bullet& gap : gap_section(report).bullets) reasons.push_back(gap.text);
   add("cluster", "verdict", report.verdict, report.headline().english(), reasons);
   for (const HostVerdict& host : report.hosts)
     add("host", host.name, host.status, name_of(host.action), host.reasons);

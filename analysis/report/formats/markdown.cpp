@@ -57,17 +57,16 @@ std::string markdown_table(const TextTable& table, const Language& say) {
 std::string render_markdown(const Document& document, const Language& say) {
   Strings blocks;
   for (const Section& section : document) {
-    if (!section.charts.empty()) continue;
+    if (!section.charts.empty() && section.bullets.empty() && section.table.rows.empty()) continue;
     blocks.push_back(fmt::format("{} {}\n", blocks.empty() ? "#" : "##", say(section.title)));
     std::string list;
     for (const Bullet& bullet : section.bullets) {
-      const std::string mark = section.list == Section::List::numbered
+      const std::string mark = section.list != Section::List::plain
                                    ? fmt::format("{}.", &bullet - section.bullets.data() + 1)
                                    : "-";
-      list += fmt::format("{} {}{}\n", mark, section.list == Section::List::checklist ? "[ ] " : "",
-                          markdown_text(say(bullet.text)));
+      list += fmt::format("{} {}\n", mark, markdown_text(say(bullet.text)));
       for (const Message& detail : bullet.details)
-        list += fmt::format("  - {}\n", markdown_text(say(detail)));
+        list += fmt::format("{:{}}- {}\n", "", mark.size() + 1, markdown_text(say(detail)));
     }
     if (!list.empty()) blocks.push_back(list);
     if (!section.table.rows.empty()) blocks.push_back(markdown_table(section.table, say));

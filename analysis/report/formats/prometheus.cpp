@@ -1,4 +1,5 @@
 #include "analysis/report/document.h"
+#include "analysis/report/host_figures.h"
 
 namespace shakedown {
 namespace {
@@ -60,10 +61,8 @@ std::string render_prometheus(const Report& report) {
                   {"unit", ref.result->unit()}};
     if (ref.index == 0) limits[labels] = ref.verdict().mark;
     labels.emplace_back("host", "");
-    const Fault* fault = report.fault_of(ref.group());
     for (const std::string& host : ref.group().hosts.empty() ? Strings{""} : *ref.group().hosts) {
-      if (fault != nullptr && !host.empty() && !std::ranges::binary_search(fault->hosts, host, natural_less))
-        continue;
+      if (!host.empty() && is_spoilt_for(report, ref.group(), host)) continue;
       labels.back().second = host;
       double& worst = values[labels];
       worst = measurement.test.less_is_better() ? std::fmax(worst, ref.verdict().value)

@@ -100,11 +100,13 @@ std::string render_text(const Document& document, const Language& say, const Ter
     out += (out.empty() ? "" : "\n") + terminal.paragraph(say(section.title));
     std::size_t number = 0;
     for (const Bullet& bullet : section.bullets) {
-      const std::string label = section.list == Section::List::numbered ? fmt::format("{}. ", ++number) : "";
+      const std::string label = section.list != Section::List::plain ? fmt::format("{}. ", ++number) : "";
       out += terminal.paragraph(label + say(bullet.text), 2);
       for (const Message& detail : bullet.details) out += terminal.paragraph(say(detail), 6);
     }
     if (!section.table.rows.empty()) out += Grid(section.table, say).render(terminal);
+    // Its lines are not broken, so that a command can be copied whole.
+    for (const Message& line : section.letter) out += printable(say(line)) + "\n";
     for (const Message& remark : section.remarks) out += terminal.paragraph(say(remark), 2);
   }
   return out;

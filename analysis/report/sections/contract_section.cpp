@@ -20,10 +20,9 @@ Messages outcome_of_clause(const Report& report, const Limit& limit, const Test&
     hidden = hidden || (!decided && result.status > Status::evidence);
     if (decided && (worst == nullptr || gravity(&result) > gravity(worst))) worst = &result;
   }
-  if (hidden && (worst == nullptr || worst->status <= Status::evidence))
-    return {"", tr("see what did not pass")};
-  if (worst == nullptr) return {"", tr("decided no result")};
-  return {format_quantity(worst->value, test->unit), name_of(worst->status)};
+  if (hidden && (worst == nullptr || worst->status <= Status::evidence)) return {"", tr("see the faults")};
+  if (worst == nullptr) return {"", tr("not judged")};
+  return {format_quoted(worst->value, test, &limit), name_of(worst->status)};
 }
 
 Messages row_of_versions(const Report& report, const Hardware& hardware) {
@@ -37,7 +36,7 @@ Messages row_of_versions(const Report& report, const Hardware& hardware) {
   for (const Strings* some : {&hardware.drivers, &hardware.vbios, &hardware.firmware})
     versions.insert(versions.end(), some->begin(), some->end());
   return {hardware.clause, tr("driver and firmware"), join(versions), "",
-          worst ? name_of(*worst) : tr("decided no result")};
+          worst ? name_of(*worst) : tr("not judged")};
 }
 
 }  // namespace
@@ -50,7 +49,7 @@ Section contract_section(const Report& report) {
     for (const Test& test : limit.clause.empty() ? Tests{} : limit.selector.tests) {
       Message bound = limit.kind == Limit::Kind::share_of_ceiling
                           ? tr("{:.4g}% of the ceiling{}", 100 * limit.value, "")
-                          : format_quantity(limit.value, test->unit);
+                          : format_quoted(limit.value, test, &limit);
       if (limit.tolerance > 0) bound += tr(", within {:g}%", 100 * limit.tolerance);
       if (limit.runs > 1) bound = tr("{}, as the mean of {} runs", bound, limit.runs);
       const Messages outcome = outcome_of_clause(report, limit, test);

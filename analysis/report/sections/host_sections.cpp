@@ -52,44 +52,30 @@ Section host_verdicts(const Report& report) {
                first.reasons});
     if (bullet.details.size() > max_details) {
       bullet.details.resize(max_details);
-      bullet.details.emplace_back(tr("And more; --format json has the rest."));
+      bullet.details.emplace_back(tr("And more; --show {} has the rest.", names[0]));
     }
   }
   cap_bullets(section);
   return section;
 }
 
-Section host_table(const Report& report) {
-  constexpr std::size_t listed_whole = 16;
-  std::map<std::string, const NodeVerdict*> nodes;
-  for (const NodeVerdict& node : report.nodes) nodes[node.host] = &node;
-  Section section{.title = tr("Status by node")};
-  section.table.columns = {{tr("Host")}, {tr("Status")}, {tr("Action")}};
-  for (const Message& item : stored(report.items)) section.table.columns.push_back({item});
-  section.table.columns.insert(section.table.columns.end(),
-                               {{tr("node figures")}, {tr("rails")}, {tr("collectives")}});
-  std::map<std::pair<int, Messages>, Strings> alike;
-  for (const HostVerdict& host : report.hosts) {
-    Messages row{host.name, name_of(host.status), word_for(host.action)};
-    for (std::size_t item = 0; item < report.items.size(); ++item) {
-      row.emplace_back(nodes.contains(host.name) ? name_of(nodes[host.name]->items[item].status) : "");
-    }
-    for (const Area area : {Area::node_figures, Area::rdma, Area::collectives}) {
-      const auto found = host.areas.find(area);
-      row.emplace_back(found == host.areas.end()       ? ""
-                       : found->second == Status::skip ? name_of(Verdict::incomplete)
-                                                       : name_of(found->second));
-    }
-    if (report.hosts.size() <= listed_whole) {
-      section.table.rows.push_back(row);
-    } else {
-      row[0] = "";
-      alike[{gravity(host.status), row}].push_back(host.name);
-    }
-  }
-  for (const auto& [key, hosts] : alike)
-    section.table.rows.emplace_back(key.second)[0] = short_host_list(hosts);
-  return section;
+std::string rack_of(const Report& report, const std::string& host) {
+  const auto found = report.inputs->racks.find(host);
+  return found == report.inputs->racks.end() ? "" : found->second;
+}
+
+std::string leaves_of(const Report& report, const std::string& host) {
+  const Topology& topology = report.inputs->wiring.best();
+  const int rack = topology.rack_of(host);
+  return rack == nowhere ? "" : host_list(topology.names_of(topology.rack(rack).leaves));
+}
+
+std::vector<std::vector<std::size_t>> faults_by_host(const Report& report) {
+  std::vector<std::vector<std::size_t>> places(report.host_index.count());
+  for (std::size_t place = 0; place < report.faults.size(); ++place)
+    for (const std::string& host : report.faults[place].hosts)
+      places[report.host_index.id_of(host)].push_back(place);
+  return places;
 }
 
 }  // namespace shakedown

@@ -1,4 +1,6 @@
-// The report as a record: when it was measured, what went before, and where to sign.
+// The report as a record: when it was measured, and what went before.
+
+#include <ctime>
 
 #include "analysis/report/formats/sheets.h"
 #include "analysis/report/sections.h"
@@ -80,6 +82,8 @@ Message dates_of(const Report& report) {
                            : tr("Measured from {} to {}", *dates.begin(), *dates.rbegin());
 }
 
+std::string today() { return format_date(static_cast<double>(std::time(nullptr))).substr(0, 10); }
+
 Section gpu_section(const Report& report) {
   Section section{.title = tr("The GPUs that were tested")};
   section.table = table_of({tr("Host"), tr("GPU")}, {}, {tr("Model"), tr("Serial number"), tr("UUID")});
@@ -93,27 +97,6 @@ Section gpu_section(const Report& report) {
   }
   if (count > max_rows)
     section.remarks = {tr("And {} more; --format inventory has them all.", count - max_rows)};
-  return section;
-}
-
-Section signature_section(const Report& report) {
-  Section section{.title = tr("Signatures")};
-  if (report.hosts.empty() || report.depth.kind == Depth::Kind::quick) return section;
-  Strings accepted;
-  Strings others = report.without;
-  for (const HostVerdict& host : report.hosts)
-    (host.status == Verdict::pass ? accepted : others).push_back(host.name);
-  if (const std::string& name = report.inputs->cluster_name; !name.empty())
-    section.bullets.push_back({tr("The cluster: {}", name)});
-  section.bullets.push_back(
-      {accepted.empty() ? acceptance_of(report) : tr("{}: {}", acceptance_of(report), host_list(accepted))});
-  if (!others.empty()) section.bullets.push_back({tr("Not accepted: {}", host_list(others))});
-  section.bullets.push_back({tr("Scope: {}{}", report.scope, "")});
-  const Message dates = dates_of(report);
-  section.bullets.push_back({dates.empty() ? tr("The inputs do not say when they were measured") : dates});
-  section.table = table_of({tr("For"), tr("Name"), tr("Date"), tr("Signature")}, {});
-  const std::string line(24, '_');
-  section.table.rows = {{tr("the customer"), line, line, line}, {tr("the vendor"), line, line, line}};
   return section;
 }
 

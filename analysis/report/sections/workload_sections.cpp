@@ -53,7 +53,7 @@ Section step_section(const StepEstimate& estimate) {
   if (!(estimate.step_s > 0)) {
     section.bullets = {{estimate.run->superseded
                             ? tr("There is none, since a retest has superseded some of its groups")
-                            : tr("There is none, since not every pattern has a sound result")}};
+                            : tr("There is none, since not every pattern has a valid result")}};
     return section;
   }
   Messages shares{tr("{} s of exposed communication", format_figure(estimate.exposed_s))};

@@ -95,6 +95,8 @@ struct Limit {
   Rails for_rails;
   /// Where the contract states it.
   std::string clause;
+  /// The unit that it was written in, if that is not the test's own. Reports quote figures in it.
+  std::string quoted_in;
   /// Only for hosts under one leaf, or only for those across the spine.
   enum class Path { any, leaf, spine };
   Path path = Path::any;

@@ -163,16 +163,20 @@ double parse_figure(Text text, std::string& unit) {
 void apply_unit(const Setting& setting, Limit& limit, Text own_unit) {
   const Setting* unit = setting.find("unit");
   const Test& test = limit.selector.tests[0];
+  const auto convert = [&](Text from) {
+    limit.value *= test.unit_factor(from);
+    if (test.unit_factor(from) != 1) limit.quoted_in = from;
+  };
   if (limit.kind == Limit::Kind::share_of_ceiling) {
     if (unit != nullptr) unit->reject("a share of the ceiling has no unit");
   } else if (!own_unit.empty()) {
     if (unit != nullptr && unit->text() != own_unit)
       unit->reject(fmt::format("the figure has the unit {} already", own_unit));
     setting.find(limit.kind == Limit::Kind::at_least ? "min" : "max")->apply([&](Text) {
-      limit.value *= test.unit_factor(own_unit);
+      convert(own_unit);
     });
   } else if (unit != nullptr) {
-    unit->apply([&](Text text) { limit.value *= test.unit_factor(text); });
+    unit->apply(convert);
   } else if (!test->unit.empty()) {
     setting.reject(fmt::format("'unit' is missing, such as 'unit: {}'", test->unit));
   }
@@ -202,6 +206,7 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
        key("tolerance", [&](Text text) { limit.tolerance = parse_fraction(text); }),
        key("source", [&](Text text) { limit.source = text; }),
        key("clause", [&](Text text) { limit.clause = text; }),
+       key("quoted_in", [&](Text text) { limit.quoted_in = text; }),
        key("required", [&](Text text) { limit.required = parse_switch(text); }),
        key("pairs",
            [&](Text text) {
@@ -217,6 +222,8 @@ Limit read_limit(const Setting& setting, const Declarations& declared) {
   if (bounds != 1) setting.reject("a limit has exactly one of 'min', 'max' and 'share_of_ceiling'");
   check_bound(setting, limit);
   check_manner(setting, limit);
+  if (const Setting* quoted = setting.find("quoted_in"))
+    quoted->apply([&](Text text) { static_cast<void>(limit.selector.tests[0].unit_factor(text)); });
   apply_unit(setting, limit, own_unit);
   return limit;
 }

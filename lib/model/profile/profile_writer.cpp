@@ -42,6 +42,7 @@ Strings limit_fields(const Limit& limit) {
     const std::string& unit = limit.selector.tests.at(0)->unit;
     if (!unit.empty()) fields.push_back("unit: " + (unit == "%" ? yaml_string(unit) : unit));
   }
+  if (!limit.quoted_in.empty()) fields.push_back("quoted_in: " + limit.quoted_in);
   const bool sized = limit.statistic.kind == Statistic::Kind::size;
   fields.push_back("statistic: " + (sized ? exact_size(limit.statistic.bytes) : limit.statistic.text()));
   if (limit.from_bytes > 0) fields.push_back("from_size: " + exact_size(limit.from_bytes));

@@ -110,6 +110,28 @@ class LossSignificance {
     return -std::expm1(-z * deviation() / std::sqrt(2 * static_cast<double>(results_.size()) / hosts));
   }
 
+  /// What `name_hosts` asks of each host, and room for luck in its own results.
+  [[nodiscard]] std::map<int, double> least_named() const {
+    const double hosts = usage_.count_of(PartKind::host);
+    const auto count = static_cast<double>(results_.size());
+    const double z = std::sqrt(2 * student(gain_needed(std::max(2.0, hosts), sets_)));
+    std::map<int, double> least;
+    for (std::size_t part = 0; part < usage_.parts.size(); ++part) {
+      const Usage::Part& own = usage_.parts[part];
+      if (own.kind != PartKind::host) continue;
+      std::set<int> partners;
+      for (const std::size_t result : own.results)
+        partners.insert(results_[result].first + results_[result].second);
+      const auto used = static_cast<double>(own.results.size());
+      const bool unlike_strays =
+          hosts * binomial_tail(own.results.size(), own.results.size(), stray_rate_) < 10 * false_blame;
+      if (partners.size() < 3 || used >= count || !unlike_strays) continue;
+      const double error = deviation() * (1 + 4 / count) * std::sqrt(1 / used + 1 / (count - used));
+      least[own.index] = -std::expm1(-std::max(least_loss_of(part), z * error) - 2.5 * error);
+    }
+    return least;
+  }
+
  private:
   [[nodiscard]] bool is_stray(std::size_t result) const {
     return model_.deficit(result) - model_.predicted_loss(result) >
@@ -131,11 +153,12 @@ class LossSignificance {
 
   /// Healthy parts differ by a few per cent. Where results are few, their laps are the better guide to the
   /// noise.
-  [[nodiscard]] bool is_large(std::size_t part) const {
+  [[nodiscard]] double least_loss_of(std::size_t part) const {
     const double least = usage_.parts[part].results.size() >= 5 ? 0.0725 : 0.105;
-    return model_.loss(part) >=
-           std::max(least, results_.size() < 64 ? std::min(3 * usage_.lap_noise, 1.5) : 0);
+    return std::max(least, results_.size() < 64 ? std::min(3 * usage_.lap_noise, 1.5) : 0);
   }
+
+  [[nodiscard]] bool is_large(std::size_t part) const { return model_.loss(part) >= least_loss_of(part); }
 
   /// The gain that is as rare where the deviation is itself an estimate: Wallace's approximation to Student's
   /// t.
@@ -261,6 +284,7 @@ Blame assign_blame(std::vector<PairResult> results, const LeafMap& layout, std::
   significance.name_fabric(blame);
   significance.name_hosts(blame);
   blame.least_found = significance.least_found();
+  blame.least_named = significance.least_named();
 
   const std::vector<PairResult> levelled = significance.levelled();
   std::set<int> named;

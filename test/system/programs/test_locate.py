@@ -32,7 +32,7 @@ def test_one_throttled_host_of_four_fails_and_the_others_pass(here, flags):
     report = here.analyze()
     assert host_statuses(report) == {"n1": "PASS", "n2": "PASS", "n3": "FAIL", "n4": "PASS"}
     assert [host["action"] for host in report["hosts"]] == ["accept", "accept", "repair", "accept"]
-    assert "| n4 | PASS | accept | PASS |" in here.run("analyze results.h5 --format markdown", code=1).output
+    assert "| n4 | PASS | accept |" in here.run("analyze results.h5 --format markdown", code=1).output
 
 
 def test_all_pairs_finds_a_single_bad_link(here):

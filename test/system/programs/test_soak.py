@@ -38,7 +38,7 @@ def test_a_throttle_of_ten_seconds_is_found_with_its_time_and_host(here):
     wait_until(lambda: has_soaked(here, 10, "run/results/soak_check.h5"), lambda: job.output)
     (here.path / "go").touch()
 
-    assert re.search(r"Hall B: 3 of 4 hosts accepted.*Blockers.*NodeName=n3 ", job.finish(1).output, re.DOTALL)
+    assert re.search(r"Hall B: 3 of 4 hosts accepted.*Faults.*NodeName=n3 ", job.finish(1).output, re.DOTALL)
     report = here.analyze("run.tar.gz --complete")
     assert host_statuses(report) == {"n1": "PASS", "n2": "PASS", "n3": "FAIL", "n4": "PASS"}
     ((host, message),) = incidents(report)
@@ -113,8 +113,8 @@ def test_a_flap_is_named_to_the_port_and_the_letter_has_its_serial_number(here):
     ((part, message),) = incidents(report)
     assert (report["verdict"], part.split()[1]) == ("FAIL", "mlx5_0")
     assert re.match("in minute 1 of the soak, .* soak_flaps rose by 2", message)
-    letter = here.run("analyze results.h5 --format markdown --cluster B", code=1).output.split("Subject:")[1]
-    assert re.search(r"acceptance \(B\).*chassis C801, mlx5_0 MT2312\n.*mpirun .* soak_check ", letter, re.DOTALL)
+    letter = here.run("analyze results.h5 --letter network --cluster B", code=1).output
+    assert re.search(r"network \(B\).*chassis C801, mlx5_0 MT2312\n.*mpirun .* soak_check ", letter, re.DOTALL)
     assert re.search(r",port,mlx5_0,.*,MT2312\s", here.run("analyze results.h5 --format inventory", code=1).output)
 
 

@@ -1,13 +1,12 @@
-#include "analysis/report/blockers.h"
-
+#include "analysis/report/sections.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
 
-/// One blocker for each item of node_check and for each other test, from the first result that leaves a host
+/// One bullet for each item of node_check and for each other test, from the first result that leaves a host
 /// unproven.
-void add_unproven(const Report& report, std::vector<Blocker>& blockers) {
+void add_unproven(const Report& report, std::vector<Bullet>& bullets) {
   std::map<std::string, std::pair<GroupRef, Strings>> by_name;
   Strings names;
   for (const GroupRef& ref : report.group_refs()) {
@@ -29,31 +28,23 @@ void add_unproven(const Report& report, std::vector<Blocker>& blockers) {
     const Message why = first.measurement().subject() == name && first.group().points.empty()
                             ? first.verdict().reason
                             : describe_outcome(first, "");
-    blockers.push_back(
-        {hosts.empty() ? tr("{} is unproven: {}", Message::stored(name), why)
-                       : tr("{} is unproven on {}: {}", Message::stored(name), short_host_list(hosts), why),
-         is_an_item ? tr("Run node_check where all of its items can be tested")
-                    : tr("Run what is missing, or correct the input")});
+    bullets.push_back(
+        {hosts.empty()
+             ? tr("{} has no usable result: {}", Message::stored(name), why)
+             : tr("{} has no usable result on {}: {}", Message::stored(name), short_host_list(hosts), why),
+         is_an_item ? Messages{tr("Run node_check where all of its items can be tested")} : Messages{}});
   }
 }
 
 }  // namespace
 
-double size_of_miss(const Result* result) {
-  return result->missed ? std::abs(std::log(result->value / result->threshold)) : 0;
-}
-
-std::vector<Blocker> blockers_of(const Report& report) {
-  std::vector<Blocker> blockers;
-  if (report.verdict == Verdict::pass) return blockers;
-  for (const Fault& fault : report.faults) {
-    if (fault.verdict != Verdict::pass)
-      blockers.push_back({tr("{}: {}", fault.where.text(), fault.summary), fault.next_step, &fault});
-  }
-  add_unproven(report, blockers);
-  for (const Message& missing : report.missing)
-    blockers.push_back({missing, tr("Run what is missing, or correct the input")});
-  return blockers;
+Section gap_section(const Report& report) {
+  Section section{.title = tr("Still to be measured")};
+  if (report.verdict == Verdict::pass) return section;
+  add_unproven(report, section.bullets);
+  for (const Message& missing : report.missing) section.bullets.push_back({missing});
+  cap_bullets(section);
+  return section;
 }
 
 }  // namespace shakedown
