@@ -61,8 +61,9 @@ Change sum_up(const std::vector<const GroupChange*>& moved, Outcome outcome, std
   return change;
 }
 
-/// One for a shift of them all, and one for those that moved by themselves, each way. Many groups show a shift that
-/// is smaller than the noise of one. But among many, one alone must move further to count, since some will by chance.
+/// One for a shift of them all, and one for those that moved by themselves, each way. Many groups show a
+/// shift that is smaller than the noise of one. But among many, one alone must move further to count, since
+/// some will by chance.
 std::vector<Change> conclude_changes(const std::vector<GroupChange>& groups) {
   constexpr double least_shift = 0.01;
   constexpr double beyond_any_scatter = 0.15;
@@ -76,13 +77,15 @@ std::vector<Change> conclude_changes(const std::vector<GroupChange>& groups) {
     all.push_back(&group);
   }
   const double scatter = groups.size() >= many ? robust_deviation(gains) : 0;
-  const double least = std::max(least_shift, std::max(median(noises), 4 * scatter) / std::sqrt(groups.size()));
+  const double least =
+      std::max(least_shift, std::max(median(noises), 4 * scatter) / std::sqrt(groups.size()));
   const double shift = groups.size() > 1 && std::abs(median(gains)) > least ? median(gains) : 0;
 
   // By whether they moved by themselves, and which way.
   std::map<std::pair<bool, Outcome>, std::vector<const GroupChange*>> moved;
   for (const GroupChange& group : groups) {
-    const double own = std::max(shift == 0 ? 0 : group.comparison.noise, std::min(5 * scatter, beyond_any_scatter));
+    const double own =
+        std::max(shift == 0 ? 0 : group.comparison.noise, std::min(5 * scatter, beyond_any_scatter));
     if (group.comparison.outcome != Outcome::same && std::abs(group.gain - shift) > own) {
       moved[{true, group.comparison.outcome}].push_back(&group);
     } else if (shift != 0 && group.gain / shift > 1.0 / 8) {
@@ -151,8 +154,7 @@ Message describe(const Change& change) {
   if (change.compared == 1) return tr("{:.0f}% {}", percent, direction);
   if (change.moved.size() == change.compared)
     return tr("{:.0f}% {} on all {}", percent, direction, counted_groups(change));
-  return tr("{:.0f}% {} on {} of {}", percent, direction, change.moved.size(),
-            counted_groups(change)) +
+  return tr("{:.0f}% {} on {} of {}", percent, direction, change.moved.size(), counted_groups(change)) +
          hosts_that_moved(change);
 }
 

@@ -1,5 +1,5 @@
 # A limit for every shape that has no published limit. The shares are this project's own: they lie safely below
-# what healthy clusters were seen to reach (docs/profiles.md), so they catch a gross fault and not a subtle one.
+# what healthy clusters were seen to reach (docs/limits.md), so they catch a gross fault and not a subtle one.
 # Each is more than half of the healthy figure, but for those with `floor`, where none is known.
 name: nvlink-base
 description: Floors for nodes whose GPUs are joined by NVLink

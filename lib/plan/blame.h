@@ -6,7 +6,7 @@
 
 #include "lib/core/units.h"
 
-// Which parts explain a set of pair measurements. losses/ has the model, and docs/finding-faults.md describes
+// Which parts explain a set of pair measurements. losses/ has the model, and docs/blame.md describes
 // it.
 
 namespace shakedown {

@@ -10,7 +10,7 @@ if(NOT SHAKEDOWN_PYTHON)
   message(FATAL_ERROR "The tests need a Python with h5py, pytest and PyYAML; name one with SHAKEDOWN_PYTHON")
 endif()
 
-set(quick analyze depth example golden hangs inputs layers limits matrix messages readings records terminal twin_results)
+set(quick analyze depth example golden hangs inputs layers limits manual matrix messages readings records terminal twin_results)
 # The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.
 set(cost_rdma 3000)
 set(cost_locate 2000)

@@ -41,7 +41,8 @@ Party party_for(const Fault& fault) {
   if (fault.action == Action::configure || !is_proven) return Party::site;
   const Party supplier =
       fault.where.kind == gpu || fault.where.kind == host ? Party::hardware_vendor : Party::network_vendor;
-  if (worst == nullptr) return supplier;
+  // With no figure and no sign of broken hardware, as for a rank that hung, a vendor has nothing to go on.
+  if (worst == nullptr) return fault.action == Action::retest ? Party::site : supplier;
   const Measurement& measurement = *worst->measurement;
   if (!worst->run->real_hardware()) return Party::site;
   // Such as the storage's, which neither vendor supplied.

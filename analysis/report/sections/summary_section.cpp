@@ -14,7 +14,8 @@ Messages baseline_lines(const Report& report) {
     for (const Change& change : report.changes) {
       if (change.baseline != baseline) continue;
       compared = true;
-      if (change.outcome != Comparison::Outcome::same) changes.push_back(tr("{0} is {1}", name_with_variant(change.key), describe(change)));
+      if (change.outcome != Comparison::Outcome::same)
+        changes.push_back(tr("{0} is {1}", name_with_variant(change.key), describe(change)));
     }
     if (changes.size() > most) {
       changes[most] = tr_n(changes.size() - most, "{} more change", "{} more changes");
