@@ -52,7 +52,12 @@ class ScopeBuilder {
     for (Stated& stated : stated_) all.push_back(std::move(stated.requirement));
     for (auto& [key, requirement] : by_case_) all.push_back(std::move(requirement));
     for (auto& [key, requirement] : by_area_) all.push_back(std::move(requirement));
-    for (Requirement& requirement : all) count_devices(requirement);
+    for (Requirement& requirement : all) {
+      count_devices(requirement);
+      // With no result at all, only the design says how many rails are missing.
+      if (requirement.of_rails && requirement.shown.empty())
+        requirement.devices = static_cast<std::size_t>(std::max(1, options_.rails.value_or(profile_.hardware.rails).count));
+    }
     return all;
   }
 

@@ -478,7 +478,7 @@ Result judge_case(const Run& run, const Measurement& measurement, const Standard
   }
   worst.groups = std::move(verdicts);
   if (measurement.groups.size() > 1 && worst.status > Status::evidence) {
-    worst.reason += tr(" ({} of {} groups)", tally[worst.status], measurement.groups.size());
+    worst.reason += tr(" (in {} of its {} results)", tally[worst.status], measurement.groups.size());
   }
   return worst;
 }

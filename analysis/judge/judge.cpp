@@ -115,7 +115,7 @@ void note_unchecked(Judgement& judgement) {
            std::ranges::none_of(points, [](const Point& point) { return point.wrong.has_value(); });
   });
   if (unchecked == 0) return;
-  judgement.cautions.push_back(tr("For {} of {}, the input does not show that the data was checked",
+  judgement.cautions.push_back(tr("For {} of {}, the input does not say whether the data arrived correct",
                                   unchecked, tr_n(judgement.results.size(), "{} result", "{} results")));
 }
 

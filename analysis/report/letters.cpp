@@ -75,9 +75,11 @@ std::optional<Document> compose_letter(const Report& report, Party vendor) {
   const bool network = vendor == Party::network_vendor;
   Messages items;
   std::size_t count = 0;
+  bool has_an_unreachable_target = false;
   for (const Fault& fault : report.faults) {
-    if (fault.party == vendor && fault.verdict != Verdict::pass)
-      std::ranges::copy(letter_item(report, fault, ++count), std::back_inserter(items));
+    if (fault.party != vendor || fault.verdict == Verdict::pass) continue;
+    std::ranges::copy(letter_item(report, fault, ++count), std::back_inserter(items));
+    for (const Evidence& evidence : fault.evidence) has_an_unreachable_target |= evidence.verdict().unreachable;
   }
   if (count == 0) return std::nullopt;
 
@@ -97,11 +99,12 @@ std::optional<Document> compose_letter(const Report& report, Party vendor) {
   lines.insert(lines.end(),
                {"",
                 network ? tr("Please check the ports, cables and switches named above, and send us their "
-                             "error and congestion counters. Where a target is above what the rails can "
-                             "carry, please confirm the design or correct the target.")
-                        : tr("Please repair or replace the parts named above, or show us that the figures "
-                             "are within the specification."),
-                tr("We can send the results, the logs and each host's inventory.")});
+                             "error and congestion counters.")
+  : tr("Please repair or replace the parts named above, or show us that the figures "
+                             "are within the specification.")});
+  if (has_an_unreachable_target)
+    lines.push_back(tr("A target is above what this hardware can carry. Please confirm the design or correct the target."));
+  lines.push_back(tr("We can send the results, the logs and each host's inventory."));
   return Document{section};
 }
 

@@ -89,7 +89,8 @@ Section host_figures(const Report& report, HostId host) {
         continue;
       }
       const auto shown = [&](double value) { return format_figure(quoted_value(value, test, one.limit)); };
-      section.table.rows.push_back({one.name, Message::stored(part.part), shown(verdict.value),
+      const bool broke_off = part.worst.group().health == Health::failed;
+      section.table.rows.push_back({one.name, Message::stored(part.part), broke_off ? "" : shown(verdict.value),
                                     shown(verdict.mark), shown(one.median), quoted_unit(test, one.limit),
                                     name_of(verdict.status)});
     }

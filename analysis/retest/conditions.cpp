@@ -60,7 +60,7 @@ Message who_runs(const Fault& fault, const Message& what, bool same_hosts, bool 
   }
   const Message hosts = short_host_list(fault.where.hosts.empty() ? fault.hosts : fault.where.hosts);
   return fault.where.is_a_part() && fault.where.kind != Kind::rack
-             ? tr("{} must run through it again, as many at once as before: {}", hosts, what)
+             ? tr("{} must run across this part again, with as many pairs at once as before: {}", hosts, what)
              : tr("{} must run again: {}", hosts, what);
 }
 

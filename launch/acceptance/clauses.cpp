@@ -177,7 +177,7 @@ void print_stages(StagePlans& plans, const std::function<void(const std::string&
                     join(stage.words, " ")),
         6);
   }
-  say(fmt::format("In all about {}, for H100s with a rail each. Nothing was measured",
+  say(fmt::format("In all about {}, if the GPUs are H100s with one port each. Nothing was measured",
                   format_duration(total_s)),
       0);
 }

@@ -14,7 +14,7 @@ std::string long_flag(const Option& option) { return split(option.flags, ",").ba
 
 CLI::Option* declare(CLI::App& app, const Option& option) {
   if (option.value_name.empty()) return app.add_flag(option.flags)->disable_flag_override();
-  CLI::Option* declared = app.add_option(option.flags);
+  CLI::Option* declared = app.add_option(option.flags)->type_name(option.value_name);
   if (!option.value_name.ends_with("...")) return declared->take_last();
   const bool positional = !option.flags.starts_with('-');
   return positional ? declared->expected(0, -1)->allow_extra_args()->take_all() : declared->take_all();

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import host_statuses, subjects
-from large_fleet import FLAGS, name, write_fleet
+from large_fleet import FLAGS, name, rounds, write_fleet
 from logs import nccl_tests_log
 from noisy_fleets import Recipe, trial
 
@@ -137,7 +137,8 @@ def test_a_comparison_tells_noise_from_one_slow_host(here):
     write_fleet(here.path, 128, speed=lambda host: 0.8 if host == 6 else 1.03)
     assert re.search("20% slower on 4 of 256 .* 3% faster on 252 of 256", conclusion(here, FLAGS, "old/fleet"))
     write_fleet(here.path, 128, speed=lambda host: 0.5 if host < 40 else 1)
-    assert "50% slower on 112 of 256 pairs" in conclusion(here, FLAGS, "old/fleet")
+    slowed = sum(min(pair) < 40 for pairs in rounds(128) for pair in pairs)
+    assert f"50% slower on {slowed} of 256 pairs" in conclusion(here, FLAGS, "old/fleet")
 
 
 def test_history_takes_a_folder_of_runs_up_to_the_one_that_is_judged(here):

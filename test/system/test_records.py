@@ -146,11 +146,10 @@ def test_a_host_is_the_same_with_its_domain_in_any_attempt(here):
     assert subjects(here.analyze("b --history c --history c"), "drift") == ["n2.example.org", "n3.example.org"]
 
 
-def test_a_host_that_is_left_out_is_no_blocker(here):
+def test_the_fault_of_a_host_that_is_left_out_comes_last_and_says_so(here):
     table(here, "a", {"n1 n2": 480, "n5 n6": 480, "n1 n3": 200, "n3 n5": 200, "n2 n4": 210, "n4 n6": 210})
-    blockers = here.run(f"analyze a {LIMITS} --without n3 --format summary", code=1).output.split("Faults")[1].split("To leave")[0]
-    assert "n4" in blockers
-    assert "n3" not in blockers
+    faults = here.run(f"analyze a {LIMITS} --without n3 --format summary", code=1).output.split("Faults")[1].split("To leave")[0]
+    assert re.search(r"1. n4: .*holds back n4\. .*2. n3: .*holds back n3 \(left out of the verdict\)", faults, re.DOTALL)
 
 
 def test_one_gpu_s_retest_does_not_clear_another(here):
@@ -279,6 +278,20 @@ def test_the_report_names_the_cluster_and_each_clause(here):
     report = here.run("analyze a --profile p.yaml --cluster 'Hall B' --full", code=1).output
     assert "Hall B: 3 of 4 hosts accepted\n" in report
     assert "below 440.00 GB/s (clause 4.2 <b>)" in report
-    assert re.search(r"4.2 <b> +allreduce +440.00 GB/s +209.00 GB/s +FAIL\n +A +alltoall .* decided no result", report)
+    assert re.search(r"4.2 <b> +allreduce +440.00 GB/s +209.00 GB/s +FAIL\n +A +alltoall .* not judged", report)
     assert "<b>" not in here.run("analyze a --profile p.yaml --format html", code=1).output
     assert 'clause: "A"' in here.run("analyze --show-profile --profile p.yaml").output
+
+
+def test_a_fault_quotes_a_result_with_a_healthy_partner(here):
+    table(here, "a", {"n1 n2": 480, "n5 n6": 480, "n1 n3": 300, "n3 n5": 300, "n2 n4": 200, "n4 n6": 200, "n3 n4": 150})
+    letter = here.run(f"analyze a {LIMITS} --letter hardware", code=1).output
+    assert "n3:8" in letter
+    assert "n3:8,n4:8" not in letter
+    assert "above what this hardware can carry" not in letter
+
+
+def test_a_required_rdma_test_that_never_ran_lacks_all_its_rails(here):
+    table(here, "a", {"n1 n2": 480})
+    (here.path / "p.yaml").write_text("limits: [{test: ib_write_bw, min: 380 Gb/s, required: true}]\n")
+    assert "0 of 8 rails" in here.run("analyze a --profile p.yaml --rails 8x400", code=3).output

@@ -12,11 +12,12 @@ bool is_a_fact(const Finding& finding) {
 }
 
 /// To rank evidence by: a broken group is worse than a slow one.
-auto gravity_of(const Evidence& evidence) {
+/// `is_clear` if no partner in it has a fault of its own, which would make the figure worse than this part does.
+auto gravity_of(const Evidence& evidence, bool is_clear) {
   const GroupVerdict& verdict = evidence.verdict();
   const double miss =
       std::abs(std::log(verdict.value / (evidence.good() ? evidence.peer_level : verdict.mark)));
-  return std::tuple(verdict.status, verdict.action, evidence.group().health, std::isnan(miss) ? 0 : miss);
+  return std::tuple(verdict.status, verdict.action, evidence.group().health, is_clear, std::isnan(miss) ? 0 : miss);
 }
 
 /// Empty unless it is a speed that plainly missed a limit of the profile.
@@ -27,9 +28,11 @@ Message brief_miss(const Evidence& worst) {
     return "";
   const std::string value = worst.quoted(verdict.value);
   const std::string mark = worst.quoted(verdict.mark);
-  return test.less_is_better()
-             ? tr("{} takes {}, and may take at most {}", worst.result->subject(), value, mark)
-             : tr("{} reaches {}, and must reach {}", worst.result->subject(), value, mark);
+  const Statistic& statistic = verdict.limit->statistic;
+  Message subject = worst.result->subject();
+  if (statistic.kind == Statistic::Kind::size) subject = tr("{} at {}", subject, format_size(statistic.bytes));
+  return test.less_is_better() ? tr("{} takes {}, and may take at most {}", subject, value, mark)
+                               : tr("{} reaches {}, and must reach {}", subject, value, mark);
 }
 
 Party party_for(const Fault& fault) {
@@ -88,8 +91,11 @@ class FaultFinder {
       if (finding.where.is_in_a_host() && (finding.is_suspect() || finding.kind == FindingKind::outlier))
         finding.action = Action::retest;
     }
+    std::set<std::string> faulty_hosts;
+    for (const OpenFault& fault : faults.all)
+      if (fault.where.is_in_a_host() && !fault.holds.empty()) faulty_hosts.insert(fault.where.hosts[0]);
     for (OpenFault& fault : faults.all) {
-      complete(fault);
+      complete(fault, faulty_hosts);
       if (fault.verdict != Verdict::pass || !fault.hosts.empty())
         diagnosis.faults.push_back(std::move(fault));
     }
@@ -224,12 +230,17 @@ class FaultFinder {
     for (const HostId host : held) fault.hosts.push_back(hosts_.name_of(host));
   }
 
-  void complete(OpenFault& fault) {
+  void complete(OpenFault& fault, const std::set<std::string>& faulty_hosts) {
     set_verdict(fault);
     if (fault.verdict == Verdict::pass && fault.hosts.empty()) return;
     std::set<const Group*> seen;
     std::erase_if(fault.evidence, [&](const Evidence& one) { return !seen.insert(&one.group()).second; });
-    std::ranges::stable_sort(fault.evidence, std::greater(), gravity_of);
+    const auto is_faulty_too = [&](const std::string& host) {
+      return faulty_hosts.contains(host) && !fault.where.has_host(host);
+    };
+    std::ranges::stable_sort(fault.evidence, std::greater(), [&](const Evidence& one) {
+      return gravity_of(one, std::ranges::none_of(one.group().hosts, is_faulty_too));
+    });
     // What was found of the part itself says more than what was found of its host.
     std::ranges::sort(fault.findings, {}, [&](std::size_t place) {
       const Finding& finding = findings_[place];

@@ -117,7 +117,7 @@ std::string html_contents(const Document& document, const Language& say) {
   if (document.back().place == Section::Place::appendix)
     links += fmt::format("<a href=\"#appendix\">{}</a>", html_text(say(tr("Appendix"))));
   return links.empty() ? ""
-                       : fmt::format("<nav class=\"contents\"><b>{}</b> {}</nav>\n",
+                       : fmt::format("<nav class=\"contents\"><strong>{}</strong> {}</nav>\n",
                                      html_text(say(tr("Contents"))), links);
 }
 

@@ -7,8 +7,9 @@ namespace {
 
 /// "gpu007", or "32 hosts: gpu[161-192]".
 Message hosts_held_by(const Fault& fault) {
-  const Message list = short_host_list(fault.hosts);
-  return fault.hosts.size() <= 2 ? list : tr("{} hosts: {}", fault.hosts.size(), list);
+  Message list = short_host_list(fault.hosts);
+  if (fault.hosts.size() > 2) list = tr("{} hosts: {}", fault.hosts.size(), list);
+  return fault.verdict == Verdict::pass ? tr("{} (left out of the verdict)", list) : list;
 }
 
 bool is_summed_up_by_a_figure(const Fault& fault) {

@@ -16,7 +16,7 @@ Message origin_of_limit(const std::string& source) {
 Messages advice_on(const Report& report, const Result& result) {
   const Causes& causes = report.causes_of(result);
   if (causes.likely.empty()) return {};
-  Messages advice{tr("Likely causes: {}", join(causes.likely, tr("; then "))),
+  Messages advice{tr("Causes, the likeliest first: {}", join(causes.likely, tr("; "))),
                   tr("Next: {}", causes.next_step)};
   if (result.missed && !result.limit_source.empty()) advice.push_back(origin_of_limit(result.limit_source));
   return advice;

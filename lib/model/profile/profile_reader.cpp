@@ -154,9 +154,10 @@ double parse_figure(Text text, std::string& unit) {
   const std::size_t end = std::min(text.find_first_not_of("0123456789.,-+eE"), text.size());
   const double value = parse_positive(end == 0 ? text : text.substr(0, end));
   const std::string rest(trim(text.substr(end)));
-  if (rest == "M" || lower(rest) == "k") return value * (rest == "M" ? 1e6 : 1e3);
-  unit = rest;
-  return value;
+  const std::string first_word = rest.substr(0, rest.find(' '));
+  const double factor = first_word == "M" ? 1e6 : lower(first_word) == "k" ? 1e3 : 1;
+  unit = factor == 1 ? rest : trim(rest.substr(1));
+  return value * factor;
 }
 
 /// `own_unit` is what stood after the figure.

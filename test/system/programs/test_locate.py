@@ -55,7 +55,7 @@ def test_a_throttled_link_between_two_bridges_names_the_uplink_and_no_host(here)
     (here.path / "topology.conf").unlink()
     report = here.analyze()
     assert suspects(report) == [("suspect_switch", "east"), ("suspect_switch", "west")]
-    assert "its uplink" in report["findings"][0]["message"]
+    assert "these uplinks" in report["findings"][0]["message"]
     assert (report["verdict"], report["exclude"]) == ("INCOMPLETE", None)
 
 
