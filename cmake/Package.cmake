@@ -15,7 +15,7 @@ endforeach()
 
 if(SHAKEDOWN_MEASURE)
   install(PROGRAMS launch/accept launch/shakedown-run launch/shakedown-gate DESTINATION ${data}/launch)
-  install(DIRECTORY launch/slurm DESTINATION ${data}/launch USE_SOURCE_PERMISSIONS)
+  install(DIRECTORY launch/slurm launch/kubernetes DESTINATION ${data}/launch USE_SOURCE_PERMISSIONS)
   # Relative, so that a tar can be unpacked anywhere.
   file(RELATIVE_PATH scripts ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/shakedown/launch)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)

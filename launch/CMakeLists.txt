@@ -1,5 +1,5 @@
 add_executable(shakedown-accept)
-shakedown_sources(shakedown-accept acceptance acceptance/launchers)
-target_link_libraries(shakedown-accept PRIVATE shakedown_analysis shakedown_process)
+shakedown_sources(shakedown-accept acceptance acceptance/launchers acceptance/launchers/kubernetes)
+target_link_libraries(shakedown-accept PRIVATE shakedown_analysis shakedown_process OpenSSL::Crypto)
 shakedown_install_program(shakedown-accept)
 target_compile_options(shakedown-accept PRIVATE ${shakedown_light_optimisation})

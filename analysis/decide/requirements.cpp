@@ -100,7 +100,8 @@ class RequirementBook {
     }
     decision_.coverage.hosts.wanted = ledger_.kept_count();
     for (HostId host = 0; host < ledger_.count(); ++host) {
-      const bool has_results = ledger_.has_results(host) || !ledger_.is_charged(host);
+      const bool has_results =
+          ledger_.has_results(host) || (!ledger_.is_charged(host) && !judgement_.results.empty());
       if (covered_[host] && has_results && !ledger_.is_left_out(host)) ++decision_.coverage.hosts.done;
     }
   }

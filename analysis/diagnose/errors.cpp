@@ -101,7 +101,10 @@ void report_absence(const Absence& absence, Findings& found) {
         tr("Install the same programs and libraries as on the others, then retest the host")}},
       {gpus,
        {tr("it lacks GPUs"), Action::repair, true, tr("Check nvidia-smi and the kernel's log on that host")}},
-      {driver_hangs, {tr("its driver hangs"), Action::reboot, true, retest}}};
+      {driver_hangs, {tr("its driver hangs"), Action::reboot, true, retest}},
+      {pod,
+       {tr("it has no running pod"), Action::retest, false,
+        tr("Remove the cause that Kubernetes gives, then retest the node")}}};
   Meaning meaning = meanings.at(absence.cause);
   if (const auto seen = recognise_error(absence.words);
       seen && (absence.cause == gpus || absence.cause == login)) {

@@ -198,7 +198,7 @@ errors:
     blames: host
     action: configure
     meaning: "memory could not be pinned for the adapter, nearly always because the memlock limit is too low. Make it
-      unlimited for the job, also under slurmd and in containers"
+      unlimited for the job, also under slurmd and in containers. A pod needs the capability IPC_LOCK"
     check: "ulimit -l"
     source: "NCCL user guide, Troubleshooting; NCCL, src/misc/ibvwrap.cc"
   - id: memlock_warning
@@ -639,7 +639,7 @@ errors:
     blames: host
     action: configure
     meaning: "NCCL could not get shared memory, usually because /dev/shm is full or too small. Give a container
-      --shm-size=1g or more"
+      --shm-size=1g or more. In a pod, mount an emptyDir with medium Memory there"
     check: "df -h /dev/shm"
     source: "NCCL user guide, Troubleshooting; NCCL, src/os/linux.cc"
   - id: no_interface

@@ -46,8 +46,10 @@ Strings capture_topologies(const Session& session, const Strings& hosts) {
   const File log("logs/topology.txt", O_WRONLY | O_CREAT | O_APPEND);
   Strings texts;
   print_line("== topology");
-  if (const auto text = capture(session.start(hosts, 1, {"sh", "-c", ask_the_fabric}), request, log))
-    texts.push_back(*text);
+  if (const Strings program{"sh", "-c", ask_the_fabric};
+      session.launcher.send_files(hosts, program).empty()) {
+    if (const auto text = capture(session.start(hosts, 1, program), request, log)) texts.push_back(*text);
+  }
   if (!variable("SLURM_JOB_ID").empty()) {
     if (const auto text = capture({{"scontrol", "show", "topology"}}, request, log)) texts.push_back(*text);
   }

@@ -1,6 +1,7 @@
 // Sets the clauses of a contract against the plan.
 
 #include "launch/acceptance/plan.h"
+#include "launch/acceptance/run_folder.h"
 #include "lib/core/files/temporary_folder.h"
 #include "lib/core/host_list.h"
 #include "lib/core/process/process.h"
@@ -218,7 +219,7 @@ void check_clauses(const Request& request, std::size_t hosts) {
 
 void print_plan(Request request, const Launcher& launcher) {
   const Strings hosts = request.hosts.empty() ? launcher.own_hosts() : request.hosts;
-  const bool here = hosts == Strings{this_machine()};
+  const bool here = launcher.shares_the_folder() && hosts == Strings{this_machine()};
   const bool assumed = !request.gpus && !here;
   request.options.gpus = request.gpus ? *request.gpus
                          : here       ? launcher.probe(hosts, {}, request.patience_s)[0].gpus
@@ -245,6 +246,9 @@ void print_plan(Request request, const Launcher& launcher) {
   for (const std::string& clause : clauses) say(clause, 2);
   if (!clauses.empty()) say("Stages:", 0);
   print_stages(plans, say);
+  if (const std::string manifests = launcher.manifests(hosts, request.options.gpus); !manifests.empty())
+    say("Nothing was created. A run would create what is in " + write_manifests(request, manifests).string(),
+        0);
 }
 
 }  // namespace shakedown

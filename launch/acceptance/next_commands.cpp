@@ -1,4 +1,5 @@
 #include "launch/acceptance/hand_over.h"
+#include "lib/cluster/kubernetes.h"
 #include "lib/core/host_list.h"
 #include "lib/core/process/process.h"
 
@@ -33,6 +34,10 @@ std::string launcher_flags(const LauncherOptions& given) {
   if (given.flags != usual.flags)
     flags += " --launcher-flags=" + shell_quoted(without_secrets(given.flags, given));
   if (given.interface != usual.interface) flags += " --mpi-interface " + shell_quoted(given.interface);
+  for (const auto& [flag, value] : {std::pair{" --image ", given.kubernetes.image},
+                                    {" --namespace ", given.kubernetes.name_space},
+                                    {" --pod-patch ", given.kubernetes.pod_patch}})
+    if (!value.empty()) flags += flag + shell_quoted(value);
   return flags;
 }
 
@@ -70,7 +75,8 @@ void print_next_commands(const Session& session, const Report& report) {
   }
   if (retested.empty()) return;
   print_line("");
-  if (!failed.empty() && find_program("scontrol")) {
+  const bool in_kubernetes = session.launcher.options().name == "kubernetes" || kubernetes_node();
+  if (!failed.empty() && !in_kubernetes && find_program("scontrol")) {
     print_line(fmt::format("To drain what failed: scontrol update NodeName={} State=DRAIN Reason=shakedown",
                            shell_quoted(host_list(failed))));
   }

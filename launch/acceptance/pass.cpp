@@ -12,7 +12,6 @@
 #include "launch/acceptance/hand_over.h"
 #include "lib/core/clock.h"
 #include "lib/core/host_list.h"
-#include "lib/core/secrets.h"
 #include "lib/core/terminal.h"
 #include "lib/core/units.h"
 #include "lib/results/lock.h"
@@ -22,19 +21,22 @@ namespace shakedown {
 namespace {
 
 /// Shows and keeps a launcher's output, and ends it if that stops: no program is silent over two minutes.
-int supervise_launcher(const Invocation& command, const Path& log, const Path& results, int patience_s) {
+int supervise_launcher(const Session& session, const Strings& hosts, const Invocation& command,
+                       const Path& log, const Path& results) {
+  const int patience_s = session.request.patience_s.value_or(600);
   std::error_code absent;
   const auto written_before = fs::last_write_time(results, absent);
   std::string since_the_start;
   // There is little to wait for once the program has let go of its file, or if the launch failed before it
   // took it.
   const auto is_over = [&] {
-    return !fs::exists(ResultsLock::path_for(results), absent) &&
+    return session.launcher.shares_the_folder() && !fs::exists(ResultsLock::path_for(results), absent) &&
            (fs::last_write_time(results, absent) != written_before || reports_an_error(since_the_start));
   };
   const File output(log, O_WRONLY | O_CREAT | O_APPEND);
   std::ifstream unseen(log, std::ios::ate);
   Stopwatch silent;
+  Stopwatch unasked;
   BannerFilter banners;
   const Terminal terminal = Terminal::of_output();
   const auto show = [&] {
@@ -46,6 +48,11 @@ int supervise_launcher(const Invocation& command, const Path& log, const Path& r
   };
   const int status = run_child(command, output.descriptor(), output.descriptor(), [&] {
     show();
+    if (constexpr int between_questions_s = 10; unasked.seconds() > between_questions_s) {
+      if (session.launcher.has_lost_any(hosts)) return false;
+      unasked.restart();
+      show();
+    }
     const int quiet_s = static_cast<int>(silent.seconds());
     if (quiet_s < patience_s && (quiet_s < 45 || !is_over())) return !interrupted();
     std::ofstream(log, std::ios::app)
@@ -190,7 +197,7 @@ class PassRunner {
       session_.folder.save();
       const Path results = results_of(stage.name, number);
       const int status = launch(stage, hosts, results);
-      if (has_ended(results)) return true;
+      if (has_ended(results) && !session_.launcher.has_lost_any(hosts)) return true;
       if (interrupted()) return false;
       if (leave_out(unfit_hosts())) continue;
       // A refusal would only be repeated, so it does not keep the folder open for the next call.
@@ -201,12 +208,10 @@ class PassRunner {
 
   int launch(const Stage& stage, const Strings& hosts, const Path& results) {
     print_line("== " + stage.name);
-    LauncherOptions shown = session_.launcher.options();
-    shown.flags = join(recordable_flags(split(shown.flags, " \t\n")).words, " ");
     Strings words = stage.words;
     words.insert(words.end(), {"-o", results});
     write_file("configs/" + stage.name + suffix_ + ".command",
-               make_launcher(shown)->start(hosts, stage.ranks_per_node, words).text() + "\n");
+               session_.launcher.recordable_command(hosts, stage.ranks_per_node, words) + "\n");
     words = stage.words;
     wait_for_the_last_writer(results);
     if (has_content(results)) words.emplace_back("--resume");
@@ -222,10 +227,20 @@ class PassRunner {
   [[nodiscard]] int start(const Strings& hosts, int ranks_each, Strings words, const Path& log,
                           const Path& results) const {
     fs::remove(unfit_file);
-    words[0] = our_program(words[0]);
+    const Launcher& launcher = session_.launcher;
+    words[0] = launcher.program_path(words[0]);
     words.insert(words.end(), {"-o", results, "--write-unfit", unfit_file});
-    return supervise_launcher(session_.start(hosts, ranks_each, words), log, results,
-                              session_.request.patience_s.value_or(600));
+    int status = static_cast<int>(ExitCode::incomplete);
+    std::string problem = launcher.send_files(hosts, words);
+    if (problem.empty()) {
+      status = supervise_launcher(session_, hosts, session_.start(hosts, ranks_each, words), log, results);
+      problem = launcher.fetch_results(hosts);
+    }
+    if (!problem.empty()) {
+      print_problem("accept", problem);
+      std::ofstream(log, std::ios::app) << "accept: " << problem << "\n";
+    }
+    return status;
   }
 
   /// Those for which the program has just refused to start.

@@ -1,7 +1,5 @@
 #include "launch/acceptance/request.h"
 
-#include <set>
-
 #include "lib/cluster/switches/dump.h"
 #include "lib/core/files/text_file.h"
 #include "lib/core/host_list.h"
@@ -12,32 +10,6 @@
 
 namespace shakedown {
 namespace {
-
-/// Without a count of slots, as in "gpu01:8".
-std::string checked_host(const std::string& word) {
-  const std::size_t colon = word.find(':');
-  std::string host = colon == word.find_last_not_of("0123456789") ? word.substr(0, colon) : word;
-  const auto allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_.-", {&c, 1});
-  };
-  if (host.find_first_not_of(".-") == 0 && std::ranges::all_of(host, allowed)) return host;
-  throw Error("'{}' is not the name of a host", word);
-}
-
-/// Each host once, in the order given. What follows a name and a blank, such as "slots=8", is dropped.
-void add_hosts(Strings& hosts, const std::string& text) {
-  std::set<std::string> listed(hosts.begin(), hosts.end());
-  for (const std::string& line : split(text, "\n")) {
-    for (const std::string& entry : split_outside_ranges(line.substr(0, line.find('#')), ",")) {
-      if (trim(entry).empty()) continue;
-      for (const std::string& word : expand_hosts(split_outside_ranges(entry, " \t").front())) {
-        if (const auto [host, added] = listed.insert(checked_host(word)); added) hosts.push_back(*host);
-      }
-      if (hosts.size() > max_listed_hosts) throw Error("more than the limit of {} hosts", max_listed_hosts);
-    }
-  }
-  if (hosts.empty()) throw Error("the list of hosts is empty");
-}
 
 Options options_of(Request& request) {
   using Text = const std::string&;
@@ -51,7 +23,8 @@ Options options_of(Request& request) {
              "What to test",
              {
                  {"--hostfile", "FILE ...",
-                  "One host on each line (the Slurm allocation, or else this machine)",
+                  "One host on each line (the Slurm allocation, the Kubernetes nodes with GPUs, or else this "
+                  "machine)",
                   [&](Text text) { add_hosts(request.hosts, read_text_file(text, max_config_bytes)); }},
                  {"--hosts", "A,B[1-4] ...", "Hosts, beside or instead of a hostfile",
                   [&](Text text) { add_hosts(request.hosts, decode_text(text)); }},
@@ -115,7 +88,8 @@ Options options_of(Request& request) {
          grouped(
              "Launching",
              {
-                 {"--launcher", "mpirun|srun", "What starts the ranks (SHAKEDOWN_LAUNCHER, or else mpirun)",
+                 {"--launcher", "NAME",
+                  "What starts the ranks: mpirun, srun or kubernetes (SHAKEDOWN_LAUNCHER, or else mpirun)",
                   keep(request.launcher.name)},
                  {"--launcher-flags", "FLAGS",
                   "Further flags for the launcher, such as a container's (SHAKEDOWN_LAUNCHER_FLAGS)",
@@ -127,6 +101,16 @@ Options options_of(Request& request) {
                  {"--patience", "SECONDS", "End a launcher that has printed nothing for this long (600)",
                   count(request.patience_s, 999'999'999)},
              }) +
+         grouped("With --launcher kubernetes",
+                 {
+                     {"--image", "IMAGE", "The image of the pods, built from launch/Containerfile",
+                      keep(request.launcher.kubernetes.image)},
+                     {"--namespace", "NAME", "Where the pods are created (that of kubectl's context)",
+                      keep(request.launcher.kubernetes.name_space)},
+                     {"--pod-patch", "FILE",
+                      "What to add to each pod, such as an RDMA resource or a volume, as for kubectl patch",
+                      keep(request.launcher.kubernetes.pod_patch)},
+                 }) +
          grouped("Flags to pass on",
                  {
                      {"--node-flags", "FLAGS", "For node_check", keep(request.options.node_flags)},
@@ -134,6 +118,17 @@ Options options_of(Request& request) {
                      {"--nccl-flags", "FLAGS", "For nccl_matrix", keep(request.options.nccl_flags)},
                      {"--storage-flags", "FLAGS", "For storage_check", keep(request.options.storage_flags)},
                  });
+}
+
+void complete_kubernetes_options(Request& request) {
+  KubernetesOptions& options = request.launcher.kubernetes;
+  if (request.launcher.name != "kubernetes" &&
+      !(options.image + options.name_space + options.pod_patch).empty())
+    throw Error("--image, --namespace and --pod-patch need --launcher kubernetes");
+  options.named_hosts = request.continues ? request.retest : request.hosts;
+  options.patience_s = request.patience_s.value_or(options.patience_s);
+  options.run = request.folder.empty() ? fs::current_path().string() + " " + join(options.named_hosts, ",")
+                                       : (fs::weakly_canonical(fs::absolute(request.folder)) / "").string();
 }
 
 }  // namespace
@@ -154,8 +149,8 @@ std::optional<Request> read_request(const Strings& arguments) {
     return std::nullopt;
   }
   command_line.apply_in_order(options);
-  const Strings of_any_call{"retest",   "without",        "output",        "patience",
-                            "launcher", "launcher_flags", "mpi_interface", "cluster"};
+  const Strings of_any_call{"retest",        "without", "output", "patience",  "launcher", "launcher_flags",
+                            "mpi_interface", "cluster", "image",  "namespace", "pod_patch"};
   const auto chooses = std::ranges::find_if(options, [&](const Option& option) {
     return command_line.has_value(option) && !has(of_any_call, option.key());
   });
@@ -164,6 +159,7 @@ std::optional<Request> read_request(const Strings& arguments) {
   request.continues = !request.retest.empty() || (!request.without.empty() && chooses == options.end());
   if (!request.options.storage_flags.empty() && request.options.directory.empty())
     throw Error("--storage-flags needs --directory");
+  complete_kubernetes_options(request);
   one_of("preset", request.options.preset, {"quick", "full"});
   if (!request.options.profile.empty()) request.profile = load_profile(request.options.profile);
   return request;

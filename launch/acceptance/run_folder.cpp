@@ -32,11 +32,19 @@ std::string settings_of(const AcceptOptions& options, const std::vector<Expected
       options.rdma_flags, options.nccl_flags);
 }
 
+constexpr const char* manifests_name = "configs/kubernetes.yaml";
+
+bool holds_only_manifests(const Path& folder) {
+  return !holds_a_run(folder) && fs::exists(folder / manifests_name);
+}
+
 std::string last_folder() {
   std::string last;
   for (const auto& entry : fs::directory_iterator(".")) {
     const std::string name = entry.path().filename();
-    if (name >= "acceptance-0" && name < "acceptance-:" && entry.is_directory()) last = std::max(last, name);
+    if (name >= "acceptance-0" && name < "acceptance-:" && entry.is_directory() &&
+        !holds_only_manifests(name))
+      last = std::max(last, name);
   }
   return last;
 }
@@ -62,9 +70,15 @@ bool is_a_leftover(const Path& path) {
 
 bool holds_other_files(const Path& folder) {
   return fs::is_directory(folder) &&
-         std::ranges::any_of(fs::recursive_directory_iterator(folder), [](const fs::directory_entry& entry) {
-           return !entry.is_directory() && entry.path().filename() != ".lock" && !is_a_leftover(entry.path());
+         std::ranges::any_of(fs::recursive_directory_iterator(folder), [&](const fs::directory_entry& entry) {
+           return !entry.is_directory() && entry.path() != folder / manifests_name &&
+                  entry.path().filename() != ".lock" && !is_a_leftover(entry.path());
          });
+}
+
+bool has_measured() {
+  const auto is_results = [](const fs::directory_entry& entry) { return entry.path().extension() == ".h5"; };
+  return std::ranges::any_of(fs::recursive_directory_iterator("."), is_results);
 }
 
 /// A stage can be added to a folder. From then on it is a part of that run, with or without its flag.
@@ -100,6 +114,11 @@ RunFolder::RunFolder(const Request& request, const std::vector<ExpectedHost>& ho
   record = {.options = request.options, .hosts = hosts, .attempts = {{}}};
   const bool resumes = holds_a_run(name);
   open(request);
+  // No GPU was seen by a call that reached no host.
+  if (resumes && record.options.gpus == 0 && !has_measured()) {
+    record.options.gpus = request.options.gpus;
+    write_file("configs/accept.txt", settings_of(record.options, record.hosts));
+  }
   if (Strings changed = split(settings_of(record.options, record.hosts), "\n");
       changed != split(settings, "\n")) {
     std::erase_if(changed, [&](const std::string& line) { return has(split(settings, "\n"), line); });
@@ -167,6 +186,17 @@ void RunFolder::restore() const {
 std::optional<Profile> RunFolder::profile() const {
   if (record.options.profile.empty()) return std::nullopt;
   return parse_profile(content_of("configs/profile.yaml"), "configs/profile.yaml");
+}
+
+Path write_manifests(const Request& request, const std::string& manifests) {
+  const Path folder = request.folder.empty() ? choose_folder("", true) : request.folder;
+  if (fs::exists(folder / checksums_name))
+    throw Error("{} holds a run, whose checksums a new file would spoil. Name another folder with -o",
+                folder.string());
+  Path file = folder / manifests_name;
+  fs::create_directories(file.parent_path());
+  write_file(file, manifests);
+  return file;
 }
 
 bool has_content(const Path& path) {

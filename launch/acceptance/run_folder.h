@@ -37,6 +37,9 @@ class RunFolder {
 /// The record of a folder that an earlier release began, from its configs/ and its notes.
 AcceptRecord record_of_earlier_release();
 
+/// For a dry run. Returns where they are.
+Path write_manifests(const Request& request, const std::string& manifests);
+
 /// Whether another host has written the file. An NFS client would answer from its cache for a minute.
 bool has_content(const Path& path);
 

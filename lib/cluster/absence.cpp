@@ -4,7 +4,8 @@
 
 namespace shakedown {
 
-constexpr std::array cause_names{"no_answer", "not_reached", "login", "programs", "gpus", "driver_hangs"};
+constexpr std::array cause_names{"no_answer", "not_reached",  "login", "programs",
+                                 "gpus",      "driver_hangs", "pod"};
 
 void to_json(Json& json, const Absence& value) {
   json = {{"host", value.host}, {"cause", name_in(cause_names, value.cause)}, {"words", value.words}};

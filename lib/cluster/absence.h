@@ -16,6 +16,7 @@ struct Absence {
     programs,     ///< Ours are missing there, cannot start, or are of another version.
     gpus,         ///< It shows fewer than it has ranks.
     driver_hangs,
+    pod,  ///< Kubernetes did not start its pod, or the pod has ended. The node itself may be well.
   };
 
   std::string host;

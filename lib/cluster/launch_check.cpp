@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "lib/cluster/cluster.h"
+#include "lib/cluster/kubernetes.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
@@ -45,6 +46,12 @@ std::vector<Host> gather_machines(const ProbeReports& probes) {
     const auto [entry, first] = by_leader.emplace(probe.machine_leader, machines.size());
     if (first) {
       Host& added = machines.emplace_back(probe.host);
+      if (added.facts.contains(in_a_pod_fact) && name_uses.contains(added.name)) {
+        throw Error(
+            "two pods are on the node {}, so no network lies between them. Put one pod on each node, with "
+            "all its GPUs",
+            added.name);
+      }
       if (const int uses = ++name_uses[added.name]; uses > 1) added.name += fmt::format("#{}", uses);
       added.machine = added.name;
       if (!probe.gpu_problem.empty()) added.facts["gpu_problem"] = probe.gpu_problem;

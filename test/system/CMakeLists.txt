@@ -13,6 +13,7 @@ endif()
 set(quick analyze depth example golden hangs inputs layers limits manual matrix messages readings records terminal twin_results)
 # The longest must start first. These outrank the seconds that CTest has noted for the others in earlier runs.
 set(cost_rdma 3000)
+set(cost_kubernetes 2800)
 set(cost_locate 2000)
 set(cost_lost 1000)
 set(cost_slow_links 2500)

@@ -42,10 +42,10 @@ def test_an_example_prints_what_the_manual_shows(in_the_example, page):
 
 
 def plans_in(page):
-    """Each command that needs a cluster, as one that only plans. test_week.py runs the retests, and test_slurm.py sbatch."""
+    """Each command that needs a cluster, as one that only plans. Other tests run the retests, sbatch and the pods."""
     for line in "".join(blocks(page, "sh")).splitlines():
         command = shlex.join(shlex.split(line, comments=True))
-        if accept := re.match(r"(?:launch/|shakedown-)accept (?!.*--(?:retest|without))(.*)", command):
+        if accept := re.match(r"(?:launch/|shakedown-)accept (?!.*--(?:retest|without|image))(.*)", command):
             yield f"shakedown-accept {accept[1]} --dry-run"
         elif program := re.match(r"mpirun .* (nccl_matrix .*)", command):
             yield f"{program[1]} --plan-for 16x8"

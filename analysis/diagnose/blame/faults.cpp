@@ -12,12 +12,14 @@ bool is_a_fact(const Finding& finding) {
 }
 
 /// To rank evidence by: a broken group is worse than a slow one.
-/// `is_clear` if no partner in it has a fault of its own, which would make the figure worse than this part does.
+/// `is_clear` if no partner in it has, or is behind, another faulty part, which would make the figure worse
+/// than this part does.
 auto gravity_of(const Evidence& evidence, bool is_clear) {
   const GroupVerdict& verdict = evidence.verdict();
   const double miss =
       std::abs(std::log(verdict.value / (evidence.good() ? evidence.peer_level : verdict.mark)));
-  return std::tuple(verdict.status, verdict.action, evidence.group().health, is_clear, std::isnan(miss) ? 0 : miss);
+  return std::tuple(verdict.status, verdict.action, evidence.group().health, is_clear,
+                    std::isnan(miss) ? 0 : miss);
 }
 
 /// Empty unless it is a speed that plainly missed a limit of the profile.
@@ -30,7 +32,8 @@ Message brief_miss(const Evidence& worst) {
   const std::string mark = worst.quoted(verdict.mark);
   const Statistic& statistic = verdict.limit->statistic;
   Message subject = worst.result->subject();
-  if (statistic.kind == Statistic::Kind::size) subject = tr("{} at {}", subject, format_size(statistic.bytes));
+  if (statistic.kind == Statistic::Kind::size)
+    subject = tr("{} at {}", subject, format_size(statistic.bytes));
   return test.less_is_better() ? tr("{} takes {}, and may take at most {}", subject, value, mark)
                                : tr("{} reaches {}, and must reach {}", subject, value, mark);
 }
@@ -93,7 +96,8 @@ class FaultFinder {
     }
     std::set<std::string> faulty_hosts;
     for (const OpenFault& fault : faults.all)
-      if (fault.where.is_in_a_host() && !fault.holds.empty()) faulty_hosts.insert(fault.where.hosts[0]);
+      if (fault.where.is_a_part() && !fault.holds.empty())
+        faulty_hosts.insert(fault.where.hosts.begin(), fault.where.hosts.end());
     for (OpenFault& fault : faults.all) {
       complete(fault, faulty_hosts);
       if (fault.verdict != Verdict::pass || !fault.hosts.empty())

@@ -31,7 +31,6 @@ void forget_the_loss(Run& run, const Strings& dead) {
   // The note has the last word on who was lost: a rank that is cut off accuses those that are not.
   run.lost_hosts.clear();
   run.failures.clear();
-  if (!std::exchange(run.ended, true)) run.gaps.pop_back();
 }
 
 /// A retest that was cut short shows what failed in it, and closes nothing. Nor does a case that its few
@@ -67,9 +66,13 @@ void leave_gap_for_the_rest(Run& note, const Run& last) {
 
 void apply_to_folder(const std::vector<Run*>& runs) {
   Strings absent;
+  Strings without_a_pod;
   int attempt = 0;
   for (const Run* run : runs) {
-    for (const Absence& absence : run->absences) absent.push_back(absence.host);
+    for (const Absence& absence : run->absences) {
+      absent.push_back(absence.host);
+      if (absence.cause == Absence::Cause::pod) without_a_pod.push_back(absence.host);
+    }
     attempt = std::max(attempt, run->attempt);
   }
   std::map<std::string, const Run*> last_launches;
@@ -78,9 +81,13 @@ void apply_to_folder(const std::vector<Run*>& runs) {
     const auto relaunches_it = [&](const Run* later) { return is_relaunch_of(*later, *run, absent); };
     if (std::ranges::any_of(runs, relaunches_it)) {
       forget_the_loss(*run, absent);
-    } else {
-      last_launches[run->stage()] = run;
+      if (!std::exchange(run->ended, true)) run->gaps.pop_back();
+      continue;
     }
+    last_launches[run->stage()] = run;
+    // To the other ranks, a pod that is deleted looks like a host that dies.
+    if (std::ranges::find_first_of(run->lost_hosts, without_a_pod) != run->lost_hosts.end())
+      forget_the_loss(*run, absent);
   }
   std::set<std::string> noted;
   for (Run* run : runs) {

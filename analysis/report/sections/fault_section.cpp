@@ -1,5 +1,6 @@
 #include "analysis/report/sections.h"
 #include "analysis/retest/conditions.h"
+#include "lib/cluster/kubernetes.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {
@@ -16,8 +17,30 @@ bool is_summed_up_by_a_figure(const Fault& fault) {
   return !fault.evidence.empty() && fault.summary == describe_outcome(fault.evidence[0], "");
 }
 
+bool ran_in_pods(const Report& report) {
+  return std::ranges::any_of(report.inputs->runs, [](const Run& run) {
+    return run.cluster && !run.cluster->hosts.empty() && run.cluster->hosts[0].facts.contains(in_a_pod_fact);
+  });
+}
+
+/// A node whose pod was deleted or could not be placed has shown no fault of its own.
+Messages cordon_advice(const Report& report) {
+  Strings nodes = report.exclude;
+  for (const Run& run : report.inputs->runs) {
+    for (const Absence& absence : run.absences) {
+      const auto host = std::ranges::find(report.hosts, absence.host, &HostVerdict::name);
+      if (absence.cause == Absence::Cause::pod && host != report.hosts.end() && host->status != Verdict::fail)
+        std::erase(nodes, absence.host);
+    }
+  }
+  if (nodes.empty()) return {};
+  std::ranges::transform(nodes, nodes.begin(), shell_quoted);
+  return {tr("To leave the hosts at fault out: kubectl cordon {}", join(nodes, " "))};
+}
+
 Messages exclusion_of(const Report& report) {
   if (report.exclude.empty()) return {};
+  if (ran_in_pods(report)) return cordon_advice(report);
   return {tr("To leave the hosts at fault out: sbatch {}",
              shell_quoted("--exclude=" + host_list(report.exclude)))};
 }

@@ -1,6 +1,8 @@
 #include "launch/acceptance/launchers/launcher.h"
 
 #include "analysis/import/run_folder/record.h"
+#include "launch/acceptance/launchers/mpirun.h"
+#include "lib/cluster/kubernetes.h"
 #include "lib/core/error.h"
 #include "lib/core/host_list.h"
 #include "lib/core/secrets.h"
@@ -20,10 +22,23 @@ Invocation Launcher::with_program(Invocation launcher, const Strings& program) c
   return launcher;
 }
 
+std::string Launcher::recordable_command(const Strings& hosts, int ranks_each, const Strings& program) const {
+  Invocation command = start(hosts, ranks_each, program);
+  const Strings flags = split(options_.flags, " \t\n");
+  const auto given = std::ranges::find_end(command.words, flags);
+  const Strings shown = recordable_flags(flags).words;
+  command.words.insert(command.words.erase(given.begin(), given.end()), shown.begin(), shown.end());
+  return command.text();
+}
+
 std::unique_ptr<Launcher> make_launcher(const LauncherOptions& options) {
-  if (options.name == "mpirun") return make_mpirun(options);
+  if (options.name == "mpirun") {
+    return kubernetes_node() && !default_hostfile().empty() ? make_mpi_job(options)
+                                                            : std::make_unique<MpirunLauncher>(options);
+  }
+  if (options.name == "kubernetes") return make_kubernetes(options);
   if (options.name == "srun") return make_srun(options);
-  throw Error("the launcher is mpirun or srun, not '{}'", options.name);
+  throw Error("the launcher is mpirun, srun or kubernetes, not '{}'", options.name);
 }
 
 Strings slurm_allocation() {

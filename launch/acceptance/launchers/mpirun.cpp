@@ -1,51 +1,36 @@
-#include "launch/acceptance/launchers/launcher.h"
-#include "lib/core/process/process.h"
+#include "launch/acceptance/launchers/mpirun.h"
 
 namespace shakedown {
-namespace {
 
-/// Over ssh, or within a Slurm allocation through Slurm's daemons.
-class MpirunLauncher final : public Launcher {
- public:
-  using Launcher::Launcher;
+Strings MpirunLauncher::own_hosts() const {
+  const Strings hosts = allocation_.empty() ? default_hostfile() : allocation_;
+  return hosts.empty() ? Strings{this_machine()} : hosts;
+}
 
-  [[nodiscard]] Strings own_hosts() const override {
-    return allocation_.empty() ? Strings{this_machine()} : allocation_;
-  }
+bool MpirunLauncher::may_use(const std::string& host) const {
+  return allocation_.empty() || is_in_the_allocation(host);
+}
 
-  [[nodiscard]] bool may_use(const std::string& host) const override {
-    return allocation_.empty() || is_in_the_allocation(host);
-  }
+Invocation MpirunLauncher::start(const Strings& hosts, int ranks_each, const Strings& program) const {
+  const bool here = allocation_.empty() && hosts == Strings{this_machine()};
+  const Strings named = here ? Strings{"localhost"} : hosts == allocation_ ? Strings{} : hosts;
+  Invocation launch = mpirun_on(named, hosts.size(), ranks_each, program, process_environment());
+  // It insists on finding an ssh client, though it needs none here.
+  if (here) launch.variables["OMPI_MCA_plm_rsh_agent"] = variable("OMPI_MCA_plm_rsh_agent", "false");
+  return launch;
+}
 
-  [[nodiscard]] Invocation start(const Strings& hosts, int ranks_each,
-                                 const Strings& program) const override {
-    const bool here = allocation_.empty() && hosts == Strings{this_machine()};
-    const std::string network = network_for(program);
-    Environment environment = process_environment();
-    environment[mpi_interface_variable] = network;
-    const Strings named = here ? Strings{"localhost"} : hosts == allocation_ ? Strings{} : hosts;
-    Invocation launch{mpirun_.command(static_cast<int>(hosts.size()), ranks_each, named, environment)};
-    // The ranks would see to this too. Here it also shows in the command that the run folder keeps.
-    const bool chosen = contains_any(options().flags, {"pml", "btl "}) ||
-                        !(variable("OMPI_MCA_pml") + variable("OMPI_MCA_btl")).empty();
-    if (network != "any" && !mpirun_.is_mpich() && !chosen) {
-      launch.words.insert(launch.words.begin() + 1,
-                          {"--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp"});
-    }
-    // It insists on finding an ssh client, though it needs none here.
-    if (here) launch.variables["OMPI_MCA_plm_rsh_agent"] = variable("OMPI_MCA_plm_rsh_agent", "false");
-    return with_program(launch, program);
-  }
-
- private:
-  Strings allocation_ = slurm_allocation();
-  Mpirun mpirun_;
-};
-
-}  // namespace
-
-std::unique_ptr<Launcher> make_mpirun(const LauncherOptions& options) {
-  return std::make_unique<MpirunLauncher>(options);
+Invocation MpirunLauncher::mpirun_on(const Strings& named, std::size_t count, int ranks_each,
+                                     const Strings& program, Environment environment) const {
+  const std::string network = network_for(program);
+  environment[mpi_interface_variable] = network;
+  Invocation launch{mpirun_.command(static_cast<int>(count), ranks_each, named, environment)};
+  // The ranks would see to this too. Here it also shows in the command that the run folder keeps.
+  const bool chosen = contains_any(options().flags, {"pml", "btl "}) ||
+                      !(environment["OMPI_MCA_pml"] + environment["OMPI_MCA_btl"]).empty();
+  if (network != "any" && !mpirun_.is_mpich() && !chosen)
+    launch.words.insert(launch.words.begin() + 1, {"--mca", "pml", "ob1", "--mca", "btl", "self,vader,tcp"});
+  return with_program(launch, program);
 }
 
 }  // namespace shakedown

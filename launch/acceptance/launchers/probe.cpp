@@ -13,15 +13,36 @@ namespace {
 constexpr const char* probe_script = R"sh(
 problem=
 for program; do
-  said=$(env -i LD_LIBRARY_PATH="$LD_LIBRARY_PATH" "$program" --version 2>&1) || problem=$(echo "$said" | head -n 1)
+  said=$(env -i LD_LIBRARY_PATH="$LD_LIBRARY_PATH" "$(command -v "$program" || echo "$program")" --version 2>&1) || problem=$(echo "$said" | head -n 1)
 done
 gpus=$({ nvidia-smi -L 2>/dev/null & } | timeout 45 grep -c ^GPU)
 IFS=,; set -- $CUDA_VISIBLE_DEVICES
 [ -z "${CUDA_VISIBLE_DEVICES+set}" ] || [ "${gpus:=0}" -le $# ] || gpus=$#
 timeout -s KILL 10 test -d "$0" >/dev/null; [ $? = 1 ] && directory=0 || directory=1
-echo "shakedown-probe $(uname -n) ${gpus:-0} $directory $problem")sh";
+name=$(head -c 64 /run/shakedown/node 2>/dev/null)
+echo "shakedown-probe ${name:-$(uname -n)} ${gpus:-0} $directory $problem")sh";
 
-/// Without their addresses. The launcher may have put a tag before each line.
+/// Whatever the launcher puts down to a setting is no death.
+Absence absence_from(const std::string& output) {
+  const std::string words = launchers_words(output);
+  if (contains_any(words, {"orted: ", "prted: ", "hydra_pmi_proxy: "}) &&
+      contains_any(words, {"not found", "No such file"}))
+    return {"", Absence::Cause::programs, words};
+  const std::optional<ErrorSighting> seen = recognise_error(words);
+  const bool is_a_setting =
+      seen && seen->error->action == Action::configure && seen->error->blames != KnownError::Blames::peer;
+  return {"", is_a_setting ? Absence::Cause::login : Absence::Cause::no_answer, words};
+}
+
+}  // namespace
+
+Strings probe_command(const Strings& programs, const std::string& directory) {
+  Strings words{"sh", "-c", probe_script, directory.empty() ? "." : directory};
+  words.insert(words.end(), programs.begin(), programs.end());
+  return words;
+}
+
+/// The launcher may have put a tag before each line.
 std::vector<HostAnswer> answers_in(const std::string& output) {
   std::vector<HostAnswer> answers;
   for (const std::string& line : split(output, "\n")) {
@@ -37,19 +58,6 @@ std::vector<HostAnswer> answers_in(const std::string& output) {
   return answers;
 }
 
-/// Whatever the launcher puts down to a setting is no death.
-Absence absence_from(const std::string& output) {
-  const std::string words = launchers_words(output);
-  if (contains_any(words, {"orted: ", "prted: ", "hydra_pmi_proxy: "}) &&
-      contains_any(words, {"not found", "No such file"}))
-    return {"", Absence::Cause::programs, words};
-  const std::optional<ErrorSighting> seen = recognise_error(words);
-  const bool is_a_setting =
-      seen && seen->error->action == Action::configure && seen->error->blames != KnownError::Blames::peer;
-  return {"", is_a_setting ? Absence::Cause::login : Absence::Cause::no_answer, words};
-}
-
-/// Nearly all hosts do not die at once.
 void doubt_mass_silence(std::vector<HostAnswer>& answers) {
   const auto is_silent = [](const HostAnswer& answer) {
     return answer.absence && answer.absence->cause == Absence::Cause::no_answer;
@@ -59,8 +67,6 @@ void doubt_mass_silence(std::vector<HostAnswer>& answers) {
   for (HostAnswer& answer : answers)
     if (is_silent(answer)) answer.absence->cause = Absence::Cause::not_reached;
 }
-
-}  // namespace
 
 std::string launchers_words(const std::string& output) {
   constexpr std::size_t most_bytes = 300;
@@ -76,8 +82,9 @@ std::string launchers_words(const std::string& output) {
 
 std::vector<HostAnswer> Launcher::probe(const Strings& hosts, const HostNeeds& needs,
                                         std::optional<int> patience_s) const {
-  Strings script{"sh", "-c", probe_script, needs.directory.empty() ? "." : needs.directory};
-  for (const std::string& program : needs.programs) script.push_back(our_program(program));
+  Strings programs;
+  for (const std::string& program : needs.programs) programs.push_back(program_path(program));
+  const Strings script = probe_command(programs, needs.directory);
   const int wait_s = std::min(patience_s.value_or(90), 90);
   std::vector<HostAnswer> answers(hosts.size());
   // All at once first, which is enough for healthy hosts that are listed by their own names.

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "lib/cluster/catalogue.h"
+#include "lib/cluster/kubernetes.h"
 #include "lib/cluster/ports.h"
 #include "lib/core/process/process.h"
 #include "lib/core/secrets.h"
@@ -99,6 +100,7 @@ void add_system_snapshot(Host& host, const Path& root) {
 }
 
 void add_process_snapshot(Host& host) {
+  if (kubernetes_node()) host.facts[in_a_pod_fact] = "yes";
   if (rlimit limit{}; ::getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
     host.facts["memlock"] = limit.rlim_cur == RLIM_INFINITY ? "unlimited" : format_size(limit.rlim_cur);
   }

@@ -2,9 +2,6 @@
 
 namespace shakedown {
 
-namespace {
-
-/// Over ssh, Open MPI passes on only its own variables.
 Strings forwarded_variables(const Environment& environment) {
   const Environment relevant = relevant_variables(environment);
   const Strings prefixes{"UCX_", "FI_", "OFI_NCCL_", "MLX5_"};
@@ -19,8 +16,6 @@ Strings forwarded_variables(const Environment& environment) {
   }
   return names;
 }
-
-}  // namespace
 
 Mpirun::Mpirun(std::string program)
     : program_(std::move(program)),

@@ -28,7 +28,8 @@ void throw_pinning_error(std::string_view call, int code) {
       limit.rlim_cur != RLIM_INFINITY) {
     throw UnsupportedSetup(
         "the memlock limit of {} is too low. Set memlock to unlimited in /etc/security/limits.conf, with "
-        "LimitMEMLOCK=infinity for slurmd, or with --ulimit memlock=-1 for a container",
+        "LimitMEMLOCK=infinity for slurmd, or with --ulimit memlock=-1 for Docker. Give a pod the capability "
+        "IPC_LOCK",
         format_size(limit.rlim_cur));
   }
   throw_system_error(call, code);

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "lib/cluster/kubernetes.h"
 #include "lib/core/files/file.h"
 
 namespace shakedown {
@@ -31,6 +32,7 @@ void Watchdog::watch(const std::stop_token& stop) {
 }
 
 std::string host_name() {
+  if (const std::optional<std::string> node = kubernetes_node()) return *node;
   std::array<char, 256> name{};
   return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
 }

@@ -16,7 +16,7 @@
 
 <row><c t="inlineStr"><is><t xml:space="preserve">Profile: planted, named on the command line</t></is></c></row>
 
-<row><c t="inlineStr"><is><t xml:space="preserve">For 148 of 149 results, the input does not show that the data was checked</t></is></c></row>
+<row><c t="inlineStr"><is><t xml:space="preserve">For 148 of 149 results, the input does not say whether the data arrived correct</t></is></c></row>
 </sheetData><autoFilter ref="A1:A8"/></worksheet>
 <?xml version="1.0" encoding="UTF-8"?>
 <worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetViews><sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews><cols><col min="1" max="1" width="10" customWidth="1"/><col min="2" max="2" width="14" customWidth="1"/><col min="3" max="3" width="10" customWidth="1"/><col min="4" max="4" width="74" customWidth="1"/><col min="5" max="5" width="10" customWidth="1"/><col min="6" max="6" width="10" customWidth="1"/><col min="7" max="7" width="24" customWidth="1"/><col min="8" max="8" width="24" customWidth="1"/><col min="9" max="9" width="22" customWidth="1"/><col min="10" max="10" width="22" customWidth="1"/></cols><sheetData>

@@ -1,5 +1,6 @@
 """node_check --gate on stand-ins: one line, its own verdict, and nothing left behind."""
 
+import json
 import os
 import shlex
 import shutil
@@ -116,3 +117,14 @@ def test_prologs_that_start_together_share_one_check_and_do_not_wait_for_nvidia_
     (here.path / "go").touch()
     assert [job.finish(1).output for job in jobs] == ["FAIL x\n"] * 3
     assert (here.path / "checks").read_text() == "\n"
+
+
+@pytest.mark.parametrize("status", [0, 1, 3])
+def test_node_problem_detector_gets_the_gate_s_status_and_line(here, status):
+    launch = TEST_FOLDER.parent / "launch"
+    (rule,) = json.loads((launch / "kubernetes/node-problem-detector.json").read_text())["rules"]
+    variables = stand_in(here, "node_check", f"echo the line; exit {status}") | {"SHAKEDOWN_BIN": str(here.path)}
+    command = shlex.join([str(launch / os.path.basename(rule["path"])), *rule["args"]])
+    # The script's lock is named after the node, and the other tests take that of this machine.
+    job = here.run(command, code=status, SLURMD_NODENAME="under-the-detector", **variables)
+    assert job.output == "the line\n"
