@@ -56,7 +56,8 @@ class ScopeBuilder {
       count_devices(requirement);
       // With no result at all, only the design says how many rails are missing.
       if (requirement.of_rails && requirement.shown.empty())
-        requirement.devices = static_cast<std::size_t>(std::max(1, options_.rails.value_or(profile_.hardware.rails).count));
+        requirement.devices =
+            static_cast<std::size_t>(std::max(1, options_.rails.value_or(profile_.hardware.rails).count));
     }
     return all;
   }

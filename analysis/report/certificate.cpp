@@ -84,7 +84,8 @@ Document compose_certificate(const Report& report) {
       report.verdict == Verdict::pass ? smallest_loss_line(report) : ""};
   const std::size_t shown = std::min(report.cautions.size(), most_cautions);
   std::copy_n(report.cautions.begin(), shown, std::back_inserter(lines));
-  if (report.cautions.size() > shown) lines.push_back(tr("The report has all {} cautions", report.cautions.size()));
+  if (report.cautions.size() > shown)
+    lines.push_back(tr("The report has all {} cautions", report.cautions.size()));
   Section summary{.title = tr("Acceptance certificate: {}", report.headline()),
                   .remarks = {tr("This report was written on {} by Shakedown {}.", today(), version)}};
   for (const Message& line : lines)

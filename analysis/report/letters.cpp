@@ -79,7 +79,8 @@ std::optional<Document> compose_letter(const Report& report, Party vendor) {
   for (const Fault& fault : report.faults) {
     if (fault.party != vendor || fault.verdict == Verdict::pass) continue;
     std::ranges::copy(letter_item(report, fault, ++count), std::back_inserter(items));
-    for (const Evidence& evidence : fault.evidence) has_an_unreachable_target |= evidence.verdict().unreachable;
+    for (const Evidence& evidence : fault.evidence)
+      has_an_unreachable_target |= evidence.verdict().unreachable;
   }
   if (count == 0) return std::nullopt;
 
@@ -96,14 +97,15 @@ std::optional<Document> compose_letter(const Report& report, Party vendor) {
   std::erase(lines, "");
   lines.insert(lines.end(), {"", tr("We cannot accept the hosts concerned until these are resolved:")});
   lines.insert(lines.end(), items.begin(), items.end());
-  lines.insert(lines.end(),
-               {"",
-                network ? tr("Please check the ports, cables and switches named above, and send us their "
-                             "error and congestion counters.")
-  : tr("Please repair or replace the parts named above, or show us that the figures "
-                             "are within the specification.")});
+  lines.insert(
+      lines.end(),
+      {"", network ? tr("Please check the ports, cables and switches named above, and send us their "
+                        "error and congestion counters.")
+                   : tr("Please repair or replace the parts named above, or show us that the figures "
+                        "are within the specification.")});
   if (has_an_unreachable_target)
-    lines.push_back(tr("A target is above what this hardware can carry. Please confirm the design or correct the target."));
+    lines.push_back(tr(
+        "A target is above what this hardware can carry. Please confirm the design or correct the target."));
   lines.push_back(tr("We can send the results, the logs and each host's inventory."));
   return Document{section};
 }

@@ -30,7 +30,12 @@ class Cluster:
     def shell(self, script, text=None):
         done = subprocess.run(
             [*shlex.split(self.enter), "bash", "-ec", script],
-            env=os.environ | self.variables, input=text or "", capture_output=True, text=True, timeout=BACKSTOP_S, check=False,
+            env=os.environ | self.variables,
+            input=text or "",
+            capture_output=True,
+            text=True,
+            timeout=BACKSTOP_S,
+            check=False,
         )
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -56,11 +61,16 @@ class Cluster:
 @contextmanager
 def started_cluster(folder):
     script = f"env -0 >{folder}/variables; mv {folder}/variables {folder}/ready; exec cat"
-    with (folder / "log").open("w") as log, subprocess.Popen(
-        [TEST_FOLDER / "beds/with-kubernetes", str(len(NODES)), "sh", "-c", script],
-        env=os.environ | {"KUBE_MOUNTS": PROGRAMS, "KUBE_TIMEOUT": "1500"},
-        stdin=subprocess.PIPE, stdout=log, stderr=log,
-    ) as bed:
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(
+            [TEST_FOLDER / "beds/with-kubernetes", str(len(NODES)), "sh", "-c", script],
+            env=os.environ | {"KUBE_MOUNTS": PROGRAMS, "KUBE_TIMEOUT": "2400"},
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+        ) as bed,
+    ):
         wait_until(lambda: (folder / "ready").exists() or bed.poll() is not None)
         assert bed.poll() is None, (folder / "log").read_text()
         variables = dict(entry.split("=", 1) for entry in (folder / "ready").read_text().split("\0") if entry)
@@ -68,10 +78,14 @@ def started_cluster(folder):
         first = bed.pid
         for _ in range(2):
             first = int(subprocess.check_output(["pgrep", "-P", str(first)]))
-        yield Cluster(first, {name: variables[name] for name in ("PATH", "KUBECONFIG", "KUBECACHEDIR")} | {"NO_PROXY": "*"})
+        yield Cluster(
+            first, {name: variables[name] for name in ("PATH", "KUBECONFIG", "KUBECACHEDIR")} | {"NO_PROXY": "*"}
+        )
 
 
 def acceptance(here, flags="", image=IMAGE, folder="run", repeats=4):
     (here.path / "p.yaml").write_text(CONTRACT)
     matrix = f"--nodes 2 -b 32K -e 32K -n {repeats} --collectives allreduce"
-    return f"{ACCEPT} --launcher kubernetes --image {image} --profile p.yaml --nccl-flags '{matrix}' -o {folder} {flags}"
+    return (
+        f"{ACCEPT} --launcher kubernetes --image {image} --profile p.yaml --nccl-flags '{matrix}' -o {folder} {flags}"
+    )

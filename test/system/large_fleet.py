@@ -44,7 +44,9 @@ def write_fleet(folder, count, faulty=False, speed=lambda _host: 1, seed=1):
             rows.append(f"allreduce,2x8,{name(a)} {name(b)},,,,{noisy(482 * share)},GB/s")
             for rail in range(8 if number < 2 else 0):
                 rate = 392 * min(slow_ports.get((a, rail), 1), slow_ports.get((b, rail), 1))
-                rows += [f"ib_write_bw,,,{name(x)},{name(y)},mlx5_{rail},{noisy(rate)},Gb/s" for x, y in ((a, b), (b, a))]
+                rows += [
+                    f"ib_write_bw,,,{name(x)},{name(y)},mlx5_{rail},{noisy(rate)},Gb/s" for x, y in ((a, b), (b, a))
+                ]
     for host in range(count):
         rows.append(f"allreduce,1x8,{name(host)},,,,{noisy(362 if faulty and host == 10 else 481)},GB/s")
         for gpu in range(8):
@@ -52,10 +54,15 @@ def write_fleet(folder, count, faulty=False, speed=lambda _host: 1, seed=1):
             rows.append(f"gemm_bf16,,{name(host)},,,{gpu},{noisy(rate if faulty else 668)},TFLOPS")
 
     leaves = range((count + 31) // 32)
-    switches = [f"SwitchName=leaf{leaf} Nodes={','.join(map(name, range(32 * leaf, min(count, 32 * leaf + 32))))}" for leaf in leaves]
+    switches = [
+        f"SwitchName=leaf{leaf} Nodes={','.join(map(name, range(32 * leaf, min(count, 32 * leaf + 32))))}"
+        for leaf in leaves
+    ]
     switches.append(f"SwitchName=spine Switches=leaf[0-{leaves[-1]}]")
     (folder / "fleet").mkdir(parents=True, exist_ok=True)
     (folder / "fleet/results.csv").write_text("\n".join(rows) + "\n")
     (folder / "fleet/topology.conf").write_text("\n".join(switches) + "\n")
     (folder / "hall.yaml").write_text(PROFILE)
-    (folder / "racks.csv").write_text("host,rack\n" + "".join(f"{name(host)},R{host // 8 + 1}\n" for host in range(count)))
+    (folder / "racks.csv").write_text(
+        "host,rack\n" + "".join(f"{name(host)},R{host // 8 + 1}\n" for host in range(count))
+    )

@@ -30,7 +30,9 @@ def table(recipe, chance, slow_host=None, loss=0):
         return [f"allreduce,1x8,{host},,,,{figure(host)},GB/s" for host in names]
     half = recipe.hosts // 2
     chance.shuffle(names)
-    pairs = [(names[at], names[half + (at + turn) % half]) for turn in range(min(recipe.rounds, half)) for at in range(half)]
+    pairs = [
+        (names[at], names[half + (at + turn) % half]) for turn in range(min(recipe.rounds, half)) for at in range(half)
+    ]
     if recipe.case == "allreduce 2x8":
         return [f"allreduce,2x8,{a} {b},,,,{figure(a, b)},GB/s" for a, b in pairs]
     ways = [way for pair in pairs for way in (pair, pair[::-1])]

@@ -36,7 +36,13 @@ def test_two_hosts_give_a_bundle_that_verifies_and_is_judged_the_same(here):
     here.run(f"sh -c 'rm -r {name} my*; mkdir away; tar xf {bundle} -C away; cd away/*; sha256sum -c MANIFEST.sha256'")
 
     folder = here.path / "away" / name
-    for part in ("snapshots/hosts.h5", "configs/profile.yaml", "logs/locate.txt", "reports/report.zh.html", "reports/certificate.html"):
+    for part in (
+        "snapshots/hosts.h5",
+        "configs/profile.yaml",
+        "logs/locate.txt",
+        "reports/report.zh.html",
+        "reports/certificate.html",
+    ):
         assert part in (folder / "MANIFEST.sha256").read_text()
     stored = json.loads((folder / "reports/report.json").read_text())
     assert json.loads(here.run(f"env -C {folder} analyze results --complete --format json", code=1).output) == stored

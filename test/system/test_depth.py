@@ -33,7 +33,10 @@ def test_a_quick_pass_says_so_and_has_no_place_to_sign(here):
     assert "____" not in here.run("analyze quick.h5 --certificate").output
     # The deeper run of a host is the one that counts.
     for inputs in ("full.h5", "quick.h5 full.h5"):
-        assert (here.analyze(inputs)["depth"], "____" in here.run(f"analyze {inputs} --certificate").output) == ("partial", True)
+        assert (here.analyze(inputs)["depth"], "____" in here.run(f"analyze {inputs} --certificate").output) == (
+            "partial",
+            True,
+        )
 
 
 def test_a_whole_acceptance_is_quick_or_full(here):

@@ -76,8 +76,12 @@ def test_our_own_documents_among_the_inputs_change_nothing(here, language, endin
 
 def sheets_of(path):
     with zipfile.ZipFile(path) as book:
-        names = [sheet.get("name") for sheet in ElementTree.fromstring(book.read("xl/workbook.xml")).findall(".//{*}sheet")]
-        return {name: ElementTree.fromstring(book.read(f"xl/worksheets/sheet{at}.xml")) for at, name in enumerate(names, 1)}
+        names = [
+            sheet.get("name") for sheet in ElementTree.fromstring(book.read("xl/workbook.xml")).findall(".//{*}sheet")
+        ]
+        return {
+            name: ElementTree.fromstring(book.read(f"xl/worksheets/sheet{at}.xml")) for at, name in enumerate(names, 1)
+        }
 
 
 def rows_of(sheet):

@@ -11,7 +11,9 @@ from harness import FIXTURES, TEST_FOLDER
 ROOT = TEST_FOLDER.parent
 DOCS = ROOT / "docs"
 CONTENTS = (DOCS / "README.md").read_text()
-FIRST_PAGES = re.findall(r"^\| \[.*?\]\((.*?)\)", CONTENTS[CONTENTS.index("## Start") : CONTENTS.index("## Reference")], re.MULTILINE)
+FIRST_PAGES = re.findall(
+    r"^\| \[.*?\]\((.*?)\)", CONTENTS[CONTENTS.index("## Start") : CONTENTS.index("## Reference")], re.MULTILINE
+)
 PAGES = [*sorted(DOCS.glob("*.md")), *sorted(ROOT.glob("*.md"))]
 
 
@@ -51,20 +53,26 @@ def plans_in(page):
             yield f"{program[1]} --plan-for 16x8"
 
 
-@pytest.mark.parametrize("command", sorted({command for page in [*FIRST_PAGES, "../README.md"] for command in plans_in(page)}))
+@pytest.mark.parametrize(
+    "command", sorted({command for page in [*FIRST_PAGES, "../README.md"] for command in plans_in(page)})
+)
 def test_a_command_for_a_cluster_can_be_planned(in_the_example, command):
     (in_the_example.path / "hosts").write_text("gpu[01-04]\n")
     assert re.search("Nothing was measured|Plan: ", in_the_example.run(command).output)
 
 
 def test_the_first_pages_take_under_half_an_hour_at_200_words_a_minute():
-    assert sum(len(re.findall(r"\S*\w\S*", (DOCS / page).read_text())) for page in FIRST_PAGES if ".zh." not in page) < 6000
+    assert (
+        sum(len(re.findall(r"\S*\w\S*", (DOCS / page).read_text())) for page in FIRST_PAGES if ".zh." not in page)
+        < 6000
+    )
 
 
 @pytest.mark.parametrize(("page", "kind"), [("findings.md", "findings"), ("importing.md", "inputs")])
 def test_a_list_is_the_code_s(here, page, kind):
     text, mark = (DOCS / page).read_text(), f"<!-- analyze --list {kind} -->\n"
-    renewed = f"{text[: text.index(mark)]}{mark}\n{here.run(f'analyze --list {kind}').output}\n{text[text.index('<!-- end -->') :]}"
+    listed = here.run(f"analyze --list {kind}").output
+    renewed = f"{text[: text.index(mark)]}{mark}\n{listed}\n{text[text.index('<!-- end -->') :]}"
     if os.environ.get("RENEW_MANUAL"):
         (DOCS / page).write_text(renewed)
     assert (DOCS / page).read_text() == renewed
@@ -78,7 +86,9 @@ def anchors_of(page):
 def test_every_link_leads_somewhere_and_every_page_is_in_the_contents():
     broken = []
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", page.read_text())):
+        for file, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", page.read_text())
+        ):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")

@@ -50,11 +50,18 @@ def test_best_leaves_out_a_host_that_passes_but_is_slow_and_not_its_partners(her
 
 
 def gpu_table(slow, count=64):
-    rows = [f"n{host},{gpu},gemm_bf16,{slow.get((host, gpu), slow.get(host, 668))},TFLOPS" for host in range(count) for gpu in range(8)]
+    rows = [
+        f"n{host},{gpu},gemm_bf16,{slow.get((host, gpu), slow.get(host, 668))},TFLOPS"
+        for host in range(count)
+        for gpu in range(8)
+    ]
     return "\n".join(["host,gpu,test,value,unit", *rows])
 
 
-def parts_at_fault(here, slow, racks="host,rack\n" + "".join(f"n{host},R{host // 8}\n" for host in range(64))):
+RACKS_OF_EIGHT = "host,rack\n" + "".join(f"n{host},R{host // 8}\n" for host in range(64))
+
+
+def parts_at_fault(here, slow, racks=RACKS_OF_EIGHT):
     (here.path / "t.csv").write_text(gpu_table(slow))
     (here.path / "p.yaml").write_text("limits: [{test: gemm_bf16, min: 620 TFLOPS}]")
     (here.path / "racks.csv").write_bytes(racks if isinstance(racks, bytes) else racks.encode())
@@ -70,7 +77,12 @@ def test_slow_neighbours_are_one_fault_of_their_rack(here):
 
 @pytest.mark.parametrize(
     "slow",
-    [{9: 600, 10: 600}, {1: 600, 9: 600, 17: 600}, {(9, 1): 600, (10, 1): 600, (11, 1): 600}, dict.fromkeys(range(0, 64, 3), 600)],
+    [
+        {9: 600, 10: 600},
+        {1: 600, 9: 600, 17: 600},
+        {(9, 1): 600, (10, 1): 600, (11, 1): 600},
+        dict.fromkeys(range(0, 64, 3), 600),
+    ],
 )
 def test_what_may_be_chance_is_not_blamed_on_a_rack(here, slow):
     assert len(parts_at_fault(here, slow)) == len(slow)
@@ -143,13 +155,17 @@ def test_a_comparison_tells_noise_from_one_slow_host(here):
 
 def test_history_takes_a_folder_of_runs_up_to_the_one_that_is_judged(here):
     for week in range(1, 12):
-        write_fleet(here.path / "made", 32, seed=week, speed=lambda host, week=week: 0.94 if (host, week) == (4, 10) else 1)
+        write_fleet(
+            here.path / "made", 32, seed=week, speed=lambda host, week=week: 0.94 if (host, week) == (4, 10) else 1
+        )
         (here.path / "weeks").mkdir(exist_ok=True)
         (here.path / "made/fleet").rename(here.path / f"weeks/week{week}")
     (here.path / "weeks/README.md").write_text("Every Monday.\n")
     assert subjects(here.analyze("weeks/week10 --history weeks"), "drift") == [name(4)]
     assert not subjects(here.analyze("weeks/week11 --history weeks"), "drift")
-    trend = here.run("analyze weeks/week10 --history weeks --full", code=None).output.split("\nDrift\n")[1].splitlines()[1]
+    trend = (
+        here.run("analyze weeks/week10 --history weeks --full", code=None).output.split("\nDrift\n")[1].splitlines()[1]
+    )
     assert len(re.findall(r"\d+\.\d\d", trend)) == 10
     assert "holds no run from before" in here.run("analyze weeks/week1 --history weeks", code=2).output
 
@@ -173,6 +189,8 @@ def test_a_host_with_the_stated_smallest_loss_is_named_nine_times_in_ten(here, r
 
 def test_a_pass_says_what_it_could_have_seen(here):
     write_fleet(here.path, 64)
-    assert re.search(r"would have shown: \d+% in gemm_bf16, .*\d+% in allreduce 2x8", here.run(f"analyze {FLAGS} --full").output)
+    assert re.search(
+        r"would have shown: \d+% in gemm_bf16, .*\d+% in allreduce 2x8", here.run(f"analyze {FLAGS} --full").output
+    )
     (here.path / "t.csv").write_text("collective,shape,hosts,busbw_gb_s\nallreduce,2x8,a b,480\n")
     assert "too few to show that one host is slower" in here.run("analyze t.csv").output

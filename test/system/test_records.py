@@ -148,8 +148,14 @@ def test_a_host_is_the_same_with_its_domain_in_any_attempt(here):
 
 def test_the_fault_of_a_host_that_is_left_out_comes_last_and_says_so(here):
     table(here, "a", {"n1 n2": 480, "n5 n6": 480, "n1 n3": 200, "n3 n5": 200, "n2 n4": 210, "n4 n6": 210})
-    faults = here.run(f"analyze a {LIMITS} --without n3 --format summary", code=1).output.split("Faults")[1].split("To leave")[0]
-    assert re.search(r"1. n4: .*holds back n4\. .*2. n3: .*holds back n3 \(left out of the verdict\)", faults, re.DOTALL)
+    faults = (
+        here.run(f"analyze a {LIMITS} --without n3 --format summary", code=1)
+        .output.split("Faults")[1]
+        .split("To leave")[0]
+    )
+    assert re.search(
+        r"1. n4: .*holds back n4\. .*2. n3: .*holds back n3 \(left out of the verdict\)", faults, re.DOTALL
+    )
 
 
 def test_one_gpu_s_retest_does_not_clear_another(here):

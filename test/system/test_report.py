@@ -76,7 +76,10 @@ def printed_pages(page):
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_first_screen_has_the_verdict_the_fleet_and_every_fault(scenes, page, language):
     show(scenes, page, f"{SCENES['delivery']} --lang {language}")
-    titles = {"en": ["Verdict: FAIL", "The fleet, by rack", "Faults"], "zh": ["结论：不通过（FAIL）", "集群全貌（按机柜）", "故障"]}
+    titles = {
+        "en": ["Verdict: FAIL", "The fleet, by rack", "Faults"],
+        "zh": ["结论：不通过（FAIL）", "集群全貌（按机柜）", "故障"],
+    }
     assert texts(page, "h1, #first-page h2")[:3] == titles[language]
     assert len(texts(page, ".fleet a")) == 256
     assert len(texts(page, "#first-page tbody tr")) == len(scenes.analyze(SCENES["delivery"])["faults"]) == 7
@@ -148,7 +151,14 @@ def test_a_report_of_1024_hosts_is_small_and_its_certificate_is_one_page(here, p
 def test_the_plots(scenes, page):
     show(scenes, page, SCENES["programs"])
     titles = " | ".join(texts(page, "figure h3"))
-    for part in ("against size", "against GPUs per node", "PXN on against off", "host by host", "host by rail", "under stress"):
+    for part in (
+        "against size",
+        "against GPUs per node",
+        "PXN on against off",
+        "host by host",
+        "host by rail",
+        "under stress",
+    ):
         assert part in titles
 
 
@@ -157,7 +167,9 @@ def test_the_plots(scenes, page):
 def test_no_english_sentence_is_left_in_chinese(scenes, scene, document):
     report = scenes.run(f"analyze {SCENES[scene]} {document} --lang zh --format markdown", code=1).output
     english = r"\b(the|is|of|and|with|at|on|below|above)\b(?![,-])"
-    assert not [line for line in report.splitlines() if re.search(english, line) and not re.search("SIMULATED|复现命令", line)]
+    assert not [
+        line for line in report.splitlines() if re.search(english, line) and not re.search("SIMULATED|复现命令", line)
+    ]
 
 
 def test_a_hostile_name_stays_text(here, page):

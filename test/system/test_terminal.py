@@ -119,7 +119,16 @@ def test_the_shell_completes_flags_and_their_choices(here, typed, offered):
 
 @pytest.mark.parametrize(
     "program",
-    ["analyze", "shakedown-accept", "nccl_matrix", "rdma_matrix", "node_check", "train_scaling", "soak_check", "storage_check"],
+    [
+        "analyze",
+        "shakedown-accept",
+        "nccl_matrix",
+        "rdma_matrix",
+        "node_check",
+        "train_scaling",
+        "soak_check",
+        "storage_check",
+    ],
 )
 def test_help_fits_and_opens_with_an_example_and_the_program_s_own_flags(here, program):
     text = here.run(f"{program} --help").output

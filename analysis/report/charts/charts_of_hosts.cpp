@@ -94,7 +94,9 @@ std::string draw(const FleetMap& map, const Language& say) {
   return fmt::format(
       R"(<figure class="wide fleet {}"><nav>{}</nav><figcaption>{}{}</figcaption></figure>)",
       count > 2048  ? "huge"
-      : count > 320 ? "large" : count <= 64 ? "small" : "",
+      : count > 320 ? "large"
+      : count <= 64 ? "small"
+                    : "",
       html, legend,
       html_text(
           say(statuses == decltype(statuses){Verdict::pass}

@@ -120,7 +120,8 @@ Section limit_plots(const Report& report, const FleetFigures& figures) {
     std::map<std::string, LimitPlots::Row> by_mark;
     for (HostId host = 0; host < one.parts.size() && !test->unit.empty(); ++host) {
       const PartFigure* part = one.worst_of(host);
-      if (part == nullptr || !std::isfinite(part->worst.verdict().value) || !(part->worst.verdict().mark > 0) || part->worst.group().health == Health::failed)
+      if (part == nullptr || !std::isfinite(part->worst.verdict().value) ||
+          !(part->worst.verdict().mark > 0) || part->worst.group().health == Health::failed)
         continue;
       const GroupVerdict& verdict = part->worst.verdict();
       LimitPlots::Row& row = by_mark[part->worst.quoted(verdict.mark)];
