@@ -125,9 +125,10 @@ void complete_kubernetes_options(Request& request) {
   if (request.launcher.name != "kubernetes" &&
       !(options.image + options.name_space + options.pod_patch).empty())
     throw Error("--image, --namespace and --pod-patch need --launcher kubernetes");
-  options.named_hosts = request.continues ? request.retest : request.hosts;
+  const Strings& named_hosts = request.continues ? request.retest : request.hosts;
+  options.uses_cordoned_nodes = !named_hosts.empty();
   options.patience_s = request.patience_s.value_or(options.patience_s);
-  options.run = request.folder.empty() ? fs::current_path().string() + " " + join(options.named_hosts, ",")
+  options.run = request.folder.empty() ? fs::current_path().string() + " " + join(named_hosts, ",")
                                        : (fs::weakly_canonical(fs::absolute(request.folder)) / "").string();
 }
 

@@ -33,7 +33,12 @@ spec:
               image: shakedown
               workingDir: /results
               resources: {limits: {nvidia.com/gpu: 8}}
-              securityContext: {capabilities: {add: [IPC_LOCK, SYSLOG]}}
+              securityContext:
+                allowPrivilegeEscalation: false
+                # sshd needs the first four. With DAC_OVERRIDE, root can write to a claim that another user owns.
+                capabilities:
+                  drop: [ALL]
+                  add: [SETUID, SETGID, SYS_CHROOT, NET_BIND_SERVICE, DAC_OVERRIDE, IPC_LOCK, SYSLOG]
               volumeMounts: [{name: shm, mountPath: /dev/shm}, {name: results, mountPath: /results}]
               readinessProbe: {tcpSocket: {port: 22}, periodSeconds: 2}
               env:

@@ -50,6 +50,7 @@ def test_a_slow_node_fails_under_its_own_name_until_it_is_repaired(here, cluster
     assert "Retesting n3" in cluster.run(here, retest, code=1)
     assert statuses(here) == only("n3", "FAIL")
     cluster.throttle("n3", HEALTHY)
+    cluster.shell("kubectl cordon n1 n2 n4")
     assert "4 of 4 hosts accepted" in cluster.run(here, retest)
     assert here.analyze("run.tar.gz --complete")["verdict"] == "PASS"
     assert cluster.objects() == []
@@ -135,6 +136,53 @@ def test_a_killed_run_resumes_beside_another_and_its_key_stays_its_own(here, clu
     with tarfile.open(here.path / "run.tar.gz") as bundle:
         stored = b"".join(bundle.extractfile(member).read() for member in bundle)
     assert key.splitlines()[1].encode() not in stored
+
+
+def test_a_node_whose_device_plugin_has_gone_is_not_forgotten(here, cluster):
+    def offer(count):
+        gpus = {"nvidia.com/gpu": str(count)}
+        patch = json.dumps({"status": {"capacity": gpus, "allocatable": gpus}})
+        cluster.shell(f"kubectl patch node n2 --subresource status -p '{patch}'")
+
+    offer(0)
+    try:
+        assert "n2 cannot take part (the node offers no" in cluster.run(here, acceptance(here, "--dry-run"))
+    finally:
+        offer(8)
+
+
+def kubectl_that(here, cluster, script):
+    """Returns a PATH on which kubectl first runs `script`, where $real is the true one."""
+    stand_in = here.path / "bin/kubectl"
+    stand_in.parent.mkdir()
+    real = shutil.which("kubectl", path=cluster.variables["PATH"])
+    stand_in.write_text(f'#!/bin/bash\nreal={real} here={here.path}\n{script}\nexec $real "$@"\n')
+    stand_in.chmod(0o755)
+    return f"{stand_in.parent}:{cluster.variables['PATH']}"
+
+
+def test_a_reboot_fails_its_node_but_a_moment_of_trouble_costs_nothing(here, cluster):
+    path = kubectl_that(
+        here,
+        cluster,
+        """
+        case "$*" in
+          *"tar -czf"*) if mkdir $here/dropped 2>/dev/null; then echo connection reset >&2; exit 1; fi ;;
+          *"get pods"*) if [[ -e $here/dropped ]] && mkdir $here/unready 2>/dev/null; then
+            $real "$@" | jq '.items[].status.conditions[] |= if .type == "Ready" then .status = "False" else . end'
+            exit; fi ;;
+          *"get nodes"*) if [[ -e $here/rebooted ]]; then
+            $real "$@" | jq '.items[2].status.nodeInfo.bootID = "another"'; exit; fi ;;
+        esac""",
+    )
+    job = cluster.start(here, acceptance(here, "--hosts n[1-3]", repeats=LONG), PATH=path)
+    job.wait_for(UNDER_WAY)
+    (here.path / "rebooted").touch()
+    cluster.shell("kubectl delete pod --field-selector spec.nodeName=n3 --wait=false")
+    assert "could not be fetched" not in job.finish(1).output
+    assert (here.path / "unready").exists()
+    assert statuses(here) == {"n1": "PASS", "n2": "PASS", "n3": "FAIL"}
+    assert "rebooted" in reasons_of(here, "n3")
 
 
 def test_a_dry_run_writes_the_patched_pods_and_creates_nothing(here, cluster):

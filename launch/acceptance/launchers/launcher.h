@@ -14,8 +14,8 @@ struct KubernetesOptions {
   std::string name_space;
   /// The name of a file, or empty.
   std::string pod_patch;
-  /// Those that the user named. They are tested even if they are cordoned.
-  Strings named_hosts;
+  /// The hosts were named, by the user or by a retest's plan, and so are used even if they are cordoned.
+  bool uses_cordoned_nodes = false;
   /// The same for two calls only if the second goes on with the run of the first.
   std::string run;
   int patience_s = 600;

@@ -57,19 +57,22 @@ class KubernetesLauncher final : public MpirunLauncher {
   [[nodiscard]] std::vector<HostAnswer> probe(const Strings& hosts, const HostNeeds& needs,
                                               std::optional<int> patience_s) const override {
     // Kubernetes takes about a minute to notice that a node has died.
-    constexpr double time_to_notice_s = 90;
+    constexpr double time_to_notice_s = 100;
     pods_.provide(hosts);
     std::map<std::string, HostAnswer> by_host;
     std::map<std::string, std::string> silent;
     for (const std::string& host : hosts) silent[host];
-    for (const Stopwatch waited; !silent.empty() && !interrupted(); sleep_seconds(silent.empty() ? 0 : 2)) {
+    // A first round of many hosts takes long, and does not count.
+    std::optional<Stopwatch> waited;
+    for (; !silent.empty() && !interrupted(); sleep_seconds(silent.empty() ? 0 : 2)) {
       pods_.refresh(hosts);
-      if (waited.seconds() > time_to_notice_s) {
+      if (waited && waited->seconds() > time_to_notice_s) {
         for (const auto& [host, words] : silent)
           if (!pods_.of(host).absence) pods_.give_up(host, words);
       }
       std::erase_if(silent, [&](const auto& one) { return pods_.of(one.first).absence.has_value(); });
       ask(silent, by_host, needs, std::min(patience_s.value_or(60), 60));
+      if (!waited) waited.emplace();
     }
     std::vector<HostAnswer> answers;
     for (const std::string& host : hosts) {
@@ -96,7 +99,15 @@ class KubernetesLauncher final : public MpirunLauncher {
 
   [[nodiscard]] std::string fetch_results(const Strings& hosts) const override {
     const Pods::Pod& first = pods_.of(hosts.at(0));
-    return first.absence ? "" : fetch_from_pod(kubectl_, first.name, options().kubernetes.patience_s);
+    // A stage of half an hour must not be lost to one dropped connection.
+    constexpr int most_tries = 3;
+    std::string problem;
+    for (int tries = 1; !first.absence; ++tries) {
+      problem = fetch_from_pod(kubectl_, first.name, options().kubernetes.patience_s);
+      if (problem.empty() || tries == most_tries || interrupted() || has_lost_any({hosts[0]})) break;
+      sleep_seconds(5);
+    }
+    return problem;
   }
 
   [[nodiscard]] bool has_lost_any(const Strings& hosts) const override {

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "analysis/import/run_folder/checksums.h"
-#include "analysis/import/run_folder/record.h"
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
 #include "lib/core/files/text_file.h"
@@ -55,7 +54,7 @@ Manifests::Manifests(const KubernetesOptions& options, const Kubectl& kubectl)
     : name_("shakedown-" + short_hash(fmt::format("{} {} {} {}", this_machine(),
                                                   read_system_file("/etc/machine-id").value_or(""),
                                                   ::getuid(), options.run))),
-      named_hosts_(options.named_hosts),
+      uses_cordoned_nodes_(options.uses_cordoned_nodes),
       template_(patched(kubectl, built_in_configs().at("kubernetes/pod"), to_text(run_settings(options)),
                         "--image")) {
   if (!options.pod_patch.empty())
@@ -100,7 +99,7 @@ Json Manifests::pod(const std::string& node, int gpus) const {
   spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
       Json::array({term});
   spec["tolerations"].push_back({{"key", gpu_resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
-  if (std::ranges::any_of(named_hosts_, [&](const std::string& host) { return is_same_host(host, node); }))
+  if (uses_cordoned_nodes_)
     spec["tolerations"].push_back(
         {{"key", "node.kubernetes.io/unschedulable"}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
   container_of(pod)["resources"]["limits"][gpu_resource] = gpus;

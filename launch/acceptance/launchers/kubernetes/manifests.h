@@ -29,7 +29,7 @@ class Manifests {
   Json& container_of(Json& pod) const { return pod["spec"]["containers"][container_]; }
 
   std::string name_;
-  Strings named_hosts_;
+  bool uses_cordoned_nodes_;
   Json template_;
   /// Its place among the containers, since a patch may add others.
   std::size_t container_ = 0;

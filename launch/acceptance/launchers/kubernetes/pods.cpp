@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "lib/cluster/kubernetes.h"
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
 #include "lib/core/host_list.h"
@@ -48,7 +49,8 @@ void Pods::remove_all() const {
     if (outcome.status == 0) return;
     throw Error("this run's pods could not be removed: {}. They will end by themselves. To remove them: {}",
                 outcome.complaint(),
-                kubectl_.command({"delete", "pods,secrets", manifests_.selector()}).text());
+                kubectl_.command({"delete", "pods", manifests_.selector()}).text() + "; " +
+                    kubectl_.command({"delete", "secret", manifests_.name()}).text());
   };
   remove({"pods", manifests_.selector()});
   remove({"secret", manifests_.name()});
@@ -96,6 +98,8 @@ void Pods::provide(const Strings& hosts) {
   for (const std::string& host : hosts) {
     if (pods_.contains(host)) continue;
     const Node node = find_node(nodes, host);
+    if (node.name.size() > longest_host_name)
+      throw Error("the name of the node {} is longer than {} characters", node.name, longest_host_name);
     const std::string name = manifests_.pod_name(node.name);
     for (const auto& [other, pod] : pods_)
       if (pod.name == name) throw Error("{} and {} are the same node", other, host);
@@ -113,11 +117,16 @@ void Pods::provide(const Strings& hosts) {
   wait_until_ready(wanted);
 }
 
+bool Pods::has_lasted(const std::string& host, bool in_trouble) {
+  // A busy registry refuses a first pull, a pod that is ending holds its GPUs for a moment, and a kubelet
+  // that restarts calls its pods not ready.
+  constexpr double trouble_may_last_s = 25;
+  if (!in_trouble) in_trouble_for_.erase(host);
+  return in_trouble && in_trouble_for_[host].seconds() > trouble_may_last_s;
+}
+
 void Pods::wait_until_ready(Strings hosts) {
-  // A busy registry refuses a first pull, and a pod that is ending holds its GPUs for a moment.
-  constexpr double stuck_for_s = 25;
   constexpr double between_notices_s = 30;
-  std::map<std::string, Stopwatch> stuck;
   std::map<std::string, std::string> reasons;
   Stopwatch since_the_notice;
   for (const Stopwatch waited; !hosts.empty() && !interrupted(); sleep_seconds(hosts.empty() ? 0 : 1)) {
@@ -125,9 +134,9 @@ void Pods::wait_until_ready(Strings hosts) {
     std::erase_if(hosts, [&](const std::string& host) {
       const PodState& state = states[of(host).name];
       pods_.at(host).address = state.address;
+      const bool lasts = has_lasted(host, state.phase == PodState::Phase::stuck);
       if (state.phase == PodState::Phase::ready) return true;
-      if (state.phase == PodState::Phase::ended ||
-          (state.phase == PodState::Phase::stuck && stuck[host].seconds() > stuck_for_s)) {
+      if (state.phase == PodState::Phase::ended || lasts) {
         reasons[host] = state.reason;
       } else if (waited.seconds() > patience_s_) {
         reasons[host] = fmt::format("after {} s it is still {}{}", patience_s_, state.reason,
@@ -152,23 +161,27 @@ void Pods::note_absences(const std::map<std::string, std::string>& reasons_by_ho
   const std::vector<Node> nodes = read_nodes(kubectl_);
   Strings removal{"delete", "pods", "--ignore-not-found", "--wait=false"};
   for (const auto& [host, reason] : reasons_by_host) {
+    const Node now = find_node(nodes, host);
+    const bool has_rebooted = !now.boot_id.empty() && now.boot_id != of(host).node.boot_id;
     pods_.at(host).absence =
-        find_node(nodes, host).absence.value_or(Absence{host, Absence::Cause::pod, reason});
+        has_rebooted ? Absence{host, Absence::Cause::no_answer, "the node rebooted during the run"}
+                     : now.absence.value_or(Absence{host, Absence::Cause::pod, reason});
     removal.push_back(of(host).name);
   }
   // One that is still waiting would take its GPUs later.
   static_cast<void>(kubectl_.run(removal));
 }
 
-bool Pods::refresh(const Strings& hosts) {
+void Pods::refresh(const Strings& hosts) {
   std::map<std::string, PodState> states = read_pods(kubectl_, manifests_.selector());
   std::map<std::string, std::string> reasons;
   for (const std::string& host : hosts) {
-    if (!of(host).absence && states[of(host).name].phase != PodState::Phase::ready)
-      reasons[host] = states[of(host).name].reason;
+    if (of(host).absence) continue;
+    const PodState& state = states[of(host).name];
+    if (has_lasted(host, state.phase != PodState::Phase::ready) || state.phase == PodState::Phase::ended)
+      reasons[host] = state.reason;
   }
   note_absences(reasons);
-  return !reasons.empty();
 }
 
 void Pods::give_up(const std::string& host, const std::string& words) { note_absences({{host, words}}); }

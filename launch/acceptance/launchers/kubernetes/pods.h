@@ -2,6 +2,7 @@
 
 #include "launch/acceptance/launchers/kubernetes/manifests.h"
 #include "launch/acceptance/launchers/kubernetes/states.h"
+#include "lib/core/clock.h"
 #include "lib/core/process/process.h"
 
 namespace shakedown {
@@ -24,8 +25,8 @@ class Pods : Pinned {
 
   /// Creates the pods that these hosts lack, and waits until each is ready or is known not to become so.
   void provide(const Strings& hosts);
-  /// Asks Kubernetes about them. Returns whether any that was ready no longer is.
-  bool refresh(const Strings& hosts);
+  /// Asks Kubernetes about them. One that has ended, or has long not been ready, gets an absence.
+  void refresh(const Strings& hosts);
   /// For a pod that Kubernetes calls ready, and that does not answer.
   void give_up(const std::string& host, const std::string& words);
 
@@ -36,6 +37,8 @@ class Pods : Pinned {
 
  private:
   void begin(const Node& first);
+  /// Whether the pod has been in trouble at every look for so long that it is given up.
+  bool has_lasted(const std::string& host, bool in_trouble);
   void wait_until_ready(Strings hosts);
   void remove_all() const;
   void note_absences(const std::map<std::string, std::string>& reasons_by_host);
@@ -44,6 +47,7 @@ class Pods : Pinned {
   Manifests manifests_;
   int patience_s_;
   std::map<std::string, Pod> pods_;
+  std::map<std::string, Stopwatch> in_trouble_for_;
   /// Held from the moment that the run's objects are this process's to remove.
   Descriptor claim_;
   std::optional<Command> heartbeat_;

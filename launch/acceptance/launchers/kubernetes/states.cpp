@@ -20,13 +20,14 @@ std::string reason_in(const Json& state) {
 
 Node node_from(const Json& object) {
   const auto gpus_in = [&](const char* count) {
-    return static_cast<int>(
-        to_unsigned(text_at(object, fmt::format("/status/{}/nvidia.com~1gpu", count))).value_or(0));
+    return to_unsigned(text_at(object, fmt::format("/status/{}/nvidia.com~1gpu", count)));
   };
+  // The kubelet keeps the entry, at 0, when the device plugin has gone.
   Node node{.name = text_at(object, "/metadata/name"),
-            .has_gpus = gpus_in("capacity") > 0 ||
-                        text_at(object, "/metadata/labels/nvidia.com~1gpu.present") == "true",
-            .offered_gpus = gpus_in("allocatable")};
+            .has_gpus =
+                gpus_in("capacity") || text_at(object, "/metadata/labels/nvidia.com~1gpu.present") == "true",
+            .offered_gpus = static_cast<int>(gpus_in("allocatable").value_or(0)),
+            .boot_id = text_at(object, "/status/nodeInfo/bootID")};
   const Json ready = condition_of(object, "Ready");
   if (text_at(ready, "/status") == "Unknown") {
     node.absence = Absence{node.name, Absence::Cause::no_answer, reason_in(ready)};
@@ -59,6 +60,7 @@ PodState state_of(const Json& pod) {
   }
   if (text_at(condition_of(pod, "Ready"), "/status") == "True")
     return {ready, "", text_at(pod, "/status/podIP")};
+  if (state.reason == "Running") state.reason = "running, but not ready";
   if (state.phase == starting && contains_any(state.reason, {"Err", "BackOff", "Invalid"}))
     state.phase = stuck;
   return state;

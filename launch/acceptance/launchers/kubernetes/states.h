@@ -12,6 +12,7 @@ struct Node {
   /// It has GPUs, whether or not it offers any now.
   bool has_gpus = false;
   int offered_gpus = 0;
+  std::string boot_id;
   /// Why no pod can run on it, if so.
   std::optional<Absence> absence;
 };
