@@ -17,7 +17,7 @@ target_compile_options(bench_training PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp
 
 # The checks register themselves and nothing refers to them, so from a static library the linker would drop them.
 add_library(node_checks OBJECT)
-shakedown_sources(node_checks node/checks)
+shakedown_sources(node_checks node/checks node/host)
 target_link_libraries(node_checks PUBLIC bench_collectives bench_rdma bench_training)
 program(node_check node node_checks)
 target_link_libraries(bench_node INTERFACE $<TARGET_OBJECTS:node_checks>)

@@ -13,6 +13,8 @@ Diagnosis diagnose(const Judgement& judgement, const JudgeOptions& options,
   diagnose_rails(judgement, found);
   diagnose_training(judgement, found);
   diagnose_outliers(judgement, found);
+  compare_like_hosts(judgement, found);
+  diagnose_warnings(judgement, found);
   diagnose_limits(judgement, found);
   for (const Run& run : judgement.inputs->runs)
     for (const Finding& finding : run.findings) found.add(finding);

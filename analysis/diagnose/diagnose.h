@@ -28,6 +28,10 @@ void diagnose_rails(const Judgement& judgement, Findings& found);
 void diagnose_training(const Judgement& judgement, Findings& found);
 /// outlier: a GPU, a host or a large group far behind its peers. suspect_host: such a collective in one node.
 void diagnose_outliers(const Judgement& judgement, Findings& found);
+/// missing_part and environment_differs, among hosts of one model.
+void compare_like_hosts(const Judgement& judgement, Findings& found);
+/// warning.
+void diagnose_warnings(const Judgement& judgement, Findings& found);
 /// target_unreachable, marginal, bandwidth_collapse, low_share, nvls_off, and figures above the hard bound.
 void diagnose_limits(const Judgement& judgement, Findings& found);
 /// environment_differs: between hosts, and from the profile's hardware.

@@ -86,22 +86,6 @@ std::size_t prefix_length(std::string_view text, std::string& stream) {
 
 }  // namespace
 
-std::string without_colour(std::string_view line) {
-  std::string plain;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] != '\x1b') {
-      plain += line[at];
-    } else if (at + 1 < line.size() && line[at + 1] == '[') {
-      at = std::min(line.find_first_not_of("0123456789;?", at + 2), line.size());
-    } else if (at + 1 < line.size() && line[at + 1] == ']') {
-      at = std::min(line.find('\a', at), line.size());
-    } else {
-      at += at + 1 < line.size() && line[at + 1] == '(' ? 2U : 1U;
-    }
-  }
-  return plain;
-}
-
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit) {
   std::string line;
   for (std::size_t number = 1; !text.empty(); ++number) {

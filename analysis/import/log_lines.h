@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "lib/core/fields.h"
+
 namespace shakedown {
 
 struct LogLine {
@@ -21,8 +23,6 @@ struct LogLine {
 };
 
 /// Without a terminal's escape sequences.
-std::string without_colour(std::string_view line);
-
 /// Visits each line without what launchers, terminals and chat put around it: colour codes, mpirun, mpiexec
 /// and srun tags, time stamps, "host: " labels and Markdown quoting. The views last for one call.
 void for_each_log_line(std::string_view text, const std::function<void(const LogLine&)>& visit);

@@ -18,6 +18,20 @@ bool ran_a_quick_sweep(const Run& run) {
   return flag != words.rend() && flag != words.rbegin() && has(Strings{"quick", "gate"}, *std::prev(flag));
 }
 
+/// What a PASS calls a test of the host that could not be read. One test stands for each source.
+const std::map<std::string, Message>& host_topics() {
+  static const std::map<std::string, Message> topics{{"dram_bandwidth", tr("DRAM speed")},
+                                                     {"dram_uncorrected", tr("DRAM errors")},
+                                                     {"pcie_link_faults", tr("PCIe links")},
+                                                     {"pcie_fatal_errors", tr("PCIe errors")},
+                                                     {"acs_on", tr("ACS")},
+                                                     {"governor_saves_power", tr("CPU governor")},
+                                                     {"drive_faults", tr("drive health")},
+                                                     {"clock_off", tr("clock")},
+                                                     {"link_error_rate", tr("optics")}};
+  return topics;
+}
+
 class DepthGauge {
  public:
   explicit DepthGauge(const JudgeOptions& options)
@@ -32,14 +46,17 @@ class DepthGauge {
     const bool is_swept =
         area == Area::collectives && test.is(Scope::collective) && result.run->real_hardware();
     const bool is_dcgm = test == "dcgm";
-    const bool is_the_log = test == "xid_logged";
+    const bool is_the_log = test == "xid_logged" || test == "machine_checks";
     const bool is_the_stress = test == "stress_duration";
+    const bool is_a_topic = host_topics().contains(test.name());
     for (std::size_t index = 0; index < result.groups.size(); ++index) {
       const GroupVerdict& verdict = result.groups[index];
       const Group& group = measurement.groups[index];
       const bool ran = verdict.status != Status::skip;
       if (verdict.floor && verdict.status == Status::pass) add_once(only_floors, test.name());
       if (is_dcgm && ran) has_dcgm = true;
+      if (is_a_topic && !group.hosts.empty() && !left_out_.contains(group.hosts[0]))
+        parts_read[test][{group.hosts[0], join(group.endpoints)}] |= ran;
       if (is_the_log) keep_best(kernel_log, group.hosts, ran ? 1 : 0);
       if (is_swept && largest_size(group) > 0)
         keep_best(size, group.hosts, static_cast<double>(largest_size(group)));
@@ -68,6 +85,8 @@ class DepthGauge {
   ByHost enough_stress;
   ByHost kernel_log;
   std::map<std::string, ByHost> whole_sweeps;
+  /// By test, and then by host and part.
+  std::map<Test, std::map<std::pair<std::string, std::string>, bool>> parts_read;
 
  private:
   void keep_best(ByHost& figures, const Strings& hosts, double value) const {
@@ -86,12 +105,29 @@ double least_of(const DepthGauge::ByHost& figures) {
 }
 
 Messages unread_by(const DepthGauge& gauge) {
+  Messages unread;
   Strings hosts;
   for (const auto& [host, read] : gauge.kernel_log)
     if (read == 0) hosts.push_back(host);
-  if (hosts.empty()) return {};
-  return {hosts.size() == gauge.kernel_log.size() ? tr("kernel log not read")
-                                                  : tr("kernel log not read on {}", short_host_list(hosts))};
+  if (!hosts.empty()) {
+    unread.push_back(hosts.size() == gauge.kernel_log.size()
+                         ? tr("kernel log not read")
+                         : tr("kernel log not read on {}", short_host_list(hosts)));
+  }
+  Messages topics;
+  for (const auto& [test, parts] : gauge.parts_read) {
+    std::set<std::string> lacking;
+    for (const auto& [place, read] : parts)
+      if (!read) lacking.insert(place.first);
+    const bool on_all =
+        std::ranges::all_of(parts, [&](const auto& part) { return lacking.contains(part.first.first); });
+    const Message& topic = host_topics().at(test.name());
+    if (!lacking.empty())
+      topics.push_back(on_all ? topic
+                              : tr("{} on {}", topic, short_host_list({lacking.begin(), lacking.end()})));
+  }
+  if (!topics.empty()) unread.push_back(tr("not measured: {}", join(topics)));
+  return unread;
 }
 
 }  // namespace

@@ -224,7 +224,7 @@ Judgement judge(const Inputs& inputs, JudgeOptions options, const std::vector<Ba
   check_expected_hosts(judgement);
   check_identities(judgement);
   check_topology(judgement);
-  if (options.complete && !judgement.profile)
+  if (options.complete && !judgement.profile && !judgement.results.empty())
     judgement.add_gap(nullptr, tr("--complete needs a profile, and there is none"));
   if (judgement.results.empty() && !only_cabling)
     judgement.add_gap(nullptr, tr("the inputs hold no measurement"));

@@ -129,6 +129,10 @@ void choose_by_gpu(Judgement& judgement, const Inputs& inputs) {
     }
     return;
   }
+  if (std::ranges::all_of(inputs.runs, [](const Run& run) { return run.measurements.empty(); })) {
+    judgement.profile_note = tr("there is no measurement to judge");
+    return;
+  }
   judgement.profile_note =
       tr("{}, so correctness alone is judged and no speed. Pass --profile to apply limits",
          models.empty() ? tr("none was named and the inputs name no GPU")

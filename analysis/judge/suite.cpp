@@ -82,8 +82,12 @@ class SuiteBuilder {
 
 void judge_suites(Judgement& judgement) {
   SuiteBuilder suites(judgement);
+  for (const std::string& item : judgement.profile ? judgement.profile->required_items : Strings{})
+    add_once(judgement.items, item);
   for (const Run& run : judgement.inputs->runs) {
     if (run.tool != Tool::node_check) continue;
+    for (const Measurement& measurement : run.measurements)
+      if (has(node_items(), measurement.item)) add_once(judgement.items, measurement.item);
     for (const Test& test : run.metrics) add_once(judgement.items, test->item);
   }
   for (const Run& run : judgement.inputs->runs) {

@@ -38,8 +38,9 @@ struct Evidence : GroupRef {
 // clang-format off
 enum class FindingKind {
   hung_job, known_error, not_measured, transport_downgrade, miswired, missing_link, degraded_link, target_unreachable,
+  missing_part,
   suspect_host, suspect_switch, suspect_cable, suspect_link, suspect_rail, suspect_gpu,
-  environment_differs, launch_warning, nvls_off, busbw_above_rails, best_concurrency, fastest_batch,
+  environment_differs, warning, launch_warning, nvls_off, busbw_above_rails, best_concurrency, fastest_batch,
   port_not_a_rail, improvement, regression, not_compared, bandwidth_collapse, low_share, marginal,
   inconsistent_input, port_errors, oversubscribed, rail_imbalance, outlier, drift, flaky, too_noisy, incident,
   cannot_locate,

@@ -264,7 +264,7 @@ struct Judgement {
   Message profile_note;
   std::vector<Result> results;
   /// Those of node_check, with any that the inputs declare.
-  Strings items = node_items();
+  Strings items = gpu_suite_items();
   std::vector<NodeVerdict> nodes;
   /// Some speed met or missed a limit that is more than a floor.
   bool speed_judged = false;

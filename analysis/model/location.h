@@ -10,7 +10,8 @@ struct Location {
   /// From the most exact to the least.
   enum class Kind {
     gpu,
-    port,  ///< With the host's cable.
+    port,       ///< With the host's cable.
+    component,  ///< A memory module or a drive.
     host,
     rack,   ///< Its cooling, its power or its cables, which slow several of its hosts alike.
     cable,  ///< Between switches.
@@ -46,7 +47,7 @@ struct Location {
   Kind kind = Kind::fleet;
   /// Those that it is in, between or in front of; sorted.
   Strings hosts;
-  /// In a host, its GPU or port.
+  /// In a host, its GPU, port or component.
   std::string id;
   Message name;
 };

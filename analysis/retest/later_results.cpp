@@ -111,7 +111,8 @@ bool LaterResults::meet(const RetestCondition& condition, const GroupRef& earlie
       const Strings shown = parts_of(later, host);
       for (const std::string& part : shown) lacking.erase(part);
       // A reading that names no part is of the whole host.
-      return lacking.empty() || (shown.empty() && later.result->run->tool == Tool::readings);
+      return lacking.empty() || (shown.empty() && (later.result->run->tool == Tool::readings ||
+                                                   later.measurement().test.is(Role::of_the_host)));
     });
     if (!met && lack.empty()) lack = first_lack;
     return met;
@@ -125,7 +126,8 @@ bool LaterResults::has_tried(const std::string& host, const Run& run, const Erro
       error.blames == KnownError::Blames::path || !seen.device.empty() || error.is_a_lost_link();
   return has_run(host, run, [&](const GroupRef& later) {
     const Measurement& measurement = later.measurement();
-    if (later.result->run->tool == Tool::readings) return false;
+    // These put no load on a GPU or a port.
+    if (later.result->run->tool == Tool::readings || measurement.test.is(Role::of_the_host)) return false;
     if (measurement.test.is(Scope::rdma)) {
       const auto is_its_port = [&](const std::string& port) {
         return port_named(port) == port_named(seen.device);

@@ -53,6 +53,9 @@ Check node_item(std::string_view name, const NodeSweep& sweep);
 Devices real_devices();
 Program node_program(Devices devices = real_devices());
 
+/// Nothing if this user may not read it.
+std::optional<std::string> kernel_log_text();
+
 /// What keeps a host's GPUs from sharing memory with other hosts' over NVLink.
 Strings imex_faults(const Path& root = "/");
 

@@ -1,3 +1,4 @@
+#include "lib/model/host_metrics.h"
 #include "lib/model/metric.h"
 
 namespace shakedown {
@@ -173,20 +174,15 @@ void add_other_readings(Tests& tests) {
                     stored_text("Read the kernel's log on that host, and send it to the vendor")};
   const Advice speed{stored_text("a slow host or link, or the benchmark's settings"),
                      stored_text("Run node_check and nccl_matrix on those hosts")};
-  for (Metric metric :
-       std::vector<Metric>{{"driver_faults", "", none, host, Action::reboot},
-                           {"machine_checks", "", none, host},
-                           {"machine_checks_corrected", "", less, host},
-                           {"adapter_faults", "", none, advice_for_ports(), Action::reboot},
-                           {"ports_down", "", none, advice_for_ports()},
-                           at_most(1e-12, "published: the InfiniBand specification's bit error rate",
-                                   {"link_error_rate", "", less, advice_for_ports()}),
-                           {"nvbandwidth", "GB/s", more, speed},
-                           {"mpi_bandwidth", "GB/s", more, speed, Action::retest},
-                           {"mpi_latency", "us", less, speed, Action::retest},
-                           {"mpi_errors", "", none, speed, Action::retest},
-                           {"hpl_tflops", "TFLOPS", more, speed, Action::retest},
-                           {"hpl_errors", "", none, speed, Action::retest}})
+  for (Metric metric : std::vector<Metric>{{"driver_faults", "", none, host, Action::reboot},
+                                           {"adapter_faults", "", none, advice_for_ports(), Action::reboot},
+                                           {"ports_down", "", none, advice_for_ports()},
+                                           {"nvbandwidth", "GB/s", more, speed},
+                                           {"mpi_bandwidth", "GB/s", more, speed, Action::retest},
+                                           {"mpi_latency", "us", less, speed, Action::retest},
+                                           {"mpi_errors", "", none, speed, Action::retest},
+                                           {"hpl_tflops", "TFLOPS", more, speed, Action::retest},
+                                           {"hpl_errors", "", none, speed, Action::retest}})
     tests.emplace_back(std::move(metric));
 }
 
@@ -220,6 +216,7 @@ Tests make_built_in_tests() {
         stored_text("See whether each pattern passed alone, and run nccl_matrix --locate")}});
   add_readings_at_rest(tests);
   add_readings_under_load(tests);
+  for (const Metric& metric : host_metrics()) tests.emplace_back(metric);
   add_other_readings(tests);
   return tests;
 }
@@ -232,10 +229,12 @@ const Tests& built_in_tests() {
 }
 
 const Strings& node_items() {
-  static const Strings items{"info",    "health", "memory", "nvlink", "dcgm",
-                             "compute", "nccl",   "stress", "rdma",   "training"};
+  static const Strings items{"info", "health", "memory", "nvlink",   "dcgm", "compute",
+                             "nccl", "stress", "rdma",   "training", "host", "optics"};
   return items;
 }
+
+Strings gpu_suite_items() { return {node_items().begin(), std::ranges::find(node_items(), "host")}; }
 
 const Strings& gemm_types() {
   static const Strings types{"fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "fp4", "int8"};

@@ -72,6 +72,8 @@ struct Metric {
   std::string most_source;
   /// The built-in test whose limits apply to it, where a profile has none of its own for it.
   std::string limited_as;
+  /// Above this, a figure that fails nothing is given as a warning.
+  double warns_above = unknown;
 };
 
 /// A metric by its name, cheap to copy.
@@ -134,6 +136,8 @@ inline Message wrong_values(std::uint64_t count) { return tr_n(count, "{} wrong 
 
 /// The built-in items of node_check, in the order of its report.
 const Strings& node_items();
+/// Those of them that a report shows whether or not they were run. It shows any other only if it was.
+Strings gpu_suite_items();
 /// The number types that the compute item multiplies.
 const Strings& gemm_types();
 

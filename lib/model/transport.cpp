@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t max_text = 200;
 constexpr std::size_t max_items = 64;
 
-std::optional<std::string_view> after(std::string_view text, std::string_view marker) {
+std::optional<std::string_view> rest_after(std::string_view text, std::string_view marker) {
   const std::size_t at = text.find(marker);
   return at == std::string_view::npos ? std::nullopt : std::optional(text.substr(at + marker.size()));
 }
@@ -99,9 +99,10 @@ Message Transport::summary() const {
 }
 
 void NcclLogReader::read_line(std::string_view line) {
-  if (const auto message = after(line, " NCCL INFO ")) {
+  if (const auto message = rest_after(line, " NCCL INFO ")) {
     read_message(host_in(line.substr(0, line.find(" NCCL INFO "))), trim(*message));
-  } else if (const auto warning = after(line, " NCCL WARN "); warning && transport_.first_warning.empty()) {
+  } else if (const auto warning = rest_after(line, " NCCL WARN ");
+             warning && transport_.first_warning.empty()) {
     transport_.first_warning = until(*warning, "\n");
   } else if (line.starts_with("NCCL version ")) {
     read_message("", line);
@@ -120,22 +121,22 @@ void NcclLogReader::start_communicator() {
 
 void NcclLogReader::read_message(std::string_view host, std::string_view message) {
   Transport& seen = transport_;
-  if (const auto route = after(message, " via ");
+  if (const auto route = rest_after(message, " via ");
       route &&
       (message.starts_with("Channel ") || message.starts_with("Ring ") || message.starts_with("CollNet "))) {
     read_connection(host, *route, contains(message, "[send]"));
-  } else if (const auto release = after(message, "NCCL version ")) {
+  } else if (const auto release = rest_after(message, "NCCL version ")) {
     seen.nccl_version = until(*release, "+ ");
-  } else if (const auto network = after(message, "Using network ")) {
+  } else if (const auto network = rest_after(message, "Using network ")) {
     hosts_.emplace(host);
     if (seen.network != "Socket") seen.network = until(*network, "\n");
-  } else if (const auto list = after(message, "NET/IB : Using ")) {
+  } else if (const auto list = rest_after(message, "NET/IB : Using ")) {
     read_adapters(host, *list);
-  } else if (const auto device = after(message, "Made virtual device [")) {
-    adapters_[std::string(host)][until(*device, "]")] = until(after(*device, "name=").value_or(""), " ");
-  } else if (const auto plugin = after(message, "Loaded net plugin ")) {
+  } else if (const auto device = rest_after(message, "Made virtual device [")) {
+    adapters_[std::string(host)][until(*device, "]")] = until(rest_after(*device, "name=").value_or(""), " ");
+  } else if (const auto plugin = rest_after(message, "Loaded net plugin ")) {
     seen.plugin = until(*plugin, "(");
-  } else if (const auto value = after(message, " set by environment to ");
+  } else if (const auto value = rest_after(message, " set by environment to ");
              value && seen.settings.size() < max_items) {
     std::string text = until(*value, "\n");
     if (text.ends_with('.')) text.pop_back();
@@ -148,7 +149,7 @@ void NcclLogReader::read_message(std::string_view host, std::string_view message
 
 void NcclLogReader::read_ability(std::string_view message) {
   Transport& seen = transport_;
-  if (const auto size = after(message, " cliqueSize "); size && message.starts_with("MNNVL 1 ")) {
+  if (const auto size = rest_after(message, " cliqueSize "); size && message.starts_with("MNNVL 1 ")) {
     const std::uint64_t gpus = std::min<std::uint64_t>(to_unsigned(until(*size, " ")).value_or(0), 1'000'000);
     seen.clique_gpus = least_known(seen.clique_gpus, static_cast<int>(gpus));
   } else if (message.starts_with("PXN Disabled")) {
@@ -193,7 +194,7 @@ void NcclLogReader::read_adapters(std::string_view host, std::string_view list) 
   bool fused = false;
   // Two ports that NCCL has fused are "[0]mlx5_0+mlx5_1:1/IB", or "[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}".
   for (const std::string& item : split(list.substr(0, list.find(';')), " ")) {
-    const std::string_view rest = after(item, "]").value_or(item);
+    const std::string_view rest = rest_after(item, "]").value_or(item);
     if (!fused && item.starts_with('[') && !rest.empty()) {
       name = &adapters_[std::string(host)][until(item.substr(1), "]")];
       name->clear();

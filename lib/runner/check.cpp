@@ -85,6 +85,22 @@ void CheckJob::put_faults(const std::string& series, const std::optional<Strings
   faults ? recorder.put_count(series, *faults) : put_gauge(series, unknown);
 }
 
+void CheckJob::put_parts(const std::string& series, std::optional<PartReadings> parts) const {
+  constexpr std::size_t most_parts = 24;
+  if (!parts) return put_gauge(series, unknown);
+  const bool less_is_better = Test(series).less_is_better();
+  // The worst come first, and those with no figure last.
+  std::ranges::stable_sort(*parts, {}, [&](const PartReading& one) {
+    return std::isnan(one.value) ? std::numeric_limits<double>::infinity()
+           : less_is_better      ? -one.value
+                                 : one.value;
+  });
+  parts->resize(std::min(parts->size(), most_parts));
+  for (PartReading& one : *parts) one.note.resize(std::min(one.note.size(), Recorder::max_text_bytes));
+  put_gauge(series, parts->empty() ? 0 : parts->front().value);
+  if (!parts->empty()) recorder.data()[series]["parts"] = *parts;
+}
+
 Strings items_of(const std::vector<Check>& checks) {
   Strings items;
   for (const Check& check : checks) items.emplace_back(check.name);

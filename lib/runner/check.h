@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "lib/cluster/probe/sensors.h"
+#include "lib/model/part_reading.h"
 #include "lib/runner/program.h"
 
 namespace shakedown {
@@ -42,6 +43,7 @@ int gpus_in_use(const Cluster& cluster);
 /// A check's `obstacle`, for most of them.
 std::string without_a_gpu(const Cluster& cluster);
 std::string without_two_gpus(const Cluster& cluster);
+inline std::string no_obstacle(const Cluster& /*cluster*/) { return ""; }
 
 /// A rank's GPU, as the launch found it.
 struct OwnGpu {
@@ -60,11 +62,14 @@ struct CheckJob;
 /// Work on the GPU, which is already selected.
 using GpuLoad = void (*)(const CheckJob&);
 
-/// The places where checks touch GPUs. All are empty in a program that uses none.
+/// The places where checks touch hardware. The first three are empty in a program that uses no GPU.
 struct Devices {
   GpuFinder find_gpus = nullptr;
   SensorOpener open_sensors;
   void (*run_load)(const CheckJob&, GpuLoad) = nullptr;
+  /// These two are where checks touch the rest of the host: its /sys and /proc, and its CPUs.
+  Path root = "/";
+  void (*run_cpu_load)(const CheckJob&, GpuLoad) = [](const CheckJob& item, GpuLoad work) { work(item); };
 };
 
 /// What one rank's part of a check works with.
@@ -86,6 +91,11 @@ struct CheckJob {
   /// A sensor that this GPU lacks is a skip, and never a zero. `if_any` describes a value above zero.
   void put_gauge(const std::string& series, double value, const std::string& if_any = "") const;
   void put_faults(const std::string& series, const std::optional<Strings>& faults) const;
+  /// For a metric of the host, whose parts each have a figure. Parts that are well may be left out of a
+  /// count, so none at all is a 0. Nothing means that it could not be read.
+  void put_parts(const std::string& series, std::optional<PartReadings> parts) const;
+  /// As the launch found it. Only for a case of `RankChoice::first_rank`.
+  [[nodiscard]] Host host() const { return job.own.at("host").get<Host>(); }
   /// The figure that the card itself gives as the bound of a series.
   void put_own_bound(const std::string& series, double bound) const {
     if (bound > 0) recorder.data()[series]["own_bound"] = bound;

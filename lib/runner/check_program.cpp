@@ -81,10 +81,16 @@ class CheckRunner {
     const Program* lender = lender_of(named(planned.item));
     if (lender != nullptr && lender->own_parameters) return lender->own_parameters(manifest, planned, rank);
     const Gpu* gpu = manifest.cluster.gpu_of(rank);
-    if (gpu == nullptr) return {};
-    OwnGpu own{gpu->name, gpu->memory_bytes, gpu->pci_bus_id, manifest.cluster.ranks_per_gpu};
-    for (const Gpu& peer : manifest.cluster.host_of(rank).gpus) own.peers.push_back(peer.uuid);
-    own.alone = planned.tiling == static_cast<std::size_t>(RankChoice::first_rank);
+    const Host& host = manifest.cluster.host_of(rank);
+    const bool alone = planned.tiling == static_cast<std::size_t>(RankChoice::first_rank);
+    Json own;
+    if (gpu != nullptr) {
+      Strings peers;
+      for (const Gpu& peer : host.gpus) peers.push_back(peer.uuid);
+      own =
+          OwnGpu{gpu->name, gpu->memory_bytes, gpu->pci_bus_id, manifest.cluster.ranks_per_gpu, peers, alone};
+    }
+    if (alone) own["host"] = host;
     return own;
   }
 
@@ -192,6 +198,7 @@ Program check_program(CheckSuite suite) {
           .describe = [](const Case& planned) { return planned.item; },
           .summarize = std::bind_front(&CheckRunner::summarize, runner),
           .find_gpus = runner->suite.devices.find_gpus,
+          .root = runner->suite.devices.root,
           .job_handler = std::bind_front(&CheckRunner::run, runner)};
 }
 

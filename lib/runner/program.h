@@ -63,6 +63,8 @@ struct Program {
   // These serve workers.
   /// Adds the visible GPUs and the libraries' versions. Throws, with the reason, if no GPU can be used.
   Required<GpuFinder> find_gpus;
+  /// The inventory is read from the /sys and /proc under it.
+  Path root = "/";
   /// Each worker has its own copy, which serves all its jobs and may keep state between them.
   Required<JobHandler> job_handler;
 };

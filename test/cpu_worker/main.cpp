@@ -2,6 +2,7 @@
 //
 // FAKE_GPUS   GPUs on each host (8); FAKE_GPUS_<host> overrides it, and FAKE_NCCL_<host> the NCCL version
 // FAKE_SERIAL makes them other GPUs than before
+// FAKE_ROOTS  a folder that has, under each host's name, the /sys and /proc that node_check is to see
 // KERNEL_LOG  a file that stands for the kernel's log, which may not be read if there is no such file
 // FAULT       hung_driver, no_fabric_manager, or see cpu_backend.h and stand_in_node.h
 

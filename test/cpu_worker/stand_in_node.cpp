@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "bench/node/host/host.h"
 #include "lib/core/clock.h"
 #include "lib/core/files/file.h"
 #include "lib/core/process/process.h"
@@ -90,13 +91,27 @@ void play_load_back(const CheckJob& item, GpuLoad /*real*/) {
   }
 }
 
+/// The figures that the root folder has in files of their names, or else a healthy server's.
+void play_cpu_load_back(const CheckJob& item, GpuLoad /*real*/) {
+  for (const std::string& series : item.job.series) {
+    const double healthy = series.ends_with("bandwidth") ? 250 : series.ends_with("latency") ? 110 : 0;
+    const std::optional<std::string> given = read_system_file(item.devices.root / series);
+    item.put_parts(series, PartReadings{{.part = "NUMA 0",
+                                         .value = given ? std::stod(*given) : healthy,
+                                         .kind = kind_of_host(item)}});
+  }
+}
+
 }  // namespace
 
 Devices stand_in_node(GpuFinder find_gpus) {
+  // With no made-up tree, the host shows nothing. This machine's own would make the tests depend on it.
+  const Path root =
+      Path(process_environment().try_emplace("FAKE_ROOTS", "/nonexistent").first->second) / host_name();
   if (process_environment().contains("NVML_NODE"))
-    return {find_described_gpus, open_nvml, load_described_gpu};
+    return {find_described_gpus, open_nvml, load_described_gpu, root, play_cpu_load_back};
   return {find_gpus, [](const std::string& uuid) { return std::make_unique<StandInSensors>(uuid); },
-          play_load_back};
+          play_load_back, root, play_cpu_load_back};
 }
 
 }  // namespace shakedown

@@ -6,8 +6,15 @@ namespace {
 using Kind = Location::Kind;
 
 bool can_explain(const OpenFault& part, const OpenFault& whole) {
+  const auto has_counted_errors = [](const Evidence& evidence) {
+    const Test& test = evidence.measurement().test;
+    return test == "dram_uncorrected" || test == "pcie_fatal_errors_rise";
+  };
   const auto uses_it = [&](const Evidence& evidence) {
     const Measurement& measurement = evidence.measurement();
+    // The kernel logs as a machine check what it counts for a part. The host's other readings are its own.
+    if (measurement.item == "host" || part.where.kind == Kind::component)
+      return measurement.test == "machine_checks" && std::ranges::any_of(part.evidence, has_counted_errors);
     if (measurement.test.is(Scope::rdma)) return part.where.kind == Kind::port;
     return part.where.kind == Kind::gpu || measurement.shape.nodes > 1;
   };
@@ -63,9 +70,11 @@ Location part_measured(const GroupRef& ref, const End& end, const HostIndex& hos
     return Location::of_port(host,
                              end.port.empty() && printed != group.errors.end() ? printed->device : end.port);
   }
-  // An endpoint is a port's name, "GPU 3", "GPU 3 beside mlx5_3", or else several GPUs.
+  // An endpoint is a port's name, "GPU 3", "GPU 3 beside mlx5_3", a component, or else no one part.
   const Strings words = split(group.endpoints[0], " ,");
   if (words.size() == 1) return Location::of_port(host, words[0]);
+  if (words.size() > 1 && (words[0] == "DIMM" || words[0] == "NVMe"))
+    return {Kind::component, {host}, group.endpoints[0]};
   const bool is_one_gpu =
       words.size() > 1 && words[0] == "GPU" && (words.size() == 2 || words[2] == "beside");
   return is_one_gpu ? Location::of_gpu(host, "GPU " + words[1]) : Location::of_host(host);
@@ -81,7 +90,7 @@ void merge_within_hosts(FaultList& faults) {
     std::ranges::sort(parts, [](const OpenFault* a, const OpenFault* b) { return a->where < b->where; });
     OpenFault& whole = faults.at(Location::of_host(host));
     bool has_many = false;
-    for (const Kind kind : {Kind::gpu, Kind::port}) {
+    for (const Kind kind : {Kind::gpu, Kind::port, Kind::component}) {
       const auto is_broken = [&](const OpenFault* part) {
         return part->where.kind == kind && !part->holds.empty();
       };

@@ -22,10 +22,15 @@ auto gravity_of(const Evidence& evidence, bool is_clear) {
                     std::isnan(miss) ? 0 : miss);
 }
 
-/// Empty unless it is a speed that plainly missed a limit of the profile.
+/// Empty unless it is a speed that plainly missed a limit of the profile, or a part of the host that says
+/// what is wrong with it.
 Message brief_miss(const Evidence& worst) {
   const GroupVerdict& verdict = worst.verdict();
   const Test& test = worst.measurement().test;
+  const Message& note = worst.group().note;
+  if (verdict.status == Status::fail && test.is(Role::of_the_host) && !worst.group().endpoints.empty() &&
+      !note.empty())
+    return verdict.missed ? tr("{}, and the limit is {}", note, worst.quoted(verdict.mark)) : note;
   if (!verdict.missed || verdict.status != Status::fail || verdict.limit == nullptr || !test.is_a_speed())
     return "";
   const std::string value = worst.quoted(verdict.value);
@@ -45,8 +50,13 @@ Party party_for(const Fault& fault) {
   const bool is_proven = fault.action > Action::configure || fault.confidence > Confidence::low ||
                          (worst != nullptr && fault.evidence[0].verdict().status == Status::fail);
   if (fault.action == Action::configure || !is_proven) return Party::site;
-  const Party supplier =
-      fault.where.kind == gpu || fault.where.kind == host ? Party::hardware_vendor : Party::network_vendor;
+  // An adapter's PCIe link is part of the server.
+  const bool is_in_the_server =
+      fault.where.is_in_a_host() &&
+      (fault.where.kind != port || std::ranges::any_of(fault.evidence, [](const Evidence& one) {
+         return one.measurement().item == "host";
+       }));
+  const Party supplier = is_in_the_server ? Party::hardware_vendor : Party::network_vendor;
   // With no figure and no sign of broken hardware, as for a rank that hung, a vendor has nothing to go on.
   if (worst == nullptr) return fault.action == Action::retest ? Party::site : supplier;
   const Measurement& measurement = *worst->measurement;

@@ -26,8 +26,8 @@ struct Peers {
 
 std::vector<Peers> gather_peers(const Judgement& judgement, const FabricEvidence& fabric) {
   using Likeness = std::tuple<CaseKey, Strings, std::set<std::string>, Message>;
-  // Then by the sweep's length, and by whether NVLink or one leaf joins the hosts.
-  std::map<Likeness, std::map<std::tuple<std::uint64_t, bool, bool>, Peers>> alike;
+  // Then by the sweep's length, by whether NVLink or one leaf joins the hosts, and by the kind of host.
+  std::map<Likeness, std::map<std::tuple<std::uint64_t, bool, bool, std::string>, Peers>> alike;
   const Topology& topology = judgement.inputs->wiring.best();
   for (const Result& result : judgement.results) {
     const Measurement& measurement = *result.measurement;
@@ -35,7 +35,7 @@ std::vector<Peers> gather_peers(const Judgement& judgement, const FabricEvidence
     const bool wanted =
         measurement.test.is(Scope::collective) ? measurement.shape.ranks() > 1 : !measurement.item.empty();
     if (!wanted || measurement.diagnostic || !run.real_hardware() ||
-        !has(Strings{"GB/s", "TFLOPS", "TOPS", "C"}, result.unit()))
+        !has(Strings{"GB/s", "TFLOPS", "TOPS", "C", "ns"}, result.unit()))
       continue;
     const Conditions& conditions = result.conditions;
     auto& by_place =
@@ -52,8 +52,8 @@ std::vector<Peers> gather_peers(const Judgement& judgement, const FabricEvidence
       if (hosts.empty() || ref.group().health != Health::sound || !(value > 0) ||
           !fabric.paths_of(ref).empty() || (measurement.shape.nodes == 1 && hosts.size() > 1))
         continue;
-      Peers& peers =
-          by_place[{largest_size(ref.group()), ref.verdict().one_domain, topology.spans_racks(hosts)}];
+      Peers& peers = by_place[{largest_size(ref.group()), ref.verdict().one_domain,
+                               topology.spans_racks(hosts), ref.group().figures.text("kind")}];
       peers.groups.push_back(ref);
       peers.values.push_back(value);
     }
@@ -68,10 +68,12 @@ class Outliers {
  public:
   Outliers(const Judgement& judgement, Findings& found) : judgement_(judgement), found_(found) {}
 
-  void add_hot(const Peers& peers) {
+  /// For temperatures and latencies.
+  void add_high(const Peers& peers) {
     constexpr double least_rise_c = 10;
     const double typical = median(peers.values);
-    const double cut = typical + std::max(least_rise_c, 4 * robust_deviation(peers.values));
+    const double least_rise = peers.groups[0].result->unit() == "C" ? least_rise_c : far_behind * typical;
+    const double cut = typical + std::max(least_rise, 4 * robust_deviation(peers.values));
     for (std::size_t index = 0; index < peers.values.size(); ++index)
       if (peers.values[index] > cut) add({peers.groups[index]}, peers.values[index], typical, false);
   }
@@ -174,7 +176,7 @@ void diagnose_outliers(const Judgement& judgement, Findings& found) {
     const Measurement& measurement = peers.groups[0].measurement();
     if (peers.values.size() < 3 || (measurement.shape.nodes == 2 && measurement.test.is(Scope::collective)))
       continue;
-    measurement.test.less_is_better() ? outliers.add_hot(peers) : outliers.add_slow(peers);
+    measurement.test.less_is_better() ? outliers.add_high(peers) : outliers.add_slow(peers);
   }
   outliers.write();
 

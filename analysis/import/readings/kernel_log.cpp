@@ -2,6 +2,7 @@
 
 #include "analysis/import/known_errors.h"
 #include "analysis/import/readings/readings.h"
+#include "lib/model/machine_check.h"
 #include "lib/model/xid.h"
 
 namespace shakedown {
@@ -60,22 +61,6 @@ enum class KernelEvent {
   link_down
 };
 
-KernelEvent machine_check_in(std::string_view line) {
-  using enum KernelEvent;
-  if (contains(line, "[Hardware Error]")) {
-    if (contains_any(line, {"severity: fatal", "severity: recoverable", "Machine Check Exception",
-                            "Uncorrected", "Fatal machine check"}))
-      return uncorrected;
-    return contains_any(line, {"severity: corrected", "events logged", "Corrected error"}) ? corrected : none;
-  }
-  if (contains(line, "EDAC "))
-    return contains(line, " UE ") ? uncorrected : contains(line, " CE ") ? corrected : none;
-  return contains_any(line, {"Uncorrected hardware memory error", "severity=Uncorrected (Fatal)",
-                             "severity=Uncorrectable (Fatal)"})
-             ? uncorrected
-             : none;
-}
-
 KernelEvent event_in(std::string_view line) {
   using enum KernelEvent;
   if (contains(line, "Xid (PCI:")) return contains(line, "SXid") ? switch_xid : xid;
@@ -89,7 +74,8 @@ KernelEvent event_in(std::string_view line) {
     if (contains(line, ": Link "))
       return contains(line, "Link up") ? link_up : contains(line, "Link down") ? link_down : none;
   }
-  return machine_check_in(line);
+  const MachineCheck check = machine_check_in(line);
+  return check == MachineCheck::none ? none : check == MachineCheck::corrected ? corrected : uncorrected;
 }
 
 class KernelLogReader final : public OutputReader {

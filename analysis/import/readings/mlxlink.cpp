@@ -1,6 +1,9 @@
-// mlxlink, as text or as JSON. Raw errors are left alone: every healthy link has them, and corrects them.
+// mlxlink, as text or as JSON.
+
+#include "lib/model/mlxlink.h"
 
 #include "analysis/import/readings/readings.h"
+#include "analysis/import/results/part_readings.h"
 
 namespace shakedown {
 namespace {
@@ -17,65 +20,41 @@ class MlxlinkReader final : public OutputReader {
     if (begins || (field.key == "result" && text[0] == '"')) {
       finish();
       port_ = std::exchange(next_port_, "");
-      is_open_ = true;
+      output_.emplace();
     }
-    if (!is_open_ || field.key.size() > 60 || (!contains(text, " : ") && text[0] != '"')) return begins;
-    // In JSON, each lane's value has a line of its own.
-    if (field.value == "{") lanes_of_ = field.key;
-    if (field.value.empty() && field.key == "1") fields_[lanes_of_] = "1";
-    fields_.try_emplace(std::string(field.key), field.value.substr(0, 200));
-    return true;
+    return (output_ && output_->add(text)) || begins;
   }
 
   void finish() override {
-    if (fields_.contains("State")) fields_["State"] == "Active" ? add_link() : add_dead_link();
-    fields_.clear();
-    is_open_ = false;
+    if (output_ && !output_->field("State").empty())
+      output_->field("State") == "Active" ? add_link(*output_) : add_dead_link(*output_);
+    output_.reset();
   }
 
  private:
-  void add_link() {
-    const std::string& advice = fields_["Recommendation"];
+  void add_link(const MlxlinkOutput& output) {
     add("ports_down", port_, 0);
-    for (const char* key : {"Effective Physical BER", "Symbol BER"}) {
-      if (const double rate = leading_number(fields_[key]); rate >= 0) {
-        add("link_error_rate", port_, rate).note =
-            tr("mlxlink gives the {} as {}", std::string(key), fields_[key]);
-      }
-    }
-    add_port_errors(port_, leading_number(fields_["Link Error Recovery Counter"]),
-                    leading_number(fields_["Link Down Counter"]));
-    const bool complains = leading_number(fields_["Status Opcode"]) > 0 && !contains(advice, "No issue");
-    if (complains) add_fault("adapter_faults", port_, tr("mlxlink says: {}", advice), Action::repair);
-    if (!add_module_faults() && !complains) add("adapter_faults", port_, 0);
+    for (const auto& [metric, reading] : output.readings())
+      take_part_reading(add(metric, port_, reading.value), reading);
+    add_port_errors(port_, leading_number(output.field("Link Error Recovery Counter")),
+                    leading_number(output.field("Link Down Counter")));
   }
 
   /// One with no cable, or that was switched off, is idle.
-  void add_dead_link() {
-    const std::string said = lower(fields_["Recommendation"] + fields_["State"]);
-    if (!add_module_faults() && contains_any(said, {"unplugged", "closed by command", "disable"})) {
+  void add_dead_link(const MlxlinkOutput& output) {
+    const Strings faults = output.module_faults();
+    for (const std::string& fault : faults) add_fault("module_faults", port_, Message::stored(fault));
+    const std::string said = lower(output.field("Recommendation") + output.field("State"));
+    if (faults.empty() && contains_any(said, {"unplugged", "closed by command", "disable"})) {
       add("ports_down", port_, 0);
     } else {
-      add_fault("ports_down", port_, tr("the port is down ({})", fields_["State"]));
+      add_fault("ports_down", port_, tr("the port is down ({})", output.field("State")));
     }
   }
 
-  bool add_module_faults() {
-    bool found = false;
-    for (const auto& [key, value] : fields_) {
-      if (!contains(key, " Fault") || !contains(value, "1")) continue;
-      add_fault("adapter_faults", port_, tr("mlxlink says: {}", fmt::format("{} {}", key, value)),
-                Action::repair);
-      found = true;
-    }
-    return found;
-  }
-
-  bool is_open_ = false;
   std::string next_port_;
   std::string port_;
-  std::string lanes_of_;
-  std::map<std::string, std::string> fields_;
+  std::optional<MlxlinkOutput> output_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "analysis/import/known_errors.h"
 #include "analysis/import/readers.h"
 #include "analysis/import/results/own_bounds.h"
+#include "analysis/import/results/part_readings.h"
 #include "lib/core/error.h"
 #include "lib/plan/rails.h"
 
@@ -219,13 +220,22 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     const Test* test = find_test(series, declared_);
     if (test == nullptr || !test->is(Scope::node)) continue;
     if (test->is(Role::of_the_host) && rank != outcome.ranks.front()) continue;
-    if (rise_test_of(series) != nullptr && !readings.of(series).empty())
-      counters_[{counter_behind(series, planned, readings), rank}].push_back(*readings.of(series).back());
+    const Json& data = readings.data(series);
+    const PartReadings parts = data.contains("parts") ? data.at("parts").get<PartReadings>() : PartReadings{};
+    if (rise_test_of(series) != nullptr && !readings.of(series).empty()) {
+      test->is(Role::of_the_host) ? part_counters_[{series, rank}].push_back(parts)
+                                  : counters_[{counter_behind(series, planned, readings), rank}].push_back(
+                                        *readings.of(series).back());
+    }
+    if (!parts.empty()) {
+      add_parts(*test, rank, parts);
+      continue;
+    }
     const bool has_timeline = test->is(Role::sustained_rate) && !readings.of("tflops").empty();
     if (readings.of(series).empty() && outcome.health != Health::sound && !has_timeline) continue;
     Group& group = add_group(*test, test->is(Role::of_the_host) ? Group{.hosts = blank.hosts} : blank);
     readings.apply_notes(series, group);
-    group.figures.json = has_timeline ? series_over_time(readings, planned) : readings.data(series);
+    group.figures.json = has_timeline ? series_over_time(readings, planned) : data;
     take_own_judgement(group);
     if (!readings.of(series).empty()) {
       take_readings(group, *test, readings.of(series));
@@ -233,6 +243,11 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
       explain_absence(group, outcome, has(unsupported, series));
     }
   }
+}
+
+void CheckImporter::add_parts(const Test& test, int rank, const PartReadings& parts) {
+  for (const PartReading& part : parts.empty() ? PartReadings{{.value = 0}} : parts)
+    take_part_reading(add_group(test, {.hosts = blank_for(rank).hosts}), part);
 }
 
 /// A fault, a skip or a wrong value that a declared check gave under no metric's name is the item's own.
@@ -284,6 +299,11 @@ void CheckImporter::add_rises() {
     const auto& [counter, rank] = key;
     if (readings.size() < 2) continue;
     take_rise(add_group(*rise_test_of(counter), blank_for(rank)), counter, readings.front(), readings.back());
+  }
+  for (const auto& [key, readings] : part_counters_) {
+    const auto& [counter, rank] = key;
+    if (readings.size() > 1)
+      add_parts(*rise_test_of(counter), rank, rises_between(readings.front(), readings.back(), counter));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/import/results/outcomes.h"
+#include "lib/model/part_reading.h"
 
 namespace shakedown {
 
@@ -19,6 +20,8 @@ class CheckImporter {
   void add_figure(const Test& test, const Host& host, double value, const Message& note = "");
   void gather_xids(const RankReadings& readings, int rank, const std::string& item);
   void add_rank(const Case& planned, const Outcome& outcome, int rank);
+  /// With no part, it adds a 0 for the whole host.
+  void add_parts(const Test& test, int rank, const PartReadings& parts);
   void add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank);
   void add_dcgm(const RankReadings& readings, const Host& host);
   /// With nothing measured yet. All of a rank's groups share their names.
@@ -43,6 +46,8 @@ class CheckImporter {
   std::map<int, Group> blanks_;
   /// The readings of each counter, by rank.
   std::map<std::pair<std::string, int>, std::vector<Sample>> counters_;
+  /// The same for the counters that a host has for each of its parts.
+  std::map<std::pair<std::string, int>, std::vector<PartReadings>> part_counters_;
 };
 
 }  // namespace shakedown

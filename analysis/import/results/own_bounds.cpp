@@ -17,9 +17,11 @@ struct RiseRule {
   const char* source;
 };
 
-constexpr std::array<RiseRule, 7> rise_rules{{
+constexpr std::array<RiseRule, 9> rise_rules{{
     {"pcie_replays", "pcie_replays_rise", 8.0 / 60, 80,
      "published: DCGM, 8 a minute, and 80 in its PCIe test"},
+    {"pcie_errors", "pcie_errors_rise", 0, 0, ""},
+    {"pcie_fatal_errors", "pcie_fatal_errors_rise", 0, 0, ""},
     {"nvlink_recoveries", "nvlink_errors", 0, 0, ""},
     {"nvlink_replays", "nvlink_replays_rise", 8.0 / 60, 8, "derived: DCGM's rate for PCIe replays"},
     {"nvlink_crc_errors", "nvlink_crc_errors_rise", 100, 100, "published: DCGM, 100 a second"},

@@ -8,18 +8,6 @@ namespace shakedown {
 
 namespace {
 
-std::optional<std::string> read_kernel_log() {
-  constexpr int read_all = 3;
-  constexpr int buffer_size = 10;
-  const int size = ::klogctl(buffer_size, nullptr, 0);
-  if (size <= 0) return std::nullopt;
-  std::string log(static_cast<std::size_t>(size), '\0');
-  const int length = ::klogctl(read_all, log.data(), size);
-  if (length < 0) return std::nullopt;
-  log.resize(static_cast<std::size_t>(length));
-  return log;
-}
-
 double count_other_processes(const Sensors& sensors) {
   // This worker has no context, but the one before it may take a moment to let go of its own.
   for (const Stopwatch waited; sensors.read(Gauge::processes) > 0 && waited.seconds() < 3;) {
@@ -49,7 +37,7 @@ void plan_health(CheckPlanner& planner) {
 }
 
 void read_kernel_messages(const CheckJob& item) {
-  const std::optional<std::string> log = read_kernel_log();
+  const std::optional<std::string> log = kernel_log_text();
   const LoggedXids xids = logged_xids(log.value_or(""), item.gpu.pci_bus_id);
   item.put_faults("xid_logged", log ? std::optional(xids.faults) : std::nullopt);
   item.put_faults("xid_warnings", log ? std::optional(xids.warnings) : std::nullopt);
@@ -109,5 +97,17 @@ Check health_check(const NodeSweep& /*sweep*/) {
 const Registration health_item(20, health_check);
 
 }  // namespace
+
+std::optional<std::string> kernel_log_text() {
+  constexpr int read_all = 3;
+  constexpr int buffer_size = 10;
+  const int size = ::klogctl(buffer_size, nullptr, 0);
+  if (size <= 0) return std::nullopt;
+  std::string log(static_cast<std::size_t>(size), '\0');
+  const int length = ::klogctl(read_all, log.data(), size);
+  if (length < 0) return std::nullopt;
+  log.resize(static_cast<std::size_t>(length));
+  return log;
+}
 
 }  // namespace shakedown

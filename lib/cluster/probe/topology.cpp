@@ -1,28 +1,14 @@
-#include <hwloc.h>
 #include <sched.h>
 
 #include "lib/cluster/ports.h"
+#include "lib/cluster/probe/machine_topology.h"
 #include "lib/cluster/probe/snapshot.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
 namespace {
 
-using MachineTopology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
-
-MachineTopology load_topology(const std::string& description) {
-  hwloc_topology_t raw = nullptr;
-  if (hwloc_topology_init(&raw) != 0) throw_system_error(stored_text("start hwloc"));
-  MachineTopology topology(raw, hwloc_topology_destroy);
-  hwloc_topology_set_type_filter(raw, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
-  hwloc_topology_set_type_filter(raw, HWLOC_OBJ_BRIDGE, HWLOC_TYPE_FILTER_KEEP_ALL);
-  if ((!description.empty() && hwloc_topology_set_xml(raw, description.c_str()) != 0) ||
-      hwloc_topology_load(raw) != 0) {
-    throw_system_error(stored_text("read the machine's topology with hwloc"));
-  }
-  return topology;
-}
 
 std::string as_list(hwloc_const_bitmap_t bitmap) {
   std::string list(static_cast<std::size_t>(hwloc_bitmap_list_snprintf(nullptr, 0, bitmap)), '\0');
@@ -80,6 +66,19 @@ void add_cpu_facts(Host& host, hwloc_topology_t topology) {
 }
 
 }  // namespace
+
+MachineTopology load_topology(const std::string& description) {
+  hwloc_topology_t raw = nullptr;
+  if (hwloc_topology_init(&raw) != 0) throw_system_error(stored_text("start hwloc"));
+  MachineTopology topology(raw, hwloc_topology_destroy);
+  hwloc_topology_set_type_filter(raw, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
+  hwloc_topology_set_type_filter(raw, HWLOC_OBJ_BRIDGE, HWLOC_TYPE_FILTER_KEEP_ALL);
+  if ((!description.empty() && hwloc_topology_set_xml(raw, description.c_str()) != 0) ||
+      hwloc_topology_load(raw) != 0) {
+    throw_system_error(stored_text("read the machine's topology with hwloc"));
+  }
+  return topology;
+}
 
 void add_locality(Host& host, const std::string& description) {
   const MachineTopology topology = load_topology(description);

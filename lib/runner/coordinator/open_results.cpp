@@ -23,6 +23,12 @@ void require_same_plan(const Plan& before, Plan now) {
   // Or it may end its plan with more cases for finding a fault.
   while (now.cases.size() > before.cases.size() && now.cases.back().diagnostic && now.uses(Backend::verbs))
     now.cases.pop_back();
+  // A file that was begun before node_check had an item goes on without it.
+  for (const std::string& item : node_items()) {
+    if (has(gpu_suite_items(), item) || std::ranges::count(before.cases, item, &Case::item) > 0) continue;
+    std::erase_if(now.cases, [&](const Case& planned) { return planned.item == item; });
+    std::erase_if(now.variants, [&](const Variant& variant) { return variant.name == item; });
+  }
   // These two only reserve time and room.
   const auto comparable = [](Case planned) {
     planned.estimate_s = 0;

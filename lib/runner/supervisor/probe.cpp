@@ -21,8 +21,8 @@ Json look_around(const Program& program, const Job& job, JobContext& context) {
     }
   }
   context.begin_step(stored_text("reading the host's inventory"));
-  add_system_snapshot(probe.host);
-  add_serials(probe.host);
+  add_system_snapshot(probe.host, program.root);
+  add_serials(probe.host, program.root);
   add_process_snapshot(probe.host);
   mark_excluded_ports(probe.host);
   add_locality(probe.host);

@@ -1,0 +1,58 @@
+#include "bench/node/host/host.h"
+#include "lib/cluster/ports.h"
+#include "lib/core/process/process.h"
+
+namespace shakedown {
+namespace {
+
+/// The drive's own log of its health; nothing if smartctl cannot read it.
+std::optional<Json> health_log_of(const std::string& drive) {
+  const std::string output =
+      output_of("exec smartctl --json -A " + shell_quoted("/dev/" + drive) + " 2>/dev/null", 20).value_or("");
+  const Json all = Json::parse(output, nullptr, false);
+  const char* key = "nvme_smart_health_information_log";
+  return all.contains(key) ? std::optional(all.at(key)) : std::nullopt;
+}
+
+/// Empty for a drive that is well.
+std::string fault_in(const Json& log) {
+  // The one bit that is left out is for its temperature, which passes.
+  constexpr unsigned lasting_warnings = 0b111101;
+  const int spare = log.value("available_spare", 100);
+  if (const int least = log.value("available_spare_threshold", 0); spare < least)
+    return stored_text("only {}% of its spare blocks are left, and it needs {}%", spare, least);
+  const unsigned warnings = log.value("critical_warning", 0U) & lasting_warnings;
+  return warnings == 0 ? ""
+                       : stored_text("it gives the critical warning {}", fmt::format("{:#04x}", warnings));
+}
+
+}  // namespace
+
+Strings local_drives(const Path& root) {
+  Strings drives = list_folder(root / "sys/class/nvme");
+  std::erase_if(drives, [&](const std::string& drive) {
+    const Path folder = root / "sys/class/nvme" / drive;
+    return read_system_file(folder / "transport") != "pcie" || read_system_file(folder / "state") == "dead";
+  });
+  return drives;
+}
+
+void read_drives(const CheckJob& item) {
+  PartReadings faults;
+  PartReadings wear;
+  bool all_read = true;
+  for (const std::string& drive : local_drives(item.devices.root)) {
+    const std::optional<Json> log = health_log_of(drive);
+    all_read = all_read && log;
+    if (!log) continue;
+    if (const std::string fault = fault_in(*log); !fault.empty())
+      faults.push_back({"NVMe " + drive, 1, fault});
+    const int used = log->value("percentage_used", 0);
+    wear.push_back({"NVMe " + drive, static_cast<double>(used),
+                    stored_text("it has used {}% of its rated writes", used)});
+  }
+  item.put_parts("drive_faults", all_read || !faults.empty() ? std::optional(faults) : std::nullopt);
+  item.put_parts("drive_wear", wear.empty() ? std::nullopt : std::optional(wear));
+}
+
+}  // namespace shakedown
