@@ -307,7 +307,7 @@ TEST_CASE("a whole healthy cluster is complete, and is not without any one host,
     CHECK(acceptance.held_back() == everyone);
   }
   acceptance.write("rdma_matrix");
-  for (const std::string& item : node_items()) {
+  for (const std::string& item : gpu_suite_items()) {
     CAPTURE(item);
     acceptance.write("node_check", "--skip " + item);
     // Many clusters have no DCGM, so h100-sxm does not require it.

@@ -75,5 +75,7 @@ int main(int argc, char** argv) {
   using namespace shakedown;
   Program program = stand_in_program(program_invocation_short_name);
   if (!process_environment().contains("NVML_NODE")) program.find_gpus = find_fake_gpus;
+  // Some tests mount their own ports over this machine's /sys.
+  if (!process_environment().contains("FAKE_ROOTS")) program.root = "/";
   return run_program(program, argc, argv);
 }

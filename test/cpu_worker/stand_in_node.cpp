@@ -94,10 +94,9 @@ void play_load_back(const CheckJob& item, GpuLoad /*real*/) {
 /// The figures that the root folder has in files of their names, or else a healthy server's.
 void play_cpu_load_back(const CheckJob& item, GpuLoad /*real*/) {
   for (const std::string& series : item.job.series) {
-    const double healthy = series.ends_with("bandwidth") ? 250 : series.ends_with("latency") ? 110 : 0;
     const std::optional<std::string> given = read_system_file(item.devices.root / series);
     item.put_parts(series, PartReadings{{.part = "NUMA 0",
-                                         .value = given ? std::stod(*given) : healthy,
+                                         .value = given ? std::stod(*given) : healthy_figure(series),
                                          .kind = kind_of_host(item)}});
   }
 }

@@ -55,7 +55,7 @@ def test_an_unread_kernel_log_is_in_the_first_line(here):
     here.run(NODE, KERNEL_LOG="restricted")
     assert "; kernel log not read)" in here.analyze()["headline"]
     line = here.run("node_check_cpu --gate --timeout 300 --profile card.yaml", KERNEL_LOG="restricted").output
-    assert line.endswith("; kernel log not read\n")
+    assert "; kernel log not read;" in line
 
 
 @pytest.mark.parametrize(

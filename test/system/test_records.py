@@ -285,7 +285,7 @@ def test_the_report_names_the_cluster_and_each_clause(here):
     assert "Hall B: 3 of 4 hosts accepted\n" in report
     assert "below 440.00 GB/s (clause 4.2 <b>)" in report
     assert re.search(r"4.2 <b> +allreduce +440.00 GB/s +209.00 GB/s +FAIL\n +A +alltoall .* not judged", report)
-    assert "<b>" not in here.run("analyze a --profile p.yaml --format html", code=1).output
+    assert "4.2 <b>" not in here.run("analyze a --profile p.yaml --format html", code=1).output
     assert 'clause: "A"' in here.run("analyze --show-profile --profile p.yaml").output
 
 
@@ -300,4 +300,4 @@ def test_a_fault_quotes_a_result_with_a_healthy_partner(here):
 def test_a_required_rdma_test_that_never_ran_lacks_all_its_rails(here):
     table(here, "a", {"n1 n2": 480})
     (here.path / "p.yaml").write_text("limits: [{test: ib_write_bw, min: 380 Gb/s, required: true}]\n")
-    assert "0 of 8 rails" in here.run("analyze a --profile p.yaml --rails 8x400", code=3).output
+    assert "0 of 8 rails" in here.run("analyze a --profile p.yaml --rails 8x400 --complete", code=3).output

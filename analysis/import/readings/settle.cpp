@@ -177,8 +177,10 @@ void compare_readings(Run& run) {
 /// With no profile's limits.
 bool is_amiss(const Test& test, const Group& group) {
   const double value = group.points[0].value;
-  return group.health != Health::sound || !group.doubt.empty() || value > test->most ||
-         (test->sense == BetterDirection::none && value > 0) || value < group.bound->value;
+  const double bound = std::isnan(group.bound->value) ? test->most : group.bound->value;
+  return group.health != Health::sound || !group.doubt.empty() ||
+         (test->sense == BetterDirection::none && value > 0) ||
+         (test.less_is_better() ? value > bound : value < bound);
 }
 
 /// Good readings alone do not make a host a part of the test.

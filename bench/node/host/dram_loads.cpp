@@ -19,13 +19,16 @@ namespace {
 constexpr std::size_t line_doubles = 8;
 
 // An ordinary store first reads the line that it writes, which costs a quarter of the bandwidth. Arm's cores
-// leave that read out by themselves. On x86 it takes a streaming store.
+// leave that read out by themselves. On x86 it takes a streaming store, which here is SSE2's: every such CPU
+// has that.
 #ifdef __x86_64__
 // NOLINTBEGIN(portability-simd-intrinsics): no portable store streams
-__attribute__((target("avx"))) void triad_pass(double* a, const double* b, const double* c,
-                                               std::size_t count) {
-  for (std::size_t at = 0; at < count; at += 4)
-    _mm256_stream_pd(a + at, _mm256_load_pd(b + at) + 3 * _mm256_load_pd(c + at));
+__attribute__((noinline)) void triad_pass(double* a, const double* b, const double* c, std::size_t count) {
+  for (std::size_t at = 0; at < count; at += line_doubles) {
+#pragma GCC unroll 4
+    for (std::size_t pair = at; pair < at + line_doubles; pair += 2)
+      _mm_stream_pd(a + pair, _mm_load_pd(b + pair) + 3 * _mm_load_pd(c + pair));
+  }
   _mm_sfence();
 }
 // NOLINTEND(portability-simd-intrinsics)

@@ -35,13 +35,6 @@ std::vector<NumaNode> numa_nodes(hwloc_topology_t topology) {
   return nodes;
 }
 
-/// Each node keeps its worst figure with the memory of another.
-void keep_worst(PartReadings& parts, const PartReading& reading, bool less_is_better) {
-  const auto known = std::ranges::find(parts, reading.part, &PartReading::part);
-  if (known == parts.end()) return parts.push_back(reading);
-  if ((reading.value > known->value) == less_is_better) *known = reading;
-}
-
 }  // namespace
 
 void measure_dram(const CheckJob& item) {
@@ -49,7 +42,8 @@ void measure_dram(const CheckJob& item) {
   const std::vector<NumaNode> nodes = numa_nodes(topology.get());
   std::map<std::string, PartReadings> figures;
   std::uint64_t wrong = 0;
-  for (const NumaNode& to : nodes) {
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    const NumaNode& to = nodes[index];
     // The caches must hold only a small part of it.
     const std::size_t bytes = std::clamp<std::size_t>(4 * to.cache_bytes, 768 * mib, 4 * gib);
     const auto release = [&](void* memory) { hwloc_free(topology.get(), memory, bytes); };
@@ -62,17 +56,19 @@ void measure_dram(const CheckJob& item) {
     if (!memory) continue;
     ::madvise(memory.get(), bytes, MADV_HUGEPAGE);
     const std::span room(static_cast<std::byte*>(memory.get()), bytes);
-    for (const NumaNode& from : nodes) {
+    const auto measure_from = [&](const NumaNode& from, const std::string& prefix) {
       const TriadResult triad = run_triad(room, from.cpus);
       wrong += triad.wrong;
-      const std::string prefix = &from == &to ? "dram_" : "dram_remote_";
-      const std::string part = fmt::format("NUMA {}", from.object->os_index);
+      const std::string part = fmt::format("NUMA {}", to.object->os_index);
       const std::string kind =
           fmt::format("{} / {} nodes of {} cores", kind_of_host(item), nodes.size(), from.cpus.size());
-      keep_worst(figures[prefix + "bandwidth"], {.part = part, .value = triad.gb_s, .kind = kind}, false);
-      keep_worst(figures[prefix + "latency"],
-                 {.part = part, .value = load_latency_ns(room, from.cpus[0]), .kind = kind}, true);
-    }
+      figures[prefix + "bandwidth"].push_back({.part = part, .value = triad.gb_s, .kind = kind});
+      figures[prefix + "latency"].push_back(
+          {.part = part, .value = load_latency_ns(room, from.cpus[0]), .kind = kind});
+    };
+    measure_from(to, "dram_");
+    // Nodes are numbered socket by socket, so this one is in another socket if there is one.
+    if (nodes.size() > 1) measure_from(nodes[(index + nodes.size() / 2) % nodes.size()], "dram_remote_");
   }
   for (const std::string& series : item.job.series) {
     if (series == "dram_wrong_values" && !figures.empty()) {

@@ -16,14 +16,14 @@ std::optional<Json> health_log_of(const std::string& drive) {
 
 /// Empty for a drive that is well.
 std::string fault_in(const Json& log) {
-  // The one bit that is left out is for its temperature, which passes.
-  constexpr unsigned lasting_warnings = 0b111101;
   const int spare = log.value("available_spare", 100);
   if (const int least = log.value("available_spare_threshold", 0); spare < least)
     return stored_text("only {}% of its spare blocks are left, and it needs {}%", spare, least);
-  const unsigned warnings = log.value("critical_warning", 0U) & lasting_warnings;
-  return warnings == 0 ? ""
-                       : stored_text("it gives the critical warning {}", fmt::format("{:#04x}", warnings));
+  // The bits of NVMe's critical warning. The one for its temperature is left out, since that passes.
+  const unsigned warnings = log.value("critical_warning", 0U);
+  if ((warnings & 0x08U) != 0) return stored_text("it has become read-only");
+  if ((warnings & 0x10U) != 0) return stored_text("its protection against a loss of power has failed");
+  return (warnings & 0x25U) == 0 ? "" : stored_text("it reports that it is no longer reliable");
 }
 
 }  // namespace

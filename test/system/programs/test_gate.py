@@ -31,7 +31,7 @@ def gate(here):
 
 
 def test_a_healthy_host_passes_and_leaves_no_file(here, gate):
-    assert gate("--profile card.yaml", 0) == f"PASS {HOST}: 1 GPU passed info, health, memory, compute"
+    assert gate("--profile card.yaml", 0).startswith(f"PASS {HOST}: 1 GPU passed info, health, memory, compute, host;")
     assert gate("", 0).startswith("PASS (speed not judged) ")
     assert not list(here.path.glob("*.h5*"))
 
