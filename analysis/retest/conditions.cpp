@@ -160,6 +160,8 @@ Message RetestCondition::lack_in_hardness(const GroupRef& later) const {
   if (!is_as_heavy(*later.result->run, *earlier_.result->run, item_of(before)) ||
       later.measurement().sharers < before.sharers)
     return tr("was shorter or smaller, or ran in another place");
+  if (needs_load() && !is_as_heavy(*later.result->run, *earlier_.result->run))
+    return tr("did not load the host as the first run did");
   if (before.test != later.measurement().test || before.diagnostic) return "";
   if (group.hosts.size() < earlier_.group().hosts.size() && !before.item.empty())
     return tr("had fewer hosts");
@@ -216,6 +218,7 @@ Message RetestCondition::text() const {
   if (bytes_ > 0) text = tr("{} at {}", text, format_size(bytes_));
   if (test.is(Scope::collective) && type_of(earlier_.measurement()) != "float")
     text += tr(" ({})", type_of(earlier_.measurement()));
+  if (needs_load()) text = tr("{}, with all the items of the first run", text);
   const double mark = std::fmax(peer_mark_, earlier_.verdict().missed && test->sense == BetterDirection::more
                                                 ? earlier_.verdict().mark
                                                 : unknown);
@@ -234,6 +237,11 @@ bool is_as_heavy(const Run& later, const Run& earlier, const std::string& item) 
   return now.place == before.place && std::ranges::all_of(before.amounts, [&](const auto& amount) {
            return now.amounts.contains(amount.first) && now.amounts.at(amount.first) >= 0.99 * amount.second;
          });
+}
+
+bool is_as_heavy(const Run& later, const Run& earlier) {
+  return std::ranges::all_of(earlier.loads,
+                             [&](const auto& load) { return is_as_heavy(later, earlier, load.first); });
 }
 
 Message retest_for(const Judgement& judgement, const Diagnosis& diagnosis, const Fault& fault) {
@@ -265,6 +273,10 @@ Message retest_for(const Judgement& judgement, const Diagnosis& diagnosis, const
   if (count > most_cases) cases.push_back(tr_n(count - most_cases, "{} other case", "{} other cases"));
   steps.push_back(who_runs(fault, join(cases, tr("; ")), same_hosts, with_partners));
   return join(steps, tr("; "));
+}
+
+bool RetestCondition::needs_load() const {
+  return fault_ != nullptr && earlier_.measurement().test->needs_load && !earlier_.result->run->loads.empty();
 }
 
 bool RetestCondition::is_between_hosts() const {

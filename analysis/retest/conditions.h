@@ -28,6 +28,7 @@ class RetestCondition {
 
  private:
   void derive_size();
+  [[nodiscard]] bool needs_load() const;
   [[nodiscard]] Message lack_in_place(const GroupRef& later, const std::string& host) const;
   [[nodiscard]] Message lack_in_hardness(const GroupRef& later) const;
   [[nodiscard]] Message lack_in_outcome(const GroupRef& later) const;
@@ -47,6 +48,8 @@ class RetestCondition {
 
 /// Whether an item of a later run was planned to be as long and as large, and in the same place.
 bool is_as_heavy(const Run& later, const Run& earlier, const std::string& item);
+/// The same for all the items of the earlier run.
+bool is_as_heavy(const Run& later, const Run& earlier);
 
 /// What must be measured again to close the fault, worded to follow "To close it:".
 Message retest_for(const Judgement& judgement, const Diagnosis& diagnosis, const Fault& fault);

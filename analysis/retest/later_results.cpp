@@ -109,10 +109,11 @@ bool LaterResults::meet(const RetestCondition& condition, const GroupRef& earlie
       if (first_lack.empty()) first_lack = own;
       if (!own.empty()) return false;
       const Strings shown = parts_of(later, host);
+      const Figures& figures = later.group().figures;
       for (const std::string& part : shown) lacking.erase(part);
-      // A reading that names no part is of the whole host.
-      return lacking.empty() || (shown.empty() && (later.result->run->tool == Tool::readings ||
-                                                   later.measurement().test.is(Role::of_the_host)));
+      for (const std::string& part : split(figures.text("clean"), "\n")) lacking.erase(part);
+      // Another tool's reading that names no part is of the whole host.
+      return lacking.empty() || (shown.empty() && later.result->run->tool == Tool::readings);
     });
     if (!met && lack.empty()) lack = first_lack;
     return met;

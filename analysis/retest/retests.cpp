@@ -168,9 +168,7 @@ class FaultCloser {
         if (run.tool == Tool::accept)
           return again.ended && (again.retest_of.empty() ? again.program() : again.stage()) == run.own_name;
         return again.ended && again.program() == run.program() &&
-               (again.retest_of.empty() || again.stage() == run.stage()) &&
-               std::ranges::all_of(run.loads,
-                                   [&](const auto& load) { return is_as_heavy(again, run, load.first); });
+               (again.retest_of.empty() || again.stage() == run.stage()) && is_as_heavy(again, run);
       });
     };
     if (run.tool == Tool::log && run.errors.empty() && !run.hosts.empty() &&

@@ -125,6 +125,16 @@ std::vector<Port> usable_rails(const std::vector<Port>& ports) {
   return rails;
 }
 
+std::vector<Port> rails_with_a_link(const Host& host) {
+  std::vector<Port> rails = usable_rails(host.ports);
+  for (const Port& port : rails.empty() ? std::vector<Port>{} : distinct_links(host.ports)) {
+    if (port.beside_a_gpu && port.active() && !port.excluded && port.link_layer == rails[0].link_layer &&
+        port.rate_gbit_s > 0 && port.rate_gbit_s != rails[0].rate_gbit_s)
+      rails.push_back(port);
+  }
+  return rails;
+}
+
 Message describe_port(const Port& port, const std::vector<Port>& rails) {
   if (!port.active())
     return tr("{} ({})", port.state == "DOWN" ? tr("down") : lower(port.state), port.physical_state);

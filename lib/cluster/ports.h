@@ -20,6 +20,10 @@ std::vector<Port> read_ports(const Path& root);
 /// among them the ones beside the GPUs. The others are for storage or management, or faulty.
 std::vector<Port> usable_rails(const std::vector<Port>& ports);
 
+/// The usable rails, and any other active port of their link layer beside a GPU: that is a rail which has
+/// come up too slow.
+std::vector<Port> rails_with_a_link(const Host& host);
+
 /// "400G InfiniBand rail", "25G Ethernet, slower than the rails", "down (Polling)".
 Message describe_port(const Port& port, const std::vector<Port>& rails);
 

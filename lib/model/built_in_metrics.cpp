@@ -25,6 +25,11 @@ Metric may_be_absent(Metric metric) {
   return metric;
 }
 
+Metric raised_by_load(Metric counter) {
+  counter.needs_load = true;
+  return may_be_absent(std::move(counter));
+}
+
 Metric with_role(Role role, Metric metric) {
   metric.role = role;
   return metric;
@@ -64,7 +69,7 @@ void add_readings_at_rest(Tests& tests) {
       {may_be_absent({"ecc_disabled", "", none, {}, configure}),
        may_be_absent({"ecc_uncorrected", "", none, {}, reboot}),
        at_most(20e6, by_azure, may_be_absent({"ecc_corrected", "", less})),
-       may_be_absent({"ecc_corrected_rise", "", less}),
+       raised_by_load({"ecc_corrected_rise", "", less}),
        at_most(20e6, by_azure, may_be_absent({"ecc_corrected_ever", "", less})),
        at_most(10e3, by_azure, may_be_absent({"ecc_corrected_sram", "", less})),
        may_be_absent({"remap_faults", "", none, {}, reboot}),
@@ -75,14 +80,14 @@ void add_readings_at_rest(Tests& tests) {
        may_be_absent({"repair_pending", "", none, {}, reboot}),
        may_be_absent({"recovery_action", "", none, {}, reboot}),
        may_be_absent({"pcie_replays", "", less}),
-       may_be_absent({"pcie_replays_rise", "", less}),
+       raised_by_load({"pcie_replays_rise", "", less}),
        never_too_hot({"temperature", "C", less}),
        never_too_hot(may_be_absent({"memory_temperature", "C", less})),
        {"throttled", "", none},
        may_be_absent({"persistence_off", "", less, {}, configure}),
        may_be_absent({"mig_enabled", "", none, {}, configure}),
        {"other_processes", "", none, {}, configure},
-       may_be_absent({"xid_events", "", none, {}, reboot}),
+       raised_by_load({"xid_events", "", none, {}, reboot}),
        may_be_absent({"xid_logged", "", none, {}, reboot}),
        may_be_absent({"xid_warnings", "", less}),
        with_role(Role::of_the_host, may_be_absent({"sxid_logged", "", none, {}, reboot})),
@@ -108,16 +113,16 @@ void add_readings_under_load(Tests& tests) {
             stored_text("Check nvidia-smi nvlink --status and the throttle reasons")},
            {{"nvlink_active", "", more},
             may_be_absent({"nvlink_speed", "GB/s", more}),
-            may_be_absent({"nvlink_errors", "", none}),
+            raised_by_load({"nvlink_errors", "", none}),
             may_be_absent({"nvlink_recoveries", "", less}),
             may_be_absent({"nvlink_replays", "", less}),
-            may_be_absent({"nvlink_replays_rise", "", less}),
+            raised_by_load({"nvlink_replays_rise", "", less}),
             may_be_absent({"nvlink_crc_errors", "", less}),
-            may_be_absent({"nvlink_crc_errors_rise", "", less}),
+            raised_by_load({"nvlink_crc_errors_rise", "", less}),
             may_be_absent({"nvlink_symbol_errors", "", less}),
-            may_be_absent({"nvlink_symbol_errors_rise", "", none}),
+            raised_by_load({"nvlink_symbol_errors_rise", "", none}),
             may_be_absent({"nvlink_effective_errors", "", less}),
-            may_be_absent({"nvlink_effective_errors_rise", "", none}),
+            raised_by_load({"nvlink_effective_errors_rise", "", none}),
             at_most(1e-12, "published: DCGM's health watch", may_be_absent({"nvlink_error_rate", "", less})),
             at_most(15e-238, "published: DCGM's health watch, for which this much means none",
                     may_be_absent({"nvlink_symbol_error_rate", "", less})),

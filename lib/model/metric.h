@@ -74,6 +74,9 @@ struct Metric {
   std::string limited_as;
   /// Above this, a figure that fails nothing is given as a warning.
   double warns_above = unknown;
+  /// It counts errors that any item's load may bring out. So a retest must load the host as the first run
+  /// did.
+  bool needs_load = false;
 };
 
 /// A metric by its name, cheap to copy.

@@ -36,11 +36,11 @@ Strings MlxlinkOutput::module_faults() const {
 
 /// Of the two rates after correction, the one that is nearer its limit.
 PartReading MlxlinkOutput::error_rate() const {
-  // NDR's limits are from NVIDIA's bring-up procedure. They allow more where the link resends what it could
-  // not correct, which it calls PLR. Any other link has the limit of its specification.
+  // NDR's limits are from NVIDIA's bring-up procedure, and other links have that of their specification. More
+  // is allowed where a link resends what it could not correct, which it calls PLR.
   const bool is_ndr = contains(field("Speed"), "NDR");
-  const bool resends = field("FEC").empty() || contains(field("FEC"), "PLR");
-  const double effective_limit = !is_ndr ? 1e-12 : resends ? 1e-11 : 1e-14;
+  const bool resends = contains(field("FEC"), "PLR") || (is_ndr && field("FEC").empty());
+  const double effective_limit = resends ? 1e-11 : is_ndr ? 1e-14 : 1e-12;
   PartReading worst;
   for (const auto& [key, limit] :
        {std::pair{"Effective Physical BER", effective_limit}, {"Symbol BER", is_ndr ? 1e-14 : 1e-12}}) {
@@ -50,7 +50,14 @@ PartReading MlxlinkOutput::error_rate() const {
     worst = {.value = rate < 1e-200 ? 0 : rate, .most = limit};
     if (worst.value > 0) worst.note = stored_text("mlxlink gives the {} as {}", std::string(key), field(key));
   }
-  return worst;
+  // NVIDIA asks for this long. It takes that to send the bits that show a rate under 1e-15 at 400G.
+  constexpr int least_minutes = 125;
+  const double minutes = leading_number(field("Time Since Last Clear [Min]"));
+  if (!(worst.value <= worst.most) || minutes >= least_minutes) return worst;
+  return {.note =
+              stored_text("it is clean so far, but has counted for only {} of the {} minutes that this needs",
+                          minutes >= 0 ? fmt::format("{:.0f}", std::floor(minutes)) : "?",
+                          std::to_string(least_minutes))};
 }
 
 /// From fields such as "1.9,2.0,-9.8,2.0 [-10.41..6]", in which the module gives its own range.
@@ -86,7 +93,8 @@ std::map<std::string, PartReading> MlxlinkOutput::readings() const {
       {"module_faults", count_of(faults)},
       {"module_temperature", {.value = leading_number(field("Temperature [C]"))}},
       {"module_power_faults", power_faults()}};
-  std::erase_if(all, [](const auto& entry) { return !(entry.second.value >= 0); });
+  std::erase_if(all,
+                [](const auto& entry) { return !(entry.second.value >= 0) && entry.second.note.empty(); });
   return all;
 }
 

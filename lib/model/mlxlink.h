@@ -12,7 +12,7 @@ class MlxlinkOutput {
   /// Empty if it has no such field.
   [[nodiscard]] std::string field(const std::string& key) const;
 
-  /// By metric, for those that the output shows. They name no part.
+  /// By metric, for those that the output shows. They name no part. One with no value says why.
   [[nodiscard]] std::map<std::string, PartReading> readings() const;
   /// What the module says is wrong with it.
   [[nodiscard]] Strings module_faults() const;

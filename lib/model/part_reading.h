@@ -20,6 +20,18 @@ struct PartReading {
 };
 using PartReadings = std::vector<PartReading>;
 
+/// Most parts count 0 and have no more to say. These are stored as their names alone, one on each line.
+inline std::string remove_clean_parts(PartReadings& parts) {
+  constexpr std::size_t most_bytes = 4 * kib;
+  std::string names;
+  std::erase_if(parts, [&](const PartReading& one) {
+    if (one.value != 0 || one.most > 0) return false;
+    if (names.size() < most_bytes) names += one.part + "\n";
+    return true;
+  });
+  return names;
+}
+
 inline void to_json(Json& json, const PartReading& value) {
   json = {{"part", value.part}, {"value", value.value}};
   if (!value.note.empty()) json["note"] = value.note;

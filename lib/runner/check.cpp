@@ -88,6 +88,7 @@ void CheckJob::put_faults(const std::string& series, const std::optional<Strings
 void CheckJob::put_parts(const std::string& series, std::optional<PartReadings> parts) const {
   constexpr std::size_t most_parts = 24;
   if (!parts) return put_gauge(series, unknown);
+  recorder.data()[series]["clean"] = remove_clean_parts(*parts);
   const bool less_is_better = Test(series).less_is_better();
   // The worst come first, and those with no figure last.
   std::ranges::stable_sort(*parts, {}, [&](const PartReading& one) {

@@ -91,8 +91,8 @@ struct CheckJob {
   /// A sensor that this GPU lacks is a skip, and never a zero. `if_any` describes a value above zero.
   void put_gauge(const std::string& series, double value, const std::string& if_any = "") const;
   void put_faults(const std::string& series, const std::optional<Strings>& faults) const;
-  /// For a metric of the host, whose parts each have a figure. Parts that are well may be left out of a
-  /// count, so none at all is a 0. Nothing means that it could not be read.
+  /// For a metric of the host, with a figure for each part that was read: only that can close the part's
+  /// fault in a retest. Nothing means that it could not be read.
   void put_parts(const std::string& series, std::optional<PartReadings> parts) const;
   /// As the launch found it. Only for a case of `RankChoice::first_rank`.
   [[nodiscard]] Host host() const { return job.own.at("host").get<Host>(); }

@@ -97,11 +97,13 @@ class Server:
                 self.set_pcie_errors(device, kind, 0)
             device = device.rpartition("/")[0]
 
-    def add_rail(self):
-        self.link("sys/class/infiniband/mlx5_0/device", ADAPTER)
-        port = {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "link_layer": "InfiniBand", "rate": "400 Gb/sec"}
-        for name, value in port.items():
-            self.write(f"sys/class/infiniband/mlx5_0/ports/1/{name}", value)
+    def add_rail(self, name="mlx5_0", device=ADAPTER):
+        self.link(f"sys/class/infiniband/{name}/device", device)
+        self.set_port(name, state="4: ACTIVE", phys_state="5: LinkUp", link_layer="InfiniBand", rate="400 Gb/sec")
+
+    def set_port(self, name, **files):
+        for file, value in files.items():
+            self.write(f"sys/class/infiniband/{name}/ports/1/{file}", value)
 
     def set_memory(self, kib):
         self.write("proc/meminfo", f"MemTotal:       {kib} kB")

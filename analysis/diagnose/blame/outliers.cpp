@@ -186,8 +186,8 @@ void diagnose_outliers(const Judgement& judgement, Findings& found) {
       if (finding.blocks_pass) explained.insert(&evidence.group());
   }
   for (const Peers& peers : all) {
-    if (is_alike_when_healthy(peers.groups[0].measurement().test))
-      outliers.add_slow_majority(peers, explained);
+    const Test& test = peers.groups[0].measurement().test;
+    if (is_alike_when_healthy(test) || test == "dram_bandwidth") outliers.add_slow_majority(peers, explained);
   }
 }
 

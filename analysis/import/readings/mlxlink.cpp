@@ -34,8 +34,10 @@ class MlxlinkReader final : public OutputReader {
  private:
   void add_link(const MlxlinkOutput& output) {
     add("ports_down", port_, 0);
-    for (const auto& [metric, reading] : output.readings())
-      take_part_reading(add(metric, port_, reading.value), reading);
+    for (const auto& [metric, reading] : output.readings()) {
+      // A rate that has not been counted for long enough shows nothing, either way.
+      if (!std::isnan(reading.value)) take_part_reading(add(metric, port_, reading.value), reading);
+    }
     add_port_errors(port_, leading_number(output.field("Link Error Recovery Counter")),
                     leading_number(output.field("Link Down Counter")));
   }

@@ -221,7 +221,7 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     if (test == nullptr || !test->is(Scope::node)) continue;
     if (test->is(Role::of_the_host) && rank != outcome.ranks.front()) continue;
     const Json& data = readings.data(series);
-    const PartReadings parts = data.contains("parts") ? data.at("parts").get<PartReadings>() : PartReadings{};
+    const PartReadings parts = stored_parts(data);
     if (rise_test_of(series) != nullptr && !readings.of(series).empty()) {
       test->is(Role::of_the_host) ? part_counters_[{series, rank}].push_back(parts)
                                   : counters_[{counter_behind(series, planned, readings), rank}].push_back(
@@ -245,9 +245,14 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
   }
 }
 
-void CheckImporter::add_parts(const Test& test, int rank, const PartReadings& parts) {
-  for (const PartReading& part : parts.empty() ? PartReadings{{.value = 0}} : parts)
-    take_part_reading(add_group(test, {.hosts = blank_for(rank).hosts}), part);
+void CheckImporter::add_parts(const Test& test, int rank, PartReadings parts) {
+  const Group blank{.hosts = blank_for(rank).hosts};
+  const std::string clean = remove_clean_parts(parts);
+  for (const PartReading& part : parts) take_part_reading(add_group(test, blank), part);
+  if (clean.empty() && !parts.empty()) return;
+  Group& rest = add_group(test, blank);
+  rest.points = {{.value = 0}};
+  rest.figures.json["clean"] = clean;
 }
 
 /// A fault, a skip or a wrong value that a declared check gave under no metric's name is the item's own.

@@ -21,7 +21,7 @@ class CheckImporter {
   void gather_xids(const RankReadings& readings, int rank, const std::string& item);
   void add_rank(const Case& planned, const Outcome& outcome, int rank);
   /// With no part, it adds a 0 for the whole host.
-  void add_parts(const Test& test, int rank, const PartReadings& parts);
+  void add_parts(const Test& test, int rank, PartReadings parts);
   void add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank);
   void add_dcgm(const RankReadings& readings, const Host& host);
   /// With nothing measured yet. All of a rank's groups share their names.

@@ -5,10 +5,13 @@
 
 namespace shakedown {
 
+/// What `CheckJob::put_parts` recorded for a series.
+PartReadings stored_parts(const Json& data);
+
 /// Gives a group the figure, the note and the bound of a reading.
 void take_part_reading(Group& group, const PartReading& reading);
 
-/// How far each part's counter rose, for those whose did. A part that a reading leaves out stood at 0.
+/// How far each part's counter rose. A part that a reading leaves out stood at 0.
 PartReadings rises_between(const PartReadings& first, const PartReadings& last, const std::string& counter);
 
 }  // namespace shakedown

@@ -41,7 +41,8 @@ Strings commands_to_repeat(const Report& report, const GroupRef& ref) {
   }
   if (!measurement.item.empty()) {
     const std::string host = hosts_for_command(report, group, 1)[0];
-    return {fmt::format("ssh {} node_check --only {}", shell_quoted(host), measurement.item)};
+    return {fmt::format("ssh {} node_check{}", shell_quoted(host),
+                        measurement.test->needs_load ? "" : " --only " + measurement.item)};
   }
   if (measurement.test.is(Scope::collective)) {
     const Shape shape = measurement.shape;

@@ -10,7 +10,7 @@ namespace {
 constexpr double mlxlink_patience_s = 30;
 
 void plan_optics(CheckPlanner& planner) {
-  const auto rails = static_cast<double>(usable_rails(planner.cluster.hosts[0].ports).size());
+  const auto rails = static_cast<double>(rails_with_a_link(planner.cluster.hosts[0]).size());
   Case& planned = planner.add(RankChoice::first_rank, 0.1 + 2 * rails,
                               {"link_error_rate", "link_raw_error_rate", "module_faults",
                                "module_power_faults", "module_temperature"});
@@ -20,8 +20,6 @@ void plan_optics(CheckPlanner& planner) {
 
 /// By metric. One that could not be had says why in the note of link_error_rate.
 std::map<std::string, PartReading> read_rail(const Port& rail) {
-  // NVIDIA asks for this long. It takes that to send the bits that show a rate under 1e-15 at 400G.
-  constexpr double least_minutes = 125;
   const Strings lines = split(without_colour(output_of(fmt::format("exec mlxlink -d {} -p {} -m -c",
                                                                    shell_quoted(rail.device), rail.number),
                                                        mlxlink_patience_s)
@@ -34,20 +32,12 @@ std::map<std::string, PartReading> read_rail(const Port& rail) {
              {.note = stored_text("mlxlink could not read the port ({})",
                                   lines.empty() ? "-" : lines.back().substr(0, 120))}}};
   }
-  std::map<std::string, PartReading> readings = output.readings();
-  PartReading& rate = readings["link_error_rate"];
-  if (const double minutes = leading_number(output.field("Time Since Last Clear [Min]"));
-      rate.value <= rate.most && minutes < least_minutes) {
-    rate = {.note = stored_text(
-                "it is clean so far, but has counted for only {} of the {} minutes that this needs",
-                std::to_string(static_cast<int>(minutes)), std::to_string(static_cast<int>(least_minutes)))};
-  }
-  return readings;
+  return output.readings();
 }
 
 void read_optics(const CheckJob& item) {
   std::map<std::string, std::optional<PartReadings>> by_metric;
-  for (const Port& rail : find_program("mlxlink") ? usable_rails(item.host().ports) : std::vector<Port>{}) {
+  for (const Port& rail : find_program("mlxlink") ? rails_with_a_link(item.host()) : std::vector<Port>{}) {
     for (auto& [metric, reading] : read_rail(rail)) {
       reading.part = rail.name();
       std::optional<PartReadings>& parts = by_metric[metric];

@@ -20,7 +20,7 @@ std::string proc_field(const Path& file, std::string_view key) {
 std::string numa_layout(const CheckJob& item) {
   Strings nodes;
   for (const PciePath& path : pcie_paths(item))
-    if (path.rate_gbit_s == 0) nodes.push_back(read_system_file(path.devices[0] / "numa_node").value_or("?"));
+    if (path.is_a_gpu()) nodes.push_back(read_system_file(path.devices[0] / "numa_node").value_or("?"));
   return join(nodes, ",");
 }
 
@@ -29,7 +29,13 @@ std::string numa_layout(const CheckJob& item) {
 double number_in_file(const Path& file) { return leading_number(read_system_file(file).value_or("")); }
 
 bool is_a_virtual_machine(const Path& root) {
-  return has(split(proc_field(root / "proc/cpuinfo", "flags"), " "), "hypervisor");
+  // Only x86 has the flag. Elsewhere, the hypervisor's name stands where the server's would.
+  const Path board = root / "sys/class/dmi/id";
+  const std::string maker = read_system_file(board / "sys_vendor").value_or("") +
+                            read_system_file(board / "product_name").value_or("");
+  return has(split(proc_field(root / "proc/cpuinfo", "flags"), " "), "hypervisor") ||
+         contains_any(maker, {"QEMU", "KVM", "VMware", "OpenStack", "Cloud Hypervisor", "Virtual Machine",
+                              "Amazon EC2", "Google Compute Engine", "Alibaba Cloud ECS"});
 }
 
 std::string kind_of_host(const CheckJob& item) {
@@ -42,7 +48,9 @@ std::string kind_of_host(const CheckJob& item) {
 void read_build(const CheckJob& item) {
   const Path& root = item.devices.root;
   item.put_gauge("host_memory", leading_number(proc_field(root / "proc/meminfo", "MemTotal")) * kib / gib);
-  item.put_gauge("drive_count", static_cast<double>(local_drives(root).size()));
+  // A cloud shows each volume that someone has attached as a drive.
+  item.put_gauge("drive_count",
+                 is_a_virtual_machine(root) ? unknown : static_cast<double>(local_drives(root).size()));
   for (const char* series : {"host_memory", "drive_count"})
     item.recorder.data()[series]["kind"] = kind_of_host(item);
   const Path board = root / "sys/class/dmi/id";

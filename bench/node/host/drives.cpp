@@ -31,8 +31,7 @@ std::string fault_in(const Json& log) {
 Strings local_drives(const Path& root) {
   Strings drives = list_folder(root / "sys/class/nvme");
   std::erase_if(drives, [&](const std::string& drive) {
-    const Path folder = root / "sys/class/nvme" / drive;
-    return read_system_file(folder / "transport") != "pcie" || read_system_file(folder / "state") == "dead";
+    return read_system_file(root / "sys/class/nvme" / drive / "transport") != "pcie";
   });
   return drives;
 }
@@ -40,18 +39,24 @@ Strings local_drives(const Path& root) {
 void read_drives(const CheckJob& item) {
   PartReadings faults;
   PartReadings wear;
-  bool all_read = true;
   for (const std::string& drive : local_drives(item.devices.root)) {
+    if (read_system_file(item.devices.root / "sys/class/nvme" / drive / "state") == "dead") {
+      faults.push_back(
+          {"NVMe " + drive, 1, stored_text("it no longer answers, and the kernel has given it up")});
+      continue;
+    }
     const std::optional<Json> log = health_log_of(drive);
-    all_read = all_read && log;
-    if (!log) continue;
-    if (const std::string fault = fault_in(*log); !fault.empty())
-      faults.push_back({"NVMe " + drive, 1, fault});
+    if (!log) {
+      faults.push_back({.part = "NVMe " + drive, .note = stored_text("smartctl could not read the drive")});
+      continue;
+    }
+    const std::string fault = fault_in(*log);
+    faults.push_back({"NVMe " + drive, fault.empty() ? 0.0 : 1.0, fault});
     const int used = log->value("percentage_used", 0);
     wear.push_back({"NVMe " + drive, static_cast<double>(used),
                     stored_text("it has used {}% of its rated writes", used)});
   }
-  item.put_parts("drive_faults", all_read || !faults.empty() ? std::optional(faults) : std::nullopt);
+  item.put_parts("drive_faults", faults);
   item.put_parts("drive_wear", wear.empty() ? std::nullopt : std::optional(wear));
 }
 

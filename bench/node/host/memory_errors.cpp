@@ -23,12 +23,12 @@ std::optional<PartReadings> count_by_module(const Path& root, const std::string&
     for (const std::string& module : list_folder(controllers / controller)) {
       const Path folder = controllers / controller / module;
       const double count = number_in_file(folder / fmt::format("dimm_{}_count", kind));
-      if (!(count > 0)) continue;
+      if (std::isnan(count)) continue;
       const std::string label = read_system_file(folder / "dimm_label").value_or("");
       add("DIMM " + (label.empty() ? fmt::format("{}/{}", controller, module) : label), count);
       unplaced -= count;
     }
-    if (unplaced > 0) add("DIMM " + controller + "/?", unplaced);
+    add("DIMM " + controller + "/?", std::max(unplaced, 0.0));
   }
   return parts;
 }

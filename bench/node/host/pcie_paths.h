@@ -12,6 +12,8 @@ struct PciePath {
   double rate_gbit_s = 0;
   /// Folders in /sys: the device's, and then its bridges'. Each two of them are the ends of one link.
   std::vector<Path> devices;
+
+  [[nodiscard]] bool is_a_gpu() const { return rate_gbit_s == 0; }
 };
 
 /// The rails come first. A device that /sys does not show has none.

@@ -40,7 +40,7 @@ std::set<Path> bridges_between(const std::vector<PciePath>& paths) {
   std::set<Path> bridges;
   for (const PciePath& one : paths) {
     for (const PciePath& other : paths) {
-      if ((one.rate_gbit_s > 0) == (other.rate_gbit_s > 0)) continue;
+      if (one.is_a_gpu() == other.is_a_gpu()) continue;
       const auto common = std::ranges::find_first_of(one.devices, other.devices);
       if (common != one.devices.end() && common != one.devices.begin())
         bridges.insert(one.devices.begin() + 1, common);
@@ -60,11 +60,15 @@ void read_acs(const CheckJob& item, const std::vector<PciePath>& paths) {
 }
 
 void read_iommu(const CheckJob& item, const std::vector<PciePath>& paths) {
-  const auto is_translated = [](const PciePath& path) {
-    return read_system_file(path.devices[0] / "iommu_group/type").value_or("").starts_with("DMA");
-  };
+  double count = 0;
+  for (const PciePath& path : paths) {
+    // There are no groups while the IOMMU is off, and they have had a type only since Linux 5.11.
+    if (!std::filesystem::exists(path.devices[0] / "iommu_group")) continue;
+    const std::optional<std::string> type = read_system_file(path.devices[0] / "iommu_group/type");
+    count += type ? static_cast<double>(type->starts_with("DMA")) : unknown;
+  }
   item.put_gauge(
-      "iommu_translates", static_cast<double>(std::ranges::count_if(paths, is_translated)),
+      "iommu_translates", count,
       stored_text(
           "the IOMMU translates the addresses of the GPUs or their adapters, which can slow GPUDirect RDMA"));
 }

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 from harness import TEST_FOLDER, host_statuses, on_hosts, select, stand_in
-from host_trees import ADAPTER, GPU, MEMORY_KIB, SWITCH, made_up_servers, pcie_config
+from host_trees import ADAPTER, CLEAN_LINK, CONTROLLER, GPU, MEMORY_KIB, MLXLINK, SWITCH, made_up_servers, pcie_config
 
 CHECK = "node_check_cpu --only host,optics"
 NAMES = [f"n{k}" for k in range(1, 9)]
@@ -26,9 +26,9 @@ def check_fleet(here, before=""):
     return here.analyze()
 
 
-def check_again(here, host, name):
+def check_again(here, host, name, check=CHECK):
     (here.path / name).parent.mkdir(exist_ok=True)
-    here.run(f"with-hosts {len(NAMES)} on-host {host} {CHECK} -o {name}")
+    here.run(f"with-hosts {len(NAMES)} on-host {host} {check} -o {name}", code=None)
 
 
 def check_alone(here):
@@ -105,6 +105,80 @@ def test_each_broken_part_is_one_fault_or_one_warning_and_its_repair_closes_it(h
     for host in failed:
         check_again(here, host, f"mended/{host}.h5")
     assert here.analyze("results.h5 --retest mended")["verdict"] == "PASS"
+
+
+def test_only_a_reading_of_the_part_itself_closes_its_fault(here, fleet):
+    other = f"{SWITCH}/0000:12:02.0/0000:15:00.0"
+    for server in fleet.values():
+        server.add_pcie_path(other)
+        server.add_rail("mlx5_1", other)
+    fleet["n1"].write(f"{ADAPTER}/current_link_width", 8)
+    fleet["n2"].set_drive(3, critical_warning=4)
+    fleet["n3"].set_memory_errors("ue", 1)
+    fleet["n4"].set_drive(3, critical_warning=4)
+    broken = faults(check_fleet(here)).keys()
+    assert broken == {"n1 mlx5_0", "n2 NVMe nvme3", "n3 DIMM CPU0_A1", "n4 NVMe nvme3"}
+
+    fleet["n1"].set_port("mlx5_0", state="1: DOWN")
+    fleet["n2"].write("dev/nvme3", "Smartctl open device: /dev/nvme3 failed")
+    fleet["n3"].set_memory_errors("ue", 0)
+    shutil.rmtree(fleet["n3"].root / CONTROLLER / "dimm1")
+    # Here the part is mended, and another has broken.
+    fleet["n4"].set_drive(3)
+    fleet["n4"].write("sys/class/nvme/nvme5/state", "dead")
+    for host in NAMES[:4]:
+        check_again(here, host, f"again/{host}.h5")
+    assert faults(here.analyze("results.h5 --retest again")).keys() == broken - {"n4 NVMe nvme3"} | {"n4 NVMe nvme5"}
+
+
+@pytest.mark.parametrize(
+    ("first", "lighter"),
+    [("--only host,stress", "--only host"), ("--only host", "--config gate --only host")],
+)
+def test_a_lighter_run_does_not_close_errors_that_a_load_brings_out(here, server, first, lighter):
+    server.set_memory_errors("ue", 1)
+    here.run(f"node_check_cpu {first}", code=None)
+    server.set_memory_errors("ue", 0)
+    for flags, verdict in ((lighter, "FAIL"), (first, "PASS")):
+        here.run(f"node_check_cpu {flags} -o {verdict}.h5")
+        assert here.analyze(f"results.h5 --retest {verdict}.h5")["verdict"] == verdict
+    assert "with all the items of the first run" in str(here.analyze()["faults"])
+
+
+def test_a_link_must_carry_all_that_is_below_it(here, fleet):
+    second = ADAPTER.removesuffix("0") + "1"
+    for server in fleet.values():
+        server.set_port("mlx5_0", rate="200 Gb/sec")
+    fleet["n1"].add_pcie_path(second)
+    fleet["n1"].add_rail("mlx5_1", second)
+    fleet["n1"].set_port("mlx5_1", rate="200 Gb/sec")
+    for name, device in {"n1": ADAPTER, "n2": ADAPTER, "n3": SWITCH}.items():
+        fleet[name].write(f"{device}/current_link_width", 8)
+    assert faults(check_fleet(here)).keys() == {"n1 mlx5_0", "n3 mlx5_0"}
+
+
+def test_slow_memory_on_most_hosts_is_not_taken_for_the_norm(here, fleet):
+    for name in NAMES[:5]:
+        fleet[name].write("dram_bandwidth", 120)
+    assert check_fleet(here)["verdict"] == "INCOMPLETE"
+
+
+def test_the_volumes_and_bridges_of_an_arm_guest_are_not_judged(here, fleet):
+    for server in fleet.values():
+        server.write("proc/cpuinfo", "Features\t: fp asimd")
+        server.write("sys/class/dmi/id/sys_vendor", "Amazon EC2")
+        server.write(f"{SWITCH}/current_link_width", 1)
+    shutil.rmtree(fleet["n2"].root / "sys/class/nvme/nvme7")
+    assert check_fleet(here)["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(("minutes", "verdict"), [(3, "FAIL"), ("N/A", "FAIL"), (130, "PASS")])
+def test_a_saved_output_of_mlxlink_must_also_have_counted_long_enough(here, minutes, verdict):
+    for name, changes in {"bad": {"symbol": "2E-11"}, "clean": {"minutes": minutes}}.items():
+        lines = ("$ mlxlink -d mlx5_0 -m -c" + MLXLINK.format(**CLEAN_LINK | changes)).splitlines()
+        (here.path / name).write_text("".join(f"n1: {line}\n" for line in lines))
+    assert here.analyze("bad --retest clean")["verdict"] == verdict
+    assert here.analyze("clean")["verdict"] == "PASS"
 
 
 def test_hosts_of_another_model_or_order_are_not_blamed(here, fleet):
