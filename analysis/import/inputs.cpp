@@ -1,6 +1,7 @@
 #include "analysis/import/inputs.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <unordered_set>
@@ -158,8 +159,11 @@ class InputReader {
   void read_bytes(const Origin& origin, const ByteSource& source) {
     std::string bytes = next_block(source, sniffed_bytes);
     if (bytes.starts_with("\x89HDF\r\n\x1a\n")) {
-      return inputs_.runs.push_back(
+      inputs_.runs.push_back(
           import_results_file(origin.path.empty() ? spool({}, bytes, source) : origin.path, origin.name));
+      // A large file's rows leave gaps in the heap, which the long lists of later stages cannot use.
+      if (origin.bytes > 16 * mib) ::malloc_trim(0);
+      return;
     }
     if (const std::optional<Unread> binary = describe_binary(bytes)) return leave(origin, *binary);
     const bool packed = is_packed(bytes);

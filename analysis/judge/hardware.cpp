@@ -63,7 +63,7 @@ void apply_hardware(Result& result, const Profile& profile, const std::optional<
   if (test.is(Role::gpu_count) && profile.hardware.gpus_per_node > 0) {
     judge_gpu_count(result, profile.hardware.gpus_per_node);
   }
-  if (test.is(Role::gpu_identity) && result.group->figures.json.is_object()) {
+  if (test.is(Role::gpu_identity) && result.group->figures.json->is_object()) {
     judge_identity(result, result.group->figures, profile.hardware);
   }
   if (test.is(Role::rail_rate) && run.cluster && !profile.hardware.firmware.empty())

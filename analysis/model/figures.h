@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "lib/core/compact_shared.h"
 #include "lib/core/json.h"
 #include "lib/core/units.h"
 
@@ -11,7 +12,7 @@ namespace shakedown {
 /// A group's further figures and the settings in force, by name. They pass whole from the input to the JSON
 /// report, so only the importers and that report see `json`. An absent or mistyped one is unknown, or empty.
 struct Figures {
-  Json json;
+  CompactShared<Json> json;
 
   [[nodiscard]] double number(const char* key) const { return number_in(at(key)); }
   [[nodiscard]] std::string text(const char* key) const {
@@ -39,7 +40,7 @@ struct Figures {
 
   /// With every time series as a list.
   [[nodiscard]] Json whole() const {
-    Json all = json;
+    Json all = *json;
     for (Json& value : all)
       if (value.is_binary()) value = unpacked(value);
     return all;
@@ -60,7 +61,7 @@ struct Figures {
 
   [[nodiscard]] const Json& at(const char* key) const {
     static const Json absent;
-    return json.contains(key) ? json.at(key) : absent;
+    return json->contains(key) ? json->at(key) : absent;
   }
 };
 

@@ -24,10 +24,12 @@ std::string part_at(const GroupRef& ref, std::size_t end) {
   return end < group.endpoints.size() ? group.endpoints[end] : ref.measurement().device;
 }
 
-void add_figure(std::vector<PartFigure>& parts, const std::string& part, const GroupRef& ref,
+const std::string& name_of_part(const PartFigure& figure) { return *figure.part; }
+
+void add_figure(std::vector<PartFigure>& parts, const CompactShared<std::string>& part, const GroupRef& ref,
                 bool with_a_faulty_partner) {
   const PartFigure figure{part, ref, unknown, with_a_faulty_partner};
-  auto known = std::ranges::find(parts, part, &PartFigure::part);
+  auto known = std::ranges::find(parts, *part, name_of_part);
   if (known == parts.end()) known = parts.insert(known, figure);
   if (known->with_a_faulty_partner && !with_a_faulty_partner) *known = figure;
   if (known->with_a_faulty_partner == with_a_faulty_partner && is_worse(ref, known->worst))
@@ -67,6 +69,8 @@ FleetFigures figures_by_host(const Report& report) {
     return std::ranges::binary_search(report.exclude, host);
   };
   FleetFigures all;
+  // A large fleet has a few names, and half a million figures.
+  std::map<std::string, CompactShared<std::string>> names;
   std::map<std::tuple<CaseKey, std::string, Limit::Path>, std::size_t> places;
   for (const GroupRef& ref : report.group_refs()) {
     const Measurement& measurement = ref.measurement();
@@ -84,14 +88,16 @@ FleetFigures figures_by_host(const Report& report) {
     const bool has_a_faulty_host = ref.good() && std::ranges::any_of(hosts, is_faulty);
     for (std::size_t end = 0; end < hosts.size(); ++end) {
       if (is_spoilt_for(report, ref.group(), hosts[end])) continue;
-      add_figure(figures.parts[report.host_index.id_of(hosts[end])], part_at(ref, end), ref,
+      const std::string part = part_at(ref, end);
+      add_figure(figures.parts[report.host_index.id_of(hosts[end])],
+                 names.try_emplace(part, part).first->second, ref,
                  has_a_faulty_host && !is_faulty(hosts[end]));
     }
   }
   for (CaseFigures& figures : all) {
     std::vector<double> values;
     for (std::vector<PartFigure>& parts : figures.parts) {
-      std::ranges::sort(parts, natural_less, &PartFigure::part);
+      std::ranges::sort(parts, natural_less, name_of_part);
       for (const PartFigure& part : parts)
         if (const double value = part.worst.verdict().value; std::isfinite(value)) values.push_back(value);
     }

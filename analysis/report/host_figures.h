@@ -8,7 +8,7 @@ namespace shakedown {
 
 /// What one GPU or port gave in a case, or else the host as a whole.
 struct PartFigure {
-  std::string part;
+  CompactShared<std::string> part;
   /// Of all its runs, less those that another part's fault spoilt or slowed.
   GroupRef worst;
   /// With its best partner, which is the nearest to its own speed.

@@ -91,7 +91,7 @@ Section host_figures(const Report& report, HostId host) {
       const auto shown = [&](double value) { return format_figure(quoted_value(value, test, one.limit)); };
       const bool broke_off = part.worst.group().health == Health::failed;
       section.table.rows.push_back(
-          {one.name, Message::stored(part.part), broke_off ? "" : shown(verdict.value), shown(verdict.mark),
+          {one.name, Message::stored(*part.part), broke_off ? "" : shown(verdict.value), shown(verdict.mark),
            shown(one.median), quoted_unit(test, one.limit), name_of(verdict.status)});
     }
   }

@@ -41,11 +41,11 @@ class LevelReader {
   Group read() {
     const int launched = json_count(raw_, "total_launched", level_);
     double total = std::fmax(json_figure(row_, "total_it_s"), json_figure(raw_, "total_it_s"));
-    group_.figures.json = {{"cores_per_process", json_figure(row_, "cores_per")},
-                           {"gpu_utilization_percent", json_figure(row_, "gpu_util", {"%"})},
-                           {"memory_used_bytes", json_figure(row_, "vram_used", {"gib", "gb"}) * gib},
-                           {"launched", launched},
-                           {"mean_it_per_s", total / launched}};
+    group_.figures.json.edit() = {{"cores_per_process", json_figure(row_, "cores_per")},
+                                  {"gpu_utilization_percent", json_figure(row_, "gpu_util", {"%"})},
+                                  {"memory_used_bytes", json_figure(row_, "vram_used", {"gib", "gb"}) * gib},
+                                  {"launched", launched},
+                                  {"mean_it_per_s", total / launched}};
     const int completed = json_count(raw_, "completed", launched);
     if (raw_.contains("per_process_it_s")) total = read_rates(launched, completed);
     if (launched != level_) complain(tr("it says that {} were launched", launched), true);
@@ -143,7 +143,7 @@ Run import_results_json(std::string_view text, const std::string& source) {
     measurement.concurrency = level;
     measurement.label = std::to_string(level);
     measurement.groups = {LevelReader(run, level, parts.first, parts.second).read()};
-    measurement.groups[0].figures.json["about"] = document;
+    measurement.groups[0].figures.json.edit()["about"] = document;
   }
   return run;
 }

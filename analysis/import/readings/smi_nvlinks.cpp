@@ -39,7 +39,7 @@ class NvlinkReader final : public OutputReader {
     constexpr std::size_t gpus_with_a_switch = 8;
     const bool switched = widest_.size() >= gpus_with_a_switch && !has_pcie_pairs_;
     for (const auto& [gpu, links] : widest_)
-      add("nvlink_active", gpu, links, switched ? "" : "to_one_gpu").figures.json["own_bound"] = links;
+      add("nvlink_active", gpu, links, switched ? "" : "to_one_gpu").figures.json.edit()["own_bound"] = links;
     for (Measurement& measurement : run.measurements) {
       std::vector<Group*> groups;
       for (Group& group : measurement.groups) groups.push_back(&group);
@@ -63,7 +63,7 @@ class NvlinkReader final : public OutputReader {
     if (active_ + inactive_ > 0) {
       run.gpu_name = name_;
       Group& links = add("nvlink_active", gpu_, active_);
-      links.figures.json["own_bound"] = active_ + inactive_;
+      links.figures.json.edit()["own_bound"] = active_ + inactive_;
       if (inactive_ > 0) links.note = tr("nvidia-smi shows inactive links");
       if (active_ > 0) add("nvlink_speed", gpu_, slowest_);
     }

@@ -202,7 +202,7 @@ class SmiQueryReader final : public OutputReader {
     // An idle GPU lowers the generation of its link, and keeps its width. Grace has a link of its own.
     if (!contains_any(run.gpu_name, {"GH200", "GB200", "GB300"})) {
       if (Group* width = put("pcie_width", gpu_.sum("pci/", {"width/current", "current_link_width"})))
-        width->figures.json["own_bound"] = gpu_.sum("pci/", {"width/max", "max_link_width"});
+        width->figures.json.edit()["own_bound"] = gpu_.sum("pci/", {"width/max", "max_link_width"});
     }
   }
 

@@ -25,7 +25,7 @@ void take_readings(Group& group, const Test& test, const std::vector<const Sampl
       group.worsen(Health::unreliable, tr("the reading is not valid"));
     }
     if (sample->peer >= 0 && !count) {
-      group.figures.json["pairs"].push_back({sample->device, sample->peer, sample->value});
+      group.figures.json.edit()["pairs"].push_back({sample->device, sample->peer, sample->value});
     }
   }
   if (worst.peer >= 0) {
@@ -235,7 +235,7 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     if (readings.of(series).empty() && outcome.health != Health::sound && !has_timeline) continue;
     Group& group = add_group(*test, test->is(Role::of_the_host) ? Group{.hosts = blank.hosts} : blank);
     readings.apply_notes(series, group);
-    group.figures.json = has_timeline ? series_over_time(readings, planned) : data;
+    group.figures.json.edit() = has_timeline ? series_over_time(readings, planned) : data;
     take_own_judgement(group);
     if (!readings.of(series).empty()) {
       take_readings(group, *test, readings.of(series));
@@ -252,7 +252,7 @@ void CheckImporter::add_parts(const Test& test, int rank, PartReadings parts) {
   if (clean.empty() && !parts.empty()) return;
   Group& rest = add_group(test, blank);
   rest.points = {{.value = 0}};
-  rest.figures.json["clean"] = clean;
+  rest.figures.json.edit()["clean"] = clean;
 }
 
 /// A fault, a skip or a wrong value that a declared check gave under no metric's name is the item's own.

@@ -32,7 +32,8 @@ void take_overlap(Group& group, const Trial& trial) {
       const double kept = group.figures.number(key);
       const double own = noted.number(key);
       if (!(own > 0)) continue;
-      group.figures.json[key] = key == overlap_figure::time_us ? std::fmax(kept, own) : std::fmin(kept, own);
+      group.figures.json.edit()[key] =
+          key == overlap_figure::time_us ? std::fmax(kept, own) : std::fmin(kept, own);
     }
   }
 }

@@ -13,7 +13,7 @@ bool can_fold(const Group& group) {
 bool read_alike(const Group& first, const Group& second) {
   const auto bound_of = [](const Group& group) { return std::fmax(group.bound->value, -1); };
   return first.points[0].value == second.points[0].value && first.note == second.note &&
-         bound_of(first) == bound_of(second) && first.figures.json == second.figures.json;
+         bound_of(first) == bound_of(second) && *first.figures.json == *second.figures.json;
 }
 
 }  // namespace
@@ -35,6 +35,16 @@ std::vector<HostRange> batches_of(const Manifest& manifest) {
   for (std::uint32_t first = 0; first < manifest.cluster.hosts.size(); first += batch)
     batches.push_back({first, first + batch});
   return batches;
+}
+
+void SharedValues::share(Measurement& measurement) {
+  Figures before;
+  for (Group& group : measurement.groups) {
+    if (*group.figures.json == *before.json) group.figures = before;
+    before = group.figures;
+    for (CompactList<std::string>* names : {&group.hosts, &group.endpoints})
+      if (names->size() > 1) *names = lists_.try_emplace(**names, *names).first->second;
+  }
 }
 
 void fold_alike_gpus(Measurement& measurement) {

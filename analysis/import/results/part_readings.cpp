@@ -11,7 +11,7 @@ PartReadings stored_parts(const Json& data) {
 
 void take_part_reading(Group& group, const PartReading& reading) {
   if (!reading.part.empty()) group.endpoints = {reading.part};
-  if (!reading.kind.empty()) group.figures.json["kind"] = reading.kind;
+  if (!reading.kind.empty()) group.figures.json.edit()["kind"] = reading.kind;
   if (std::isnan(reading.value)) return group.worsen(Health::not_run, Message::stored(reading.note));
   group.points = {{.value = reading.value}};
   if (!reading.note.empty()) group.note = Message::stored(reading.note);

@@ -62,12 +62,13 @@ class FlowImporter {
       const Json& lacking = own.data("ends_without_rc");
       if (std::count(lacking.begin(), lacking.end(), flow_) == 2 && group.health == Health::not_run)
         group.trouble = FailureKind::no_reliable_connections;
-      if (const Json& used = own.data(std::to_string(flow_)); used.is_object()) group.figures.json = used;
+      if (const Json& used = own.data(std::to_string(flow_)); used.is_object())
+        group.figures.json.edit() = used;
     }
     for (const std::uint64_t bytes : settings_.sizes) add_point(group, readings, bytes);
     if (!group.points.empty() && !test_.is(Role::reach)) {
       const bool counted = test_.is_latency() && settings_.iterations > 0;
-      group.figures.json[counted ? "iterations" : "duration_s"] =
+      group.figures.json.edit()[counted ? "iterations" : "duration_s"] =
           counted ? Json(settings_.iterations) : Json(settings_.duration_s);
     }
     return group;
@@ -134,7 +135,7 @@ Measurement take_loaded(Measurement& measurement, std::size_t planned_rounds) {
   for (Group& group : std::exchange(measurement.groups, {})) {
     const auto retest = alone.find(group.hosts);
     const bool bettered = retest != alone.end() && speed(group) < 0.99 * retest->second;
-    if (bettered) group.figures.json["alone"] = retest->second;
+    if (bettered) group.figures.json.edit()["alone"] = retest->second;
     (bettered ? loaded : measurement).groups.push_back(std::move(group));
   }
   return loaded;

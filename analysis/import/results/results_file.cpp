@@ -65,6 +65,7 @@ class MeasurementList {
     std::map<CaseKey, int> seen;
     for (Measurement& measurement : some) {
       if (measurement.groups.empty()) continue;
+      shared_.share(measurement);
       const auto [entry, added] =
           places_.try_emplace({origin, measurement.key(), seen[measurement.key()]++}, all_.size());
       if (added) {
@@ -81,6 +82,7 @@ class MeasurementList {
   std::vector<Measurement>& all_;
   std::size_t batches_;
   std::map<std::tuple<std::size_t, CaseKey, int>, std::size_t> places_;
+  SharedValues shared_;
 };
 
 void import_cases(RecordedRun& recorded, Run& run, HostRange hosts, MeasurementList& list) {

@@ -31,7 +31,7 @@ void fill_level(Group& group, const RankReadings& readings, const Json& paramete
 
   const bool on_gpu = gpu != nullptr && parameters.value("on_gpu", true);
   const double fraction = parameters.value("memory_fraction", 0.0);
-  Json& about = group.figures.json["about"];
+  Json& about = group.figures.json.edit()["about"];
   about = {
       {"gpu", on_gpu ? Json(gpu->name) : Json()},
       {"vram", on_gpu ? Json(fmt::format("{:.0f}GB", std::ceil(static_cast<double>(gpu->memory_bytes) / gib)))
@@ -50,13 +50,13 @@ Group single_gpu_group(const Cluster& cluster, const Case& planned, const Outcom
   Group group = group_of(outcome, cluster, rank);
   if (group.endpoints.empty() && outcome.ranks.size() > 1) group.endpoints = {fmt::format("rank {}", rank)};
   readings.apply_notes(planned.test, group);
-  group.figures.json = figures_of(readings, planned);
+  group.figures.json.edit() = figures_of(readings, planned);
   if (Test(planned.test).is(Role::concurrency)) {
     fill_level(group, readings, planned.parameters, cluster.gpu_of(rank));
     return group;
   }
-  group.figures.json.update({{"batch_size", planned.parameters.at("workload").at("batch")},
-                             {"epochs", planned.parameters.at("epochs")}});
+  group.figures.json.edit().update({{"batch_size", planned.parameters.at("workload").at("batch")},
+                                    {"epochs", planned.parameters.at("epochs")}});
   const std::vector<const Sample*>& rate = readings.of("processed_samples_per_s");
   set_rate(group, readings.value("processed_samples_per_s"), rate.empty() ? unknown : rate[0]->spread);
   return group;
@@ -80,7 +80,7 @@ Group parallel_group(const Cluster& cluster, const Case& planned, const Outcome&
                                         {"gpu", cluster.ranks[static_cast<std::size_t>(rank)].gpu}});
     own.update(figures_of(readings, planned));
   }
-  group.figures.json = {{"workload", planned.parameters.value("workload", Json())}, {"ranks", ranks}};
+  group.figures.json.edit() = {{"workload", planned.parameters.value("workload", Json())}, {"ranks", ranks}};
   set_rate(group, slowest * static_cast<double>(outcome.ranks.size()));
   return group;
 }
@@ -89,10 +89,10 @@ Group parallel_group(const Cluster& cluster, const Case& planned, const Outcome&
 
 void describe_level(Group& group, int launched, const std::vector<double>& rates) {
   const double total = std::accumulate(rates.begin(), rates.end(), 0.0);
-  group.figures.json.update({{"launched", launched},
-                             {"completed", rates.size()},
-                             {"per_process_it_per_s", rates},
-                             {"mean_it_per_s", total / static_cast<double>(rates.size())}});
+  group.figures.json.edit().update({{"launched", launched},
+                                    {"completed", rates.size()},
+                                    {"per_process_it_per_s", rates},
+                                    {"mean_it_per_s", total / static_cast<double>(rates.size())}});
 }
 
 Measurement import_training_case(const Manifest& manifest, const Case& planned,

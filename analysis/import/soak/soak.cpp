@@ -34,7 +34,7 @@ Figures timeline_of(const std::vector<Moment>& moments, double scale) {
     times.push_back(static_cast<float>(moment.elapsed_s));
     values.push_back(static_cast<float>(moment.sample->value * scale));
   }
-  return {{{"elapsed_s", Figures::packed(times)}, {"timeline", Figures::packed(values)}}};
+  return {Json{{"elapsed_s", Figures::packed(times)}, {"timeline", Figures::packed(values)}}};
 }
 
 /// Heat and throttling have the limits of node_check's stress: those of stress_temperature for

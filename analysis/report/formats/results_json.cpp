@@ -17,7 +17,7 @@ Json results_json_of(const GpuSweep& sweep) {
   Json rows = Json::array();
   Json raws = Json::object();
   for (const SweepStep& step : sweep.steps) {
-    const Json& figures = step.group->figures.json;
+    const Json& figures = *step.group->figures.json;
     const auto figure = [&](const char* key) { return step.group->figures.number(key); };
     const Health health = step.group->health;
     if (health != Health::sound && health != Health::failed) continue;

@@ -119,7 +119,7 @@ Sheet gpus_sheet(const Report& report, const FleetFigures& figures) {
     for (HostId host = 0; host < one.parts.size(); ++host) {
       for (const PartFigure& part : one.parts[host]) {
         const std::optional<std::uint64_t> number =
-            part.part.starts_with("GPU ") ? to_unsigned(part.part.substr(4)) : std::nullopt;
+            part.part->starts_with("GPU ") ? to_unsigned(part.part->substr(4)) : std::nullopt;
         if (!number) continue;
         GpuRow& gpu = gpus[{host, *number}];
         gpu.status = worse_of(gpu.status, part.worst.verdict().status);
