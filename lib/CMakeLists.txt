@@ -1,11 +1,11 @@
 # Shared with the analysis, so it links no MPI, CUDA or verbs.
 shakedown_library(shakedown_base
-  FOLDERS core core/files model model/profile results
+  FOLDERS core core/files core/flags model model/profile results
   LINKS ${shakedown_libraries} nlohmann_json::nlohmann_json CLI11::CLI11 ZLIB::ZLIB Utf8proc::Utf8proc
         Threads::Threads)
 shakedown_sources(shakedown_base cluster cluster/switches plan plan/losses)
 target_link_libraries(shakedown_base PRIVATE Eigen3::Eigen)
-set_source_files_properties(core/options.cpp PROPERTIES COMPILE_OPTIONS ${shakedown_light_optimisation})
+set_source_files_properties(core/flags/options.cpp PROPERTIES COMPILE_OPTIONS ${shakedown_light_optimisation})
 shakedown_embed_configs(shakedown_base)
 
 if(NOT SHAKEDOWN_MEASURE)

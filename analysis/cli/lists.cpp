@@ -6,9 +6,10 @@ namespace shakedown {
 
 std::string list_of_findings() {
   std::string table = "| Kind | The report calls it | Meaning | Usual action |\n|---|---|---|---|\n";
-  for (const FindingTraits& kind : finding_kinds())
+  for (const FindingTraits& kind : finding_kinds()) {
     table += fmt::format("| `{}` | {} | {} | `{}` |\n", kind.name, kind.title.english(),
                          kind.meaning.english(), name_of(kind.action));
+  }
   return table;
 }
 

@@ -107,9 +107,10 @@ Inputs read_earlier(const Path& path, const ImportHints& hints) {
 EarlierRuns read_earlier_runs(const AnalyzeRequest& request, const Inputs& current) {
   EarlierRuns earlier_runs;
   auto& [baselines, history] = earlier_runs;
-  for (const Path& path : request.baseline)
+  for (const Path& path : request.baseline) {
     baselines.push_back(
         {request.baseline.size() > 1 ? path.string() : "", read_earlier(path, request.hints)});
+  }
   if (is_a_folder_of_runs(request.history)) {
     history = read_folder_of_runs(request.history[0], current, request.hints);
   } else {
@@ -125,9 +126,10 @@ Verdict show_host(const Report& report, const std::string& wanted, const Analyze
   const HostIndex& hosts = report.host_index;
   Strings names;
   for (HostId host = 0; host < hosts.count(); ++host) names.push_back(hosts.name_of(host));
-  if (!has(names, name))
+  if (!has(names, name)) {
     throw Error("--show: no input names the host '{}'. They name {}", wanted,
                 names.empty() ? "none" : short_host_list(names).english());
+  }
   const auto own = std::ranges::find(report.hosts, name, &HostVerdict::name);
   const Verdict verdict = own == report.hosts.end() ? Verdict::incomplete : own->status;
   deliver(render_document(compose_host(report, hosts.id_of(name)), verdict, request), request.output);

@@ -2,8 +2,8 @@
 
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
+#include "lib/core/flags/options.h"
 #include "lib/core/host_list.h"
-#include "lib/core/options.h"
 #include "lib/model/collective.h"
 #include "lib/model/profile/profile_file.h"
 

@@ -55,9 +55,10 @@ class ScopeBuilder {
     for (Requirement& requirement : all) {
       count_devices(requirement);
       // With no result at all, only the design says how many rails are missing.
-      if (requirement.of_rails && requirement.shown.empty())
+      if (requirement.of_rails && requirement.shown.empty()) {
         requirement.devices =
             static_cast<std::size_t>(std::max(1, options_.rails.value_or(profile_.hardware.rails).count));
+      }
     }
     return all;
   }

@@ -6,7 +6,7 @@
 #include "analysis/import/host_names.h"
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 
 namespace shakedown {
 namespace {

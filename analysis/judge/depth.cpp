@@ -55,8 +55,7 @@ class DepthGauge {
       const bool ran = verdict.status != Status::skip;
       if (verdict.floor && verdict.status == Status::pass) add_once(only_floors, test.name());
       if (is_dcgm && ran) has_dcgm = true;
-      if (is_a_topic && !group.hosts.empty() && !left_out_.contains(group.hosts[0]))
-        parts_read[test][{group.hosts[0], join(group.endpoints)}] |= ran;
+      if (is_a_topic) keep_part(test, group, ran);
       if (is_the_log) keep_best(kernel_log, group.hosts, ran ? 1 : 0);
       if (is_swept && largest_size(group) > 0)
         keep_best(size, group.hosts, static_cast<double>(largest_size(group)));
@@ -94,6 +93,11 @@ class DepthGauge {
       if (!left_out_.contains(host)) figures[host] = std::max(figures[host], value);
   }
 
+  void keep_part(const Test& test, const Group& group, bool was_read) {
+    if (!group.hosts.empty() && !left_out_.contains(group.hosts[0]))
+      parts_read[test][{group.hosts[0], join(group.endpoints)}] |= was_read;
+  }
+
   std::set<std::string> left_out_;
 };
 
@@ -122,9 +126,10 @@ Messages unread_by(const DepthGauge& gauge) {
     const bool on_all =
         std::ranges::all_of(parts, [&](const auto& part) { return lacking.contains(part.first.first); });
     const Message& topic = host_topics().at(test.name());
-    if (!lacking.empty())
+    if (!lacking.empty()) {
       topics.push_back(on_all ? topic
                               : tr("{} on {}", topic, short_host_list({lacking.begin(), lacking.end()})));
+    }
   }
   if (!topics.empty()) unread.push_back(tr("not measured: {}", join(topics)));
   return unread;

@@ -78,10 +78,8 @@ class SuiteBuilder {
   std::unordered_map<std::string, std::size_t> places_;
 };
 
-}  // namespace
-
-void judge_suites(Judgement& judgement) {
-  SuiteBuilder suites(judgement);
+/// Those that the profile requires, and then those that ran.
+void list_items(Judgement& judgement) {
   for (const std::string& item : judgement.profile ? judgement.profile->required_items : Strings{})
     add_once(judgement.items, item);
   for (const Run& run : judgement.inputs->runs) {
@@ -90,6 +88,13 @@ void judge_suites(Judgement& judgement) {
       if (has(node_items(), measurement.item)) add_once(judgement.items, measurement.item);
     for (const Test& test : run.metrics) add_once(judgement.items, test->item);
   }
+}
+
+}  // namespace
+
+void judge_suites(Judgement& judgement) {
+  SuiteBuilder suites(judgement);
+  list_items(judgement);
   for (const Run& run : judgement.inputs->runs) {
     if (run.tool != Tool::node_check || !run.cluster) continue;
     for (const Host& host : run.cluster->hosts) suites.node(host.name);

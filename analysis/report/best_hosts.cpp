@@ -77,9 +77,10 @@ std::vector<Neighbours> neighbours_among(const Report& report, const Candidates&
 
 Strings best_hosts(const Report& report, std::size_t count) {
   Candidates ranked = rank_accepted_hosts(report);
-  if (ranked.size() < count)
+  if (ranked.size() < count) {
     throw Error("--best asks for {}, and {} accepted", counted(count, "host"),
                 ranked.size() == 1 ? "1 is" : fmt::format("{} are", ranked.size()));
+  }
   drop_slow_hosts(ranked, count);
   std::vector<Neighbours> sets = neighbours_among(report, ranked);
   std::map<int, std::size_t> pod_sizes;

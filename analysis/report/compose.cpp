@@ -13,10 +13,11 @@ Section next_steps(const Report& report) {
   const auto is_a_vendor_s = [](const Fault& fault) {
     return fault.party != Party::site && fault.verdict != Verdict::pass;
   };
-  if (std::ranges::any_of(report.faults, is_a_vendor_s))
+  if (std::ranges::any_of(report.faults, is_a_vendor_s)) {
     section.bullets.push_back(
         {tr("Send each vendor its letter. accept puts the letters beside this report, and analyze --letter "
             "writes them")});
+  }
   if (report.depth.kind == Depth::Kind::quick) {
     section.bullets.push_back({tr("This was a quick test. Run accept --full before you sign")});
   } else if (report.verdict == Verdict::pass) {

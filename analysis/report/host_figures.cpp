@@ -43,13 +43,24 @@ CaseFigures start_case(const Report& report, const Result& result, Limit::Path p
   const Measurement& measurement = *result.measurement;
   CaseFigures figures{.key = measurement.key_on_any_rail(), .is_main = is_main_variant(report, result)};
   figures.name = name_with_variant(figures.key);
-  if (path != Limit::Path::any)
+  if (path != Limit::Path::any) {
     figures.name = path == Limit::Path::leaf ? tr("{} under a leaf", figures.name)
                                              : tr("{} across the spine", figures.name);
+  }
   if (!measurement.item.empty() && measurement.test.has_peers())
     figures.name = tr("{} in node_check", figures.name);
   figures.parts.resize(report.host_index.count());
   return figures;
+}
+
+void finish_case(CaseFigures& figures) {
+  std::vector<double> values;
+  for (std::vector<PartFigure>& parts : figures.parts) {
+    std::ranges::sort(parts, natural_less, name_of_part);
+    for (const PartFigure& part : parts)
+      if (const double value = part.worst.verdict().value; std::isfinite(value)) values.push_back(value);
+  }
+  figures.median = median(values);
 }
 
 }  // namespace
@@ -94,15 +105,7 @@ FleetFigures figures_by_host(const Report& report) {
                  has_a_faulty_host && !is_faulty(hosts[end]));
     }
   }
-  for (CaseFigures& figures : all) {
-    std::vector<double> values;
-    for (std::vector<PartFigure>& parts : figures.parts) {
-      std::ranges::sort(parts, natural_less, name_of_part);
-      for (const PartFigure& part : parts)
-        if (const double value = part.worst.verdict().value; std::isfinite(value)) values.push_back(value);
-    }
-    figures.median = median(values);
-  }
+  std::ranges::for_each(all, finish_case);
   return all;
 }
 

@@ -60,9 +60,10 @@ Messages letter_item(const Report& report, const Fault& fault, std::size_t numbe
   std::ranges::copy(serial_lines(report, fault), std::back_inserter(details));
   if (const Strings commands = commands_for(report, fault); !commands.empty()) {
     details.push_back(tr("To see it again: {}", commands.back()));
-    if (contains(commands.back(), "HOST1"))
+    if (contains(commands.back(), "HOST1")) {
       details.push_back(
           tr("Our records do not say which hosts those were, so HOST1 and the like stand for them."));
+    }
   }
   Messages lines{"", tr("{}. {}", number, tr("{}: {}", place_of(report, fault), fault.brief))};
   for (const Message& detail : details) lines.push_back(std::string(4, ' ') + detail);
@@ -103,9 +104,10 @@ std::optional<Document> compose_letter(const Report& report, Party vendor) {
                         "error and congestion counters.")
                    : tr("Please repair or replace the parts named above, or show us that the figures "
                         "are within the specification.")});
-  if (has_an_unreachable_target)
+  if (has_an_unreachable_target) {
     lines.push_back(tr(
         "A target is above what this hardware can carry. Please confirm the design or correct the target."));
+  }
   lines.push_back(tr("We can send the results, the logs and each host's inventory."));
   return Document{section};
 }

@@ -95,10 +95,11 @@ Section host_figures(const Report& report, HostId host) {
            shown(one.median), quoted_unit(test, one.limit), name_of(verdict.status)});
     }
   }
-  if (!section.table.rows.empty())
+  if (!section.table.rows.empty()) {
     section.remarks = {
         tr("Value is the worst result, leaving out runs with a faulty partner. Limit is after its "
            "tolerance, and Fleet is the median.")};
+  }
   if (clean > 0) section.remarks.push_back(tr("{} counts of errors are zero, and are not listed.", clean));
   return section;
 }

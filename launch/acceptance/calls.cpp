@@ -90,9 +90,10 @@ std::vector<HostAnswer> meet_hosts(Request& request, const Launcher& launcher) {
   if (options.gpus == 0) {
     print_line("No GPU was found, so the collectives run on MPI and host memory.");
     print_line("That tests the launch, and cannot pass a profile for GPUs.");
-    if (launcher.options().name == "kubernetes")
+    if (launcher.options().name == "kubernetes") {
       print_line(
           "If the nodes have GPUs, the pods may need 'spec: {runtimeClassName: nvidia}' in --pod-patch.");
+    }
   }
   return answers;
 }

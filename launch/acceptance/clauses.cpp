@@ -246,9 +246,10 @@ void print_plan(Request request, const Launcher& launcher) {
   for (const std::string& clause : clauses) say(clause, 2);
   if (!clauses.empty()) say("Stages:", 0);
   print_stages(plans, say);
-  if (const std::string manifests = launcher.manifests(hosts, request.options.gpus); !manifests.empty())
+  if (const std::string manifests = launcher.manifests(hosts, request.options.gpus); !manifests.empty()) {
     say("Nothing was created. A run would create what is in " + write_manifests(request, manifests).string(),
         0);
+  }
 }
 
 }  // namespace shakedown

@@ -2,8 +2,8 @@
 
 #include "lib/cluster/switches/dump.h"
 #include "lib/core/files/text_file.h"
+#include "lib/core/flags/options.h"
 #include "lib/core/host_list.h"
-#include "lib/core/options.h"
 #include "lib/model/profile/profile_file.h"
 #include "lib/model/training_job.h"
 #include "lib/plan/soak_case.h"

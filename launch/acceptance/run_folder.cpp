@@ -190,9 +190,10 @@ std::optional<Profile> RunFolder::profile() const {
 
 Path write_manifests(const Request& request, const std::string& manifests) {
   const Path folder = request.folder.empty() ? choose_folder("", true) : request.folder;
-  if (fs::exists(folder / checksums_name))
+  if (fs::exists(folder / checksums_name)) {
     throw Error("{} holds a run, whose checksums a new file would spoil. Name another folder with -o",
                 folder.string());
+  }
   Path file = folder / manifests_name;
   fs::create_directories(file.parent_path());
   write_file(file, manifests);

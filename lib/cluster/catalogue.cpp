@@ -2,7 +2,7 @@
 
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 
 namespace shakedown {
 

@@ -24,9 +24,9 @@ using PartReadings = std::vector<PartReading>;
 inline std::string remove_clean_parts(PartReadings& parts) {
   constexpr std::size_t most_bytes = 4 * kib;
   std::string names;
-  std::erase_if(parts, [&](const PartReading& one) {
-    if (one.value != 0 || one.most > 0) return false;
-    if (names.size() < most_bytes) names += one.part + "\n";
+  std::erase_if(parts, [&](const PartReading& reading) {
+    if (reading.value != 0 || reading.most > 0) return false;
+    if (names.size() < most_bytes) names += reading.part + "\n";
     return true;
   });
   return names;

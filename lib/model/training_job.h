@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 
 namespace shakedown {
 

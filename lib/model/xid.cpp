@@ -1,7 +1,7 @@
 #include "lib/model/xid.h"
 
 #include "lib/core/built_in.h"
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 #include "lib/core/units.h"
 #include "lib/model/profile/profile.h"
 

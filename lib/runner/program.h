@@ -2,7 +2,7 @@
 
 #include "lib/cluster/launch_check.h"
 #include "lib/core/error.h"
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 #include "lib/results/recorded_run.h"
 #include "lib/runner/run_options.h"
 #include "lib/runner/worker/job.h"

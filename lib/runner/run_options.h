@@ -5,7 +5,7 @@
 
 #include "lib/cluster/launch_check.h"
 #include "lib/core/files/file.h"
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 
 namespace shakedown {
 

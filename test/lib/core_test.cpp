@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "lib/core/files/text_file.h"
+#include "lib/core/flags/options.h"
 #include "lib/core/json.h"
-#include "lib/core/options.h"
 #include "lib/core/statistics.h"
 #include "test/support/catch.h"
 #include "test/support/scratch.h"

@@ -25,7 +25,7 @@ set(cost_soak 800)
 set(cost_workload 700)
 
 # All can run side by side: each test has its own folder, and each bed its own namespaces or guest.
-file(GLOB system_tests CONFIGURE_DEPENDS test_*.py programs/test_*.py)
+file(GLOB system_tests CONFIGURE_DEPENDS test_*.py accept/test_*.py programs/test_*.py)
 foreach(file ${system_tests})
   get_filename_component(stem ${file} NAME_WE)
   string(REGEX REPLACE "^test_" "" topic ${stem})

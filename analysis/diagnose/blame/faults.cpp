@@ -105,9 +105,10 @@ class FaultFinder {
         finding.action = Action::retest;
     }
     std::set<std::string> faulty_hosts;
-    for (const OpenFault& fault : faults.all)
+    for (const OpenFault& fault : faults.all) {
       if (fault.where.is_a_part() && !fault.holds.empty())
         faulty_hosts.insert(fault.where.hosts.begin(), fault.where.hosts.end());
+    }
     for (OpenFault& fault : faults.all) {
       complete(fault, faulty_hosts);
       if (fault.verdict != Verdict::pass || !fault.hosts.empty())

@@ -73,9 +73,10 @@ void SwitchSuspects::suspect(const PairSet& set, const Blame& blame, Finding fin
   const Message name = finding.kind == FindingKind::suspect_link ? tr("the path {}", called)
                        : on_the_way_out                          ? tr("the uplinks of {}", called)
                                                                  : called;
-  if (finding.loss.share < 1)
+  if (finding.loss.share < 1) {
     finding.brief =
         tr("{} is {:.0f}% slower on this path than on the others", set.subject, 100 * finding.loss.share);
+  }
   finding.where = Location::named(Location::Kind::switches, finding.subject, set.names_of(behind), name);
   if (set.blocks(finding.loss.share)) finding.blocks_pass = finding.where.hosts;
   finding.evidence = set.slow_pairs(behind, blame.peers.typical, finding.loss.share);

@@ -222,11 +222,7 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     if (test->is(Role::of_the_host) && rank != outcome.ranks.front()) continue;
     const Json& data = readings.data(series);
     const PartReadings parts = stored_parts(data);
-    if (rise_test_of(series) != nullptr && !readings.of(series).empty()) {
-      test->is(Role::of_the_host) ? part_counters_[{series, rank}].push_back(parts)
-                                  : counters_[{counter_behind(series, planned, readings), rank}].push_back(
-                                        *readings.of(series).back());
-    }
+    if (!readings.of(series).empty()) keep_counter(*test, planned, readings, rank, parts);
     if (!parts.empty()) {
       add_parts(*test, rank, parts);
       continue;
@@ -242,6 +238,17 @@ void CheckImporter::add_rank(const Case& planned, const Outcome& outcome, int ra
     } else {
       explain_absence(group, outcome, has(unsupported, series));
     }
+  }
+}
+
+void CheckImporter::keep_counter(const Test& test, const Case& planned, const RankReadings& readings,
+                                 int rank, const PartReadings& parts) {
+  const std::string& series = test.name();
+  if (rise_test_of(series) == nullptr) return;
+  if (test.is(Role::of_the_host)) {
+    part_counters_[{series, rank}].push_back(parts);
+  } else {
+    counters_[{counter_behind(series, planned, readings), rank}].push_back(*readings.of(series).back());
   }
 }
 

@@ -20,7 +20,10 @@ class CheckImporter {
   void add_figure(const Test& test, const Host& host, double value, const Message& note = "");
   void gather_xids(const RankReadings& readings, int rank, const std::string& item);
   void add_rank(const Case& planned, const Outcome& outcome, int rank);
-  /// With no part, it adds a 0 for the whole host.
+  /// For `add_rises`, if the test is a counter whose rise is judged.
+  void keep_counter(const Test& test, const Case& planned, const RankReadings& readings, int rank,
+                    const PartReadings& parts);
+  /// The parts that are clean share one group.
   void add_parts(const Test& test, int rank, PartReadings parts);
   void add_stray_notes(const Case& planned, const RankReadings& readings, const Group& blank);
   void add_dcgm(const RankReadings& readings, const Host& host);

@@ -64,17 +64,21 @@ void leave_gap_for_the_rest(Run& note, const Run& last) {
     note.gaps = {tr("Not measured by {} on {}", note.own_name, short_host_list(note.hosts))};
 }
 
-void apply_to_folder(const std::vector<Run*>& runs) {
-  Strings absent;
-  Strings without_a_pod;
-  int attempt = 0;
+/// With a `cause`, only those that were absent for it.
+Strings absent_hosts(const std::vector<Run*>& runs, std::optional<Absence::Cause> cause = {}) {
+  Strings hosts;
   for (const Run* run : runs) {
-    for (const Absence& absence : run->absences) {
-      absent.push_back(absence.host);
-      if (absence.cause == Absence::Cause::pod) without_a_pod.push_back(absence.host);
-    }
-    attempt = std::max(attempt, run->attempt);
+    for (const Absence& absence : run->absences)
+      if (!cause || absence.cause == *cause) hosts.push_back(absence.host);
   }
+  return hosts;
+}
+
+void apply_to_folder(const std::vector<Run*>& runs) {
+  const Strings absent = absent_hosts(runs);
+  const Strings without_a_pod = absent_hosts(runs, Absence::Cause::pod);
+  int attempt = 0;
+  for (const Run* run : runs) attempt = std::max(attempt, run->attempt);
   std::map<std::string, const Run*> last_launches;
   for (Run* run : runs) {
     if (!run->cluster) continue;

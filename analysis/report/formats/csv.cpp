@@ -29,9 +29,10 @@ std::string csv_of(const Sheet& sheet) {
   std::string out;
   for (const Sheet::Row& row : sheet.rows) {
     Strings cells;
-    for (const Sheet::Cell& cell : row)
+    for (const Sheet::Cell& cell : row) {
       cells.push_back(cell.index() == 0 ? csv_text(std::get<0>(cell).english())
                                         : csv_number(std::get<1>(cell)));
+    }
     out += join(cells, ",") + "\n";
   }
   return out;

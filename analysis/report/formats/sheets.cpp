@@ -93,9 +93,10 @@ Sheet hosts_sheet(const Report& report, const FleetFigures& figures) {
   Sheet sheet =
       sheet_of(tr("Hosts"), {tr("host"), tr("status"), tr("action"), tr("reasons"), tr("rack"), tr("leaf")});
   std::vector<const CaseFigures*> cases;
-  for (const CaseFigures& one : figures)
+  for (const CaseFigures& one : figures) {
     if (one.is_main && !one.key.test->unit.empty())
       sheet.rows[0].emplace_back(title_of(*cases.emplace_back(&one)));
+  }
   for (const HostVerdict& host : report.hosts) {
     Sheet::Row& row = sheet.rows.emplace_back(
         Sheet::Row{host.name, name_of(host.status), word_for(host.action), join(host.reasons, tr("; ")),
@@ -150,9 +151,10 @@ Sheet faults_sheet(const Report& report) {
 
 Sheet findings_sheet(const Report& report) {
   Sheet sheet = sheet_of(tr("Findings"), {tr("kind"), tr("subject"), tr("message"), tr("action")});
-  for (const Finding& finding : report.findings)
+  for (const Finding& finding : report.findings) {
     sheet.rows.push_back({Message::stored(name_of(finding.kind)), finding.subject, finding.message,
                           word_for(action_of(finding))});
+  }
   return sheet;
 }
 

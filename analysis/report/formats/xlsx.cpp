@@ -43,9 +43,10 @@ std::string worksheet_of(const Sheet& sheet, const Language& say) {
     rows += "</row>\n";
   }
   std::string columns;
-  for (std::size_t column = 0; column < widths.size(); ++column)
+  for (std::size_t column = 0; column < widths.size(); ++column) {
     columns += fmt::format(R"(<col min="{0}" max="{0}" width="{1}" customWidth="1"/>)", column + 1,
                            widths[column] + padding);
+  }
   return fmt::format(
       R"(<worksheet xmlns="{}/spreadsheetml/2006/main"><sheetViews><sheetView workbookViewId="0">)"
       R"(<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>)"

@@ -72,9 +72,10 @@ std::string leaves_of(const Report& report, const std::string& host) {
 
 std::vector<std::vector<std::size_t>> faults_by_host(const Report& report) {
   std::vector<std::vector<std::size_t>> places(report.host_index.count());
-  for (std::size_t place = 0; place < report.faults.size(); ++place)
+  for (std::size_t place = 0; place < report.faults.size(); ++place) {
     for (const std::string& host : report.faults[place].hosts)
       places[report.host_index.id_of(host)].push_back(place);
+  }
   return places;
 }
 

@@ -15,9 +15,10 @@ std::vector<const CaseFigures*> main_cases(const FleetFigures& figures) {
   for (const CaseFigures& one : figures) {
     if (!one.is_main || one.key.test->unit.empty()) continue;
     bool troubled = false;
-    for (const std::vector<PartFigure>& parts : one.parts)
+    for (const std::vector<PartFigure>& parts : one.parts) {
       troubled =
           troubled || std::ranges::any_of(parts, [](const PartFigure& part) { return !part.worst.good(); });
+    }
     const Shape& shape = one.key.shape;
     const bool is_telling =
         has(telling, one.key.test.name()) && shape.nodes <= 2 && one.name == one.key.subject();
@@ -81,10 +82,11 @@ Section host_table(const Report& report, const FleetFigures& figures) {
     table.columns[3].links.push_back(
         numbers.empty() || faults[host][0] >= max_rows ? "" : fault_anchor(faults[host][0]));
   }
-  if (!cases.empty() && !verdicts.empty())
+  if (!cases.empty() && !verdicts.empty()) {
     section.remarks = {
         tr("Each figure is the host's worst, leaving out runs with a faulty partner. analyze --show HOST "
            "has all of them.")};
+  }
   return section;
 }
 

@@ -21,13 +21,15 @@ Messages baseline_lines(const Report& report) {
       changes[most] = tr_n(changes.size() - most, "{} more change", "{} more changes");
       changes.resize(most + 1);
     }
-    if (changes.empty())
+    if (changes.empty()) {
       changes = {compared ? tr("no figure has changed by more than its noise")
                           : tr("no case is in both runs")};
+    }
     Messages set_up;
-    for (const Finding& finding : report.findings)
+    for (const Finding& finding : report.findings) {
       if (finding.is_against_a_baseline && finding.subject == baseline->title())
         set_up.push_back(finding.message);
+    }
     if (!set_up.empty()) changes.push_back(join_some(set_up, 2 * most));
     lines.push_back(tr("Since the {}: {}", baseline->title(), join(changes, tr("; "))));
   }

@@ -14,9 +14,10 @@ std::vector<PciePath> pcie_paths(const CheckJob& item) {
     if (!path.devices.empty()) paths.push_back(std::move(path));
   };
   const Host host = item.host();
-  for (const Port& rail : rails_with_a_link(host))
+  for (const Port& rail : rails_with_a_link(host)) {
     add({rail.name(), rail.rate_gbit_s},
         rail.physical_function.empty() ? rail.pci_bus_id : rail.physical_function);
+  }
   for (std::size_t gpu = 0; gpu < host.gpus.size(); ++gpu)
     add({fmt::format("GPU {}", gpu)}, host.gpus[gpu].pci_bus_id);
   return paths;

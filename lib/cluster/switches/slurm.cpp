@@ -1,8 +1,8 @@
 #include "lib/cluster/switches/readers.h"
 #include "lib/core/error.h"
 #include "lib/core/files/text_file.h"
+#include "lib/core/flags/setting.h"
 #include "lib/core/host_list.h"
-#include "lib/core/setting.h"
 
 namespace shakedown {
 namespace {

@@ -1,6 +1,6 @@
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 #include "lib/model/profile/gpu_profile.h"
 #include "lib/model/profile/profile_file.h"
 #include "lib/model/program_metrics.h"

@@ -66,7 +66,7 @@ std::string prepare_pod(const Kubectl& kubectl, const std::string& pod,
     hosts += fmt::format("Host {}\n  HostName {}\n", host, address);
   std::string exports;
   for (const auto& [name, value] : settings)
-    exports += fmt::format("export {}\n", shell_quoted(name + "=" + value));
+    exports += fmt::format("export {}\n", shell_quoted(fmt::format("{}={}", name, value)));
   Strings folders{"."};
   Strings packing{"tar", "-chf", "-", "--files-from=/dev/null"};
   for (const std::string& word : program) {
@@ -83,10 +83,11 @@ std::string prepare_pod(const Kubectl& kubectl, const std::string& pod,
   if (run_child({packing}, archive.descriptor(), errors.descriptor()) != 0)
     return "tar failed: " + errors.content();
   Kubectl::Outcome outcome = kubectl.run({"exec", "-i", pod, "--", "sh"}, script);
-  if (outcome.status == 0)
+  if (outcome.status == 0) {
     outcome = kubectl.run(
         {"exec", "-i", pod, "--", "tar", "-xmf", "-", "--no-same-owner", "-C", "/run/shakedown/work"},
         archive.content(), 600);
+  }
   return outcome.status == 0 ? "" : "the files could not be sent to the pod: " + outcome.complaint();
 }
 

@@ -159,9 +159,10 @@ class KubernetesLauncher final : public MpirunLauncher {
            const HostNeeds& needs, int patience_s) const {
     Strings asked;
     std::vector<Invocation> commands;
-    for (const auto& [host, words] : silent)
+    for (const auto& [host, words] : silent) {
       commands.push_back(
           in_pod(asked.emplace_back(host), enter_the_pod, probe_command(needs.programs, needs.directory)));
+    }
     const Strings outputs = outputs_of(commands, patience_s);
     for (std::size_t at = 0; at < asked.size(); ++at) {
       const std::vector<HostAnswer> own = answers_in(outputs[at]);

@@ -57,9 +57,10 @@ Manifests::Manifests(const KubernetesOptions& options, const Kubectl& kubectl)
       uses_cordoned_nodes_(options.uses_cordoned_nodes),
       template_(patched(kubectl, built_in_configs().at("kubernetes/pod"), to_text(run_settings(options)),
                         "--image")) {
-  if (!options.pod_patch.empty())
+  if (!options.pod_patch.empty()) {
     template_ = patched(kubectl, to_text(template_), read_text_file(options.pod_patch, max_config_bytes),
                         options.pod_patch);
+  }
   const Json containers = template_.value("/spec/containers"_json_pointer, Json::array());
   for (const Json& container : containers) {
     if (container.contains("image")) continue;
@@ -99,9 +100,10 @@ Json Manifests::pod(const std::string& node, int gpus) const {
   spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"] =
       Json::array({term});
   spec["tolerations"].push_back({{"key", gpu_resource}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
-  if (uses_cordoned_nodes_)
+  if (uses_cordoned_nodes_) {
     spec["tolerations"].push_back(
         {{"key", "node.kubernetes.io/unschedulable"}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
+  }
   container_of(pod)["resources"]["limits"][gpu_resource] = gpus;
   return pod;
 }

@@ -17,8 +17,8 @@ Descriptor claim_name(const std::string& name) {
   Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  if (::bind(socket.get(), static_cast<const sockaddr*>(static_cast<const void*>(&address)),
-             sizeof address) == 0)
+  if (socket.get() >= 0 &&
+      ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
     return socket;
   if (errno == EADDRINUSE) throw Error("another accept is using this run folder. Name another with -o");
   throw_system_error("claim the name " + name);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/core/setting.h"
+#include "lib/core/flags/setting.h"
 #include "lib/core/text.h"
 
 namespace shakedown {

@@ -1,4 +1,4 @@
-#include "lib/core/help.h"
+#include "lib/core/flags/help.h"
 
 #include "lib/core/terminal.h"
 #include "lib/core/version.h"

@@ -1,4 +1,4 @@
-#include "lib/core/setting.h"
+#include "lib/core/flags/setting.h"
 
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>

@@ -1,10 +1,10 @@
-#include "lib/core/options.h"
+#include "lib/core/flags/options.h"
 
 #include <CLI/CLI.hpp>
 
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
-#include "lib/core/help.h"
+#include "lib/core/flags/help.h"
 #include "lib/core/version.h"
 
 namespace shakedown {
