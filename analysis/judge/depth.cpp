@@ -59,10 +59,7 @@ class DepthGauge {
       if (is_the_log) keep_best(kernel_log, group.hosts, ran ? 1 : 0);
       if (is_swept && largest_size(group) > 0)
         keep_best(size, group.hosts, static_cast<double>(largest_size(group)));
-      if (!is_the_stress || !(verdict.value > 0)) continue;
-      keep_best(stress_s, group.hosts, verdict.value);
-      // A contract may settle for less than the usual time.
-      keep_best(enough_stress, group.hosts, verdict.judged || verdict.value >= full_stress_s ? 1 : 0);
+      if (is_the_stress) keep_stress(group, verdict);
     }
   }
 
@@ -91,6 +88,13 @@ class DepthGauge {
   void keep_best(ByHost& figures, const Strings& hosts, double value) const {
     for (const std::string& host : hosts)
       if (!left_out_.contains(host)) figures[host] = std::max(figures[host], value);
+  }
+
+  void keep_stress(const Group& group, const GroupVerdict& verdict) {
+    if (!(verdict.value > 0)) return;
+    keep_best(stress_s, group.hosts, verdict.value);
+    // A contract may settle for less than the usual time.
+    keep_best(enough_stress, group.hosts, verdict.judged || verdict.value >= full_stress_s ? 1 : 0);
   }
 
   void keep_part(const Test& test, const Group& group, bool was_read) {

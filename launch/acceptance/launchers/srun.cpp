@@ -21,7 +21,11 @@ class SrunLauncher final : public Launcher {
         "srun {} --kill-on-bad-exit=1 --cpu-bind=none --nodelist {} --nodes {} --ntasks {} --ntasks-per-node "
         "{}",
         chosen ? "" : usual, host_list(hosts), hosts.size(), std::ssize(hosts) * ranks_each, ranks_each);
-    return with_program({split(line, " ")}, program);
+    Invocation launch{split(line, " ")};
+    // Slurm's default mixes two kinds of barrier. With that, a rank can leave MPI_Init early and crash
+    // another.
+    launch.variables["SLURM_PMIX_FENCE"] = variable("SLURM_PMIX_FENCE", "tree");
+    return with_program(launch, program);
   }
 
  private:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from delivery import CONTRACT, only, printed, statuses, use_stand_in_gpus, without_gpu
-from harness import TEST_FOLDER, with_status
+from harness import TEST_FOLDER, stand_in, with_status
 
 TEMPLATES = TEST_FOLDER.parent / "launch/slurm"
 pytestmark = pytest.mark.skipif(
@@ -50,6 +50,15 @@ def test_the_matrix_runs_sixteen_ranks_on_two_nodes(here, launcher):
     hosts = here.results("nccl_matrix-1.h5").manifest["cluster"]["hosts"]
     assert [(host["name"], len(host["ranks"])) for host in hosts] == [("n1", 8), ("n2", 8)]
     assert len(with_status(here.analyze("nccl_matrix-1.h5"), "EVIDENCE")) == 8
+
+
+@pytest.mark.parametrize(("own", "used"), [("", "tree"), ("SLURM_PMIX_FENCE=ring", "ring")])
+def test_srun_gets_one_kind_of_fence(here, own, used):
+    search = stand_in(here, "srun", "echo fence $SLURM_PMIX_FENCE")
+    command = f"env {own} {TEMPLATES}/../shakedown-run nccl_matrix --launcher srun"
+    assert (
+        f"fence {used}" in here.run(command, code=None, SLURM_JOB_NODELIST="n[1-2]", SLURM_JOB_ID="1", **search).output
+    )
 
 
 def test_scancel_leaves_a_readable_file_with_the_finished_cases(here):
