@@ -22,9 +22,12 @@ class SrunLauncher final : public Launcher {
         "{}",
         chosen ? "" : usual, host_list(hosts), hosts.size(), std::ssize(hosts) * ranks_each, ranks_each);
     Invocation launch{split(line, " ")};
-    // Slurm's default mixes two kinds of barrier. With that, a rank can leave MPI_Init early and crash
-    // another.
-    launch.variables["SLURM_PMIX_FENCE"] = variable("SLURM_PMIX_FENCE", "tree");
+    // Slurm's usual PMIx barrier, the tree, waits for no other node in a step of fewer nodes than TreeWidth.
+    // A rank can then leave MPI_Init early and crash another.
+    launch.variables["SLURM_PMIX_FENCE"] = variable("SLURM_PMIX_FENCE", "ring");
+    // Its PMIx plugin also confuses a node's place in the step with its place in the job, and can hang if
+    // they differ. So the step is told that its nodes are the whole job.
+    launch.variables["SLURM_JOB_NODELIST"] = host_list(hosts);
     return with_program(launch, program);
   }
 

@@ -52,13 +52,14 @@ def test_the_matrix_runs_sixteen_ranks_on_two_nodes(here, launcher):
     assert len(with_status(here.analyze("nccl_matrix-1.h5"), "EVIDENCE")) == 8
 
 
-@pytest.mark.parametrize(("own", "used"), [("", "tree"), ("SLURM_PMIX_FENCE=ring", "ring")])
-def test_srun_gets_one_kind_of_fence(here, own, used):
-    search = stand_in(here, "srun", "echo fence $SLURM_PMIX_FENCE")
-    command = f"env {own} {TEMPLATES}/../shakedown-run nccl_matrix --launcher srun"
-    assert (
-        f"fence {used}" in here.run(command, code=None, SLURM_JOB_NODELIST="n[1-2]", SLURM_JOB_ID="1", **search).output
+@pytest.mark.parametrize(("own", "used"), [("", "ring"), ("SLURM_PMIX_FENCE=tree", "tree")])
+def test_srun_gets_a_barrier_that_waits_and_a_job_of_its_own_nodes(here, own, used):
+    search = stand_in(
+        here, "srun", f'case "$*" in *--mpi*) echo $SLURM_PMIX_FENCE $SLURM_JOB_NODELIST >>{here.path}/seen ;; esac'
     )
+    command = f"env {own} shakedown-accept --quick --launcher srun --hosts n2,n4 -o run"
+    here.run(command, code=None, SLURM_JOB_NODELIST="n[1-4]", SLURM_JOB_ID="1", **search)
+    assert f"{used} n[2,4]" in (here.path / "seen").read_text().splitlines()
 
 
 def test_scancel_leaves_a_readable_file_with_the_finished_cases(here):
