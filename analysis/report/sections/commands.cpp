@@ -1,5 +1,6 @@
 #include "analysis/model/conditions.h"
 #include "analysis/report/sections.h"
+#include "lib/core/host_list.h"
 
 namespace shakedown {
 namespace {
