@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstring>
 #include <map>
 #include <string>
 #include <string_view>
@@ -64,7 +65,9 @@ Strings some_of(std::string_view kind, std::string_view list, const Strings& val
 bool natural_less(std::string_view left, std::string_view right);
 
 inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
+  // find() is the faster on a line, and memmem() on a whole file.
+  if (text.size() < 512 || part.empty()) return text.find(part) != std::string_view::npos;
+  return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
 }
 
 inline bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {

@@ -7,9 +7,8 @@
 namespace shakedown {
 
 std::string narrowed(std::string_view text) {
-  std::string narrow;
-  narrow.reserve(text.size());
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  std::string narrow(text.substr(0, text.find('\xef')));
+  for (std::size_t at = narrow.size(); at < text.size(); ++at) {
     const std::string_view next = text[at] == '\xef' ? text.substr(at, 3) : "";
     const bool low = next.starts_with("\xef\xbc") && next.size() == 3 && next > "\xef\xbc\x80";
     const bool high = next.starts_with("\xef\xbd") && next.size() == 3 && next < "\xef\xbd\x9f";
