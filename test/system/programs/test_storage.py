@@ -81,8 +81,9 @@ def test_a_host_that_cannot_see_the_folder_fails_alone(here):
     report = here.analyze()
     assert host_statuses(report)["n2"] == "FAIL"
     # On a busy machine one of the others can really be the slowest by far. Nothing else may count against them.
+    outliers = tuple(finding["message"] for finding in report["findings"] if finding["kind"] == "outlier")
     others = [reason for host in report["hosts"] if host["name"] != "n2" for reason in host["reasons"]]
-    assert [reason for reason in others if not reason.startswith("outlier: ")] == []
+    assert [reason for reason in others if not reason.endswith(outliers)] == []
     assert "cannot see the folders that n3, n4, n1 made" in reasons(report, "n2")
     here.run(on_hosts(2, 1, f"{SMALL} --local", unshared))
 
