@@ -11,6 +11,7 @@
 #include "analysis/import/host_names.h"
 #include "analysis/import/readers.h"
 #include "analysis/import/readings/readings.h"
+#include "analysis/import/results/vote.h"
 #include "analysis/import/run_folder/folder.h"
 #include "analysis/import/run_folder/notes.h"
 #include "analysis/import/topologies.h"
@@ -319,6 +320,7 @@ void combine_inputs(Inputs& inputs) {
   apply_accept_notes(inputs);
   join_table_rows(inputs.runs);
   build_wiring(inputs);
+  vote_on_hashes(inputs.runs);
   separate_gpu_models(inputs);
 }
 
@@ -335,6 +337,7 @@ void add_retest(Inputs& inputs, Inputs retest) {
   std::ranges::move(retest.files, std::back_inserter(inputs.files));
   std::ranges::move(retest.ignored, std::back_inserter(inputs.ignored));
   inputs.measured.merge(retest.measured);
+  vote_on_hashes(inputs.runs);
   separate_gpu_models(inputs);
   // Only a whole picture of the cables can take the place of one.
   const bool has_errors =

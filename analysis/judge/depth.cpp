@@ -28,7 +28,8 @@ const std::map<std::string, Message>& host_topics() {
                                                      {"governor_saves_power", tr("CPU governor")},
                                                      {"drive_faults", tr("drive health")},
                                                      {"clock_off", tr("clock")},
-                                                     {"link_error_rate", tr("optics")}};
+                                                     {"link_error_rate", tr("optics")},
+                                                     {"corruption_vote", tr("agreement with other GPUs")}};
   return topics;
 }
 

@@ -61,7 +61,7 @@ Notes measure_overlap(const JoinedJob& joined, const CheckedOperation& operation
   operation.spoil_output();
   joined.backend.wait();
   const KeptOnFailure<ProductLoad> load(
-      make_load(joined.job, joined.job.parameters.at(overlap_key), ProductLoad::Compares::a_sample)
+      make_load(joined.job, joined.job.parameters.at(overlap_key), ProductLoad::Purpose::mimic_a_job)
           .release());
   // A cold GPU runs faster than its power limit lets it go on.
   sleep_seconds(workload_phase_s);

@@ -23,6 +23,7 @@ struct NodeCase {
 SHAKEDOWN_DECLARE_JSON(NodeCase);
 
 struct NodeSweep : NodeCase {
+  double corruption_s = 120;
   double training_s = 10;
   double rdma_s = 1;
   std::uint64_t nccl_factor = 2;
@@ -52,6 +53,10 @@ Check node_item(std::string_view name, const NodeSweep& sweep);
 
 Devices real_devices();
 Program node_program(Devices devices = real_devices());
+
+/// For the vote among like GPUs. Only those of one model and `setup` are compared. `hashes` has a line
+/// "NAME=HASH" for each computation.
+void put_hashes(const CheckJob& item, const std::string& setup, const std::string& hashes);
 
 /// Nothing if this user may not read it.
 std::optional<std::string> kernel_log_text();

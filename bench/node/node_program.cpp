@@ -35,6 +35,8 @@ Options node_options(NodeSweep& sweep) {
          sweep.part = one_of("part", text, {"short", "dcgm", "stress"});
        }},
       {"--stress-duration", "SECONDS", "(1800)", seconds(sweep.stress_s)},
+      {"--corruption-duration", "SECONDS", "For the search for wrong arithmetic (120)",
+       seconds(sweep.corruption_s)},
       {"--gemm-duration", "SECONDS", "For each type's sustained rate (3)", seconds(sweep.gemm_s)},
       {"--gemm-size", "N",
        "The side of the matrices, a multiple of 128 (8192). The built-in limits are for the default",

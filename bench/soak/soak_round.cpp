@@ -37,7 +37,7 @@ class SoakRound {
     for (const int partner : partners_) wrong += exchange(partner).wrong;
     // NCCL has made its connections by now, and so needs no more calls that wait for the whole GPU.
     if (job_.ranks.empty())
-      load_ = devices_.make_load(job_, settings_.gemm_size, ProductLoad::Compares::every_product);
+      load_ = devices_.make_load(job_, settings_.gemm_size, ProductLoad::Purpose::find_errors);
     if (job_.has_company) item_.context.await_all_groups();
     backend_->barrier();
 

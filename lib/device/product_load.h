@@ -9,12 +9,14 @@ namespace shakedown {
 class ProductLoad : Pinned {
  public:
   struct Tally {
-    /// Unknown if no product has finished.
+    /// In bf16. Unknown if no product has finished.
     double tflops = unknown;
     std::uint64_t wrong = 0;
   };
-  /// Comparing every product with the first costs about an eighth of the rate.
-  enum class Compares { every_product, a_sample };
+  enum class Purpose {
+    find_errors,  ///< Rotates through the types, and checks every product.
+    mimic_a_job,  ///< Has only bf16, and checks a sample, since a check costs an eighth of the rate.
+  };
 
   virtual ~ProductLoad() = default;
   /// Since the last call. Throws if the GPU has failed.
@@ -23,8 +25,8 @@ class ProductLoad : Pinned {
   virtual Tally finish() = 0;
 };
 
-/// Of square bf16 matrices. Only workers call it, and only a build with CUDA has it.
-std::unique_ptr<ProductLoad> start_products(const Job& job, int size, ProductLoad::Compares compares);
+/// Of square matrices. Only workers call it, and only a build with CUDA has it.
+std::unique_ptr<ProductLoad> start_products(const Job& job, int size, ProductLoad::Purpose purpose);
 using ProductLoadMaker = decltype(&start_products);
 
 }  // namespace shakedown

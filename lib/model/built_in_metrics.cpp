@@ -172,6 +172,17 @@ void add_readings_under_load(Tests& tests) {
       {{"training_tflops", "TFLOPS", more}, {"training_jitter", "%", less}, {"training_faults", "", none}});
 }
 
+void add_corruption(Tests& tests) {
+  using enum BetterDirection;
+  add_item(tests, "corruption",
+           {stored_text("a GPU that computes wrongly, which its error counters do not show"),
+            stored_text("Take the GPU out of service, and send the vendor the results file and "
+                        "nvidia-bug-report.sh's output")},
+           {{"corruption_duration", "s", coverage},
+            {"corruption_errors", "", none},
+            may_be_absent({"corruption_vote", "", none})});
+}
+
 /// What only other tools' output shows.
 void add_other_readings(Tests& tests) {
   using enum BetterDirection;
@@ -222,6 +233,7 @@ Tests make_built_in_tests() {
   add_readings_at_rest(tests);
   add_readings_under_load(tests);
   for (const Metric& metric : host_metrics()) tests.emplace_back(metric);
+  add_corruption(tests);
   add_other_readings(tests);
   return tests;
 }
@@ -234,8 +246,8 @@ const Tests& built_in_tests() {
 }
 
 const Strings& node_items() {
-  static const Strings items{"info", "health", "memory", "nvlink",   "dcgm", "compute",
-                             "nccl", "stress", "rdma",   "training", "host", "optics"};
+  static const Strings items{"info",   "health", "memory",   "nvlink", "dcgm",   "compute",   "nccl",
+                             "stress", "rdma",   "training", "host",   "optics", "corruption"};
   return items;
 }
 

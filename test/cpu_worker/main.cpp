@@ -52,7 +52,7 @@ class StandInProducts final : public ProductLoad {
 
 Program stand_in_program(std::string_view name) {
   if (contains(name, "node_check")) return node_program(stand_in_node(find_fake_gpus));
-  const auto make_load = [](const Job& job, int, ProductLoad::Compares) -> std::unique_ptr<ProductLoad> {
+  const auto make_load = [](const Job& job, int, ProductLoad::Purpose) -> std::unique_ptr<ProductLoad> {
     return std::make_unique<StandInProducts>(job.gpu_uuid);
   };
   if (!contains(name, "soak_check")) return matrix_program(make_cpu_backend, make_load);

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "bench/node/host/host.h"
+#include "bench/node/node.h"
 #include "lib/core/clock.h"
 #include "lib/core/files/file.h"
 #include "lib/core/process/process.h"
@@ -78,7 +79,21 @@ void load_described_gpu(const CheckJob& item, GpuLoad /*real*/) {
   }
 }
 
+/// WRONG_HASHES is such as "n1-2=a n2-0=a": those GPUs get that result of one computation.
+void play_hashes_back(const CheckJob& item) {
+  std::string hash = "0";
+  for (const std::string& planted : split(process_environment()["WRONG_HASHES"], " ")) {
+    const Strings sides = split(planted, "=");
+    if (item.job.gpu_uuid.ends_with(sides.at(0))) hash = sides.at(1);
+  }
+  item.recorder.put("corruption_duration", item.job.parameters.at("corruption_s"));
+  item.recorder.put_wrong("corruption_errors", is_planted("wrong:corruption", item.job.gpu_uuid) ? 1 : 0);
+  put_hashes(item, "stand-in " + process_environment()["CUBLAS_VERSION"],
+             "product bf16=0\nproduct fp32=" + hash);
+}
+
 void play_load_back(const CheckJob& item, GpuLoad /*real*/) {
+  if (item.job.test == "corruption") return play_hashes_back(item);
   if (item.job.test == "stress") {
     item.recorder.put("tflops", healthy_figure("stress_tflops"));
     if (is_planted("wrong:stress", item.job.gpu_uuid)) item.recorder.put_wrong("stress_errors", 3);

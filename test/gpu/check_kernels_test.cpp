@@ -31,7 +31,8 @@ TEST_CASE("every variant of the memory kernels covers an odd size to its last wo
 TEST_CASE("a product is right in every type, and one that is not computed again is caught", "[cublas]") {
   for (const std::string& type : gemm_types()) {
     INFO(type);
-    SquareProduct product(type, 256, 3);
+    const GemmStream stream;
+    SquareProduct product(stream, type, 256, 3);
     for (const SquareProduct::Method& method : product.methods()) {
       if (method.algorithm > 0) continue;
       product.set_reference(method);

@@ -18,7 +18,7 @@ Strings types_to_multiply(const NodeCase& settings) {
 class GemmTrial {
  public:
   GemmTrial(const CheckJob& item, const std::string& type)
-      : item_(item), series_("gemm_" + type), product_(type, settings_.gemm_size, item.job.seed) {}
+      : item_(item), series_("gemm_" + type), product_(stream_, type, settings_.gemm_size, item.job.seed) {}
 
   /// Returns how many values were wrong.
   std::uint64_t run() {
@@ -123,6 +123,7 @@ class GemmTrial {
   const CheckJob& item_;
   NodeCase settings_ = item_.job.parameters.get<NodeCase>();
   std::string series_;
+  GemmStream stream_;
   SquareProduct product_;
   std::vector<Candidate> candidates_;
   std::vector<double> clocks_mhz_;

@@ -2,7 +2,7 @@
 #include "lib/core/clock.h"
 
 #ifdef SHAKEDOWN_CUDA
-#include "lib/device/cublas/square_product.h"
+#include "lib/device/cublas/rotating_products.h"
 #endif
 
 namespace shakedown {
@@ -16,7 +16,7 @@ constexpr int max_stress_ticks = 120;
 /// What the sensors showed over a stretch of time.
 struct Stretch {
   Stopwatch clock;
-  double products = 0;
+  RotatingProducts::Work work;
   double looks = 0;
   double hottest_c = 0;
   double power_w = 0;
@@ -42,46 +42,30 @@ struct Stretch {
 
 class Stress {
  public:
-  explicit Stress(const CheckJob& item) : item_(item), product_("bf16", settings_.gemm_size, item.job.seed) {}
+  explicit Stress(const CheckJob& item) : item_(item), products_(settings_.gemm_size, item.job.seed) {}
 
   void run() {
-    const std::vector<SquareProduct::Method> methods = product_.methods();
-    if (methods.empty()) return item_.recorder.skip("stress", stored_text("this GPU has no bf16"));
-    method_ = methods[0];
-    product_.set_reference(method_);
-    batch_ = std::clamp(
-        static_cast<int>(0.05 / seconds_each(product_.stream(), 2, [&] { product_.enqueue(method_); })), 1,
-        200);
-
+    if (products_.empty()) return item_.recorder.skip("stress", stored_text("this GPU has no bf16"));
     item_.context.begin_step(stored_text("under stress"));
     const double duration_s = settings_.stress_s;
     const double tick_s = std::max(duration_s / max_stress_ticks, 1.0);
     whole_ = tick_ = {};
     // The next batch is queued before the last is awaited, so the GPU never rests while sensors are read.
-    std::array<CudaEvent, 2> done{make_event(false), make_event(false)};
-    enqueue_batch(done[0]);
-    for (bool more = true; more; std::swap(done[0], done[1])) {
+    products_.enqueue_batch();
+    for (bool more = true; more;) {
       item_.context.begin_operation();
       more = whole_.clock.seconds() < duration_s;
-      if (more) enqueue_batch(done[1]);
+      if (more) products_.enqueue_batch();
       look();
-      await(done[0]);
-      whole_.products += batch_;
-      tick_.products += batch_;
+      const RotatingProducts::Work work = products_.await_batch();
+      whole_.work += work;
+      tick_.work += work;
       if (more && tick_.clock.seconds() >= tick_s) end_tick();
     }
     conclude();
   }
 
  private:
-  void enqueue_batch(const CudaEvent& done) {
-    for (int product = 0; product < batch_; ++product) {
-      product_.enqueue(method_);
-      product_.enqueue_comparison();
-    }
-    record(done, product_.stream());
-  }
-
   void look() {
     if (item_.sensors == nullptr) return;
     const std::optional<Throttling> throttling = item_.sensors->throttling();
@@ -96,14 +80,19 @@ class Stress {
     }
   }
 
-  [[nodiscard]] double tflops(const Stretch& stretch) const {
-    return stretch.products * product_.teraflop() / stretch.clock.seconds();
+  std::uint64_t take_wrong() {
+    std::uint64_t total = 0;
+    for (const auto& [type, wrong] : products_.take_wrong()) {
+      total += wrong;
+      item_.recorder.describe("stress_errors", stored_text("the first were in {}", type));
+    }
+    return total;
   }
 
   void end_tick() {
     Recorder& recorder = item_.recorder;
     const Stretch tick = std::exchange(tick_, {});
-    recorder.put("tflops", tflops(tick));
+    recorder.put("tflops", tick.work.tflops());
     if (item_.sensors != nullptr) {
       recorder.put("temperature_c", tick.hottest_c);
       recorder.put("power_w", tick.power_w / tick.looks);
@@ -111,18 +100,16 @@ class Stress {
       recorder.put("power_cap_percent", 100 * tick.capped / tick.looks);
       recorder.put("throttled_percent", 100 * tick.throttled / tick.looks);
     }
-    if (const std::uint64_t wrong = product_.take_wrong(); wrong > 0) {
-      recorder.put_wrong("stress_errors", wrong);
-    }
+    if (const std::uint64_t wrong = take_wrong(); wrong > 0) recorder.put_wrong("stress_errors", wrong);
     item_.context.store();
   }
 
   void conclude() {
     Recorder& recorder = item_.recorder;
-    recorder.put("stress_tflops", tflops(whole_),
-                 {.iterations = static_cast<std::uint64_t>(whole_.products)});
+    recorder.put("stress_tflops", whole_.work.tflops(),
+                 {.iterations = static_cast<std::uint64_t>(whole_.work.products)});
     recorder.put("stress_duration", whole_.clock.seconds());
-    recorder.put_wrong("stress_errors", product_.take_wrong());
+    recorder.put_wrong("stress_errors", take_wrong());
     item_.put_gauge("stress_memory_temperature", hottest_memory_c_);
     if (item_.sensors == nullptr) {
       for (const char* series : {"stress_temperature", "stress_power_cap", "stress_throttled"}) {
@@ -139,9 +126,7 @@ class Stress {
 
   const CheckJob& item_;
   NodeCase settings_ = item_.job.parameters.get<NodeCase>();
-  SquareProduct product_;
-  SquareProduct::Method method_;
-  int batch_ = 1;
+  RotatingProducts products_;
   Stretch whole_;
   Stretch tick_;
   Strings slowdowns_;

@@ -36,12 +36,7 @@ cudaDataType scale_type_of(cublasComputeType_t compute) {
 }  // namespace
 
 bool has_fp4_products() {
-  int device = 0;
-  int major = 0;
-  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
-  check_cuda(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
-             "cudaDeviceGetAttribute");
-  return CUDART_VERSION >= 12080 && major >= 10;
+  return CUDART_VERSION >= 12080 && attribute_of_gpu(cudaDevAttrComputeCapabilityMajor) >= 10;
 }
 
 GemmStream::GemmStream() : handle_(make_cublas<decltype(handle_)>("cublasLtCreate", cublasLtCreate)) {}
@@ -96,6 +91,19 @@ Gemm::Layout Gemm::layout_of(cudaDataType type, int rows, int columns) {
     return cublasLtMatrixLayoutCreate(out, type, static_cast<std::uint64_t>(rows),
                                       static_cast<std::uint64_t>(columns), rows);
   });
+}
+
+std::string Gemm::describe(std::size_t algorithm) const {
+  std::string text;
+  for (const auto name : {CUBLASLT_ALGO_CONFIG_ID, CUBLASLT_ALGO_CONFIG_TILE_ID,
+                          CUBLASLT_ALGO_CONFIG_SPLITK_NUM, CUBLASLT_ALGO_CONFIG_STAGES_ID}) {
+    std::uint32_t value = 0;
+    check_cublas(cublasLtMatmulAlgoConfigGetAttribute(&algorithms_.at(algorithm).algo, name, &value,
+                                                      sizeof value, nullptr),
+                 "cublasLtMatmulAlgoConfigGetAttribute");
+    text += fmt::format("{} ", value);
+  }
+  return text;
 }
 
 void Gemm::enqueue(const void* a, const void* b, void* c, std::size_t algorithm) const {

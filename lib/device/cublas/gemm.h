@@ -54,6 +54,8 @@ class Gemm {
 
   /// None if this GPU cannot do the product. The first is cuBLASLt's own choice.
   [[nodiscard]] std::size_t algorithms() const { return algorithms_.size(); }
+  /// The numbers of its kernel, its tile, its split along k and its stages.
+  [[nodiscard]] std::string describe(std::size_t algorithm) const;
   void enqueue(const void* a, const void* b, void* c, std::size_t algorithm = 0) const;
 
  private:

@@ -2,19 +2,48 @@
 
 #include "lib/core/clock.h"
 #include "lib/core/error.h"
-#include "lib/device/cublas/square_product.h"
+#include "lib/device/cublas/rotating_products.h"
 #include "lib/device/product_load.h"
 
 namespace shakedown {
 namespace {
 
+struct ProductBatch {
+  RotatingProducts::Work work;
+  std::uint64_t wrong = 0;
+};
+using Multiply = std::function<ProductBatch()>;
+
+Multiply in_every_type(const Job& job, int size) {
+  const auto products = std::make_shared<RotatingProducts>(size, job.seed);
+  if (products->empty()) throw Error("this GPU has no bf16");
+  return [products] {
+    products->enqueue_batch();
+    ProductBatch batch{products->await_batch()};
+    for (const auto& [type, wrong] : products->take_wrong()) batch.wrong += wrong;
+    return batch;
+  };
+}
+
+Multiply in_bf16(const Job& job, int size) {
+  const auto stream = std::make_shared<GemmStream>();
+  const auto product = std::make_shared<SquareProduct>(*stream, "bf16", size, job.seed);
+  if (product->methods().empty()) throw Error("this GPU has no bf16");
+  product->set_reference({});
+  return [stream, product] {
+    constexpr int count = 16;
+    const Stopwatch clock;
+    for (int made = 0; made < count; ++made) product->enqueue({});
+    product->enqueue_comparison();
+    const std::uint64_t wrong = product->take_wrong();
+    return ProductBatch{{count, count * product->teraflop(), clock.seconds()}, wrong};
+  };
+}
+
 /// On a thread of its own, so that the GPU stays hot while its rank waits for a slow partner.
 class CudaProducts final : public ProductLoad {
  public:
-  CudaProducts(const Job& job, int size, Compares compares)
-      : product_("bf16", size, job.seed), compares_(compares) {
-    if (product_.methods().empty()) throw Error("this GPU has no bf16");
-    product_.set_reference(method_);
+  CudaProducts(const Job& job, Multiply next_batch) : next_batch_(std::move(next_batch)) {
     multiply();
     thread_ = std::jthread([this, uuid = job.gpu_uuid](const std::stop_token& stop) {
       try {
@@ -30,9 +59,8 @@ class CudaProducts final : public ProductLoad {
   Tally take() override {
     const std::scoped_lock lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
-    const Tally tally{seconds_ > 0 ? teraflop_ / seconds_ : unknown, std::exchange(wrong_, 0)};
-    teraflop_ = seconds_ = 0;
-    return tally;
+    const ProductBatch taken = std::exchange(since_taken_, {});
+    return {taken.work.seconds > 0 ? taken.work.tflops() : unknown, taken.wrong};
   }
 
   Tally finish() override {
@@ -42,35 +70,24 @@ class CudaProducts final : public ProductLoad {
 
  private:
   void multiply() {
-    constexpr int batch = 16;
-    const Stopwatch clock;
-    for (int product = 0; product < batch; ++product) {
-      product_.enqueue(method_);
-      if (compares_ == Compares::every_product || product == batch - 1) product_.enqueue_comparison();
-    }
-    const std::uint64_t wrong = product_.take_wrong();
+    const ProductBatch batch = next_batch_();
     const std::scoped_lock lock(mutex_);
-    seconds_ += clock.seconds();
-    teraflop_ += batch * product_.teraflop();
-    wrong_ += wrong;
+    since_taken_.work += batch.work;
+    since_taken_.wrong += batch.wrong;
   }
 
-  SquareProduct product_;
-  Compares compares_;
-  /// cuBLASLt's own choice.
-  SquareProduct::Method method_;
+  Multiply next_batch_;
   std::mutex mutex_;
-  double seconds_ = 0;
-  double teraflop_ = 0;
-  std::uint64_t wrong_ = 0;
+  ProductBatch since_taken_;
   std::exception_ptr failure_;
   std::jthread thread_;
 };
 
 }  // namespace
 
-std::unique_ptr<ProductLoad> start_products(const Job& job, int size, ProductLoad::Compares compares) {
-  return std::make_unique<CudaProducts>(job, size, compares);
+std::unique_ptr<ProductLoad> start_products(const Job& job, int size, ProductLoad::Purpose purpose) {
+  return std::make_unique<CudaProducts>(
+      job, purpose == ProductLoad::Purpose::find_errors ? in_every_type(job, size) : in_bf16(job, size));
 }
 
 }  // namespace shakedown

@@ -1,38 +1,24 @@
 #include "lib/device/cublas/square_product.h"
 
-#include <map>
-
-#include "lib/device/cuda/check_kernels.h"
-
 namespace shakedown {
 
-SquareProduct::Numbers SquareProduct::numbers_of(const std::string& type) {
-  // The tolerances allow for the output's rounding, TF32's short mantissa and FP8's short accumulator.
-  static const std::map<std::string, Numbers> by_type{
-      {"fp64", {CUDA_R_64F, 8, CUDA_R_64F, 8, CUBLAS_COMPUTE_64F, 1e-11}},
-      {"fp32", {CUDA_R_32F, 4, CUDA_R_32F, 4, CUBLAS_COMPUTE_32F, 1e-4}},
-      {"tf32", {CUDA_R_32F, 4, CUDA_R_32F, 4, CUBLAS_COMPUTE_32F_FAST_TF32, 1e-2}},
-      {"fp16", {CUDA_R_16F, 2, CUDA_R_16F, 2, CUBLAS_COMPUTE_32F, 2e-3}},
-      {"bf16", {CUDA_R_16BF, 2, CUDA_R_16BF, 2, CUBLAS_COMPUTE_32F, 1e-2}},
-      {"fp8", {CUDA_R_8F_E4M3, 1, CUDA_R_16BF, 2, CUBLAS_COMPUTE_32F, 0.15}},
-      {"fp4", {fp4_type, 1, CUDA_R_16BF, 2, CUBLAS_COMPUTE_32F, 0.15}},
-      {"int8", {CUDA_R_8I, 1, CUDA_R_32I, 4, CUBLAS_COMPUTE_32I, 0}}};
-  return by_type.at(type);
-}
-
-SquareProduct::SquareProduct(const std::string& type, int size, std::uint64_t seed)
+SquareProduct::SquareProduct(const GemmStream& stream, const std::string& type, int size, std::uint64_t seed,
+                             Scales scales)
     : size_(size),
-      numbers_(numbers_of(type)),
-      count_(static_cast<std::uint64_t>(size) * static_cast<std::uint64_t>(size)) {
+      numbers_(number_type(type)),
+      count_(static_cast<std::uint64_t>(size) * static_cast<std::uint64_t>(size)),
+      stream_(stream) {
   if (numbers_.input == fp4_type) {
     if (!has_fp4_products()) return;
     // With every scale at 1, their layout does not matter.
     constexpr int one = 0x38;
     block_scales_ = allocate_on_gpu(count_ / 16);
-    check_cuda(cudaMemsetAsync(block_scales_.get(), one, count_ / 16, stream()), "cudaMemsetAsync");
+    check_cuda(cudaMemsetAsync(block_scales_.get(), one, count_ / 16, stream.get()), "cudaMemsetAsync");
   }
-  check_cuda(launch_fill_normal(a_.get(), numbers_.input, count_, seed, stream()), "filling a matrix");
-  check_cuda(launch_fill_normal(b_.get(), numbers_.input, count_, seed + 1, stream()), "filling a matrix");
+  check_cuda(launch_fill_normal(a_.get(), numbers_.input, count_, seed, stream.get(), scales),
+             "filling a matrix");
+  check_cuda(launch_fill_normal(b_.get(), numbers_.input, count_, seed + 1, stream.get(), scales),
+             "filling a matrix");
   for (const auto& [transpose_a, transpose_b] : {std::pair{true, false}, {false, false}, {false, true}}) {
     // Tensor cores take numbers of 8 bits and fewer only in the first layout.
     if (numbers_.input_bytes == 1 && !transpose_a) break;

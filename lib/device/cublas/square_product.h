@@ -1,6 +1,9 @@
 #pragma once
 
+#include <span>
+
 #include "lib/device/cublas/gemm.h"
+#include "lib/device/cublas/number_types.h"
 
 namespace shakedown {
 
@@ -13,11 +16,20 @@ class SquareProduct {
     std::size_t algorithm = 0;
   };
 
-  SquareProduct(const std::string& type, int size, std::uint64_t seed);
+  /// `stream` must outlive it.
+  SquareProduct(const GemmStream& stream, const std::string& type, int size, std::uint64_t seed,
+                Scales scales = {});
 
   /// None if the GPU lacks the type. The first is cuBLASLt's own choice.
   [[nodiscard]] std::vector<Method> methods() const;
   [[nodiscard]] std::string describe(const Method& method) const;
+  [[nodiscard]] std::string algorithm_of(const Method& method) const {
+    return gemms_[method.layout].describe(method.algorithm);
+  }
+  /// In the GPU's memory.
+  [[nodiscard]] std::span<std::byte> result() const {
+    return {static_cast<std::byte*>(product_.get()), count_ * numbers_.output_bytes};
+  }
   [[nodiscard]] double teraflop() const { return 2e-12 * size_ * size_ * size_; }
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
@@ -32,21 +44,10 @@ class SquareProduct {
   std::uint64_t take_wrong() { return wrong_.take(); }
 
  private:
-  struct Numbers {
-    cudaDataType input;
-    std::uint64_t input_bytes;
-    cudaDataType output;
-    std::uint64_t output_bytes;
-    cublasComputeType_t compute;
-    double tolerance;
-  };
-
-  static Numbers numbers_of(const std::string& type);
-
   int size_;
-  Numbers numbers_;
+  NumberType numbers_;
   std::uint64_t count_;
-  GemmStream stream_;
+  const GemmStream& stream_;
   WrongCounter wrong_{stream()};
   DeviceMemory a_ = allocate_on_gpu(count_ * numbers_.input_bytes);
   DeviceMemory b_ = allocate_on_gpu(count_ * numbers_.input_bytes);

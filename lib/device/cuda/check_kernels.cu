@@ -100,9 +100,12 @@ __global__ void compare_and_spoil(uint4* product, const uint4* reference, std::u
 }
 
 /// In fp64 every bit of the mantissa must be in use, or the product would draw less power than real data.
-__device__ double normal_at(std::uint64_t seed, std::uint64_t index) {
+__device__ double normal_at(std::uint64_t seed, std::uint64_t index, Scales scales) {
   const std::uint64_t bits = scramble(scramble(seed) + index);
-  return sqrt(-2 * log(static_cast<double>(uniform_from(bits)))) * cospi(2.0 * uniform_from(scramble(bits)));
+  const auto exponents = static_cast<unsigned>(scales.most - scales.least + 1);
+  return ldexp(
+      sqrt(-2 * log(static_cast<double>(uniform_from(bits)))) * cospi(2.0 * uniform_from(scramble(bits))),
+      scales.least + static_cast<int>(static_cast<unsigned>(bits) % exponents));
 }
 
 /// The codes 0 to 7 stand for 0, 0.5, 1, 1.5, 2, 3, 4 and 6, and the fourth bit is the sign.
@@ -117,15 +120,16 @@ __device__ unsigned to_fp4(double value) {
   return size | (value < 0 ? 8U : 0U);
 }
 
-__global__ void fill_normal(void* matrix, cudaDataType type, std::uint64_t count, std::uint64_t seed) {
+__global__ void fill_normal(void* matrix, cudaDataType type, std::uint64_t count, std::uint64_t seed,
+                            Scales scales) {
   const std::uint64_t index = word_index<1>(0);
   if (index >= count) return;
-  const double value = normal_at(seed, index);
+  const double value = normal_at(seed, index, scales);
   switch (type) {
     case fp4_type:
       if (index % 2 == 0) {
         static_cast<std::uint8_t*>(matrix)[index / 2] =
-            to_fp4(2 * value) | to_fp4(2 * normal_at(seed, index + 1)) << 4U;
+            to_fp4(2 * value) | to_fp4(2 * normal_at(seed, index + 1, scales)) << 4U;
       }
       break;
     case CUDA_R_64F:
@@ -239,8 +243,8 @@ cudaError_t launch_compare_and_spoil(void* product, const void* reference, std::
 }
 
 cudaError_t launch_fill_normal(void* matrix, cudaDataType type, std::uint64_t count, std::uint64_t seed,
-                               cudaStream_t stream) {
-  fill_normal<<<blocks_for(count), threads, 0, stream>>>(matrix, type, count, seed);
+                               cudaStream_t stream, Scales scales) {
+  fill_normal<<<blocks_for(count), threads, 0, stream>>>(matrix, type, count, seed, scales);
   return cudaGetLastError();
 }
 

@@ -41,9 +41,15 @@ cudaError_t launch_copy_memory(void* to, const void* from, std::uint64_t bytes, 
 cudaError_t launch_compare_and_spoil(void* product, const void* reference, std::uint64_t bytes,
                                      unsigned long long* wrong, cudaStream_t stream);
 
+/// Each value is multiplied by a random power of two, with an exponent from `least` to `most`.
+struct Scales {
+  int least = 0;
+  int most = 0;
+};
+
 /// Normally distributed, with a deviation of 1; of 32 for integers, and of 2 in four bits.
 cudaError_t launch_fill_normal(void* matrix, cudaDataType type, std::uint64_t count, std::uint64_t seed,
-                               cudaStream_t stream);
+                               cudaStream_t stream, Scales scales = {});
 
 /// A product of square matrices, as cuBLASLt lays it out.
 struct ProductToCheck {

@@ -73,6 +73,14 @@ RunnableGraph capture_graph(cudaStream_t stream, const std::function<void()>& en
   return runnable;
 }
 
+int attribute_of_gpu(cudaDeviceAttr attribute) {
+  int device = 0;
+  int value = 0;
+  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+  check_cuda(cudaDeviceGetAttribute(&value, attribute, device), "cudaDeviceGetAttribute");
+  return value;
+}
+
 WrongCounter::WrongCounter(cudaStream_t stream) : stream_(stream) {
   check_cuda(cudaMemsetAsync(get(), 0, sizeof(std::uint64_t), stream), "cudaMemsetAsync");
 }

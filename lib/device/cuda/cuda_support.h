@@ -52,6 +52,8 @@ void* driver_function(const char* name);
 /// By UUID, since CUDA_VISIBLE_DEVICES renumbers devices. Returns CUDA's number for it.
 int select_gpu(const std::string& uuid);
 bool is_visible(const std::string& uuid);
+/// Of the one that is selected.
+int attribute_of_gpu(cudaDeviceAttr attribute);
 
 /// A count of wrong values that kernels add to.
 class WrongCounter {
