@@ -13,8 +13,9 @@ function(test_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 endfunction()
 
-# These two time the product. The linker takes a template from the first object that has it, so they must be optimised.
+# These three time the product. The linker takes a template from the first object that has it, so they must be optimised.
 test_program(rank_zero FOLDERS rank_zero LINKS bench_collectives)
+test_program(nccl_matrix_paired FOLDERS paired_timing LINKS bench_collectives)
 test_program(scoreboard FOLDERS scoreboard LINKS shakedown_analysis pair_fleet)
 shakedown_library(pair_fleet FOLDERS pair_fleet LINKS shakedown_base)
 

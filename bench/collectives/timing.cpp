@@ -15,9 +15,9 @@ void Timing::add(const Timing& more) {
 
 std::uint32_t iterations_needed(const Timing& so_far, double each_s, double budget_s, bool settle) {
   constexpr double max_iterations = 2000;
-  // Enough for three laps, and the standard error at which their mean is steady. Each rank estimates that
+  // Enough for five laps, and the standard error at which their mean is steady. Each rank estimates that
   // from few laps and the worst estimate counts, so the true error is mostly half of it.
-  constexpr double least_s = 3.5 * min_lap_s;
+  constexpr double least_s = 6 * min_lap_s;
   constexpr double steady = 0.02;
   double wanted = budget_s / each_s;
   if (settle) {

@@ -97,7 +97,7 @@ Plan plan_tuning(Sweep sweep, const Cluster& cluster) {
       planned.variant = variant.name;
       planned.also_covers.clear();
       if (repeat > 0) {
-        planned.label = fmt::format("{}{}", repeat_label, repeat);
+        planned.label = fmt::format("{}{} of {}", repeat_label, repeat, variant.name);
         planned.tiling = plan.tilings.size() - 1;
       }
       plan.cases.push_back(planned);
@@ -107,6 +107,8 @@ Plan plan_tuning(Sweep sweep, const Cluster& cluster) {
     for (const Variant& variant : std::span(plan.variants).subspan(1)) add(variant, repeat);
     if (repeat > 0) add(plan.variants[0], repeat);
   }
+  const double launch_s = plan.estimate_s() / static_cast<double>(tried.size() + 1);
+  plan.notes.push_back(stored_text("Most repeats are left out. If a setting looks better, it and the site's settings each run twice more, which adds about {} to the estimate", format_duration(4 * launch_s)));
   return plan;
 }
 

@@ -5,12 +5,13 @@ usage: test/beds/with-mps test/benchmarks/compare_nccl_tests.py PEER_FOLDER [PAR
 
 The parts are defaults, agreement, windows, jobs, matrix and matrix-true.
 
-PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix must be on the PATH. In matrix all
-ranks talk over sockets. The others need NCCL 2.30 or later, and run on true nodes.
+PEER_FOLDER holds all_reduce_perf and its siblings, built with MPI=1. nccl_matrix and nccl_matrix_paired must be on the
+PATH. In matrix all ranks talk over sockets. The others need NCCL 2.30 or later, and run on true nodes.
 """
 
 import argparse
 import errno
+import itertools
 import json
 import math
 import os
@@ -74,22 +75,28 @@ def run_peer(
     return wall_s, {(collective, row["size"]): row["out_of_place"]["time"] for row in rows}
 
 
-def run_ours(nodes: int, gpus: int, flags: list[str], *variables: str) -> tuple[float, Results]:
+def run_ours(nodes: int, gpus: int, flags: list[str], *variables: str, program: str = "nccl_matrix") -> tuple[float, Results]:
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "results.h5")
         shape = ["--rehearse", f"{nodes}x{gpus}", "--nodes", str(nodes)]
         wall_s = run(
-            [*MPIRUN, "-np", str(nodes * gpus), "env", *variables, "nccl_matrix", *shape, *flags, "-o", str(output)]
+            [*MPIRUN, "-np", str(nodes * gpus), "env", *variables, program, *shape, *flags, "-o", str(output)]
         )
         return wall_s, read_results(output)
 
 
-def slowest_times(results: Results) -> Times:
+def slowest_times(results: Results, label: str = "") -> Times:
     times: Times = defaultdict(float)
     for row in results.samples[results.samples["series"] == 0]:
-        key = (results.cases[row["case"]]["test"], int(row["bytes"]))
-        times[key] = max(times[key], float(row["time_us"]))
+        case = results.cases[row["case"]]
+        if case["label"] == label:
+            key = (case["test"], int(row["bytes"]))
+            times[key] = max(times[key], float(row["time_us"]))
     return times
+
+
+def median_gap(times: Times, reference: Times) -> float:
+    return statistics.median(abs(time_us / reference[key] - 1) for key, time_us in times.items())
 
 
 def print_profile(wall_s: float, results: Results) -> None:
@@ -129,17 +136,23 @@ def compare_defaults(folder: Path) -> None:
     """Six collectives on one node of eight. A rehearsal's own budget is shorter than a cluster's, so that is given."""
     sizes = ["-b", "8", "-e", "2G", "-f", "2"]
 
-    def ours(flags: str) -> tuple[float, Results]:
-        return run_ours(1, 8, [*sizes, "--gpus", "8", *flags.split()], *TRUE_NODES)
+    def ours(flags: str, program: str = "nccl_matrix") -> tuple[float, Results]:
+        return run_ours(1, 8, [*sizes, "--gpus", "8", *flags.split()], *TRUE_NODES, program=program)
 
     peer_s = sum(run_peer(folder, collective, (1, 8), sizes, *TRUE_NODES)[0] for collective in PEER_PROGRAMS)
     print(f"nccl-tests: {peer_s:.1f} s")
-    reference = slowest_times(ours("--budget 0.08")[1])
-    for name, flags in [("the whole budget again", ""), *[("its defaults", "--settle")] * 3]:
-        wall_s, results = ours(f"--budget 0.08 {flags}")
-        gaps = [abs(time_us / reference[key] - 1) for key, time_us in slowest_times(results).items()]
-        print(f"nccl_matrix, with {name}: {wall_s:.1f} s, a ratio of {peer_s / wall_s:.1f}")
-        print(f"  its readings differ from a run with the whole budget by {statistics.median(gaps):.2%} in the median")
+    long_runs = []
+    for _ in range(3):
+        paired = ours("--budget 0.08 --settle", "nccl_matrix_paired")[1]
+        long_runs.append(slowest_times(paired, "long"))
+        print(f"short and long timing in one launch differ by {median_gap(slowest_times(paired), long_runs[-1]):.2%}")
+    for first, second in itertools.combinations(long_runs, 2):
+        print(f"long timing in two launches differs by {median_gap(first, second):.2%}")
+    reference = {key: statistics.median(times[key] for times in long_runs) for key in long_runs[0]}
+    for _ in range(3):
+        wall_s, results = ours("--budget 0.08 --settle")
+        print(f"nccl_matrix, with its defaults: {wall_s:.1f} s, a ratio of {peer_s / wall_s:.1f}")
+        print(f"  it differs from the median of the long launches by {median_gap(slowest_times(results), reference):.2%}")
     print_profile(wall_s, results)
     equal_s = ours("-n 20 --in-place")[0]
     print(f"nccl_matrix, with equal timed work: {equal_s:.1f} s, a ratio of {peer_s / equal_s:.1f}")
