@@ -40,8 +40,7 @@ class PointRun {
   Sample measure() {
     double probe_s = check();
     context_.begin_step(stored_text("timing {}", label_));
-    for (std::uint32_t warmup = 1; warmup < settings_.warmups; ++warmup)
-      probe_s = std::min(probe_s, run_once());
+    if (settings_.warmups > 1) probe_s = std::min(probe_s, warm_up(settings_.warmups - 1));
     if (job_.side_by_side) context_.await_all_groups();
     const Timing timing =
         settings_.iterations > 0 ? time(settings_.iterations, probe_s) : time_to_budget(probe_s);
@@ -95,6 +94,14 @@ class PointRun {
     operation_.enqueue();
     wait();
     return clock.seconds();
+  }
+
+  /// Queued back to back, like the timed operations. Returns how long each took.
+  double warm_up(std::uint32_t count) {
+    const Stopwatch clock;
+    enqueue(1, count + 1);
+    wait();
+    return clock.seconds() / count;
   }
 
   void wait() {

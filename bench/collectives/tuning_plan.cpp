@@ -97,7 +97,7 @@ Plan plan_tuning(Sweep sweep, const Cluster& cluster) {
       planned.variant = variant.name;
       planned.also_covers.clear();
       if (repeat > 0) {
-        planned.label = fmt::format("{}{} of {}", repeat_label, repeat, variant.name);
+        planned.label = fmt::format("{}{}", repeat_label, repeat);
         planned.tiling = plan.tilings.size() - 1;
       }
       plan.cases.push_back(planned);
