@@ -24,7 +24,8 @@ class Explanation {
                  tr("Check that host, then run the same command with --resume"));
     }
     if (const Test& test = result_.measurement->test; test.is(Scope::node) || test.is(Scope::training)) {
-      add_corruption();
+      // Wrong arithmetic leaves nothing in the kernel's log.
+      if (test->item != "corruption") add_corruption();
       add_advice();
     } else if (group_.health == Health::failed) {
       explain_breakage();

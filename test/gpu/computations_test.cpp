@@ -66,7 +66,7 @@ TEST_CASE("each computation repeats, has a hash of its own, and has results that
   CHECK(seen.size() >= 20 * input_ranges.size());
 }
 
-TEST_CASE("a hash changes with any one bit, and when two words change places") {
+TEST_CASE("a hash changes with any one bit, and leaves the result spoilt") {
   const CudaStream stream = make_stream();
   std::vector<std::uint64_t> words(2 * row_length + 2, 5);
   const DeviceMemory memory = allocate_on_gpu(8 * words.size());

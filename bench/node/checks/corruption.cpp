@@ -81,7 +81,7 @@ class CorruptionScreen {
     recorder.data()["corruption_errors"] = {{"results", results}, {"wrong_in", unsteady_}};
     if (wrong > 0) {
       recorder.describe("corruption_errors",
-                        stored_text("the same input gave different results in {}", join(unsteady_)));
+                        stored_text("the same input gave different results in {}", join_some(unsteady_, 3).english()));
     }
     put_hashes(item_,
                fmt::format("size {}, {}, algorithms {:08x}", size_, describe_computing_setup(),

@@ -21,6 +21,7 @@ def test_a_gpu_that_is_always_wrong_is_outvoted_by_those_of_other_hosts(here):
     (fault,) = report["faults"]
     assert (fault["part"], fault["action"], fault["party"]) == ("n2 GPU 0", "repair", "hardware vendor")
     assert "2 like GPUs agree on the result of product fp32, and this GPU alone gives another" in fault["summary"]
+    assert "Take the GPU out of service" in " ".join(here.run("analyze results.h5", code=1).output.split())
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ def faults_in(report):
 def test_eight_healthy_gpus_agree(here):
     here.run(ON_EIGHT.format("node_check"))
     report = here.analyze()
-    assert (report["verdict"], report["faults"]) == ("PASS", [])
-    assert select(report, test="corruption_vote")[0]["status"] == "PASS"
+    assert report["faults"] == []
+    assert {result["test"] for result in select(report, status="PASS")} == {"corruption_errors", "corruption_vote"}
 
 
 def test_one_flipped_bit_in_a_whole_run_names_its_gpu(here):

@@ -13,7 +13,7 @@ def test_a_healthy_card_passes_what_one_gpu_allows(here):
     report = here.analyze()
     assert not with_status(report, "FAIL", "ERROR")
     (node,) = report["nodes"]
-    for item in ("health", "memory", "compute", "stress", "training"):
+    for item in ("health", "memory", "compute", "stress", "training", "corruption"):
         assert node["items"][item]["status"] == ("PASS" if report["profile"] else "EVIDENCE")
     trace = select(report, test="stress_tflops")[0]["figures"]
     assert len(trace["temperature_c"]) == len(trace["time_s"]) > 10
