@@ -80,8 +80,8 @@ class CorruptionScreen {
     recorder.put_wrong("corruption_errors", wrong - unsteady_.size(), {.iterations = results});
     recorder.data()["corruption_errors"] = {{"results", results}, {"wrong_in", unsteady_}};
     if (wrong > 0) {
-      recorder.describe("corruption_errors",
-                        stored_text("the same input gave different results in {}", join_some(unsteady_, 3).english()));
+      recorder.describe("corruption_errors", stored_text("the same input gave different results in {}",
+                                                         join_some(unsteady_, 3).english()));
     }
     put_hashes(item_,
                fmt::format("size {}, {}, algorithms {:08x}", size_, describe_computing_setup(),
