@@ -67,6 +67,7 @@ class PointRun {
   /// these are no part of the sample.
   std::vector<double> time_singly(std::uint64_t wanted) {
     const auto count = static_cast<std::uint32_t>(wanted);
+    context_.begin_step(stored_text("timing {}", label_));
     context_.begin_operation();
     backend_.barrier();
     // The first would also hold the wait for the last rank to start.
@@ -247,6 +248,7 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
 
   part.restart();
   std::uint32_t point = 0;
+  std::vector<std::pair<std::uint64_t, Sample>> small;
   for (const std::uint64_t size : settings.sizes) {
     for (const bool in_place : {false, true}) {
       if (in_place && !settings.in_place) continue;
@@ -256,12 +258,16 @@ Json measure_sizes(CollectiveBackend& backend, JobContext& context, const Job& j
       if (job.parameters.contains(overlap_key))
         details["notes"] = measure_overlap({backend, context, job}, run.operation(), make_load, sample);
       context.emit(sample);
-      if (size <= largest_small_size && !settings.graph) {
-        const std::vector<double> each_s = run.time_singly(std::min(sample.iterations, most_singly));
-        if (!each_s.empty()) details["tails"].push_back(tail_row(sample.point, each_s));
-      }
+      if (size <= largest_small_size && !settings.graph) small.emplace_back(size, sample);
       seconds["timed"] += sample.time_us * 1e-6 * static_cast<double>(sample.iterations);
     }
+  }
+  // Last, since their events slow the operations that are timed next.
+  for (const auto& [size, sample] : small) {
+    const std::vector<double> each_s =
+        PointRun(backend, context, job, traits, settings, buffers, size, sample.series == 1)
+            .time_singly(std::min(sample.iterations, most_singly));
+    if (!each_s.empty()) details["tails"].push_back(tail_row(sample.point, each_s));
   }
   if (settings.windows) {
     context.begin_step(stored_text("looking for symmetric kernels"));
