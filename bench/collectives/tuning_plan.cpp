@@ -108,7 +108,10 @@ Plan plan_tuning(Sweep sweep, const Cluster& cluster) {
     if (repeat > 0) add(plan.variants[0], repeat);
   }
   const double launch_s = plan.estimate_s() / static_cast<double>(tried.size() + 1);
-  plan.notes.push_back(stored_text("Most repeats are left out. If a setting looks better, it and the site's settings each run twice more, which adds about {} to the estimate", format_duration(4 * launch_s)));
+  plan.notes.push_back(
+      stored_text("If a setting looks better, it and the site's settings each run twice more. That takes "
+                  "about {}, which is not in the estimate",
+                  format_duration(4 * launch_s)));
   return plan;
 }
 

@@ -75,13 +75,13 @@ def run_peer(
     return wall_s, {(collective, row["size"]): row["out_of_place"]["time"] for row in rows}
 
 
-def run_ours(nodes: int, gpus: int, flags: list[str], *variables: str, program: str = "nccl_matrix") -> tuple[float, Results]:
+def run_ours(
+    nodes: int, gpus: int, flags: list[str], *variables: str, program: str = "nccl_matrix"
+) -> tuple[float, Results]:
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch, "results.h5")
         shape = ["--rehearse", f"{nodes}x{gpus}", "--nodes", str(nodes)]
-        wall_s = run(
-            [*MPIRUN, "-np", str(nodes * gpus), "env", *variables, program, *shape, *flags, "-o", str(output)]
-        )
+        wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, program, *shape, *flags, "-o", str(output)])
         return wall_s, read_results(output)
 
 
@@ -152,7 +152,9 @@ def compare_defaults(folder: Path) -> None:
     for _ in range(3):
         wall_s, results = ours("--budget 0.08 --settle")
         print(f"nccl_matrix, with its defaults: {wall_s:.1f} s, a ratio of {peer_s / wall_s:.1f}")
-        print(f"  it differs from the median of the long launches by {median_gap(slowest_times(results), reference):.2%}")
+        print(
+            f"  it differs from the median of the long launches by {median_gap(slowest_times(results), reference):.2%}"
+        )
     print_profile(wall_s, results)
     equal_s = ours("-n 20 --in-place")[0]
     print(f"nccl_matrix, with equal timed work: {equal_s:.1f} s, a ratio of {peer_s / equal_s:.1f}")

@@ -95,6 +95,11 @@ class Replay {
       }
     }
     if (planned_.test == "stress") notes_.about["stress_power_cap"] = "sw_power_cap";
+    if (planned_.test == "corruption") {
+      notes_.data["corruption_vote"] = {{"kind", "simulated"},
+                                        {"uuid", fmt::format("{} {}", place_.host, position_)},
+                                        {"hashes", "product fp32=0"}};
+    }
     if (planned_.test == "info") notes_.data["gpu_identity"] = recorded_card().at("identity");
     for (int gpu = 0; planned_.test == "dcgm" && gpu < gpus_; ++gpu) {
       notes_.data["dcgm_results"].push_back(DcgmResult{"Hardware", "memory", gpu, DcgmStatus::pass});

@@ -40,13 +40,14 @@ std::map<std::string, Load> loads_of(const Plan& plan) {
   for (const Case& planned : plan.cases) {
     if (planned.item.empty() || !planned.skip_reason.empty() || !planned.parameters.is_object()) continue;
     Load& load = loads[planned.item];
+    const bool multiplies = has(Strings{"compute", "stress", "corruption"}, planned.item);
     for (const auto& [key, value] : planned.parameters.items()) {
       if (key == "directory" && value.is_string()) load.place = value;
       if (!value.is_number()) continue;
       if (key == "seconds") {
         load.amounts[key] +=
             value.get<double>() * static_cast<double>(plan.tilings[planned.tiling].rounds.size());
-      } else if (key == "bytes" || key == "files" ||
+      } else if (key == "bytes" || key == "files" || (key == "gemm_size" && multiplies) ||
                  key.starts_with(planned.item == "memory" ? "pattern_" : planned.item + "_")) {
         load.amounts[key] = value;
       }

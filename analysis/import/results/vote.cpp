@@ -104,7 +104,10 @@ void vote_on_hashes(std::vector<Run>& runs) {
       if (measurement.test != "corruption_vote") continue;
       for (Group& group : measurement.groups) {
         const Figures& figures = group.figures;
-        if (figures.text("hashes").empty()) continue;
+        if (figures.text("hashes").empty()) {
+          group.worsen(Health::not_run, tr("it did not get this far"));
+          continue;
+        }
         SameResults& same = by_kind[figures.text("kind")][figures.text("hashes")];
         same.uuids.insert(figures.text("uuid"));
         same.groups.push_back(&group);

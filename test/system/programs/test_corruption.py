@@ -81,9 +81,10 @@ def test_a_result_that_does_not_repeat_needs_no_vote(here):
         (1, "", {}, "PASS"),
         (1, "", {"WRONG_HASHES": "-0=a"}, "FAIL"),
         (4, "--corruption-duration 10", {}, "FAIL"),
+        (4, "--gemm-size 128", {}, "FAIL"),
         (1, "", {"CUBLAS_VERSION": "14"}, "FAIL"),
     ],
-    ids=["repaired", "compared with the first run", "still wrong", "shorter", "compared with none"],
+    ids=["repaired", "compared with the first run", "still wrong", "shorter", "smaller", "compared with none"],
 )
 def test_only_a_retest_that_agrees_with_others_closes_the_fault(here, gpus, flags, variables, verdict):
     run_alone(here, "first", 4, WRONG_HASHES="-0=a")

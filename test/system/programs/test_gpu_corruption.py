@@ -38,5 +38,7 @@ def test_a_flipped_bit_is_seen_in_every_type_and_kernel(here, flip, test):
     here.run(ON_EIGHT.format("node_check_flipped"), code=None, **{flip: "3"})
     report = here.analyze()
     assert faults_in(report) == [("n1 GPU 3", "repair")]
-    computed = {line.split("=")[0] for line in select(report, test="corruption_vote")[0]["figures"]["hashes"].splitlines()}
+    computed = {
+        line.split("=")[0] for line in select(report, test="corruption_vote")[0]["figures"]["hashes"].splitlines()
+    }
     assert set(select(report, test=test)[0]["figures"]["wrong_in"]) == computed >= ON_EVERY_GPU

@@ -43,7 +43,7 @@ def test_with_no_gpu_nothing_about_a_gpu_passes(here):
         of_the_gpus = [result for result in report["results"] if result["test"] in ITEMS]
         assert [result["status"] for result in of_the_gpus] == ["SKIP"] * 9
         assert all("there is no GPU: " in result["reason"] for result in of_the_gpus)
-    assert "Suite: 0/12 PASS" in here.run("analyze results.h5", code=3).output
+    assert "Suite: 0/13 PASS" in here.run("analyze results.h5", code=3).output
 
 
 def test_started_bare_it_checks_every_gpu(here, node):
