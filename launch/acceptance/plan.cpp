@@ -39,6 +39,7 @@ struct Demands {
   Strings rdma_tests;
   std::set<std::string> patterns;
   double stress_s = 0;
+  double corruption_s = 0;
   /// The tests that every pair of hosts must run.
   Strings rdma_on_all_pairs;
   Strings collectives_on_all_pairs;
@@ -47,6 +48,7 @@ struct Demands {
     for (const Limit* limit : clauses_of(profile)) {
       for (const Test& test : limit->selector.tests) {
         if (test == "stress_duration") stress_s = std::max(stress_s, limit->value);
+        if (test == "corruption_duration") corruption_s = std::max(corruption_s, limit->value);
         if (test.is(Scope::rdma) && test.has_peers()) add_rdma(*limit, test);
         if (test.is(Scope::collective) && limit->selector.program != "node_check")
           add_collective(*limit, test, static_cast<int>(hosts), gpus_each);
@@ -75,8 +77,9 @@ struct Demands {
     if (limit.all_pairs) add_once(collectives_on_all_pairs, test.name());
   }
 
-  [[nodiscard]] std::string stress_flag(bool quick) const {
-    return stress_s > (quick ? 0 : 1800) ? fmt::format("--stress-duration {} ", stress_s) : "";
+  [[nodiscard]] std::string duration_flags(bool quick) const {
+    return (stress_s > (quick ? 0 : 1800) ? fmt::format("--stress-duration {} ", stress_s) : "") +
+           (corruption_s > (quick ? 0 : 120) ? fmt::format("--corruption-duration {} ", corruption_s) : "");
   }
 
   [[nodiscard]] std::string size_flags() const {
@@ -134,7 +137,7 @@ Stages plan_stages(const AcceptOptions& options, const std::optional<Profile>& p
     return stages.emplace_back(Stage{name, ranks_each, split(line, " \t\n"), when});
   };
   const bool checks_nodes = gpus || !does_without(profile, Scope::node);
-  const std::string node_check = "node_check" + sweep + demands.stress_flag(quick) + options.node_flags;
+  const std::string node_check = "node_check" + sweep + demands.duration_flags(quick) + options.node_flags;
   const bool in_parts = checks_nodes && !options.node_check_is_whole;
   if (checks_nodes) add("node_check", ranks, node_check + (in_parts ? " --part short" : ""));
   if (gpus || !does_without(profile, Scope::rdma)) {

@@ -39,7 +39,7 @@ TEST_CASE("nodes like the reference cluster's fail four items of the vendor's sh
   }
   const std::string text = render_text(compose(judged.report), Language("en"));
   for (const char* part :
-       {"0012: Suite: 8/12 PASS", "0016: Suite: 8/12 PASS", "FAIL compute: gemm_tf32_burst on GPU 7 is",
+       {"0012: Suite: 9/13 PASS", "0016: Suite: 9/13 PASS", "FAIL compute: gemm_tf32_burst on GPU 7 is",
         "below 444.00 TFLOPS", "gemm_spread is 4.20%: above 3.00%", "below 405.00 GB/s at 1 MiB; at 2 GiB",
         "stress_temperature_spread is 10.50 C: above 5.00 C", "(sw_power_cap)",
         "ib_read_bw mlx5_0 is 44.36 GB/s: 5.6% below 47.00 GB/s", "port_rate on mlx5_4 is 100.00 Gb/s"}) {
@@ -47,7 +47,7 @@ TEST_CASE("nodes like the reference cluster's fail four items of the vendor's sh
   }
   const Judged fairly = judge_nodes(reference_cluster(), "", as_in_the_reference);
   CHECK(fairly.report.verdict == Verdict::pass);
-  CHECK(fairly.report.nodes[0].passed() == 12);
+  CHECK(fairly.report.nodes[0].passed() == 13);
 }
 
 TEST_CASE("one bad figure fails its item on its node, names its GPU, and touches nothing else") {
@@ -64,7 +64,7 @@ TEST_CASE("one bad figure fails its item on its node, names its GPU, and touches
   const Judged judged =
       judge_nodes(simulated_cluster({2, 8}, 8), "--nccl-stepfactor 2048", on_one_gpu(name, value));
   CHECK(judged.report.verdict == Verdict::fail);
-  CHECK(judged.report.nodes[0].passed() == 12);
+  CHECK(judged.report.nodes[0].passed() == 13);
   CHECK(items_with(judged.report.nodes[1], Status::fail) == Strings{Test(name)->item});
   CHECK_THAT(render_text(compose(judged.report), Language("en")), says(name + " on GPU 5"));
 }

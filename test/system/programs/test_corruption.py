@@ -1,6 +1,7 @@
 """How analyze judges the item corruption. The GPUs and their hashes are stand-ins."""
 
 import pytest
+from delivery import ACCEPT, CONTRACT, first_run, on_four, only, statuses, use_stand_in_gpus, without_gpu
 from harness import MPIRUN, host_statuses, on_hosts, select
 
 CHECK = "node_check_cpu --only corruption"
@@ -97,3 +98,15 @@ def test_a_share_of_a_gpu_is_not_screened(here):
     report = here.analyze()
     assert report["verdict"] == "INCOMPLETE"
     assert "it needs the whole GPU" in select(report, test="corruption_errors")[0]["reason"]
+
+
+@without_gpu
+def test_accept_runs_it_as_long_as_the_contract_says_and_retests_a_host_alone(here):
+    use_stand_in_gpus(here)
+    contract = CONTRACT.replace("}]", "}, {test: corruption_duration, min: 600, unit: s, required: true}]")
+    (here.path / "n3.env").write_text("WRONG_HASHES=n3-0=a")
+    here.run(on_four(f"{first_run(here, contract=contract)} --node-flags '--only corruption'"), code=1)
+    assert statuses(here) == only("n3", "FAIL")
+    here.run(on_four(f"{ACCEPT} --retest n3 -o run"), code=1)
+    (here.path / "n3.env").write_text("FAKE_SERIAL=new")
+    here.run(on_four(f"{ACCEPT} --retest n3 -o run"))
