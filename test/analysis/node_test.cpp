@@ -82,6 +82,17 @@ TEST_CASE("in a large fleet GPUs that read alike share a group, and the one that
   CHECK(judged.host("node66").status == Verdict::fail);
 }
 
+TEST_CASE("in a large fleet each GPU has its vote, though those that agree share a group") {
+  const Departures odd = [](const FigurePlace& place, double healthy) {
+    return place.name == "corruption_vote" && place.host == 66 && place.device == 1 ? 1 : healthy;
+  };
+  const Judged judged = judge_nodes(simulated_cluster({67, 4}, 0), "--only corruption", odd);
+  CHECK(judged.result("corruption_vote").groups.size() == 68);
+  REQUIRE(judged.report.faults.size() == 1);
+  CHECK(judged.report.faults[0].where.text().english() == "node66 GPU 1");
+  CHECK_THAT(judged.report.faults[0].summary.english(), says("267 like GPUs agree"));
+}
+
 TEST_CASE("a passing slowdown, and errors from long ago, fail nothing") {
   const auto [name, value] =
       GENERATE(table<std::string, double>({{"stress_throttled", 0.003}, {"pcie_replays", 174}}));

@@ -96,9 +96,9 @@ class Replay {
     }
     if (planned_.test == "stress") notes_.about["stress_power_cap"] = "sw_power_cap";
     if (planned_.test == "corruption") {
-      notes_.data["corruption_vote"] = {{"kind", "simulated"},
-                                        {"uuid", fmt::format("{} {}", place_.host, position_)},
-                                        {"hashes", "product fp32=0"}};
+      place_.name = "corruption_vote";
+      const char* hashes = figure(0) > 0 ? "product fp32=1" : "product fp32=0";
+      notes_.data["corruption_vote"] = {{"kind", "simulated"}, {"hashes", hashes}};
     }
     if (planned_.test == "info") notes_.data["gpu_identity"] = recorded_card().at("identity");
     for (int gpu = 0; planned_.test == "dcgm" && gpu < gpus_; ++gpu) {

@@ -83,38 +83,48 @@ void hold_vote(const std::map<std::string, SameResults>& by_hashes) {
   for (const auto& [lines, same] : by_hashes)
     for (const auto& [name, hash] : hashes_in(lines)) counts[name].add(hash, same.uuids);
   for (const auto& [lines, same] : by_hashes) {
-    Group outcome;
+    Group outcome{.figures = same.groups[0]->figures};
     conclude_vote(hashes_in(lines), counts, outcome);
     for (Group* group : same.groups) {
       group->points = outcome.points;
       group->health = outcome.health;
       group->trouble = outcome.trouble;
       group->reason = outcome.reason;
-      group->figures.json.edit()["wrong_in"] = outcome.figures.json->at("wrong_in");
+      group->figures = outcome.figures;
     }
+  }
+}
+
+/// By kind of GPU, and then by their hashes.
+using Voters = std::map<std::string, std::map<std::string, SameResults>>;
+
+void add_voters(Voters& voters, std::vector<Group>& groups, const Cluster& cluster) {
+  std::map<std::string, const Host*> hosts;
+  for (const Host& host : cluster.hosts) hosts[host.name] = &host;
+  for (Group& group : groups) {
+    const std::string hashes = group.figures.text("hashes");
+    if (hashes.empty()) {
+      group.worsen(Health::not_run, tr("it did not get this far"));
+      continue;
+    }
+    SameResults& same = voters[group.figures.text("kind")][hashes];
+    same.groups.push_back(&group);
+    for (const int gpu : group.gpus)
+      same.uuids.insert(hosts.at(group.hosts[0])->gpus.at(static_cast<std::size_t>(gpu)).uuid);
   }
 }
 
 }  // namespace
 
 void vote_on_hashes(std::vector<Run>& runs) {
-  std::map<std::string, std::map<std::string, SameResults>> by_kind;
+  Voters voters;
   for (Run& run : runs) {
     for (Measurement& measurement : run.measurements) {
-      if (measurement.test != "corruption_vote") continue;
-      for (Group& group : measurement.groups) {
-        const Figures& figures = group.figures;
-        if (figures.text("hashes").empty()) {
-          group.worsen(Health::not_run, tr("it did not get this far"));
-          continue;
-        }
-        SameResults& same = by_kind[figures.text("kind")][figures.text("hashes")];
-        same.uuids.insert(figures.text("uuid"));
-        same.groups.push_back(&group);
-      }
+      if (measurement.test == "corruption_vote" && run.cluster)
+        add_voters(voters, measurement.groups, *run.cluster);
     }
   }
-  for (const auto& [kind, by_hashes] : by_kind) hold_vote(by_hashes);
+  for (const auto& [kind, by_hashes] : voters) hold_vote(by_hashes);
 }
 
 }  // namespace shakedown

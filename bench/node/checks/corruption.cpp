@@ -78,7 +78,7 @@ class CorruptionScreen {
     }
     Recorder& recorder = item_.recorder;
     recorder.put_wrong("corruption_errors", wrong - unsteady_.size(), {.iterations = results});
-    recorder.data()["corruption_errors"] = {{"results", results}, {"wrong_in", unsteady_}};
+    recorder.data()["corruption_errors"]["wrong_in"] = unsteady_;
     if (wrong > 0) {
       recorder.describe("corruption_errors", stored_text("the same input gave different results in {}",
                                                          join_some(unsteady_, 3).english()));
@@ -134,8 +134,7 @@ const Registration corruption_item(55, corruption_check);
 void put_hashes(const CheckJob& item, const std::string& setup, const std::string& hashes) {
   // The figure is for analyze to set.
   item.recorder.put("corruption_vote", 0);
-  item.recorder.data()["corruption_vote"] = {
-      {"kind", item.gpu.model + ", " + setup}, {"uuid", item.job.gpu_uuid}, {"hashes", hashes}};
+  item.recorder.data()["corruption_vote"] = {{"kind", item.gpu.model + ", " + setup}, {"hashes", hashes}};
 }
 
 }  // namespace shakedown
