@@ -105,9 +105,10 @@ void measure_corruption(const CheckJob& item) {
   const std::string share = process_environment()["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"];
   if (share.empty() || parse_positive(share) >= 100)
     return item.load(SHAKEDOWN_IF_CUDA(screen_for_corruption));
-  for (const std::string& series : item.job.series)
+  for (const std::string& series : item.job.series) {
     item.recorder.skip(series,
                        stored_text("it needs the whole GPU, so unset CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"));
+  }
 }
 
 void plan_corruption(CheckPlanner& planner, const NodeSweep& sweep) {
