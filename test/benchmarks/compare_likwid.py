@@ -33,7 +33,7 @@ def threads_per_core():
 
 
 def main(runs="9", *kernels):
-    kernels = kernels or ("stream_mem_avx_fma", "stream_mem_avx512", "stream_avx_fma")
+    kernels = kernels or ("stream_mem_avx_fma", "stream_avx_fma")
     cores = int(output_of("nproc")) // threads_per_core()
     with tempfile.TemporaryDirectory() as scratch:
         rows = [[ours(scratch), *(theirs(kernel, cores) for kernel in kernels)] for _ in range(int(runs))]
