@@ -34,7 +34,7 @@ __attribute__((target("avx"))) void triad_with_avx(double* a, const double* b, c
 }
 
 __attribute__((noinline)) void triad_pass(double* a, const double* b, const double* c, std::size_t count) {
-  if (__builtin_cpu_supports("avx") != 0) return triad_with_avx(a, b, c, count);
+  if (__builtin_cpu_supports("avx")) return triad_with_avx(a, b, c, count);
   for (std::size_t at = 0; at < count; at += line_doubles) {
 #pragma GCC unroll 4
     for (std::size_t pair = at; pair < at + line_doubles; pair += 2)
