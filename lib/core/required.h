@@ -10,8 +10,8 @@ template <typename Value>
 struct Required : Value {
   template <typename From>
   requires(!std::is_same_v<std::remove_cvref_t<From>, Required> && std::is_convertible_v<From, Value>)
-      Required(From&& from)
-      : Value(std::forward<From>(from)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+      Required(From&& from)  // NOLINT(bugprone-forwarding-reference-overload)
+      : Value(std::forward<From>(from)) {}
 };
 
 template <typename Value>
