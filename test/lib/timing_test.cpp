@@ -11,6 +11,7 @@ TEST_CASE("a size is timed only as long as its reading needs") {
   const Timing unsteady{70, 70 * each_s, {1e-4, 1.08e-4, 0.92e-4}};
   const Timing wild{70, 70 * each_s, {1e-4, 1.9e-4, 0.1e-4}};
   CHECK(iterations_needed(steady, each_s, budget_s, true) <= 120);
+  CHECK(iterations_needed(steady, each_s, budget_s, true) >= 119);
   CHECK(iterations_needed(unsteady, each_s, budget_s, true) > 300);
   CHECK(iterations_needed(unsteady, each_s, budget_s, true) < 500);
   CHECK(iterations_needed(wild, each_s, budget_s, true) ==
