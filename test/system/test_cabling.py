@@ -19,6 +19,11 @@ FAULTS = (
 )
 
 
+def on_the_simulator(tool):
+    """The tool with the flags that it needs there, for the reasons in `with-fabric --help`."""
+    return f"{tool} -t 30000" + (" --skip-sl" if tool == "ibqueryerrors" else "")
+
+
 @functools.cache
 def capture(fabric):
     """What each tool prints."""
@@ -27,11 +32,12 @@ def capture(fabric):
         != 0
     ):
         pytest.skip("a simulated fabric needs a network namespace")
-    # On a busy machine the simulator can take longer over a reply than the tools wait by default.
-    script = "; ".join(f"{tool} -t 30000; echo @@@" for tool in TOOLS)
+    # ibqueryerrors exits with 1 when it finds errors.
+    script = "; ".join(f"{on_the_simulator(tool)} || [ $? = 1 ] || exit 1; echo @@@" for tool in TOOLS)
     done = subprocess.run(
-        [WITH_FABRIC, *fabric.split(), "sh", "-c", script], capture_output=True, text=True, check=True
+        [WITH_FABRIC, *fabric.split(), "sh", "-c", script], capture_output=True, text=True, check=False
     )
+    assert done.returncode == 0, done.stderr
     return dict(zip(TOOLS, done.stdout.split("@@@\n"), strict=False))
 
 
@@ -172,7 +178,7 @@ def test_accept_captures_the_fabric_and_plans_by_it(here):
     for tool in ("ibstat", "ibnetdiscover", "ibqueryerrors"):
         relay = here.path / tool
         named = "| sed 's/\"node\\([0-9]\\) /\"n\\1 /'"
-        patient = tool if tool == "ibstat" else f"{tool} -t 30000"
+        patient = tool if tool == "ibstat" else on_the_simulator(tool)
         relay.write_text(
             f'#!/bin/sh\nLD_PRELOAD=$SIMULATOR nsenter --net={here.path}/fabric /usr/sbin/{patient} "$@" {named}\n'
         )
