@@ -84,6 +84,10 @@ void check_topology(Judgement& judgement) {
         nullptr,
         tr("the topology is cut off, or lacks some of the switches that it names. Capture it again"));
   }
+  if (wiring.lacks_counters) {
+    judgement.add_gap(nullptr, tr("ibqueryerrors failed or its output is cut off, so a cable's errors may be "
+                                  "missing. Capture the topology again"));
+  }
   if (!wiring.conflicts.empty()) {
     judgement.add_gap(nullptr, tr("the topologies differ on what is plugged into {}. Give only the latest",
                                   join_some(wiring.conflicts, 3)));

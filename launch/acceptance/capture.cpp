@@ -10,7 +10,8 @@ namespace shakedown {
 namespace {
 
 /// For the first rank. Each rail may be a subnet of its own, so it asks from every adapter that it has not
-/// yet seen. ibqueryerrors exits with 1 when it finds errors.
+/// yet seen. Only its summary shows that ibqueryerrors finished: it exits with 0 after some failures, and
+/// with 1 when it finds errors.
 constexpr const char* ask_the_fabric = R"sh(
   [ "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${SLURM_PROCID:-0}}}" = 0 ] || exit 0
   PATH=$PATH:/usr/sbin seen=
@@ -21,7 +22,9 @@ constexpr const char* ask_the_fabric = R"sh(
     found=$(ibnetdiscover -C "$adapter") || continue
     seen=$seen$found
     printf '%s\n' "$found"
-    ibqueryerrors -C "$adapter"
+    counters=$(ibqueryerrors -C "$adapter")
+    printf '%s\n' "$counters"
+    case $counters in *'## Summary:'*) ;; *) echo "ibqueryerrors: failed on $adapter" ;; esac
   done
   exit 0)sh";
 

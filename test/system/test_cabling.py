@@ -107,6 +107,25 @@ def test_a_dump_as_people_save_it_gives_the_same(here):
         assert kinds(analyze(here, saved)) == clean
 
 
+def test_error_counters_with_a_part_missing_never_pass(here):
+    """PortXmitWait is no fault, so what is left of the output looks healthy."""
+    harmless = "--errors spine2:3=PortXmitWait:9 --errors node2-0:1=PortXmitWait:9"
+    dumps = capture(f"{harmless} --errors leaf0-1:9=SymbolErrorCounter:500 {FABRIC}")
+    cables, counters = dumps["ibnetdiscover"], dumps["ibqueryerrors"]
+    before, after = re.split(r"Errors for .*leaf0-1.*\n(?: .*\n)+", counters)
+    clean = capture(f"{harmless} {FABRIC}")["ibqueryerrors"]
+    assert analyze(here, cables, clean + clean)["verdict"] == "PASS"
+    for text in (before, after, before + after, before + clean, clean + "ibqueryerrors: iberror: failed: no port\n"):
+        report = analyze(here, cables, text)
+        assert (report["verdict"], report["findings"]) == ("INCOMPLETE", [])
+        assert "ibqueryerrors failed or its output is cut off" in report["missing"][0]
+    (here.path / "again").write_text(cables + clean)
+    assert analyze(here, cables, before, flags="--retest again")["verdict"] == "PASS"
+    assert kinds(analyze(here, cables, counters[: counters.index("## Summary")])) == kinds(
+        analyze(here, cables, counters)
+    )
+
+
 def test_a_dump_that_is_cut_off_or_contradicted_never_passes(here):
     sound = capture(FABRIC)["ibnetdiscover"]
     report = analyze(here, sound[: sound.index("\nvendid", len(sound) // 5)])
@@ -171,8 +190,7 @@ def test_a_switch_s_name_stays_text_in_the_picture(here):
     assert len(re.findall(r'rx="2"', page)) == 12
 
 
-@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
-def test_accept_captures_the_fabric_and_plans_by_it(here):
+def accept_on_the_simulator(here, crashing=None):
     """Its hosts have networks of their own, so the tools are run back in the simulator's."""
     capture(FABRIC)
     for tool in ("ibstat", "ibnetdiscover", "ibqueryerrors"):
@@ -182,14 +200,31 @@ def test_accept_captures_the_fabric_and_plans_by_it(here):
         relay.write_text(
             f'#!/bin/sh\nLD_PRELOAD=$SIMULATOR nsenter --net={here.path}/fabric /usr/sbin/{patient} "$@" {named}\n'
         )
+        if tool == crashing:
+            relay.write_text("#!/bin/sh\nkill -KILL $$\n")
         relay.chmod(0o755)
     accept = f"with-hosts 4 {TEST_FOLDER.parent}/launch/accept --quick --hosts n[1-4] -o run"
     variables = "PATH=$PWD:$PATH SIMULATOR=$LD_PRELOAD LD_PRELOAD="
     script = f"touch fabric; mount --bind /proc/self/ns/net fabric; {variables} {accept}"
-    job = here.run(f"with-fabric --rate leaf0-2:3=1xHDR 4 1 2 2 unshare --mount sh -c {shlex.quote(script)}", code=3)
+    return here.run(f"with-fabric --rate leaf0-2:3=1xHDR 4 1 2 2 unshare --mount sh -c {shlex.quote(script)}", code=3)
+
+
+@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
+def test_accept_says_that_ibqueryerrors_crashed_and_keeps_the_cables(here):
+    accept_on_the_simulator(here, crashing="ibqueryerrors")
+    report = here.analyze("run")
+    assert any("ibqueryerrors failed" in line for line in report["missing"])
+    assert ("degraded_link", "leaf0-2 port 3 - spine1 port 2") in kinds(report)
+
+
+@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
+def test_accept_captures_the_fabric_and_plans_by_it(here):
+    job = accept_on_the_simulator(here)
     assert "The switches are known from ibnetdiscover, ibqueryerrors" in job.output
     assert "Hosts that share a leaf: n[1-2], n[3-4]" in job.output
-    assert ("degraded_link", "leaf0-2 port 3 - spine1 port 2") in kinds(here.analyze("run.tar.gz"))
+    report = here.analyze("run.tar.gz")
+    assert ("degraded_link", "leaf0-2 port 3 - spine1 port 2") in kinds(report)
+    assert not any("ibqueryerrors" in line for line in report["missing"])
 
 
 @pytest.mark.parametrize(("downs", "verdict"), [(12, "PASS"), (60, "INCOMPLETE"), (214, "INCOMPLETE")])

@@ -61,6 +61,7 @@ void TopologyDump::add(TopologyDump other) {
   }
   for (const std::string& tool : other.tools) add_once(tools, tool);
   cut_off = cut_off || other.cut_off;
+  lacks_counters = lacks_counters || other.lacks_counters;
 }
 
 bool may_hold_topology(std::string_view text) {

@@ -76,6 +76,8 @@ struct TopologyDump {
   /// Those whose output it holds.
   Strings tools;
   bool cut_off = false;
+  /// ibqueryerrors failed, or a part of its output is missing.
+  bool lacks_counters = false;
 
   [[nodiscard]] bool empty() const { return tools.empty(); }
   void add(TopologyDump other);

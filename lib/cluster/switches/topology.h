@@ -114,6 +114,8 @@ struct Wiring {
   Messages conflicts;
   /// Part of the fabric is missing from them, so a cable that they lack may be there.
   bool partial = false;
+  /// ibqueryerrors did not give all the ports, so one that shows no errors may have some.
+  bool lacks_counters = false;
   bool goes_by_cables = true;
 
   [[nodiscard]] double cabled_ratio() const { return partial ? unknown : cabled.oversubscription(); }

@@ -177,8 +177,10 @@ Topology declared_topology(const std::vector<DeclaredSwitch>& declared, const Ho
 Wiring wiring_of(const TopologyDump& dump, const Strings& measured,
                  const std::vector<const Host*>& inventory) {
   const HostNamer namer(measured, inventory, dump);
-  Wiring wiring{
-      .declared = declared_topology(dump.declared, namer), .tools = dump.tools, .partial = dump.cut_off};
+  Wiring wiring{.declared = declared_topology(dump.declared, namer),
+                .tools = dump.tools,
+                .partial = dump.cut_off,
+                .lacks_counters = dump.lacks_counters};
   std::ranges::sort(wiring.tools);
   const CableMerger merger(dump, namer, wiring);
   const auto placed = [&](const Topology& topology) {
