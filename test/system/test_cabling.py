@@ -107,6 +107,19 @@ def test_a_dump_as_people_save_it_gives_the_same(here):
         assert kinds(analyze(here, saved)) == clean
 
 
+@pytest.mark.parametrize("tool", TOOLS[:4])
+def test_a_dump_that_ends_before_a_slow_uplink_never_passes(here, tool):
+    """All but plain ibnetdiscover begin with the hosts' cables, which look like a whole, healthy fabric.
+
+    With one spine, some cuts would leave a smaller fabric that is whole in itself.
+    """
+    lines = capture("--rate leaf0-1:3=1xHDR 4 2 2 2")[tool].splitlines(keepends=True)
+    for end in range(1, len(lines) + 1):
+        (here.path / "dump").write_text("".join(lines[:end]))
+        done = subprocess.run(["analyze", "dump"], cwd=here.path, capture_output=True, check=False)
+        assert done.returncode in {2, 3}, f"after {end} lines"
+
+
 def test_error_counters_with_a_part_missing_never_pass(here):
     """PortXmitWait is no fault, so what is left of the output looks healthy."""
     harmless = "--errors spine2:3=PortXmitWait:9 --errors node2-0:1=PortXmitWait:9"

@@ -48,6 +48,8 @@ struct SeenCable {
   LinkRate rate;
   /// The subnet manager has brought it into use.
   bool active = true;
+  /// The tool asks the hosts alone, as LLDP does, so the switch has no record of its own.
+  bool asks_only_hosts = false;
 };
 
 using ErrorCounts = std::map<std::string, std::uint64_t>;

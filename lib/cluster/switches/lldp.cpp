@@ -36,10 +36,11 @@ void read_neighbours(const Json& lldp, const std::string& host, TopologyDump& du
     const Json& port = neighbour->at("port");
     const bool by_address = port.at("id").value("type", "") == "mac" && port.contains("descr");
     dump.cables.push_back(
-        {{.description = fmt::format("{} {}", host, interface)},
-         {.description = chassis_name(*neighbour),
-          .port = (by_address ? port.at("descr") : port.at("id").at("value")).get<std::string>(),
-          .of_a_switch = true}});
+        {.near = {.description = fmt::format("{} {}", host, interface)},
+         .far = {.description = chassis_name(*neighbour),
+                 .port = (by_address ? port.at("descr") : port.at("id").at("value")).get<std::string>(),
+                 .of_a_switch = true},
+         .asks_only_hosts = true});
   }
 }
 

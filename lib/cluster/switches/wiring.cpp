@@ -47,7 +47,7 @@ class CableMerger {
   /// What is plugged into one port of a switch.
   struct Socket {
     Cable cable;
-    /// The switch's own record has it.
+    /// The switch's own record has it, or its tool gives no such record.
     bool listed = false;
     bool disputed = false;
   };
@@ -96,7 +96,7 @@ class CableMerger {
     }
     const Cable cable{end_of(other), end_of(own), seen.rate, seen.active};
     Socket& socket = sockets_.try_emplace({cable.upper.at_switch, own.port}, Socket{cable}).first->second;
-    socket.listed = socket.listed || listed;
+    socket.listed = socket.listed || listed || seen.asks_only_hosts;
     CableEnd& known = socket.cable.lower;
     const auto identity = [](const CableEnd& end) {
       return std::tie(end.guid, end.host, end.adapter, end.port);
@@ -128,9 +128,9 @@ class CableMerger {
   void keep(const Socket& socket) {
     Cable cable = socket.cable;
     if (socket.disputed) wiring_.conflicts.push_back(topology_.describe(cable.upper));
+    // A switch lists each of its cables, unless the dump lacks a part.
+    wiring_.partial = wiring_.partial || !socket.listed;
     if (!cable.of_a_host()) {
-      // Both switches list a cable between them, unless the dump lacks a part.
-      wiring_.partial = wiring_.partial || !socket.listed;
       if (end_less(cable.upper, cable.lower)) return;
       cable.lower.errors = sockets_.at({cable.lower.at_switch, cable.lower.port}).cable.upper.errors;
     }
