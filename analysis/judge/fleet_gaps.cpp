@@ -1,8 +1,32 @@
 // Whether the inputs agree on which machines there are, and where.
 #include "analysis/judge/judge.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/host_list.h"
 
 namespace shakedown {
+namespace {
+
+/// Each rail may be a subnet of its own, so a dump can be whole and still lack a rail.
+void note_rails_without_cables(Judgement& judgement) {
+  const Topology& cabled = judgement.inputs->wiring.cabled;
+  Strings rails;
+  Strings hosts;
+  for (const auto& [name, host] : latest_inventory(judgement.inputs->runs)) {
+    if (!cabled.hosts.contains(name)) continue;
+    for (const Port& rail : usable_rails(host->ports)) {
+      if (rail.link_layer != "InfiniBand" || cabled.cable_of(name, rail.name()) != nullptr) continue;
+      add_once(rails, rail.name());
+      if (hosts.empty() || hosts.back() != name) hosts.push_back(name);
+    }
+  }
+  if (rails.empty()) return;
+  judgement.cautions.push_back(
+      tr("The topology has no cable for {} on {}, so that cabling was not checked. Add the output of "
+         "`ibnetdiscover -C ADAPTER` and `ibqueryerrors -C ADAPTER` for each",
+         join(rails), short_host_list(hosts)));
+}
+
+}  // namespace
 
 std::set<std::string> absent_hosts(const Inputs& inputs) {
   std::set<std::string> hosts;
@@ -92,6 +116,7 @@ void check_topology(Judgement& judgement) {
     judgement.add_gap(nullptr, tr("the topologies differ on what is plugged into {}. Give only the latest",
                                   join_some(wiring.conflicts, 3)));
   }
+  note_rails_without_cables(judgement);
   if (wiring.best().racks.empty()) return;
   Strings unplaced;
   Strings unmeasured;

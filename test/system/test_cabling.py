@@ -5,9 +5,10 @@ import gzip
 import re
 import shlex
 import subprocess
+import tarfile
 
 import pytest
-from harness import TEST_FOLDER, host_statuses, query_gpus, suspects
+from harness import FIXTURES, TEST_FOLDER, host_statuses, query_gpus, suspects
 
 WITH_FABRIC = TEST_FOLDER / "beds/with-fabric"
 # 16 hosts of 4 rails, 8 to a leaf, and 4 spines. A leaf's uplinks are its ports 9 to 16, two to each spine.
@@ -137,6 +138,17 @@ def test_error_counters_with_a_part_missing_never_pass(here):
     assert kinds(analyze(here, cables, counters[: counters.index("## Summary")])) == kinds(
         analyze(here, cables, counters)
     )
+
+
+@pytest.mark.parametrize(("rails", "lacking"), [(4, None), (3, "mlx5_3"), (2, "mlx5_2, mlx5_3")])
+def test_a_rail_that_the_topology_lacks_is_said_to_be_unchecked(here, rails, lacking):
+    """As when each rail is a subnet of its own, and ibnetdiscover failed on some."""
+    with tarfile.open(FIXTURES / "twin.tar.xz") as archive:
+        archive.extract("four-rails.h5", here.path)
+    cables = capture(f"2 {rails} 1 2")["ibnetdiscover"].replace('"node', '"n')
+    report = analyze(here, cables, flags=f"four-rails.h5 --profile {TEST_FOLDER}/beds/twin/twin.yaml")
+    said = [line.split(", so ")[0] for line in report["cautions"] if "no cable" in line]
+    assert said == ([f"The topology has no cable for {lacking} on n1, n2"] if lacking else [])
 
 
 def test_a_dump_that_is_cut_off_or_contradicted_never_passes(here):
