@@ -16,7 +16,7 @@ void note_rails_without_cables(Judgement& judgement) {
     for (const Port& rail : usable_rails(host->ports)) {
       if (rail.link_layer != "InfiniBand" || cabled.cable_of(name, rail.name()) != nullptr) continue;
       add_once(rails, rail.name());
-      if (hosts.empty() || hosts.back() != name) hosts.push_back(name);
+      hosts.push_back(name);
     }
   }
   if (rails.empty()) return;

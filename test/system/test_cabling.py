@@ -8,7 +8,8 @@ import subprocess
 import tarfile
 
 import pytest
-from harness import FIXTURES, TEST_FOLDER, host_statuses, query_gpus, suspects
+from delivery import without_gpu
+from harness import FIXTURES, TEST_FOLDER, host_statuses, suspects
 
 WITH_FABRIC = TEST_FOLDER / "beds/with-fabric"
 # 16 hosts of 4 rails, 8 to a leaf, and 4 spines. A leaf's uplinks are its ports 9 to 16, two to each spine.
@@ -234,7 +235,7 @@ def accept_on_the_simulator(here, crashing=None):
     return here.run(f"with-fabric --rate leaf0-2:3=1xHDR 4 1 2 2 unshare --mount sh -c {shlex.quote(script)}", code=3)
 
 
-@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
+@without_gpu
 def test_accept_says_that_ibqueryerrors_crashed_and_keeps_the_cables(here):
     accept_on_the_simulator(here, crashing="ibqueryerrors")
     report = here.analyze("run")
@@ -242,7 +243,7 @@ def test_accept_says_that_ibqueryerrors_crashed_and_keeps_the_cables(here):
     assert ("degraded_link", "leaf0-2 port 3 - spine1 port 2") in kinds(report)
 
 
-@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
+@without_gpu
 def test_accept_captures_the_fabric_and_plans_by_it(here):
     job = accept_on_the_simulator(here)
     assert "The switches are known from ibnetdiscover, ibqueryerrors" in job.output

@@ -9,10 +9,11 @@ import socket
 import tarfile
 
 import pytest
-from harness import TEST_FOLDER, has_test_hosts, query_gpus, stand_in
+from delivery import without_gpu
+from harness import TEST_FOLDER, has_test_hosts, stand_in
 
 ACCEPT = TEST_FOLDER.parent / "launch/accept"
-pytestmark = pytest.mark.skipif(bool(query_gpus("uuid")), reason="these are for a machine with no GPU")
+pytestmark = without_gpu
 
 # Both hosts together can never reach it.
 IMPOSSIBLE = "needs_gpus: false\nlimits: [{test: allreduce, nodes: 2, min: 900, unit: GB/s}]\n"

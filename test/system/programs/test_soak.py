@@ -6,7 +6,8 @@ import shlex
 import time
 
 import pytest
-from harness import MPIRUN, TEST_FOLDER, has_test_hosts, host_statuses, query_gpus, select, throttled, wait_until
+from delivery import without_gpu
+from harness import MPIRUN, TEST_FOLDER, has_test_hosts, host_statuses, select, throttled, wait_until
 
 SOAK = f"{MPIRUN} -np 2 soak_check_cpu --size 64K"
 
@@ -22,7 +23,7 @@ def has_soaked(here, seconds, name="results.h5"):
     return len(times) > 0 and times.max() - times.min() >= seconds
 
 
-@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
+@without_gpu
 def test_a_throttle_of_ten_seconds_is_found_with_its_time_and_host(here):
     if not has_test_hosts():
         pytest.skip("test hosts need root, iproute2 and network namespaces")

@@ -6,7 +6,8 @@ import shlex
 import signal
 
 import pytest
-from harness import HANG_S, MPIRUN, TEST_FOLDER, has_test_hosts, host_statuses, on_hosts, query_gpus, select, wait_until
+from delivery import without_gpu
+from harness import HANG_S, MPIRUN, TEST_FOLDER, has_test_hosts, host_statuses, on_hosts, select, wait_until
 
 SMALL = "storage_check --directory store --size 2M --files 5 --duration 0.05"
 
@@ -149,7 +150,7 @@ def test_accept_runs_it_when_given_a_directory(here):
     assert "needs --directory" in here.run("shakedown-accept --storage-flags --local", code=2).output
 
 
-@pytest.mark.skipif(bool(query_gpus("uuid")), reason="this is for a machine with no GPU")
+@without_gpu
 @pytest.mark.usefixtures("store")
 def test_accept_passes_its_flags_on_and_keeps_them_for_the_folder(here):
     limit = "{test: checkpoint_write, program: storage_check, min: 0.001, unit: MB/s, required: true}"
