@@ -37,6 +37,7 @@ PEER_PROGRAMS = {
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
 TRUE_NODES = ("NCCL_MULTI_RANK_GPU_ENABLE=1", "NCCL_MAX_CTAS=4")
 Times = dict[tuple[str, int], float]  # (collective, bytes) -> microseconds, out of place
+Launches = dict[tuple[str, int], list[float]]  # the same, from each launch
 
 
 class HungError(Exception):
@@ -55,8 +56,11 @@ def run(command: list[str]) -> float:
 
 def run_peer(
     folder: Path, collective: str, shape: tuple[int, int], flags: list[str], *more: str
-) -> tuple[float, Times]:
-    """Sets up what --rehearse sets up. -a 3 takes the slowest rank's time, as analyze does."""
+) -> tuple[float, Times, Times]:
+    """The wall time, the first sweep and the last. Sets up what --rehearse sets up.
+
+    -a 3 takes the slowest rank's time, as analyze does.
+    """
     nodes, gpus = shape
     wrapper = f'NCCL_HOSTID=node$((OMPI_COMM_WORLD_RANK / {gpus})) exec "$@"'
     variables = ["NCCL_TESTS_DEVICE=0", "NCCL_SOCKET_IFNAME=lo", "NCCL_IB_DISABLE=1", "CUDA_DEVICE_MAX_CONNECTIONS=1"]
@@ -72,7 +76,8 @@ def run_peer(
         ]
         wall_s = run([*MPIRUN, "-np", str(nodes * gpus), "env", *variables, *more, "sh", "-c", wrapper, "sh", *program])
         rows = json.loads(output.read_text())["results"]
-    return wall_s, {(collective, row["size"]): row["out_of_place"]["time"] for row in rows}
+    times = [((collective, row["size"]), row["out_of_place"]["time"]) for row in rows]
+    return wall_s, dict(reversed(times)), dict(times)
 
 
 def run_ours(
@@ -93,6 +98,11 @@ def slowest_times(results: Results, label: str = "") -> Times:
             key = (case["test"], int(row["bytes"]))
             times[key] = max(times[key], float(row["time_us"]))
     return times
+
+
+def add_launch(launches: Launches, times: Times) -> None:
+    for key, time_us in times.items():
+        launches[key].append(time_us)
 
 
 def median_gap(times: Times, reference: Times) -> float:
@@ -164,15 +174,17 @@ def compare_agreement(folder: Path, collectives: list[str], windows: bool) -> No
     """1 KiB, 64 KiB, 4 MiB and 256 MiB on one node of eight."""
     flags = ["-b", "1K", "-e", "256M", "-f", "64", "-n", "20", "-w", "5"]
     own = [*flags, "--gpus", "8", "--collectives", ",".join(collectives), *["--windows"] * windows]
-    ours, peer = defaultdict(list), defaultdict(list)
+    # nccl-tests starts a process for each collective, and a process's first operations are slow. So it sweeps twice.
+    peer_flags = [*flags, "-N", "2", *["-R", "2"] * windows]
+    ours, first, second = defaultdict(list), defaultdict(list), defaultdict(list)
     for _ in range(5):
-        for key, time_us in slowest_times(run_ours(1, 8, own, *TRUE_NODES)[1]).items():
-            ours[key].append(time_us)
+        add_launch(ours, slowest_times(run_ours(1, 8, own, *TRUE_NODES)[1]))
         for collective in collectives:
-            times = run_peer(folder, collective, (1, 8), flags + ["-R", "2"] * windows, *TRUE_NODES)[1]
-            for key, time_us in times.items():
-                peer[key].append(time_us)
-    print_comparison(8, {"ours": ours, "peer": peer})
+            _, first_sweep, second_sweep = run_peer(folder, collective, (1, 8), peer_flags, *TRUE_NODES)
+            add_launch(first, first_sweep)
+            add_launch(second, second_sweep)
+    print_comparison(8, {"ours": ours, "peer": first})
+    print_comparison(8, {"ours": ours, "peer's second sweep": second})
 
 
 def compare_job_traffic(folder: Path) -> None:
@@ -184,7 +196,7 @@ def compare_job_traffic(folder: Path) -> None:
         ("allreduce", (2, 8), "-b 1M -e 16M -f 16", ["--rail-aligned"], ["NCCL_TESTS_SPLIT=MOD 8"]),
     ]:
         flags = [*sizes.split(), "-n", "20", "-w", "5"]
-        sides: dict[str, dict[tuple[str, int], list[float]]] = {"ours": defaultdict(list), "peer": defaultdict(list)}
+        sides: dict[str, Launches] = {"ours": defaultdict(list), "peer": defaultdict(list)}
         pairs = 0
         for _ in range(10):
             try:
@@ -202,10 +214,10 @@ def compare_job_traffic(folder: Path) -> None:
     del os.environ["MPIEXEC_TIMEOUT"]
 
 
-def print_comparison(ranks: int, sides: dict[str, dict[tuple[str, int], list[float]]]) -> None:
+def print_comparison(ranks: int, sides: dict[str, Launches]) -> None:
     """The median and range of two sides' times, and the first median over the second."""
     first, second = sides.values()
-    for key in second:
+    for key in sorted(second):
         figures = "  ".join(
             f"{name} {statistics.median(times[key]):9.2f} us ({min(times[key]):.2f}-{max(times[key]):.2f})"
             for name, times in sides.items()
