@@ -46,7 +46,7 @@ foreach(file ${system_tests})
 endforeach()
 
 # These measure the GPU, and fill its memory.
-set_tests_properties(system_gpu system_gpu_node system_gpu_corruption PROPERTIES RUN_SERIAL ON)
+set_tests_properties(system_gpu system_gpu_node system_gpu_corruption system_gpu_twin PROPERTIES RUN_SERIAL ON)
 # Its tests share one cluster, and mostly wait for slow links.
 set_tests_properties(system_kubernetes PROPERTIES TIMEOUT 2400)
 # Both install from the build tree, which writes its manifest there.
