@@ -12,6 +12,8 @@ SHAKEDOWN_DEFINE_JSON(MeasureSettings, type, sizes, iterations, budget_s, warmup
 
 namespace {
 
+constexpr double max_warm_up_after_connecting_s = 0.03;
+
 /// Checks and times one size in one placement.
 class PointRun {
  public:
@@ -34,7 +36,16 @@ class PointRun {
   /// NCCL connects on first use, which is slow and is where a bad link shows first.
   void connect() {
     context_.begin_step(stored_text("connecting for {}", job_.test));
+    Stopwatch clock;
     run_once();
+    context_.begin_operation();
+    backend_.barrier();
+    // Operations are some microseconds slower just after new connections were made. If there were none, this
+    // is over at once.
+    const double busy_s = std::min(clock.seconds(), max_warm_up_after_connecting_s);
+    clock.restart();
+    while (backend_.agree_on_max(clock.seconds() < busy_s ? 1 : 0) != 0) {
+    }
   }
 
   Sample measure() {
