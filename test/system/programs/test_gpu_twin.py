@@ -8,8 +8,6 @@ from harness import TEST_FOLDER, host_statuses, needs_gpu, select, with_status
 pytestmark = needs_gpu
 
 TWIN = "with-mps with-twin 2"
-# With this, matrix products have room on the card beside NCCL's kernels.
-FEW_CHANNELS = {"NCCL_MAX_CTAS": "4"}
 MATRIX = f"{TWIN} mpirun --host n1:8,n2:8 -np 16 nccl_matrix"
 TUNE = "--tune=on --collectives allreduce,alltoall -b 1M -e 4M -f 4"
 # Every item runs, but briefly and in little memory, since 16 ranks share the card.
@@ -21,13 +19,14 @@ ACCEPT = shlex.join(
     [
         *("shakedown-accept", "--hosts", "n1,n2", "--gpus-per-node", "8", "--quick", "-o", "run"),
         *("--profile", f"{TEST_FOLDER}/beds/twin/twin.yaml", "--node-flags", NODE_FLAGS),
-        *("--rdma-flags", "--duration 0.15 --iters 100", "--nccl-flags", "-e 16M"),
+        *("--rdma-flags", "--duration 0.15 --iters 100", "--nccl-flags", "-b 1M -e 16M"),
     ]
 )
 
 
 def accept(here, **twin):
-    assert here.run(f"{TWIN} {ACCEPT}", code=None, **FEW_CHANNELS, **twin).process.returncode in (0, 1, 3)
+    # With four channels, matrix products have room on the card beside NCCL's kernels.
+    assert here.run(f"{TWIN} {ACCEPT}", code=None, NCCL_MAX_CTAS="4", **twin).process.returncode in (0, 1, 3)
     return here.analyze("run")
 
 
@@ -50,7 +49,8 @@ def test_a_bad_port_is_the_one_fault_of_an_acceptance(here, fault):
 
 
 def test_a_workload_runs_on_the_rails(here):
-    here.run(f"{MATRIX} --workload llama3-70b -e 16M", **FEW_CHANNELS)
+    # Each of the 16 ranks runs three collectives at once, and all their kernels must fit on the card.
+    here.run(f"{MATRIX} --workload llama3-70b -e 16M", NCCL_MAX_CTAS="2")
     report = here.analyze()
     assert len(with_status(report, "EVIDENCE", "PASS")) == len(report["results"]) == 4
     assert any(result["transport"]["gpudirect_links"] > 0 for result in report["results"])
