@@ -251,6 +251,8 @@ void explain_failures(const Judgement& judgement, Diagnosis& diagnosis) {
         (fault.action == Action::configure && fault.where.is_in_a_host() && !own.empty()))
       fault.next_step = own;
     if (fault.next_step.empty()) fault.next_step = Message::stored(worst.measurement->test->advice.next_step);
+    if (fault.next_step.empty() && fault.action == Action::retest)
+      fault.next_step = tr("Repeat the case while nothing else runs on the hosts or the fabric");
   }
 }
 

@@ -110,8 +110,8 @@ void report_lost_nvls(const Judgement& judgement, Findings& found) {
 /// Bus bandwidth above the rails' sum looks like an error to most readers.
 bool explain_high_busbw(const Result& result, Findings& found) {
   const double summed = result.links.rails * result.links.rail_gb_s;
-  if (result.measurement->shape.nodes < 2 || result.links.domain_nodes > 1 || summed <= 0 ||
-      !(result.value > summed))
+  if (!result.measurement->test.is(Scope::collective) || result.measurement->shape.nodes < 2 ||
+      result.links.domain_nodes > 1 || summed <= 0 || !(result.value > summed))
     return false;
   found.add({FindingKind::busbw_above_rails, result.subject(),
              tr("{} GB/s is above the {} that {} sum to, and that is normal: data is reduced inside "

@@ -58,15 +58,11 @@ Options node_options(NodeSweep& sweep) {
   };
 }
 
-void keep_part(Plan& plan, const std::string& part) {
-  // Their counters are read before and afterwards, to show what a load added.
-  std::set<std::string> read_twice;
-  for (const Case& planned : plan.cases)
-    if (planned.label == "afterwards") read_twice.insert(planned.item);
-  std::erase_if(plan.cases, [&](const Case& planned) {
-    if (part == "short") return planned.item == "dcgm" || planned.item == "stress";
-    return planned.item != part && (part != "stress" || !read_twice.contains(planned.item));
-  });
+bool is_in_part(const Check& check, const Cluster& cluster, const std::string& part) {
+  const std::string item(check.name);
+  if (part == "short") return item != "dcgm" && item != "stress";
+  // Some counters are read before the stress and afterwards, to show what it added.
+  return item == part || (part == "stress" && check.repeats_at_end && check.obstacle(cluster).empty());
 }
 
 #ifdef SHAKEDOWN_CUDA
@@ -106,10 +102,13 @@ Program node_program(Devices devices) {
        .devices = std::move(devices),
        .options = node_options(*sweep) + device_options(sweep->devices),
        .parameters = [sweep] { return Json(NodeCase(*sweep)); },
+       .includes =
+           [sweep](const Check& check, const Cluster& cluster) {
+             return sweep->part.empty() || is_in_part(check, cluster, sweep->part);
+           },
        .adjust =
            [sweep](Plan& plan, const Cluster&) {
              if (sweep->brief) shorten_for_the_gate(plan);
-             if (!sweep->part.empty()) keep_part(plan, sweep->part);
            }});
   program.instead = [sweep](const RunOptions& options, const Strings& arguments) {
     return sweep->gate ? std::optional(run_gate(options, arguments)) : std::nullopt;

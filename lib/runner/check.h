@@ -139,6 +139,8 @@ struct CheckSuite {
   /// Flags that the checks share, and the parameters that those give to every case.
   Options options;
   std::function<Json()> parameters = [] { return Json::object(); };
+  /// Whether those flags leave a check in the run.
+  std::function<bool(const Check&, const Cluster&)> includes = [](auto&, auto&) { return true; };
   /// Has the last word on the plan.
   std::function<void(Plan&, const Cluster&)> adjust = [](Plan&, const Cluster&) {};
 };

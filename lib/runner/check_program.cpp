@@ -54,17 +54,21 @@ class CheckRunner {
   [[nodiscard]] Plan plan(const Cluster& cluster) const {
     CheckPlanner planner(cluster, suite.devices.find_gpus != nullptr ? Backend::cuda : Backend::host,
                          suite.parameters());
+    const auto is_chosen = [&](const Check& check) {
+      const std::string item(check.name);
+      return (only_.empty() || has(only_, item)) && !has(skip_, item);
+    };
+    if (std::ranges::none_of(suite.checks, is_chosen)) throw Error("--only and --skip leave no item");
     std::vector<const Check*> repeated;
     for (const Check& check : suite.checks) {
+      if (!is_chosen(check) || !suite.includes(check, cluster)) continue;
       planner.item = check.name;
       planner.metrics = own_metric_names(check);
-      if ((!only_.empty() && !has(only_, planner.item)) || has(skip_, planner.item)) continue;
       const std::string obstacle = check.obstacle(cluster);
       obstacle.empty() ? check.plan(planner) : planner.skip(obstacle);
       if (obstacle.empty() && check.repeats_at_end) repeated.push_back(&check);
     }
     std::vector<Case>& cases = planner.plan.cases;
-    if (cases.empty()) throw Error("--only and --skip leave no item");
     planner.afterwards = true;
     for (const Check* check : repeated) {
       planner.item = check->name;

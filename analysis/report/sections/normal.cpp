@@ -65,7 +65,10 @@ Message sentence_for(const Result& result, const Causes& causes) {
   if (result.group->health != Health::sound || !(result.value > 0) || measurement.diagnostic ||
       result.run->is_of_a_workload())
     return "";
-  const Message measured = tr("{} measured {} GB/s", result.subject(), format_figure(result.value));
+  // The tables give the reference variant's figure, so any other is named.
+  const Message measured =
+      tr("{} measured {} GB/s", result.against_variant ? result.case_name() : result.subject(),
+         format_figure(result.value));
   if (!(result.healthy > 0)) {
     return result.ceiling.expected > 0 && measurement.test.is(Scope::collective)
                ? tr("{}, which is {} of the ceiling; no healthy figure is known for this kind of machine",

@@ -5,6 +5,7 @@
 #include "lib/core/built_in.h"
 #include "lib/core/error.h"
 #include "lib/core/flags/help.h"
+#include "lib/core/units.h"
 #include "lib/core/version.h"
 
 namespace shakedown {
@@ -13,11 +14,21 @@ namespace {
 std::string long_flag(const Option& option) { return split(option.flags, ",").back(); }
 
 CLI::Option* declare(CLI::App& app, const Option& option) {
-  if (option.value_name.empty()) return app.add_flag(option.flags)->disable_flag_override();
+  if (option.value_name.empty()) return app.add_flag(option.flags);
   CLI::Option* declared = app.add_option(option.flags)->type_name(option.value_name);
   if (!option.value_name.ends_with("...")) return declared->take_last();
   const bool positional = !option.flags.starts_with('-');
   return positional ? declared->expected(0, -1)->allow_extra_args()->take_all() : declared->take_all();
+}
+
+/// A switch may be written "--tune=on", which keeps mpirun from taking it for one of its own.
+Strings switched_on(const Option& option, const Strings& given) {
+  try {
+    if (std::ranges::all_of(given, parse_switch)) return {"true"};
+  } catch (const Error& error) {
+    throw Error("{}: {}", option.flags, error.what());
+  }
+  throw Error("{} can only be turned on. To have it off, leave it out", option.flags);
 }
 
 void set_option(const Option& option, const std::string& value) {
@@ -72,7 +83,7 @@ CommandLine::CommandLine(const std::string& program, const Introduction& introdu
     if (declared[i]->count() == 0) continue;
     const Option& option = options[i];
     const Strings& given = declared[i]->results();
-    values_[option.key()] = option.value_name.empty()            ? Strings{"true"}
+    values_[option.key()] = option.value_name.empty()            ? switched_on(option, given)
                             : option.value_name.ends_with("...") ? given
                                                                  : Strings{given.back()};
   }

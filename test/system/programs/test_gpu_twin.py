@@ -3,18 +3,21 @@
 import shlex
 
 import pytest
-from harness import TEST_FOLDER, host_statuses, needs_gpu, select, with_status
+from harness import TEST_FOLDER, host_statuses, needs_gpu, query_gpus, select, with_status
 
 pytestmark = needs_gpu
 
 TWIN = "with-mps with-twin 2"
 MATRIX = f"{TWIN} mpirun --host n1:8,n2:8 -np 16 nccl_matrix"
 TUNE = "--tune=on --collectives allreduce,alltoall -b 1M -e 4M -f 4"
-# Every item runs, but briefly and in little memory, since 16 ranks share the card.
+# The items run briefly and in little memory, since 16 ranks share the card.
 NODE_FLAGS = (
     "--gemm-size 2048 --gemm-duration 0.05 --pattern-percent 1 --corruption-duration 1 --stress-duration 2"
     " --training-duration 0.5 --rdma-duration 0.1"
 )
+# Sixteen replicas of the training job do not fit in 80 GB.
+if any(int(memory.split()[0]) < 100_000 for (memory,) in query_gpus("memory.total")):
+    NODE_FLAGS += " --skip training"
 ACCEPT = shlex.join(
     [
         *("shakedown-accept", "--hosts", "n1,n2", "--gpus-per-node", "8", "--quick", "-o", "run"),
@@ -52,8 +55,9 @@ def test_a_workload_runs_on_the_rails(here):
     # Each of the 16 ranks runs three collectives at once, and all their kernels must fit on the card.
     here.run(f"{MATRIX} --workload llama3-70b -e 16M", NCCL_MAX_CTAS="2")
     report = here.analyze()
-    assert len(with_status(report, "EVIDENCE", "PASS")) == len(report["results"]) == 4
-    assert any(result["transport"]["gpudirect_links"] > 0 for result in report["results"])
+    assert with_status(report, "EVIDENCE", "PASS") == report["results"]
+    assert select(report, test="layer_traffic")
+    assert select(report, test="allgather")[0]["transport"]["gpudirect_links"] > 0
 
 
 def test_across_a_thin_spine_alltoall_is_faster_with_pxn(here):

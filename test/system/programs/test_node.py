@@ -46,6 +46,13 @@ def test_with_no_gpu_nothing_about_a_gpu_passes(here):
     assert "Suite: 0/13 PASS" in here.run("analyze results.h5", code=3).output
 
 
+@pytest.mark.parametrize("part", ["short", "dcgm", "stress"])
+def test_a_part_tells_only_what_its_own_items_cannot_run(here, part):
+    """The stand-in GPUs have too little memory for the largest collectives."""
+    plan = here.run(f"{MPIRUN} -np 2 node_check_cpu --part {part} --dry-run", FAKE_GPUS="2").output
+    assert ("sizes from" in plan) == (part == "short")
+
+
 def test_started_bare_it_checks_every_gpu(here, node):
     here.run(f"{STAND_IN},dcgm")
     assert len(here.results().manifest["cluster"]["ranks"]) == 4

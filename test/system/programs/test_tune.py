@@ -2,9 +2,10 @@
 
 import socket
 
+import pytest
 from harness import MPIRUN
 
-TUNE = f"{MPIRUN} -np 2 nccl_matrix_cpu --rehearse 2x1 --tune --collectives allreduce -b 4K -e 4K -n 1"
+TUNE = f"{MPIRUN} -np 2 nccl_matrix_cpu --rehearse 2x1 --tune=on --collectives allreduce -b 4K -e 4K -n 1"
 GPU = f"GPU-{socket.gethostname()}-1"
 
 
@@ -34,3 +35,8 @@ def test_a_setting_that_nccl_refuses_blames_no_host(here):
 
 def test_no_setting_excuses_wrong_data(here):
     assert tune(here, f"flip {GPU} allreduce 0", code=1)["verdict"] == "FAIL"
+
+
+@pytest.mark.parametrize(("value", "words"), [("off", "can only be turned on"), ("fast", "neither on nor off")])
+def test_a_switch_takes_no_other_value_than_on(here, value, words):
+    assert words in here.run(f"nccl_matrix_cpu --tune={value} --dry-run", code=2).output

@@ -60,6 +60,22 @@ def test_across_a_thin_spine_tuning_turns_pxn_on(here):
     assert here.analyze("thin-spine.h5")["tuning"][0]["use"] == {"NCCL_PXN_DISABLE": "0"}
 
 
+def test_across_a_thin_spine_each_figure_is_named_by_its_variant(here):
+    text = text_of(here, "pxn-on-and-off.h5")
+    assert "alltoall 0.122 SKIP limit 0.141 pxn_off 0.51x" in text
+    assert "alltoall 2x8 pxn_off measured 0.0617 GB/s" in text
+
+
+def test_a_layer_s_time_is_not_taken_for_a_bandwidth(here):
+    assert "busbw_above_rails" not in kinds_in(here.analyze("busy-workload.h5"))
+
+
+def test_groups_that_another_job_slowed_are_to_be_measured_again(here):
+    (fault,) = here.analyze("busy-workload.h5")["faults"]
+    assert fault["action"] == "retest"
+    assert "while nothing else runs" in fault["next_step"]
+
+
 def test_the_report_says_whether_nccl_used_the_windows(here):
     """This one is of a rehearsal on one node."""
     assert "allreduce: at 1x8, NCCL used symmetric kernels for 3 sizes" in text_of(here, "windows.h5")
