@@ -174,7 +174,7 @@ def compare_agreement(folder: Path, collectives: list[str], windows: bool) -> No
     """1 KiB, 64 KiB, 4 MiB and 256 MiB on one node of eight."""
     flags = ["-b", "1K", "-e", "256M", "-f", "64", "-n", "20", "-w", "5"]
     own = [*flags, "--gpus", "8", "--collectives", ",".join(collectives), *["--windows"] * windows]
-    # nccl-tests starts a process for each collective, and a process's first operations are slow. So it sweeps twice.
+    # nccl-tests starts a process for each collective. Its second sweep shows whether that start explains a difference.
     peer_flags = [*flags, "-N", "2", *["-R", "2"] * windows]
     ours, first, second = defaultdict(list), defaultdict(list), defaultdict(list)
     for _ in range(5):
