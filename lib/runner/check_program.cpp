@@ -58,6 +58,7 @@ class CheckRunner {
       const std::string item(check.name);
       return (only_.empty() || has(only_, item)) && !has(skip_, item);
     };
+    // The plan may still be empty: accept gives the same --only and --skip to each part of node_check.
     if (std::ranges::none_of(suite.checks, is_chosen)) throw Error("--only and --skip leave no item");
     std::vector<const Check*> repeated;
     for (const Check& check : suite.checks) {
