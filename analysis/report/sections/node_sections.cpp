@@ -94,6 +94,10 @@ Section figure_section(const Report& report, Detail detail) {
                            {tr("Median"), true}, {tr("Unit")},       {tr("Limit"), true},
                            {tr("Worst at")},     {tr("Conditions")}, {tr("Status")}};
   section.table.keys = 2;
+  // Each stage of an acceptance reads some figures anew.
+  std::map<Message, std::set<const Run*>> runs_with;
+  for (const Result& result : report.results)
+    if (has_a_row(report, result, detail)) runs_with[result.subject()].insert(result.run);
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const Metric& kind = *measurement.test;
@@ -109,12 +113,14 @@ Section figure_section(const Report& report, Detail detail) {
     Strings place =
         report.hosts.size() > 1 || result.run->tool == Tool::own_checks ? *result.group->hosts : Strings{};
     place.insert(place.end(), result.group->endpoints.begin(), result.group->endpoints.end());
+    std::string conditions =
+        detail == Detail::full || result.run->tool != Tool::node_check ? conditions_of(*result.group) : "";
+    if (result.run->cluster && runs_with[result.subject()].size() > 1)
+      conditions += (conditions.empty() ? "" : ", ") + Path(result.run->source).filename().string();
     section.table.rows.push_back(
         {detail == Detail::full ? Message::stored(measurement.item) : "", result.subject(),
          shown(result.value), values.size() > 1 ? shown(median(values)) : "", kind.unit,
-         shown(result.threshold), join(stored(place), std::string(" ")),
-         detail == Detail::full || result.run->tool != Tool::node_check ? conditions_of(*result.group) : "",
-         name_of(result.status)});
+         shown(result.threshold), join(stored(place), std::string(" ")), conditions, name_of(result.status)});
   }
   return section;
 }

@@ -84,39 +84,38 @@ Section pattern_section(const std::vector<RailGrid>& grids, const std::string& v
   return section;
 }
 
-void add_ports(TextTable& table, const Run& run, const Cluster& cluster) {
-  TrafficTotals totals;
-  add_traffic(totals, run);
-  for (const Host& host : cluster.hosts) {
-    const std::vector<Port> rails = usable_rails(host.ports);
-    for (const Port& port : host.ports) {
-      PortTraffic& total = totals[{host.name, port.name()}];
-      Messages row{host.name, port.name(), describe_port(port, rails)};
-      for (const std::string name : {"sent_bytes", "received_bytes", "errors", "retransmits", "xmit_wait",
-                                     "ecn_marks", "cnps", "pfc_pauses"}) {
-        row.emplace_back(!total.contains(name)      ? std::string("-")
-                         : name.ends_with("_bytes") ? format_size(total[name])
-                                                    : std::to_string(total[name]));
-      }
-      if (cluster.hosts.size() <= hosts_listed_whole || total["errors"] + total["retransmits"] > 0) {
-        table.rows.push_back(std::move(row));
-      }
+void add_ports(TextTable& table, const Host& host, TrafficTotals& totals, bool only_with_errors) {
+  const std::vector<Port> rails = usable_rails(host.ports);
+  for (const Port& port : host.ports) {
+    PortTraffic& total = totals[{host.name, port.name()}];
+    Messages row{host.name, port.name(), describe_port(port, rails)};
+    for (const std::string name : {"sent_bytes", "received_bytes", "errors", "retransmits", "xmit_wait",
+                                   "ecn_marks", "cnps", "pfc_pauses"}) {
+      row.emplace_back(!total.contains(name)      ? std::string("-")
+                       : name.ends_with("_bytes") ? format_size(total[name])
+                                                  : std::to_string(total[name]));
     }
+    if (!only_with_errors || total["errors"] + total["retransmits"] > 0) table.rows.push_back(std::move(row));
   }
 }
 
+/// A port has one row, with the sums over all runs of rdma_matrix and its state in the latest attempt.
 Section port_section(const Report& report) {
   Section section{.title = tr("Ports, and how far their counters rose")};
   section.table = table_of({tr("Host"), tr("Port"), tr("State")},
                            {tr("Sent"), tr("Received"), tr("Errors"), tr("Retransmits"), tr("Waits"),
                             tr("ECN"), tr("CNP"), tr("PFC")});
+  TrafficTotals totals;
+  std::map<std::string, std::pair<int, const Host*>, decltype(&natural_less)> hosts(natural_less);
   for (const Run& run : report.inputs->runs) {
     if (run.tool != Tool::rdma_matrix || !run.cluster) continue;
-    add_ports(section.table, run, *run.cluster);
-    if (run.cluster->hosts.size() > hosts_listed_whole) {
-      section.remarks = {tr("Only ports with errors or retransmissions are listed.")};
-    }
+    add_traffic(totals, run);
+    for (const Host& host : run.cluster->hosts)
+      if (auto& latest = hosts[host.name]; run.attempt >= latest.first) latest = {run.attempt, &host};
   }
+  const bool many = hosts.size() > hosts_listed_whole;
+  for (const auto& [name, latest] : hosts) add_ports(section.table, *latest.second, totals, many);
+  if (many) section.remarks = {tr("Only ports with errors or retransmissions are listed.")};
   return section;
 }
 

@@ -3,6 +3,7 @@
 
 #include "lib/cluster/differences.h"
 #include "lib/core/host_list.h"
+#include "lib/model/tuning.h"
 #include "lib/plan/blame.h"
 #include "lib/runner/coordinator/coordinator.h"
 #include "lib/runner/coordinator/rehearsal.h"
@@ -74,7 +75,10 @@ void print_estimate(const Plan& plan) {
 }
 
 void print_cases(const Manifest& manifest, const Program& program) {
+  std::set<std::string> repeats;
   for (const Case& planned : manifest.plan.cases) {
+    // The plan holds a repeat for each setting, of which only the best is run.
+    if (planned.label.starts_with(repeat_label) && !repeats.insert(planned.name()).second) continue;
     if (!planned.skip_reason.empty()) {
       print_line(fmt::format("  {:<28} skipped: {}", planned.name(), planned.skip_reason));
       continue;

@@ -37,6 +37,11 @@ def test_no_setting_excuses_wrong_data(here):
     assert tune(here, f"flip {GPU} allreduce 0", code=1)["verdict"] == "FAIL"
 
 
+def test_the_plan_lists_each_repeat_once(here):
+    lines = here.run("nccl_matrix --plan-for 2x8 --tune=on --collectives allreduce").output.splitlines()
+    assert [line.split()[2:4] for line in lines if " repeat " in line] == [["repeat", "1"], ["repeat", "2"]]
+
+
 @pytest.mark.parametrize(("value", "words"), [("off", "can only be turned on"), ("fast", "neither on nor off")])
 def test_a_switch_takes_no_other_value_than_on(here, value, words):
     assert words in here.run(f"nccl_matrix_cpu --tune={value} --dry-run", code=2).output
