@@ -121,7 +121,7 @@ class Explanation {
     if (between_nodes() && used.uses_sockets()) {
       add(tr("NCCL used TCP sockets and not RDMA"),
           tr("Check NCCL_IB_DISABLE, NCCL_IB_HCA, the verbs libraries and the ports' state"));
-    } else if (between_nodes() && used.lacks_gpudirect()) {
+    } else if (between_nodes() && used.lacks_gpudirect() && !result_.conditions.far_gpus) {
       add(tr("NCCL ran without GPUDirect RDMA"),
           tr("Check nvidia_peermem or dma-buf support, NCCL_NET_GDR_LEVEL and PCIe ACS"));
     }

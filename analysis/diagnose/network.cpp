@@ -35,12 +35,12 @@ void report_downgrades(const Judgement& judgement, const JudgeOptions& options, 
         (ref.verdict().one_domain && used.network_links == 0))
       continue;
     const Message what = downgrade_of(used);
-    if (what.empty() || !rdma_expected(judgement, *result.run, options) ||
-        conditions_of(*result.run, ref.measurement(), ref.group()).far_gpus)
-      continue;
+    if (what.empty() || !rdma_expected(judgement, *result.run, options)) continue;
+    const Conditions conditions = conditions_of(*result.run, ref.measurement(), ref.group());
+    if (conditions.far_gpus) continue;
     // NCCL itself forgoes GPUDirect for cards that are far from their adapters.
     const bool is_meant =
-        !result.conditions.unmodelled.empty() || (!used.uses_sockets() && result.usual_links.over_pcie());
+        conditions.slow_transport_chosen || (!used.uses_sockets() && result.usual_links.over_pcie());
     const bool blocks = ref.verdict().status == Status::evidence || (ref.good() && !is_meant);
     Finding& finding = finding_for(what, ref.group().hosts, result.subject());
     if (blocks || !ref.good()) finding.add({ref}, blocks);

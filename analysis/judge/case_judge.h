@@ -42,7 +42,7 @@ void apply_hardware(Result& result, const Profile& profile, const std::optional<
 /// Ports that are down or slow on every host are not rails, so only the profile can tell that some are
 /// missing. Returns the complaint, or nothing. A profile that was picked automatically does not know the
 /// design, and accepts fewer rails if they divide the GPUs evenly and too few are down to make up the rest.
-std::optional<Message> too_few_rails(const Run& run, const Host& host, const Profile& profile,
+std::optional<Message> too_few_rails(const Run& run, const Profile& profile,
                                      const std::optional<Rails>& stated);
 
 }  // namespace shakedown

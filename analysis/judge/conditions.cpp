@@ -98,12 +98,7 @@ bool lacks_gpudirect_by_distance(const Run& run, const Measurement& measurement,
     return used.gpudirect_links > 0 && used.adapters_found > 0 &&
            2 * used.adapters_found <= measurement.shape.gpus_per_node;
   }
-  const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
-  const auto far = std::ranges::count_if(group.gpus, [&](int index) {
-    return index < std::ssize(gpus) &&
-           gpus.begin()[index].rail_distance > std::ranges::min(gpus, {}, &Gpu::rail_distance).rail_distance;
-  });
-  return far > 0 && (used.gpudirect_links > 0 || far == std::ssize(group.gpus));
+  return group.far_gpus > 0 && (used.gpudirect_links > 0 || group.far_gpus == group.gpus.size());
 }
 
 /// As NCCL's ncclNvlsSupported. `sweep` is a type, such as "float", and then a reduction if that is not the
@@ -141,6 +136,11 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
   conditions.far_gpus = lacks_gpudirect_by_distance(run, measurement, group);
   conditions.unmodelled = slowing_setting(settings, measurement.shape, used);
   if (!conditions.unmodelled.empty()) conditions.least_share = 0;
+  const bool gpudirect_off =
+      is_off(lower(settings["NCCL_NET_GDR_LEVEL"])) || is_off(settings["NCCL_NET_GDR_READ"]);
+  conditions.slow_transport_chosen = is_on(settings["NCCL_IB_DISABLE"]) ||
+                                     lower(settings["NCCL_NET"]) == "socket" ||
+                                     (gpudirect_off && !used.uses_sockets());
   const auto slowed_by = [&](const std::string& name) {
     if (!conditions.unmodelled.empty()) return;
     conditions.unmodelled = quoted(name);

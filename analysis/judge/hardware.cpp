@@ -71,16 +71,17 @@ void apply_hardware(Result& result, const Profile& profile, const std::optional<
   if (test.is(Role::rail_count) && run.tool == Tool::readings)
     judge_listed_rails(result, stated.value_or(profile.hardware.rails).count, profile.automatic && !stated);
   if (!test.is(Role::rail_count) || !run.cluster) return;
-  if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], profile, stated)) {
+  if (const auto complaint = too_few_rails(run, profile, stated)) {
     result.conclude(profile.automatic && !stated ? Status::error : Status::fail, *complaint);
   }
 }
 
-std::optional<Message> too_few_rails(const Run& run, const Host& host, const Profile& profile,
+std::optional<Message> too_few_rails(const Run& run, const Profile& profile,
                                      const std::optional<Rails>& stated) {
   const std::ptrdiff_t expected = stated.value_or(profile.hardware.rails).count;
   const std::ptrdiff_t rails = std::ranges::count_if(run.rails, [](const Rail& rail) { return !rail.side; });
-  if (rails >= expected || (profile.automatic && !stated && fewer_by_design(rails, expected, host)))
+  if (rails >= expected ||
+      (profile.automatic && !stated && fewer_by_design(rails, expected, run.compared_hosts().model)))
     return std::nullopt;
   return lack_of_rails(rails, expected);
 }

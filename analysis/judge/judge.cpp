@@ -41,7 +41,7 @@ void check_fit(Judgement& judgement, const Run& run, const JudgeOptions& options
   // node_check has a result for it. With --devices the user has chosen the rails.
   const bool unused_ports = std::ranges::any_of(run.rails, [](const Rail& rail) { return rail.side; });
   if (run.tool == Tool::rdma_matrix && run.cluster && unused_ports) {
-    if (const auto complaint = too_few_rails(run, run.cluster->hosts[0], *judgement.profile, options.rails)) {
+    if (const auto complaint = too_few_rails(run, *judgement.profile, options.rails)) {
       judgement.add_gap(&run, *complaint);
     }
   }

@@ -13,6 +13,8 @@ struct Conditions {
   std::string unmodelled;
   /// The least share of the usual speed that such a setting leaves.
   double least_share = 1;
+  /// A setting asks for the sockets that NCCL used, or for its doing without GPUDirect.
+  bool slow_transport_chosen = false;
   /// `nvls_off` is no choice: NCCL has no NVLS for the type or the reduction.
   bool nvls_unsupported = false;
   /// The figure shows more NVLink between the GPUs than their model is sure to have, as with bridges.

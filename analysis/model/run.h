@@ -108,6 +108,9 @@ struct Group {
   std::uint32_t round = 0;
   /// How many groups of its round NCCL put on its adapter, itself included; 0 if that is not known.
   std::uint8_t rail_sharers = 0;
+  /// How many of `gpus` have no adapter beside them, by design or because one of its hosts has lost a rail.
+  /// Counted only where NCCL lacked GPUDirect.
+  std::uint8_t far_gpus = 0;
   /// Of the file that it came from, and the same for a copy of that; 0 if unknown.
   std::uint32_t fingerprint = 0;
   /// The GPU indices used on each host, where the inventory says.

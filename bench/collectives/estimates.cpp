@@ -8,7 +8,7 @@ namespace {
 
 double likely_busbw_gb_s(const CollectiveTraits& traits, const Shape& shape, const Cluster& cluster) {
   NodeLinks links;
-  const std::vector<Port> rails = usable_rails(cluster.hosts[0].ports);
+  const std::vector<Port> rails = usable_rails(model_host(cluster).ports);
   links.rails = rails.empty() ? 4 : static_cast<int>(rails.size());
   links.rail_gb_s = rails.empty() ? 50 : rails[0].rate_gbit_s / 8;
   links.nvlink_gb_s = 450;

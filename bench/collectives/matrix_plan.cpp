@@ -29,7 +29,8 @@ void align_with_rails(Sweep& sweep, const Cluster& cluster) {
   sweep.pxn = {true};
   const bool joined = std::ssize(nvlink_domains(cluster)) < cluster.host_count() && !cluster.rehearsal &&
                       sweep.backend == Backend::nccl;
-  sweep.mnnvl = {sweep.mnnvl == std::vector{true} || !joined || usable_rails(cluster.hosts[0].ports).empty()};
+  sweep.mnnvl = {sweep.mnnvl == std::vector{true} || !joined ||
+                 usable_rails(model_host(cluster).ports).empty()};
 }
 
 /// A search repeats its case many times, so by default it has one: every GPU, at one full-speed size.
@@ -45,7 +46,7 @@ Sweep with_defaults(Sweep sweep, const Cluster& cluster) {
     // Otherwise nothing would cross the network of a job that lies in one rack.
     const bool one_domain =
         cluster.host_count() > 1 && nvlink_domains(cluster).size() == 1 && !cluster.rehearsal;
-    const bool both = one_domain && !searches(sweep) && !usable_rails(cluster.hosts[0].ports).empty();
+    const bool both = one_domain && !searches(sweep) && !usable_rails(model_host(cluster).ports).empty();
     sweep.mnnvl = both ? std::vector{true, false} : std::vector{true};
   }
   if (!searches(sweep)) return sweep;

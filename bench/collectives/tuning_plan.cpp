@@ -75,13 +75,13 @@ Plan plan_tuning(Sweep sweep, const Cluster& cluster) {
   if (!sweep.max_bytes && !cluster.rehearsal) sweep.max_bytes = std::max(gib, sweep.min_bytes.value_or(0));
   if (!sweep.min_bytes && !cluster.rehearsal) sweep.min_bytes = std::min(kib, *sweep.max_bytes);
   sweep.factor = sweep.factor.value_or(16);
-  sweep.pxn = {nccl_settings_of(cluster.hosts[0])["NCCL_PXN_DISABLE"] != "1"};
+  sweep.pxn = {nccl_settings_of(model_host(cluster))["NCCL_PXN_DISABLE"] != "1"};
   sweep.mnnvl = {true};
   Plan plan = plan_matrix(sweep, cluster);
   const std::vector<Case> cases = plan.cases;
   if (!cases[0].skip_reason.empty()) return plan;
 
-  std::vector<Variant> tried = settings_to_try(cases[0].shape(), cluster.hosts[0]);
+  std::vector<Variant> tried = settings_to_try(cases[0].shape(), model_host(cluster));
   std::erase_if(tried, [&](const Variant& variant) {
     return std::ranges::count(own, variant.name, &Variant::name) > 0;
   });

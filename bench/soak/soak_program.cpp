@@ -71,7 +71,7 @@ void plan_soak(CheckPlanner& planner, const SoakSweep& sweep) {
   if (!gpus) return;
   // Each GPU then sends through its own rail, so that a dip can be put down to one.
   plan.variants.back().environment["NCCL_PXN_DISABLE"] = "1";
-  if (!usable_rails(cluster.hosts[0].ports).empty())
+  if (!usable_rails(model_host(cluster).ports).empty())
     plan.variants.back().environment["NCCL_MNNVL_ENABLE"] = "0";
 }
 

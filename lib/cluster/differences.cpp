@@ -18,7 +18,12 @@ Census take_census(const Cluster& cluster) {
     for (const auto& [name, value] : all.emplace_back(traits_of(host))) census[name];
   }
   for (auto& [name, values] : census) {
+    const Strings words = split(name, " ");
+    const bool is_a_port_setting = words.size() == 3 && words[0] == "port";
     for (std::size_t index = 0; index < all.size(); ++index) {
+      // That a port is down or absent is one difference, however many settings go with it.
+      const Port* port = is_a_port_setting ? cluster.hosts[index].port(words[1]) : nullptr;
+      if (is_a_port_setting && (port == nullptr || !port->active())) continue;
       const auto found = all[index].find(name);
       values[found == all[index].end() ? absent : found->second].push_back(cluster.hosts[index].name);
     }
@@ -26,9 +31,10 @@ Census take_census(const Cluster& cluster) {
   return census;
 }
 
-auto commonest(const std::map<std::string, Strings>& values) {
-  return std::ranges::max_element(
-      values, [](const auto& a, const auto& b) { return a.second.size() < b.second.size(); });
+auto commonest(const std::map<std::string, Strings>& values, const Host& model) {
+  return std::ranges::max_element(values, {}, [&](const auto& value) {
+    return std::pair(value.second.size(), has(value.second, model.name));
+  });
 }
 
 template <typename Item>
@@ -75,9 +81,9 @@ Traits traits_of(const Host& host) {
 }
 
 HostComparison compare_hosts(const Cluster& cluster) {
-  HostComparison comparison;
+  HostComparison comparison{.model = model_host(cluster)};
   for (const auto& [name, values] : take_census(cluster)) {
-    const auto& [usual, majority] = *commonest(values);
+    const auto& [usual, majority] = *commonest(values, comparison.model);
     comparison.usual[name] = usual;
     for (const auto& [value, hosts] : values) {
       if (value == usual) continue;

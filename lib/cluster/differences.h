@@ -23,7 +23,9 @@ struct Difference {
 };
 
 struct HostComparison {
-  /// Each trait as most hosts have it.
+  /// As `model_host` chooses it.
+  Host model;
+  /// Each trait as most hosts have it. In a tie, as the model has it.
   Traits usual;
   std::vector<Difference> differences;
 };

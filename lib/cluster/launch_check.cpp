@@ -4,6 +4,7 @@
 
 #include "lib/cluster/cluster.h"
 #include "lib/cluster/kubernetes.h"
+#include "lib/cluster/ports.h"
 #include "lib/core/error.h"
 
 namespace shakedown {
@@ -97,16 +98,16 @@ void require_even_hosts(const std::vector<Host>& hosts, bool needs_gpus) {
 
 /// One GPU index for each rank of a host, best first.
 std::vector<int> choose_gpus(Cluster& cluster, const std::vector<int>& wished) {
-  const Host& first = cluster.hosts[0];
+  const Host& model = model_host(cluster);
   std::vector<int> order = wished;
   for (const int index : wished) {
-    if (static_cast<std::size_t>(index) < first.gpus.size()) continue;
-    throw Error("--gpu-order names GPU {}, but host {} shows {}", index, first.name,
-                counted(first.gpus.size(), "GPU"));
+    if (static_cast<std::size_t>(index) < model.gpus.size()) continue;
+    throw Error("--gpu-order names GPU {}, but host {} shows {}", index, model.name,
+                counted(model.gpus.size(), "GPU"));
   }
-  const std::vector<int> by_rails = order_by_rails(first.gpus);
+  const std::vector<int> by_rails = order_by_rails(model.gpus);
   for (const int index : by_rails) add_once(order, index);
-  order.resize(first.ranks.size());
+  order.resize(model.ranks.size());
 
   Strings unlike;
   for (const Host& host : cluster.hosts) {
@@ -115,12 +116,12 @@ std::vector<int> choose_gpus(Cluster& cluster, const std::vector<int>& wished) {
   if (!unlike.empty()) {
     cluster.warnings.push_back(
         stored_text("the rails of {} lie differently from those of {}, whose GPU choice is used",
-                    join_some(unlike), first.name));
+                    join_some(unlike), model.name));
   }
-  if (order.size() < first.gpus.size()) {
+  if (order.size() < model.gpus.size()) {
     cluster.warnings.push_back(
         stored_text("only {} of the {} GPUs of each host are tested; start one rank per GPU", order.size(),
-                    first.gpus.size()));
+                    model.gpus.size()));
   }
   return order;
 }

@@ -21,15 +21,6 @@ std::string counterpart(const Port& wanted, const Host& host, bool by_address) {
   return "";
 }
 
-/// The first host with the commonest number of ports. In a tie the larger wins, since adapters do get lost.
-const Host& model_host(const Cluster& cluster) {
-  std::map<std::size_t, int> hosts_with;
-  for (const Host& host : cluster.hosts) ++hosts_with[host.ports.size()];
-  return *std::ranges::max_element(cluster.hosts, {}, [&](const Host& host) {
-    return std::pair(host.ports.empty() ? 0 : hosts_with[host.ports.size()], host.ports.size());
-  });
-}
-
 /// Each place is as good as its best port on any host, so that a faulty one does not make it a side rail.
 void mark_side_rails(std::vector<Rail>& rails, std::vector<Port> places, const Cluster& cluster) {
   for (std::size_t index = 0; index < rails.size(); ++index) {
@@ -121,6 +112,18 @@ std::vector<Rail> rails_by_name(const Cluster& cluster, const NamedPorts& named)
 
 std::vector<Rail> match_rails(const Cluster& cluster, const NamedPorts& named) {
   return named.empty() ? rails_by_position(cluster) : rails_by_name(cluster, named);
+}
+
+std::vector<LostRail> lost_rails(const Cluster& cluster) {
+  std::vector<LostRail> lost;
+  for (const Rail& rail : match_rails(cluster)) {
+    for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
+      const Host& host = cluster.hosts[index];
+      const Port* port = host.port(rail.ports[index]);
+      if (port != nullptr ? !port->active() : !host.ports.empty()) lost.push_back({&host, rail.name, port});
+    }
+  }
+  return lost;
 }
 
 double best_rate_gbit_s(const Rail& rail, const Cluster& cluster) {

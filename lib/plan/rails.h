@@ -12,6 +12,17 @@ using NamedPorts = std::map<std::string, Strings>;
 /// bus, or by their place in the user's lists. Throws if a list names what no host has.
 std::vector<Rail> match_rails(const Cluster& cluster, const NamedPorts& named = {});
 
+/// A rail that other hosts have, and this one cannot use.
+struct LostRail {
+  const Host* host;
+  std::string rail;
+  /// It is down. Null if the host shows no such adapter.
+  const Port* port;
+};
+
+/// A host that shows no RDMA port at all is left out, since it more likely lacks a driver than every adapter.
+std::vector<LostRail> lost_rails(const Cluster& cluster);
+
 /// Of its fastest active port; 0 if it has none.
 double best_rate_gbit_s(const Rail& rail, const Cluster& cluster);
 /// Whether its port is active on any host.

@@ -1,4 +1,5 @@
 #include "lib/cluster/differences.h"
+#include "lib/cluster/ports.h"
 #include "test/support/catch.h"
 #include "test/support/simulation.h"
 
@@ -70,6 +71,18 @@ TEST_CASE("the host that differs from the others is the one named") {
   REQUIRE(differences.size() == 1);
   CHECK(differences[0].hosts == Strings{"node0"});
   CHECK(differences[0].message == "vbios is 95.00 and 96.00, and 96.00 on 3 other hosts");
+}
+
+TEST_CASE("of two hosts, the one whose port is down is the one that differs") {
+  const std::size_t broken = GENERATE(0U, 1U);
+  Cluster cluster = simulated_cluster({2, 8}, 4);
+  cluster.hosts[broken].ports[0].state = "DOWN";
+  CHECK(model_host(cluster).name == cluster.hosts[1 - broken].name);
+  const std::vector<Difference> differences = compare_hosts(cluster).differences;
+  // The port's state, and the list of rails.
+  CHECK(differences.size() == 2);
+  for (const Difference& difference : differences)
+    CHECK(difference.hosts == Strings{cluster.hosts[broken].name});
 }
 
 }  // namespace shakedown

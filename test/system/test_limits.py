@@ -95,6 +95,26 @@ def test_a_miss_under_the_user_s_own_setting_is_not_the_hardware_s(judge, settin
 
 
 @pytest.mark.parametrize(
+    ("setting", "network", "verdict"),
+    [
+        ("NCCL_IB_DISABLE=1", "Socket", "PASS"),
+        ("NCCL_NET_GDR_LEVEL=LOC", "IB", "PASS"),
+        ("NCCL_NET_GDR_LEVEL=LOC", "Socket", "INCOMPLETE"),
+        ("NCCL_MAX_CTAS=16", "Socket", "INCOMPLETE"),
+        ("NCCL_MAX_CTAS=16", "IB", "INCOMPLETE"),
+        ("NCCL_PROTO=LL128", "IB", "INCOMPLETE"),
+    ],
+)
+def test_only_a_setting_that_asks_for_a_slow_transport_excuses_it(here, setting, network, verdict):
+    """Neither network's line says GDRDMA."""
+    link = f"n1:900:900 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/{network}/0\n"
+    command, rest = nccl_tests_log(250, hosts=PAIR, command=setting).split("\n", 1)
+    (here.path / "run.log").write_text(f"{command}\n{link}{rest}")
+    (here.path / "p.yaml").write_text("limits: [{test: allreduce, min: 100 GB/s}]")
+    assert here.analyze("run.log --profile p.yaml --rails 8x400")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
     "setting", ["NCCL_P2P_DISABLE=0", "NCCL_P2P_LEVEL=NVL", "NCCL_IB_DISABLE=1", "NCCL_MAX_NCHANNELS=64"]
 )
 def test_a_setting_that_slows_nothing_excuses_nothing(judge, setting):

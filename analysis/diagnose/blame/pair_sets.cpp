@@ -9,7 +9,7 @@ namespace {
 /// GPUs that are further from their rail, or share it with more others, are slower when healthy too.
 std::pair<int, std::ptrdiff_t> gpu_class(const Run& run, const Group& group) {
   if (!run.cluster || group.gpus.size() != 1) return {-1, 0};
-  const std::vector<Gpu>& gpus = run.cluster->hosts[0].gpus;
+  const std::vector<Gpu>& gpus = run.compared_hosts().model.gpus;
   if (group.gpus[0] >= std::ssize(gpus)) return {-1, 0};
   const Gpu& gpu = gpus[static_cast<std::size_t>(group.gpus[0])];
   return {gpu.rail_distance, group.rail_sharers > 0

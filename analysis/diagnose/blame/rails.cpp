@@ -234,9 +234,7 @@ class RailBlame {
         if (last_attempts_.at(host.name) > run.attempt) continue;
         const Port* port = host.port(rail.ports[index]);
         const RailEnd end{host.name, rail.ports[index]};
-        if (port == nullptr) {
-          name_end(end, Confidence::high, tr("it has no port on the rail {}", rail.name));
-        } else if (!name_if_down(end, port, false) && port->rate_gbit_s < best) {
+        if (!name_if_lost(end, rail.name, port, false) && port->rate_gbit_s < best) {
           name_end(end, Confidence::high,
                    tr("the port runs at {:g}G, and its peers at {:g}G", port->rate_gbit_s, best),
                    !judgement_.speed_judged);
@@ -255,16 +253,12 @@ class RailBlame {
     }
   }
 
-  /// NCCL goes round a rail that is down, so no case fails of it, and the pair is only slower.
-  void blame_down_rails(const Run& run, const Cluster& cluster) {
-    for (const Rail& rail : match_rails(cluster)) {
-      for (std::size_t index = 0; index < cluster.hosts.size() && !rail.side; ++index) {
-        const Host& host = cluster.hosts[index];
-        const Port* port = host.port(rail.ports[index]);
-        const RailEnd end{host.name, rail.ports[index]};
-        if (last_attempts_.at(host.name) <= run.attempt && !named_.contains(end))
-          name_if_down(end, port, true);
-      }
+  /// NCCL goes round a rail that is lost, so no case fails of it, and the pair is only slower.
+  void blame_lost_rails(const Run& run, const Cluster& cluster) {
+    for (const auto& [host, rail, port] : lost_rails(cluster)) {
+      const RailEnd end{host->name, port != nullptr ? port->name() : ""};
+      if (last_attempts_.at(host->name) <= run.attempt && !named_.contains(end))
+        name_if_lost(end, rail, port, true);
     }
   }
 
@@ -323,9 +317,12 @@ class RailBlame {
     found_.add_suspect(finding);
   }
 
-  bool name_if_down(const RailEnd& end, const Port* port, bool blocks) {
-    if (port == nullptr || port->active()) return false;
-    name_end(end, Confidence::high, tr("the port is {}", describe_port(*port, {})), blocks);
+  bool name_if_lost(const RailEnd& end, const std::string& rail, const Port* port, bool blocks) {
+    if (port != nullptr && port->active()) return false;
+    name_end(end, Confidence::high,
+             port == nullptr ? tr("it has no port on the rail {}", rail)
+                             : tr("the port is {}", describe_port(*port, {})),
+             blocks);
     return true;
   }
 
@@ -375,7 +372,7 @@ void diagnose_rails(const Judgement& judgement, Findings& found) {
   for (const Run& run : judgement.inputs->runs)
     if (run.cluster) blame.blame_ports(run, *run.cluster);
   for (const Run& run : judgement.inputs->runs)
-    if (run.cluster && used_the_rails(run)) blame.blame_down_rails(run, *run.cluster);
+    if (run.cluster && used_the_rails(run)) blame.blame_lost_rails(run, *run.cluster);
   blame.blame_links();
 }
 

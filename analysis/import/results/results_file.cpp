@@ -8,6 +8,7 @@
 #include "analysis/import/soak/record.h"
 #include "lib/core/error.h"
 #include "lib/core/secrets.h"
+#include "lib/plan/rails.h"
 
 namespace shakedown {
 namespace {
@@ -159,6 +160,29 @@ void recognise_errors(const Cluster& cluster, Run& run) {
   }
 }
 
+/// A GPU that is far from the rails on one host alone, which has all of them, does not count. An adapter is
+/// in the wrong slot there, and nothing but NCCL's transport shows it.
+void count_far_gpus(const Cluster& cluster, Run& run) {
+  const Host& model = model_host(cluster);
+  std::map<std::string, const Host*> short_of_rails;
+  for (const LostRail& lost : lost_rails(cluster)) short_of_rails[lost.host->name] = lost.host;
+  const auto is_far_on = [](const Host& host, int gpu) {
+    return gpu < std::ssize(host.gpus) &&
+           host.gpus.begin()[gpu].rail_distance >
+               std::ranges::min_element(host.gpus, {}, &Gpu::rail_distance)->rail_distance;
+  };
+  for (Measurement& measurement : run.measurements) {
+    for (Group& group : measurement.groups) {
+      if (!group.transport->lacks_gpudirect()) continue;
+      group.far_gpus = static_cast<std::uint8_t>(std::ranges::count_if(group.gpus, [&](int gpu) {
+        return is_far_on(model, gpu) || std::ranges::any_of(group.hosts, [&](const std::string& host) {
+                 return short_of_rails.contains(host) && is_far_on(*short_of_rails[host], gpu);
+               });
+      }));
+    }
+  }
+}
+
 /// Without PXN, an exchange must cross from one rail to another. If no group could, and all could with PXN,
 /// the rails are probably separate fabrics.
 void excuse_separate_rails(Run& run) {
@@ -217,6 +241,7 @@ Run import_results_file(const Path& path, const std::string& source) {
   for (Measurement& health : link_health_of(run, manifest.cluster))
     run.measurements.push_back(std::move(health));
   recognise_errors(manifest.cluster, run);
+  count_far_gpus(manifest.cluster, run);
   excuse_separate_rails(run);
 
   for (const RankFailure& lost : recorded.lost) {

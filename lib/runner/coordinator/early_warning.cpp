@@ -16,7 +16,7 @@ EarlyWarning::EarlyWarning(const Manifest& manifest) : manifest_(manifest) {
       cluster.rehearsal || manifest.plan.uses(Backend::mpi) || manifest.plan.uses(Backend::cpu);
   if (pretended && profile_.needs_gpus) profile_.limits.clear();
 
-  const std::vector<Port> rails = usable_rails(cluster.hosts[0].ports);
+  const std::vector<Port> rails = usable_rails(model_host(cluster).ports);
   const Hardware& hardware = profile_.hardware;
   links_.rails = static_cast<int>(rails.size());
   links_.rail_gb_s = rails.empty() ? 0 : rails[0].rate_gbit_s / 8;

@@ -44,11 +44,14 @@ def test_healthy_hosts_have_no_fault(here, rails, gpus_per_switch):
         assert select(report, test=test, nodes=2, gpus_per_node=8, status="PASS")
 
 
-@pytest.mark.parametrize("fault", ["0.5", "down"])
-def test_a_bad_port_is_the_one_fault_of_an_acceptance(here, fault):
-    report = accept(here, TWIN_RAILS="4", TWIN_FAULTS=f"n2:mlx5_3={fault}")
-    assert [(found["part"], found["action"]) for found in report["faults"]] == [("n2 mlx5_3", "repair")]
-    assert [host for host, status in host_statuses(report).items() if status == "FAIL"] == ["n2"]
+@pytest.mark.parametrize(
+    ("rails", "host", "port", "fault"),
+    [("4", "n2", "mlx5_3", "0.5"), ("4", "n2", "mlx5_3", "down"), ("8", "n1", "mlx5_0", "down")],
+)
+def test_a_bad_port_is_the_one_fault_of_an_acceptance(here, rails, host, port, fault):
+    report = accept(here, TWIN_RAILS=rails, TWIN_FAULTS=f"{host}:{port}={fault}")
+    assert [(found["part"], found["action"]) for found in report["faults"]] == [(f"{host} {port}", "repair")]
+    assert [name for name, status in host_statuses(report).items() if status == "FAIL"] == [host]
 
 
 def test_a_workload_runs_on_the_rails(here):

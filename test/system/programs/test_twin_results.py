@@ -1,9 +1,13 @@
 """What real NCCL did on test/beds/with-twin, as it was saved. Each file is of two hosts with eight GPUs."""
 
+import json
 import tarfile
+import zlib
 
+import h5py
+import numpy as np
 import pytest
-from harness import FIXTURES, TEST_FOLDER, host_statuses, select
+from harness import FIXTURES, TEST_FOLDER, host_statuses, select, subjects
 from logs import nccl_tests_log
 
 PROFILE = f"--profile {TEST_FOLDER}/beds/twin/twin.yaml"
@@ -49,6 +53,40 @@ def test_a_port_that_is_down_is_the_one_fault(here, limit):
     assert [(fault["part"], fault["action"]) for fault in report["faults"]] == [("n2 mlx5_3", "repair")]
     assert host_statuses(report) == {"n1": "INCOMPLETE", "n2": "FAIL"}
     assert "target_unreachable" not in kinds_in(report)
+
+
+def without_a_rail(here, host, port_state):
+    """Eight rail-aligned groups on four rails. GPU 6 of `host` had no rail beside it, and so no GPUDirect.
+
+    In the real run, mlx5_3 of n2 was down. A `port_state` of None takes that adapter away.
+    """
+    with h5py.File(here.path / "aligned-port-down.h5", "r+") as file:
+        manifest = json.loads(file["manifest"][()])
+        first, second = manifest["cluster"]["hosts"]
+        second["ports"][3:] = [second["ports"][3] | {"state": port_state}] if port_state else []
+        if host == "n1":
+            for key in ("gpus", "ports"):
+                first[key], second[key] = second[key], first[key]
+        text = json.dumps(manifest).encode()
+        del file["manifest"]
+        stored = file.create_dataset("manifest", data=np.array(text, h5py.string_dtype(length=len(text))))
+        stored.attrs["checksum"] = np.uint32(zlib.crc32(text))
+    return here.analyze("aligned-port-down.h5 --profile h200-sxm --rails 4x1")
+
+
+@pytest.mark.parametrize("host", ["n1", "n2"])
+@pytest.mark.parametrize(("port_state", "part"), [("DOWN", "{} mlx5_3"), (None, "{}")])
+def test_a_lost_rail_is_the_one_fault_though_it_cost_a_gpu_its_gpudirect(here, host, port_state, part):
+    report = without_a_rail(here, host, port_state)
+    assert [(fault["part"], fault["action"]) for fault in report["faults"]] == [(part.format(host), "repair")]
+    assert "transport_downgrade" not in kinds_in(report)
+    assert set(subjects(report, "environment_differs")) == {host, "profile h200-sxm"}
+
+
+@pytest.mark.parametrize("host", ["n1", "n2"])
+def test_an_adapter_in_the_wrong_slot_of_one_host_does_not_excuse_its_transport(here, host):
+    report = without_a_rail(here, host, "ACTIVE")
+    assert any("transport_downgrade" in fault["findings"] and host in fault["hosts"] for fault in report["faults"])
 
 
 def test_nccl_s_crash_for_want_of_libmlx5_is_known(here):
