@@ -136,21 +136,22 @@ std::vector<Port> rails_with_a_link(const Host& host) {
   return rails;
 }
 
+std::vector<int> rail_distances(const Host& host) {
+  std::vector<int> distances;
+  for (const Gpu& gpu : host.gpus) distances.push_back(gpu.rail_distance);
+  return distances;
+}
+
 const Host& model_host(const Cluster& cluster) {
-  const auto distances_of = [](const Host& host) {
-    std::vector<int> distances;
-    for (const Gpu& gpu : host.gpus) distances.push_back(gpu.rail_distance);
-    return distances;
-  };
   std::map<std::size_t, int> with_ports;
   std::map<std::vector<int>, int> with_distances;
   for (const Host& host : cluster.hosts) {
     ++with_ports[host.ports.size()];
-    ++with_distances[distances_of(host)];
+    ++with_distances[rail_distances(host)];
   }
   // In a tie the better host wins, since adapters get lost, or are put in a worse slot.
   return *std::ranges::max_element(cluster.hosts, {}, [&](const Host& host) {
-    const std::vector<int> distances = distances_of(host);
+    const std::vector<int> distances = rail_distances(host);
     return std::tuple(host.ports.empty() ? 0 : with_ports[host.ports.size()], host.ports.size(),
                       usable_rails(host.ports).size(), with_distances[distances],
                       -std::reduce(distances.begin(), distances.end()));

@@ -24,6 +24,9 @@ std::vector<Port> usable_rails(const std::vector<Port>& ports);
 /// come up too slow.
 std::vector<Port> rails_with_a_link(const Host& host);
 
+/// By GPU: how far its nearest rail is.
+std::vector<int> rail_distances(const Host& host);
+
 /// The host that best shows how the hosts were built, whichever of them has a broken rail. It has the
 /// commonest number of ports, the most rails that work, and its GPUs lie beside them as on most such hosts.
 const Host& model_host(const Cluster& cluster);

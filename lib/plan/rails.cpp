@@ -126,6 +126,21 @@ std::vector<LostRail> lost_rails(const Cluster& cluster) {
   return lost;
 }
 
+std::set<HostGpu> gpus_with_no_rail_beside(const Cluster& cluster) {
+  std::map<std::vector<int>, int> with_distances;
+  for (const Host& host : cluster.hosts) ++with_distances[rail_distances(host)];
+  std::set<const Host*> explained{&model_host(cluster)};
+  for (const LostRail& lost : lost_rails(cluster)) explained.insert(lost.host);
+  std::set<HostGpu> far;
+  for (const Host& host : cluster.hosts) {
+    const std::vector<int> distances = rail_distances(host);
+    if (with_distances[distances] == 1 && !explained.contains(&host)) continue;
+    for (int gpu = 0; gpu < std::ssize(distances); ++gpu)
+      if (distances.begin()[gpu] > std::ranges::min(distances)) far.emplace(host.name, gpu);
+  }
+  return far;
+}
+
 double best_rate_gbit_s(const Rail& rail, const Cluster& cluster) {
   double best = 0;
   for (std::size_t host = 0; host < rail.ports.size(); ++host) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "lib/cluster/cluster.h"
 #include "lib/plan/plan.h"
 
@@ -22,6 +24,13 @@ struct LostRail {
 
 /// A host that shows no RDMA port at all is left out, since it more likely lacks a driver than every adapter.
 std::vector<LostRail> lost_rails(const Cluster& cluster);
+
+/// A host's name, and an index into its GPUs.
+using HostGpu = std::pair<std::string, int>;
+
+/// Those that lack one by design, or because their host has lost a rail. A host that has all its rails and is
+/// laid out like no other is left out, unless it is the model: one of its adapters is in the wrong slot.
+std::set<HostGpu> gpus_with_no_rail_beside(const Cluster& cluster);
 
 /// Of its fastest active port; 0 if it has none.
 double best_rate_gbit_s(const Rail& rail, const Cluster& cluster);

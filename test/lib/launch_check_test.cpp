@@ -1,5 +1,6 @@
 #include "lib/cluster/differences.h"
 #include "lib/cluster/ports.h"
+#include "lib/plan/rails.h"
 #include "test/support/catch.h"
 #include "test/support/simulation.h"
 
@@ -83,6 +84,14 @@ TEST_CASE("of two hosts, the one whose port is down is the one that differs") {
   CHECK(differences.size() == 2);
   for (const Difference& difference : differences)
     CHECK(difference.hosts == Strings{cluster.hosts[broken].name});
+}
+
+TEST_CASE("a layout that two hosts share is a design, and one host's own is a wrong slot") {
+  Cluster cluster = simulated_cluster({5, 8}, 8);
+  cluster.hosts[0].gpus[6].rail_distance += 100;
+  CHECK(gpus_with_no_rail_beside(cluster).empty());
+  cluster.hosts[3].gpus[6].rail_distance += 100;
+  CHECK(gpus_with_no_rail_beside(cluster) == std::set<HostGpu>{{"node0", 6}, {"node3", 6}});
 }
 
 }  // namespace shakedown

@@ -160,24 +160,15 @@ void recognise_errors(const Cluster& cluster, Run& run) {
   }
 }
 
-/// A GPU that is far from the rails on one host alone, which has all of them, does not count. An adapter is
-/// in the wrong slot there, and nothing but NCCL's transport shows it.
 void count_far_gpus(const Cluster& cluster, Run& run) {
-  const Host& model = model_host(cluster);
-  std::map<std::string, const Host*> short_of_rails;
-  for (const LostRail& lost : lost_rails(cluster)) short_of_rails[lost.host->name] = lost.host;
-  const auto is_far_on = [](const Host& host, int gpu) {
-    return gpu < std::ssize(host.gpus) &&
-           host.gpus.begin()[gpu].rail_distance >
-               std::ranges::min_element(host.gpus, {}, &Gpu::rail_distance)->rail_distance;
-  };
+  const std::set<HostGpu> far = gpus_with_no_rail_beside(cluster);
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
       if (!group.transport->lacks_gpudirect()) continue;
       group.far_gpus = static_cast<std::uint8_t>(std::ranges::count_if(group.gpus, [&](int gpu) {
-        return is_far_on(model, gpu) || std::ranges::any_of(group.hosts, [&](const std::string& host) {
-                 return short_of_rails.contains(host) && is_far_on(*short_of_rails[host], gpu);
-               });
+        return std::ranges::any_of(group.hosts, [&](const std::string& host) {
+          return far.contains({host, gpu});
+        });
       }));
     }
   }
