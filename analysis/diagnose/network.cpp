@@ -19,6 +19,14 @@ Message downgrade_of(const Transport& used) {
              : tr("some of NCCL's network connections ran without GPUDirect RDMA");
 }
 
+/// Whether a slow transport keeps the hosts from passing, where no missed limit does so already.
+bool downgrade_blocks(const GroupRef& ref, const Conditions& conditions) {
+  // NCCL itself forgoes GPUDirect for cards that are far from their adapters.
+  const bool is_meant = conditions.slow_transport_chosen ||
+                        (!ref.group().transport->uses_sockets() && ref.result->usual_links.over_pcie());
+  return ref.verdict().status == Status::evidence || (ref.good() && !is_meant);
+}
+
 void report_downgrades(const Judgement& judgement, const JudgeOptions& options, Findings& found) {
   // One cause usually spoils every case, and is reported once. What names no host is kept apart.
   std::map<std::pair<Message, bool>, std::pair<Finding, std::set<std::string>>> by_cause;
@@ -38,10 +46,7 @@ void report_downgrades(const Judgement& judgement, const JudgeOptions& options, 
     if (what.empty() || !rdma_expected(judgement, *result.run, options)) continue;
     const Conditions conditions = conditions_of(*result.run, ref.measurement(), ref.group());
     if (conditions.far_gpus) continue;
-    // NCCL itself forgoes GPUDirect for cards that are far from their adapters.
-    const bool is_meant =
-        conditions.slow_transport_chosen || (!used.uses_sockets() && result.usual_links.over_pcie());
-    const bool blocks = ref.verdict().status == Status::evidence || (ref.good() && !is_meant);
+    const bool blocks = downgrade_blocks(ref, conditions);
     Finding& finding = finding_for(what, ref.group().hosts, result.subject());
     if (blocks || !ref.good()) finding.add({ref}, blocks);
   }

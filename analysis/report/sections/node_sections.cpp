@@ -88,16 +88,34 @@ bool has_a_row(const Report& report, const Result& result, Detail detail) {
   return kind.scope == Scope::node && (detail == Detail::full || is_worth_a_glance(report, result));
 }
 
+/// Each stage of an acceptance reads some figures anew.
+std::set<Message> subjects_of_several_runs(const Report& report, Detail detail) {
+  std::map<Message, const Run*> first_runs;
+  std::set<Message> repeated;
+  for (const Result& result : report.results) {
+    if (has_a_row(report, result, detail) &&
+        first_runs.try_emplace(result.subject(), result.run).first->second != result.run)
+      repeated.insert(result.subject());
+  }
+  return repeated;
+}
+
+/// The name of its file tells a `repeated` figure from the others.
+std::string conditions_cell(const Result& result, Detail detail, const std::set<Message>& repeated) {
+  std::string text =
+      detail == Detail::full || result.run->tool != Tool::node_check ? conditions_of(*result.group) : "";
+  if (result.run->cluster && repeated.contains(result.subject()))
+    text += (text.empty() ? "" : ", ") + Path(result.run->source).filename().string();
+  return text;
+}
+
 Section figure_section(const Report& report, Detail detail) {
   Section section{.title = tr("Node figures")};
   section.table.columns = {{tr("Item")},         {tr("Test")},       {tr("Worst"), true},
                            {tr("Median"), true}, {tr("Unit")},       {tr("Limit"), true},
                            {tr("Worst at")},     {tr("Conditions")}, {tr("Status")}};
   section.table.keys = 2;
-  // Each stage of an acceptance reads some figures anew.
-  std::map<Message, std::set<const Run*>> runs_with;
-  for (const Result& result : report.results)
-    if (has_a_row(report, result, detail)) runs_with[result.subject()].insert(result.run);
+  const std::set<Message> repeated = subjects_of_several_runs(report, detail);
   for (const Result& result : report.results) {
     const Measurement& measurement = *result.measurement;
     const Metric& kind = *measurement.test;
@@ -113,14 +131,11 @@ Section figure_section(const Report& report, Detail detail) {
     Strings place =
         report.hosts.size() > 1 || result.run->tool == Tool::own_checks ? *result.group->hosts : Strings{};
     place.insert(place.end(), result.group->endpoints.begin(), result.group->endpoints.end());
-    std::string conditions =
-        detail == Detail::full || result.run->tool != Tool::node_check ? conditions_of(*result.group) : "";
-    if (result.run->cluster && runs_with[result.subject()].size() > 1)
-      conditions += (conditions.empty() ? "" : ", ") + Path(result.run->source).filename().string();
-    section.table.rows.push_back(
-        {detail == Detail::full ? Message::stored(measurement.item) : "", result.subject(),
-         shown(result.value), values.size() > 1 ? shown(median(values)) : "", kind.unit,
-         shown(result.threshold), join(stored(place), std::string(" ")), conditions, name_of(result.status)});
+    section.table.rows.push_back({detail == Detail::full ? Message::stored(measurement.item) : "",
+                                  result.subject(), shown(result.value),
+                                  values.size() > 1 ? shown(median(values)) : "", kind.unit,
+                                  shown(result.threshold), join(stored(place), std::string(" ")),
+                                  conditions_cell(result, detail, repeated), name_of(result.status)});
   }
   return section;
 }
