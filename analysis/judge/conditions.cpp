@@ -41,12 +41,17 @@ int adapters_named(const std::string& list) {
 
 /// A setting that can keep NCCL from a path or from most of its channels, and so explain any miss.
 struct SlowingSetting {
-  enum class Where { inside_nodes, between_nodes, anywhere };
+  enum class Where { inside_nodes, rdma, gpudirect, anywhere };
 
   const char* name;
   Where where;
   /// Of its value in lower case.
   bool (*slows)(const std::string& value);
+
+  [[nodiscard]] bool is_in(const Environment& settings) const {
+    const auto found = settings.find(name);
+    return found != settings.end() && slows(lower(found->second));
+  }
 };
 
 template <int Least>
@@ -58,17 +63,16 @@ bool is_below(const std::string& value) {
 bool is_on(const std::string& value) { return to_number(value).value_or(0) != 0; }
 bool is_off(const std::string& value) { return value == "0" || value == "loc"; }
 
-/// As "NCCL_P2P_DISABLE=1"; empty if there is none.
-std::string slowing_setting(const Environment& settings, const Shape& shape, const Transport& used) {
+constexpr auto slowing_settings = [] {
   using enum SlowingSetting::Where;
-  static constexpr std::array<SlowingSetting, 14> known{{
+  return std::array<SlowingSetting, 14>{{
       {"NCCL_P2P_DISABLE", inside_nodes, is_on},
       {"NCCL_P2P_LEVEL", inside_nodes, is_off},
       {"NCCL_P2P_USE_CUDA_MEMCPY", inside_nodes, is_on},
-      {"NCCL_IB_DISABLE", between_nodes, is_on},
-      {"NCCL_NET", between_nodes, [](const std::string& value) { return value == "socket"; }},
-      {"NCCL_NET_GDR_LEVEL", between_nodes, is_off},
-      {"NCCL_NET_GDR_READ", between_nodes, is_off},
+      {"NCCL_IB_DISABLE", rdma, is_on},
+      {"NCCL_NET", rdma, [](const std::string& value) { return value == "socket"; }},
+      {"NCCL_NET_GDR_LEVEL", gpudirect, is_off},
+      {"NCCL_NET_GDR_READ", gpudirect, is_off},
       {"NCCL_MAX_NCHANNELS", anywhere, is_below<32>},
       {"NCCL_MAX_NRINGS", anywhere, is_below<32>},
       {"NCCL_MAX_CTAS", anywhere, is_below<32>},
@@ -77,17 +81,28 @@ std::string slowing_setting(const Environment& settings, const Shape& shape, con
       {"NCCL_BUFFSIZE", anywhere, is_below<4 * mib>},
       {"NCCL_GRAPH_FILE", anywhere, [](const std::string& value) { return !value.empty(); }},
   }};
+}();
+
+/// As "NCCL_P2P_DISABLE=1"; empty if there is none.
+std::string slowing_setting(const Environment& settings, const Shape& shape, const Transport& used) {
+  using enum SlowingSetting::Where;
   // A plugin's network, such as EFA, heeds none of the settings for NCCL's own.
   const bool network_is_fast = used.network_links > 0 && !used.uses_sockets() && !used.lacks_gpudirect();
-  for (const auto& [name, where, slows] : known) {
-    const auto found = settings.find(name);
-    const bool applies = where == inside_nodes    ? shape.gpus_per_node != 1
-                         : where == between_nodes ? shape.nodes != 1 && !network_is_fast
-                                                  : true;
-    if (found != settings.end() && applies && slows(lower(found->second)))
-      return found->first + "=" + found->second;
+  for (const SlowingSetting& setting : slowing_settings) {
+    const bool applies = setting.where == inside_nodes
+                             ? shape.gpus_per_node != 1
+                             : setting.where == anywhere || (shape.nodes != 1 && !network_is_fast);
+    if (applies && setting.is_in(settings)) return setting.name + ("=" + settings.at(setting.name));
   }
   return "";
+}
+
+bool asks_for_the_slow_transport(const Environment& settings, const Transport& used) {
+  using enum SlowingSetting::Where;
+  return std::ranges::any_of(slowing_settings, [&](const SlowingSetting& setting) {
+    return (setting.where == rdma || (setting.where == gpudirect && !used.uses_sockets())) &&
+           setting.is_in(settings);
+  });
 }
 
 /// If a GPU that is beside an adapter has no GPUDirect either, the distance is not the reason.
@@ -136,11 +151,7 @@ Conditions conditions_of(const Run& run, const Measurement& measurement, const G
   conditions.far_gpus = lacks_gpudirect_by_distance(run, measurement, group);
   conditions.unmodelled = slowing_setting(settings, measurement.shape, used);
   if (!conditions.unmodelled.empty()) conditions.least_share = 0;
-  const bool gpudirect_off =
-      is_off(lower(settings["NCCL_NET_GDR_LEVEL"])) || is_off(settings["NCCL_NET_GDR_READ"]);
-  conditions.slow_transport_chosen = is_on(settings["NCCL_IB_DISABLE"]) ||
-                                     lower(settings["NCCL_NET"]) == "socket" ||
-                                     (gpudirect_off && !used.uses_sockets());
+  conditions.slow_transport_chosen = asks_for_the_slow_transport(settings, used);
   const auto slowed_by = [&](const std::string& name) {
     if (!conditions.unmodelled.empty()) return;
     conditions.unmodelled = quoted(name);
