@@ -1,14 +1,12 @@
 #include "bench/collectives/estimates.h"
 
-#include "lib/cluster/ports.h"
 #include "lib/model/ceiling.h"
 
 namespace shakedown {
 namespace {
 
-double likely_busbw_gb_s(const CollectiveTraits& traits, const Shape& shape, const Cluster& cluster) {
+double likely_busbw_gb_s(const CollectiveTraits& traits, const Shape& shape, const std::vector<Port>& rails) {
   NodeLinks links;
-  const std::vector<Port> rails = usable_rails(model_host(cluster).ports);
   links.rails = rails.empty() ? 4 : static_cast<int>(rails.size());
   links.rail_gb_s = rails.empty() ? 50 : rails[0].rate_gbit_s / 8;
   links.nvlink_gb_s = 450;
@@ -19,7 +17,7 @@ double likely_busbw_gb_s(const CollectiveTraits& traits, const Shape& shape, con
 }  // namespace
 
 double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const MeasureSettings& settings,
-                       const Cluster& cluster, bool on_host) {
+                       const Cluster& cluster, const std::vector<Port>& rails, bool on_host) {
   const bool shares_a_gpu = cluster.ranks_per_gpu > 1;
   Environment facts = cluster.hosts[0].facts;
   // Without MPS, ranks that share a GPU take turns on it, a time slice each.
@@ -29,7 +27,7 @@ double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const
   const bool sockets = (on_host || cluster.rehearsal) && !within_a_gpu;
   const double busbw_gb_s = within_a_gpu ? 70
                             : sockets    ? 2.0 / (on_host ? shape.ranks() : 1)
-                                         : likely_busbw_gb_s(traits, shape, cluster);
+                                         : likely_busbw_gb_s(traits, shape, rails);
   const double factor = std::max(traits.bus_factor(shape.ranks()), 0.5);
   const double latency_s = takes_turns ? 1e-3 * shape.ranks() * shape.ranks()
                            : sockets   ? 30e-6 * shape.ranks()

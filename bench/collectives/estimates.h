@@ -9,7 +9,7 @@
 namespace shakedown {
 
 double estimate_case_s(const CollectiveTraits& traits, const Shape& shape, const MeasureSettings& settings,
-                       const Cluster& cluster, bool on_host);
+                       const Cluster& cluster, const std::vector<Port>& rails, bool on_host);
 double estimate_communicator_s(const Shape& shape, const Cluster& cluster);
 
 /// The largest buffer of which two fit beside NCCL's own memory. It depends on the GPUs' sizes and not on

@@ -233,7 +233,7 @@ class MatrixPlanner {
       tilings_.clear();
       planned.text_bytes += 64 + 12 * settings.sizes.size();
     }
-    planned.estimate_s = estimate_case_s(traits, shape, settings, cluster_, on_host());
+    planned.estimate_s = estimate_case_s(traits, shape, settings, cluster_, rails_, on_host());
     if ((planned.test == sweep_.collectives.front() || settings.windows) && !on_host()) {
       planned.estimate_s += estimate_communicator_s(shape, cluster_);
       // Each variant starts its own workers.
@@ -261,6 +261,7 @@ class MatrixPlanner {
 
   const Sweep& sweep_;
   const Cluster& cluster_;
+  std::vector<Port> rails_ = usable_rails(model_host(cluster_).ports);
   std::vector<HostGroup> domains_ = nvlink_domains(cluster_);
   Plan plan_;
   std::vector<std::uint64_t> sizes_;

@@ -3,6 +3,7 @@
 #include "bench/collectives/estimates.h"
 #include "bench/collectives/matrix.h"
 #include "bench/collectives/workload.h"
+#include "lib/cluster/ports.h"
 
 namespace shakedown {
 namespace {
@@ -112,8 +113,8 @@ class WorkloadPlanner {
                              tiling_for(pattern.members, pattern.stride));
     planned.label = pattern.name;
     planned.parameters = settings;
-    planned.estimate_s +=
-        estimate_case_s(parse_collective(pattern.test), planned.shape(), settings, cluster_, on_host());
+    planned.estimate_s += estimate_case_s(parse_collective(pattern.test), planned.shape(), settings, cluster_,
+                                          rails_, on_host());
     if (!on_host()) {
       // Ranks that share a GPU would leave each other's collectives no room.
       planned.parameters[overlap_key] =
@@ -164,6 +165,7 @@ class WorkloadPlanner {
 
   const Sweep& sweep_;
   const Cluster& cluster_;
+  std::vector<Port> rails_ = usable_rails(model_host(cluster_).ports);
   JobStep step_;
   Plan plan_{name_of(sweep_.backend)};
 };

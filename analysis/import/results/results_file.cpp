@@ -161,13 +161,15 @@ void recognise_errors(const Cluster& cluster, Run& run) {
 }
 
 void count_far_gpus(const Cluster& cluster, Run& run) {
-  const std::set<HostGpu> far = gpus_with_no_rail_beside(cluster);
+  // It takes several passes over all hosts, and most files have no group that needs it.
+  std::optional<std::set<HostGpu>> far;
   for (Measurement& measurement : run.measurements) {
     for (Group& group : measurement.groups) {
       if (!group.transport->lacks_gpudirect()) continue;
+      if (!far) far = gpus_with_no_rail_beside(cluster);
       group.far_gpus = static_cast<std::uint8_t>(std::ranges::count_if(group.gpus, [&](int gpu) {
         return std::ranges::any_of(group.hosts, [&](const std::string& host) {
-          return far.contains({host, gpu});
+          return far->contains({host, gpu});
         });
       }));
     }
